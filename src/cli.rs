@@ -1,0 +1,91 @@
+//! The command line: it reads arguments and files, and wires the other modules together.
+
+mod audit;
+mod check;
+mod explain;
+mod files;
+mod fix;
+mod hooks;
+mod logging;
+mod manifests;
+mod options;
+mod output;
+mod restart;
+mod serve;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use std::process::ExitCode;
+
+/// Keeps Kubernetes controllers running through upgrades.
+#[derive(Parser)]
+#[command(name = "keelhold", version, after_help = "Exit status: 0 fine, 1 something would be denied, 2 bad usage or input.")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the admission webhook.
+    Serve(serve::Arguments),
+    /// Judge manifests as a first install.
+    Check(check::Arguments),
+    /// Print manifests with leader-election flags and budgets added.
+    Fix(fix::Arguments),
+    /// Judge a live cluster, and say which nodes cannot be drained. Only reads.
+    Audit(audit::Arguments),
+    /// Restart workloads within a time budget.
+    Restart(restart::Arguments),
+    /// Show a rule's documentation, or list the rules.
+    Explain(explain::Arguments),
+    /// Print the JSON Schema of policy files.
+    Schema,
+    /// Print a shell's completion script.
+    Completions { shell: clap_complete::Shell },
+    #[command(hide = true)]
+    SelfTest(hooks::SelfTest),
+    #[command(hide = true)]
+    CleanUp(hooks::CleanUp),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Status {
+    Fine = 0,
+    Failed = 1,
+    BadInput = 2,
+}
+
+pub fn run() -> ExitCode {
+    // Only a second call can fail, and then a provider is in place.
+    rustls::crypto::aws_lc_rs::default_provider().install_default().ok();
+    let outcome = match Arguments::parse().command {
+        Command::Serve(arguments) => block_on(serve::run(arguments)),
+        Command::Check(arguments) => check::run(&arguments),
+        Command::Fix(arguments) => fix::run(&arguments),
+        Command::Audit(arguments) => block_on(audit::run(arguments)),
+        Command::Restart(arguments) => block_on(restart::run(arguments)),
+        Command::Explain(arguments) => explain::run(&arguments),
+        Command::Schema => output::print_json(&crate::policy::json_schema()).map(|()| Status::Fine),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "keelhold", &mut script);
+            output::print_plain(&String::from_utf8_lossy(&script)).map(|()| Status::Fine)
+        }
+        Command::SelfTest(arguments) => block_on(hooks::self_test(arguments)),
+        Command::CleanUp(arguments) => block_on(hooks::clean_up(arguments)),
+    };
+    let status = outcome.unwrap_or_else(|error| {
+        format!("{error:#}").lines().for_each(|line| output::note(&format!("error: {line}")));
+        Status::BadInput
+    });
+    ExitCode::from(status as u8)
+}
+
+fn block_on(command: impl Future<Output = anyhow::Result<Status>>) -> anyhow::Result<Status> {
+    // Two workers answer far more requests than an API server can send, and a large node's core count would only cost memory.
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(2).thread_stack_size(8 << 20).enable_all().build()?;
+    let outcome = runtime.block_on(command);
+    runtime.shutdown_background();
+    outcome
+}

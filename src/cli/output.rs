@@ -1,0 +1,114 @@
+//! Prints results, and turns them into an exit status.
+
+use super::Status;
+use crate::engine::Verdict;
+use crate::report::{self, Results, printable};
+use std::io::{self, BufWriter, Write};
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    Sarif,
+    /// GitHub Actions annotations.
+    Github,
+    /// A policy that accepts these findings, as a baseline.
+    Exemptions,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum FailOn {
+    Deny,
+    /// Also what would be fixed or warned about.
+    Warn,
+}
+
+#[derive(clap::Args)]
+pub struct OutputOptions {
+    /// The output format.
+    #[arg(short, long = "output", value_name = "FORMAT", default_value = "text")]
+    pub format: Format,
+    /// List audit-only and exempt findings too.
+    #[arg(long)]
+    pub all: bool,
+    /// The least finding that makes the exit status 1.
+    #[arg(long, default_value = "deny")]
+    fail_on: FailOn,
+}
+
+impl OutputOptions {
+    /// Prints in the chosen format. `text` and `more_json` are the parts that differ between commands.
+    pub fn print(
+        &self,
+        results: &Results,
+        text: impl FnOnce() -> String,
+        more_json: serde_json::Value,
+    ) -> anyhow::Result<Status> {
+        print_problems(results);
+        match self.format {
+            Format::Text => print_styled(&text())?,
+            Format::Json => print_json(&results.to_json(more_json))?,
+            Format::Sarif => print_json(&report::sarif(results, self.all))?,
+            Format::Github => print_plain(&report::github(results, self.all))?,
+            Format::Exemptions => print_plain(&report::exemptions(results, self.all))?,
+        }
+        let threshold = match self.fail_on {
+            FailOn::Deny => Verdict::Deny,
+            FailOn::Warn => Verdict::Warn,
+        };
+        // Taking a baseline is how findings are accepted, so they do not fail it.
+        Ok(status(results, Some(threshold).filter(|_| self.format != Format::Exemptions)))
+    }
+}
+
+pub fn status(results: &Results, threshold: Option<Verdict>) -> Status {
+    match threshold {
+        _ if !results.problems.is_empty() => Status::BadInput,
+        Some(threshold) if results.rows.iter().any(|row| row.finding.verdict >= threshold) => Status::Failed,
+        _ => Status::Fine,
+    }
+}
+
+pub fn print_problems(results: &Results) {
+    for problem in &results.problems {
+        writeln!(anstream::stderr(), "{}\n", report::problem_text(problem)).ok();
+    }
+}
+
+/// A line for the user on standard error.
+pub fn note(text: &str) {
+    writeln!(io::stderr(), "{}", printable(text)).ok();
+}
+
+/// A reader such as `head` may stop early, which is no error.
+fn finished(written: io::Result<()>) -> anyhow::Result<()> {
+    match written {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(anyhow::Error::new(error).context("cannot write the output"))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn print_plain(text: &str) -> anyhow::Result<()> {
+    let mut stdout = io::stdout().lock();
+    finished(stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()))
+}
+
+/// In colour on a terminal, and without it elsewhere.
+pub fn print_styled(text: &str) -> anyhow::Result<()> {
+    match anstream::AutoStream::choice(&io::stdout()) {
+        anstream::ColorChoice::Never => print_plain(&anstream::adapter::strip_str(text).to_string()),
+        _ => finished(anstream::stdout().write_all(text.as_bytes())),
+    }
+}
+
+pub fn print_json(document: &impl serde::Serialize) -> anyhow::Result<()> {
+    let mut stdout = BufWriter::new(io::stdout().lock());
+    finished(
+        serde_json::to_writer_pretty(&mut stdout, document)
+            .map_err(io::Error::from)
+            .and_then(|()| writeln!(stdout))
+            .and_then(|()| stdout.flush()),
+    )
+}

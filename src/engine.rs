@@ -1,0 +1,167 @@
+//! Decisions: from policies, a request or a namespace, and a view of the cluster, to findings and effects.
+//!
+//! Nothing here waits or writes. Admission, `check`, `audit` and the reconcilers differ only in the view that they pass.
+
+mod budgets;
+mod deletion;
+mod drain;
+mod excuse;
+mod finding;
+mod follow;
+mod gate;
+mod handover;
+mod judge;
+mod mutate;
+mod policy_edit;
+mod request;
+mod resource;
+mod restart;
+mod survey;
+mod validate;
+
+#[cfg(test)]
+mod tests;
+
+pub use budgets::{BudgetChange, plan_budgets};
+pub use drain::{Drain, predict_drains};
+pub use finding::{Finding, Identity, Verdict};
+pub use follow::follow_patch;
+pub use gate::{GATE_STATE, GateWrite};
+pub use handover::{ReleasedFate, released_fate};
+pub use mutate::mutate;
+pub use request::{Envelope, Operation, Request};
+pub use resource::is_rolling_out;
+pub use restart::{RestartPlan, plan_restarts};
+pub use survey::{Survey, budget_for_manifest, observe, survey, survey_budget, survey_resource, survey_workload};
+pub use validate::validate;
+
+use crate::model::{Meta, Name, ObjectRef, View, Workload, keys};
+use crate::policy::PolicySet;
+use serde_json::Value;
+use std::sync::Arc;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, clap::ValueEnum)]
+pub enum Mode {
+    /// Deny, patch and create budgets.
+    #[default]
+    Enforce,
+    /// Change nothing, and warn clients about what enforce would do.
+    Warn,
+    /// Change nothing, and only record what enforce would do.
+    Audit,
+}
+
+impl Mode {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Enforce => "enforce",
+            Self::Warn => "warn",
+            Self::Audit => "audit",
+        }
+    }
+}
+
+/// How this installation is set up.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub mode: Mode,
+    pub handover: bool,
+    pub packs: Vec<String>,
+    /// Audited, but never judged at admission or changed.
+    pub excluded_namespaces: Vec<String>,
+    /// The image that this Keelhold runs from, to tell an upgrade from an edit.
+    pub image: Option<String>,
+}
+
+impl Options {
+    pub fn excludes(&self, namespace: &str) -> bool {
+        self.excluded_namespaces.iter().any(|excluded| excluded == namespace)
+    }
+}
+
+/// Everything that a decision depends on.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub policies: &'a PolicySet,
+    pub options: &'a Options,
+    pub view: &'a View<'a>,
+}
+
+impl Context<'_> {
+    /// A namespace that cannot be read may have opted out, so nothing is enforced in it.
+    pub fn mode_in(&self, namespace: &str) -> Mode {
+        let (namespace, unknown) = self.view.noting_unknown(|| self.view.namespace(namespace));
+        match (namespace.known().and_then(|namespace| namespace.labels.get(keys::MODE)), self.options.mode) {
+            (Some("enforce"), _) => Mode::Enforce,
+            (Some("warn"), _) => Mode::Warn,
+            (Some("audit"), _) => Mode::Audit,
+            // A misspelt label was meant to loosen or tighten, and only one of those guesses is harmless.
+            (Some(_), Mode::Enforce) => Mode::Warn,
+            (None, Mode::Enforce) if unknown.is_some() => Mode::Warn,
+            (_, mode) => mode,
+        }
+    }
+
+    fn is_terminating(&self, namespace: &str) -> bool {
+        self.view.namespace(namespace).known().is_some_and(Meta::is_terminating)
+    }
+}
+
+/// The answer to one admission request.
+#[derive(Debug, Default)]
+pub struct Decision {
+    pub mode: Mode,
+    /// What enforce mode does. Other modes report the same findings.
+    pub findings: Vec<Finding>,
+    /// A refusal or a warning that is not about a rule.
+    pub refusal: Option<String>,
+    pub notices: Vec<String>,
+    pub patch: Vec<json_patch::PatchOperation>,
+    /// To be committed in order before answering, unless the request is a dry run.
+    pub effects: Vec<Effect>,
+    /// The gates that hold the request.
+    pub shut_gates: Vec<Name>,
+    /// The object that the user is looking at.
+    pub object: Option<Arc<Identity>>,
+}
+
+impl Decision {
+    pub fn is_denied(&self) -> bool {
+        self.refusal.is_some() || (self.mode == Mode::Enforce && self.would_deny())
+    }
+
+    pub fn would_deny(&self) -> bool {
+        self.findings.iter().any(|finding| finding.verdict == Verdict::Deny)
+    }
+
+    /// Amends the decision after one of its effects could not be committed.
+    pub fn effect_failed(&mut self, effect: Effect) {
+        match effect {
+            Effect::WriteGate(write) => self.findings.extend(write.denial_if_unwritten),
+            // The handover fails open: the garbage collector goes ahead.
+            Effect::Release { .. } => self.findings.clear(),
+            Effect::Sight { .. } => {}
+        }
+    }
+}
+
+#[derive(Debug)]
+pub enum Effect {
+    WriteGate(Box<GateWrite>),
+    /// Frees a ReplicaSet from its deleted Deployment, by this merge patch.
+    Release {
+        replica_set: ObjectRef,
+        patch: Value,
+    },
+    /// Without a cluster to watch, a delete is the only chance to remember a workload.
+    Sight {
+        workload: Box<Workload>,
+        is_deleted: bool,
+    },
+}
+
+/// Names an object on a kubectl command line.
+fn kubectl_target(resource: &str, meta: &Meta) -> Name {
+    let namespace = if meta.namespace.is_empty() { String::new() } else { format!(" -n {}", meta.namespace) };
+    compact_str::format_compact!("{resource} {}{namespace}", meta.name)
+}

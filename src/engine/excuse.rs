@@ -1,0 +1,115 @@
+//! The denials that must not stand: those that would strand an operator or freeze an existing offender.
+
+use super::judge::{Judge, spec_rules};
+use super::{Context, Finding, Verdict};
+use crate::model::{Fact, Meta, Source, Workload, keys};
+use crate::rules::{RuleId, Subject};
+
+/// Each may cost a request to the API server.
+const MOST_SIBLINGS_CHECKED: usize = 16;
+
+fn denials(findings: &mut [Finding]) -> impl Iterator<Item = &mut Finding> {
+    findings.iter_mut().filter(|finding| finding.verdict == Verdict::Deny)
+}
+
+/// Whether a workload violates a rule, with the settings that `judge` gives it, exempt or not.
+fn violates(judge: &Judge, subject: &Subject, rule: RuleId) -> bool {
+    spec_rules(rule.rule().check).is_some_and(|check| !check(subject, &judge.config(rule).settings).is_empty())
+}
+
+pub(super) fn restore(meta: &Meta, findings: &mut [Finding]) {
+    if meta.labels.get(keys::RESTORED).is_some() {
+        denials(findings).for_each(|finding| finding.excuse("it is restored from a backup"));
+    }
+}
+
+pub(super) fn creation(context: Context, workload: &Workload, findings: &mut [Finding]) {
+    restore(&workload.meta, findings);
+    for finding in denials(findings) {
+        if let Some(why) = why_creation_passes(context, workload, finding.rule) {
+            finding.excuse(why);
+        }
+    }
+}
+
+fn why_creation_passes(context: Context, workload: &Workload, rule: RuleId) -> Option<&'static str> {
+    let view = context.view;
+    if view.is_live() && (!view.history.is_loaded || view.read(Source::Workloads(workload.kind)).is_none()) {
+        view.note_unknown("records");
+        return Some("Keelhold cannot yet tell whether it replaces another");
+    }
+    let has_finding = |other: &Workload| {
+        let subject = context.subject(other);
+        violates(&Judge::of_workload(context, &subject), &subject, rule)
+    };
+    if let Some(owner) = workload.meta.operator() {
+        let siblings: Vec<_> = view.inventory.workloads_owned_by(&owner.uid).collect();
+        if siblings.iter().any(|sibling| !sibling.is(workload) && has_finding(sibling)) {
+            return Some("its owner's other workloads have the same finding");
+        }
+        // The watch may not have brought the deletion yet.
+        let is_gone = |sibling: &&&std::sync::Arc<Workload>| match view.fresh_workload(sibling.key()) {
+            Fact::Known(fresh) => fresh.meta.is_terminating(),
+            Fact::Absent | Fact::Unknown => true,
+        };
+        let nearby = siblings.iter().filter(|sibling| sibling.meta.namespace == workload.meta.namespace);
+        if view.history.owner_lost_workload(workload, view.now)
+            || siblings.iter().any(|sibling| sibling.is(workload))
+            || nearby.take(MOST_SIBLINGS_CHECKED).filter(is_gone).count() > 0
+        {
+            return Some("its operator is replacing a workload, and a denial would leave none");
+        }
+    }
+    let stored = view.inventory.workload(workload.kind, &workload.meta.namespace, &workload.meta.name);
+    (view.history.had_finding(workload, rule.name(), view.now) || stored.is_some_and(|stored| has_finding(stored)))
+        .then_some("the workload that it replaces had the same finding")
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Update<'a> {
+    pub workload: &'a Workload,
+    pub old: &'a Workload,
+    pub user: &'a str,
+}
+
+pub(super) fn update(context: Context, update: &Update, findings: &mut [Finding]) {
+    let (Update { workload, old, user }, view) = (*update, context.view);
+    let old_subject = context.subject(old);
+    let old_judge = Judge::of_workload(context, &old_subject);
+    let is_template_changed = workload.template_hash != old.template_hash;
+    let follows_from_scaling = |rule| {
+        let scaled = Workload { replicas: workload.replicas, ..old.clone() };
+        violates(&old_judge, &context.subject(&scaled), rule)
+    };
+    for finding in findings.iter_mut() {
+        let is_old = finding.verdict < Verdict::Warn || violates(&old_judge, &old_subject, finding.rule);
+        finding.is_new = !is_old || is_template_changed;
+        if finding.verdict != Verdict::Deny {
+            continue;
+        }
+        if is_old || old.meta.is_terminating() {
+            finding.excuse("it already had this finding");
+        } else if view.history.had_finding(workload, finding.rule.name(), view.now) {
+            finding.excuse("it had this finding within the last 24 hours");
+        } else if workload.desired() > old.desired() && follows_from_scaling(finding.rule) {
+            finding.excuse("scaling up is never denied");
+        } else if workload.desired() == 0 && old.desired() > 0 {
+            finding.excuse("scaling to zero is never denied");
+        } else if context.policies.is_autoscaler(user) {
+            finding.excuse("an autoscaler asked for it");
+        } else if finding.is_fallback_denial && !is_template_changed {
+            finding.excuse("its template does not change");
+        } else if view.is_live() && !view.history.is_loaded {
+            view.note_unknown("records");
+            finding.excuse("Keelhold cannot yet tell whether it had this finding before");
+        }
+    }
+}
+
+/// For objects without a history: only what the stored object did not have is new, and can be denied.
+pub(super) fn unchanged(old: &[Finding], findings: &mut [Finding]) {
+    for finding in findings.iter_mut().filter(|finding| old.iter().any(|old| old.rule == finding.rule)) {
+        finding.is_new = false;
+        finding.excuse("it already had this finding");
+    }
+}

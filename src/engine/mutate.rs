@@ -1,0 +1,190 @@
+//! The mutating webhook's decision: which leader-election flags to add, keep or take back.
+
+use super::judge::{Judge, spec_rules};
+use super::request::Payload;
+use super::{Context, Decision, Mode, Operation, Request, Verdict};
+use crate::model::{Container, Kind, Overlap, Strings, Workload, keys, template_digest};
+use crate::rules::{Election, Fix, Program, RuleId, Subject, lacks_lease_access};
+use json_patch::PatchOperation;
+use serde_json::{Value, json};
+
+const RULE: RuleId = RuleId::MissingLeaderElection;
+
+pub fn mutate(context: Context, request: &Request) -> Decision {
+    let envelope = &request.envelope;
+    let Payload::Workload(incoming) = &request.payload else { return Decision::default() };
+    if envelope.operation == Operation::Delete
+        || incoming.kind == Kind::DaemonSet
+        || incoming.meta.is_terminating()
+        || context.options.excludes(envelope.namespace)
+    {
+        return Decision::default();
+    }
+    let mut decision = Decision { mode: context.mode_in(envelope.namespace), ..Decision::default() };
+    let subject = context.subject(incoming);
+    // Only a container that lacks its flag, or a record of an earlier injection, calls for any work.
+    if !subject.programs.iter().any(|program| program.election == Election::Unset)
+        && incoming.meta.annotations.get(keys::INJECTED).is_none()
+    {
+        return decision;
+    }
+    let mut draft = Draft { workload: (**incoming).clone(), flags: Vec::new() };
+    carry_over(context, request, &subject, &mut draft, &mut decision);
+
+    let subject = context.subject(&draft.workload);
+    let judge = Judge::of_workload(context, &subject);
+    decision.object = Some(judge.object.clone());
+    let mut findings =
+        judge.run(RULE, |settings| spec_rules(RULE.rule().check).map(|check| check(&subject, settings)).unwrap_or_default());
+    // What is not fixed here is the validating webhook's to report.
+    findings.retain(|finding| finding.verdict == Verdict::Fix && untimely(context, request, incoming).is_none());
+    for finding in findings.iter().filter(|_| decision.mode == Mode::Enforce) {
+        if let Some(Fix::InjectFlag { container, flag }) = &finding.fix {
+            draft.append(*container, flag);
+        }
+    }
+    decision.findings = findings;
+    match draft.patch(incoming, envelope.object.unwrap_or_default()) {
+        Some(patch) => decision.patch = patch,
+        None => decision.findings.clear(),
+    }
+    decision
+}
+
+/// Why this request must not be the one that brings a new flag.
+pub(super) fn untimely(context: Context, request: &Request, workload: &Workload) -> Option<&'static str> {
+    let old = request.old_workload()?;
+    if old.template_hash == workload.template_hash {
+        return context
+            .subject(old)
+            .runs_two_pods()
+            .then_some("this request does not change the template, and the flag would start a rollout");
+    }
+    match is_rollback(context, request, old) {
+        Some(true) => Some("this is a rollback"),
+        None if context.view.is_live() => Some("Keelhold could not tell whether this is a rollback"),
+        _ => None,
+    }
+}
+
+/// Whether the request's template is that of an earlier revision.
+pub(super) fn is_rollback(context: Context, request: &Request, old: &Workload) -> Option<bool> {
+    let revisions = context.view.revisions(old)?;
+    let object: Value = serde_json::from_str(request.envelope.object?).ok()?;
+    let digest = template_digest(&object["spec"]["template"]);
+    Some(revisions.iter().any(|revision| !revision.is_current && revision.template_digest == digest))
+}
+
+/// The workload as it will be stored, with the flags in it that are Keelhold's.
+struct Draft {
+    workload: Workload,
+    flags: Vec<(usize, String)>,
+}
+
+impl Draft {
+    fn append(&mut self, container: usize, flag: &str) {
+        self.workload.pod.containers[container].args.push(flag);
+        self.flags.push((container, flag.into()));
+    }
+
+    fn remove(&mut self, container: usize, flag: &str) {
+        let args = &mut self.workload.pod.containers[container].args;
+        let mut kept = Strings::default();
+        args.iter().filter(|arg| *arg != flag).for_each(|arg| kept.push(arg));
+        *args = kept;
+    }
+
+    /// The operations that turn `incoming` into the draft. A patch that would not apply fails the
+    /// request even under `failurePolicy: Ignore`, so it is tried here first.
+    fn patch(mut self, incoming: &Workload, json: &str) -> Option<Vec<PatchOperation>> {
+        self.flags.sort();
+        let containers = &self.workload.pod.containers;
+        let record =
+            self.flags.iter().map(|(index, flag)| format!("{}={flag}", containers[*index].name)).collect::<Vec<_>>().join(",");
+        let changed = incoming.pod.containers.iter().zip(containers).filter(|(before, after)| before.args != after.args);
+        let mut operations: Vec<Value> = changed.flat_map(|(before, after)| args_operations(before, after)).collect();
+        let recorded = incoming.meta.annotations.get(keys::INJECTED);
+        if operations.is_empty() && recorded.unwrap_or_default() == record {
+            return Some(Vec::new());
+        }
+        let mut object: Value = serde_json::from_str(json).ok()?;
+        let path = format!("/metadata/annotations/{}", keys::INJECTED.replace('/', "~1"));
+        match recorded {
+            _ if recorded.unwrap_or_default() == record => {}
+            Some(_) if record.is_empty() => operations.push(json!({"op": "remove", "path": path})),
+            _ if object["metadata"]["annotations"].is_object() => {
+                operations.push(json!({"op": "add", "path": path, "value": record}))
+            }
+            _ => operations.push(json!({"op": "add", "path": "/metadata/annotations", "value": {keys::INJECTED: record}})),
+        }
+        let operations: Vec<PatchOperation> = serde_json::from_value(operations.into()).ok()?;
+        json_patch::patch(&mut object, &operations).ok().map(|()| operations)
+    }
+}
+
+fn args_operations(before: &Container, after: &Container) -> Vec<Value> {
+    let path = format!("/spec/template/spec/{}/{}/args", before.list_name(), before.index);
+    let (old, new): (Vec<_>, Vec<_>) = (before.args.iter().collect(), after.args.iter().collect());
+    match new.strip_prefix(old.as_slice()).filter(|_| !old.is_empty()) {
+        Some(added) => added.iter().map(|flag| json!({"op": "add", "path": format!("{path}/-"), "value": flag})).collect(),
+        None => vec![json!({"op": "add", "path": path, "value": new})],
+    }
+}
+
+/// Keeps the flags of earlier injections where they are still right, in every mode: dropping one would start a
+/// rollout without an election. Takes back those that a new image is not known to accept.
+fn carry_over(context: Context, request: &Request, subject: &Subject, draft: &mut Draft, decision: &mut Decision) {
+    let (incoming, old) = (subject.workload, request.old_workload());
+    for (index, program) in subject.programs.iter().enumerate() {
+        let container = program.container;
+        let recorded = |workload: &'_ Workload| {
+            workload
+                .meta
+                .container_flags(keys::INJECTED)
+                .find(|(name, _)| *name == container.name)
+                .map(|(_, flag)| flag.to_string())
+        };
+        let Some(flag) = recorded(incoming).or_else(|| recorded(old?)) else { continue };
+        let before = old.and_then(|old| old.pod.containers.iter().find(|before| before.name == container.name));
+        let is_same_image = before.is_none_or(|before| before.image == container.image);
+        let is_accepted = program.flag() == Some(flag.as_str());
+        if container.args.contains(&flag) {
+            if is_same_image || is_accepted || program.is_on_by_default_with(&flag) {
+                draft.flags.push((index, flag));
+            } else {
+                draft.remove(index, &flag);
+                decision.notices.push(format!(
+                    "[{RULE}] removed the injected {flag} from container {}: its new image is not known to take it",
+                    container.name
+                ));
+            }
+        } else if let Some(old) = old.filter(|_| is_accepted && before.is_some_and(|before| before.args.contains(&flag)))
+            && should_restore(context, request, subject, program, old, is_same_image)
+        {
+            draft.append(index, &flag);
+        }
+    }
+}
+
+/// Whether a flag that the request leaves out is put back.
+fn should_restore(
+    context: Context,
+    request: &Request,
+    subject: &Subject,
+    program: &Program,
+    old: &Workload,
+    is_same_image: bool,
+) -> bool {
+    if program.election != Election::Unset
+        || program.command_line_obstacle().is_some()
+        || subject.limits_overlap(Overlap::Never).is_some()
+        || Judge::of_workload(context, subject).exemption(RULE).is_some()
+        || (!is_same_image && (program.is_ready_only_as_leader() || lacks_lease_access(subject, program)))
+    {
+        return false;
+    }
+    // `kubectl rollout undo` restores the revision's annotations but keeps the revision number. An apply does neither.
+    let annotations = &subject.workload.meta.annotations;
+    let is_undo = annotations.get(keys::INJECTED).is_none() && annotations.get(keys::REVISION).is_some();
+    (is_same_image && !is_undo) || is_rollback(context, request, old) != Some(true)
+}

@@ -1,0 +1,85 @@
+//! Judges objects at rest, for `check`, `audit` and the continuous audit.
+
+use super::judge::{Judge, spec_rules, workload_target};
+use super::{Context, Finding, Identity, excuse, resource};
+use crate::model::{Budget, CustomObject, Kind, Workload};
+use crate::policy::{Action, ManagedResource};
+use crate::rules::{self, Check, RuleId};
+use serde_json::{Value, json};
+use std::sync::Arc;
+
+#[derive(Default)]
+pub struct Survey {
+    pub findings: Vec<Finding>,
+    /// The objects for which something could not be read, and what.
+    pub unknown: Vec<(Arc<Identity>, Vec<&'static str>)>,
+}
+
+/// The findings of everything in a namespace, each object judged as a first install.
+pub fn survey(context: Context, namespace: &str) -> Survey {
+    let (mut survey, inventory) = (Survey::default(), context.view.inventory);
+    for workload in inventory.workloads_in(namespace) {
+        survey.findings.extend(survey_workload(context, workload));
+        let unknown = context.view.take_unknown();
+        if !unknown.is_empty() {
+            survey.unknown.push((Identity::of(&workload_target(context, &context.subject(workload))), unknown));
+        }
+    }
+    survey.findings.extend(inventory.budgets_in(namespace).flat_map(|budget| survey_budget(context, budget)));
+    for managed in &context.policies.resources {
+        survey.findings.extend(
+            inventory.custom_in(&managed.resource, namespace).flat_map(|object| survey_resource(context, managed, object)),
+        );
+    }
+    survey
+}
+
+pub fn survey_workload(context: Context, workload: &Workload) -> Vec<Finding> {
+    let subject = context.subject(workload);
+    let judge = Judge::of_workload(context, &subject);
+    let mut findings = if workload.meta.is_terminating() { Vec::new() } else { judge.run_all(&subject, spec_rules) };
+    excuse::restore(&workload.meta, &mut findings);
+    findings.extend(judge.run_all(&subject, |check| if let Check::Running(check) = check { Some(check) } else { None }));
+    findings
+}
+
+pub fn survey_budget(context: Context, budget: &Budget) -> Vec<Finding> {
+    let mut findings = context.judge_budget(budget, None);
+    excuse::restore(&budget.meta, &mut findings);
+    findings
+}
+
+pub fn survey_resource(context: Context, managed: &ManagedResource, object: &CustomObject) -> Vec<Finding> {
+    let mut findings = if object.meta.is_terminating() { Vec::new() } else { resource::findings(context, managed, object) };
+    excuse::restore(&object.meta, &mut findings);
+    findings
+}
+
+/// What the history needs to know of a workload: the rules that could deny it, and whether its rollouts are guarded.
+pub fn observe(context: Context, workload: &Workload) -> (Vec<&'static str>, bool) {
+    let subject = context.subject(workload);
+    let judge = Judge::of_workload(context, &subject);
+    let denies = |rule: &&RuleId| {
+        let config = judge.config(**rule);
+        let may_deny =
+            config.action == Action::Deny || (config.action == Action::Fix && config.settings.deny_otherwise == Some(true));
+        may_deny && spec_rules(rule.rule().check).is_some_and(|check| !check(&subject, &config.settings).is_empty())
+    };
+    let is_guarded =
+        [RuleId::DeleteDuringRollout, RuleId::StuckRollout].iter().any(|rule| judge.config(*rule).action != Action::Off)
+            || context.policies.gates.values().any(|gate| gate.scope.holds_for(&judge.target));
+    (RuleId::ALL.iter().filter(denies).map(|rule| rule.name()).collect(), is_guarded)
+}
+
+/// A budget for `keelhold fix` to add. It lacks Keelhold's label, so that the reconciler treats it as the user's.
+pub fn budget_for_manifest(context: Context, workload: &Workload) -> Value {
+    let subject = context.subject(workload);
+    let settings = Judge::of_workload(context, &subject).config(RuleId::MissingDisruptionBudget).settings;
+    let (inventory, meta) = (context.view.inventory, &workload.meta);
+    let is_taken = inventory.get(crate::model::Source::Budgets, &meta.namespace, &meta.name).is_some()
+        || Kind::ALL
+            .iter()
+            .any(|kind| *kind != workload.kind && inventory.workload(*kind, &meta.namespace, &meta.name).is_some());
+    let name = if is_taken { super::budgets::suffixed_name(workload, "budget") } else { meta.name.to_string() };
+    json!({"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": name}, "spec": rules::budget_spec(workload, &settings)})
+}

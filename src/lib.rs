@@ -1,0 +1,29 @@
+//! Keelhold keeps Kubernetes controllers running through upgrades.
+//!
+//! The product's interface is its command line. The library offers that and nothing else.
+
+// Each module imports only from those above it.
+mod expr;
+mod model;
+mod pki;
+mod yaml;
+
+mod rules;
+
+mod policy;
+
+mod engine;
+
+mod metrics;
+mod report;
+
+mod webhook;
+
+mod cluster;
+
+mod cli;
+
+/// Runs the `keelhold` command with this process's arguments.
+pub fn run() -> std::process::ExitCode {
+    cli::run()
+}

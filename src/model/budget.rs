@@ -1,0 +1,80 @@
+//! PodDisruptionBudgets.
+
+use super::objects::Condition;
+use super::pod::json_structs;
+use super::{Amount, Labels, Meta, Name, Selector};
+use jiff::Timestamp;
+use serde::Deserialize;
+
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[serde(from = "BudgetJson")]
+pub struct Budget {
+    pub meta: Meta,
+    /// No selector matches no pod; an empty one matches the whole namespace.
+    pub selector: Option<Selector>,
+    pub min_available: Option<Amount>,
+    pub max_unavailable: Option<Amount>,
+    pub always_evicts_unhealthy: bool,
+    pub disruptions_allowed: i64,
+    pub current_healthy: i64,
+    pub desired_healthy: i64,
+    pub expected_pods: i64,
+    /// Since when it has allowed no eviction.
+    pub closed_since: Option<Timestamp>,
+    /// The disruption controller could not count its pods, and so keeps it closed.
+    pub sync_failed: bool,
+}
+
+impl Budget {
+    pub const KIND: &str = "PodDisruptionBudget";
+
+    pub fn covers(&self, pod_labels: &Labels) -> bool {
+        self.selector.as_ref().is_some_and(|selector| selector.matches(pod_labels))
+    }
+
+    pub fn has_same_spec(&self, other: &Self) -> bool {
+        let amounts = |budget: &Self| (budget.min_available, budget.max_unavailable, budget.always_evicts_unhealthy);
+        amounts(self) == amounts(other) && self.selector == other.selector
+    }
+
+    /// How many of `expected` pods must stay healthy. Both percentages round up.
+    pub fn required_healthy(&self, expected: i64) -> Option<i64> {
+        match (self.max_unavailable, self.min_available) {
+            (Some(unavailable), _) => Some((expected - unavailable.rounded_up(expected)).max(0)),
+            (None, Some(available)) => Some(available.rounded_up(expected)),
+            (None, None) => None,
+        }
+    }
+}
+
+json_structs! {
+    BudgetJson { metadata: Meta, spec: SpecJson, status: StatusJson }
+    SpecJson {
+        selector: Option<Selector>,
+        min_available: Option<Amount>,
+        max_unavailable: Option<Amount>,
+        unhealthy_pod_eviction_policy: Name
+    }
+    StatusJson {
+        disruptions_allowed: i32, current_healthy: i32, desired_healthy: i32, expected_pods: i32, conditions: Vec<Condition>
+    }
+}
+
+impl From<BudgetJson> for Budget {
+    fn from(BudgetJson { metadata, spec, status }: BudgetJson) -> Self {
+        let closed = Condition::find(&status.conditions, "DisruptionAllowed").filter(|condition| !condition.is_true());
+        Self {
+            meta: metadata,
+            selector: spec.selector,
+            min_available: spec.min_available,
+            max_unavailable: spec.max_unavailable,
+            always_evicts_unhealthy: spec.unhealthy_pod_eviction_policy == "AlwaysAllow",
+            disruptions_allowed: status.disruptions_allowed.into(),
+            current_healthy: status.current_healthy.into(),
+            desired_healthy: status.desired_healthy.into(),
+            expected_pods: status.expected_pods.into(),
+            closed_since: closed.and_then(|condition| condition.last_transition_time),
+            sync_failed: closed.is_some_and(|condition| condition.reason == "SyncFailed"),
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Objects of any type, kept whole for expressions to read.
+
+use super::{Meta, Name, Owner};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+use std::fmt;
+
+/// A type of object, at the version whose fields the policy names.
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ResourceType {
+    #[schemars(with = "String")]
+    pub api_version: Name,
+    #[schemars(with = "String")]
+    pub kind: Name,
+}
+
+impl ResourceType {
+    pub fn new(api_version: &str, kind: &str) -> Self {
+        Self { api_version: api_version.into(), kind: kind.into() }
+    }
+
+    pub fn group_and_version(&self) -> (&str, &str) {
+        self.api_version.split_once('/').unwrap_or(("", &self.api_version))
+    }
+
+    /// The name by which kubectl knows the type.
+    pub fn kubectl_name(&self) -> String {
+        match self.group_and_version().0 {
+            "" | "apps" | "policy" => self.kind.to_lowercase().into(),
+            group => format!("{}.{group}", self.kind.to_lowercase()),
+        }
+    }
+}
+
+impl fmt::Display for ResourceType {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} ({})", self.kind, self.api_version)
+    }
+}
+
+/// One object. For a cluster-scoped type the namespace is ignored.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ObjectRef {
+    pub resource: ResourceType,
+    pub namespace: Name,
+    pub name: Name,
+}
+
+impl ObjectRef {
+    pub fn new(resource: ResourceType, namespace: &str, name: &str) -> Self {
+        Self { resource, namespace: namespace.into(), name: name.into() }
+    }
+
+    pub fn of_owner(owner: &Owner, namespace: &str) -> Self {
+        Self::new(ResourceType::new(&owner.api_version, &owner.kind), namespace, &owner.name)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct CustomObject {
+    pub meta: Meta,
+    pub json: Value,
+}
+
+impl CustomObject {
+    pub fn parse(json: &str) -> serde_json::Result<Self> {
+        let mut json: Value = serde_json::from_str(json)?;
+        if let Some(metadata) = json.get_mut("metadata").and_then(Value::as_object_mut) {
+            metadata.remove("managedFields");
+            if let Some(annotations) = metadata.get_mut("annotations").and_then(Value::as_object_mut) {
+                annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
+            }
+        }
+        Ok(Self { meta: super::parse(&json["metadata"].to_string())?, json })
+    }
+
+    /// The value at a path such as `spec.gateway.instances`.
+    pub fn field(&self, path: &str) -> Option<&Value> {
+        path.split('.').try_fold(&self.json, |value, key| value.get(key)).filter(|value| !value.is_null())
+    }
+}

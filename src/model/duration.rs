@@ -1,0 +1,112 @@
+//! A length of time, written as Kubernetes tools write it: `90s`, `30m`, `1h30m`.
+
+use jiff::{SignedDuration, Timestamp};
+use serde::Deserialize;
+use std::borrow::Cow;
+use std::fmt;
+use std::str::FromStr;
+
+const UNITS: [(char, i64); 4] = [('d', 86_400), ('h', 3_600), ('m', 60), ('s', 1)];
+const LONGEST: i64 = 100 * 365 * 86_400;
+
+/// Whole seconds, never negative.
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(try_from = "String")]
+pub struct Duration(i64);
+
+impl Duration {
+    pub const fn seconds(seconds: i64) -> Self {
+        Self(if seconds < 0 {
+            0
+        } else if seconds > LONGEST {
+            LONGEST
+        } else {
+            seconds
+        })
+    }
+
+    pub const fn minutes(minutes: i64) -> Self {
+        Self::seconds(minutes * 60)
+    }
+
+    pub fn between(earlier: Timestamp, later: Timestamp) -> Self {
+        Self::seconds(later.duration_since(earlier).as_secs())
+    }
+
+    pub fn after(self, start: Timestamp) -> Timestamp {
+        start.checked_add(SignedDuration::from_secs(self.0)).unwrap_or(Timestamp::MAX)
+    }
+
+    pub fn as_seconds(self) -> i64 {
+        self.0
+    }
+
+    pub fn to_std(self) -> std::time::Duration {
+        std::time::Duration::from_secs(self.0.unsigned_abs())
+    }
+}
+
+impl FromStr for Duration {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let invalid = || format!("`{text}` is not a duration; write it like 45s, 30m, 1h30m or 7d");
+        let mut total = 0_i64;
+        for part in text.split_inclusive(char::is_alphabetic) {
+            let seconds = UNITS
+                .iter()
+                .find_map(|(unit, seconds)| Some(i64::from(part.strip_suffix(*unit)?.parse::<u32>().ok()?) * seconds));
+            total = total.saturating_add(seconds.ok_or_else(invalid)?);
+        }
+        if text.is_empty() { Err(invalid()) } else { Ok(Self::seconds(total)) }
+    }
+}
+
+impl TryFrom<String> for Duration {
+    type Error = String;
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl fmt::Display for Duration {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let mut rest = self.0;
+        for (unit, seconds) in UNITS {
+            if rest >= seconds || (unit == 's' && self.0 == 0) {
+                write!(f, "{}{unit}", rest / seconds)?;
+                rest %= seconds;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl schemars::JsonSchema for Duration {
+    fn schema_name() -> Cow<'static, str> {
+        "Duration".into()
+    }
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({"type": "string", "pattern": "^([0-9]+[dhms])+$"})
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_what_it_writes() {
+        for (text, seconds) in [("0s", 0), ("45s", 45), ("1h30m", 5_400), ("7d1s", 604_801)] {
+            assert_eq!(text.parse(), Ok(Duration::seconds(seconds)));
+            assert_eq!(Duration::seconds(seconds).to_string(), text);
+        }
+    }
+
+    #[test]
+    fn refuses_missing_units_and_signs() {
+        for text in ["", "30", "m", "-5m", "5 m", "1.5h", "500ms"] {
+            assert!(text.parse::<Duration>().is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Object metadata, and the labels and annotations that Keelhold reads or writes.
+
+use super::{Labels, Name, Strings};
+use jiff::Timestamp;
+use serde::{Deserialize, Deserializer};
+
+pub mod keys {
+    pub const CONTROLLER: &str = "keelhold.dev/controller";
+    pub const MODE: &str = "keelhold.dev/mode";
+    pub const EXEMPT: &str = "keelhold.dev/exempt";
+    pub const EXEMPT_REASON: &str = "keelhold.dev/exempt-reason";
+    pub const LEADER_ELECTION: &str = "keelhold.dev/leader-election";
+    pub const LEASE: &str = "keelhold.dev/lease";
+    pub const INJECTED: &str = "keelhold.dev/injected";
+    pub const SKIP_GATES_UNTIL: &str = "keelhold.dev/skip-gates-until";
+    pub const RELEASED: &str = "keelhold.dev/released";
+    pub const HANDOVER_DEADLINE: &str = "keelhold.dev/handover-deadline";
+    pub const HANDOVER_OWNER: &str = "keelhold.dev/handover-owner";
+    pub const IMAGE: &str = "keelhold.dev/image";
+    pub const POLICIES: &str = "keelhold.dev/policies";
+    pub const SELF_TEST: &str = "keelhold.dev/self-test";
+    /// Marks what Keelhold stores in its own namespace; the value says what it holds.
+    pub const RECORD: &str = "keelhold.dev/record";
+    pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
+    pub const REVISION: &str = "deployment.kubernetes.io/revision";
+    pub const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
+    pub const RESTORED: &str = "velero.io/restore-name";
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Meta {
+    pub name: Name,
+    pub namespace: Name,
+    pub uid: Name,
+    pub resource_version: Name,
+    pub generation: i64,
+    pub creation_timestamp: Option<Timestamp>,
+    pub deletion_timestamp: Option<Timestamp>,
+    pub labels: Labels,
+    /// Only those that Keelhold reads.
+    #[serde(deserialize_with = "known_annotations")]
+    pub annotations: Labels,
+    pub owner_references: Vec<Owner>,
+    pub finalizers: Strings,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, serde::Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Owner {
+    pub api_version: Name,
+    pub kind: Name,
+    pub name: Name,
+    pub uid: Name,
+    pub controller: bool,
+}
+
+pub(super) fn known_annotations<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Labels, D::Error> {
+    Labels::read(deserializer, |key| key.starts_with("keelhold.dev/") || key == keys::REVISION || key == keys::RESTARTED_AT)
+}
+
+impl Meta {
+    pub fn controller(&self) -> Option<&Owner> {
+        self.owner_references.iter().find(|owner| owner.controller)
+    }
+
+    /// The custom resource that controls this object, which makes it operator-managed.
+    pub fn operator(&self) -> Option<&Owner> {
+        self.controller().filter(|owner| owner.is_custom_resource())
+    }
+
+    pub fn is_terminating(&self) -> bool {
+        self.deletion_timestamp.is_some()
+    }
+
+    pub fn is_made_by_keelhold(&self) -> bool {
+        self.labels.get(keys::MANAGED_BY) == Some("keelhold")
+    }
+
+    /// The items of a comma-separated annotation.
+    pub fn annotation_list(&self, key: &str) -> impl Iterator<Item = &str> {
+        self.annotations.get(key).unwrap_or_default().split(',').map(str::trim).filter(|item| !item.is_empty())
+    }
+
+    /// The entries of an annotation of the form `CONTAINER=FLAG[,CONTAINER=FLAG]`.
+    pub fn container_flags(&self, key: &str) -> impl Iterator<Item = (&str, &str)> {
+        self.annotation_list(key).filter_map(|item| item.split_once('=')).map(|(name, flag)| (name.trim(), flag.trim()))
+    }
+}
+
+impl Owner {
+    pub fn group(&self) -> &str {
+        self.api_version.split_once('/').map_or("", |(group, _)| group)
+    }
+
+    /// A custom resource's group has a dot. Kubernetes' own dotted groups own no workloads.
+    fn is_custom_resource(&self) -> bool {
+        self.group().contains('.')
+    }
+}

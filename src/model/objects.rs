@@ -1,0 +1,146 @@
+//! Summaries of the objects around a workload: autoscalers, claims, volumes and pods.
+
+use super::node::NodeTerms;
+use super::pod::json_structs;
+use super::{Kind, Meta, Name, Strings};
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Condition {
+    r#type: Name,
+    status: Name,
+    pub reason: Name,
+    pub message: Name,
+    pub last_update_time: Option<Timestamp>,
+    pub last_transition_time: Option<Timestamp>,
+}
+
+impl Condition {
+    pub fn find<'a>(conditions: &'a [Self], wanted: &str) -> Option<&'a Self> {
+        conditions.iter().find(|condition| condition.r#type == wanted)
+    }
+
+    pub fn is_true(&self) -> bool {
+        self.status == "True"
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[serde(from = "AutoscalerJson")]
+pub struct Autoscaler {
+    pub name: Name,
+    pub target_kind: Option<Kind>,
+    pub target: Name,
+    pub min_replicas: i64,
+    pub max_replicas: i64,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[serde(from = "ClaimJson")]
+pub struct Claim {
+    /// ReadWriteOncePod: the scheduler admits one pod.
+    pub is_single_pod: bool,
+    /// ReadWriteOnce alone: the volume attaches to one node.
+    pub is_single_node: bool,
+    pub volume: Name,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[serde(from = "VolumeJson")]
+pub struct Volume {
+    /// Access modes are enforced only for volumes that are attached to a node.
+    pub is_attached: bool,
+    pub nodes: Option<NodeTerms>,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[serde(from = "PodJson")]
+pub struct Pod {
+    pub meta: Meta,
+    pub node: Name,
+    pub phase: Name,
+    pub is_ready: bool,
+    pub readiness_changed: Option<Timestamp>,
+    /// Why it is not running, in the scheduler's or the kubelet's words.
+    pub trouble: Option<Name>,
+}
+
+impl Pod {
+    pub fn is_finished(&self) -> bool {
+        matches!(self.phase.as_str(), "Succeeded" | "Failed")
+    }
+}
+
+json_structs! {
+    AutoscalerJson { metadata: Meta, spec: AutoscalerSpec }
+    AutoscalerSpec { scale_target_ref: TargetJson, min_replicas: Option<u32>, max_replicas: u32 }
+    TargetJson { kind: Name, name: Name }
+    ClaimJson { spec: ClaimSpec }
+    ClaimSpec { access_modes: Strings, volume_name: Name }
+    VolumeJson { spec: VolumeSpec }
+    VolumeSpec {
+        host_path: Option<IgnoredAny>, local: Option<IgnoredAny>, nfs: Option<IgnoredAny>, node_affinity: VolumeAffinity
+    }
+    VolumeAffinity { required: Option<NodeTerms> }
+    PodJson { metadata: Meta, spec: PodSpec, status: PodStatus }
+    PodSpec { node_name: Name }
+    PodStatus {
+        phase: Name,
+        conditions: Vec<Condition>,
+        init_container_statuses: Vec<ContainerStatus>,
+        container_statuses: Vec<ContainerStatus>
+    }
+    ContainerStatus { state: ContainerState }
+    ContainerState { waiting: Option<Waiting> }
+    Waiting { reason: Name }
+}
+
+impl From<AutoscalerJson> for Autoscaler {
+    fn from(AutoscalerJson { metadata, spec }: AutoscalerJson) -> Self {
+        let min_replicas = spec.min_replicas.unwrap_or(1);
+        Self {
+            name: metadata.name,
+            target_kind: Kind::from_name(&spec.scale_target_ref.kind),
+            target: spec.scale_target_ref.name,
+            min_replicas: min_replicas.into(),
+            max_replicas: spec.max_replicas.max(min_replicas).into(),
+        }
+    }
+}
+
+impl From<ClaimJson> for Claim {
+    fn from(ClaimJson { spec }: ClaimJson) -> Self {
+        let modes = &spec.access_modes;
+        Self {
+            is_single_pod: modes.contains("ReadWriteOncePod"),
+            is_single_node: !modes.is_empty() && modes.iter().all(|mode| mode == "ReadWriteOnce"),
+            volume: spec.volume_name,
+        }
+    }
+}
+
+impl From<VolumeJson> for Volume {
+    fn from(VolumeJson { spec }: VolumeJson) -> Self {
+        Self { is_attached: spec.host_path.or(spec.local).or(spec.nfs).is_none(), nodes: spec.node_affinity.required }
+    }
+}
+
+impl From<PodJson> for Pod {
+    fn from(PodJson { metadata, spec, status }: PodJson) -> Self {
+        let unscheduled = Condition::find(&status.conditions, "PodScheduled").filter(|condition| !condition.is_true());
+        let mut containers = status.init_container_statuses.into_iter().chain(status.container_statuses);
+        let waiting = containers.find_map(|container| container.state.waiting).map(|waiting| waiting.reason);
+        let ready = Condition::find(&status.conditions, "Ready");
+        Self {
+            meta: metadata,
+            node: spec.node_name,
+            is_ready: ready.is_some_and(Condition::is_true),
+            readiness_changed: ready.and_then(|condition| condition.last_transition_time),
+            trouble: unscheduled.map(|condition| condition.message.clone()).or(waiting),
+            phase: status.phase,
+        }
+    }
+}

@@ -1,0 +1,304 @@
+//! The parts of a pod template that decide where pods run and what runs in them.
+
+use super::node::{NodeTerms, Toleration};
+use super::{Labels, Name, Selector, Strings};
+use serde::de::{IgnoredAny, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use std::borrow::Cow;
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(from = "TemplateJson")]
+pub struct PodTemplate {
+    pub labels: Labels,
+    pub annotations: Labels,
+    pub service_account: Name,
+    pub is_system_critical: bool,
+    pub has_readiness_gates: bool,
+    pub termination_grace_seconds: i64,
+    pub host_network: bool,
+    /// Containers that run for the pod's whole life, native sidecars included.
+    pub containers: Vec<Container>,
+    pub host_ports: Vec<u16>,
+    pub claims: Strings,
+    pub placement: Box<Placement>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Placement {
+    pub node_name: Name,
+    pub node_selector: Labels,
+    pub node_affinity: Option<NodeTerms>,
+    pub tolerations: Vec<Toleration>,
+    pub affinity: Vec<AffinityTerm>,
+    pub anti_affinity: Vec<AffinityTerm>,
+    pub preferred_anti_affinity: Vec<AffinityTerm>,
+    pub spread: Vec<SpreadConstraint>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Container {
+    pub name: Name,
+    pub image: Name,
+    pub command: Strings,
+    pub args: Strings,
+    env: Labels,
+    pub has_env_from: bool,
+    pub is_sidecar: bool,
+    /// The position in `containers`, or in `initContainers` for a sidecar.
+    pub index: u16,
+    pub has_readiness_probe: bool,
+    pub has_startup_probe: bool,
+    pub ready_delay_seconds: u32,
+    pub pre_stop_sleep_seconds: u32,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default, rename_all = "camelCase")]
+pub struct AffinityTerm {
+    pub label_selector: Option<Selector>,
+    pub topology_key: Name,
+    pub namespaces: Strings,
+    pub namespace_selector: Option<Selector>,
+    pub match_label_keys: Strings,
+    pub mismatch_label_keys: Strings,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SpreadConstraint {
+    pub max_skew: u32,
+    pub min_domains: u32,
+    pub topology_key: Name,
+    pub when_unsatisfiable: Name,
+    pub label_selector: Option<Selector>,
+    pub match_label_keys: Strings,
+    pub node_affinity_policy: Name,
+    pub node_taints_policy: Name,
+}
+
+// Stand-ins for values that are not in the object. Real values never hold these code points.
+const FROM_ELSEWHERE: &str = "\u{fdd0}";
+const OWN_NAMESPACE: &str = "\u{fdd1}";
+/// No switch or namespace is longer, so longer values need not be cached.
+const LONGEST_USEFUL_VALUE: usize = 63;
+
+impl Container {
+    /// The command line, as far as the template states it.
+    pub fn words(&self) -> impl Iterator<Item = &str> + Clone {
+        self.command.iter().chain(self.args.iter())
+    }
+
+    pub fn env_names(&self) -> impl Iterator<Item = &str> {
+        self.env.iter().map(|(name, _)| name)
+    }
+
+    /// A variable's value: `None` when it is not set, `Some(None)` when it is set but not visible.
+    pub fn env<'a>(&'a self, name: &str, namespace: &'a str) -> Option<Option<&'a str>> {
+        let (_, value) = self.env.iter().filter(|(key, _)| *key == name).last()?;
+        Some(match value {
+            OWN_NAMESPACE => Some(namespace),
+            FROM_ELSEWHERE => None,
+            _ if value.contains('$') => None,
+            _ => Some(value),
+        })
+    }
+
+    /// The value of an argument once `$(NAME)` is expanded, if that can be known.
+    pub fn expand<'a>(&'a self, value: &'a str, namespace: &'a str) -> Option<&'a str> {
+        match value.strip_prefix("$(").and_then(|rest| rest.strip_suffix(')')) {
+            Some(name) => self.env(name, namespace)?,
+            None => (!value.contains('$')).then_some(value),
+        }
+    }
+
+    pub fn list_name(&self) -> &'static str {
+        if self.is_sidecar { "initContainers" } else { "containers" }
+    }
+
+    pub fn path(&self) -> String {
+        format!("spec.template.spec.{}[{}]", self.list_name(), self.index)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct TemplateJson {
+    metadata: TemplateMetaJson,
+    spec: SpecJson,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct TemplateMetaJson {
+    labels: Labels,
+    #[serde(deserialize_with = "super::meta::known_annotations")]
+    annotations: Labels,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct SpecJson {
+    containers: Vec<ContainerJson>,
+    init_containers: Vec<ContainerJson>,
+    service_account_name: Name,
+    service_account: Name,
+    priority_class_name: Name,
+    readiness_gates: Vec<IgnoredAny>,
+    termination_grace_period_seconds: Option<i64>,
+    host_network: bool,
+    volumes: Vec<VolumeJson>,
+    node_name: Name,
+    node_selector: Labels,
+    tolerations: Vec<Toleration>,
+    affinity: AffinityJson,
+    topology_spread_constraints: Vec<SpreadConstraint>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ContainerJson {
+    name: Name,
+    image: Name,
+    command: Strings,
+    args: Strings,
+    #[serde(deserialize_with = "read_env")]
+    env: Labels,
+    env_from: Vec<IgnoredAny>,
+    ports: Vec<PortJson>,
+    restart_policy: Name,
+    readiness_probe: Option<ProbeJson>,
+    startup_probe: Option<ProbeJson>,
+    lifecycle: LifecycleJson,
+}
+
+macro_rules! json_structs {
+    ($($name:ident { $($(#[$attribute:meta])* $field:ident: $type:ty),* })*) => {$(
+        #[derive(Default, Deserialize)]
+        #[serde(default, rename_all = "camelCase")]
+        struct $name { $($(#[$attribute])* $field: $type),* }
+    )*};
+}
+pub(super) use json_structs;
+
+json_structs! {
+    PortJson { container_port: u16, host_port: u16 }
+    ProbeJson { initial_delay_seconds: u32 }
+    LifecycleJson { pre_stop: HandlerJson }
+    HandlerJson { sleep: SleepJson }
+    SleepJson { seconds: u32 }
+    VolumeJson { persistent_volume_claim: Option<ClaimJson> }
+    ClaimJson { claim_name: Name }
+    AffinityJson { node_affinity: NodeAffinityJson, pod_affinity: PodAffinityJson, pod_anti_affinity: PodAffinityJson }
+    NodeAffinityJson { required_during_scheduling_ignored_during_execution: Option<NodeTerms> }
+    PodAffinityJson {
+        required_during_scheduling_ignored_during_execution: Vec<AffinityTerm>,
+        preferred_during_scheduling_ignored_during_execution: Vec<WeightedTermJson>
+    }
+    WeightedTermJson { pod_affinity_term: AffinityTerm }
+    ValueFromJson { field_ref: FieldRefJson }
+    FieldRefJson { field_path: Name }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct VariableJson<'a> {
+    #[serde(default, borrow)]
+    name: Cow<'a, str>,
+    #[serde(default, borrow)]
+    value: Cow<'a, str>,
+    value_from: Option<ValueFromJson>,
+}
+
+fn read_env<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Labels, D::Error> {
+    struct Variables;
+    impl<'de> Visitor<'de> for Variables {
+        type Value = Labels;
+        fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+            f.write_str("a list of environment variables")
+        }
+        fn visit_seq<A: SeqAccess<'de>>(self, mut variables: A) -> Result<Labels, A::Error> {
+            let mut env = Labels::default();
+            while let Some(variable) = variables.next_element::<VariableJson>()? {
+                let value = match &variable.value_from {
+                    Some(source) if source.field_ref.field_path == "metadata.namespace" => OWN_NAMESPACE,
+                    None if variable.value.len() <= LONGEST_USEFUL_VALUE => &variable.value,
+                    _ => FROM_ELSEWHERE,
+                };
+                env.push(&variable.name, value);
+            }
+            Ok(env.finished())
+        }
+    }
+    deserializer.deserialize_seq(Variables)
+}
+
+impl ContainerJson {
+    fn summarize(self, index: usize, is_sidecar: bool) -> Container {
+        let probes = [&self.readiness_probe, &self.startup_probe];
+        Container {
+            ready_delay_seconds: probes.into_iter().flatten().map(|probe| probe.initial_delay_seconds).max().unwrap_or(0),
+            has_readiness_probe: self.readiness_probe.is_some(),
+            has_startup_probe: self.startup_probe.is_some(),
+            pre_stop_sleep_seconds: self.lifecycle.pre_stop.sleep.seconds,
+            has_env_from: !self.env_from.is_empty(),
+            index: u16::try_from(index).unwrap_or(u16::MAX),
+            is_sidecar,
+            name: self.name,
+            image: self.image,
+            command: self.command,
+            args: self.args,
+            env: self.env,
+        }
+    }
+}
+
+/// Trims the slack that a growing list leaves, which adds up over a cache.
+fn exact<T>(mut items: Vec<T>) -> Vec<T> {
+    items.shrink_to_fit();
+    items
+}
+
+impl From<TemplateJson> for PodTemplate {
+    fn from(TemplateJson { metadata, spec }: TemplateJson) -> Self {
+        let sidecars = spec.init_containers.into_iter().enumerate().filter(|(_, init)| init.restart_policy == "Always");
+        let main = spec.containers.into_iter().enumerate();
+        let mut host_ports = Vec::new();
+        let containers = (main.map(|entry| (entry, false)).chain(sidecars.map(|entry| (entry, true))))
+            .map(|((index, container), is_sidecar)| {
+                // On the host's network every declared port is a host port, though templates do not say so.
+                let bound = |port: &PortJson| if spec.host_network { port.container_port } else { port.host_port };
+                host_ports.extend(container.ports.iter().map(bound).filter(|port| *port != 0));
+                container.summarize(index, is_sidecar)
+            })
+            .collect();
+        let mut claims = Strings::default();
+        for claim in spec.volumes.iter().filter_map(|volume| volume.persistent_volume_claim.as_ref()) {
+            claims.push(&claim.claim_name);
+        }
+        let AffinityJson { node_affinity, pod_affinity, pod_anti_affinity } = spec.affinity;
+        let preferred = pod_anti_affinity.preferred_during_scheduling_ignored_during_execution;
+        let accounts = [spec.service_account_name, spec.service_account];
+        Self {
+            labels: metadata.labels,
+            annotations: metadata.annotations,
+            service_account: accounts.into_iter().find(|name| !name.is_empty()).unwrap_or_else(|| "default".into()),
+            is_system_critical: matches!(spec.priority_class_name.as_str(), "system-cluster-critical" | "system-node-critical"),
+            has_readiness_gates: !spec.readiness_gates.is_empty(),
+            termination_grace_seconds: spec.termination_grace_period_seconds.unwrap_or(30),
+            host_network: spec.host_network,
+            containers: exact(containers),
+            host_ports,
+            claims,
+            placement: Box::new(Placement {
+                node_name: spec.node_name,
+                node_selector: spec.node_selector,
+                node_affinity: node_affinity.required_during_scheduling_ignored_during_execution,
+                tolerations: exact(spec.tolerations),
+                affinity: exact(pod_affinity.required_during_scheduling_ignored_during_execution),
+                anti_affinity: exact(pod_anti_affinity.required_during_scheduling_ignored_during_execution),
+                preferred_anti_affinity: exact(preferred.into_iter().map(|term| term.pod_affinity_term).collect()),
+                spread: exact(spec.topology_spread_constraints),
+            }),
+        }
+    }
+}

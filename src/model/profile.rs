@@ -1,0 +1,169 @@
+//! What is known of an image: the `ControllerProfile` kind, and how a container is matched to one.
+
+use super::{Container, Glob, Image, any_matches};
+use schemars::JsonSchema;
+use semver::VersionReq;
+use serde::Deserialize;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// What is known of one program in an image.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Profile {
+    /// Repositories. Each also matches under any other registry or prefix, as in a mirror.
+    /// A bare name matches every repository of that name, but is too weak to inject a flag on.
+    pub images: Vec<String>,
+    /// Version ranges such as ">=1.2.0, <2.0.0", of which one must hold. Default: every version.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>", skip_serializing)]
+    pub versions: Vec<VersionReq>,
+    /// File names of the program. A container whose `command` starts another gets no flag.
+    #[serde(default)]
+    pub programs: Vec<Glob>,
+    /// The profile applies only if each pattern matches a word of the command line.
+    #[serde(default)]
+    pub with_args: Vec<Glob>,
+    /// The profile does not apply if any pattern matches a word of the command line.
+    #[serde(default)]
+    pub without_args: Vec<Glob>,
+    /// How the program elects a leader. Left out when it cannot.
+    pub election: Option<ElectionProfile>,
+    /// Whether two pods with this program may run at once.
+    #[serde(default)]
+    pub overlap: Overlap,
+    /// Why they may not. Shown in findings.
+    #[serde(default)]
+    pub reason: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(rename_all = "camelCase")]
+pub enum Overlap {
+    /// Nothing is known for or against.
+    #[default]
+    Unknown,
+    /// Any number of copies may run, without an election.
+    Safe,
+    /// One replica only, but a surge pod during a rollout is tolerated.
+    SurgeOnly,
+    /// Never two pods, not even during a rollout.
+    Never,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct ElectionProfile {
+    /// The flag that switches the election, as it is injected.
+    pub flag: Option<String>,
+    /// Other spellings of that flag.
+    pub aliases: Vec<String>,
+    /// The environment variable that switches the election.
+    pub env: Option<String>,
+    /// The program elects unless it is told not to.
+    pub on_by_default: bool,
+    /// The switch turns the election off, not on.
+    pub inverted: bool,
+    /// Why the flag must not be injected, if it must not.
+    pub never_inject: Option<String>,
+    /// The flag is injected only if each pattern matches a word of the command line.
+    pub requires_args: Vec<Glob>,
+    /// With such a word on the command line every copy is meant to work, so no election is wanted.
+    pub not_with_args: Vec<Glob>,
+    /// The pod passes its readiness probe only while it leads.
+    pub ready_only_as_leader: bool,
+    /// The Lease that it uses. Left out when it locks something else, or that is not known.
+    pub lease: Option<LeaseProfile>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct LeaseProfile {
+    /// The Lease's name, if it is fixed.
+    pub name: Option<String>,
+    /// A flag that sets the name.
+    pub name_flag: Option<String>,
+    /// An environment variable that sets the name.
+    pub name_env: Option<String>,
+    /// The Lease's namespace. Default: the pod's.
+    pub namespace: Option<String>,
+    /// A flag that sets the namespace.
+    pub namespace_flag: Option<String>,
+    /// An environment variable that sets the namespace.
+    pub namespace_env: Option<String>,
+    /// With such a word on the command line, such as a config file's flag, the Lease may be any.
+    pub unknown_with_args: Vec<Glob>,
+    /// Without such a word on the command line, the program locks something other than a Lease.
+    pub unknown_without_args: Vec<Glob>,
+}
+
+/// A container's profile, and why it may be the wrong one.
+pub struct Recognition<'a> {
+    pub profile: &'a Profile,
+    pub doubt: Option<&'static str>,
+}
+
+/// Profiles by the last part of their repositories.
+#[derive(Debug, Default)]
+pub struct Profiles(BTreeMap<String, Vec<Arc<Profile>>>);
+
+impl Profiles {
+    /// Among equally specific profiles, the one added last wins.
+    pub fn add(&mut self, profile: Profile) {
+        let profile = Arc::new(profile);
+        let names: std::collections::BTreeSet<_> = profile.images.iter().map(|image| Image::parse(image).name()).collect();
+        for name in names {
+            self.0.entry(name.into()).or_default().push(profile.clone());
+        }
+    }
+
+    pub fn recognize(&self, container: &Container) -> Option<Recognition<'_>> {
+        let image = Image::parse(&container.image);
+        let version = image.version();
+        let candidates = self.0.get(image.name())?.iter().filter_map(|profile| {
+            let is_listed = profile.lists(&image)?;
+            let is_in_range = match &version {
+                _ if profile.versions.is_empty() => Some(true),
+                Some(version) => Some(profile.versions.iter().any(|range| range.matches(version))),
+                None => None,
+            };
+            if is_in_range == Some(false) || !profile.fits_command_line(container) {
+                return None;
+            }
+            let doubt = if !is_listed {
+                Some("its repository is not one that the profile lists")
+            } else if is_in_range.is_none() {
+                Some("its tag does not say which version it is")
+            } else if !profile.is_started_by(container) {
+                Some("its command starts a program that the profile does not list")
+            } else {
+                None
+            };
+            Some(Recognition { profile, doubt })
+        });
+        candidates.max_by_key(|found| (found.profile.with_args.len(), found.doubt.is_none()))
+    }
+}
+
+impl Profile {
+    /// `Some(true)` for a listed repository or its mirror, `Some(false)` for a match by bare name.
+    fn lists(&self, image: &Image) -> Option<bool> {
+        let matches = self.images.iter().filter_map(|listed| {
+            let path = Image::parse(listed).path();
+            // A path of one word would match unrelated images, so such a repository is matched with its registry.
+            let prefix = image.repository.strip_suffix(if path.contains('/') { path } else { listed })?;
+            (prefix.is_empty() || prefix.ends_with('/')).then(|| listed.contains('/'))
+        });
+        matches.max()
+    }
+
+    fn fits_command_line(&self, container: &Container) -> bool {
+        self.with_args.iter().all(|pattern| container.words().any(|word| pattern.matches(word)))
+            && (self.without_args.is_empty() || !container.words().any(|word| any_matches(&self.without_args, word)))
+    }
+
+    fn is_started_by(&self, container: &Container) -> bool {
+        let program = container.command.iter().next().and_then(|path| path.rsplit('/').next());
+        self.programs.is_empty() || program.is_none_or(|program| any_matches(&self.programs, program))
+    }
+}

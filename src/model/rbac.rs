@@ -1,0 +1,128 @@
+//! Whether RBAC objects let a service account use a Lease.
+
+use super::pod::json_structs;
+use super::{Meta, Name, Strings};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct LeaseQuery {
+    pub account_namespace: Name,
+    pub account: Name,
+    pub namespace: Name,
+    /// Not every profile can know it: CSI sidecars name their Lease after the driver.
+    pub name: Option<Name>,
+}
+
+impl LeaseQuery {
+    pub fn user(&self) -> String {
+        format!("system:serviceaccount:{}:{}", self.account_namespace, self.account)
+    }
+
+    pub fn groups(&self) -> [String; 3] {
+        let in_namespace = format!("system:serviceaccounts:{}", self.account_namespace);
+        ["system:authenticated".into(), "system:serviceaccounts".into(), in_namespace]
+    }
+
+    /// The name that a request with this verb carries. A create has none when it is authorized.
+    pub fn name_for(&self, verb: &str) -> Option<&str> {
+        self.name.as_deref().filter(|_| verb != "create")
+    }
+}
+
+/// Which of [`LeaseAccess::VERBS`] are allowed.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct LeaseAccess(pub [bool; 3]);
+
+impl LeaseAccess {
+    pub const VERBS: [&str; 3] = ["get", "create", "update"];
+    pub const FULL: Self = Self([true; 3]);
+
+    pub fn missing(self) -> Vec<&'static str> {
+        Self::VERBS.into_iter().zip(self.0).filter(|(_, allowed)| !allowed).map(|(verb, _)| verb).collect()
+    }
+
+    pub(super) fn grant(&mut self, other: Self) {
+        self.0 = std::array::from_fn(|verb| self.0[verb] || other.0[verb]);
+    }
+}
+
+/// A Role or ClusterRole, reduced to its rules on Leases.
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[serde(from = "RoleJson")]
+pub struct Role {
+    rules: Vec<Rule>,
+    /// An aggregated role in a manifest: the cluster fills in its rules.
+    pub(super) is_unfilled: bool,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default, rename_all = "camelCase")]
+struct Rule {
+    api_groups: Strings,
+    resources: Strings,
+    resource_names: Strings,
+    verbs: Strings,
+}
+
+fn includes(list: &Strings, item: &str) -> bool {
+    list.contains("*") || list.contains(item)
+}
+
+impl Role {
+    pub(super) fn grants(&self, query: &LeaseQuery) -> LeaseAccess {
+        LeaseAccess(LeaseAccess::VERBS.map(|verb| {
+            let is_named = |rule: &Rule| query.name_for(verb).is_some_and(|name| rule.resource_names.contains(name));
+            self.rules.iter().any(|rule| includes(&rule.verbs, verb) && (rule.resource_names.is_empty() || is_named(rule)))
+        }))
+    }
+
+    /// What a role that every cluster has grants, for inputs that bind it without holding it.
+    pub(super) fn built_in(name: &str) -> Option<LeaseAccess> {
+        match name {
+            "cluster-admin" | "admin" | "edit" => Some(LeaseAccess::FULL),
+            "view" | "system:auth-delegator" | "extension-apiserver-authentication-reader" => Some(LeaseAccess::default()),
+            _ => None,
+        }
+    }
+}
+
+/// A RoleBinding or ClusterRoleBinding.
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[serde(from = "BindingJson")]
+pub struct Binding {
+    pub(super) role: Name,
+    pub(super) is_cluster_role: bool,
+    /// The users and groups that can stand for a service account, as the API server names them.
+    pub(super) subjects: Strings,
+}
+
+json_structs! {
+    RoleJson { rules: Vec<Rule>, aggregation_rule: Option<IgnoredAny> }
+    BindingJson { metadata: Meta, role_ref: Reference, subjects: Vec<Reference> }
+    Reference { kind: Name, name: Name, namespace: Name }
+}
+
+impl From<RoleJson> for Role {
+    fn from(RoleJson { mut rules, aggregation_rule }: RoleJson) -> Self {
+        let is_unfilled = aggregation_rule.is_some() && rules.is_empty();
+        rules.retain(|rule| includes(&rule.api_groups, "coordination.k8s.io") && includes(&rule.resources, "leases"));
+        rules.shrink_to_fit();
+        Self { rules, is_unfilled }
+    }
+}
+
+impl From<BindingJson> for Binding {
+    fn from(BindingJson { metadata, role_ref, subjects: listed }: BindingJson) -> Self {
+        let mut subjects = Strings::default();
+        for subject in listed {
+            let namespace = if subject.namespace.is_empty() { &metadata.namespace } else { &subject.namespace };
+            match subject.kind.as_str() {
+                "ServiceAccount" => subjects.push(&format!("system:serviceaccount:{namespace}:{}", subject.name)),
+                _ if subject.name.starts_with("system:") => subjects.push(&subject.name),
+                _ => {}
+            }
+        }
+        Self { role: role_ref.name, is_cluster_role: role_ref.kind == "ClusterRole", subjects }
+    }
+}

@@ -1,0 +1,105 @@
+//! Label selectors, and the requirements that node selectors share with them.
+
+use super::{Labels, Name, Strings};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use std::collections::BTreeMap;
+
+/// A Kubernetes label selector. An empty one matches everything.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Selector {
+    #[schemars(with = "BTreeMap<String, String>", skip_serializing)]
+    pub match_labels: Labels,
+    pub match_expressions: Vec<Requirement>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq)]
+#[serde(deny_unknown_fields)]
+pub struct Requirement {
+    #[schemars(with = "String")]
+    pub key: Name,
+    pub operator: Operator,
+    #[serde(default)]
+    #[schemars(with = "Vec<String>", skip_serializing)]
+    pub values: Strings,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, serde::Serialize)]
+pub enum Operator {
+    In,
+    NotIn,
+    Exists,
+    DoesNotExist,
+    Gt,
+    Lt,
+}
+
+impl Requirement {
+    pub fn accepts(&self, value: Option<&str>) -> bool {
+        let numbers = || Some((value?.parse::<i64>().ok()?, self.values.iter().next()?.parse::<i64>().ok()?));
+        match self.operator {
+            Operator::In => value.is_some_and(|value| self.values.contains(value)),
+            Operator::NotIn => !value.is_some_and(|value| self.values.contains(value)),
+            Operator::Exists => value.is_some(),
+            Operator::DoesNotExist => value.is_none(),
+            Operator::Gt => numbers().is_some_and(|(value, bound)| value > bound),
+            Operator::Lt => numbers().is_some_and(|(value, bound)| value < bound),
+        }
+    }
+
+    fn to_query(&self) -> String {
+        let (key, values) = (&self.key, self.values.join(","));
+        match self.operator {
+            Operator::In => format!("{key} in ({values})"),
+            Operator::NotIn => format!("{key} notin ({values})"),
+            Operator::Exists => key.to_string(),
+            Operator::DoesNotExist => format!("!{key}"),
+            Operator::Gt => format!("{key}>{values}"),
+            Operator::Lt => format!("{key}<{values}"),
+        }
+    }
+}
+
+impl Selector {
+    pub fn matches(&self, labels: &Labels) -> bool {
+        self.match_labels.iter().all(|(key, value)| labels.get(key) == Some(value))
+            && self.match_expressions.iter().all(|requirement| requirement.accepts(labels.get(&requirement.key)))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.match_labels.is_empty() && self.match_expressions.is_empty()
+    }
+
+    /// Each key that matching labels must have, with the values that it may take.
+    pub fn required_labels(&self) -> impl Iterator<Item = (&str, Vec<&str>)> {
+        let sets = self.match_expressions.iter().filter(|requirement| requirement.operator == Operator::In);
+        let sets = sets.map(|requirement| (requirement.key.as_str(), requirement.values.iter().collect()));
+        self.match_labels.iter().map(|(key, value)| (key, vec![value])).chain(sets)
+    }
+
+    /// The form that `kubectl -l` and the API's `labelSelector` take.
+    pub fn to_query(&self) -> String {
+        let labels = self.match_labels.iter().map(|(key, value)| format!("{key}={value}"));
+        labels.chain(self.match_expressions.iter().map(Requirement::to_query)).collect::<Vec<_>>().join(",")
+    }
+
+    pub fn to_json(&self) -> Value {
+        let mut selector = Map::new();
+        if !self.match_labels.is_empty() {
+            selector.insert("matchLabels".into(), self.match_labels.iter().collect());
+        }
+        if !self.match_expressions.is_empty() {
+            let expressions = self.match_expressions.iter().map(|requirement| {
+                let mut expression = json!({"key": requirement.key, "operator": requirement.operator});
+                if !requirement.values.is_empty() {
+                    expression["values"] = requirement.values.iter().collect();
+                }
+                expression
+            });
+            selector.insert("matchExpressions".into(), expressions.collect());
+        }
+        Value::Object(selector)
+    }
+}

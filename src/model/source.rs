@@ -1,0 +1,108 @@
+//! The built-in types that rules read, and how each becomes a summary.
+
+use super::pod::json_structs;
+use super::rbac::{Binding, Role};
+use super::{Autoscaler, Budget, Claim, Kind, Meta, Node, Volume, Workload, parse};
+use serde::Deserialize;
+use std::sync::Arc;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Source {
+    Workloads(Kind),
+    Namespaces,
+    Budgets,
+    Autoscalers,
+    Claims,
+    Volumes,
+    Nodes,
+    Roles,
+    ClusterRoles,
+    RoleBindings,
+    ClusterRoleBindings,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Object {
+    Workload(Arc<Workload>),
+    Namespace(Arc<Meta>),
+    Budget(Arc<Budget>),
+    Autoscaler(Arc<Autoscaler>),
+    Claim(Arc<Claim>),
+    Volume(Arc<Volume>),
+    Node(Arc<Node>),
+    Role(Arc<Role>),
+    Binding(Arc<Binding>),
+}
+
+const RBAC: &str = "rbac.authorization.k8s.io/v1";
+
+impl Source {
+    pub const ALL: [Self; 13] = [
+        Self::Namespaces,
+        Self::Nodes,
+        Self::Autoscalers,
+        Self::Claims,
+        Self::Volumes,
+        Self::Roles,
+        Self::ClusterRoles,
+        Self::RoleBindings,
+        Self::ClusterRoleBindings,
+        Self::Budgets,
+        Self::Workloads(Kind::Deployment),
+        Self::Workloads(Kind::StatefulSet),
+        Self::Workloads(Kind::DaemonSet),
+    ];
+    pub const RBAC: [Self; 4] = [Self::Roles, Self::ClusterRoles, Self::RoleBindings, Self::ClusterRoleBindings];
+
+    /// Its API version, kind and plural.
+    pub fn names(self) -> (&'static str, &'static str, &'static str) {
+        match self {
+            Self::Workloads(Kind::Deployment) => ("apps/v1", "Deployment", "deployments"),
+            Self::Workloads(Kind::StatefulSet) => ("apps/v1", "StatefulSet", "statefulsets"),
+            Self::Workloads(Kind::DaemonSet) => ("apps/v1", "DaemonSet", "daemonsets"),
+            Self::Namespaces => ("v1", "Namespace", "namespaces"),
+            Self::Budgets => ("policy/v1", Budget::KIND, "poddisruptionbudgets"),
+            Self::Autoscalers => ("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers"),
+            Self::Claims => ("v1", "PersistentVolumeClaim", "persistentvolumeclaims"),
+            Self::Volumes => ("v1", "PersistentVolume", "persistentvolumes"),
+            Self::Nodes => ("v1", "Node", "nodes"),
+            Self::Roles => (RBAC, "Role", "roles"),
+            Self::ClusterRoles => (RBAC, "ClusterRole", "clusterroles"),
+            Self::RoleBindings => (RBAC, "RoleBinding", "rolebindings"),
+            Self::ClusterRoleBindings => (RBAC, "ClusterRoleBinding", "clusterrolebindings"),
+        }
+    }
+
+    pub fn plural(self) -> &'static str {
+        self.names().2
+    }
+
+    pub fn is_namespaced(self) -> bool {
+        !matches!(self, Self::Namespaces | Self::Volumes | Self::Nodes | Self::ClusterRoles | Self::ClusterRoleBindings)
+    }
+
+    pub fn parse(self, json: &str) -> serde_json::Result<Object> {
+        json_structs! { NamespaceJson { metadata: Meta } }
+        Ok(match self {
+            Self::Workloads(kind) => Object::Workload(Arc::new(Workload::parse(kind, json)?)),
+            Self::Namespaces => Object::Namespace(Arc::new(parse::<NamespaceJson>(json)?.metadata)),
+            Self::Budgets => Object::Budget(parse(json)?),
+            Self::Autoscalers => Object::Autoscaler(parse(json)?),
+            Self::Claims => Object::Claim(parse(json)?),
+            Self::Volumes => Object::Volume(parse(json)?),
+            Self::Nodes => Object::Node(parse(json)?),
+            Self::Roles | Self::ClusterRoles => Object::Role(parse(json)?),
+            Self::RoleBindings | Self::ClusterRoleBindings => Object::Binding(parse(json)?),
+        })
+    }
+
+    /// The field that stops `json` from being read, for the types that people get wrong by hand.
+    pub fn faulty_path(self, json: &str) -> Option<String> {
+        let reader = &mut serde_json::Deserializer::from_str(json);
+        match self {
+            Self::Workloads(_) => Workload::faulty_path(json),
+            Self::Budgets => serde_path_to_error::deserialize::<_, Budget>(reader).err().map(|error| error.path().to_string()),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,239 @@
+//! Deployments, StatefulSets and DaemonSets, as one type.
+
+use super::objects::Condition;
+use super::pod::json_structs;
+use super::{Amount, Meta, Name, PodTemplate, Selector, stable_hash};
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use std::fmt;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Kind {
+    Deployment,
+    StatefulSet,
+    DaemonSet,
+}
+
+impl Kind {
+    pub const ALL: [Self; 3] = [Self::Deployment, Self::StatefulSet, Self::DaemonSet];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Deployment => "Deployment",
+            Self::StatefulSet => "StatefulSet",
+            Self::DaemonSet => "DaemonSet",
+        }
+    }
+
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|kind| kind.name() == name)
+    }
+
+    pub fn strategy_path(self) -> &'static str {
+        if self == Self::Deployment { "spec.strategy" } else { "spec.updateStrategy" }
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct WorkloadKey {
+    pub namespace: Name,
+    pub kind: Kind,
+    pub name: Name,
+}
+
+/// An update strategy with Kubernetes' defaults filled in.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Strategy {
+    Recreate,
+    OnDelete,
+    Rolling { max_surge: Amount, max_unavailable: Amount, partition: i64 },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Workload {
+    pub kind: Kind,
+    pub meta: Meta,
+    /// As stated. DaemonSets have none.
+    pub replicas: Option<i64>,
+    pub strategy: Strategy,
+    pub paused: bool,
+    pub min_ready_seconds: i64,
+    pub selector: Selector,
+    pub pod: PodTemplate,
+    /// Equal for equal templates, as the API server writes them.
+    pub template_hash: u64,
+    pub status: Status,
+}
+
+/// The three kinds' status fields under one set of names.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Status {
+    pub observed_generation: i64,
+    /// DaemonSets only: the number of nodes that should run a pod.
+    pub desired: i64,
+    pub pods: i64,
+    pub updated: i64,
+    pub available: i64,
+    /// StatefulSets only: the current and the update revision differ.
+    pub between_revisions: bool,
+    /// Deployments only: the `Progressing` condition's reason and last update.
+    pub progress_reason: Name,
+    pub progressed_at: Option<Timestamp>,
+    pub unavailable_since: Option<Timestamp>,
+}
+
+impl Workload {
+    pub fn parse(kind: Kind, json: &str) -> serde_json::Result<Self> {
+        let WorkloadJson { metadata, spec, status } = super::parse(json)?;
+        let template = spec.template.as_deref().map_or("{}", RawValue::get);
+        let strategy = if kind == Kind::Deployment { spec.strategy } else { spec.update_strategy };
+        Ok(Self {
+            kind,
+            meta: metadata,
+            replicas: spec.replicas.filter(|_| kind != Kind::DaemonSet).map(i64::from),
+            strategy: strategy.with_defaults(kind)?,
+            paused: spec.paused,
+            min_ready_seconds: spec.min_ready_seconds.into(),
+            selector: spec.selector,
+            pod: super::parse(template)?,
+            template_hash: stable_hash(&[template]),
+            status: status.summarize(kind),
+        })
+    }
+
+    /// The field that stops `json` from being read, as a path such as `spec.replicas`.
+    pub fn faulty_path(json: &str) -> Option<String> {
+        fn fault<T: serde::de::DeserializeOwned>(json: &str) -> Result<T, String> {
+            serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json))
+                .map_err(|error| error.path().to_string())
+        }
+        match fault::<WorkloadJson>(json) {
+            Ok(workload) => fault::<PodTemplate>(workload.spec.template?.get()).err().map(|path| format!("spec.template.{path}")),
+            Err(path) => Some(path),
+        }
+    }
+
+    pub fn key(&self) -> WorkloadKey {
+        WorkloadKey { namespace: self.meta.namespace.clone(), kind: self.kind, name: self.meta.name.clone() }
+    }
+
+    pub fn is(&self, other: &Self) -> bool {
+        self.kind == other.kind && self.meta.name == other.meta.name && self.meta.namespace == other.meta.namespace
+    }
+
+    pub fn owns(&self, pod: &super::Pod) -> bool {
+        pod.meta.controller().is_some_and(|owner| match self.kind {
+            Kind::Deployment => {
+                owner.kind == "ReplicaSet" && owner.name.rsplit_once('-').is_some_and(|(name, _hash)| name == self.meta.name)
+            }
+            Kind::StatefulSet | Kind::DaemonSet => owner.uid == self.meta.uid,
+        })
+    }
+
+    /// How many pods it asks for.
+    pub fn desired(&self) -> i64 {
+        if self.kind == Kind::DaemonSet { self.status.desired } else { self.replicas.unwrap_or(1) }
+    }
+
+    /// The surge and the unavailable pods of a rolling update of `pods` pods, rounded as each controller rounds.
+    pub fn rolling_limits(&self, pods: i64) -> Option<(i64, i64)> {
+        let Strategy::Rolling { max_surge, max_unavailable, .. } = self.strategy else { return None };
+        let surge = max_surge.rounded_up(pods);
+        let unavailable = match self.kind {
+            Kind::DaemonSet => max_unavailable.rounded_up(pods),
+            Kind::Deployment | Kind::StatefulSet => max_unavailable.rounded_down(pods),
+        };
+        Some((surge, if surge == 0 { unavailable.max(1) } else { unavailable }.min(pods)))
+    }
+
+    /// The pods of a StatefulSet that an update leaves alone.
+    pub fn partition(&self) -> i64 {
+        match self.strategy {
+            Strategy::Rolling { partition, .. } => partition,
+            Strategy::Recreate | Strategy::OnDelete => 0,
+        }
+    }
+}
+
+impl fmt::Display for Workload {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} {}", self.kind, self.meta.name)
+    }
+}
+
+json_structs! {
+    WorkloadJson { metadata: Meta, spec: SpecJson, status: StatusJson }
+    SpecJson {
+        replicas: Option<u32>,
+        strategy: StrategyJson,
+        update_strategy: StrategyJson,
+        paused: bool,
+        min_ready_seconds: u32,
+        selector: Selector,
+        template: Option<Box<RawValue>>
+    }
+    StrategyJson { r#type: Name, rolling_update: RollingJson }
+    RollingJson { max_surge: Option<Amount>, max_unavailable: Option<Amount>, partition: u32 }
+    StatusJson {
+        observed_generation: i64,
+        replicas: i32,
+        updated_replicas: i32,
+        available_replicas: i32,
+        current_revision: Name,
+        update_revision: Name,
+        desired_number_scheduled: i32,
+        current_number_scheduled: i32,
+        updated_number_scheduled: i32,
+        number_available: i32,
+        conditions: Vec<Condition>
+    }
+}
+
+impl StrategyJson {
+    fn with_defaults(self, kind: Kind) -> serde_json::Result<Strategy> {
+        let (surge, unavailable) = match kind {
+            Kind::Deployment => (Amount::Percent(25), Amount::Percent(25)),
+            Kind::StatefulSet | Kind::DaemonSet => (Amount::Count(0), Amount::Count(1)),
+        };
+        let rolling = self.rolling_update;
+        match (self.r#type.as_str(), kind) {
+            ("Recreate", Kind::Deployment | Kind::StatefulSet) => Ok(Strategy::Recreate),
+            ("OnDelete", Kind::StatefulSet | Kind::DaemonSet) => Ok(Strategy::OnDelete),
+            ("" | "RollingUpdate", _) => Ok(Strategy::Rolling {
+                max_surge: rolling.max_surge.filter(|_| kind != Kind::StatefulSet).unwrap_or(surge),
+                max_unavailable: rolling.max_unavailable.unwrap_or(unavailable),
+                partition: if kind == Kind::StatefulSet { rolling.partition.into() } else { 0 },
+            }),
+            (other, _) => Err(serde::de::Error::custom(format!("`{other}` is not an update strategy of a {kind}"))),
+        }
+    }
+}
+
+impl StatusJson {
+    fn summarize(self, kind: Kind) -> Status {
+        let (pods, updated, available) = match kind {
+            Kind::DaemonSet => (self.current_number_scheduled, self.updated_number_scheduled, self.number_available),
+            Kind::Deployment | Kind::StatefulSet => (self.replicas, self.updated_replicas, self.available_replicas),
+        };
+        let progressing = Condition::find(&self.conditions, "Progressing");
+        let unavailable = Condition::find(&self.conditions, "Available").filter(|condition| !condition.is_true());
+        Status {
+            observed_generation: self.observed_generation,
+            desired: self.desired_number_scheduled.into(),
+            pods: pods.into(),
+            updated: updated.into(),
+            available: available.into(),
+            between_revisions: self.current_revision != self.update_revision,
+            progress_reason: progressing.map(|condition| condition.reason.clone()).unwrap_or_default(),
+            progressed_at: progressing.and_then(|condition| condition.last_update_time),
+            unavailable_since: unavailable.and_then(|condition| condition.last_transition_time),
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! The policy files that are compiled into the binary.
+
+use super::{LoadError, PolicyFile, nearest};
+
+const BUILT_IN: [(&str, &str); 3] = [
+    ("default", include_str!("../../policies/default.yaml")),
+    ("profiles/storage", include_str!("../../policies/profiles/storage.yaml")),
+    ("profiles/controllers", include_str!("../../policies/profiles/controllers.yaml")),
+];
+
+/// Files that a user turns on by name.
+pub const PACKS: [(&str, &str); 3] = [
+    ("known-singletons", include_str!("../../policies/known-singletons.yaml")),
+    ("rook", include_str!("../../policies/rook.yaml")),
+    ("trident", include_str!("../../policies/trident.yaml")),
+];
+
+fn file((name, text): &(&str, &str)) -> PolicyFile {
+    PolicyFile { name: format!("policies/{name}.yaml"), text: text.to_string() }
+}
+
+pub(super) fn built_in() -> Vec<PolicyFile> {
+    BUILT_IN.iter().map(file).collect()
+}
+
+pub(super) fn packs(names: &[String]) -> Result<Vec<PolicyFile>, Vec<LoadError>> {
+    if let Some(unknown) = names.iter().find(|name| !PACKS.iter().any(|pack| pack.0 == *name)) {
+        let message = format!("unknown pack `{unknown}`{}", nearest(unknown, PACKS.map(|pack| pack.0)));
+        return Err(vec![LoadError { file: "--pack".into(), line: 0, message }]);
+    }
+    Ok(PACKS.iter().filter(|pack| names.iter().any(|name| name == pack.0)).map(file).collect())
+}

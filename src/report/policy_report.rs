@@ -1,0 +1,76 @@
+//! A namespace's findings as OpenReports or wgpolicyk8s.io reports, which share one format.
+
+use crate::engine::{Finding, Verdict};
+use crate::model::{ResourceType, keys, stable_hash};
+use serde_json::{Value, json};
+
+/// The annotation that tells whether a stored report is current.
+pub const REPORT_HASH: &str = "keelhold.dev/hash";
+const MOST_RESULTS: usize = 250;
+const MOST_REPORTS: usize = 8;
+const MAX_MESSAGE_BYTES: usize = 1_024;
+
+pub struct PolicyReport<'a> {
+    pub name: String,
+    pub hash: String,
+    findings: &'a [Finding],
+    /// How many findings of the namespace are in no report.
+    omitted: usize,
+}
+
+/// Past the limits, the least severe findings are left out.
+pub fn policy_reports(findings: &mut [Finding]) -> impl Iterator<Item = PolicyReport<'_>> {
+    findings.sort_by_key(|finding| std::cmp::Reverse(finding.verdict));
+    let omitted = findings.len().saturating_sub(MOST_RESULTS * MOST_REPORTS);
+    findings.chunks(MOST_RESULTS).take(MOST_REPORTS).enumerate().map(move |(index, findings)| {
+        let omitted = if index + 1 == MOST_REPORTS { omitted } else { 0 };
+        let parts = findings.iter().flat_map(|finding| {
+            [&finding.object.uid, finding.rule.name(), finding.verdict.name(), &finding.message, &finding.help]
+        });
+        let hash = format!("{:016x}-{omitted}", stable_hash(&parts.collect::<Vec<_>>()));
+        PolicyReport { name: if index == 0 { "keelhold".into() } else { format!("keelhold-{index}") }, hash, findings, omitted }
+    })
+}
+
+fn result_and_severity(verdict: Verdict) -> (&'static str, &'static str) {
+    match verdict {
+        Verdict::Deny => ("fail", "high"),
+        Verdict::Fix | Verdict::Warn => ("warn", "medium"),
+        Verdict::Audit => ("warn", "low"),
+        Verdict::Exempt => ("skip", "info"),
+    }
+}
+
+impl PolicyReport<'_> {
+    /// Results carry no time, so that a report changes only when a finding does.
+    pub fn to_json(&self, resource: &ResourceType) -> Value {
+        let results = self.findings.iter().map(|finding| {
+            let ((result, severity), object) = (result_and_severity(finding.verdict), &finding.object);
+            let message = format!("{}. {}", finding.message, finding.help);
+            json!({
+                "source": "keelhold",
+                "category": "Upgrade safety",
+                "policy": finding.rule.name(),
+                "rule": finding.rule.name(),
+                "result": result,
+                "severity": severity,
+                "message": message[..message.floor_char_boundary(MAX_MESSAGE_BYTES)],
+                "resources": [{"apiVersion": object.api_version, "kind": object.kind, "namespace": object.namespace, "name": object.name, "uid": object.uid}],
+                "properties": {"action": finding.verdict.name(), "path": finding.path},
+            })
+        });
+        let count =
+            |result| (result, self.findings.iter().filter(|finding| result_and_severity(finding.verdict).0 == result).count());
+        json!({
+            "apiVersion": resource.api_version,
+            "kind": resource.kind,
+            "metadata": {
+                "name": self.name,
+                "labels": {keys::MANAGED_BY: "keelhold"},
+                "annotations": {REPORT_HASH: self.hash, "keelhold.dev/omitted": self.omitted.to_string()},
+            },
+            "summary": Value::from_iter(["pass", "fail", "warn", "error", "skip"].map(count)),
+            "results": results.collect::<Value>(),
+        })
+    }
+}

@@ -1,0 +1,53 @@
+use super::{Check, Rule, Settings, Subject, Violation, underway};
+use crate::model::{Duration, ObjectRef, ResourceType, View, Workload};
+use jiff::Timestamp;
+
+pub static RULE: Rule = Rule {
+    name: "delete-during-rollout",
+    summary: "A workload, or a custom resource that owns one, is deleted while a new revision replaces an old one.",
+    documentation: "\
+Deleting a workload half-way through a rollout takes the old pods that still work together with the new ones that may
+not, and with them the revision to roll back to.
+
+A first install, plain scaling, a crashed pod or a dead node at rest is not a rollout. The guard ends at
+`ProgressDeadlineExceeded`, or after `expiresAfter` without progress, paused or not. The denial says when, and gives a
+`kubectl annotate` command that overrides it at once, even where a policy forbids other annotation exemptions.
+
+Never held: a workload that was down before its rollout; a delete by the garbage collector, the namespace controller or
+the controller manager; an orphan delete; anything in a terminating namespace; and a workload whose service account is
+gone or newer than it.",
+    settings: &[("expiresAfter", "30m", "How long a rollout may go without progress and still be guarded.")],
+    can_fix: false,
+    check: Check::Deletion(check),
+};
+
+fn check(subject: &Subject, settings: &Settings) -> Vec<Violation> {
+    let workload = subject.workload;
+    let describe = |until| describe_hold(&format!("it is rolling out ({})", workload.progress_text()), until);
+    hold(workload, subject.view, settings).map(describe).into_iter().collect()
+}
+
+pub fn describe_hold(state: &str, until: Timestamp) -> Violation {
+    let help = format!("Wait for the rollout to finish, or roll it back. Without progress, this hold expires at {until:.0}");
+    Violation::new("status", format!("{state}, so deleting it now would take the old pods along with the new"), help)
+}
+
+/// Until when a delete of the workload is held, if it is.
+pub fn hold(workload: &Workload, view: &View, settings: &Settings) -> Option<Timestamp> {
+    let rollout = underway(workload, view).filter(|rollout| !rollout.was_down_before && !workload.is_past_progress_deadline())?;
+    let until = settings.expires_after().after(rollout.progressed.unwrap_or(view.now));
+    (view.now < until && has_its_service_account(workload, view)).then_some(until)
+}
+
+/// Helm and operators remove the account whether or not the delete passed, and that cuts the pods off.
+fn has_its_service_account(workload: &Workload, view: &View) -> bool {
+    if !view.is_live() {
+        return true;
+    }
+    let name = &workload.pod.service_account;
+    let account = view.object(ObjectRef::new(ResourceType::new("v1", "ServiceAccount"), &workload.meta.namespace, name));
+    // A new namespace gets its default account a moment after it can take workloads.
+    let allowance = Duration::seconds(if name == "default" { 2 } else { 0 });
+    let created = workload.meta.creation_timestamp.map(|created| allowance.after(created));
+    account.known().is_some_and(|account| account.meta.creation_timestamp <= created)
+}

@@ -1,0 +1,27 @@
+use super::{Check, Coverage, Rule, Violation, listed};
+use crate::model::Source;
+
+pub static RULE: Rule = Rule {
+    name: "overlapping-disruption-budgets",
+    summary: "Two budgets cover one pod.",
+    documentation: "\
+The API server refuses to evict a pod that more than one budget selects, whatever the budgets allow, and `kubectl drain`
+fails instead of waiting.
+
+Narrow the selectors, or remove one of the budgets. A budget that Keelhold made does not count: it is withdrawn.",
+    settings: &[],
+    can_fix: false,
+    check: Check::Budget(|coverage| check(coverage).into_iter().collect()),
+};
+
+fn check(Coverage { budget, workloads }: &Coverage) -> Option<Violation> {
+    workloads.iter().filter(|subject| subject.pods() != Some(0)).find_map(|subject| {
+        let workload = subject.workload;
+        let mut others = subject.view.read(Source::Budgets)?.budgets_covering(&workload.meta.namespace, &workload.pod.labels);
+        others.retain(|other| other.meta.name != budget.meta.name && !other.meta.is_made_by_keelhold());
+        let names = listed(others.iter().map(|other| other.meta.name.as_str()));
+        let message = format!("the pods of {workload} are also covered by {names}, so evicting them fails");
+        (!others.is_empty())
+            .then(|| Violation::new("spec.selector", message, "Narrow the selectors so that each pod has one budget"))
+    })
+}

@@ -1,0 +1,40 @@
+use super::subject::SecondPod;
+use super::{Check, Rule, Settings, Subject, Violation};
+use crate::model::{Kind, Strategy};
+
+pub static RULE: Rule = Rule {
+    name: "single-replica-recreate",
+    summary: "A Deployment has the Recreate strategy and one replica, or states none.",
+    documentation: "\
+Recreate ends the only pod before it starts the new one. Every upgrade is an outage, and it has no end if the old pod
+is stuck in Terminating or the new one cannot start. The rule also applies when a scale-down reaches one replica;
+autoscalers are only warned.
+
+If the controller elects a leader, use `RollingUpdate`. Many cannot, or mount a volume that only one pod can have.
+Those are right to use Recreate: exempt them with a reason. The `known-singletons` pack does so for well-known ones.",
+    settings: &[],
+    can_fix: false,
+    check: Check::Workload(check),
+};
+
+fn check(subject: &Subject, _: &Settings) -> Vec<Violation> {
+    let workload = subject.workload;
+    if workload.kind != Kind::Deployment || workload.strategy != Strategy::Recreate || subject.replicas() != 1 {
+        return Vec::new();
+    }
+    let replicas = if workload.replicas.is_some() { "1 replica" } else { "1 replica (the default)" };
+    let message =
+        format!("strategy Recreate with {replicas}: an upgrade ends the only pod first, and never finishes if that pod is stuck");
+    let change = if workload.pod.host_ports.is_empty() {
+        "set spec.strategy.type to RollingUpdate"
+    } else {
+        "set spec.strategy.type to RollingUpdate, given a second node with its host ports free"
+    };
+    let help = match subject.second_pod() {
+        SecondPod::Unknown if subject.programs.iter().all(|program| program.profile.is_some()) => {
+            "It cannot elect a leader, so two copies may not be safe".into()
+        }
+        second_pod => second_pod.advise(change),
+    };
+    vec![Violation::new("spec.strategy.type", message, help).offering_exemption()]
+}

@@ -1,0 +1,52 @@
+use super::{Check, Rule, Settings, Subject, Violation};
+use crate::model::{Duration, Kind, Strategy};
+
+pub static RULE: Rule = Rule {
+    name: "slow-rollout",
+    summary: "Even the fastest possible rollout outlasts the time budget.",
+    documentation: "\
+Upgrades and CA rotations run under time limits, and one slow workload fails the whole run. The least time is the number
+of batches times what each must wait: its probes' `initialDelaySeconds`, `minReadySeconds`, and a `preStop` sleep where
+the old pod has to end first. Real rollouts take longer.
+
+Shorten those waits, update more pods at a time, or raise `budget`.",
+    settings: &[("budget", "10m", "The longest acceptable rollout.")],
+    can_fix: false,
+    check: Check::Workload(check),
+};
+
+fn check(subject: &Subject, settings: &Settings) -> Vec<Violation> {
+    let budget = settings.budget.unwrap_or(Duration::minutes(10));
+    let (batches, each) = batches(subject);
+    let least = least_duration(subject);
+    if least <= budget {
+        return Vec::new();
+    }
+    let message = format!("a rollout takes at least {least} ({batches} x {each}), which is over the budget of {budget}");
+    let help = "Shorten initialDelaySeconds, minReadySeconds or the preStop sleep, or raise this rule's budget";
+    vec![Violation::new(subject.workload.kind.strategy_path(), message, help)]
+}
+
+/// A lower bound on the time that a rollout takes.
+pub fn least_duration(subject: &Subject) -> Duration {
+    let (batches, each) = batches(subject);
+    Duration::seconds(batches.saturating_mul(each.as_seconds()))
+}
+
+fn batches(subject: &Subject) -> (i64, Duration) {
+    let workload = subject.workload;
+    let containers = &workload.pod.containers;
+    let start = i64::from(containers.iter().map(|container| container.ready_delay_seconds).max().unwrap_or(0))
+        + workload.min_ready_seconds;
+    let stop = i64::from(containers.iter().map(|container| container.pre_stop_sleep_seconds).max().unwrap_or(0));
+    if start + stop == 0 || workload.strategy == Strategy::OnDelete {
+        return (0, Duration::default());
+    }
+    let pods = subject.pods().unwrap_or(1);
+    let updated = (pods - workload.partition()).max(0);
+    let (surge, unavailable) = workload.rolling_limits(pods).unwrap_or((0, pods));
+    let waits_for_old_pod = surge == 0 && (workload.kind != Kind::Deployment || workload.strategy == Strategy::Recreate);
+    let each = start + if waits_for_old_pod { stop.min(workload.pod.termination_grace_seconds) } else { 0 };
+    let at_once = (surge + unavailable).max(1);
+    ((updated + at_once - 1) / at_once, Duration::seconds(each))
+}

@@ -1,0 +1,105 @@
+//! Writes a decision as an AdmissionReview.
+
+use crate::engine::{Decision, Finding, Mode, Verdict};
+use crate::report::printable;
+use base64::Engine;
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+/// The API server cuts every warning short once a request's warnings pass 4,096 characters in all.
+const WARNING_BUDGET: usize = 3_000;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Review<'a> {
+    api_version: &'static str,
+    kind: &'static str,
+    response: Response<'a>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Response<'a> {
+    uid: &'a str,
+    allowed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<Status>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    patch_type: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    patch: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    audit_annotations: BTreeMap<&'static str, String>,
+}
+
+#[derive(Serialize)]
+struct Status {
+    code: u16,
+    reason: &'static str,
+    message: String,
+}
+
+pub fn encode(uid: &str, decision: &Decision) -> Vec<u8> {
+    let is_denied = decision.is_denied();
+    let patch = Some(&decision.patch).filter(|patch| !patch.is_empty()).and_then(|patch| serde_json::to_vec(patch).ok());
+    let response = Response {
+        uid,
+        allowed: !is_denied,
+        // Not 409 or 422, which `kubectl apply --force` and Flux answer by deleting the object.
+        status: is_denied.then(|| Status { code: 403, reason: "Forbidden", message: denial(decision) }),
+        patch_type: patch.as_ref().map(|_| "JSONPatch"),
+        patch: patch.map(|patch| base64::prelude::BASE64_STANDARD.encode(patch)),
+        warnings: warnings(decision, is_denied),
+        audit_annotations: audit_annotations(decision),
+    };
+    let mut body = Vec::with_capacity(1024);
+    // These types always serialize.
+    let _ = serde_json::to_writer(&mut body, &Review { api_version: "admission.k8s.io/v1", kind: "AdmissionReview", response });
+    body
+}
+
+fn denial(decision: &Decision) -> String {
+    let denials = decision.findings.iter().filter(|finding| finding.verdict == Verdict::Deny);
+    let denials = denials.map(|finding| printable(&finding.text(decision.mode)).into_owned());
+    let message = decision.refusal.iter().cloned().chain(denials).collect::<Vec<_>>().join("\n");
+    // Flux deletes an object whose error has this word, and a name may hold it. A shell reads the quotes as nothing.
+    message.replace("mmutable", "mmut''able").replace("MMUTABLE", "MMUT''ABLE")
+}
+
+fn warnings(decision: &Decision, is_denied: bool) -> Vec<String> {
+    let is_told = |finding: &&Finding| {
+        decision.mode != Mode::Audit
+            && finding.is_new
+            && finding.verdict >= Verdict::Warn
+            && !(is_denied && finding.verdict == Verdict::Deny)
+    };
+    let mut findings: Vec<_> = decision.findings.iter().filter(is_told).collect();
+    findings.sort_by_key(|finding| std::cmp::Reverse(finding.verdict));
+    let mut warnings: Vec<String> = decision.notices.iter().map(|notice| printable(notice).into()).collect();
+    for (shown, finding) in findings.iter().enumerate() {
+        let text = printable(&finding.text(decision.mode)).into_owned();
+        if shown > 0 && warnings.iter().map(String::len).sum::<usize>() + text.len() > WARNING_BUDGET {
+            let mut rules: Vec<_> = findings[shown..].iter().map(|finding| format!("[{}]", finding.rule)).collect();
+            rules.dedup();
+            warnings.push(format!("{} and more: `keelhold check` lists every finding", rules.join(" ")));
+            break;
+        }
+        warnings.push(text);
+    }
+    warnings
+}
+
+/// One annotation for each rule, such as `single-replica-recreate: "deny: ..."`.
+fn audit_annotations(decision: &Decision) -> BTreeMap<&'static str, String> {
+    let mut annotations = BTreeMap::new();
+    for finding in &decision.findings {
+        let detail = if finding.verdict == Verdict::Exempt { &finding.help } else { &finding.message };
+        annotations.entry(finding.rule.name()).or_insert_with(|| [finding.verdict.name(), detail].join(": "));
+    }
+    if !annotations.is_empty() {
+        annotations.insert("mode", decision.mode.name().into());
+    }
+    annotations
+}

@@ -1,0 +1,154 @@
+//! A parsed value that knows where it was written.
+
+use crate::model::Name;
+use serde::ser::{Serialize, Serializer};
+use serde_json::{Number, Value};
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub(super) content: Content,
+    pub(super) start: u32,
+    pub(super) end: u32,
+    pub(super) is_flow: bool,
+    /// Written as `*name`: the span is the alias's, and the children's are the anchor's.
+    pub(super) is_alias: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Content {
+    Null,
+    Bool(bool),
+    Number(Number),
+    Text(Name),
+    List(Box<[Node]>),
+    Map(Box<[Entry]>),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Entry {
+    pub key: Name,
+    pub key_start: u32,
+    pub is_merged: bool,
+    pub value: Node,
+}
+
+impl Node {
+    pub fn offset(&self) -> usize {
+        self.start as usize
+    }
+
+    pub fn end(&self) -> usize {
+        self.end as usize
+    }
+
+    pub fn is_map(&self) -> bool {
+        matches!(self.content, Content::Map(_))
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self.content, Content::Null)
+    }
+
+    pub(super) fn entries(&self) -> &[Entry] {
+        if let Content::Map(entries) = &self.content { entries } else { &[] }
+    }
+
+    pub(super) fn entry(&self, key: &str) -> Option<&Entry> {
+        self.entries().iter().find(|entry| entry.key == key)
+    }
+
+    pub fn items(&self) -> &[Node] {
+        if let Content::List(items) = &self.content { items } else { &[] }
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        if let Content::Text(text) = &self.content { Some(text) } else { None }
+    }
+
+    /// The node at a path such as `spec.containers[0].args`.
+    pub fn at(&self, path: &str) -> Option<&Node> {
+        steps(path).try_fold(self, |node, step| node.step(step).map(|(_, child)| child))
+    }
+
+    pub fn text_at(&self, path: &str) -> Option<&str> {
+        self.at(path)?.as_str()
+    }
+
+    /// The offset of the path's last key or item, or of the nearest one above it that is written.
+    pub fn locate(&self, path: &str) -> usize {
+        let mut found = (self.offset(), self);
+        for step in steps(path) {
+            let Some(next) = found.1.step(step) else { break };
+            found = next;
+        }
+        found.0
+    }
+
+    fn step(&self, step: &str) -> Option<(usize, &Node)> {
+        match step.strip_suffix(']') {
+            Some(index) => self.items().get(index.parse::<usize>().ok()?).map(|item| (item.offset(), item)),
+            None => self.entry(step).map(|entry| (entry.key_start as usize, &entry.value)),
+        }
+    }
+
+    /// As JSON, without the null fields that Kubernetes treats as absent.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default()
+    }
+
+    pub fn to_value(&self) -> Value {
+        serde_json::to_value(self).unwrap_or_default()
+    }
+
+    /// Like [`Self::to_json`], with the name and namespace that a client would fill in.
+    pub fn to_json_with_metadata(&self, name: &str, namespace: &str) -> String {
+        #[derive(serde::Serialize)]
+        struct Object<'a> {
+            metadata: Metadata<'a>,
+            #[serde(flatten)]
+            rest: Fields<'a>,
+        }
+        #[derive(serde::Serialize)]
+        struct Metadata<'a> {
+            name: &'a str,
+            namespace: &'a str,
+            #[serde(flatten)]
+            rest: Fields<'a>,
+        }
+        let rest = Fields { entries: self.at("metadata").map(Node::entries).unwrap_or_default(), except: &["name", "namespace"] };
+        let object = Object {
+            metadata: Metadata { name, namespace, rest },
+            rest: Fields { entries: self.entries(), except: &["metadata"] },
+        };
+        serde_json::to_string(&object).unwrap_or_default()
+    }
+}
+
+struct Fields<'a> {
+    entries: &'a [Entry],
+    except: &'a [&'a str],
+}
+
+impl Serialize for Fields<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let kept = self.entries.iter().filter(|entry| !entry.value.is_null() && !self.except.contains(&entry.key.as_str()));
+        serializer.collect_map(kept.map(|entry| (&entry.key, &entry.value)))
+    }
+}
+
+fn steps(path: &str) -> impl Iterator<Item = &str> {
+    path.split(['.', '[']).filter(|step| !step.is_empty())
+}
+
+impl Serialize for Node {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match &self.content {
+            Content::Null => serializer.serialize_unit(),
+            Content::Bool(value) => serializer.serialize_bool(*value),
+            Content::Number(number) => number.serialize(serializer),
+            Content::Text(text) => serializer.serialize_str(text),
+            Content::List(items) => serializer.collect_seq(items),
+            Content::Map(entries) => Fields { entries, except: &[] }.serialize(serializer),
+        }
+    }
+}
