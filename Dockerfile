@@ -1,0 +1,11 @@
+FROM docker.io/library/rust:1.95-bookworm AS build
+WORKDIR /src
+COPY . .
+RUN cargo build --release --locked && scripts/rootfs target/release/keelhold /rootfs
+
+FROM scratch
+COPY --from=build /rootfs /
+# Numeric, so that runAsNonRoot can be verified. Any other user works too.
+USER 65532:65532
+ENTRYPOINT ["/usr/local/bin/keelhold"]
+CMD ["--help"]

@@ -1,0 +1,45 @@
+groups:
+  - name: keelhold
+    rules:
+      - alert: KeelholdHasNoLeader
+        expr: absent(keelhold_leader == 1)
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Keelhold is down or has no leader, so budgets and findings are not kept current.
+      - alert: KeelholdPolicyInvalid
+        expr: min(keelhold_policy_valid) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Keelhold cannot load its latest policies, and runs on the last good ones.
+      - alert: KeelholdDegraded
+        expr: max(keelhold_problems) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Keelhold has a standing problem. The Events of its policy ConfigMap say which.
+      - alert: KeelholdCertificateExpiring
+        expr: min(keelhold_certificate_expiry_timestamp_seconds) - time() < 7 * 86400
+        for: 15m
+        labels: {severity: critical}
+        annotations:
+          summary: Keelhold's certificate expires within a week.
+      - alert: KeelholdSlow
+        expr: histogram_quantile(0.99, sum by (le) (rate(keelhold_admission_duration_seconds_bucket[5m]))) > 0.5
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Keelhold's decisions take over half a second, so its lookups are slow.
+      - alert: KeelholdRolloutStuck
+        expr: sum(keelhold_findings{rule="stuck-rollout", action!="exempt"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A controller's rollout is stuck. `keelhold audit -A --all` names the pod that holds it.
+      - alert: KeelholdGateShut
+        expr: sum by (gate) (rate(keelhold_gate_holds_total{mode="enforce"}[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The gate {{ $labels.gate }} has been holding updates for 15 minutes.

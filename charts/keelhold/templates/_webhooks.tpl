@@ -1,0 +1,91 @@
+{{/* One webhook entry. Takes root, name, path, failurePolicy, rules, namespaces, and optionally objects and condition. */}}
+{{- define "keelhold.webhook" }}
+- name: {{ .name }}.keelhold.dev
+  admissionReviewVersions: [v1]
+  sideEffects: NoneOnDryRun
+  failurePolicy: {{ .failurePolicy }}
+  timeoutSeconds: 5
+  {{- if eq .path "/mutate" }}
+  reinvocationPolicy: IfNeeded
+  {{- end }}
+  clientConfig:
+    service:
+      name: {{ include "keelhold.name" .root }}
+      namespace: {{ .root.Release.Namespace | quote }}
+      path: {{ .path }}
+      port: 443
+    {{- if and (eq .root.Values.tls.source "secret") .root.Values.tls.caBundle }}
+    caBundle: {{ b64enc .root.Values.tls.caBundle }}
+    {{- end }}
+  namespaceSelector:
+    matchExpressions: {{- toYaml .namespaces | nindent 6 }}
+  {{- with .objects }}
+  objectSelector:
+    matchExpressions: {{- toYaml . | nindent 6 }}
+  {{- end }}
+  {{- with .condition }}
+  matchConditions:
+    - name: fails-open-or-closed
+      expression: {{ quote . }}
+  {{- end }}
+  rules: {{- toYaml .rules | nindent 4 }}
+{{- end -}}
+
+{{/* The selector requirement for the namespaces that are judged, with kube-system if withSystem and the values allow. */}}
+{{- define "keelhold.judgedNamespaces" -}}
+{{- $excluded := concat (list .root.Release.Namespace) (.root.Values.excludeNamespaces | default list) -}}
+{{- if not (and .withSystem .root.Values.includeKubeSystem) -}}
+{{- $excluded = append $excluded "kube-system" -}}
+{{- end -}}
+{{- toJson (dict "key" "kubernetes.io/metadata.name" "operator" "NotIn" "values" (uniq $excluded)) -}}
+{{- end -}}
+
+{{/*
+The entries for workloads. Takes root, path and rules.
+
+Under failurePolicy Fail, what Keelhold would never refuse goes to entries that fail open, so that it works while
+Keelhold is down: Kubernetes' own controllers, objects that are being deleted, scaling up, and relaxed namespaces.
+*/}}
+{{- define "keelhold.workloadWebhooks" -}}
+{{- $judged := include "keelhold.judgedNamespaces" (dict "root" .root) | fromJson -}}
+{{- $open := merge (dict "failurePolicy" "Ignore") . -}}
+{{- /* No namespace selector keeps a cluster-scoped resource out, so only one entry may take those. */ -}}
+{{- $namespacedRules := list -}}
+{{- range .rules -}}
+{{- $namespacedRules = append $namespacedRules (merge (dict "scope" "Namespaced") .) -}}
+{{- end -}}
+{{- $namespaced := merge (dict "rules" $namespacedRules) $open -}}
+{{- if eq (include "keelhold.failurePolicy" .root) "Fail" -}}
+{{- $relaxed := dict "key" "keelhold.dev/mode" "values" (list "warn" "audit") -}}
+{{- $enforced := list $judged (merge (dict "operator" "NotIn") $relaxed) -}}
+{{- $users := list "system:kube-controller-manager" -}}
+{{- range list "generic-garbage-collector" "namespace-controller" "horizontal-pod-autoscaler" "deployment-controller" -}}
+{{- $users = append $users (printf "system:serviceaccount:kube-system:%s" .) -}}
+{{- end -}}
+{{- $neverRefused := list
+      (printf "request.userInfo.username in %s" (toJson $users))
+      "oldObject != null && has(oldObject.metadata.deletionTimestamp)"
+      "request.kind.kind == 'Scale' && object.?spec.?replicas.orValue(0) >= oldObject.?spec.?replicas.orValue(0)"
+    | join " || " -}}
+{{- include "keelhold.webhook" (merge (dict "name" "workloads" "failurePolicy" "Fail" "namespaces" $enforced "condition" (printf "!(%s)" $neverRefused)) .) -}}
+{{- include "keelhold.webhook" (merge (dict "name" "never-refused" "namespaces" $enforced "condition" $neverRefused) $open) -}}
+{{- include "keelhold.webhook" (merge (dict "name" "relaxed-namespaces" "namespaces" (list $judged (merge (dict "operator" "In") $relaxed))) $namespaced) -}}
+{{- else -}}
+{{- include "keelhold.webhook" (merge (dict "name" "workloads" "namespaces" (list $judged)) $open) -}}
+{{- end -}}
+{{- if and .root.Values.includeKubeSystem (ne .root.Release.Namespace "kube-system") -}}
+{{- $system := list (dict "key" "kubernetes.io/metadata.name" "operator" "In" "values" (list "kube-system")) -}}
+{{- include "keelhold.webhook" (merge (dict "name" "kube-system" "namespaces" $system) $namespaced) -}}
+{{- end -}}
+{{- end -}}
+
+{{- define "keelhold.webhookMetadata" -}}
+name: {{ include "keelhold.name" . }}
+labels: {{- include "keelhold.labels" . | nindent 2 }}
+annotations:
+  # Otherwise AKS edits the namespace selectors, and the next server-side apply conflicts.
+  admissions.enforcer/disabled: "true"
+  {{- if eq .Values.tls.source "certManager" }}
+  cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ include "keelhold.name" . }}
+  {{- end }}
+{{- end -}}
