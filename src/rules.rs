@@ -105,7 +105,7 @@ impl Violation {
 
 macro_rules! registry {
     ($($id:ident => $module:ident,)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Deserialize, serde::Serialize, schemars::JsonSchema)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, schemars::JsonSchema)]
         #[serde(rename_all = "kebab-case")]
         pub enum RuleId { $($id,)* }
 
@@ -146,6 +146,16 @@ impl RuleId {
 
     pub fn from_name(name: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|rule| rule.name() == name)
+    }
+}
+
+/// Read as a string, because the path of an error is lost under a map key that is an enum.
+impl<'de> serde::Deserialize<'de> for RuleId {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        static NAMES: std::sync::LazyLock<Vec<&str>> =
+            std::sync::LazyLock::new(|| RuleId::ALL.iter().map(|rule| rule.name()).collect());
+        let name = String::deserialize(deserializer)?;
+        Self::from_name(&name).ok_or_else(|| serde::de::Error::unknown_variant(&name, &NAMES))
     }
 }
 

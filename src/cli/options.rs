@@ -9,7 +9,7 @@ use std::path::PathBuf;
 #[derive(Clone, clap::Args)]
 pub struct PolicyOptions {
     /// A policy file, or a folder of them, on top of the built-in policy. May be repeated.
-    #[arg(long = "policy", value_name = "PATH")]
+    #[arg(id = "policy", long = "policy", value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     /// A shipped policy file to turn on. May be repeated.
     #[arg(long = "pack", alias = "packs", value_name = "NAME", value_delimiter = ',', value_parser = PACKS.map(|pack| pack.0))]

@@ -26,7 +26,7 @@ enum FailOn {
 #[derive(clap::Args)]
 pub struct OutputOptions {
     /// The output format.
-    #[arg(short, long = "output", value_name = "FORMAT", default_value = "text")]
+    #[arg(short = 'o', long = "output", value_name = "FORMAT", default_value = "text")]
     pub format: Format,
     /// List audit-only and exempt findings too.
     #[arg(long)]

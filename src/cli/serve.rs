@@ -57,7 +57,7 @@ struct ClusterArguments {
     #[arg(long, default_value = "keelhold")]
     name: String,
     /// The ConfigMap of policy files.
-    #[arg(long, value_name = "NAME", conflicts_with = "paths")]
+    #[arg(long, value_name = "NAME", conflicts_with = "policy")]
     policy_config_map: Option<String>,
     /// A namespace that is audited, but never judged at admission or changed. May be repeated.
     #[arg(long = "exclude-namespace", value_name = "NAME")]

@@ -144,8 +144,10 @@ fn carry_over(context: Context, request: &Request, subject: &Subject, draft: &mu
                 .find(|(name, _)| *name == container.name)
                 .map(|(_, flag)| flag.to_string())
         };
-        let Some(flag) = recorded(incoming).or_else(|| recorded(old?)) else { continue };
         let before = old.and_then(|old| old.pod.containers.iter().find(|before| before.name == container.name));
+        // A manifest that was once exported from a cluster may carry a record that is out of date.
+        let is_in_use = |flag: &String| container.args.contains(flag) || before.is_some_and(|before| before.args.contains(flag));
+        let Some(flag) = [Some(incoming), old].into_iter().flatten().filter_map(recorded).find(is_in_use) else { continue };
         let is_same_image = before.is_none_or(|before| before.image == container.image);
         let is_accepted = program.flag() == Some(flag.as_str());
         if container.args.contains(&flag) {

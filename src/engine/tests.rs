@@ -1,1 +1,266 @@
+//! Decisions against a cluster that exists only as data.
 
+#[path = "../../tests/support/objects.rs"]
+mod objects;
+
+mod admission;
+mod budgets;
+mod deletion;
+mod gates;
+mod incidents;
+mod injection;
+mod properties;
+mod rules;
+
+use super::{Context, Decision, Envelope, Finding, Operation, Options, Request, Verdict};
+use crate::model::{
+    self, Answer, Answers, CustomObject, Duration, Fact, History, Inventory, Kind, Lookup, Observation, Origin, ResourceType,
+    Source, View, Workload,
+};
+use crate::policy::{PolicyFile, PolicySet};
+use jiff::Timestamp;
+use objects::*;
+use serde_json::{Value, json};
+use std::sync::{Arc, LazyLock};
+
+const NAMESPACE: &str = "team";
+const CREATED: &str = "2030-01-01T00:00:00Z";
+const PROVISIONER: &str = "registry.k8s.io/sig-storage/csi-provisioner:v5.0.1";
+const TRIDENT: &str = "docker.io/netapp/trident:26.06.0";
+
+static BUILT_IN: LazyLock<Arc<PolicySet>> = LazyLock::new(|| Arc::new(PolicySet::load(&[], &[]).unwrap()));
+
+struct World {
+    policies: Arc<PolicySet>,
+    options: Options,
+    inventory: Inventory,
+    history: History,
+    /// Answers that differ from a healthy cluster's.
+    answers: Answers,
+    now: Timestamp,
+    user: &'static str,
+}
+
+fn stored(object: &Object) -> Object {
+    let uid = object.0["metadata"]["uid"].as_str().unwrap_or(object.name());
+    object.clone().metadata(json!({"namespace": NAMESPACE, "uid": uid, "creationTimestamp": CREATED}))
+}
+
+fn owner(name: &str) -> Value {
+    stored(&object("example.com/v1", "Widget", name)).0
+}
+
+fn nodes(count: usize) -> Vec<Object> {
+    (1..=count)
+        .map(|index| object("v1", "Node", &format!("node{index}")).label("kubernetes.io/hostname", &format!("node{index}")))
+        .collect()
+}
+
+fn whole(object: &Object) -> Fact<Answer> {
+    Fact::Known(Answer::Object(Arc::new(CustomObject::parse(&object.to_string()).unwrap())))
+}
+
+impl World {
+    /// A cluster in which the default service account may use Leases.
+    fn new() -> Self {
+        let mut inventory = Inventory::new(Origin::Cluster);
+        inventory.unread.clear();
+        let now = Duration::minutes(600).after(CREATED.parse().unwrap());
+        let mut world = Self {
+            policies: BUILT_IN.clone(),
+            options: Options::default(),
+            inventory,
+            history: History::loaded(),
+            answers: Answers::new(),
+            now,
+            user: "someone",
+        };
+        world.put(&[object("v1", "Namespace", NAMESPACE)]);
+        world.put(&lease_access("default", &["get", "create", "update"]));
+        world
+    }
+
+    fn with(objects: &[Object]) -> Self {
+        let mut world = Self::new();
+        world.put(objects);
+        world
+    }
+
+    fn policy(mut self, kind: &str, spec: Value) -> Self {
+        let text = object("keelhold.dev/v1", kind, "test").spec(spec).to_string();
+        self.policies = Arc::new(PolicySet::load(&[PolicyFile { name: "test".into(), text }], &[]).unwrap());
+        self
+    }
+
+    fn wait(&mut self, duration: &str) {
+        self.now = duration.parse::<Duration>().unwrap().after(self.now);
+    }
+
+    fn set(&mut self, object: &Object, is_present: bool) -> Option<Arc<Workload>> {
+        let source = Source::ALL.into_iter().find(|source| object.0["kind"] == source.names().1).unwrap();
+        let summary = is_present.then(|| source.parse(&stored(object).0.to_string()).unwrap());
+        match self.inventory.set(source, if source.is_namespaced() { NAMESPACE } else { "" }, object.name(), summary)? {
+            model::Object::Workload(previous) => Some(previous),
+            _ => None,
+        }
+    }
+
+    /// Stores objects, as a watch would show them.
+    fn put(&mut self, objects: &[Object]) {
+        for object in objects {
+            let previous = self.set(object, true);
+            let Some(workload) = self.workload(object) else { continue };
+            let (findings, tracks_rollouts) = self.decide(|context| super::observe(context, &workload));
+            self.history.observe(
+                &Observation { workload: &workload, previous: previous.as_deref(), findings: &findings, tracks_rollouts },
+                self.now,
+            );
+        }
+    }
+
+    fn remove(&mut self, object: &Object) {
+        if let Some(deleted) = self.set(object, false) {
+            self.history.observe_deletion(&deleted, self.now);
+        }
+    }
+
+    /// Every replica restarts, and finds only what was stored.
+    fn restart(&mut self) {
+        let stored: std::collections::BTreeMap<_, _> = self.history.records().map(|(_, key, record)| (key, record)).collect();
+        let stored = serde_json::to_string(&stored).unwrap();
+        self.history = History::loaded();
+        self.history.merge(NAMESPACE, serde_json::from_str(&stored).unwrap());
+        self.history.prune(
+            |kind, namespace, name| self.inventory.workload(Kind::from_name(kind).unwrap(), namespace, name).is_some(),
+            self.now,
+        );
+    }
+
+    fn workload(&self, object: &Object) -> Option<Arc<Workload>> {
+        self.inventory.workload(Kind::from_name(object.0["kind"].as_str()?)?, NAMESPACE, object.name()).cloned()
+    }
+
+    fn answer(&self, lookup: &Lookup) -> Fact<Answer> {
+        match lookup {
+            Lookup::Object(found) => whole(&stored(&object(&found.resource.api_version, &found.resource.kind, &found.name))),
+            Lookup::Workload(key) => self
+                .inventory
+                .workload(key.kind, &key.namespace, &key.name)
+                .map_or(Fact::Absent, |found| Fact::Known(Answer::Workload(found.clone()))),
+            Lookup::Revisions { .. } => Fact::Known(Answer::Revisions(Vec::new())),
+            Lookup::Pods { .. } => Fact::Known(Answer::Pods(Vec::new())),
+            Lookup::GateState(_) => Fact::Absent,
+            Lookup::LeaseAccess(_) | Lookup::Probe { .. } => Fact::Unknown,
+        }
+    }
+
+    fn decide<T>(&self, decide: impl Fn(Context) -> T) -> T {
+        let mut answers = self.answers.clone();
+        loop {
+            let view = View::new(&self.inventory, &self.history, &answers, self.now);
+            let outcome = decide(Context { policies: &self.policies, options: &self.options, view: &view });
+            let wanted = view.take_wanted();
+            if wanted.is_empty() {
+                return outcome;
+            }
+            answers.extend(wanted.into_iter().map(|lookup| (lookup.clone(), self.answer(&lookup))));
+        }
+    }
+
+    fn admit(&self, decide: fn(Context, &Request) -> Decision, new: Option<&Object>, old: Option<&Object>) -> Decision {
+        let [object, old_object] = [new, old].map(|object| object.map(|object| stored(object).0.to_string()));
+        let typed = &new.or(old).unwrap().0;
+        let envelope = Envelope {
+            operation: if old.is_none() {
+                Operation::Create
+            } else if new.is_none() {
+                Operation::Delete
+            } else {
+                Operation::Update
+            },
+            resource: ResourceType::new(typed["apiVersion"].as_str().unwrap(), typed["kind"].as_str().unwrap()),
+            plural: "deployments",
+            subresource: if typed["kind"] == "Scale" { "scale" } else { "" },
+            namespace: NAMESPACE,
+            user: self.user,
+            is_orphaning: false,
+            object: object.as_deref(),
+            old_object: old_object.as_deref(),
+        };
+        let request = Request::parse(envelope).unwrap();
+        self.decide(|context| decide(context, &request))
+    }
+
+    fn create(&self, object: &Object) -> Decision {
+        self.admit(super::validate, Some(object), None)
+    }
+
+    fn update(&self, old: &Object, new: &Object) -> Decision {
+        self.admit(super::validate, Some(new), Some(old))
+    }
+
+    fn delete(&self, object: &Object) -> Decision {
+        self.admit(super::validate, None, Some(object))
+    }
+
+    fn scale(&self, name: &str, from: u32, to: u32) -> Decision {
+        let scale = |replicas| object("autoscaling/v1", "Scale", name).replicas(replicas);
+        self.update(&scale(from), &scale(to))
+    }
+
+    /// The object as the mutating webhook leaves it.
+    fn mutated(&self, old: Option<&Object>, new: &Object) -> Object {
+        let mut patched = new.clone();
+        json_patch::patch(&mut patched.0, &self.admit(super::mutate, Some(new), old).patch).unwrap();
+        patched
+    }
+
+    fn findings(&self) -> Vec<Finding> {
+        self.decide(|context| super::survey(context, NAMESPACE).findings)
+    }
+
+    fn finding(&self, rule: &str) -> Option<Finding> {
+        self.findings().into_iter().find(|finding| finding.rule.name() == rule)
+    }
+
+    fn budget_changes(&self) -> Vec<super::BudgetChange> {
+        self.decide(|context| super::plan_budgets(context, NAMESPACE, &|_| true))
+    }
+}
+
+impl Object {
+    fn first_args(&self) -> &Value {
+        &self.0["spec"]["template"]["spec"]["containers"][0]["args"]
+    }
+
+    /// With a status in which every pod is updated and available.
+    fn settled(self) -> Self {
+        let replicas = self.0["spec"]["replicas"].as_i64().unwrap_or(1);
+        self.status(json!({"replicas": replicas, "updatedReplicas": replicas, "availableReplicas": replicas}))
+    }
+
+    fn status(self, status: Value) -> Self {
+        let generation = self.0["metadata"]["generation"].as_i64().unwrap_or(1);
+        self.metadata(json!({"generation": generation}))
+            .with(json!({"status": {"observedGeneration": generation}}))
+            .with(json!({"status": status}))
+    }
+}
+
+impl Decision {
+    fn denials(&self) -> Vec<&'static str> {
+        self.findings.iter().filter(|finding| finding.verdict == Verdict::Deny).map(|finding| finding.rule.name()).collect()
+    }
+
+    /// The text of a rule's finding, which must have this verdict.
+    #[track_caller]
+    fn says(&self, verdict: Verdict, rule: &str) -> String {
+        let finding = self.findings.iter().find(|finding| finding.rule.name() == rule && finding.verdict == verdict);
+        finding.unwrap_or_else(|| panic!("no {verdict:?} from {rule}: {:#?}", self.findings)).text(self.mode)
+    }
+}
+
+#[track_caller]
+fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "`{part}` is not in: {text}");
+}

@@ -100,7 +100,7 @@ impl Source {
     pub fn faulty_path(self, json: &str) -> Option<String> {
         let reader = &mut serde_json::Deserializer::from_str(json);
         match self {
-            Self::Workloads(_) => Workload::faulty_path(json),
+            Self::Workloads(kind) => Workload::faulty_path(kind, json),
             Self::Budgets => serde_path_to_error::deserialize::<_, Budget>(reader).err().map(|error| error.path().to_string()),
             _ => None,
         }

@@ -109,13 +109,16 @@ impl Workload {
     }
 
     /// The field that stops `json` from being read, as a path such as `spec.replicas`.
-    pub fn faulty_path(json: &str) -> Option<String> {
+    pub fn faulty_path(kind: Kind, json: &str) -> Option<String> {
         fn fault<T: serde::de::DeserializeOwned>(json: &str) -> Result<T, String> {
             serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json))
                 .map_err(|error| error.path().to_string())
         }
         match fault::<WorkloadJson>(json) {
-            Ok(workload) => fault::<PodTemplate>(workload.spec.template?.get()).err().map(|path| format!("spec.template.{path}")),
+            Ok(workload) => {
+                let in_template = workload.spec.template.and_then(|template| fault::<PodTemplate>(template.get()).err());
+                Some(in_template.map_or_else(|| format!("{}.type", kind.strategy_path()), |path| format!("spec.template.{path}")))
+            }
             Err(path) => Some(path),
         }
     }

@@ -82,7 +82,9 @@ fn obstacle(subject: &Subject, must_stay: i64) -> Option<(bool, String)> {
         }
     } else if needs_own_node {
         let is_pinned = !pod.placement.node_name.is_empty() || pod.placement.node_selector.get(HOSTNAME).is_some();
-        return Some((is_pinned, format!("with {} a new pod needs a spare node", listed(causes))));
+        // The replicas are taken to fit, so an old pod that may go makes room.
+        let is_at_risk = is_pinned || must_stay == subject.replicas();
+        return is_at_risk.then(|| (is_pinned, format!("with {} a new pod needs a spare node", listed(causes))));
     }
     let stays_on_one_node = constraints.together.iter().any(|key| *key == HOSTNAME)
         || !pod.placement.node_name.is_empty()

@@ -43,13 +43,14 @@ pub fn outage(subject: &Subject) -> Option<Violation> {
         Strategy::Rolling { max_unavailable, .. } => max_unavailable,
     };
     let path = format!("{strategy}.rollingUpdate.maxUnavailable");
-    let lower = "Lower maxUnavailable so that some pods stay";
+    let lower = "Lower maxUnavailable so that some pods stay, unless two versions must not meet";
     if workload.kind == Kind::DaemonSet && subject.surges() || workload.partition() > 0 {
         return None;
     }
     let Some(pods) = subject.pods() else {
         let takes_all = matches!(max_unavailable, Amount::Percent(100..));
-        return takes_all.then(|| Violation::new(path, "maxUnavailable 100% ends the pod on every node at once", lower));
+        return takes_all
+            .then(|| Violation::new(path, "maxUnavailable 100% ends the pod on every node at once", lower).offering_exemption());
     };
     let takes_all = |pods: &i64| *pods > 0 && workload.rolling_limits(*pods).is_some_and(|(_, unavailable)| unavailable >= *pods);
     let fewest = subject.autoscaler().filter(|_| pods > 0).map(|scaler| scaler.min_replicas.max(1));
@@ -64,11 +65,7 @@ pub fn outage(subject: &Subject) -> Option<Violation> {
     }
     let (path, message, help) = match (workload.kind, subject.second_pod()) {
         (Kind::Deployment, second_pod) => {
-            let has_no_room = !workload.pod.host_ports.is_empty() || !workload.pod.placement.anti_affinity.is_empty();
-            let change = format!(
-                "set maxUnavailable to 0 and maxSurge to 1{}",
-                if has_no_room { ", given a second node that can run it" } else { "" }
-            );
+            let change = format!("set maxUnavailable to 0 and maxSurge to 1{}", subject.surge_condition());
             (
                 path,
                 format!("{when}maxUnavailable {max_unavailable} lets an update end its only pod before the new one is Ready"),

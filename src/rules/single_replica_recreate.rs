@@ -1,4 +1,3 @@
-use super::subject::SecondPod;
 use super::{Check, Rule, Settings, Subject, Violation};
 use crate::model::{Kind, Strategy};
 
@@ -22,19 +21,7 @@ fn check(subject: &Subject, _: &Settings) -> Vec<Violation> {
     if workload.kind != Kind::Deployment || workload.strategy != Strategy::Recreate || subject.replicas() != 1 {
         return Vec::new();
     }
-    let replicas = if workload.replicas.is_some() { "1 replica" } else { "1 replica (the default)" };
-    let message =
-        format!("strategy Recreate with {replicas}: an upgrade ends the only pod first, and never finishes if that pod is stuck");
-    let change = if workload.pod.host_ports.is_empty() {
-        "set spec.strategy.type to RollingUpdate"
-    } else {
-        "set spec.strategy.type to RollingUpdate, given a second node with its host ports free"
-    };
-    let help = match subject.second_pod() {
-        SecondPod::Unknown if subject.programs.iter().all(|program| program.profile.is_some()) => {
-            "It cannot elect a leader, so two copies may not be safe".into()
-        }
-        second_pod => second_pod.advise(change),
-    };
+    let message = "strategy Recreate with 1 replica: an upgrade ends the only pod first, and never finishes if that pod is stuck";
+    let help = subject.second_pod().advise(&format!("set spec.strategy.type to RollingUpdate{}", subject.surge_condition()));
     vec![Violation::new("spec.strategy.type", message, help).offering_exemption()]
 }

@@ -79,6 +79,18 @@ impl<'a> Subject<'a> {
         self.programs.iter().find(|program| program.election == Election::On && program.is_ready_only_as_leader())
     }
 
+    /// What a surge pod needs besides the strategy, as the end of a sentence of advice.
+    pub fn surge_condition(&self) -> &'static str {
+        let pod = &self.workload.pod;
+        if !pod.host_ports.is_empty() || !pod.placement.anti_affinity.is_empty() {
+            ", given a second node that can run it"
+        } else if pod.host_network {
+            ", with an anti-affinity, since two pods on one host's network would clash"
+        } else {
+            ""
+        }
+    }
+
     /// What it is known to do with a second pod, for advice that must do no harm.
     pub fn second_pod(&self) -> SecondPod {
         if let Some(program) = self.limits_overlap(Overlap::Never) {
@@ -105,6 +117,10 @@ impl<'a> Subject<'a> {
             SecondPod::NeedsElection(super::listed(needs_flag))
         } else if self.programs.iter().any(|program| program.election == Election::On || program.overlap() == Overlap::Safe) {
             SecondPod::Safe
+        } else if !self.programs.is_empty()
+            && self.programs.iter().all(|program| program.profile.is_some() && program.election == Election::NoSwitch)
+        {
+            SecondPod::CannotElect
         } else {
             SecondPod::Unknown
         }
@@ -117,6 +133,7 @@ pub enum SecondPod {
     NeedsElection(String),
     /// During a rollout, but not as a second replica.
     OnlyBriefly,
+    CannotElect,
     Unknown,
     Harmful(String),
 }
@@ -127,6 +144,7 @@ impl SecondPod {
         match self {
             Self::Safe | Self::OnlyBriefly => format!("To avoid that, {change}"),
             Self::NeedsElection(containers) => format!("Turn on leader election in {containers}, then {change}"),
+            Self::CannotElect => "It cannot elect a leader, so a second copy may not be safe".into(),
             Self::Unknown => format!("If two copies of it may run at once, {change}"),
             Self::Harmful(why) => format!("There is no safe alternative: {why}"),
         }

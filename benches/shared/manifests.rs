@@ -1,0 +1,33 @@
+//! Manifests of the size and shape of real storage controllers.
+
+use crate::objects::{Object, deployment};
+use serde_json::{Value, json};
+
+fn container(name: &str, image: &str, args: &[&str]) -> Value {
+    let common = ["--v=2", "--csi-address=$(ADDRESS)", "--timeout=60s"];
+    json!({
+        "name": name,
+        "image": image,
+        "args": ([&common[..], args].concat()),
+        "env": [{"name": "ADDRESS", "value": "/var/lib/csi/sockets/csi.sock"}, {"name": "POD_NAMESPACE", "valueFrom": {"fieldRef": {"fieldPath": "metadata.namespace"}}}],
+        "resources": {"requests": {"cpu": "10m", "memory": "40Mi"}, "limits": {"memory": "256Mi"}},
+        "securityContext": {"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true},
+        "volumeMounts": [{"name": "socket", "mountPath": "/var/lib/csi/sockets"}],
+    })
+}
+
+/// A CSI controller with a driver and up to four electing sidecars.
+pub fn csi_controller(name: &str, sidecars: usize) -> Object {
+    let mut driver = container("driver", "example.com/storage/driver:v1.4.0", &["--mode=controller"]);
+    driver["ports"] = json!([{"name": "health", "containerPort": 9808}]);
+    driver["readinessProbe"] = json!({"httpGet": {"path": "/healthz", "port": "health"}});
+    let sidecar = |name: &&str| container(name, &format!("registry.k8s.io/sig-storage/{name}:v5.0.1"), &["--leader-election"]);
+    let containers: Vec<Value> = [driver]
+        .into_iter()
+        .chain(["csi-provisioner", "csi-attacher", "csi-resizer", "csi-snapshotter"].iter().take(sidecars).map(sidecar))
+        .collect();
+    let labels = json!({"app.kubernetes.io/name": name, "app.kubernetes.io/component": "controller", "app.kubernetes.io/version": "1.4.0"});
+    let tolerations = json!([{"key": "CriticalAddonsOnly", "operator": "Exists"}]);
+    (deployment(name).metadata(json!({"labels": labels})).pod_metadata(json!({"labels": labels})))
+        .pod(json!({"containers": containers, "tolerations": tolerations, "nodeSelector": {"kubernetes.io/os": "linux"}, "volumes": [{"name": "socket", "emptyDir": {}}]}))
+}

@@ -1,0 +1,221 @@
+//! What a request costs Keelhold, beside OPA and the floor, in a real control plane. `benches/run` runs it.
+//!
+//! With the argument `quick`, only the first table is made.
+
+#[path = "../../tests/support/authority.rs"]
+mod authority;
+#[allow(dead_code, unused_imports)] // Most of it is for scenarios.
+#[path = "../../tests/cluster/harness/mod.rs"]
+mod harness;
+#[path = "../shared/manifests.rs"]
+mod manifests;
+#[path = "../../tests/support/objects.rs"]
+mod objects;
+#[path = "../../tests/support/process.rs"]
+mod process;
+
+mod floor;
+mod load;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use harness::*;
+use load::{Target, cpu_per_request, peak_mebibytes, write_latency};
+use manifests::csi_controller;
+
+const FLOOR_PORT: u16 = 8441;
+const OPA_PORT: u16 = 8442;
+const KEELHOLD_PORT: u16 = 8443;
+
+struct Bench<'a> {
+    lab: &'a Lab,
+    ns: Namespace<'a>,
+    /// Holds the certificate and the captured reviews.
+    folder: String,
+    ca_bundle: String,
+}
+
+fn main() {
+    let arguments: Vec<String> = std::env::args().collect();
+    if arguments.get(1).is_some_and(|command| command == "floor") {
+        return floor::serve(&format!("{GATEWAY}:{FLOOR_PORT}"), arguments[2].clone().into());
+    }
+    let lab = Lab::without_nodes("bench");
+    let files = authority::Authority::new("bench").files_for(GATEWAY);
+    let paths = files.each_ref().map(|(name, pem)| lab.file(name, pem));
+    let bench = Bench {
+        lab: &lab,
+        ns: lab.namespace("storage"),
+        folder: paths[0].replace("/ca.crt", ""),
+        ca_bundle: BASE64_STANDARD.encode(&files[0].1),
+    };
+    let floor = lab.spawn(&format!("{} floor {}", arguments[0], bench.folder));
+    bench.capture_reviews();
+    bench.side_by_side(&floor);
+    if !arguments.contains(&"quick".into()) {
+        bench.through_the_api_server();
+        bench.in_large_clusters();
+    }
+}
+
+impl Bench<'_> {
+    fn reviews(&self) -> [String; 2] {
+        ["CREATE", "UPDATE"].map(|operation| format!("{}/{operation}.json", self.folder))
+    }
+
+    fn webhook(&self, kind: &str, port: u16, path: &str) -> Object {
+        let rule = json!({"apiGroups": ["apps"], "apiVersions": ["v1"], "resources": ["deployments"], "operations": ["CREATE", "UPDATE"]});
+        let client = json!({"url": format!("https://{GATEWAY}:{port}{path}"), "caBundle": self.ca_bundle});
+        let entry = json!({"name": "bench.example.com", "admissionReviewVersions": ["v1"], "sideEffects": "None", "clientConfig": client, "rules": [rule]});
+        object("admissionregistration.k8s.io/v1", &format!("{kind}WebhookConfiguration"), "bench")
+            .with(json!({"webhooks": [entry]}))
+    }
+
+    /// Has the API server send a CREATE that the policy denies, and the UPDATE of a restart, which it allows.
+    fn capture_reviews(&self) {
+        let running = csi_controller("running-controller", 4).replicas(2);
+        self.ns
+            .apply(&list(
+                &[
+                    &lease_access("default", &["*"])[..],
+                    &[budget("running", running.name(), json!({"maxUnavailable": 1})), running],
+                ]
+                .concat(),
+            ))
+            .succeeds();
+        let capture = self.webhook("Validating", FLOOR_PORT, "/capture");
+        self.lab.apply(&capture);
+        wait_until("both reviews are captured", || {
+            let created = self.ns.send("create --dry-run=server", &csi_controller("new-controller", 4).recreate());
+            created.is_ok()
+                && self.ns.kubectl("rollout restart deployment/running-controller").is_ok()
+                && self.reviews().iter().all(|path| std::path::Path::new(path).exists())
+        });
+        self.ns.send("delete", &capture).succeeds();
+        // The CREATE was a dry run only so that it is not stored.
+        let [create, _] = self.reviews();
+        std::fs::write(&create, std::fs::read_to_string(&create).unwrap().replace("\"dryRun\":true", "\"dryRun\":false"))
+            .unwrap();
+    }
+
+    /// With its whole default policy, its default logging, and its watches and reconcilers.
+    fn start_keelhold(&self) -> Background {
+        let folder = &self.folder;
+        let keelhold = self.lab.spawn(&format!("{KEELHOLD} serve --kubeconfig $KUBECONFIG --listen {GATEWAY}:{KEELHOLD_PORT} --cert-dir {folder} 2>{folder}/keelhold.log"));
+        wait_until("Keelhold leads and has audited", || {
+            self.lab.sh("curl -s http://127.0.0.1:9090/metrics").stdout.contains("keelhold_findings{")
+        });
+        self.assert_verdicts(&format!("https://{GATEWAY}:{KEELHOLD_PORT}/validate"));
+        keelhold
+    }
+
+    fn assert_verdicts(&self, url: &str) {
+        let ask = |review: String| {
+            wait_for("it answers", || {
+                Some(self.lab.sh(&format!("curl -sfk -H 'content-type: application/json' -d @{review} {url}")))
+                    .filter(Outcome::is_ok)
+            })
+        };
+        assert_eq!(self.reviews().map(|review| ask(review).json()["response"]["allowed"].clone()), [false, true]);
+    }
+
+    fn side_by_side(&self, floor: &Background) {
+        let (keelhold, folder) = (self.start_keelhold(), &self.folder);
+        let tls = format!("--tls-cert-file {folder}/tls.crt --tls-private-key-file {folder}/tls.key");
+        let opa = self.lab.spawn(&format!("opa run --server --skip-version-check --log-level error --addr {GATEWAY}:{OPA_PORT} {tls} benches/webhook/recreate.rego"));
+        self.assert_verdicts(&format!("https://{GATEWAY}:{OPA_PORT}/"));
+        let target = |process, port, path, requests| Target { process, url: format!("https://{GATEWAY}:{port}{path}"), requests };
+        let targets = [
+            target(&opa, OPA_PORT, "/", 4_000),
+            target(&keelhold, KEELHOLD_PORT, "/validate", 30_000),
+            target(&keelhold, KEELHOLD_PORT, "/mutate", 30_000),
+            target(floor, FLOOR_PORT, "/", 50_000),
+        ];
+        let [create, update] = self.reviews().map(|review| cpu_per_request(self.lab, &targets, &review));
+        let [create_size, update_size] = self.reviews().map(|review| std::fs::metadata(review).unwrap().len() as f64 / 1000.0);
+        println!(
+            "\n| server CPU for a request | denied CREATE, {create_size:.1} KB | allowed UPDATE, {update_size:.1} KB | peak memory |\n|---|---|---|---|"
+        );
+        for (index, name) in ["OPA, one rule", "Keelhold /validate", "Keelhold /mutate", "the floor"].into_iter().enumerate() {
+            println!(
+                "| {name} | {:.0} µs | {:.0} µs | {:.1} MiB |",
+                create[index],
+                update[index],
+                peak_mebibytes(targets[index].process)
+            );
+        }
+        println!("| /validate as a share of OPA | 1/{:.1} | 1/{:.1} | |", create[0] / create[1], update[0] / update[1]);
+        println!("| /validate over the floor | {:.1}x | {:.1}x | |", create[1] / create[3], update[1] / update[3]);
+    }
+
+    fn through_the_api_server(&self) {
+        let _keelhold = self.start_keelhold();
+        self.lab.sh("kubectl create clusterrolebinding writer --clusterrole edit --serviceaccount default:default").succeeds();
+        let token = self.lab.sh("kubectl create token default").succeeds();
+        let manifest = self.lab.file("allowed.json", &csi_controller("new-controller", 4).0.to_string());
+        let admission = |kind| object("admissionregistration.k8s.io/v1", kind, "bench");
+        let validating = self.webhook("Validating", KEELHOLD_PORT, "/validate");
+        let rule = json!({"expression": "object.spec.strategy.type != 'Recreate' || object.spec.replicas != 1"});
+        let built_in = vec![
+            admission("ValidatingAdmissionPolicy").spec(
+                json!({"matchConstraints": {"resourceRules": validating.0["webhooks"][0]["rules"]}, "validations": [rule]}),
+            ),
+            admission("ValidatingAdmissionPolicyBinding").spec(json!({"policyName": "bench", "validationActions": ["Deny"]})),
+        ];
+        println!("\n| a write through the API server | median | 99th percentile |\n|---|---|---|");
+        let both = vec![validating, self.webhook("Mutating", KEELHOLD_PORT, "/mutate")];
+        for (name, objects) in
+            [("no admission", vec![]), ("a ValidatingAdmissionPolicy, one rule", built_in), ("Keelhold, both webhooks", both)]
+        {
+            objects.iter().for_each(|object| self.lab.apply(object));
+            wait_until("it is in force", || {
+                self.ns.send("create --dry-run=server", &deployment("offender").recreate()).is_ok() == objects.is_empty()
+            });
+            let [median, tail] = write_latency(self.lab, &token, &manifest);
+            println!("| {name} | {median:.2} ms | {tail:.2} ms |");
+            objects.iter().for_each(|object| drop(self.ns.send("delete", object).succeeds()));
+            wait_until("it is gone", || self.ns.send("create --dry-run=server", &deployment("offender").recreate()).is_ok());
+        }
+    }
+
+    /// Paused, so that the controller manager makes no pods. All are in the namespace of the requests.
+    fn add_workloads(&self, range: std::ops::Range<usize>) {
+        let objects = |index: usize| {
+            let name = format!("controller-{index}");
+            let workload = csi_controller(&name, index % 3).spec(json!({"paused": true}));
+            if index.is_multiple_of(2) {
+                vec![workload]
+            } else {
+                vec![workload.replicas(2), budget(&name, &name, json!({"maxUnavailable": 1}))]
+            }
+        };
+        let objects: Vec<Object> = range.flat_map(objects).collect();
+        std::thread::scope(|scope| {
+            for part in objects.chunks(objects.len().div_ceil(4).max(1)) {
+                scope.spawn(|| self.ns.send("create --validate=false", &list(part)).succeeds());
+            }
+        });
+        let unseen = "kubectl get --raw /metrics | grep -E '^apiserver_request_total.*subresource=\"status\"'";
+        let mut last = (String::new(), std::time::Instant::now());
+        wait_until("the controller manager has gone quiet", || {
+            let now = self.lab.sh(unseen).stdout;
+            if now != last.0 {
+                last = (now, std::time::Instant::now());
+            }
+            last.1.elapsed().as_secs() >= 3
+        });
+    }
+
+    fn in_large_clusters(&self) {
+        println!(
+            "\n| workloads, budgets | denied CREATE | allowed UPDATE | peak memory, from start through load |\n|---|---|---|---|"
+        );
+        for (from, count) in [(0, 0), (0, 1_000), (1_000, 10_000)] {
+            self.add_workloads(from..count);
+            let keelhold = self.start_keelhold();
+            let target =
+                [Target { process: &keelhold, url: format!("https://{GATEWAY}:{KEELHOLD_PORT}/validate"), requests: 30_000 }];
+            let [create, update] = self.reviews().map(|review| cpu_per_request(self.lab, &target, &review)[0]);
+            println!("| {count}, {} | {create:.0} µs | {update:.0} µs | {:.1} MiB |", count / 2, peak_mebibytes(&keelhold));
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Keelhold is never the cause of an outage, even with `failurePolicy: Fail`.
+
+use crate::harness::*;
+
+#[test]
+fn no_write_fails_during_an_upgrade_a_rollback_or_a_drain() {
+    let lab = Lab::start("upgrades");
+    lab.install("--set failurePolicy=Fail");
+    lab.control(&["image", "lab.invalid/keelhold:2", KEELHOLD]);
+    let steps = [
+        "helm upgrade keelhold charts/keelhold -n keelhold --reuse-values --set image.tag=2,handover.enabled=true --wait",
+        "helm rollback keelhold -n keelhold --wait",
+        "kubectl drain node1 --timeout 3m && kubectl uncordon node1",
+        "kubectl drain node2 --timeout 3m && kubectl uncordon node2",
+    ];
+    for step in steps {
+        let writer = Writer::start(&lab);
+        lab.sh(step).succeeds();
+        wait_until("the old pods are gone", || {
+            lab.own_namespace().names("pods -l app.kubernetes.io/component=webhook").len() == 2
+        });
+        lab.own_namespace().wait_for_rollout("deployment/keelhold");
+        writer.assert_no_write_failed(step);
+    }
+}
+
+/// After a fault the old budgets are the same objects, and a new workload gets exactly one.
+struct Budgets<'a> {
+    ns: Namespace<'a>,
+    uids: Vec<Value>,
+}
+
+impl Budgets<'_> {
+    fn assert_recovery(&mut self) {
+        self.ns.lab.wait_until_judging();
+        let name = format!("pair-{}", self.uids.len());
+        wait_until("a write passes", || self.ns.apply(&deployment(&name).replicas(2)).is_ok());
+        wait_until("it has its budget", || self.ns.generated_budgets().len() > self.uids.len());
+        let uids: Vec<Value> = self.ns.items("pdb").iter().map(|budget| budget["metadata"]["uid"].clone()).collect();
+        assert_eq!(uids[..uids.len() - 1], self.uids);
+        self.uids = uids;
+    }
+}
+
+#[test]
+fn it_recovers_by_itself_from_kills_restarts_and_a_lost_node() {
+    let lab = Lab::start("faults");
+    lab.install("--set failurePolicy=Fail");
+    let mut budgets = Budgets { ns: lab.namespace("team"), uids: Vec::new() };
+    budgets.assert_recovery();
+    let writer = Writer::start(&lab);
+
+    lab.kill(&lab.leader());
+    budgets.assert_recovery();
+    lab.control(&["restart", "apiserver"]);
+    budgets.assert_recovery();
+    let node = lab.leader()["spec"]["nodeName"].as_str().unwrap().to_string();
+    lab.control(&["cut", &node]);
+    budgets.assert_recovery();
+    lab.control(&["mend", &node]);
+    wait_until("both replicas are ready, and one leads", || {
+        lab.admin("/readyz") == ["ok\n"; 2] && lab.metric("keelhold_leader", &[]) == 1.0
+    });
+    budgets.assert_recovery();
+    drop(writer);
+}
+
+#[test]
+fn with_every_replica_down_it_can_be_started_or_switched_off() {
+    let lab = Lab::start("down");
+    lab.install("--set failurePolicy=Fail");
+    let (ns, doomed) = (lab.namespace("team"), lab.namespace("doomed"));
+    ns.run(&[deployment("app")]);
+    doomed.run(&[deployment("app")]);
+    lab.stop_keelhold();
+    assert_has(&ns.apply(&deployment("other")).exits_with(1).stderr, &["failed calling webhook"]);
+    ns.kubectl("scale deployment/app --replicas 2").succeeds();
+    lab.sh("kubectl delete namespace doomed --timeout 3m").succeeds();
+    lab.start_keelhold();
+    lab.wait_until_judging();
+
+    // The cluster's root CA and token key change under the running pods.
+    let pods = lab.own_namespace().names("pods -l app.kubernetes.io/component=webhook");
+    lab.control(&["rotate-ca"]);
+    wait_until("a write passes", || ns.apply(&deployment("pair").replicas(2)).is_ok());
+    ns.wait_for_budgets(&["app-deployment-keelhold", "pair-deployment-keelhold"]);
+    assert_eq!(lab.own_namespace().names("pods -l app.kubernetes.io/component=webhook"), pods);
+    assert!(lab.keelhold_pods().iter().all(|pod| pod["status"]["containerStatuses"][0]["restartCount"] == 0));
+
+    lab.stop_keelhold();
+    let switch_off = include_str!("../../docs/operations.md")
+        .lines()
+        .find(|line| line.starts_with("kubectl delete validatingwebhookconfiguration"))
+        .unwrap();
+    lab.sh(switch_off).succeeds();
+    wait_until("writes pass", || ns.apply(&deployment("other")).is_ok());
+    lab.start_keelhold();
+    lab.install("--set failurePolicy=Fail --force-conflicts");
+    lab.wait_until_judging();
+}

@@ -1,0 +1,78 @@
+use crate::objects::*;
+use crate::process::*;
+use crate::server::*;
+use crate::{EXAMPLE, creation};
+use serde_json::json;
+use std::io::Write;
+
+fn padded(bytes: usize) -> String {
+    creation(&deployment("a").annotation("padding", &"x".repeat(bytes))).to_string()
+}
+
+#[test]
+fn bad_requests_get_a_clear_error_and_the_server_carries_on() {
+    let server = Server::start(&[], &[]);
+    let example = || Object(serde_json::from_str(EXAMPLE).unwrap());
+    let dense = creation(&deployment("a").pod(json!({"containers": vec![json!({}); 60_000]}))).0.to_string();
+    for (body, status, cause) in [
+        (String::from("not json"), 400, "not JSON"),
+        (EXAMPLE[..200].into(), 400, "not JSON"),
+        ("[".repeat(50_000), 400, "not"),
+        (deployment("a").to_string(), 400, "not an AdmissionReview"),
+        (example().with(json!({"apiVersion": "admission.k8s.io/v1beta1"})).to_string(), 400, "admission.k8s.io/v1"),
+        (example().with(json!({"request": null})).to_string(), 400, "no request"),
+        (example().with(json!({"request": {"uid": null}})).to_string(), 400, "request.uid"),
+        (creation(&deployment("a").spec(json!({"replicas": "two"}))).to_string(), 400, "Deployment cannot be read"),
+        (padded(8 << 20), 413, "8 MiB"),
+        (dense, 413, "JSON values"),
+    ] {
+        let reply = server.post("/validate", &body);
+        assert_eq!(reply.status, status, "{}", reply.body);
+        assert_has(&reply.body, &[cause]);
+    }
+    assert_eq!((server.post("/other", EXAMPLE).status, server.admin("/validate").status), (404, 404));
+    assert_eq!(server.review("/validate", padded(7 << 20))["allowed"], true);
+}
+
+#[test]
+fn large_bodies_cannot_crowd_out_ordinary_requests() {
+    let (server, large) = (Server::start(&[], &[]), padded(7 << 20));
+    // Each stops one byte short, so together they fill the pool and stay in it.
+    let hold = |_| {
+        let mut connection = server.connect();
+        write!(connection.get_mut(), "POST /validate HTTP/1.1\r\nContent-Length: {}\r\n\r\n{large}", large.len() + 1).unwrap();
+        connection
+    };
+    let mut holders: Vec<_> = (0..12).map(hold).collect();
+    assert_eq!(server.review("/validate", EXAMPLE)["status"]["code"], 403);
+    let finish = |connection: &mut Connection| {
+        connection.get_mut().write_all(b" ").and_then(|()| read_reply(connection)).map(|reply| reply.status).ok()
+    };
+    let statuses: Vec<_> = holders.iter_mut().filter_map(finish).collect();
+    assert!(statuses.contains(&429) && statuses.iter().all(|status| [200, 408, 429].contains(status)), "{statuses:?}");
+}
+
+#[test]
+fn idle_connections_cannot_lock_others_out() {
+    let server = Server::start(&[], &[]);
+    let mut useful = server.connect();
+    assert_eq!(exchange(&mut useful, "POST /validate", EXAMPLE.as_bytes()).unwrap().status, 200);
+    let slow = |_| {
+        let mut connection = server.connect();
+        connection.get_mut().write_all(b"POST /validate HTTP/1.1\r\nHost: sl").unwrap();
+        connection
+    };
+    let mut idle: Vec<_> = (0..300).map(slow).collect();
+    assert_eq!(server.post("/validate", EXAMPLE).status, 200);
+    assert_eq!(exchange(&mut useful, "POST /validate", EXAMPLE.as_bytes()).unwrap().status, 200);
+    assert!(read_reply(&mut idle[0]).is_err(), "the oldest idle connection makes room");
+}
+
+#[test]
+fn an_alias_bomb_in_a_policy_edit_is_refused() {
+    let levels = (1..30).map(|level| format!("a{level}: &a{level} [{}]\n", vec![format!("*a{}", level - 1); 9].join(", ")));
+    let bomb: String = ["a0: &a0 x\n".to_string()].into_iter().chain(levels).collect();
+    let edit = object("v1", "ConfigMap", "keelhold-policies").with(json!({"data": {"bomb.yaml": bomb}}));
+    let response = Server::start(&[], &[]).review("/validate", creation(&edit));
+    assert_has(response["status"]["message"].as_str().unwrap(), &["bomb.yaml:", "aliases expand"]);
+}

@@ -1,0 +1,26 @@
+//! `keelhold serve` without a cluster, over real TLS on loopback.
+
+#[path = "../support/authority.rs"]
+mod authority;
+#[path = "../support/objects.rs"]
+mod objects;
+#[path = "../support/process.rs"]
+mod process;
+#[path = "../support/server.rs"]
+mod server;
+
+mod limits;
+mod protocol;
+
+use objects::Object;
+use serde_json::json;
+
+const EXAMPLE: &str = include_str!("../../examples/review.json");
+
+fn creation(object: &Object) -> Object {
+    let (group, version) = object.0["apiVersion"].as_str().map(|text| text.split_once('/').unwrap_or(("", text))).unwrap();
+    let kind = json!({"group": group, "version": version, "kind": object.0["kind"]});
+    let request =
+        json!({"uid": "7", "kind": kind, "operation": "CREATE", "namespace": "team", "object": object.0, "oldObject": null});
+    Object(json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request}))
+}
