@@ -5,6 +5,8 @@ mod check;
 mod explain;
 mod files;
 mod fix;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod fuzz;
 mod hooks;
 mod logging;
 mod manifests;

@@ -23,6 +23,10 @@ mod cluster;
 
 mod cli;
 
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub use cli::fuzz::fuzz;
+
 /// Runs the `keelhold` command with this process's arguments.
 pub fn run() -> std::process::ExitCode {
     cli::run()

@@ -54,7 +54,7 @@ impl PolicySet {
         let mut set = Self { hash: format!("{:016x}", stable_hash(&parts)), ..Self::default() };
         for (name, spec) in loader::load(&layers)? {
             match spec {
-                Spec::Policy(policy) => drop(set.policies.insert(name, policy)),
+                Spec::Policy(policy) => drop(set.policies.insert(name, *policy)),
                 Spec::ControllerProfile(profile) => set.profiles.add(*profile),
                 Spec::ManagedResource(resource) => set.resources.push(resource),
                 Spec::Gate(gate) => drop(set.gates.insert(name, *gate)),
@@ -64,7 +64,7 @@ impl PolicySet {
         }
         let suggested = loader::load(&[shipped::packs(&["known-singletons".into()])?])?;
         set.known_singletons =
-            suggested.into_iter().find_map(|(_, spec)| if let Spec::Policy(policy) = spec { Some(policy) } else { None });
+            suggested.into_iter().find_map(|(_, spec)| if let Spec::Policy(policy) = spec { Some(*policy) } else { None });
         Ok(set)
     }
 
@@ -85,6 +85,12 @@ impl PolicySet {
         let probed = self.probes.values().filter_map(|probe| probe.for_each.as_ref());
         self.resources.iter().map(|managed| &managed.resource).chain(probed).cloned().collect()
     }
+}
+
+/// Reads one file without the built-in ones, which would take most of a fuzzer's time.
+#[cfg(any(test, feature = "fuzzing"))]
+pub fn load_alone(file: PolicyFile) -> bool {
+    loader::load(&[vec![file]]).is_ok()
 }
 
 #[cfg(test)]

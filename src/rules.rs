@@ -49,12 +49,14 @@ pub struct Rule {
     pub check: Check,
 }
 
+pub type WorkloadCheck = fn(&Subject, &Settings) -> Vec<Violation>;
+
 #[derive(Clone, Copy)]
 pub enum Check {
-    Workload(fn(&Subject, &Settings) -> Vec<Violation>),
+    Workload(WorkloadCheck),
     /// Reads status and pods, so it is never part of admission.
-    Running(fn(&Subject, &Settings) -> Vec<Violation>),
-    Deletion(fn(&Subject, &Settings) -> Vec<Violation>),
+    Running(WorkloadCheck),
+    Deletion(WorkloadCheck),
     Budget(fn(&Coverage) -> Vec<Violation>),
     /// Configured by `Gate` documents, not by an action.
     Gate,

@@ -14,6 +14,8 @@ pub use admit::admission_router;
 pub use listener::{Shutdown, serve};
 pub use state::{Asking, Cache, State};
 pub use tls::ServingCertificate;
+#[cfg(any(test, feature = "fuzzing"))]
+pub use {response::encode, review::Review};
 
 use crate::engine::{Effect, Identity};
 use crate::model::{Answer, Fact, Lookup};

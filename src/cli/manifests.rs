@@ -10,6 +10,7 @@ use crate::yaml::{self, Encoding, Lines, Node};
 use jiff::Timestamp;
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 /// The versions that Kubernetes no longer serves, of the types that Keelhold reads.
 const REMOVED: [(&str, &str); 8] = [
@@ -63,7 +64,7 @@ pub enum Summary {
 pub struct Manifests {
     pub files: Vec<File>,
     pub problems: Vec<Problem>,
-    policies: PolicySet,
+    policies: Arc<PolicySet>,
 }
 
 impl File {
@@ -90,7 +91,7 @@ impl File {
 
 impl Manifests {
     pub fn read(options: &InputOptions) -> anyhow::Result<Self> {
-        let mut manifests = Self::new(options.policy.load()?);
+        let mut manifests = Self::new(options.policy.load()?.into());
         let objects: usize = files::read_all(&options.paths).map(|input| manifests.add(input, &options.namespace)).sum();
         if objects == 0 && manifests.problems.is_empty() {
             let message = "no Kubernetes object was found in the input; an object has an apiVersion and a kind".into();
@@ -99,7 +100,7 @@ impl Manifests {
         Ok(manifests)
     }
 
-    pub fn new(policies: PolicySet) -> Self {
+    pub fn new(policies: Arc<PolicySet>) -> Self {
         Self { files: Vec::new(), problems: Vec::new(), policies }
     }
 

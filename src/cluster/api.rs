@@ -133,10 +133,13 @@ pub(super) const VALIDATING: Names =
 pub(super) const MUTATING: Names =
     ("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "mutatingwebhookconfigurations");
 
+/// By API version: when it was asked about, and the types that it had.
+type Discovery = HashMap<String, (Instant, Vec<APIResource>)>;
+
 #[derive(Clone)]
 pub struct Api {
     client: kube::Client,
-    discovered: Arc<Mutex<HashMap<String, (Instant, Vec<APIResource>)>>>,
+    discovered: Arc<Mutex<Discovery>>,
 }
 
 /// A type that the cluster serves.

@@ -2,47 +2,33 @@
 
 use super::{Cluster, message_of, status_of};
 use crate::engine::{self, BudgetChange, Identity};
-use crate::model::{Budget, Name, Source};
+use crate::model::{Budget, Name, Source, Workload};
 use crate::webhook::{Backend, Notice};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 /// `kubectl apply` or an operator may make the workload before its budget.
 const WAIT_FOR_OWN_BUDGET: Duration = Duration::from_secs(10);
+/// The first sweep of a large cluster would otherwise hold up the withdrawals behind it.
+const MOST_CREATED_AT_ONCE: usize = 100;
 
 /// Since when each workload of a namespace has wanted a budget, by UID.
 #[derive(Default)]
 pub(super) struct Uncovered(HashMap<Name, Instant>);
 
-impl Uncovered {
-    fn is_due(&self, uid: &str) -> bool {
-        self.0.get(uid).is_some_and(|since| since.elapsed() >= WAIT_FOR_OWN_BUDGET)
-    }
-}
-
 /// Returns whether anything is waiting for time to pass.
 pub(super) async fn reconcile(cluster: &Cluster, namespace: &str, uncovered: &mut Uncovered) -> bool {
-    let due: std::collections::HashSet<Name> = uncovered.0.keys().filter(|uid| uncovered.is_due(uid)).cloned().collect();
-    let (changes, _) = cluster
-        .state
-        .decide(cluster.asking(), |context| {
-            engine::plan_budgets(context, namespace, &|workload| due.contains(&workload.meta.uid))
-        })
-        .await;
     let before = std::mem::take(&mut uncovered.0);
+    let waited = before.iter().filter(|(_, since)| since.elapsed() >= WAIT_FOR_OWN_BUDGET);
+    let due: HashSet<&Name> = waited.map(|(uid, _)| uid).take(MOST_CREATED_AT_ONCE).collect();
+    let is_due = |workload: &Workload| due.contains(&workload.meta.uid);
+    let (changes, _) = cluster.state.decide(cluster.asking(), |context| engine::plan_budgets(context, namespace, &is_due)).await;
     let has_changes = !changes.is_empty();
     for change in changes {
-        if let BudgetChange::Create { workload, .. } = &change {
-            let is_due = due.contains(&workload.uid);
-            // After an attempt the wait starts again, which also paces the retries of one that fails.
-            uncovered.0.insert(
-                workload.uid.clone(),
-                before.get(&workload.uid).copied().filter(|_| !is_due).unwrap_or_else(Instant::now),
-            );
-            if !is_due {
-                continue;
-            }
+        if let BudgetChange::Await(uid) = &change {
+            // One that was due and still waits has other pods under its selector, and starts again.
+            uncovered.0.insert(uid.clone(), before.get(uid).copied().filter(|_| !due.contains(uid)).unwrap_or_else(Instant::now));
         }
         if cluster.leadership.is_held() {
             apply(cluster, namespace, change).await;
@@ -60,6 +46,7 @@ async fn apply(cluster: &Cluster, namespace: &str, change: BudgetChange) {
         (outcome, format!("withdrew the PodDisruptionBudget {}: {why}", budget.meta.name))
     };
     let (label, reason, workload, (outcome, done)): (_, _, Option<Arc<Identity>>, _) = match change {
+        BudgetChange::Await(_) => return,
         BudgetChange::Create { workload, budget } => {
             let done = format!("created the PodDisruptionBudget {}", budget["metadata"]["name"].as_str().unwrap_or_default());
             ("created", "BudgetCreated", Some(workload), (budgets.create(&budget).await.map(drop), done))

@@ -2,7 +2,7 @@
 
 use super::judge::Judge;
 use super::{Context, Identity, Mode};
-use crate::model::{Budget, Kind, Pod, Source, Workload, keys, stable_hash};
+use crate::model::{Budget, Kind, Name, Pod, Source, Workload, keys, stable_hash};
 use crate::policy::Action;
 use crate::rules::{self, RuleId, Settings};
 use serde_json::{Value, json};
@@ -13,7 +13,8 @@ const RULE: RuleId = RuleId::MissingDisruptionBudget;
 
 #[derive(Debug)]
 pub enum BudgetChange {
-    /// To be made once the workload has been uncovered for a while.
+    /// The workload with this UID gets a budget once it has been uncovered for a while.
+    Await(Name),
     Create {
         workload: Arc<Identity>,
         budget: Value,
@@ -46,7 +47,7 @@ pub(super) fn suffixed_name(workload: &Workload, suffix: &str) -> String {
     }
 }
 
-/// `is_due` says whether a workload has been uncovered for long enough to be worth the lookup of its pods.
+/// `is_due` says whether a workload has been uncovered for long enough.
 pub fn plan_budgets(context: Context, namespace: &str, is_due: &dyn Fn(&Workload) -> bool) -> Vec<BudgetChange> {
     let (view, inventory) = (context.view, context.view.inventory);
     let sources = Kind::ALL.map(Source::Workloads).into_iter().chain([Source::Budgets]);
@@ -125,8 +126,11 @@ impl Plan<'_> {
                 view.pods(&workload.meta.namespace, &workload.selector)
                     .is_some_and(|pods| pods.iter().all(|pod| pod.is_finished() || workload.owns(pod)))
             };
-            let is_wanted = objection.is_none() && !view.history.budget_expired(workload) && (!is_due || is_safe());
-            return is_wanted.then(|| BudgetChange::Create { workload: identity, budget: manifest(workload, &name, &settings) });
+            let is_wanted = objection.is_none() && !view.history.budget_expired(workload);
+            return is_wanted.then(|| match is_due && is_safe() {
+                true => BudgetChange::Create { workload: identity, budget: manifest(workload, &name, &settings) },
+                false => BudgetChange::Await(workload.meta.uid.clone()),
+            });
         };
         if let Some(why) = objection {
             return Some(BudgetChange::Withdraw { budget, workload: Some(identity), why });

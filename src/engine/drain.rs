@@ -37,23 +37,24 @@ fn needs_budget_check(pod: &Pod) -> bool {
 }
 
 fn holds(context: Context, node: &Node, pods: &[&Pod]) -> Vec<Hold> {
-    let mut groups: BTreeMap<(&Name, Vec<Name>), (Vec<&Budget>, Vec<&Pod>)> = BTreeMap::new();
+    let covering = |pod: &Pod| context.view.inventory.budgets_covering(&pod.meta.namespace, &pod.meta.labels);
+    let mut groups: BTreeMap<(&Name, Vec<Name>), Vec<&Pod>> = BTreeMap::new();
     for pod in pods {
-        let budgets = context.view.inventory.budgets_covering(&pod.meta.namespace, &pod.meta.labels);
-        let names = budgets.iter().map(|budget| budget.meta.name.clone()).collect();
-        groups.entry((&pod.meta.namespace, names)).or_insert((budgets, Vec::new())).1.push(pod);
+        groups
+            .entry((&pod.meta.namespace, covering(pod).iter().map(|budget| budget.meta.name.clone()).collect()))
+            .or_default()
+            .push(pod);
     }
-    let hold = |((namespace, names), (budgets, pods)): ((&Name, Vec<Name>), (Vec<&Budget>, Vec<&Pod>))| {
-        let (pod, reason) = match budgets.as_slice() {
+    let holds = groups.into_iter().filter_map(|((namespace, budgets), pods)| {
+        let first = *pods.first()?;
+        let (pod, reason) = match covering(first).as_slice() {
             [] => return None,
             [budget] => held_by(context, node, budget, &pods)?,
-            _ => {
-                (*pods.first()?, format!("the budgets {} overlap, so its eviction fails", listed(names.iter().map(Name::as_str))))
-            }
+            _ => (first, format!("the budgets {} overlap, so its eviction fails", listed(budgets.iter().map(Name::as_str)))),
         };
-        Some(Hold { namespace: namespace.clone(), budgets: names, pod: pod.meta.name.clone(), reason })
-    };
-    groups.into_iter().filter_map(hold).collect()
+        Some(Hold { namespace: namespace.clone(), budgets, pod: pod.meta.name.clone(), reason })
+    });
+    holds.collect()
 }
 
 fn held_by<'p>(context: Context, node: &Node, budget: &Budget, pods: &[&'p Pod]) -> Option<(&'p Pod, String)> {

@@ -3,7 +3,7 @@
 use super::{Context, Finding, Identity, Verdict, kubectl_target};
 use crate::model::{Budget, Meta, ResourceType, Workload, keys};
 use crate::policy::{Action, Policy, RuleConfig, Target};
-use crate::rules::{Check, Coverage, Remedy, RuleId, Settings, Subject, Violation};
+use crate::rules::{Check, Coverage, Remedy, RuleId, Settings, Subject, Violation, WorkloadCheck};
 use std::sync::Arc;
 
 /// The policies that apply to one object.
@@ -68,11 +68,7 @@ impl<'a> Judge<'a> {
     }
 
     /// Runs the rules that `select` picks a check for.
-    pub fn run_all(
-        &self,
-        subject: &Subject,
-        select: fn(Check) -> Option<fn(&Subject, &Settings) -> Vec<Violation>>,
-    ) -> Vec<Finding> {
+    pub fn run_all(&self, subject: &Subject, select: fn(Check) -> Option<WorkloadCheck>) -> Vec<Finding> {
         let checks = RuleId::ALL.iter().filter_map(|rule| Some((*rule, select(rule.rule().check)?)));
         checks.flat_map(|(rule, check)| self.run(rule, |settings| check(subject, settings))).collect()
     }
@@ -212,6 +208,6 @@ impl<'a> Context<'a> {
 }
 
 /// Picks the rules that read only a workload's spec.
-pub(super) fn spec_rules(check: Check) -> Option<fn(&Subject, &Settings) -> Vec<Violation>> {
+pub(super) fn spec_rules(check: Check) -> Option<WorkloadCheck> {
     if let Check::Workload(check) = check { Some(check) } else { None }
 }

@@ -70,7 +70,7 @@ impl CustomObject {
         if let Some(metadata) = json.get_mut("metadata").and_then(Value::as_object_mut) {
             metadata.remove("managedFields");
             if let Some(annotations) = metadata.get_mut("annotations").and_then(Value::as_object_mut) {
-                annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
+                annotations.remove(super::keys::LAST_APPLIED);
             }
         }
         Ok(Self { meta: super::parse(&json["metadata"].to_string())?, json })

@@ -175,12 +175,10 @@ impl History {
 
     /// Times the rollout of a custom resource, which reports no progress of its own.
     pub fn observe_resource(&mut self, kind: &str, meta: &Meta, is_rolling: bool, now: Timestamp) {
-        if is_rolling && self.resource_rolling_since(kind, meta).is_some() {
-            return;
-        }
-        let rollout = Rollout { template: meta.generation.unsigned_abs(), updated: 0, progressed: now, available_before: None };
+        let progressed = self.resource_rolling_since(kind, meta).unwrap_or(now);
+        let rollout = Rollout { template: meta.generation.unsigned_abs(), updated: 0, progressed, available_before: None };
         self.update(&meta.namespace, record_key(kind, meta), |record| {
-            (record.uid, record.rollout) = (meta.uid.clone(), is_rolling.then(|| Box::new(rollout)));
+            (record.uid, record.deleted, record.rollout) = (meta.uid.clone(), None, is_rolling.then(|| Box::new(rollout)));
         });
     }
 

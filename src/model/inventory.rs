@@ -231,7 +231,7 @@ impl Inventory {
         let (source, namespace) =
             if binding.is_cluster_role { (Source::ClusterRoles, "") } else { (Source::Roles, &*query.namespace) };
         match self.get(source, namespace, &binding.role).and_then(as_variant!(Role)) {
-            Some(role) => (!role.is_unfilled).then(|| role.grants(query)),
+            Some(role) => (!role.is_unfilled || self.origin == Origin::Cluster).then(|| role.grants(query)),
             None if self.origin == Origin::Cluster => Some(LeaseAccess::default()),
             None => Role::built_in(&binding.role),
         }

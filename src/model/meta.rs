@@ -24,6 +24,7 @@ pub mod keys {
     pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
     pub const REVISION: &str = "deployment.kubernetes.io/revision";
     pub const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
+    pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
     pub const RESTORED: &str = "velero.io/restore-name";
 }
 

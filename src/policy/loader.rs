@@ -44,7 +44,7 @@ impl LoadError {
 pub(super) type Fault = (String, String);
 
 pub(super) enum Spec {
-    Policy(Policy),
+    Policy(Box<Policy>),
     ControllerProfile(Box<Profile>),
     ManagedResource(ManagedResource),
     Gate(Box<Gate>),

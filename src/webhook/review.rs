@@ -1,17 +1,15 @@
 //! Reads an AdmissionReview, leaving its objects as text.
 
 use crate::engine::{Envelope, Operation};
-use crate::model::{Name, ResourceType};
+use crate::model::{self, Name, ResourceType};
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct ReviewJson<'a> {
+struct ReviewJson {
     api_version: Option<Name>,
     kind: Option<Name>,
-    #[serde(borrow)]
-    request: Option<Review<'a>>,
+    request: Option<Review<'static>>,
 }
 
 #[derive(Deserialize)]
@@ -29,10 +27,8 @@ pub struct Review<'a> {
     user_info: Option<UserInfo>,
     dry_run: Option<bool>,
     options: Option<DeleteOptions>,
-    #[serde(borrow)]
-    object: Option<&'a RawValue>,
-    #[serde(borrow)]
-    old_object: Option<&'a RawValue>,
+    #[serde(skip)]
+    objects: [Option<&'a str>; 2],
 }
 
 #[derive(Default, Deserialize)]
@@ -65,16 +61,21 @@ struct DeleteOptions {
 impl<'a> Review<'a> {
     pub fn parse(body: &'a [u8]) -> Result<Self, String> {
         let text = str::from_utf8(body).map_err(|_| "the body is not JSON: it is not UTF-8")?;
-        let review: ReviewJson =
-            serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| match error.classify() {
-                serde_json::error::Category::Data => format!("the body is not an AdmissionReview: {error}"),
-                _ => format!("the body is not JSON: {error}"),
-            })?;
+        let (rest, objects) =
+            model::lift(text.trim_start_matches('\u{feff}'), [&["request", "object"], &["request", "oldObject"]]);
+        let review: ReviewJson = serde_json::from_str(&rest).map_err(|error| match error.classify() {
+            serde_json::error::Category::Data => format!("the body is not an AdmissionReview: {error}"),
+            _ => format!("the body is not JSON: {error}"),
+        })?;
         if review.kind.as_deref() != Some("AdmissionReview") || review.api_version.as_deref() != Some("admission.k8s.io/v1") {
             return Err("the body is not an AdmissionReview of admission.k8s.io/v1".into());
         }
         let request = review.request.ok_or("the AdmissionReview has no request")?;
-        if request.uid.is_empty() { Err("the AdmissionReview has no request.uid".into()) } else { Ok(request) }
+        if request.uid.is_empty() {
+            Err("the AdmissionReview has no request.uid".into())
+        } else {
+            Ok(Self { objects, ..request })
+        }
     }
 
     pub fn is_dry_run(&self) -> bool {
@@ -99,8 +100,8 @@ impl<'a> Review<'a> {
             namespace: self.namespace.as_deref().unwrap_or_default(),
             user: self.user_info.as_ref().map_or("", |user| &user.username),
             is_orphaning: self.options.as_ref().is_some_and(is_orphaning),
-            object: self.object.map(RawValue::get),
-            old_object: self.old_object.map(RawValue::get),
+            object: self.objects[0],
+            old_object: self.objects[1],
         })
     }
 }

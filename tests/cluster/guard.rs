@@ -87,7 +87,8 @@ fn a_real_program_gets_its_flag_and_elects_one_leader() {
         ns.send(verb, &scheduler).succeeds();
         assert_eq!(ns.get("deployment/scheduler")["spec"]["template"], template, "{verb}");
     };
-    ["apply", "apply --server-side", "apply --server-side", "replace"].into_iter().for_each(assert_kept);
+    // The first server-side apply takes `args` over from the client-side one.
+    ["apply", "apply --server-side --force-conflicts", "apply --server-side", "replace"].into_iter().for_each(assert_kept);
     ns.kubectl("delete rolebinding default-leases").succeeds();
     ns.lab.sh("kubectl label namespace election keelhold.dev/mode=audit").succeeds();
     assert_kept("apply");
@@ -221,7 +222,7 @@ fn a_delete_in_mid_rollout_is_refused_until_the_rollout_ends() {
             &ns.kubectl(&format!("delete {workload}")).is_denied_by("delete-during-rollout"),
             &["it is rolling out", "expires at"],
         );
-        ns.kubectl(&format!("delete {workload} --cascade orphan --dry-run=server")).succeeds();
+        ns.kubectl(&format!("delete {workload} --cascade=orphan --dry-run=server")).succeeds();
     }
     let collection = "kubectl delete --raw /apis/apps/v1/namespaces/delete/deployments";
     ns.lab.sh(collection).is_denied_by("delete-during-rollout");

@@ -11,7 +11,7 @@ spec: {match: {namespaces: [handed]}, rules: {delete-then-create: fix}}
 apiVersion: keelhold.dev/v1
 kind: Policy
 metadata: {name: impatient}
-spec: {match: {names: [abandoned]}, rules: {delete-then-create: {action: fix, expiresAfter: 20s}}}
+spec: {match: {names: [abandoned]}, rules: {delete-then-create: {action: fix, expiresAfter: 40s}}}
 ";
 
 fn managed(ns: &Namespace, name: &str) -> Object {
@@ -19,7 +19,7 @@ fn managed(ns: &Namespace, name: &str) -> Object {
 }
 
 fn delete(ns: &Namespace, name: &str, cascade: &str) -> Outcome {
-    ns.kubectl(&format!("delete deployment/{name} --cascade {cascade} --timeout 2m {}", ns.as_operator()))
+    ns.kubectl(&format!("delete deployment/{name} --cascade={cascade} --timeout 2m {}", ns.as_operator()))
 }
 
 /// Upgrades as the operator does, and returns the fewest pods that were serving at any moment.

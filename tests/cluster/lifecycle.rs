@@ -48,7 +48,7 @@ fn offenders_from_before_the_install_are_never_frozen_or_stranded() {
     // The operator deletes, every replica is replaced, and the operator creates under another name.
     let records = || lab.sh("kubectl get configmaps -n keelhold -l keelhold.dev/record=history -o yaml").succeeds();
     wait_until("the offender is on record", || records().contains("Deployment/managed"));
-    ns.kubectl(&format!("delete deployment/managed --cascade foreground {operator}")).passes_with_warning("delete-then-create");
+    ns.kubectl(&format!("delete deployment/managed --cascade=foreground {operator}")).passes_with_warning("delete-then-create");
     lab.stop_keelhold();
     lab.start_keelhold();
     let successor = deployment("successor").recreate().owned_by(&owner);

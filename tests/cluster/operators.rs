@@ -50,7 +50,7 @@ fn a_node_plugin_that_its_operator_deletes_is_reported_and_then_left_alone() {
     let plugin =
         workload("DaemonSet", "plugin").owned_by(&ns.widget("storage")).pod_metadata(json!({"finalizers": ["example.com/hold"]}));
     ns.run(&[plugin]);
-    let delete = format!("delete daemonset/plugin --cascade foreground --wait=false {}", ns.as_operator());
+    let delete = format!("delete daemonset/plugin --cascade=foreground --wait=false {}", ns.as_operator());
     assert_has(&ns.kubectl(&delete).passes_with_warning("delete-then-create"), &["Widget storage stays"]);
     assert_eq!(ns.kubectl(&delete).exits_with(0).stderr, "");
     ns.wait_for_event("storage", "Finding", "is held by finalizer example.com/hold");

@@ -218,7 +218,7 @@ fn every_eviction_and_drain_goes_as_predicted() {
         );
         refused += usize::from(seen.is_some());
     }
-    assert_eq!(refused, 10);
+    assert_eq!(refused, 11);
 
     // Everything is pinned to node1, so there even a budget that allows one eviction holds the next.
     let holds =

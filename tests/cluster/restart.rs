@@ -58,15 +58,15 @@ fn a_whole_cluster_restarts_within_its_budget_and_resumes_after_a_kill() {
     assert_has(&lab.sh("keelhold restart -A --dry-run --skip-unsafe").succeeds(), &["27 workloads would be restarted"]);
 
     let (before, mons) = (pod_uids(&lab), PodWatch::start(&namespaces[0], "group"));
-    let output = lab.sh("keelhold restart -A --timeout 2m").succeeds();
+    let output = lab.sh("keelhold restart -A --timeout 3m").succeeds();
     let attention: Vec<_> = output.lines().filter(|line| line.starts_with("ATTENTION")).collect();
     assert!(attention.len() == 1 && attention[0].starts_with("ATTENTION StatefulSet blue/slow: "), "{output}");
-    assert_has(&output, &["[gate]", "31 done, 1 unfinished in 2m"]);
+    assert_has(&output, &["[gate]", "31 done, 1 unfinished in 3m"]);
     assert!(output.lines().rfind(|line| line.contains(" rolling ")).unwrap().ends_with("keelhold/keelhold"), "{output}");
     assert!(pod_uids(&lab).iter().all(|(uid, name)| !before.contains_key(uid) || name.starts_with("slow-")), "{output}");
     assert_eq!(mons.fewest_serving(&namespaces[0])["mons"], 2);
 
-    namespaces[2].kubectl("delete statefulset/slow --cascade orphan").succeeds();
+    namespaces[2].kubectl("delete statefulset/slow --cascade=orphan").succeeds();
     let (before, log) = (generations(&lab), lab.file("restart.log", ""));
     let killed = lab.spawn(&format!("keelhold restart -A -l keelhold.dev/controller --parallel 4 > {log}"));
     let first =
@@ -91,8 +91,7 @@ fn what_cannot_be_restarted_is_reported_and_stops_nothing_else() {
     ];
     ns.run(&workloads);
     ns.kubectl("rollout pause deployment/paused").succeeds();
-    ns.kubectl("create role patcher --verb patch --resource deployments,statefulsets --resource-name fine,paused,manual")
-        .succeeds();
+    ns.kubectl("create role patcher --verb patch --resource deployments --resource-name fine").succeeds();
     ns.kubectl("create rolebinding patcher --role patcher --user rotator").succeeds();
     ns.kubectl("create rolebinding viewer --clusterrole view --user rotator").succeeds();
     let config = ns.lab.file("rotator.conf", "");

@@ -64,7 +64,7 @@ impl Outcome {
 
     /// Returns the denial.
     #[track_caller]
-    pub fn is_denied_by(self, rule: &str) -> String {
+    pub fn is_denied_by(&self, rule: &str) -> String {
         let denial = self.stderr.split_once("denied the request: ").map(|(_, denial)| denial.trim());
         assert!(
             !self.is_ok() && denial.is_some_and(|denial| denial.contains(&format!("[{rule}]"))),

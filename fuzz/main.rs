@@ -1,0 +1,8 @@
+//! Gives libFuzzer's input to the target that `FUZZ_TARGET` names. `fuzz/run` builds and runs it.
+#![no_main]
+
+use std::sync::LazyLock;
+
+static TARGET: LazyLock<String> = LazyLock::new(|| std::env::var("FUZZ_TARGET").unwrap_or_default());
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| keelhold::fuzz(&TARGET, input));

@@ -1,0 +1,74 @@
+//! The fuzz targets: each takes any bytes down the path that such input takes in the product, and must not panic.
+
+use super::files::Input;
+use super::manifests::Manifests;
+use super::{check, fix};
+use crate::engine::{self, Context, Options, Request};
+use crate::expr::Expression;
+use crate::model::{Answers, History, Image, Inventory, PodTemplate, View};
+use crate::policy::{PolicyFile, PolicySet};
+use crate::report;
+use crate::webhook::{Review, encode};
+use serde_json::json;
+use std::sync::{Arc, LazyLock};
+
+static BUILT_IN: LazyLock<Arc<PolicySet>> = LazyLock::new(|| Arc::new(PolicySet::load(&[], &[]).unwrap_or_default()));
+
+/// Runs one fuzz target. It is not part of the product's interface.
+pub fn fuzz(target: &str, input: &[u8]) {
+    let text = String::from_utf8_lossy(input);
+    match target {
+        "review" => review(input),
+        "policy" => drop(PolicyFile::decode("fuzz".into(), input).map(crate::policy::load_alone)),
+        "manifest" => manifest(input),
+        "image" => {
+            Image::parse(text.trim_end()).version();
+            let template = json!({"spec": {"containers": [{"image": text.trim_end()}]}}).to_string();
+            for container in crate::model::parse::<PodTemplate>(&template).unwrap_or_default().containers {
+                BUILT_IN.profiles.recognize(&container);
+            }
+        }
+        "expression" => {
+            let object =
+                json!({"metadata": {"name": "é"}, "spec": {"replicas": 2}, "items": [{"name": "A", "size": -4}, {"name": "b"}]});
+            if let Ok(expression) = Expression::try_from(text.into_owned()) {
+                expression.evaluate(&[("object", &object)]).ok();
+                expression.saw(&[("object", &object)]);
+            }
+        }
+        _ => panic!("there is no fuzz target named `{target}`"),
+    }
+}
+
+fn review(body: &[u8]) {
+    let Ok(review) = Review::parse(body) else { return };
+    let Ok(request) = review.envelope().and_then(Request::parse) else { return };
+    let (inventory, history, answers) = (Inventory::new(Default::default()), History::loaded(), Answers::new());
+    let view = View::new(&inventory, &history, &answers, jiff::Timestamp::UNIX_EPOCH);
+    for decide in [engine::mutate, engine::validate] {
+        encode(&review.uid, &decide(Context { policies: &BUILT_IN, options: &Options::default(), view: &view }, &request));
+    }
+}
+
+fn manifest(bytes: &[u8]) {
+    let mut manifests = Manifests::new(BUILT_IN.clone());
+    manifests.add(Input { name: "fuzz".into(), path: None, bytes: Ok(bytes.into()) }, "default");
+    let results = check::results(&mut manifests);
+    results.rows.iter().for_each(|row| drop(report::diagnostic(row)));
+    results.problems.iter().for_each(|problem| drop(report::problem_text(problem)));
+    fix::fixed(&mut manifests);
+}
+
+#[cfg(test)]
+mod tests {
+    /// Each file in `fuzz/regressions/` once crashed the target that starts its name.
+    #[test]
+    fn inputs_that_once_crashed_no_longer_do() {
+        let paths: Vec<_> = std::fs::read_dir("fuzz/regressions").unwrap().map(|entry| entry.unwrap().path()).collect();
+        assert!(!paths.is_empty());
+        for path in paths {
+            let target = path.file_name().unwrap().to_str().unwrap().split('-').next().unwrap();
+            super::fuzz(target, &std::fs::read(&path).unwrap());
+        }
+    }
+}
