@@ -103,7 +103,7 @@ impl Results {
 /// Text from an object, made safe for a terminal, a header or a CI log: one line, with nothing that acts.
 pub fn printable(text: &str) -> Cow<'_, str> {
     let acts = |character: char| character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if text.bytes().all(|byte| (b' '..=b'~').contains(&byte) && byte != b'#') {
+    if text.bytes().fold(true, |is_plain, byte| is_plain & (b' '..=b'~').contains(&byte) & (byte != b'#')) {
         return text.into();
     }
     let escaped: String = text

@@ -16,9 +16,13 @@ fn cpu_microseconds(process: &Background) -> f64 {
     stat.rsplit(") ").next().unwrap().split(' ').skip(11).take(2).map(|ticks| ticks.parse::<f64>().unwrap() * 10_000.0).sum()
 }
 
-pub fn peak_mebibytes(process: &Background) -> f64 {
+/// The peak resident size, and the part of it that is clean pages of the program's own files.
+pub fn peak_memory(process: &Background) -> String {
     let status = std::fs::read_to_string(format!("/proc/{}/status", process.0.id())).unwrap();
-    status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse::<f64>().ok()).unwrap() / 1024.0
+    let mebibytes = |field| {
+        status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next()?.parse::<f64>().ok()).unwrap() / 1024.0
+    };
+    format!("{:.1} MiB ({:.1} of code)", mebibytes("VmHWM:"), mebibytes("RssFile:"))
 }
 
 fn h2load(lab: &Lab, requests: usize, arguments: &str) {

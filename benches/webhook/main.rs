@@ -19,7 +19,7 @@ mod load;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use harness::*;
-use load::{Target, cpu_per_request, peak_mebibytes, write_latency};
+use load::{Target, cpu_per_request, peak_memory, write_latency};
 use manifests::csi_controller;
 
 const FLOOR_PORT: u16 = 8441;
@@ -85,7 +85,7 @@ impl Bench<'_> {
         let capture = self.webhook("Validating", FLOOR_PORT, "/capture");
         self.lab.apply(&capture);
         wait_until("both reviews are captured", || {
-            let created = self.ns.send("create --dry-run=server", &csi_controller("new-controller", 4).recreate());
+            let created = self.ns.send("create --dry-run=server", &csi_controller("new-controller", 3).recreate());
             created.is_ok()
                 && self.ns.kubectl("rollout restart deployment/running-controller").is_ok()
                 && self.reviews().iter().all(|path| std::path::Path::new(path).exists())
@@ -136,12 +136,7 @@ impl Bench<'_> {
             "\n| server CPU for a request | denied CREATE, {create_size:.1} KB | allowed UPDATE, {update_size:.1} KB | peak memory |\n|---|---|---|---|"
         );
         for (index, name) in ["OPA, one rule", "Keelhold /validate", "Keelhold /mutate", "the floor"].into_iter().enumerate() {
-            println!(
-                "| {name} | {:.0} µs | {:.0} µs | {:.1} MiB |",
-                create[index],
-                update[index],
-                peak_mebibytes(targets[index].process)
-            );
+            println!("| {name} | {:.0} µs | {:.0} µs | {} |", create[index], update[index], peak_memory(targets[index].process));
         }
         println!("| /validate as a share of OPA | 1/{:.1} | 1/{:.1} | |", create[0] / create[1], update[0] / update[1]);
         println!("| /validate over the floor | {:.1}x | {:.1}x | |", create[1] / create[3], update[1] / update[3]);
@@ -215,7 +210,7 @@ impl Bench<'_> {
             let target =
                 [Target { process: &keelhold, url: format!("https://{GATEWAY}:{KEELHOLD_PORT}/validate"), requests: 30_000 }];
             let [create, update] = self.reviews().map(|review| cpu_per_request(self.lab, &target, &review)[0]);
-            println!("| {count}, {} | {create:.0} µs | {update:.0} µs | {:.1} MiB |", count / 2, peak_mebibytes(&keelhold));
+            println!("| {count}, {} | {create:.0} µs | {update:.0} µs | {} |", count / 2, peak_memory(&keelhold));
         }
     }
 }

@@ -24,6 +24,9 @@ const REMOVED: [(&str, &str); 8] = [
     ("autoscaling/v2beta2", "1.26"),
 ];
 
+/// The steps of `spec.template.spec.containers[0].args`.
+const DEEPEST_FINDING: usize = 6;
+
 #[derive(clap::Args)]
 pub struct InputOptions {
     /// Files, folders, or - for standard input. Together they stand for the cluster.
@@ -50,6 +53,7 @@ pub struct Manifest {
     pub document: Range<usize>,
     /// Its path within the document, such as `items[3]`; empty for the document itself.
     pub path: String,
+    pub outline: Node,
     pub states_namespace: bool,
     namespace: Name,
     name: Name,
@@ -246,7 +250,15 @@ impl Reader<'_> {
             (field.clone(), format!("{kind} {name} cannot be read: {field}{}{cause}", if field.is_empty() { "" } else { ": " }))
         })?;
         let (document, states_namespace) = (self.document.clone(), stated_namespace.is_some());
-        Ok(Some(Manifest { document, path, states_namespace, namespace: namespace.into(), name: name.into(), summary }))
+        Ok(Some(Manifest {
+            document,
+            path,
+            outline: node.outline(DEEPEST_FINDING),
+            states_namespace,
+            namespace: namespace.into(),
+            name: name.into(),
+            summary,
+        }))
     }
 }
 

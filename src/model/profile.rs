@@ -105,23 +105,36 @@ pub struct Recognition<'a> {
 
 /// Profiles by the last part of their repositories.
 #[derive(Debug, Default)]
-pub struct Profiles(BTreeMap<String, Vec<Arc<Profile>>>);
+pub struct Profiles(BTreeMap<String, Vec<Listing>>);
+
+/// A profile, with the endings by which its repositories of one name are told.
+#[derive(Debug)]
+struct Listing {
+    profile: Arc<Profile>,
+    endings: Vec<String>,
+}
 
 impl Profiles {
     /// Among equally specific profiles, the one added last wins.
     pub fn add(&mut self, profile: Profile) {
         let profile = Arc::new(profile);
-        let names: std::collections::BTreeSet<_> = profile.images.iter().map(|image| Image::parse(image).name()).collect();
-        for name in names {
-            self.0.entry(name.into()).or_default().push(profile.clone());
+        for listed in &profile.images {
+            let image = Image::parse(listed);
+            let listings = self.0.entry(image.name().into()).or_default();
+            if listings.last().is_none_or(|last| !Arc::ptr_eq(&last.profile, &profile)) {
+                listings.push(Listing { profile: profile.clone(), endings: Vec::new() });
+            }
+            // A path of one word would match unrelated images, so such a repository is matched with its registry.
+            let ending = if image.path().contains('/') { image.path() } else { listed };
+            listings.last_mut().into_iter().for_each(|last| last.endings.push(ending.into()));
         }
     }
 
     pub fn recognize(&self, container: &Container) -> Option<Recognition<'_>> {
         let image = Image::parse(&container.image);
-        let version = image.version();
-        let candidates = self.0.get(image.name())?.iter().filter_map(|profile| {
-            let is_listed = profile.lists(&image)?;
+        let (listings, version) = (self.0.get(image.name())?, image.version());
+        let candidates = listings.iter().filter_map(|listing| {
+            let (profile, is_listed) = (&*listing.profile, listing.lists(&image)?);
             let is_in_range = match &version {
                 _ if profile.versions.is_empty() => Some(true),
                 Some(version) => Some(profile.versions.iter().any(|range| range.matches(version))),
@@ -145,18 +158,18 @@ impl Profiles {
     }
 }
 
-impl Profile {
+impl Listing {
     /// `Some(true)` for a listed repository or its mirror, `Some(false)` for a match by bare name.
     fn lists(&self, image: &Image) -> Option<bool> {
-        let matches = self.images.iter().filter_map(|listed| {
-            let path = Image::parse(listed).path();
-            // A path of one word would match unrelated images, so such a repository is matched with its registry.
-            let prefix = image.repository.strip_suffix(if path.contains('/') { path } else { listed })?;
-            (prefix.is_empty() || prefix.ends_with('/')).then(|| listed.contains('/'))
+        let matches = self.endings.iter().filter_map(|ending| {
+            let prefix = image.repository.strip_suffix(ending.as_str())?;
+            (prefix.is_empty() || prefix.ends_with('/')).then(|| ending.len() > image.name().len())
         });
         matches.max()
     }
+}
 
+impl Profile {
     fn fits_command_line(&self, container: &Container) -> bool {
         self.with_args.iter().all(|pattern| container.words().any(|word| pattern.matches(word)))
             && (self.without_args.is_empty() || !container.words().any(|word| any_matches(&self.without_args, word)))

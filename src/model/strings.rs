@@ -11,7 +11,7 @@ pub struct Strings(String);
 
 impl Strings {
     pub fn push(&mut self, item: &str) {
-        if item.contains(END) {
+        if item.bytes().fold(false, |found, byte| found | (byte == END as u8)) {
             self.0.push_str(&item.replace(END, "\u{fffd}"));
         } else {
             self.0.push_str(item);
@@ -20,7 +20,13 @@ impl Strings {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &str> + Clone {
-        self.0.split_terminator(END)
+        // Items are short, and a plain scan starts faster than `split` does.
+        let mut rest = self.0.as_str();
+        std::iter::from_fn(move || {
+            let (item, following) = rest.split_at(rest.bytes().position(|byte| byte == END as u8)?);
+            rest = &following[1..];
+            Some(item)
+        })
     }
 
     pub fn contains(&self, wanted: &str) -> bool {

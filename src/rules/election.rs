@@ -27,19 +27,19 @@ pub struct Program<'a> {
     doubt: Option<&'static str>,
     /// The flag that the workload's annotation declares for it.
     declared: Option<&'a str>,
+    is_script: bool,
     workload: &'a Workload,
 }
 
 /// Splits `--name=value`. Go programs take one dash or two.
 fn split_flag(word: &str) -> Option<(&str, Option<&str>)> {
     let flag = word.strip_prefix('-')?.trim_start_matches('-');
-    Some(flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value))))
+    Some(flag.bytes().position(|byte| byte == b'=').map_or((flag, None), |at| (&flag[..at], Some(&flag[at + 1..]))))
 }
 
 fn is_same_flag(name: &str, flag: &str) -> bool {
     let dashed = |byte| if byte == b'_' { b'-' } else { byte };
-    let other = split_flag(flag).map_or(flag, |(name, _)| name);
-    name.len() == other.len() && name.bytes().map(dashed).eq(other.bytes().map(dashed))
+    name.bytes().map(dashed).eq(flag.trim_start_matches('-').bytes().take_while(|byte| *byte != b'=').map(dashed))
 }
 
 fn parse_bool(text: &str) -> Option<bool> {
@@ -48,6 +48,12 @@ fn parse_bool(text: &str) -> Option<bool> {
         "false" | "f" | "0" => Some(false),
         _ => None,
     }
+}
+
+fn is_shell_wrapper(container: &Container) -> bool {
+    let is_shell = |word: &str| word.ends_with(".sh") || SHELLS.contains(&word.rsplit('/').next().unwrap_or_default());
+    let mut leading = container.words().take_while(|word| *word == "--" || !word.starts_with('-')).take(4);
+    leading.any(is_shell) || (container.command.is_empty() && container.args.iter().next() == Some("-c"))
 }
 
 impl<'a> Program<'a> {
@@ -60,6 +66,7 @@ impl<'a> Program<'a> {
             profile: recognition.as_ref().map(|found| found.profile),
             doubt: recognition.and_then(|found| found.doubt),
             declared: declared.find(|(name, _)| *name == container.name).map(|(_, flag)| flag),
+            is_script: is_shell_wrapper(container),
             election: Election::NoSwitch,
         };
         program.election = program.read_election();
@@ -107,15 +114,9 @@ impl<'a> Program<'a> {
             && self.switch().is_some_and(|switch| switch.ready_only_as_leader)
     }
 
-    fn is_shell_wrapper(&self) -> bool {
-        let is_shell = |word: &str| word.ends_with(".sh") || SHELLS.contains(&word.rsplit('/').next().unwrap_or_default());
-        let mut leading = self.container.words().take_while(|word| *word == "--" || !word.starts_with('-')).take(4);
-        leading.any(is_shell) || self.container.args.iter().next() == Some("-c") && self.container.command.is_empty()
-    }
-
     /// The command line's words, and those of any script in it.
     fn words(&self) -> impl Iterator<Item = &'a str> + use<'a> {
-        let is_script = self.is_shell_wrapper();
+        let is_script = self.is_script;
         self.container
             .words()
             .flat_map(move |word| word.splitn(if is_script { usize::MAX } else { 1 }, [' ', '\n', '\t', ';', '\\']))
@@ -178,7 +179,7 @@ impl<'a> Program<'a> {
 
     /// Why the command line cannot take a flag, whatever the program is.
     pub fn command_line_obstacle(&self) -> Option<&'static str> {
-        if self.is_shell_wrapper() {
+        if self.is_script {
             Some("a shell starts the program, so an argument would not reach it")
         } else if self.container.words().next().is_none() {
             Some("the container relies on its image's CMD, which an argument would replace")
