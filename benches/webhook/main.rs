@@ -1,6 +1,6 @@
 //! What a request costs Keelhold, beside OPA and the floor, in a real control plane. `benches/run` runs it.
 //!
-//! With the argument `quick`, only the first table is made.
+//! Arguments choose tables: `cpu`, `latency`, `reactions` and `scale`. Default: all.
 
 #[path = "../../tests/support/authority.rs"]
 mod authority;
@@ -50,11 +50,17 @@ fn main() {
     };
     let floor = lab.spawn(&format!("{} floor {}", arguments[0], bench.folder));
     bench.capture_reviews();
-    bench.side_by_side(&floor);
-    if !arguments.contains(&"quick".into()) {
-        bench.through_the_api_server();
-        bench.in_large_clusters();
-    }
+    let named: Vec<&String> = arguments[1..].iter().filter(|argument| !argument.starts_with('-')).collect();
+    let tables: [(&str, &dyn Fn()); 4] = [
+        ("cpu", &|| bench.side_by_side(&floor)),
+        ("latency", &|| bench.through_the_api_server()),
+        ("reactions", &|| bench.reactions()),
+        ("scale", &|| bench.in_large_clusters()),
+    ];
+    tables
+        .iter()
+        .filter(|(name, _)| named.is_empty() || named.iter().any(|wanted| wanted == name))
+        .for_each(|(_, print)| print());
 }
 
 impl Bench<'_> {
@@ -170,6 +176,39 @@ impl Bench<'_> {
             objects.iter().for_each(|object| drop(self.ns.send("delete", object).succeeds()));
             wait_until("it is gone", || self.ns.send("create --dry-run=server", &deployment("offender").recreate()).is_ok());
         }
+    }
+
+    /// From before the kubectl command to a poll that sees its effect, so each figure is an upper bound.
+    fn reactions(&self) {
+        self.lab
+            .sh("kubectl apply -f tests/cluster/fixtures/openreports-crd.yaml && kubectl create configmap policies")
+            .succeeds();
+        let folder = &self.folder;
+        let _keelhold = self.lab.spawn(&format!(
+            "{KEELHOLD} serve --kubeconfig $KUBECONFIG --policy-config-map policies --cert-dir {folder} 2>/dev/null"
+        ));
+        let policy_hash = || self.lab.sh("curl -s http://127.0.0.1:9090/metrics | grep ^keelhold_policy_info").stdout;
+        let reports = || self.ns.kubectl("get reports -o yaml").stdout;
+        wait_until("there is a report", || reports().contains("running-controller"));
+        let slowest = |change: &dyn Fn(usize), observe: &dyn Fn() -> String| {
+            let time = |round| {
+                let (before, started) = (observe(), std::time::Instant::now());
+                change(round);
+                wait_until("the change shows", || observe() != before);
+                started.elapsed().as_secs_f64()
+            };
+            (0..5).map(time).fold(0.0, f64::max)
+        };
+        let edit = |round| {
+            self.lab.apply(&object("v1", "ConfigMap", "policies").with(json!({"data": {"a.yaml": format!("# {round}")}})))
+        };
+        let offend = |round| {
+            drop(self.ns.apply(&deployment(&format!("late-{round}")).recreate().spec(json!({"paused": true}))).succeeds())
+        };
+        println!("\n| change | shows after, at most |\n|---|---|");
+        println!("| a policy edit is in force | {:.1} s |", slowest(&edit, &policy_hash));
+        println!("| a new finding is in its report | {:.1} s |", slowest(&offend, &reports));
+        self.lab.sh("kubectl delete -f tests/cluster/fixtures/openreports-crd.yaml").succeeds();
     }
 
     /// Paused, so that the controller manager makes no pods. All are in the namespace of the requests.

@@ -61,10 +61,10 @@ fn manifest(bytes: &[u8]) {
 
 #[cfg(test)]
 mod tests {
-    /// Each file in `fuzz/regressions/` once crashed the target that starts its name.
+    /// A file in `fuzz/seeds/` is for the target that starts its name. Inputs that once crashed are kept there too.
     #[test]
-    fn inputs_that_once_crashed_no_longer_do() {
-        let paths: Vec<_> = std::fs::read_dir("fuzz/regressions").unwrap().map(|entry| entry.unwrap().path()).collect();
+    fn no_seed_crashes_its_target() {
+        let paths: Vec<_> = std::fs::read_dir("fuzz/seeds").unwrap().map(|entry| entry.unwrap().path()).collect();
         assert!(!paths.is_empty());
         for path in paths {
             let target = path.file_name().unwrap().to_str().unwrap().split('-').next().unwrap();

@@ -4,7 +4,7 @@ use super::files::{self, Input};
 use super::options::PolicyOptions;
 use crate::engine::{self, Context, Finding, Options};
 use crate::model::{Answers, CustomObject, History, Inventory, Name, Object, Origin, ResourceType, Source, View};
-use crate::policy::PolicySet;
+use crate::policy::{PolicySet, nearest};
 use crate::report::{Location, Problem};
 use crate::yaml::{self, Encoding, Lines, Node};
 use jiff::Timestamp;
@@ -265,7 +265,13 @@ impl Reader<'_> {
 /// The built-in type of an object, if Keelhold reads it, or why its version is not one that a cluster takes.
 fn source_of(resource: &ResourceType, node: &Node) -> Result<Option<Source>, String> {
     let (api_version, kind) = (resource.api_version.as_str(), &resource.kind);
-    let Some(source) = Source::ALL.into_iter().find(|source| source.names().1 == kind) else { return Ok(None) };
+    let Some(source) = Source::ALL.into_iter().find(|source| source.names().1 == kind) else {
+        // These groups have no other kinds, so this one is a typo that would go unchecked.
+        let is_other = matches!(kind.as_str(), "ReplicaSet" | "ControllerRevision" | "Eviction");
+        let is_typo = matches!(api_version, "apps/v1" | "policy/v1") && !is_other;
+        let known = Source::ALL.map(|source| source.names().1);
+        return if is_typo { Err(format!("{api_version} has no kind `{kind}`{}", nearest(kind, known))) } else { Ok(None) };
+    };
     let current = source.names().0;
     let group = resource.group_and_version().0;
     if api_version == current || (source == Source::Autoscalers && api_version == "autoscaling/v1") {

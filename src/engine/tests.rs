@@ -6,6 +6,7 @@ mod objects;
 mod admission;
 mod budgets;
 mod deletion;
+mod formats;
 mod gates;
 mod incidents;
 mod injection;

@@ -90,6 +90,7 @@ fn bad_input_is_named_with_its_line_and_the_rest_is_still_checked() {
         (changed("replicas: 1", "replicas: -1"), 6, "spec.replicas"),
         (changed("Recreate", "recreate"), 8, "not an update strategy"),
         (changed("apps/v1", "extensions/v1beta1"), 1, "removed in Kubernetes 1.16; use apps/v1"),
+        (changed("kind: Deployment", "kind: deployment"), 1, "did you mean `Deployment`"),
         (changed("apps/v1", "v1"), 1, "needs apiVersion apps/v1"),
         (b"a: 1\nb: \xff\n".to_vec(), 2, "not UTF-8"),
     ] {
