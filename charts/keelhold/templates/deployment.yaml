@@ -73,6 +73,9 @@ spec:
             - name: POD_NAME
               valueFrom:
                 fieldRef: {fieldPath: metadata.name}
+            # Without a fixed threshold, glibc keeps the memory of large requests instead of giving it back.
+            - name: MALLOC_MMAP_THRESHOLD_
+              value: "1048576"
             - name: KEELHOLD_IMAGE
               value: {{ include "keelhold.image" . | quote }}
           ports:
