@@ -89,5 +89,6 @@ fn block_on(command: impl Future<Output = anyhow::Result<Status>>) -> anyhow::Re
         tokio::runtime::Builder::new_multi_thread().worker_threads(2).thread_stack_size(8 << 20).enable_all().build()?;
     let outcome = runtime.block_on(command);
     runtime.shutdown_background();
+    logging::finish();
     outcome
 }

@@ -2,7 +2,7 @@ use crate::objects::*;
 use crate::process::*;
 use crate::server::*;
 use crate::{EXAMPLE, creation};
-use serde_json::json;
+use serde_json::{Value, json};
 use std::io::Write;
 
 fn padded(bytes: usize) -> String {
@@ -75,4 +75,24 @@ fn an_alias_bomb_in_a_policy_edit_is_refused() {
     let edit = object("v1", "ConfigMap", "keelhold-policies").with(json!({"data": {"bomb.yaml": bomb}}));
     let response = Server::start(&[], &[]).review("/validate", creation(&edit));
     assert_has(response["status"]["message"].as_str().unwrap(), &["bomb.yaml:", "aliases expand"]);
+}
+
+#[test]
+fn a_log_that_nobody_reads_does_not_hold_up_requests() {
+    let server = Server::start(&[], &[]);
+    let mut connection = server.connect();
+    // The name is in each line, so these are more than the pipe and the queue hold.
+    let (review, denials) = (creation(&deployment("a").recreate().with(json!({"metadata": {"name": "a".repeat(20_000)}}))), 200);
+    let stalled_reader = server.log.lock().unwrap();
+    for _ in 0..denials {
+        let reply = exchange(&mut connection, "POST /validate", review.to_string().as_bytes()).unwrap();
+        assert_has(&reply.body, &["[single-replica-recreate]"]);
+    }
+    drop(stalled_reader);
+    wait_until("every denial is either logged or counted as dropped", || {
+        let log = server.log.lock().unwrap();
+        let lines: Vec<Value> = log.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+        let dropped: u64 = lines.iter().filter_map(|line| line["dropped"].as_u64()).sum();
+        dropped > 0 && dropped + lines.iter().filter(|line| line["action"] == "deny").count() as u64 == denials
+    });
 }

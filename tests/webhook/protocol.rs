@@ -110,4 +110,13 @@ fn sigterm_drains_and_a_second_one_stops() {
     assert_eq!(server.post("/validate", EXAMPLE).status, 200);
     terminate();
     assert!(server.process.0.wait().unwrap().success());
+    wait_until("the log is complete", || server.log.lock().unwrap().contains("\"draining\""));
+}
+
+#[test]
+fn a_misspelt_log_level_is_an_error() {
+    for (filter, cause) in [("inof", "`inof` is not"), ("info,", "`` is not"), ("info,kube_client=loud", "level")] {
+        let outcome = run(std::process::Command::new(KEELHOLD).args(["serve", "--log-level", filter]), b"").exits_with(2);
+        assert_has(&outcome.stderr, &["--log-level", cause]);
+    }
 }
