@@ -8,8 +8,18 @@ use crate::report::{REPORT_HASH, policy_reports};
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
 
-/// In order of preference.
-pub(super) const APIS: [(&str, &str); 2] = [("openreports.io/v1alpha1", "Report"), ("wgpolicyk8s.io/v1alpha2", "PolicyReport")];
+/// The types for a namespace, and then those for cluster-scoped objects, each in order of preference.
+pub(super) const APIS: [(&str, &str); 4] = [
+    ("openreports.io/v1alpha1", "Report"),
+    ("wgpolicyk8s.io/v1alpha2", "PolicyReport"),
+    ("openreports.io/v1alpha1", "ClusterReport"),
+    ("wgpolicyk8s.io/v1alpha2", "ClusterPolicyReport"),
+];
+
+/// The places in `APIS` of the types that can hold a namespace's findings. Cluster-scoped objects are in "".
+fn apis_for(namespace: &str) -> std::ops::Range<usize> {
+    if namespace.is_empty() { 2..4 } else { 0..2 }
+}
 
 /// Each report's content hash, by namespace and name.
 type Hashes = BTreeMap<Name, BTreeMap<Name, String>>;
@@ -21,7 +31,7 @@ struct Api {
 }
 
 #[derive(Default)]
-pub(super) struct Stored(Mutex<[Api; 2]>);
+pub(super) struct Stored(Mutex<[Api; APIS.len()]>);
 
 impl Stored {
     pub fn namespaces(&self) -> Vec<Name> {
@@ -43,7 +53,7 @@ impl Api {
 
 pub(super) async fn run(cluster: &Cluster) {
     if cluster.installation.writes_reports {
-        tokio::join!(follow(cluster, 0), follow(cluster, 1));
+        futures::future::join_all((0..APIS.len()).map(|index| follow(cluster, index))).await;
     }
 }
 
@@ -84,14 +94,15 @@ async fn follow(cluster: &Cluster, index: usize) {
 
 /// Writes the reports that differ from what is stored, and removes the rest. False if that has to be tried again.
 pub(super) async fn write(cluster: &Cluster, namespace: &str, findings: &mut [Finding]) -> bool {
-    let is_open = cluster.state.cache.read().inventory.namespace(namespace).is_some_and(|namespace| !namespace.is_terminating());
-    let preferred = cluster.reports.0.lock().iter().position(|api| api.is_available).filter(|_| is_open);
+    let is_open = namespace.is_empty()
+        || cluster.state.cache.read().inventory.namespace(namespace).is_some_and(|namespace| !namespace.is_terminating());
+    let preferred = apis_for(namespace).find(|index| is_open && cluster.reports.0.lock()[*index].is_available);
     let Some(preferred) = preferred else { return true };
     let mut is_complete = true;
-    for (index, (api_version, kind)) in APIS.into_iter().enumerate() {
+    for index in apis_for(namespace) {
         let mut stale = cluster.reports.0.lock()[index].hashes.get(namespace).cloned().unwrap_or_default();
         let findings = if index == preferred { &mut *findings } else { &mut [] };
-        let resource = ResourceType::new(api_version, kind);
+        let resource = ResourceType::new(APIS[index].0, APIS[index].1);
         let sync = async {
             if findings.is_empty() && stale.is_empty() {
                 return Ok(());

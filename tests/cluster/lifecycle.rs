@@ -50,6 +50,9 @@ fn offenders_from_before_the_install_are_never_frozen_or_stranded() {
     wait_until("the offender is on record", || records().contains("Deployment/managed"));
     ns.kubectl(&format!("delete deployment/managed --cascade=foreground {operator}")).passes_with_warning("delete-then-create");
     lab.stop_keelhold();
+    // The new replicas also run as another user, as they do where the platform picks the UID.
+    let other_user = json!({"spec": {"template": {"spec": {"securityContext": {"runAsUser": 1_000_740_000, "runAsGroup": 0}}}}});
+    lab.own_namespace().kubectl(&format!("patch deployment/keelhold -p '{other_user}'")).succeeds();
     lab.start_keelhold();
     let successor = deployment("successor").recreate().owned_by(&owner);
     assert_has(
@@ -166,7 +169,7 @@ fn audit_mode_admits_everything_and_records_what_it_would_have_done() {
             serde_json::from_str::<Value>(line)
                 .is_ok_and(|entry| entry["rule"] == rule && entry["name"] == name && entry["mode"] == "audit")
         };
-        assert!(lab.keelhold_log().lines().any(is_logged), "{rule}");
+        wait_until(&format!("{rule} is in the log"), || lab.keelhold_log().lines().any(is_logged));
     }
 
     // A namespace that opts in gets its budget, by which time the other would have had one too.

@@ -109,3 +109,36 @@ fn findings_are_kept_current_in_reports_and_a_real_prometheus() {
     lab.sh("helm uninstall keelhold -n keelhold").succeeds();
     assert_eq!(lab.sh("kubectl get reports -A -o name").succeeds(), "");
 }
+
+#[test]
+fn a_cluster_scoped_resource_is_reported_once_the_chart_grants_what_its_policy_needs() {
+    let lab = Lab::start("appliances");
+    let own = lab.own_namespace();
+    let appliance = |name| object("example.com/v1", "Appliance", name).spec(json!({"strategy": "Recreate"}));
+    let add_crds = |api: &str| {
+        lab.sh(&format!(
+            "kubectl apply -f tests/cluster/fixtures/{api}-crd.yaml && kubectl wait --for condition=Established crd --all"
+        ))
+        .succeeds()
+    };
+    add_crds("wgpolicy");
+    lab.apply(&appliance("old"));
+    let policies = "--set-file policies.tests=tests/cluster/fixtures/appliance-policies.yaml";
+    lab.install(policies);
+    for problem in ["which Keelhold cannot read", "the webhook is not registered for it", "only with failurePolicy: Fail"] {
+        own.wait_for_event("keelhold-policies", "Degraded", problem);
+    }
+
+    let grant = r#"--set-json 'resources=[{"group": "example.com", "version": "v1", "resource": "appliances"}]'"#;
+    lab.install(&format!("{policies} {grant} --set failurePolicy=Fail"));
+    let is_reported = |plural| results(&lab, plural, "default").contains(&"old single-replica-recreate fail".into());
+    wait_until("there is a ClusterPolicyReport", || is_reported("clusterpolicyreports"));
+    wait_until("the problems have ended", || lab.metric("keelhold_problems", &[]) == 0.0);
+    own.apply(&appliance("new")).is_denied_by("single-replica-recreate");
+    add_crds("openreports");
+    wait_until("a ClusterReport has replaced it", || {
+        is_reported("clusterreports") && own.names("clusterpolicyreports").is_empty()
+    });
+    lab.sh("helm uninstall keelhold -n keelhold").succeeds();
+    assert_eq!(own.names("clusterreports"), [""; 0]);
+}

@@ -34,8 +34,8 @@ subjects:
   resourceNames: [{{ include "keelhold.name" . }}]
   verbs: [get, list, watch{{ if ne (include "keelhold.tlsIssuer" .) "external" }}, patch{{ end }}]
 {{- if .Values.reports.enabled }}
-- {apiGroups: [openreports.io], resources: [reports], verbs: [list, watch, create, patch, delete]}
-- {apiGroups: [wgpolicyk8s.io], resources: [policyreports], verbs: [list, watch, create, patch, delete]}
+- {apiGroups: [openreports.io], resources: [reports, clusterreports], verbs: [list, watch, create, patch, delete]}
+- {apiGroups: [wgpolicyk8s.io], resources: [policyreports, clusterpolicyreports], verbs: [list, watch, create, patch, delete]}
 {{- end }}
 {{- if .Values.handover.enabled }}
 - {apiGroups: [apps], resources: [replicasets], verbs: [watch, patch, delete]}
@@ -60,8 +60,8 @@ subjects:
 {{/* Reports may be left from when they were on, so those rules do not follow the values. */}}
 {{- define "keelhold.cleanUpClusterRules" }}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, delete]}
-- {apiGroups: [openreports.io], resources: [reports], verbs: [list, delete]}
-- {apiGroups: [wgpolicyk8s.io], resources: [policyreports], verbs: [list, delete]}
+- {apiGroups: [openreports.io], resources: [reports, clusterreports], verbs: [list, delete]}
+- {apiGroups: [wgpolicyk8s.io], resources: [policyreports, clusterpolicyreports], verbs: [list, delete]}
 {{- if .Values.handover.enabled }}
 - {apiGroups: [apps], resources: [replicasets], verbs: [list, patch, delete]}
 {{- end }}
