@@ -12,6 +12,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use std::cell::RefCell;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 pub(super) const PENDING: &str = "certificate";
@@ -41,13 +42,13 @@ pub struct CertificateSetup {
 }
 
 /// One watched object: `None` until it has been looked for, and null if it is not there.
-type Watched = RefCell<Option<Value>>;
+type Watched = RefCell<Option<Rc<Value>>>;
 
 async fn follow(scope: Scope, namespace: &str, name: &str, watched: &Watched) {
     watch(scope.named(name), |change| match change {
-        Change::Applied(raw) => drop(watched.replace(Some(raw.value()))),
+        Change::Applied(raw) => drop(watched.replace(Some(raw.value().into()))),
         Change::Listed(listed) if listed.holds(namespace, name) => {}
-        _ => drop(watched.replace(Some(Value::Null))),
+        _ => drop(watched.replace(Some(Rc::default()))),
     })
     .await;
 }
