@@ -55,7 +55,7 @@ fn main() {
         ("cpu", &|| bench.side_by_side(&floor)),
         ("latency", &|| bench.through_the_api_server()),
         ("reactions", &|| bench.reactions()),
-        ("scale", &|| bench.in_large_clusters()),
+        ("scale", &|| bench.in_large_clusters(&floor)),
     ];
     tables
         .iter()
@@ -239,17 +239,21 @@ impl Bench<'_> {
         });
     }
 
-    fn in_large_clusters(&self) {
+    /// The floor takes turns with Keelhold. Its work is the same in every row, so it shows how the machine's speed moved.
+    fn in_large_clusters(&self, floor: &Background) {
         println!(
-            "\n| workloads, budgets | denied CREATE | allowed UPDATE | peak memory, from start through load |\n|---|---|---|---|"
+            "\n| workloads, budgets | denied CREATE | allowed UPDATE | the floor, on each | peak memory, from start through load |\n|---|---|---|---|---|"
         );
         for (from, count) in [(0, 0), (0, 1_000), (1_000, 10_000)] {
             self.add_workloads(from..count);
             let keelhold = self.start_keelhold();
-            let target =
-                [Target { process: &keelhold, url: format!("https://{GATEWAY}:{KEELHOLD_PORT}/validate"), requests: 30_000 }];
-            let [create, update] = self.reviews().map(|review| cpu_per_request(self.lab, &target, &review)[0]);
-            println!("| {count}, {} | {create:.0} µs | {update:.0} µs | {} |", count / 2, peak_memory(&keelhold));
+            let targets = [
+                Target { process: &keelhold, url: format!("https://{GATEWAY}:{KEELHOLD_PORT}/validate"), requests: 60_000 },
+                Target { process: floor, url: format!("https://{GATEWAY}:{FLOOR_PORT}/"), requests: 50_000 },
+            ];
+            let [create, update] = self.reviews().map(|review| cpu_per_request(self.lab, &targets, &review));
+            let times = format!("{:.0} µs | {:.0} µs | {:.0} and {:.0} µs", create[0], update[0], create[1], update[1]);
+            println!("| {count}, {} | {times} | {} |", count / 2, peak_memory(&keelhold));
         }
     }
 }

@@ -15,6 +15,8 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(4);
 /// For what only time changes: a wait that ends, a budget that expires, a rollout that stalls.
 const REVISIT_AFTER: Duration = Duration::from_secs(2);
+/// A visit costs more the larger the namespace is, so the pause grows by this for each workload.
+const REVISIT_DELAY: Duration = Duration::from_millis(1);
 const RESYNC_AFTER: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
@@ -97,7 +99,8 @@ impl Namespace {
         let cache = cluster.state.cache.read();
         is_waiting |= cache.history.has_rollouts_in(name)
             || cache.inventory.workloads_in(name).any(|workload| workload.meta.is_terminating());
-        self.revisit = is_waiting.then(|| Instant::now() + REVISIT_AFTER);
+        let delay = REVISIT_DELAY * cache.inventory.workloads_in(name).count() as u32;
+        self.revisit = is_waiting.then(|| Instant::now() + REVISIT_AFTER + delay);
     }
 
     /// Gives each finding an Event when it appears. False if some have to wait for room in the queue.

@@ -11,10 +11,10 @@ pub struct Image<'a> {
 
 impl<'a> Image<'a> {
     pub fn parse(reference: &'a str) -> Self {
-        let named = reference.split_once('@').map_or(reference, |(named, _digest)| named);
-        match named.rsplit_once(':') {
-            // A colon before the last slash belongs to the registry's port.
-            Some((repository, tag)) if !tag.contains('/') => Self { repository, tag: Some(tag) },
+        let named = memchr::memchr(b'@', reference.as_bytes()).map_or(reference, |digest| &reference[..digest]);
+        // A colon before the last slash belongs to the registry's port.
+        match named.bytes().rposition(|byte| matches!(byte, b':' | b'/')).map(|at| named.split_at(at)) {
+            Some((repository, tag)) if tag.starts_with(':') => Self { repository, tag: Some(&tag[1..]) },
             _ => Self { repository: named, tag: None },
         }
     }

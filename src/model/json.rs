@@ -116,6 +116,9 @@ fn value_end(bytes: &[u8], start: usize) -> Option<usize> {
         let in_string = if was_in_string { !parity } else { parity };
         was_in_string = in_string >> 63 == 1;
         let (opens, closes) = (opens & !in_string, closes & !in_string);
+        if opens | closes == 0 {
+            continue;
+        }
         if depth > closes.count_ones() as usize {
             depth = depth + opens.count_ones() as usize - closes.count_ones() as usize;
             continue;
