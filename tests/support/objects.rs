@@ -14,7 +14,7 @@ pub struct Object(pub Value);
 /// A controller with one replica, which no rule denies or warns about.
 pub fn workload(kind: &str, name: &str) -> Object {
     let container = json!({"name": "main", "image": APP, "args": ["--verbose"], "readinessProbe": {"tcpSocket": {"port": 8080}, "periodSeconds": 1}});
-    Object(json!({
+    let workload = Object(json!({
         "apiVersion": "apps/v1",
         "kind": kind,
         "metadata": {"name": name, "labels": {"keelhold.dev/controller": "true"}},
@@ -22,7 +22,9 @@ pub fn workload(kind: &str, name: &str) -> Object {
             "selector": {"matchLabels": {"app": name}},
             "template": {"metadata": {"labels": {"app": name}}, "spec": {"terminationGracePeriodSeconds": 1, "containers": [container]}},
         },
-    }))
+    }));
+    // Kubernetes 1.30 requires it.
+    if kind == "StatefulSet" { workload.spec(json!({"serviceName": name})) } else { workload }
 }
 
 pub fn deployment(name: &str) -> Object {
