@@ -1,15 +1,17 @@
 //! The clusters that scenarios run in, and the few ways in which they act on them.
 
+mod clients;
 mod lab;
 mod namespace;
-mod watchers;
+mod pod_watch;
 
 pub use crate::objects::*;
 pub use crate::process::*;
+pub use clients::{Repeater, Writer};
 pub use lab::{GATEWAY, Lab};
 pub use namespace::Namespace;
+pub use pod_watch::PodWatch;
 pub use serde_json::{Value, json};
-pub use watchers::{PodWatch, Repeater, Writer};
 
 /// Runs the `kubectl annotate` command that a denial offers, exactly as it is written.
 pub fn run_override(lab: &Lab, denial: &str) {
