@@ -180,9 +180,8 @@ impl Bench<'_> {
 
     /// From before the kubectl command to a poll that sees its effect, so each figure is an upper bound.
     fn reactions(&self) {
-        self.lab
-            .sh("kubectl apply -f tests/cluster/fixtures/openreports-crd.yaml && kubectl create configmap policies")
-            .succeeds();
+        self.lab.add_crds("openreports-crd.yaml");
+        self.lab.sh("kubectl create configmap policies").succeeds();
         let folder = &self.folder;
         let _keelhold = self.lab.spawn(&format!(
             "{KEELHOLD} serve --kubeconfig $KUBECONFIG --policy-config-map policies --cert-dir {folder} 2>/dev/null"

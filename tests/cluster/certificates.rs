@@ -87,8 +87,7 @@ fn a_users_secret_and_cert_managers_are_reloaded_and_never_written() {
     assert!(own.exists("secret/mine"));
 
     // The test stands in for cert-manager: it fills the Secret that the Certificate names, and injects the CA.
-    lab.sh("kubectl apply -f tests/cluster/fixtures/add-on-crds.yaml && kubectl wait --for condition=Established crd --all")
-        .succeeds();
+    lab.add_crds("add-on-crds.yaml");
     lab.install("--set failurePolicy=Fail,tls.source=certManager --wait=hookOnly");
     let certificate = own.get("certificate/keelhold")["spec"].clone();
     assert_eq!(certificate["dnsNames"], json!([HOST]));

@@ -24,14 +24,16 @@ fn no_write_fails_during_an_upgrade_a_rollback_or_a_drain() {
     }
 }
 
-/// After a fault the old budgets are the same objects, and a new workload gets exactly one.
-struct Budgets<'a> {
+/// After a fault writes pass again, the old budgets are the same objects, and a new workload gets exactly one.
+struct Tenant<'a> {
     ns: Namespace<'a>,
+    writer: Writer,
     uids: Vec<Value>,
 }
 
-impl Budgets<'_> {
+impl Tenant<'_> {
     fn assert_recovery(&mut self) {
+        self.writer.wait_for_a_write();
         self.ns.lab.wait_until_judging();
         let name = format!("pair-{}", self.uids.len());
         wait_until("a write passes", || self.ns.apply(&deployment(&name).replicas(2)).is_ok());
@@ -46,23 +48,21 @@ impl Budgets<'_> {
 fn it_recovers_by_itself_from_kills_restarts_and_a_lost_node() {
     let lab = Lab::start("faults");
     lab.install("--set failurePolicy=Fail");
-    let mut budgets = Budgets { ns: lab.namespace("team"), uids: Vec::new() };
-    budgets.assert_recovery();
-    let writer = Writer::start(&lab);
+    let mut tenant = Tenant { ns: lab.namespace("team"), writer: Writer::start(&lab), uids: Vec::new() };
+    tenant.assert_recovery();
 
     lab.kill(&lab.leader());
-    budgets.assert_recovery();
+    tenant.assert_recovery();
     lab.control(&["restart", "apiserver"]);
-    budgets.assert_recovery();
+    tenant.assert_recovery();
     let node = lab.leader()["spec"]["nodeName"].as_str().unwrap().to_string();
     lab.control(&["cut", &node]);
-    budgets.assert_recovery();
+    tenant.assert_recovery();
     lab.control(&["mend", &node]);
     wait_until("both replicas are ready, and one leads", || {
         lab.admin("/readyz") == ["ok\n"; 2] && lab.metric("keelhold_leader", &[]) == 1.0
     });
-    budgets.assert_recovery();
-    drop(writer);
+    tenant.assert_recovery();
 }
 
 #[test]
@@ -72,16 +72,19 @@ fn with_every_replica_down_it_can_be_started_or_switched_off() {
     let (ns, doomed) = (lab.namespace("team"), lab.namespace("doomed"));
     ns.run(&[deployment("app")]);
     doomed.run(&[deployment("app")]);
+    let writer = Writer::start(&lab);
     lab.stop_keelhold();
     assert_has(&ns.apply(&deployment("other")).exits_with(1).stderr, &["failed calling webhook"]);
     ns.kubectl("scale deployment/app --replicas 2").succeeds();
     lab.sh("kubectl delete namespace doomed --timeout 3m").succeeds();
     lab.start_keelhold();
     lab.wait_until_judging();
+    writer.wait_for_a_write();
 
     // The cluster's root CA and token key change under the running pods.
     let pods = lab.own_namespace().names("pods -l app.kubernetes.io/component=webhook");
     lab.control(&["rotate-ca"]);
+    writer.wait_for_a_write();
     wait_until("a write passes", || ns.apply(&deployment("pair").replicas(2)).is_ok());
     ns.wait_for_budgets(&["app-deployment-keelhold", "pair-deployment-keelhold"]);
     assert_eq!(lab.own_namespace().names("pods -l app.kubernetes.io/component=webhook"), pods);
@@ -94,6 +97,7 @@ fn with_every_replica_down_it_can_be_started_or_switched_off() {
         .unwrap();
     lab.sh(switch_off).succeeds();
     wait_until("writes pass", || ns.apply(&deployment("other")).is_ok());
+    writer.wait_for_a_write();
     lab.start_keelhold();
     lab.install("--set failurePolicy=Fail --force-conflicts");
     lab.wait_until_judging();

@@ -94,7 +94,7 @@ fn a_switchover_and_a_switchback_are_followed() {
     lab.sh("kubectl delete crd tridentbackendconfigs.trident.netapp.io").succeeds();
     lab.own_namespace().wait_for_event("keelhold-policies", "Degraded", "A policy names TridentBackendConfig");
     assert_eq!(lab.admin("/readyz"), ["ok\n"; 2]);
-    lab.sh("kubectl apply -f tests/cluster/fixtures/crds.yaml").succeeds();
+    lab.add_crds("crds.yaml");
     wait_until("the type is served again", || ns.apply(&backend("again", "key", json!({"svm": "SVM1-mc"}))).is_ok());
     ns.wait_for_event("again", "FollowUnknown", "holds no certificate");
 }

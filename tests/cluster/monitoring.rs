@@ -39,8 +39,7 @@ fn findings_are_kept_current_in_reports_and_a_real_prometheus() {
     let lab = Lab::start("monitoring");
     let (ns, system) = (lab.namespace("team"), Namespace { lab: &lab, name: "kube-system".into() });
     ns.run(&[deployment("old").recreate()]);
-    lab.sh("kubectl apply -f tests/cluster/fixtures/add-on-crds.yaml && kubectl wait --for condition=Established crd --all")
-        .succeeds();
+    lab.add_crds("add-on-crds.yaml");
     lab.install(
         "--set monitoring.serviceMonitor.enabled=true,monitoring.prometheusRule.enabled=true,monitoring.dashboard.enabled=true",
     );
@@ -53,12 +52,10 @@ fn findings_are_kept_current_in_reports_and_a_real_prometheus() {
     ns.wait_for_event("old", "Finding", "single-replica-recreate");
 
     // The report APIs arrive while it runs, the older one first.
-    lab.sh("kubectl apply -f tests/cluster/fixtures/wgpolicy-crd.yaml && kubectl wait --for condition=Established crd --all")
-        .succeeds();
+    lab.add_crds("wgpolicy-crd.yaml");
     let expected = ["old single-replica warn", "old single-replica-recreate fail"];
     wait_until("there is a PolicyReport", || results(&lab, "policyreports", "team") == expected);
-    lab.sh("kubectl apply -f tests/cluster/fixtures/openreports-crd.yaml && kubectl wait --for condition=Established crd --all")
-        .succeeds();
+    lab.add_crds("openreports-crd.yaml");
     wait_until("a Report has replaced it", || {
         results(&lab, "reports", "team") == expected && ns.names("policyreports").is_empty()
     });
@@ -115,13 +112,7 @@ fn a_cluster_scoped_resource_is_reported_once_the_chart_grants_what_its_policy_n
     let lab = Lab::start("appliances");
     let own = lab.own_namespace();
     let appliance = |name| object("example.com/v1", "Appliance", name).spec(json!({"strategy": "Recreate"}));
-    let add_crds = |api: &str| {
-        lab.sh(&format!(
-            "kubectl apply -f tests/cluster/fixtures/{api}-crd.yaml && kubectl wait --for condition=Established crd --all"
-        ))
-        .succeeds()
-    };
-    add_crds("wgpolicy");
+    lab.add_crds("wgpolicy-crd.yaml");
     lab.apply(&appliance("old"));
     let policies = "--set-file policies.tests=tests/cluster/fixtures/appliance-policies.yaml";
     lab.install(policies);
@@ -135,7 +126,7 @@ fn a_cluster_scoped_resource_is_reported_once_the_chart_grants_what_its_policy_n
     wait_until("there is a ClusterPolicyReport", || is_reported("clusterpolicyreports"));
     wait_until("the problems have ended", || lab.metric("keelhold_problems", &[]) == 0.0);
     own.apply(&appliance("new")).is_denied_by("single-replica-recreate");
-    add_crds("openreports");
+    lab.add_crds("openreports-crd.yaml");
     wait_until("a ClusterReport has replaced it", || {
         is_reported("clusterreports") && own.names("clusterpolicyreports").is_empty()
     });

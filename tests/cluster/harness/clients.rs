@@ -3,29 +3,31 @@
 use super::{GATEWAY, Lab, Outcome, deployment, run, wait_until};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread::JoinHandle;
+use std::sync::mpsc::{Receiver, channel};
 
 /// Runs a command again and again, a few times a second, until it is finished or dropped.
 pub struct Repeater {
     is_stopped: Arc<AtomicBool>,
-    thread: Option<JoinHandle<Vec<Outcome>>>,
+    outcomes: Receiver<Outcome>,
 }
 
 impl Repeater {
     pub fn start(lab: &Lab, script: &str) -> Self {
         const MOST_RUNS: usize = 5_000;
         let (mut command, is_stopped) = (lab.command(script), Arc::new(AtomicBool::new(false)));
-        let stop = is_stopped.clone();
-        let repeat = move || {
-            let runs = (0..MOST_RUNS).take_while(|_| !stop.load(Ordering::Relaxed));
-            runs.map(|_| run(&mut command, b"")).inspect(|_| std::thread::sleep(std::time::Duration::from_millis(100))).collect()
-        };
-        Self { is_stopped, thread: Some(std::thread::spawn(repeat)) }
+        let (stop, (sender, outcomes)) = (is_stopped.clone(), channel());
+        std::thread::spawn(move || {
+            for _ in (0..MOST_RUNS).take_while(|_| !stop.load(Ordering::Relaxed)) {
+                sender.send(run(&mut command, b"")).ok();
+                std::thread::sleep(std::time::Duration::from_millis(100));
+            }
+        });
+        Self { is_stopped, outcomes }
     }
 
-    pub fn finish(mut self) -> Vec<Outcome> {
+    pub fn finish(self) -> Vec<Outcome> {
         self.is_stopped.store(true, Ordering::Relaxed);
-        self.thread.take().unwrap().join().unwrap()
+        self.outcomes.iter().collect()
     }
 }
 
@@ -41,15 +43,22 @@ pub struct Writer(Repeater);
 impl Writer {
     pub fn start(lab: &Lab) -> Self {
         lab.apply(&deployment("written").replicas(0));
-        lab.sh("kubectl create clusterrolebinding writer --clusterrole edit --serviceaccount default:default --dry-run=client -o yaml | kubectl apply -f -").succeeds();
-        let token = lab.sh("kubectl create token default").succeeds();
+        // A client certificate, since it outlasts a rotation of the root CA, and a token does not.
+        let credentials = lab.sh("kubectl config view --raw -o json | jq -r '.users[0].user[] | @base64d'").succeeds();
         let curl = format!(
-            r#"curl -sS --fail-with-body --cacert {}/pki/ca.crt -X PATCH -H 'Authorization: Bearer {token}' -H 'Content-Type: application/merge-patch+json' \
+            r#"curl -sS --fail-with-body --cacert {}/pki/root-ca.crt --cert {} -X PATCH -H 'Content-Type: application/merge-patch+json' \
                -d '{{"metadata": {{"labels": {{"written": "'$$'"}}}}}}' https://{GATEWAY}:6443/apis/apps/v1/namespaces/default/deployments/written"#,
-            lab.folder().display()
+            lab.folder().display(),
+            lab.file("writer.pem", &credentials)
         );
-        wait_until("the writer may write", || lab.sh(&curl).is_ok());
+        lab.sh(&curl).succeeds();
         Self(Repeater::start(lab, &curl))
+    }
+
+    /// Forgets the writes so far, and waits for one that passes.
+    pub fn wait_for_a_write(&self) {
+        self.0.outcomes.try_iter().for_each(drop);
+        wait_until("the writer's writes pass", || self.0.outcomes.try_iter().any(|write| write.is_ok()));
     }
 
     #[track_caller]

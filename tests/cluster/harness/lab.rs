@@ -23,8 +23,7 @@ impl Lab {
         let lab = Self { name: format!("keelhold-{name}") };
         lab.control(&["up", "2"]);
         lab.control(&["image", "lab.invalid/keelhold:1", super::KEELHOLD]);
-        lab.sh("kubectl apply -f tests/cluster/fixtures/crds.yaml && kubectl wait --for condition=Established crd --all")
-            .succeeds();
+        lab.add_crds("crds.yaml");
         lab
     }
 
@@ -99,6 +98,14 @@ impl Lab {
 
     pub fn apply(&self, object: &Object) {
         self.pipe(&object.to_string(), "kubectl apply -f -").succeeds();
+    }
+
+    /// Applies one of the fixtures, and waits until its types are served.
+    pub fn add_crds(&self, fixture: &str) {
+        self.sh(&format!("kubectl apply -f tests/cluster/fixtures/{fixture}")).succeeds();
+        // `kubectl wait` fails on a definition that has no conditions yet.
+        let established = r#"all(.items[]; any(.status.conditions[]?; .type == "Established" and .status == "True"))"#;
+        wait_until("the types are served", || self.sh(&format!("kubectl get crd -o json | jq -e '{established}'")).is_ok());
     }
 
     pub fn namespace(&self, name: &str) -> Namespace<'_> {
