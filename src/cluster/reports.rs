@@ -8,7 +8,7 @@ use crate::report::{REPORT_HASH, policy_reports};
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
 
-/// The types for a namespace, and then those for cluster-scoped objects, each in order of preference.
+/// In order of preference.
 pub(super) const APIS: [(&str, &str); 4] = [
     ("openreports.io/v1alpha1", "Report"),
     ("wgpolicyk8s.io/v1alpha2", "PolicyReport"),
@@ -17,8 +17,8 @@ pub(super) const APIS: [(&str, &str); 4] = [
 ];
 
 /// The places in `APIS` of the types that can hold a namespace's findings. Cluster-scoped objects are in "".
-fn apis_for(namespace: &str) -> std::ops::Range<usize> {
-    if namespace.is_empty() { 2..4 } else { 0..2 }
+fn apis_for(namespace: &str) -> impl Iterator<Item = usize> {
+    (0..APIS.len()).filter(move |index| APIS[*index].1.starts_with("Cluster") == namespace.is_empty())
 }
 
 /// Each report's content hash, by namespace and name.

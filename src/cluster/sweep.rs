@@ -99,8 +99,8 @@ impl Namespace {
         let cache = cluster.state.cache.read();
         is_waiting |= cache.history.has_rollouts_in(name)
             || cache.inventory.workloads_in(name).any(|workload| workload.meta.is_terminating());
-        let delay = REVISIT_DELAY * cache.inventory.workloads_in(name).count() as u32;
-        self.revisit = is_waiting.then(|| Instant::now() + REVISIT_AFTER + delay);
+        let delay = || REVISIT_DELAY * cache.inventory.workloads_in(name).count() as u32;
+        self.revisit = is_waiting.then(|| Instant::now() + REVISIT_AFTER + delay());
     }
 
     /// Gives each finding an Event when it appears. False if some have to wait for room in the queue.
