@@ -5,9 +5,15 @@ use crate::harness::*;
 /// A server process, and the address to post to.
 pub struct Target<'a> {
     pub process: &'a Background,
-    pub url: String,
+    url: String,
     /// Enough for a few seconds.
-    pub requests: usize,
+    requests: usize,
+}
+
+impl<'a> Target<'a> {
+    pub fn new(process: &'a Background, port: u16, path: &str, requests: usize) -> Self {
+        Self { process, url: format!("https://{GATEWAY}:{port}{path}"), requests }
+    }
 }
 
 fn cpu_microseconds(process: &Background) -> f64 {

@@ -129,12 +129,11 @@ impl Bench<'_> {
         let tls = format!("--tls-cert-file {folder}/tls.crt --tls-private-key-file {folder}/tls.key");
         let opa = self.lab.spawn(&format!("opa run --server --skip-version-check --log-level error --addr {GATEWAY}:{OPA_PORT} {tls} benches/webhook/recreate.rego"));
         self.assert_verdicts(&format!("https://{GATEWAY}:{OPA_PORT}/"));
-        let target = |process, port, path, requests| Target { process, url: format!("https://{GATEWAY}:{port}{path}"), requests };
         let targets = [
-            target(&opa, OPA_PORT, "/", 4_000),
-            target(&keelhold, KEELHOLD_PORT, "/validate", 30_000),
-            target(&keelhold, KEELHOLD_PORT, "/mutate", 30_000),
-            target(floor, FLOOR_PORT, "/", 50_000),
+            Target::new(&opa, OPA_PORT, "/", 4_000),
+            Target::new(&keelhold, KEELHOLD_PORT, "/validate", 30_000),
+            Target::new(&keelhold, KEELHOLD_PORT, "/mutate", 30_000),
+            Target::new(floor, FLOOR_PORT, "/", 50_000),
         ];
         let [create, update] = self.reviews().map(|review| cpu_per_request(self.lab, &targets, &review));
         let [create_size, update_size] = self.reviews().map(|review| std::fs::metadata(review).unwrap().len() as f64 / 1000.0);
@@ -246,10 +245,8 @@ impl Bench<'_> {
         for (from, count) in [(0, 0), (0, 1_000), (1_000, 10_000)] {
             self.add_workloads(from..count);
             let keelhold = self.start_keelhold();
-            let targets = [
-                Target { process: &keelhold, url: format!("https://{GATEWAY}:{KEELHOLD_PORT}/validate"), requests: 60_000 },
-                Target { process: floor, url: format!("https://{GATEWAY}:{FLOOR_PORT}/"), requests: 50_000 },
-            ];
+            let targets =
+                [Target::new(&keelhold, KEELHOLD_PORT, "/validate", 60_000), Target::new(floor, FLOOR_PORT, "/", 50_000)];
             let [create, update] = self.reviews().map(|review| cpu_per_request(self.lab, &targets, &review));
             let times = format!("{:.0} µs | {:.0} µs | {:.0} and {:.0} µs", create[0], update[0], create[1], update[1]);
             println!("| {count}, {} | {times} | {} |", count / 2, peak_memory(&keelhold));
