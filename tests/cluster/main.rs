@@ -9,15 +9,25 @@ mod process;
 
 mod harness;
 
-mod agreement;
-mod certificates;
-mod faults;
-mod follow;
-mod gates;
-mod guard;
-mod handover;
-mod lifecycle;
-mod monitoring;
-mod operators;
-mod predictions;
-mod restart;
+/// Each of these starts a cluster of its own.
+mod own {
+    mod certificates;
+    mod faults;
+    mod follow;
+    mod gates;
+    mod handover;
+    mod lifecycle;
+    mod monitoring;
+    mod predictions;
+    mod restart;
+}
+
+/// These keep to their namespaces of one cluster. Tests run in order of name, so it starts late and does not idle.
+mod shared {
+    mod agreement;
+    mod chart;
+    mod gates;
+    mod guard;
+    mod operators;
+    mod restart;
+}

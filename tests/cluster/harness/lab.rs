@@ -12,15 +12,20 @@ const WEBHOOK_PODS: &str = "-n keelhold -l app.kubernetes.io/component=webhook";
 
 pub struct Lab {
     name: String,
+    environment: OnceLock<Vec<(String, String)>>,
 }
 
 impl Lab {
+    fn named(name: &str) -> Self {
+        Self { name: format!("keelhold-{name}"), environment: OnceLock::new() }
+    }
+
     /// A cluster of two nodes for one scenario, without Keelhold.
     pub fn start(name: &str) -> Self {
         // Clusters that start at once starve each other of CPU.
         static STARTING: Mutex<()> = Mutex::new(());
         let _turn = STARTING.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
-        let lab = Self { name: format!("keelhold-{name}") };
+        let lab = Self::named(name);
         lab.control(&["up", "2"]);
         lab.control(&["image", "lab.invalid/keelhold:1", super::KEELHOLD]);
         lab.add_crds("crds.yaml");
@@ -30,7 +35,7 @@ impl Lab {
     /// A control plane alone.
     #[allow(dead_code)] // The benchmarks use it.
     pub fn without_nodes(name: &str) -> Self {
-        let lab = Self { name: format!("keelhold-{name}") };
+        let lab = Self::named(name);
         lab.control(&["down"]);
         lab.control(&["up", "0"]);
         lab
@@ -77,9 +82,19 @@ impl Lab {
 
     /// A shell command inside the cluster's network, with kubectl, helm and keelhold on its path.
     pub fn command(&self, script: &str) -> Command {
-        let path = format!("{}:{}", Path::new(super::KEELHOLD).parent().unwrap().display(), std::env::var("PATH").unwrap());
-        let mut command = self.script();
-        command.env("PATH", path).args(["run", "sh", "-c", script]);
+        // `lab run` costs more than most commands do, so it runs only once, to show its environment.
+        let environment = self.environment.get_or_init(|| {
+            let path = format!("{}:{}", Path::new(super::KEELHOLD).parent().unwrap().display(), std::env::var("PATH").unwrap());
+            let variables = run(self.script().env("PATH", path).args(["run", "env", "-0"]), b"").stdout;
+            variables
+                .split('\0')
+                .filter_map(|line| line.split_once('='))
+                .map(|(name, value)| (name.into(), value.into()))
+                .collect()
+        });
+        let mut command = Command::new("nsenter");
+        command.arg(format!("--net=/run/netns/{}-cp", self.name)).args(["sh", "-c", script]);
+        command.env_clear().envs(environment.iter().cloned());
         command
     }
 

@@ -91,7 +91,7 @@ fn with_every_replica_down_it_can_be_started_or_switched_off() {
     assert!(lab.keelhold_pods().iter().all(|pod| pod["status"]["containerStatuses"][0]["restartCount"] == 0));
 
     lab.stop_keelhold();
-    let switch_off = include_str!("../../docs/operations.md")
+    let switch_off = include_str!("../../../docs/operations.md")
         .lines()
         .find(|line| line.starts_with("kubectl delete validatingwebhookconfiguration"))
         .unwrap();

@@ -4,7 +4,7 @@ use crate::authority::Authority;
 use crate::harness::*;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-const EXAMPLE: &str = include_str!("../../policies/examples/trident-metrocluster.yaml");
+const EXAMPLE: &str = include_str!("../../../policies/examples/trident-metrocluster.yaml");
 /// Holds its members while the storage VMs cannot be listed.
 const GATE: &str = "
 apiVersion: keelhold.dev/v1
