@@ -1,6 +1,7 @@
 //! The command line: it reads arguments and files, and wires the other modules together.
 
 mod audit;
+mod batches;
 mod check;
 mod explain;
 mod files;

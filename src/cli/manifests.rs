@@ -1,5 +1,6 @@
 //! Reads manifests into an inventory, and judges each against all the others.
 
+use super::batches::in_batches;
 use super::files::{self, Input};
 use super::options::PolicyOptions;
 use crate::engine::{self, Context, Finding, Options};
@@ -119,21 +120,16 @@ impl Manifests {
             }
         };
         let mut file = File { name, path, lines: Lines::of(&text), text, encoding, manifests: Vec::new() };
-        let mut reader =
-            Reader { policies: &self.policies, namespace, manifests: Vec::new(), faults: Vec::new(), objects: 0, document: 0..0 };
-        for range in yaml::split_documents(&file.text) {
-            reader.document = range.clone();
-            match yaml::parse_document(&file.text, range) {
-                Ok(document) => document.into_iter().for_each(|document| reader.visit(&document.root, String::new(), None)),
-                Err(fault) => reader.faults.push(fault),
-            }
+        let read = |documents: &[_]| Reader::read(&self.policies, namespace, &file.text, documents);
+        let mut objects = 0;
+        for reader in in_batches(&yaml::split_documents(&file.text), read) {
+            let problem = |fault: yaml::Error| Problem { location: file.location(fault.offset), message: fault.message };
+            self.problems.extend(reader.faults.into_iter().map(problem));
+            file.manifests.extend(reader.manifests);
+            objects += reader.objects;
         }
-        self.problems.extend(
-            reader.faults.into_iter().map(|fault| Problem { location: file.location(fault.offset), message: fault.message }),
-        );
-        file.manifests = reader.manifests;
         self.files.push(file);
-        reader.objects
+        objects
     }
 
     /// Hands each manifest's findings to `take`, in the order of the input.
@@ -186,7 +182,19 @@ struct Reader<'a> {
     objects: usize,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    fn read(policies: &'a PolicySet, namespace: &'a str, text: &str, documents: &[Range<usize>]) -> Self {
+        let mut reader = Self { policies, namespace, manifests: Vec::new(), faults: Vec::new(), objects: 0, document: 0..0 };
+        for range in documents {
+            reader.document = range.clone();
+            match yaml::parse_document(text, range.clone()) {
+                Ok(document) => document.into_iter().for_each(|document| reader.visit(&document.root, String::new(), None)),
+                Err(fault) => reader.faults.push(fault),
+            }
+        }
+        reader
+    }
+
     /// `implied` is the type that a typed list gives to items that state none.
     fn visit(&mut self, node: &Node, path: String, implied: Option<(&str, &str)>) {
         let stated = (node.text_at("apiVersion"), node.text_at("kind"));

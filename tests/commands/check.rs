@@ -107,6 +107,20 @@ fn bad_input_is_named_with_its_line_and_the_rest_is_still_checked() {
 }
 
 #[test]
+fn a_long_file_is_reported_whole_and_in_order() {
+    let is_broken = |index: &usize| index % 100 == 99;
+    let document =
+        |index| if is_broken(&index) { "a: @".into() } else { deployment(&format!("app-{index}")).recreate().0.to_string() };
+    let input: String = (0..300).map(|index| format!("---\n{}\n", document(index))).collect();
+    let outcome = keelhold("check - -o json", input).exits_with(2);
+    let report = outcome.json();
+    let denials = report["findings"].as_array().unwrap().iter().filter(|finding| finding["action"] == "deny");
+    let expected = (0..300).filter(|index| !is_broken(index)).map(|index| json!([format!("app-{index}"), 2 * index + 2]));
+    assert_eq!(denials.map(|finding| json!([finding["name"], finding["line"]])).collect::<Value>(), expected.collect::<Value>());
+    assert_has(&outcome.stderr, &["<stdin>:200", "<stdin>:400", "<stdin>:600"]);
+}
+
+#[test]
 fn finding_nothing_to_check_is_an_error() {
     for input in ["", "# nothing\n", "replicas: 1\n"] {
         assert_has(&keelhold("check -", input).exits_with(2).stderr, &["no Kubernetes object"]);
