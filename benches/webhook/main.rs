@@ -182,17 +182,24 @@ impl Bench<'_> {
         self.lab.add_crds("openreports-crd.yaml");
         self.lab.sh("kubectl create configmap policies").succeeds();
         let folder = &self.folder;
-        let _keelhold = self.lab.spawn(&format!(
-            "{KEELHOLD} serve --kubeconfig $KUBECONFIG --policy-config-map policies --cert-dir {folder} 2>/dev/null"
-        ));
-        let policy_hash = || self.lab.sh("curl -s http://127.0.0.1:9090/metrics | grep ^keelhold_policy_info").stdout;
-        let reports = || self.ns.kubectl("get reports -o yaml").stdout;
-        wait_until("there is a report", || reports().contains("running-controller"));
-        let slowest = |change: &dyn Fn(usize), observe: &dyn Fn() -> String| {
+        let admin_ports = [9090, 9091];
+        let _replicas = admin_ports.map(|port| {
+            let addresses = format!("--listen 127.0.0.1:0 --admin-listen 127.0.0.1:{port}");
+            self.lab.spawn(&format!(
+                "{KEELHOLD} serve --kubeconfig $KUBECONFIG --policy-config-map policies --cert-dir {folder} {addresses} 2>/dev/null"
+            ))
+        });
+        let admin = |path: &str| admin_ports.map(|port| self.lab.sh(&format!("curl -s http://127.0.0.1:{port}{path}")).stdout);
+        let policy_hashes = || admin("/metrics | grep ^keelhold_policy_info").to_vec();
+        let reports = || vec![self.ns.kubectl("get reports -o yaml").stdout];
+        wait_until("both are ready, and there is a report", || {
+            admin("/readyz") == ["ok\n"; 2] && reports()[0].contains("running-controller")
+        });
+        let slowest = |change: &dyn Fn(usize), observe: &dyn Fn() -> Vec<String>| {
             let time = |round| {
                 let (before, started) = (observe(), std::time::Instant::now());
                 change(round);
-                wait_until("the change shows", || observe() != before);
+                wait_until("the change shows everywhere", || observe().iter().zip(&before).all(|(now, before)| now != before));
                 started.elapsed().as_secs_f64()
             };
             (0..5).map(time).fold(0.0, f64::max)
@@ -204,7 +211,7 @@ impl Bench<'_> {
             drop(self.ns.apply(&deployment(&format!("late-{round}")).recreate().spec(json!({"paused": true}))).succeeds())
         };
         println!("\n| change | shows after, at most |\n|---|---|");
-        println!("| a policy edit is in force | {:.1} s |", slowest(&edit, &policy_hash));
+        println!("| a policy edit is in force on both | {:.1} s |", slowest(&edit, &policy_hashes));
         println!("| a new finding is in its report | {:.1} s |", slowest(&offend, &reports));
         self.lab.sh("kubectl delete -f tests/cluster/fixtures/openreports-crd.yaml").succeeds();
     }
