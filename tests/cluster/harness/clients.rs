@@ -4,11 +4,13 @@ use super::{GATEWAY, Lab, Outcome, deployment, run, wait_until};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, channel};
+use std::thread::JoinHandle;
 
 /// Runs a command again and again, a few times a second, until it is finished or dropped.
 pub struct Repeater {
     is_stopped: Arc<AtomicBool>,
     outcomes: Receiver<Outcome>,
+    thread: Option<JoinHandle<()>>,
 }
 
 impl Repeater {
@@ -16,17 +18,18 @@ impl Repeater {
         const MOST_RUNS: usize = 5_000;
         let (mut command, is_stopped) = (lab.command(script), Arc::new(AtomicBool::new(false)));
         let (stop, (sender, outcomes)) = (is_stopped.clone(), channel());
-        std::thread::spawn(move || {
+        let thread = std::thread::spawn(move || {
             for _ in (0..MOST_RUNS).take_while(|_| !stop.load(Ordering::Relaxed)) {
                 sender.send(run(&mut command, b"")).ok();
                 std::thread::sleep(std::time::Duration::from_millis(100));
             }
         });
-        Self { is_stopped, outcomes }
+        Self { is_stopped, outcomes, thread: Some(thread) }
     }
 
-    pub fn finish(self) -> Vec<Outcome> {
+    pub fn finish(mut self) -> Vec<Outcome> {
         self.is_stopped.store(true, Ordering::Relaxed);
+        self.thread.take().unwrap().join().unwrap();
         self.outcomes.iter().collect()
     }
 }

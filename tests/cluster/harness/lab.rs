@@ -120,7 +120,9 @@ impl Lab {
         self.sh(&format!("kubectl apply -f tests/cluster/fixtures/{fixture}")).succeeds();
         // `kubectl wait` fails on a definition that has no conditions yet.
         let established = r#"all(.items[]; any(.status.conditions[]?; .type == "Established" and .status == "True"))"#;
-        wait_until("the types are served", || self.sh(&format!("kubectl get crd -o json | jq -e '{established}'")).is_ok());
+        wait_until("the types are served", || {
+            self.sh(&format!("kubectl get crd -o json | jq '{established}'")).stdout == "true\n"
+        });
     }
 
     pub fn namespace(&self, name: &str) -> Namespace<'_> {

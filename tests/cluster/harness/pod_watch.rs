@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, Weak};
 use std::thread::JoinHandle;
 
-/// Short, so that a watch soon ends when its scenario has, and every scenario tries the resumption.
+/// Short, so that a watch soon ends when its scenario has, and the longer scenarios try the resumption.
 const WATCH: &str = "watch=true&allowWatchBookmarks=true&timeoutSeconds=10";
 
 pub struct PodWatch {
