@@ -1,7 +1,9 @@
 FROM docker.io/library/rust:1.95-bookworm AS build
 WORKDIR /src
 COPY . .
-RUN cargo build --release --locked && scripts/rootfs target/release/keelhold /rootfs
+# The caches keep the downloaded and the compiled dependencies, so a rebuild compiles only Keelhold.
+RUN --mount=type=cache,target=/usr/local/cargo/registry --mount=type=cache,target=/src/target \
+    cargo build --release --locked && scripts/rootfs target/release/keelhold /rootfs
 
 FROM scratch
 COPY --from=build /rootfs /
