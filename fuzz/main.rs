@@ -3,7 +3,8 @@
 
 use std::sync::LazyLock;
 
-static TARGET: LazyLock<String> = LazyLock::new(|| std::env::var("FUZZ_TARGET").unwrap_or_default());
+static TARGET: LazyLock<String> =
+    LazyLock::new(|| std::env::var("FUZZ_TARGET").unwrap_or_default());
 
 libfuzzer_sys::fuzz_target!(
     // libFuzzer's hook aborts even on a panic that the product catches, as it does around CEL. One that escapes still aborts.

@@ -12,18 +12,24 @@ spec:
     missing-leader-election: fix
     missing-disruption-budget: fix
     delete-during-rollout: deny
+    abandoned-lease: fix
+    eviction-gap: fix
     rollout-outage: warn
     rollout-deadlock: warn
     unsafe-overlap: warn
     missing-lease-access: warn
-    blocking-disruption-budget: warn
-    overlapping-disruption-budgets: warn
+    fragile-webhook: warn
+    tolerates-cordon: warn
+    version-in-selector: warn
+    rollout-breaks-mounts: warn
     slow-rollout: warn
     delete-then-create: warn
+    controller-down: warn
     stuck-rollout: audit
     single-replica: audit
     missing-readiness-probe: audit
     replicas-not-spread: audit
+    missing-shutdown-delay: audit
 ---
 apiVersion: keelhold.dev/v1
 kind: Policy
@@ -35,6 +41,28 @@ spec:
   rules:
     single-replica-recreate: warn
     rollout-deadlock: warn
+    blocking-disruption-budget: warn
+    overlapping-disruption-budgets: warn
+    unused-disruption-budget: warn
+    webhook-lockout: warn
+---
+# Programs that drain nodes and do not wait for long. An eviction is held for less time than they allow.
+apiVersion: keelhold.dev/v1
+kind: Policy
+metadata:
+  name: default-drainers
+spec:
+  drainers:
+    - taints: [ToBeDeletedByClusterAutoscaler]
+      givesUpAfter: 2m
+    - taints: ["aws-node-termination-handler/*"]
+      users: ["system:serviceaccount:*:*aws-node-termination-handler*"]
+      givesUpAfter: 2m
+    - users: ["system:serviceaccount:openshift-machine-config-operator:*"]
+      givesUpAfter: 90s
+    # These ask once in each cycle, and the cycles are far apart.
+    - users: ["system:serviceaccount:*:*descheduler*", "system:serviceaccount:*:vpa-updater"]
+      givesUpAfter: 0s
 ---
 # What well-known operators do on purpose, and must not be flagged or held for.
 apiVersion: keelhold.dev/v1
@@ -50,6 +78,7 @@ spec:
       rules: &rook-daemon-rules
         - single-replica-recreate
         - single-replica
+        - eviction-gap
         - rollout-outage
         - missing-disruption-budget
         - missing-readiness-probe
@@ -68,10 +97,25 @@ spec:
     - match:
         kinds: [PodDisruptionBudget]
         names: ["rook-ceph-osd*", "rook-ceph-mon-pdb", "rook-ceph-mgr-pdb", "rook-ceph-mds-*", "rook-ceph-rgw-*"]
-      rules: [blocking-disruption-budget, overlapping-disruption-budgets]
+      rules: [blocking-disruption-budget, overlapping-disruption-budgets, unused-disruption-budget]
       reason: Rook closes and swaps its budgets on purpose while a failure domain is down
     - match:
         names: [csi-attacher, csi-provisioner]
         images: ["*longhornio/csi-*"]
       rules: [missing-disruption-budget]
       reason: Longhorn makes and removes these budgets itself
+---
+# Before 1.9.0, Flux's kustomize-controller forgets an object whose prune was refused, and nothing ever deletes it.
+apiVersion: keelhold.dev/v1
+kind: Policy
+metadata:
+  name: default-pruners
+spec:
+  users:
+    pruners:
+      - names: ["system:serviceaccount:*:kustomize-controller"]
+      # For a tenant it acts as the tenant's service account.
+      - names: ["system:serviceaccount:*"]
+        selector:
+          matchExpressions:
+            - {key: kustomize.toolkit.fluxcd.io/name, operator: Exists}

@@ -15,7 +15,7 @@ spec:
     - match: {images: ["*rook/ceph"], names: ["*operator*"]}
       rules: [single-replica-recreate]
       reason: the Rook operator has leader election turned off in its code
-    - match: {images: ["*fluxcd/source-controller"]}
+    - match: {images: ["*fluxcd/source-controller", "*fluxcd/source-watcher"]}
       rules: [single-replica-recreate]
       reason: only the leader becomes Ready, so a rolling update would never finish
     - match: {images: ["*external-dns/external-dns"]}

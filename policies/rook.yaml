@@ -7,11 +7,13 @@ metadata:
   name: ceph-cluster
 spec:
   resource: {apiVersion: ceph.rook.io/v1, kind: CephCluster}
-  # The phase is Progressing at every reconcile, so an upgrade is told by the image in force.
+  # The phase is Progressing at every reconcile, and status.version.image is set before any daemon is touched.
+  # For the rest of an upgrade, the daemons report more than one version.
   rollingOut: >-
-    object.?status.?phase.orValue('') == 'Progressing' &&
-    object.?status.?version.?image.orValue('') != '' &&
-    object.status.version.image != object.spec.cephVersion.image
+    size(object.?status.?ceph.?versions.?overall.orValue({})) > 1 ||
+    (object.?status.?phase.orValue('') == 'Progressing' &&
+     object.?status.?version.?image.orValue('') != '' &&
+     object.status.version.image != object.spec.cephVersion.image)
 ---
 apiVersion: keelhold.dev/v1
 kind: Gate
@@ -32,9 +34,13 @@ spec:
       expression: >-
         owner.?spec.?continueUpgradeAfterChecksEvenIfNotHealthy.orValue(false) ||
         (group.filter(mon, mon.healthy).size() - 1) * 2 > group.size()
+    # Rook's own updates are often what clears the error, so it holds only others, and not while Rook is at work.
     - name: Ceph is not in HEALTH_ERR
       expression: >-
         owner.?spec.?continueUpgradeAfterChecksEvenIfNotHealthy.orValue(false) ||
+        user.startsWith('system:serviceaccount:' + owner.metadata.namespace + ':') ||
+        user.endsWith(':rook-ceph-system') ||
+        owner.?status.?phase.orValue('') == 'Progressing' ||
         owner.status.ceph.health != 'HEALTH_ERR'
 ---
 apiVersion: keelhold.dev/v1
@@ -54,4 +60,27 @@ spec:
     - name: Ceph is not in HEALTH_ERR
       expression: >-
         owner.?spec.?continueUpgradeAfterChecksEvenIfNotHealthy.orValue(false) ||
+        user.startsWith('system:serviceaccount:' + owner.metadata.namespace + ':') ||
+        user.endsWith(':rook-ceph-system') ||
+        owner.?status.?phase.orValue('') == 'Progressing' ||
         owner.status.ceph.health != 'HEALTH_ERR'
+    - name: another OSD stays up
+      expression: size(inFlight) + 1 < size(group)
+    # Rook has asked Ceph which OSDs may stop together. Nobody else has.
+    - name: the OSDs in flight share one failure domain
+      expression: >-
+        user.startsWith('system:serviceaccount:' + member.metadata.namespace + ':') ||
+        user.endsWith(':rook-ceph-system') ||
+        inFlight.all(osd, osd.labels[?'failure-domain'].orValue('') ==
+          member.metadata.labels[?'failure-domain'].orValue('none'))
+---
+apiVersion: keelhold.dev/v1
+kind: Policy
+metadata:
+  name: rook
+spec:
+  exemptions:
+    - match:
+        owners: [Driver.csi.ceph.io]
+      rules: [single-replica-recreate]
+      reason: the Ceph CSI operator gives its controller plugin Recreate, and one replica on a cluster of one node

@@ -1,27 +1,34 @@
-//! The command line: it reads arguments and files, and wires the other modules together.
+//! The command line: it reads arguments, and wires the other modules together.
 
 mod audit;
-mod batches;
 mod check;
+mod connection;
 mod explain;
-mod files;
 mod fix;
 #[cfg(any(test, feature = "fuzzing"))]
 pub mod fuzz;
 mod hooks;
+mod live;
 mod logging;
-mod manifests;
 mod options;
 mod output;
+mod rehearse;
 mod restart;
 mod serve;
+mod snapshot;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use std::ffi::OsString;
+use std::path::Path;
 use std::process::ExitCode;
 
 /// Keeps Kubernetes controllers running through upgrades.
 #[derive(Parser)]
-#[command(name = "keelhold", version, after_help = "Exit status: 0 fine, 1 something would be denied, 2 bad usage or input.")]
+#[command(
+    name = "keelhold",
+    version,
+    after_help = "Exit status: 0 fine, 1 something would be denied, 2 bad usage or input."
+)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -35,11 +42,21 @@ enum Command {
     Check(check::Arguments),
     /// Print manifests with leader-election flags and budgets added.
     Fix(fix::Arguments),
+    /// Do what `fix` does to standard input, as a Helm post-renderer.
+    PostRender(fix::PostRender),
     /// Judge a live cluster, and say which nodes cannot be drained. Only reads.
     Audit(audit::Arguments),
+    /// Say what a drain, a node upgrade or an apply would take down or hang on. Only reads.
+    #[command(
+        subcommand,
+        after_help = "Exit status: 0 fine, 1 something would be stuck, down or refused, 2 bad usage or input."
+    )]
+    Rehearse(rehearse::Arguments),
+    /// Print a cluster's state for `rehearse --from`, without Secrets or env values. Only reads.
+    Snapshot(snapshot::Arguments),
     /// Restart workloads within a time budget.
     Restart(restart::Arguments),
-    /// Show a rule's documentation, or list the rules.
+    /// Say why a workload is treated as it is, show a rule's documentation, or list the rules.
     Explain(explain::Arguments),
     /// Print the JSON Schema of policy files.
     Schema,
@@ -49,6 +66,8 @@ enum Command {
     SelfTest(hooks::SelfTest),
     #[command(hide = true)]
     CleanUp(hooks::CleanUp),
+    #[command(hide = true)]
+    LoadPolicies(hooks::LoadPolicies),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -60,12 +79,17 @@ enum Status {
 
 pub fn run() -> ExitCode {
     // Only a second call can fail, and then a provider is in place.
-    rustls::crypto::aws_lc_rs::default_provider().install_default().ok();
-    let outcome = match Arguments::parse().command {
+    rustls::crypto::aws_lc_rs::default_provider()
+        .install_default()
+        .ok();
+    let outcome = match parse_arguments().command {
         Command::Serve(arguments) => block_on(serve::run(arguments)),
         Command::Check(arguments) => check::run(&arguments),
         Command::Fix(arguments) => fix::run(&arguments),
+        Command::PostRender(arguments) => fix::post_render(&arguments),
         Command::Audit(arguments) => block_on(audit::run(arguments)),
+        Command::Rehearse(arguments) => block_on(rehearse::run(arguments)),
+        Command::Snapshot(arguments) => block_on(snapshot::run(arguments)),
         Command::Restart(arguments) => block_on(restart::run(arguments)),
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Schema => output::print_json(&crate::policy::json_schema()).map(|()| Status::Fine),
@@ -76,18 +100,35 @@ pub fn run() -> ExitCode {
         }
         Command::SelfTest(arguments) => block_on(hooks::self_test(arguments)),
         Command::CleanUp(arguments) => block_on(hooks::clean_up(arguments)),
+        Command::LoadPolicies(arguments) => hooks::load_policies(&arguments),
     };
     let status = outcome.unwrap_or_else(|error| {
-        format!("{error:#}").lines().for_each(|line| output::note(&format!("error: {line}")));
+        format!("{error:#}")
+            .lines()
+            .for_each(|line| output::note(&format!("error: {line}")));
         Status::BadInput
     });
     ExitCode::from(status as u8)
 }
 
+/// kubectl runs a program named `kubectl-keelhold` for `kubectl keelhold`, and the help should then say the same.
+fn parse_arguments() -> Arguments {
+    let mut words: Vec<OsString> = std::env::args_os().collect();
+    if let Some(program) = words.first_mut()
+        && Path::new(program).ends_with("kubectl-keelhold")
+    {
+        *program = "kubectl keelhold".into();
+    }
+    Arguments::parse_from(words)
+}
+
 fn block_on(command: impl Future<Output = anyhow::Result<Status>>) -> anyhow::Result<Status> {
     // Two workers answer far more requests than an API server can send, and a large node's core count would only cost memory.
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().worker_threads(2).thread_stack_size(8 << 20).enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(2)
+        .thread_stack_size(crate::runtime::STACK_BYTES)
+        .enable_all()
+        .build()?;
     let outcome = runtime.block_on(command);
     runtime.shutdown_background();
     logging::finish();

@@ -1,42 +1,50 @@
-//! Everything that talks to the API server: watches, lookups, reconcilers and certificates.
+//! Everything that talks to the API server.
+//!
+//! | module | runs on | job |
+//! |---|---|---|
+//! | `client` | | calls, lists and watches, each with a time limit and bounded memory |
+//! | `lookups`, `effects` | every replica | the reads and writes of a decision |
+//! | `sync` | every replica | keeps the cache, the policies and the certificate current; writes Events |
+//! | `probes` | every replica | polls the endpoints that policies name |
+//! | `reconcile` | the leader | writes budgets, reports and records |
+//! | `snapshot`, `lifecycle` | commands | read a cluster once; the chart's hooks |
+//!
+//! Each watch and each reconciler is a task of its own, so none can hold up another.
 
-mod api;
-mod budgets;
-mod cache;
-mod certificates;
-mod events;
-mod handover;
-mod http;
-mod leader;
+mod client;
+mod effects;
+mod everything;
+mod installed;
 mod lifecycle;
 mod lookups;
-mod policies;
 mod probes;
-mod problems;
-mod records;
-mod reports;
-mod resources;
+mod reconcile;
 mod snapshot;
-mod sweep;
-mod watch;
+mod sync;
 
-pub use api::{Api, connect, message_of, status_of};
-pub use certificates::{CertificateSetup, Issuer};
+pub use client::{Api, ApiError, Connection, connect};
+pub use everything::list_everything;
+pub use installed::{Installed, own_events};
 pub use lifecycle::{clean_up, self_test};
-pub use lookups::Reader;
 pub use snapshot::{Selection, Snapshot};
-pub use watch::{Change, watch};
+pub use sync::{CertificateSetup, Issuer};
 
-use crate::engine::{Effect, Identity};
-use crate::model::{Answer, Fact, Lookup, Name};
-use crate::webhook::{Asking, Backend, CommitError, Notice, ServingCertificate, State};
+use crate::engine::{Context, Identity};
+use crate::model::keys;
+use crate::runtime::{Decided, LookupPlan, Lookups, State};
+use crate::store::{Answer, Fact, Lookup};
+use crate::webhook::{ServingCertificate, Shutdown};
 use futures::FutureExt;
 use futures::future::BoxFuture;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use lookups::Reader;
 use parking_lot::Mutex;
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
-use tokio_util::sync::CancellationToken;
+use tokio::task::{JoinError, JoinSet};
+
+/// How long a reconciler's decision may wait for its lookups.
+const LOOKUP_TIME: Duration = Duration::from_secs(20);
 
 /// The names under which this installation keeps things in its own namespace.
 #[derive(Clone, Debug)]
@@ -47,128 +55,113 @@ pub struct Installation {
     pub policy_config_map: Option<String>,
     pub certificate: Option<CertificateSetup>,
     pub writes_reports: bool,
+    /// In bytes. It bounds how many objects are cached.
+    pub memory_limit: Option<u64>,
 }
 
 pub struct Cluster {
     state: Arc<State>,
     reader: Reader,
     installation: Installation,
-    leadership: leader::Leadership,
-    events: events::Queue,
+    room: sync::Room,
     readings: probes::Readings,
-    problems: problems::Problems,
-    /// What the leader's next sweep has to look at.
-    dirty: Mutex<Dirty>,
-    reports: reports::Stored,
-}
-
-#[derive(Default)]
-struct Dirty {
-    everything: bool,
-    namespaces: BTreeSet<Name>,
+    stored_history: sync::StoredHistory,
+    /// The object that gets the Events about Keelhold's own problems: the policy ConfigMap, or
+    /// until that is found the Deployment.
+    problems_shown_on: Mutex<Arc<Identity>>,
 }
 
 impl Cluster {
     pub fn new(client: kube::Client, state: Arc<State>, installation: Installation) -> Self {
-        for what in crate::model::Source::ALL.map(|source| source.plural()).into_iter().chain([records::PENDING]) {
-            state.set_pending(what, true);
-        }
-        state.set_pending(policies::PENDING, installation.policy_config_map.is_some());
-        state.set_pending(certificates::PENDING, installation.certificate.is_some());
+        sync::hold_readiness(&state, &installation);
+        let deployment = Identity {
+            api_version: "apps/v1".into(),
+            kind: "Deployment".into(),
+            namespace: installation.namespace.as_str().into(),
+            name: installation.name.as_str().into(),
+            ..Identity::default()
+        };
         Self {
             state,
             reader: Reader::new(Api::new(client)),
+            room: sync::Room::within(installation.memory_limit),
             installation,
-            leadership: leader::Leadership::default(),
-            events: events::Queue::default(),
             readings: probes::Readings::default(),
-            problems: problems::Problems::default(),
-            dirty: Mutex::default(),
-            reports: reports::Stored::default(),
+            stored_history: sync::StoredHistory::default(),
+            problems_shown_on: Mutex::new(Arc::new(deployment)),
         }
     }
 
-    /// Runs every background task until `stopping`. The Lease is given up as soon as `draining` begins.
-    ///
-    /// They share one thread, so a long sweep never makes a watch wait for the cache while admission waits behind it.
-    pub async fn run(&self, serving: &ServingCertificate, draining: &CancellationToken, stopping: &CancellationToken) {
-        let tasks = futures::future::join_all([
-            cache::run(self).boxed_local(),
-            records::run(self).boxed_local(),
-            policies::run(self).boxed_local(),
-            certificates::run(self, serving).boxed_local(),
-            resources::run(self).boxed_local(),
-            probes::run(self).boxed_local(),
-            events::run(self).boxed_local(),
-            problems::run(self).boxed_local(),
-            reports::run(self).boxed_local(),
-            sweep::run(self).boxed_local(),
-            handover::run(self).boxed_local(),
-        ]);
-        tokio::join!(stopping.run_until_cancelled(tasks), leader::run(self, draining));
+    /// Runs every background task until the shutdown, or until one of them panics. The Lease is
+    /// given up as soon as draining begins.
+    pub async fn run(
+        self: Arc<Self>,
+        serving: Arc<ServingCertificate>,
+        shutdown: Shutdown,
+    ) -> Result<(), JoinError> {
+        let mut tasks = JoinSet::new();
+        sync::start(&self, serving, &mut tasks);
+        tasks.spawn(probes::run(self.clone()));
+        let until_stopped = async {
+            let ended = shutdown
+                .stopping
+                .run_until_cancelled(join_all(&mut tasks))
+                .await;
+            ended.unwrap_or(Ok(()))
+        };
+        tokio::try_join!(until_stopped, reconcile::run(&self, &shutdown.draining))?;
+        Ok(())
     }
 
     fn api(&self) -> &Api {
         &self.reader.api
     }
 
-    /// Whether this replica leads and has loaded enough to act.
-    fn may_reconcile(&self) -> bool {
-        self.leadership.is_held() && self.state.pending().iter().all(|what| *what == certificates::PENDING)
-    }
-
-    fn asking(&self) -> Asking<'_> {
-        Asking { backend: self, deadline: tokio::time::Instant::now() + Duration::from_secs(20), reviews_access: false }
-    }
-
-    /// An empty namespace stands for a change that can affect any.
-    fn mark_dirty(&self, namespace: &str) {
-        let mut dirty = self.dirty.lock();
-        dirty.everything |= namespace.is_empty();
-        dirty.namespaces.insert(namespace.into());
-    }
-
-    fn own_object(&self, api_version: &str, kind: &str, name: &str, uid: &str) -> Arc<Identity> {
-        let namespace = self.installation.namespace.as_str().into();
-        Arc::new(Identity {
-            api_version: api_version.into(),
-            kind: kind.into(),
-            namespace,
-            name: name.into(),
-            uid: uid.into(),
-            operator: None,
-        })
+    /// A reconciler's decision.
+    async fn decide<T>(&self, decide: impl Fn(Context) -> T) -> Decided<T> {
+        let plan = LookupPlan {
+            lookups: self,
+            deadline: tokio::time::Instant::now() + LOOKUP_TIME,
+            reviews_access: false,
+        };
+        self.state.decide(plan, decide).await
     }
 }
 
-impl Backend for Cluster {
+impl Lookups for Cluster {
     fn look_up<'a>(&'a self, lookup: &'a Lookup) -> BoxFuture<'a, Fact<Answer>> {
         match lookup {
-            Lookup::Probe { name, object } => std::future::ready(self.readings.get(name, object.as_ref())).boxed(),
-            Lookup::GateState(lease) => self.reader.gate_state(&self.installation.namespace, lease).boxed(),
+            Lookup::Probe { name, object } => {
+                std::future::ready(self.readings.get(name, object.as_ref())).boxed()
+            }
+            Lookup::GateState(lease) => self
+                .reader
+                .gate_state(&self.installation.namespace, lease)
+                .boxed(),
             _ => self.reader.look_up(lookup),
         }
     }
+}
 
-    fn commit<'a>(&'a self, effect: &'a Effect) -> BoxFuture<'a, Result<(), CommitError>> {
-        let commit = async move {
-            let written = match effect {
-                Effect::WriteGate(write) => records::write_gate(self, write).await,
-                Effect::Release { replica_set, patch } => handover::release(self, replica_set, patch).await,
-                Effect::Sight { .. } => Ok(()),
-            };
-            written.map_err(|error| match status_of(&error) {
-                Some(409) => CommitError::Conflict,
-                _ => {
-                    tracing::warn!(%error, "an admission decision could not be recorded");
-                    CommitError::Failed
-                }
-            })
-        };
-        commit.boxed()
+/// Waits for every task, and stops at the first that panicked.
+async fn join_all(tasks: &mut JoinSet<()>) -> Result<(), JoinError> {
+    while let Some(ended) = tasks.join_next().await {
+        ended?;
     }
+    Ok(())
+}
 
-    fn announce(&self, notice: Notice) -> bool {
-        self.events.push(notice)
+/// The metadata of something that Keelhold stores in its own namespace, labelled so that an
+/// uninstall finds it. With a `resource_version`, a write is a compare-and-swap.
+fn record_metadata(name: &str, purpose: &str, resource_version: Option<String>) -> ObjectMeta {
+    let labels = [
+        (keys::MANAGED_BY.into(), "keelhold".into()),
+        (keys::RECORD.into(), purpose.into()),
+    ];
+    ObjectMeta {
+        name: Some(name.into()),
+        labels: Some(labels.into()),
+        resource_version,
+        ..ObjectMeta::default()
     }
 }

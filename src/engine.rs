@@ -4,13 +4,16 @@
 
 mod budgets;
 mod deletion;
-mod drain;
+mod eviction;
 mod excuse;
+mod explain;
 mod finding;
 mod follow;
 mod gate;
 mod handover;
 mod judge;
+mod leases;
+mod lint;
 mod mutate;
 mod policy_edit;
 mod request;
@@ -22,22 +25,35 @@ mod validate;
 #[cfg(test)]
 mod tests;
 
-pub use budgets::{BudgetChange, plan_budgets};
-pub use drain::{Drain, predict_drains};
+pub use budgets::{BudgetChange, InstallationId, plan_budgets};
+pub use eviction::{
+    DETACHMENT_RECORD, DetachedFate, Eviction, EvictionOutcome, Marker, PodChange, detached_fate,
+    replaces_first,
+};
+pub use explain::{Explanation, explain, relax_if_excluded};
 pub use finding::{Finding, Identity, Verdict};
 pub use follow::follow_patch;
 pub use gate::{GATE_STATE, GateWrite};
 pub use handover::{ReleasedFate, released_fate};
+#[allow(unused_imports)] // `frees_lease` is for rehearsals.
+pub use leases::{
+    AbandonedLease, EndedPod, LeaseSearch, NODE_LEASES, abandoned_leases, frees_lease, lease_search,
+};
+pub use lint::Lint;
 pub use mutate::mutate;
 pub use request::{Envelope, Operation, Request};
 pub use resource::is_rolling_out;
 pub use restart::{RestartPlan, plan_restarts};
-pub use survey::{Survey, budget_for_manifest, observe, survey, survey_budget, survey_resource, survey_workload};
+pub use survey::{
+    Survey, budget_for_manifest, observe, survey, survey_budget, survey_resource, survey_workload,
+};
 pub use validate::validate;
 
-use crate::model::{Meta, Name, ObjectRef, View, Workload, keys};
+use crate::model::{Meta, Name, ObjectRef, Workload, keys};
 use crate::policy::PolicySet;
-use serde_json::Value;
+use crate::rules::RuleId;
+use crate::store::View;
+use k8s_openapi::api::apps::v1::ReplicaSet;
 use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, clap::ValueEnum)]
@@ -64,18 +80,27 @@ impl Mode {
 /// How this installation is set up.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
+    pub installation: InstallationId,
     pub mode: Mode,
     pub handover: bool,
+    /// Evictions are judged, and a replacement may be started first.
+    pub drains: bool,
+    /// The Leases of pods that have ended are freed.
+    pub lease_release: bool,
     pub packs: Vec<String>,
     /// Audited, but never judged at admission or changed.
     pub excluded_namespaces: Vec<String>,
     /// The image that this Keelhold runs from, to tell an upgrade from an edit.
     pub image: Option<String>,
+    /// The user's policies cannot be read. Their exemptions are unknown, so nothing is enforced.
+    pub lacks_policies: bool,
 }
 
 impl Options {
     pub fn excludes(&self, namespace: &str) -> bool {
-        self.excluded_namespaces.iter().any(|excluded| excluded == namespace)
+        self.excluded_namespaces
+            .iter()
+            .any(|excluded| excluded == namespace)
     }
 }
 
@@ -88,10 +113,22 @@ pub struct Context<'a> {
 }
 
 impl Context<'_> {
-    /// A namespace that cannot be read may have opted out, so nothing is enforced in it.
     pub fn mode_in(&self, namespace: &str) -> Mode {
+        match self.chosen_mode(namespace) {
+            Mode::Enforce if self.options.lacks_policies => Mode::Warn,
+            mode => mode,
+        }
+    }
+
+    /// A namespace that cannot be read may have opted out, so nothing is enforced in it.
+    fn chosen_mode(&self, namespace: &str) -> Mode {
         let (namespace, unknown) = self.view.noting_unknown(|| self.view.namespace(namespace));
-        match (namespace.known().and_then(|namespace| namespace.labels.get(keys::MODE)), self.options.mode) {
+        match (
+            namespace
+                .known()
+                .and_then(|namespace| namespace.labels.get(keys::MODE)),
+            self.options.mode,
+        ) {
             (Some("enforce"), _) => Mode::Enforce,
             (Some("warn"), _) => Mode::Warn,
             (Some("audit"), _) => Mode::Audit,
@@ -103,7 +140,10 @@ impl Context<'_> {
     }
 
     fn is_terminating(&self, namespace: &str) -> bool {
-        self.view.namespace(namespace).known().is_some_and(Meta::is_terminating)
+        self.view
+            .namespace(namespace)
+            .known()
+            .is_some_and(Meta::is_terminating)
     }
 }
 
@@ -115,12 +155,16 @@ pub struct Decision {
     pub findings: Vec<Finding>,
     /// A refusal or a warning that is not about a rule.
     pub refusal: Option<String>,
+    /// The refusal only proves that the API server reaches Keelhold.
+    pub is_self_test: bool,
     pub notices: Vec<String>,
     pub patch: Vec<json_patch::PatchOperation>,
     /// To be committed in order before answering, unless the request is a dry run.
     pub effects: Vec<Effect>,
     /// The gates that hold the request.
     pub shut_gates: Vec<Name>,
+    /// `Some` if the request is an eviction, whose denial tells the client to ask again.
+    pub eviction: Option<EvictionOutcome>,
     /// The object that the user is looking at.
     pub object: Option<Arc<Identity>>,
 }
@@ -131,7 +175,36 @@ impl Decision {
     }
 
     pub fn would_deny(&self) -> bool {
-        self.findings.iter().any(|finding| finding.verdict == Verdict::Deny)
+        self.findings
+            .iter()
+            .any(|finding| finding.verdict == Verdict::Deny)
+    }
+
+    /// The answer if time runs out before this decision is final and committed. `None` lets the request pass, but a
+    /// gate has to hold an update that it has not recorded.
+    pub fn hold_if_unfinished(&self) -> Option<Self> {
+        if self.mode != Mode::Enforce {
+            return None;
+        }
+        let is_hold =
+            |finding: &&Finding| finding.rule == RuleId::Gate && finding.verdict == Verdict::Deny;
+        let holds_if_unwritten = self.effects.iter().filter_map(|effect| match effect {
+            Effect::WriteGate(write) => write.denial_if_unwritten.as_ref(),
+            _ => None,
+        });
+        let hold = self
+            .findings
+            .iter()
+            .chain(holds_if_unwritten)
+            .find(is_hold)?;
+        Some(Self {
+            mode: self.mode,
+            findings: vec![hold.clone()],
+            shut_gates: self.shut_gates.clone(),
+            eviction: self.eviction,
+            object: self.object.clone(),
+            ..Self::default()
+        })
     }
 
     /// Amends the decision after one of its effects could not be committed.
@@ -139,8 +212,18 @@ impl Decision {
         match effect {
             Effect::WriteGate(write) => self.findings.extend(write.denial_if_unwritten),
             // The handover fails open: the garbage collector goes ahead.
-            Effect::Release { .. } => self.findings.clear(),
-            Effect::Sight { .. } => {}
+            Effect::Release { .. } => {
+                self.findings.clear();
+                self.refusal = None;
+            }
+            // No replacement will come, so there is nothing to wait for.
+            Effect::Detach { .. } => {
+                self.eviction = Some(EvictionOutcome::Gap);
+                for finding in &mut self.findings {
+                    finding.excuse("Keelhold could not detach the pod");
+                }
+            }
+            Effect::RenewHold(_) | Effect::Remember { .. } => {}
         }
     }
 }
@@ -151,10 +234,17 @@ pub enum Effect {
     /// Frees a ReplicaSet from its deleted Deployment, by this merge patch.
     Release {
         replica_set: ObjectRef,
-        patch: Value,
+        patch: Box<ReplicaSet>,
     },
+    /// Takes a pod from its ReplicaSet, which starts a replacement. The marker is written first.
+    Detach {
+        marker: Box<Marker>,
+        change: PodChange,
+    },
+    /// Notes on a detached pod that its eviction is still wanted.
+    RenewHold(PodChange),
     /// Without a cluster to watch, a delete is the only chance to remember a workload.
-    Sight {
+    Remember {
         workload: Box<Workload>,
         is_deleted: bool,
     },
@@ -162,6 +252,10 @@ pub enum Effect {
 
 /// Names an object on a kubectl command line.
 fn kubectl_target(resource: &str, meta: &Meta) -> Name {
-    let namespace = if meta.namespace.is_empty() { String::new() } else { format!(" -n {}", meta.namespace) };
+    let namespace = if meta.namespace.is_empty() {
+        String::new()
+    } else {
+        format!(" -n {}", meta.namespace)
+    };
     compact_str::format_compact!("{resource} {}{namespace}", meta.name)
 }

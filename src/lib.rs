@@ -8,14 +8,23 @@ mod model;
 mod pki;
 mod yaml;
 
+mod store;
+
+mod analysis;
+
 mod rules;
 
 mod policy;
 
 mod engine;
 
-mod metrics;
+mod rehearsal;
+
 mod report;
+
+mod manifests;
+
+mod runtime;
 
 mod webhook;
 

@@ -1,56 +1,59 @@
-//! Small summaries of Kubernetes objects, and what is known about a cluster.
+//! Small summaries of Kubernetes objects, and the value types in them.
 //!
 //! A summary keeps only what a rule reads, so that a whole cluster fits in a few megabytes.
 
 mod amount;
 mod budget;
 mod custom;
+mod demand;
 mod duration;
 mod glob;
-mod history;
 mod image;
-mod index;
-mod inventory;
 mod json;
-mod lookup;
 mod meta;
 mod node;
 mod objects;
 mod pod;
 mod profile;
+mod query;
+mod quota;
 mod rbac;
+mod resources;
 mod rollout;
 mod selector;
+mod service;
 mod source;
 mod strings;
-mod view;
+mod time;
 mod workload;
 
 pub use amount::Amount;
 pub use budget::Budget;
 pub use custom::{CustomObject, ObjectRef, ResourceType};
+pub use demand::{Demand, HostPort, Requirements};
 pub use duration::Duration;
 pub use glob::{Glob, any_matches};
-pub use history::{History, NamespaceRecords, Observation};
 pub use image::Image;
-pub use inventory::{Inventory, Origin};
 pub use json::lift;
-pub use lookup::{Answer, Answers, Fact, Lookup, ProbeReading, Revision, template_digest};
-pub use meta::{Meta, Owner, keys};
-pub use node::Node;
+pub use meta::{Meta, Owner, keys, namespace_labels};
+pub use node::{Node, NodeTerms, Toleration};
 pub use objects::{Autoscaler, Claim, Pod, Volume};
 pub use pod::{AffinityTerm, Container, PodTemplate, SpreadConstraint};
-pub use profile::{ElectionProfile, LeaseProfile, Overlap, Profile, Profiles};
-pub use rbac::{LeaseAccess, LeaseQuery};
-pub use rollout::Activity;
-pub use selector::Selector;
+pub use profile::{ElectionProfile, LeaseProfile, Overlap, Profile, Profiles, ProgramRole};
+pub use quota::{Limit, LimitRange, Quota, QuotaScope};
+pub use rbac::{Binding, LeaseAccess, LeaseQuery, Lock, Role};
+pub use resources::{Quantity, Resources};
+pub use rollout::{Activity, Progress};
+pub use selector::{Operator, Selector};
+pub use service::{ApiExtension, ApiRequest, Service, ServiceRef, Webhook, WebhookConfiguration};
 pub use source::{Object, Source};
 pub use strings::{Labels, Strings};
-pub use view::View;
+pub use time::OptionalTime;
 pub use workload::{Kind, Strategy, Workload, WorkloadKey};
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use std::borrow::Cow;
 
 /// A string that needs no allocation when it is short, as most Kubernetes names are.
 pub type Name = compact_str::CompactString;
@@ -77,10 +80,26 @@ fn drop_nulls(value: &mut Value) {
 
 /// A hash that is the same in every process and release, so it may be stored.
 pub fn stable_hash(parts: &[&str]) -> u64 {
-    parts.iter().fold(0, |seed, part| xxhash_rust::xxh3::xxh3_64_with_seed(part.as_bytes(), seed))
+    parts.iter().fold(0, |seed, part| {
+        xxhash_rust::xxh3::xxh3_64_with_seed(part.as_bytes(), seed)
+    })
 }
 
 /// `count` with its noun: "1 replica", "2 replicas".
 pub fn counted(count: i64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// "a", "a and b", or "a, b, c and 2 more".
+pub fn listed<'a, T: Into<Cow<'a, str>>>(items: impl IntoIterator<Item = T>) -> String {
+    let mut items: Vec<Cow<str>> = items.into_iter().map(Into::into).collect();
+    if items.len() > 4 {
+        let more = format!("{} more", items.len() - 3);
+        items.truncate(3);
+        items.push(more.into());
+    }
+    match items.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => items.concat(),
+    }
 }

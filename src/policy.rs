@@ -1,25 +1,36 @@
 //! Policy files: their schema, how they are loaded, and which of them apply to an object.
+//!
+//! A file holds documents of six kinds: `Policy` (`spec`, `rule_config`), `ControllerProfile` (in `model`),
+//! `ManagedResource` (`resource`), `Gate` (`gate`), and `Probe` and `Follow` (`probe`). `loader` reads the files that
+//! are `shipped` and then the user's, and the result is a [`PolicySet`], which never changes once it is loaded.
 
+mod document;
+mod drainer;
+mod fault;
+mod file;
 mod gate;
 mod loader;
 mod matching;
 mod probe;
 mod resource;
+mod rule_config;
 mod schema;
 mod shipped;
 mod spec;
 
+pub use fault::nearest;
+pub use file::{LoadError, PolicyFile};
 pub use gate::{Condition, Gate, OnUnknown};
-pub use loader::{LoadError, PolicyFile, nearest};
 pub use matching::Target;
 pub use probe::{Follow, Probe};
 pub use resource::ManagedResource;
+pub use rule_config::{Action, RuleConfig};
 pub use schema::json_schema;
 pub use shipped::PACKS;
-pub use spec::{Action, Policy, RuleConfig};
+pub use spec::Policy;
 
-use crate::model::{Name, Profiles, ResourceType, any_matches, stable_hash};
-use loader::Spec;
+use crate::model::{Meta, Name, Profiles, ResourceType, any_matches, stable_hash};
+use document::{Document, Spec};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Kubernetes' own controllers, with and without `--use-service-account-credentials`.
@@ -28,13 +39,17 @@ const SYSTEM_USERS: [&str; 3] = [
     "system:serviceaccount:kube-system:namespace-controller",
     "system:kube-controller-manager",
 ];
-const AUTOSCALER_USERS: [&str; 2] =
-    ["system:serviceaccount:kube-system:horizontal-pod-autoscaler", "system:kube-controller-manager"];
+const AUTOSCALER_USERS: [&str; 2] = [
+    "system:serviceaccount:kube-system:horizontal-pod-autoscaler",
+    "system:kube-controller-manager",
+];
 
 /// Everything that a set of policy files says, on top of what is built in.
 #[derive(Debug, Default)]
 pub struct PolicySet {
     pub policies: BTreeMap<Name, Policy>,
+    /// Those of them that the user wrote.
+    own_policy_names: Vec<Name>,
     pub profiles: Profiles,
     pub resources: Vec<ManagedResource>,
     pub gates: BTreeMap<Name, Gate>,
@@ -50,40 +65,104 @@ impl PolicySet {
     /// Loads all of the files or none, and reports every fault.
     pub fn load(files: &[PolicyFile], packs: &[String]) -> Result<Self, Vec<LoadError>> {
         let layers = [shipped::built_in(), shipped::packs(packs)?, files.to_vec()];
-        let parts: Vec<&str> = layers[1..].iter().flatten().flat_map(|file| [file.name.as_str(), &file.text]).collect();
-        let mut set = Self { hash: format!("{:016x}", stable_hash(&parts)), ..Self::default() };
-        for (name, spec) in loader::load(&layers)? {
+        let parts: Vec<&str> = layers[1..]
+            .iter()
+            .flatten()
+            .flat_map(|file| [file.name.as_str(), &file.text])
+            .collect();
+        let mut set = Self {
+            hash: format!("{:016x}", stable_hash(&parts)),
+            ..Self::default()
+        };
+        for Document {
+            name, spec, layer, ..
+        } in loader::load(&layers)?
+        {
             match spec {
-                Spec::Policy(policy) => drop(set.policies.insert(name, *policy)),
-                Spec::ControllerProfile(profile) => set.profiles.add(*profile),
+                Spec::Policy(policy) => {
+                    if layer == layers.len() - 1 {
+                        set.own_policy_names.push(name.clone());
+                    }
+                    set.policies.insert(name, *policy);
+                }
+                Spec::ControllerProfile(mut profile) => {
+                    profile.name = name;
+                    set.profiles.add(*profile);
+                }
                 Spec::ManagedResource(resource) => set.resources.push(resource),
-                Spec::Gate(gate) => drop(set.gates.insert(name, *gate)),
-                Spec::Probe(probe) => drop(set.probes.insert(name, *probe)),
-                Spec::Follow(follow) => drop(set.follows.insert(name, follow)),
+                Spec::Gate(gate) => {
+                    set.gates.insert(name, *gate);
+                }
+                Spec::Probe(probe) => {
+                    set.probes.insert(name, *probe);
+                }
+                Spec::Follow(follow) => {
+                    set.follows.insert(name, follow);
+                }
             }
         }
         let suggested = loader::load(&[shipped::packs(&["known-singletons".into()])?])?;
-        set.known_singletons =
-            suggested.into_iter().find_map(|(_, spec)| if let Spec::Policy(policy) = spec { Some(*policy) } else { None });
+        for document in suggested {
+            if let Spec::Policy(policy) = document.spec {
+                set.known_singletons = Some(*policy);
+            }
+        }
         Ok(set)
     }
 
+    /// The policies that the user wrote.
+    pub fn own_policies(&self) -> impl Iterator<Item = (&Name, &Policy)> {
+        let names = self.own_policy_names.iter();
+        names.filter_map(|name| self.policies.get_key_value(name))
+    }
+
     pub fn is_system_user(&self, user: &str) -> bool {
-        SYSTEM_USERS.contains(&user) || self.policies.values().any(|policy| any_matches(&policy.users.system, user))
+        SYSTEM_USERS.contains(&user)
+            || self
+                .policies
+                .values()
+                .any(|policy| any_matches(&policy.users.system, user))
     }
 
     pub fn is_autoscaler(&self, user: &str) -> bool {
-        AUTOSCALER_USERS.contains(&user) || self.policies.values().any(|policy| any_matches(&policy.users.autoscalers, user))
+        AUTOSCALER_USERS.contains(&user)
+            || self
+                .policies
+                .values()
+                .any(|policy| any_matches(&policy.users.autoscalers, user))
+    }
+
+    /// Whether this user would leave the object behind, untracked, if its delete were refused.
+    pub fn is_pruner(&self, user: &str, object: &Meta) -> bool {
+        let mut pruners = self
+            .policies
+            .values()
+            .flat_map(|policy| &policy.users.pruners);
+        pruners.any(|pruner| {
+            let selector = pruner.selector.as_ref();
+            any_matches(&pruner.names, user)
+                && selector.is_none_or(|selector| selector.matches(&object.labels))
+        })
     }
 
     pub fn managed_resource(&self, resource: &ResourceType) -> Option<&ManagedResource> {
-        self.resources.iter().find(|managed| managed.resource == *resource)
+        self.resources
+            .iter()
+            .find(|managed| managed.resource == *resource)
     }
 
     /// The types whose objects have to be watched.
     pub fn watched_types(&self) -> BTreeSet<ResourceType> {
-        let probed = self.probes.values().filter_map(|probe| probe.for_each.as_ref());
-        self.resources.iter().map(|managed| &managed.resource).chain(probed).cloned().collect()
+        let probed = self
+            .probes
+            .values()
+            .filter_map(|probe| probe.for_each.as_ref());
+        self.resources
+            .iter()
+            .map(|managed| &managed.resource)
+            .chain(probed)
+            .cloned()
+            .collect()
     }
 }
 
@@ -98,19 +177,26 @@ mod tests {
     use super::*;
 
     fn load(text: &str) -> Result<PolicySet, String> {
-        let file = PolicyFile { name: "team.yaml".into(), text: text.into() };
+        let file = PolicyFile {
+            name: "team.yaml".into(),
+            text: text.into(),
+        };
         PolicySet::load(&[file], &[]).map_err(|errors| LoadError::join(&errors))
     }
 
     fn document(kind: &str, spec: &str) -> String {
-        format!("apiVersion: keelhold.dev/v1\nkind: {kind}\nmetadata:\n  name: team\nspec:\n{spec}\n")
+        format!(
+            "apiVersion: keelhold.dev/v1\nkind: {kind}\nmetadata:\n  name: team\nspec:\n{spec}\n"
+        )
     }
 
     #[test]
     fn every_shipped_file_loads() {
         let packs: Vec<String> = PACKS.iter().map(|(name, _)| name.to_string()).collect();
-        let example =
-            PolicyFile { name: "example".into(), text: include_str!("../policies/examples/trident-metrocluster.yaml").into() };
+        let example = PolicyFile {
+            name: "example".into(),
+            text: include_str!("../policies/examples/trident-metrocluster.yaml").into(),
+        };
         let set = PolicySet::load(&[example], &packs).unwrap();
         assert!(set.known_singletons.is_some() && !set.gates.is_empty() && !set.follows.is_empty());
     }
@@ -123,20 +209,56 @@ mod tests {
                 "  rules:\n    single-replica-recreat: deny",
                 "team.yaml:7: unknown name `single-replica-recreat`; did you mean `single-replica-recreate`?",
             ),
-            ("Policy", "  mach: {}", "team.yaml:6: unknown key `mach`; did you mean `match`?"),
-            ("Policy", "  rules:\n    slow-rollout: wran", "team.yaml:7: unknown name `wran`; did you mean `warn`?"),
-            ("Policy", "  rules:\n    slow-rollout:\n      action: warn\n      budget: 5", "team.yaml:9: "),
+            (
+                "Policy",
+                "  mach: {}",
+                "team.yaml:6: unknown key `mach`; did you mean `match`?",
+            ),
+            (
+                "Policy",
+                "  rules:\n    slow-rollout: wran",
+                "team.yaml:7: unknown name `wran`; did you mean `warn`?",
+            ),
+            (
+                "Policy",
+                "  rules:\n    slow-rollout:\n      action: warn\n      budget: 5",
+                "team.yaml:9: ",
+            ),
             (
                 "Policy",
                 "  rules:\n    slow-rollout: {action: warn, expiresAfter: 5m}",
                 "team.yaml:7: slow-rollout has no setting `expiresAfter`",
             ),
-            ("Policy", "  rules:\n    slow-rollout: fix", "team.yaml:7: slow-rollout has no fix"),
-            ("Policy", "  rules:\n    missing-disruption-budget: {action: fix, maxUnavailable: 0}", "would block every drain"),
-            ("Policy", "  rules: {}\n  rules: {}", "team.yaml:7: `rules` is written twice"),
-            ("Policy", "  match: {kinds: [Deploymnet]}", "did you mean `Deployment`?"),
-            ("Policy", "  exemptions:\n  - rules: [gate]", "team.yaml:7: missing field `reason`"),
-            ("Polcy", "  rules: {}", "team.yaml:2: unknown kind `Polcy`; did you mean `Policy`?"),
+            (
+                "Policy",
+                "  rules:\n    slow-rollout: fix",
+                "team.yaml:7: slow-rollout has no fix",
+            ),
+            (
+                "Policy",
+                "  rules:\n    missing-disruption-budget: {action: fix, maxUnavailable: 0}",
+                "would block every drain",
+            ),
+            (
+                "Policy",
+                "  rules: {}\n  rules: {}",
+                "team.yaml:7: `rules` is written twice",
+            ),
+            (
+                "Policy",
+                "  match: {kinds: [Deploymnet]}",
+                "did you mean `Deployment`?",
+            ),
+            (
+                "Policy",
+                "  exemptions:\n  - rules: [gate]",
+                "team.yaml:7: missing field `reason`",
+            ),
+            (
+                "Polcy",
+                "  rules: {}",
+                "team.yaml:2: unknown kind `Polcy`; did you mean `Policy`?",
+            ),
             (
                 "Gate",
                 "  match: {}\n  okToStop:\n  - name: a\n    expression: '1 +'",
@@ -147,7 +269,11 @@ mod tests {
                 "  match: {}\n  okToStop:\n  - name: a\n    expression: ownr.ok",
                 "team.yaml:9: unknown variable `ownr`; did you mean `owner`?",
             ),
-            ("Gate", "  match: {}\n  probes: [nope]", "team.yaml:7: there is no Probe named `nope`"),
+            (
+                "Gate",
+                "  match: {}\n  probes: [nope]",
+                "team.yaml:7: there is no Probe named `nope`",
+            ),
         ] {
             let error = load(&document(kind, spec)).unwrap_err();
             assert!(error.contains(expected), "{error}");
@@ -156,8 +282,16 @@ mod tests {
 
     #[test]
     fn a_document_replaces_the_built_in_one_but_not_its_own_sibling() {
-        let replacement = document("Policy", "  rules:\n    single-replica: off").replace("team", "default");
-        assert_eq!(load(&replacement).unwrap().policies["default"].rules.len(), 1);
-        assert!(load(&format!("{replacement}---\n{replacement}")).unwrap_err().contains("already defined at team.yaml:"));
+        let replacement =
+            document("Policy", "  rules:\n    single-replica: off").replace("team", "default");
+        assert_eq!(
+            load(&replacement).unwrap().policies["default"].rules.len(),
+            1
+        );
+        assert!(
+            load(&format!("{replacement}---\n{replacement}"))
+                .unwrap_err()
+                .contains("already defined at team.yaml:")
+        );
     }
 }

@@ -1,20 +1,32 @@
 //! Findings as people and programs read them.
+//!
+//! A command gathers [`Results`], and each output format is a function of them, in a file of its own.
 
-mod ci;
+mod audit;
 mod documentation;
 mod exemptions;
+mod github;
+mod json;
 mod policy_report;
+pub mod rehearsal;
+mod sarif;
 mod text;
+mod workload;
 
-pub use ci::{github, sarif};
+pub use audit::{Audit, Injected};
 pub use documentation::{explanation, rule_index, rules_markdown};
 pub use exemptions::exemptions;
+pub use github::github;
 pub use policy_report::{REPORT_HASH, policy_reports};
-pub use text::{by_namespace, diagnostic, drains, problem_text, summary_line};
+pub use sarif::sarif;
+pub use text::{diagnostic, problem_text, summary_line};
+pub use workload::workload_explanation;
 
 use crate::engine::{Finding, Verdict};
-use serde_json::{Value, json};
 use std::borrow::Cow;
+
+/// What stands for a rule's name where a format needs one for a [`StuckNode`].
+const STUCK_NODE: &str = "undrainable-node";
 
 /// A place in an input file.
 #[derive(Clone, Debug, Default)]
@@ -25,6 +37,24 @@ pub struct Location {
     /// The line, or a part of a long one, and the offset in it to point at.
     pub excerpt: String,
     pub offset: usize,
+    /// The charts or overlays whose output was judged in place of the file.
+    pub rendered_by: Vec<String>,
+}
+
+impl Location {
+    pub fn of_file(name: &str) -> Self {
+        Self {
+            file: name.into(),
+            ..Self::default()
+        }
+    }
+
+    pub fn rendering_note(&self) -> Option<String> {
+        if self.rendered_by.is_empty() {
+            return None;
+        }
+        Some(format!("as rendered from {}", self.rendered_by.join(", ")))
+    }
 }
 
 pub struct Row {
@@ -32,7 +62,43 @@ pub struct Row {
     pub location: Option<Location>,
 }
 
+impl Row {
+    /// All of it on one line.
+    fn sentence(&self) -> String {
+        let Finding {
+            object, message, ..
+        } = &self.finding;
+        let help = help(&self.finding);
+        match self.location.as_ref().and_then(Location::rendering_note) {
+            Some(rendering) => format!("{object}: {message} ({rendering}). {help}"),
+            None => format!("{object}: {message}. {help}"),
+        }
+    }
+}
+
+/// The help, which for a denial starts by naming its policy.
+fn help(finding: &Finding) -> String {
+    match finding.denying_policy() {
+        Some(policy) => format!("Denied by policy \"{policy}\". {}", finding.help),
+        None => finding.help.clone(),
+    }
+}
+
+/// A node whose drain would not finish.
+pub struct StuckNode {
+    pub name: String,
+    pub reasons: Vec<String>,
+}
+
+impl StuckNode {
+    fn sentence(&self) -> String {
+        let reasons = self.reasons.join("; ");
+        format!("Node {}: a drain would not finish: {reasons}", self.name)
+    }
+}
+
 /// Input that could not be read.
+#[derive(Clone)]
 pub struct Problem {
     pub location: Location,
     pub message: String,
@@ -42,74 +108,48 @@ pub struct Problem {
 pub struct Results {
     pub rows: Vec<Row>,
     pub problems: Vec<Problem>,
+    /// What was not judged, and anything else that the reader should know.
+    pub notes: Vec<String>,
+    /// What does not work as the user may think, such as a policy that matches nothing.
+    pub warnings: Vec<String>,
+    pub stuck_nodes: Vec<StuckNode>,
     pub workloads: usize,
 }
 
 impl Results {
     pub fn count(&self, verdict: Verdict) -> usize {
-        self.rows.iter().filter(|row| row.finding.verdict == verdict).count()
+        self.rows
+            .iter()
+            .filter(|row| row.finding.verdict == verdict)
+            .count()
     }
 
     /// The rows to list. Without `all`, the rest are only counted.
     pub fn listed(&self, all: bool) -> impl Iterator<Item = &Row> {
-        self.rows.iter().filter(move |row| all || row.finding.verdict >= Verdict::Warn)
-    }
-
-    /// The JSON document, with any more top-level fields that a command has.
-    pub fn to_json(&self, more: Value) -> impl serde::Serialize {
-        #[derive(serde::Serialize)]
-        struct FindingJson<'a> {
-            rule: &'a str,
-            action: &'a str,
-            kind: &'a str,
-            namespace: &'a str,
-            name: &'a str,
-            path: &'a str,
-            message: &'a str,
-            help: &'a str,
-            file: Option<&'a str>,
-            line: Option<usize>,
-        }
-        #[derive(serde::Serialize)]
-        struct Document<'a> {
-            findings: Vec<FindingJson<'a>>,
-            errors: Value,
-            summary: Value,
-            #[serde(flatten)]
-            more: Value,
-        }
-        let findings = self.rows.iter().map(|Row { finding, location }| FindingJson {
-            rule: finding.rule.name(),
-            action: finding.verdict.name(),
-            kind: &finding.object.kind,
-            namespace: &finding.object.namespace,
-            name: &finding.object.name,
-            path: &finding.path,
-            message: &finding.message,
-            help: &finding.help,
-            file: location.as_ref().map(|location| location.file.as_str()),
-            line: location.as_ref().map(|location| location.line),
-        });
-        let errors = self
-            .problems
+        self.rows
             .iter()
-            .map(|Problem { location, message }| json!({"file": location.file, "line": location.line, "message": message}));
-        let counts = Verdict::ALL.map(|verdict| (verdict.name(), self.count(verdict)));
-        let summary = counts.into_iter().chain([("workloads", self.workloads), ("errors", self.problems.len())]).collect();
-        Document { findings: findings.collect(), errors: errors.collect(), summary, more }
+            .filter(move |row| all || row.finding.verdict >= Verdict::Warn)
     }
 }
 
 /// Text from an object, made safe for a terminal, a header or a CI log: one line, with nothing that acts.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let acts = |character: char| character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if text.bytes().fold(true, |is_plain, byte| is_plain & (b' '..=b'~').contains(&byte) & (byte != b'#')) {
+    // No early exit, so that the compiler can check many bytes at once.
+    let is_plain = text.bytes().fold(true, |is_plain, byte| {
+        is_plain & (b' '..=b'~').contains(&byte) & (byte != b'#')
+    });
+    if is_plain {
         return text.into();
     }
-    let escaped: String = text
-        .chars()
-        .map(|character| if acts(character) { character.escape_default().to_string() } else { character.into() })
-        .collect();
+    let mut escaped = String::new();
+    for character in text.chars() {
+        let reorders = matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if character.is_control() || reorders {
+            escaped.extend(character.escape_default());
+        } else {
+            escaped.push(character);
+        }
+    }
     // GitHub's runner takes this as a command anywhere in a line.
     escaped.replace("##[", "##\\[").into()
 }

@@ -1,17 +1,23 @@
 //! The rules. Each reports facts about an object; what is done about them is the engine's business.
 
+mod abandoned_lease;
+mod advice;
 mod blocking_disruption_budget;
+mod controller_down;
+mod controller_takedown;
 mod delete_during_rollout;
 mod delete_then_create;
-mod election;
+pub mod eviction_gap;
+mod fragile_webhook;
 mod gate;
 mod missing_disruption_budget;
 mod missing_leader_election;
 mod missing_lease_access;
 mod missing_readiness_probe;
+mod missing_shutdown_delay;
 mod overlapping_disruption_budgets;
-mod placement;
 mod replicas_not_spread;
+mod rollout_breaks_mounts;
 mod rollout_deadlock;
 mod rollout_outage;
 mod settings;
@@ -19,34 +25,45 @@ mod single_replica;
 mod single_replica_recreate;
 mod slow_rollout;
 mod stuck_rollout;
-mod subject;
-mod underway;
+mod tolerates_cordon;
 mod unsafe_overlap;
+mod unused_disruption_budget;
+mod version_in_selector;
+mod webhook_lockout;
 
-pub use delete_during_rollout::{describe_hold, hold};
-pub use election::{Election, Program};
-pub use missing_disruption_budget::{budget_obstacle, budget_spec, wants_budget};
+pub use controller_takedown::scale_to_zero;
+pub use delete_during_rollout::{HOLD_EXPIRES_AFTER, describe_hold, hold};
+pub use delete_then_create::HANDOVER_EXPIRES_AFTER;
+pub use missing_disruption_budget::{
+    BUDGET_EXPIRES_AFTER, budget_obstacle, budget_spec, wants_budget,
+};
 pub use missing_leader_election::lacks_lease_access;
-pub use placement::room_without;
 pub use rollout_deadlock::deadlock;
 pub use rollout_outage::outage;
-pub use settings::Settings;
+pub use settings::{AnySetting, Setting, Settings};
 pub use slow_rollout::least_duration;
 pub use stuck_rollout::holdups;
-pub use subject::{Coverage, Subject};
-pub use underway::underway;
 
-use std::borrow::Cow;
+use crate::analysis::{Coverage, Subject};
 
 pub struct Rule {
     pub name: &'static str,
     pub summary: &'static str,
     /// Markdown: why it matters, and what to do.
     pub documentation: &'static str,
-    /// The name, default and meaning of each setting.
-    pub settings: &'static [(&'static str, &'static str, &'static str)],
+    pub example: Example,
+    pub settings: &'static [&'static dyn AnySetting],
     pub can_fix: bool,
     pub check: Check,
+}
+
+/// Shown by `keelhold explain`, and run by a test.
+pub struct Example {
+    /// YAML manifests that the rule finds fault with. A rule about a request is shown its first document.
+    pub bad: &'static str,
+    /// The change that mends them, as YAML merge patches. Each applies to the document of its kind and name, or is
+    /// added if there is none; one without a kind applies to the first document.
+    pub good: &'static str,
 }
 
 pub type WorkloadCheck = fn(&Subject, &Settings) -> Vec<Violation>;
@@ -58,6 +75,10 @@ pub enum Check {
     Running(WorkloadCheck),
     Deletion(WorkloadCheck),
     Budget(fn(&Coverage) -> Vec<Violation>),
+    /// Judged at each eviction, from the live state of the pod and its node.
+    Eviction,
+    /// Judged when a pod has ended, from the Leases that name it.
+    EndedPod,
     /// Configured by `Gate` documents, not by an action.
     Gate,
 }
@@ -67,9 +88,15 @@ pub struct Violation {
     pub path: String,
     pub message: String,
     pub help: String,
+    /// The help ends in a command to paste, so no full stop may follow it.
+    pub ends_in_command: bool,
     pub remedy: Remedy,
+    /// What could not be checked about the fix.
+    pub caveat: Option<&'static str>,
     /// An exemption may be the only safe way out, so the help offers one even in a warning.
     pub offers_exemption: bool,
+    /// A mild case of the rule, which is only audited, whatever the action.
+    pub is_minor: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -90,18 +117,32 @@ pub enum Fix {
     InjectFlag {
         container: usize,
         flag: String,
+        /// What the profile says goes in with it.
+        extra_flags: Vec<String>,
     },
     CreateBudget,
     HandOver,
 }
 
 impl Violation {
-    pub fn new(path: impl Into<String>, message: impl Into<String>, help: impl Into<String>) -> Self {
-        Self { path: path.into(), message: message.into(), help: help.into(), ..Self::default() }
+    pub fn new(
+        path: impl Into<String>,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) -> Self {
+        Self {
+            path: path.into(),
+            message: message.into(),
+            help: help.into(),
+            ..Self::default()
+        }
     }
 
     fn offering_exemption(self) -> Self {
-        Self { offers_exemption: true, ..self }
+        Self {
+            offers_exemption: true,
+            ..self
+        }
     }
 }
 
@@ -126,6 +167,8 @@ registry! {
     MissingLeaderElection => missing_leader_election,
     MissingDisruptionBudget => missing_disruption_budget,
     DeleteDuringRollout => delete_during_rollout,
+    AbandonedLease => abandoned_lease,
+    EvictionGap => eviction_gap,
     RolloutOutage => rollout_outage,
     RolloutDeadlock => rollout_deadlock,
     UnsafeOverlap => unsafe_overlap,
@@ -134,10 +177,19 @@ registry! {
     OverlappingDisruptionBudgets => overlapping_disruption_budgets,
     SlowRollout => slow_rollout,
     DeleteThenCreate => delete_then_create,
+    ControllerTakedown => controller_takedown,
     StuckRollout => stuck_rollout,
     SingleReplica => single_replica,
     MissingReadinessProbe => missing_readiness_probe,
     ReplicasNotSpread => replicas_not_spread,
+    WebhookLockout => webhook_lockout,
+    FragileWebhook => fragile_webhook,
+    ToleratesCordon => tolerates_cordon,
+    VersionInSelector => version_in_selector,
+    UnusedDisruptionBudget => unused_disruption_budget,
+    RolloutBreaksMounts => rollout_breaks_mounts,
+    MissingShutdownDelay => missing_shutdown_delay,
+    ControllerDown => controller_down,
     Gate => gate,
 }
 
@@ -164,19 +216,5 @@ impl<'de> serde::Deserialize<'de> for RuleId {
 impl std::fmt::Display for RuleId {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         f.write_str(self.name())
-    }
-}
-
-/// "a", "a and b", or "a, b, c and 2 more".
-pub fn listed<'a, T: Into<Cow<'a, str>>>(items: impl IntoIterator<Item = T>) -> String {
-    let mut items: Vec<Cow<str>> = items.into_iter().map(Into::into).collect();
-    if items.len() > 4 {
-        let more = format!("{} more", items.len() - 3);
-        items.truncate(3);
-        items.push(more.into());
-    }
-    match items.split_last() {
-        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
-        _ => items.concat(),
     }
 }

@@ -1,4 +1,7 @@
 //! Reads YAML and JSON as kubectl does, keeping the position of every value.
+//!
+//! [`decode`] turns bytes into text, [`split_documents`] finds the documents, and [`parse_document`] turns each into a
+//! tree of [`Node`]s. An [`Editor`] changes the text by those positions, and [`to_yaml`] writes new documents.
 
 mod edit;
 mod emit;
@@ -7,7 +10,7 @@ mod node;
 mod parser;
 mod scalar;
 
-pub use edit::append_to_list;
+pub use edit::{Editor, Replacement, newline_of, replace_all};
 pub use emit::to_yaml;
 pub use encoding::{Encoding, decode};
 pub use node::Node;
@@ -22,13 +25,21 @@ pub struct Error {
     pub message: String,
 }
 
+impl Error {
+    pub fn is_about_template(&self) -> bool {
+        self.message == UNRENDERED
+    }
+}
+
 /// Finds the line of an offset.
 #[derive(Debug)]
 pub struct Lines(Vec<usize>);
 
 impl Lines {
     pub fn of(text: &str) -> Self {
-        Self([0].into_iter().chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|end| end + 1)).collect())
+        let mut starts = vec![0];
+        starts.extend(memchr::memchr_iter(b'\n', text.as_bytes()).map(|end| end + 1));
+        Self(starts)
     }
 
     /// Counted from 1.
@@ -49,15 +60,55 @@ pub fn split_documents(text: &str) -> Vec<Range<usize>> {
     let mut documents = Vec::new();
     let mut start = 0;
     for newline in memchr::memmem::find_iter(text.as_bytes(), b"\n---") {
-        let is_marker = text[newline + 4..].chars().next().is_none_or(char::is_whitespace);
-        let is_preamble = || text[start..newline].lines().any(|line| line.starts_with("%YAML"));
-        if is_marker && !(start == 0 && is_preamble()) {
-            documents.push(start..newline + 1);
-            start = newline + 1;
+        let marker = newline + 1;
+        if !is_marker(&text[marker..]) {
+            continue;
+        }
+        let next = marker - directives_length(&text[start..marker]);
+        if next > start {
+            documents.push(start..next);
+            start = next;
         }
     }
     documents.push(start..text.len());
     documents
+}
+
+fn is_marker(line: &str) -> bool {
+    let rest = line.strip_prefix("---");
+    rest.is_some_and(|rest| rest.chars().next().is_none_or(char::is_whitespace))
+}
+
+fn is_directive(line: &str) -> bool {
+    line.starts_with("%YAML") || line.starts_with("%TAG")
+}
+
+/// How much of the end of `text` is directives such as `%YAML 1.1`, which belong to the next document.
+fn directives_length(text: &str) -> usize {
+    let mut passed = 0;
+    let mut length = 0;
+    for line in text.split_inclusive('\n').rev() {
+        passed += line.len();
+        if is_directive(line) {
+            length = passed;
+        } else if !line.trim().is_empty() && !line.starts_with('#') {
+            break;
+        }
+    }
+    length
+}
+
+/// Whether a document opens with `---`, or with the directives before one.
+pub fn has_start_marker(document: &str) -> bool {
+    is_marker(document) || is_directive(document)
+}
+
+/// Whether a whole text is JSON: objects, or one array.
+pub fn is_json(text: &str) -> bool {
+    if text.trim_start().starts_with('[') {
+        return serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
+    }
+    split_json(text).is_some()
 }
 
 /// JSON objects may follow one another without a separator.
@@ -81,35 +132,68 @@ mod tests {
     use serde_json::{Value, json};
 
     fn read(text: &str) -> Result<Vec<Value>, Error> {
-        let documents = split_documents(text).into_iter().map(|range| parse_document(text, range));
-        Ok(documents.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().map(|document| document.root.to_value()).collect())
+        let documents = split_documents(text)
+            .into_iter()
+            .map(|range| parse_document(text, range));
+        Ok(documents
+            .collect::<Result<Vec<_>, _>>()?
+            .into_iter()
+            .flatten()
+            .map(|document| document.root.to_value())
+            .collect())
     }
 
     #[test]
     fn scalars_follow_yaml_1_1() {
         let text = "a: [yes, Off, y, 0644, 0x1F, 1_000, 2.0, ~, '010', !!str 5, yEs, 1.2.3, 09, 1e3, +7]\non: 1";
-        let list = json!([true, false, true, 420, 31, 1000, 2, null, "010", "5", "yEs", "1.2.3", 9, 1000, 7]);
+        let list = json!([
+            true, false, true, 420, 31, 1000, 2, null, "010", "5", "yEs", "1.2.3", 9, 1000, 7
+        ]);
         assert_eq!(read(text).unwrap(), [json!({"a": list, "true": 1})]);
     }
 
     #[test]
     fn merges_apply_where_they_stand() {
-        let text = "a: &a {x: 1, z: 1}\nb: &b {x: 2}\nafter: {<<: [*a, *b], z: 3}\nbefore: {z: 3, <<: *a}";
+        let text =
+            "a: &a {x: 1, z: 1}\nb: &b {x: 2}\nafter: {<<: [*a, *b], z: 3}\nbefore: {z: 3, <<: *a}";
         let value = &read(text).unwrap()[0];
-        assert_eq!((&value["after"], &value["before"]), (&json!({"x": 1, "z": 3}), &json!({"x": 1, "z": 1})));
+        assert_eq!(
+            (&value["after"], &value["before"]),
+            (&json!({"x": 1, "z": 3}), &json!({"x": 1, "z": 1}))
+        );
     }
 
     #[test]
     fn empty_documents_are_skipped_and_json_may_be_concatenated() {
-        assert_eq!(read("---\n# none\n---\na: 1\r\n--- # more\r\nb: 2\n...\n---").unwrap(), [json!({"a": 1}), json!({"b": 2})]);
-        assert_eq!(read("{\n\t\"a\": \"\\ud83d\\ude00\"\n}\n{\"b\": 2}").unwrap(), [json!({"a": "😀"}), json!({"b": 2})]);
+        assert_eq!(
+            read("---\n# none\n---\na: 1\r\n--- # more\r\nb: 2\n...\n---").unwrap(),
+            [json!({"a": 1}), json!({"b": 2})]
+        );
+        assert_eq!(
+            read("{\n\t\"a\": \"\\ud83d\\ude00\"\n}\n{\"b\": 2}").unwrap(),
+            [json!({"a": "😀"}), json!({"b": 2})]
+        );
+    }
+
+    #[test]
+    fn a_directive_belongs_to_the_document_after_it() {
+        for text in [
+            "%YAML 1.1\n---\na: 1\n...\n%YAML 1.1\n---\nb: 2\n",
+            "a: 1\n%YAML 1.1\n# why\n\n%TAG ! tag:example.com,2000:\n---\nb: 2\n",
+            "# top\r\n%YAML 1.1\r\n---\r\na: 1\r\n%YAML 1.1\r\n---\r\nb: 2\r\n",
+        ] {
+            assert_eq!(read(text).unwrap(), [json!({"a": 1}), json!({"b": 2})]);
+        }
     }
 
     #[test]
     fn an_alias_bomb_is_refused() {
         let mut text = String::from("a0: &a0 [x, x, x, x, x, x, x, x, x]\n");
         for level in 1..30 {
-            text += &format!("a{level}: &a{level} [{}]\n", vec![format!("*a{}", level - 1); 9].join(", "));
+            text += &format!(
+                "a{level}: &a{level} [{}]\n",
+                vec![format!("*a{}", level - 1); 9].join(", ")
+            );
         }
         assert!(read(&text).unwrap_err().message.contains("aliases expand"));
     }
@@ -122,6 +206,14 @@ mod tests {
             text += &format!("a{level}: &a{level} [[[[[*a{}]]]]]\n", level - 1);
         }
         assert!(read(&text).unwrap_err().message.contains("nested"));
+    }
+
+    #[test]
+    fn a_no_break_space_is_named_at_its_line() {
+        let text = "a: 1\nb:\u{a0}2\nc: 3\n";
+        let error = read(text).unwrap_err();
+        assert_eq!(Lines::of(text).number(error.offset), 2);
+        assert!(error.message.contains("no-break space"), "{error:?}");
     }
 
     #[test]

@@ -1,6 +1,8 @@
 //! Manifests of the size and shape of real storage controllers.
 
-use crate::objects::{Object, deployment};
+#![allow(dead_code)] // Each benchmark uses its own part of this.
+
+use crate::objects::{Object, deployment, object};
 use serde_json::{Value, json};
 
 fn container(name: &str, image: &str, args: &[&str]) -> Value {
@@ -18,16 +20,55 @@ fn container(name: &str, image: &str, args: &[&str]) -> Value {
 
 /// A CSI controller with a driver and up to four electing sidecars.
 pub fn csi_controller(name: &str, sidecars: usize) -> Object {
-    let mut driver = container("driver", "example.com/storage/driver:v1.4.0", &["--mode=controller"]);
+    let mut driver = container(
+        "driver",
+        "example.com/storage/driver:v1.4.0",
+        &["--mode=controller"],
+    );
     driver["ports"] = json!([{"name": "health", "containerPort": 9808}]);
     driver["readinessProbe"] = json!({"httpGet": {"path": "/healthz", "port": "health"}});
-    let sidecar = |name: &&str| container(name, &format!("registry.k8s.io/sig-storage/{name}:v5.0.1"), &["--leader-election"]);
+    let sidecar = |name: &&str| {
+        container(
+            name,
+            &format!("registry.k8s.io/sig-storage/{name}:v5.0.1"),
+            &["--leader-election"],
+        )
+    };
     let containers: Vec<Value> = [driver]
         .into_iter()
-        .chain(["csi-provisioner", "csi-attacher", "csi-resizer", "csi-snapshotter"].iter().take(sidecars).map(sidecar))
+        .chain(
+            [
+                "csi-provisioner",
+                "csi-attacher",
+                "csi-resizer",
+                "csi-snapshotter",
+            ]
+            .iter()
+            .take(sidecars)
+            .map(sidecar),
+        )
         .collect();
     let labels = json!({"app.kubernetes.io/name": name, "app.kubernetes.io/component": "controller", "app.kubernetes.io/version": "1.4.0"});
     let tolerations = json!([{"key": "CriticalAddonsOnly", "operator": "Exists"}]);
     (deployment(name).metadata(json!({"labels": labels})).pod_metadata(json!({"labels": labels})))
         .pod(json!({"containers": containers, "tolerations": tolerations, "nodeSelector": {"kubernetes.io/os": "linux"}, "volumes": [{"name": "socket", "emptyDir": {}}]}))
+}
+
+/// A worker in one of three zones, with the labels that a cloud gives it.
+pub fn node(number: usize) -> Object {
+    let name = format!("node-{number}");
+    let labels = json!({
+        "beta.kubernetes.io/arch": "amd64",
+        "beta.kubernetes.io/os": "linux",
+        "kubernetes.io/arch": "amd64",
+        "kubernetes.io/hostname": name,
+        "kubernetes.io/os": "linux",
+        "node.kubernetes.io/instance-type": "large",
+        "topology.kubernetes.io/region": "north",
+        "topology.kubernetes.io/zone": format!("north-{}", number % 3),
+    });
+    let status = json!({"allocatable": {"cpu": "16", "memory": "64Gi", "pods": "110"}, "conditions": [{"type": "Ready", "status": "True"}]});
+    object("v1", "Node", &name)
+        .metadata(json!({"labels": labels}))
+        .with(json!({"status": status}))
 }

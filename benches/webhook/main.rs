@@ -14,13 +14,17 @@ mod objects;
 #[path = "../../tests/support/process.rs"]
 mod process;
 
+#[path = "../shared/usage.rs"]
+mod usage;
+
 mod floor;
 mod load;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use harness::*;
-use load::{Target, cpu_per_request, peak_memory, write_latency};
+use load::{Target, cpu_per_request, percentile, write_latencies};
 use manifests::csi_controller;
+use usage::peak_memory;
 
 const FLOOR_PORT: u16 = 8441;
 const OPA_PORT: u16 = 8442;
@@ -37,7 +41,10 @@ struct Bench<'a> {
 fn main() {
     let arguments: Vec<String> = std::env::args().collect();
     if arguments.get(1).is_some_and(|command| command == "floor") {
-        return floor::serve(&format!("{GATEWAY}:{FLOOR_PORT}"), arguments[2].clone().into());
+        return floor::serve(
+            &format!("{GATEWAY}:{FLOOR_PORT}"),
+            arguments[2].clone().into(),
+        );
     }
     let lab = Lab::without_nodes("bench");
     let files = authority::Authority::new("bench").files_for(GATEWAY);
@@ -50,7 +57,10 @@ fn main() {
     };
     let floor = lab.spawn(&format!("{} floor {}", arguments[0], bench.folder));
     bench.capture_reviews();
-    let named: Vec<&String> = arguments[1..].iter().filter(|argument| !argument.starts_with('-')).collect();
+    let named: Vec<&String> = arguments[1..]
+        .iter()
+        .filter(|argument| !argument.starts_with('-'))
+        .collect();
     let tables: [(&str, &dyn Fn()); 4] = [
         ("cpu", &|| bench.side_by_side(&floor)),
         ("latency", &|| bench.through_the_api_server()),
@@ -70,10 +80,15 @@ impl Bench<'_> {
 
     fn webhook(&self, kind: &str, port: u16, path: &str) -> Object {
         let rule = json!({"apiGroups": ["apps"], "apiVersions": ["v1"], "resources": ["deployments"], "operations": ["CREATE", "UPDATE"]});
-        let client = json!({"url": format!("https://{GATEWAY}:{port}{path}"), "caBundle": self.ca_bundle});
+        let client =
+            json!({"url": format!("https://{GATEWAY}:{port}{path}"), "caBundle": self.ca_bundle});
         let entry = json!({"name": "bench.example.com", "admissionReviewVersions": ["v1"], "sideEffects": "None", "clientConfig": client, "rules": [rule]});
-        object("admissionregistration.k8s.io/v1", &format!("{kind}WebhookConfiguration"), "bench")
-            .with(json!({"webhooks": [entry]}))
+        object(
+            "admissionregistration.k8s.io/v1",
+            &format!("{kind}WebhookConfiguration"),
+            "bench",
+        )
+        .with(json!({"webhooks": [entry]}))
     }
 
     /// Has the API server send a CREATE that the policy denies, and the UPDATE of a restart, which it allows.
@@ -83,7 +98,10 @@ impl Bench<'_> {
             .apply(&list(
                 &[
                     &lease_access("default", &["*"])[..],
-                    &[budget("running", running.name(), json!({"maxUnavailable": 1})), running],
+                    &[
+                        budget("running", running.name(), json!({"maxUnavailable": 1})),
+                        running,
+                    ],
                 ]
                 .concat(),
             ))
@@ -91,24 +109,41 @@ impl Bench<'_> {
         let capture = self.webhook("Validating", FLOOR_PORT, "/capture");
         self.lab.apply(&capture);
         wait_until("both reviews are captured", || {
-            let created = self.ns.send("create --dry-run=server", &csi_controller("new-controller", 3).recreate());
+            let created = self.ns.send(
+                "create --dry-run=server",
+                &csi_controller("new-controller", 3).recreate(),
+            );
             created.is_ok()
-                && self.ns.kubectl("rollout restart deployment/running-controller").is_ok()
-                && self.reviews().iter().all(|path| std::path::Path::new(path).exists())
+                && self
+                    .ns
+                    .kubectl("rollout restart deployment/running-controller")
+                    .is_ok()
+                && self
+                    .reviews()
+                    .iter()
+                    .all(|path| std::path::Path::new(path).exists())
         });
         self.ns.send("delete", &capture).succeeds();
         // The CREATE was a dry run only so that it is not stored.
         let [create, _] = self.reviews();
-        std::fs::write(&create, std::fs::read_to_string(&create).unwrap().replace("\"dryRun\":true", "\"dryRun\":false"))
-            .unwrap();
+        std::fs::write(
+            &create,
+            std::fs::read_to_string(&create)
+                .unwrap()
+                .replace("\"dryRun\":true", "\"dryRun\":false"),
+        )
+        .unwrap();
     }
 
-    /// With its whole default policy, its default logging, and its watches and reconcilers.
+    /// With its whole default policy, its default logging, its watches and reconcilers, and the chart's two heaps.
     fn start_keelhold(&self) -> Background {
         let folder = &self.folder;
-        let keelhold = self.lab.spawn(&format!("{KEELHOLD} serve --kubeconfig $KUBECONFIG --listen {GATEWAY}:{KEELHOLD_PORT} --cert-dir {folder} 2>{folder}/keelhold.log"));
+        let keelhold = self.lab.spawn(&format!("env MALLOC_ARENA_MAX=2 {KEELHOLD} serve --kubeconfig $KUBECONFIG --listen {GATEWAY}:{KEELHOLD_PORT} --cert-dir {folder} 2>{folder}/keelhold.log"));
         wait_until("Keelhold leads and has audited", || {
-            self.lab.sh("curl -s http://127.0.0.1:9090/metrics").stdout.contains("keelhold_findings{")
+            self.lab
+                .sh("curl -s http://127.0.0.1:9090/metrics")
+                .stdout
+                .contains("keelhold_findings{")
         });
         self.assert_verdicts(&format!("https://{GATEWAY}:{KEELHOLD_PORT}/validate"));
         keelhold
@@ -117,16 +152,23 @@ impl Bench<'_> {
     fn assert_verdicts(&self, url: &str) {
         let ask = |review: String| {
             wait_for("it answers", || {
-                Some(self.lab.sh(&format!("curl -sfk -H 'content-type: application/json' -d @{review} {url}")))
-                    .filter(Outcome::is_ok)
+                Some(self.lab.sh(&format!(
+                    "curl -sfk -H 'content-type: application/json' -d @{review} {url}"
+                )))
+                .filter(Outcome::is_ok)
             })
         };
-        assert_eq!(self.reviews().map(|review| ask(review).json()["response"]["allowed"].clone()), [false, true]);
+        assert_eq!(
+            self.reviews()
+                .map(|review| ask(review).json()["response"]["allowed"].clone()),
+            [false, true]
+        );
     }
 
     fn side_by_side(&self, floor: &Background) {
         let (keelhold, folder) = (self.start_keelhold(), &self.folder);
-        let tls = format!("--tls-cert-file {folder}/tls.crt --tls-private-key-file {folder}/tls.key");
+        let tls =
+            format!("--tls-cert-file {folder}/tls.crt --tls-private-key-file {folder}/tls.key");
         let opa = self.lab.spawn(&format!("opa run --server --skip-version-check --log-level error --addr {GATEWAY}:{OPA_PORT} {tls} benches/webhook/recreate.rego"));
         self.assert_verdicts(&format!("https://{GATEWAY}:{OPA_PORT}/"));
         let targets = [
@@ -135,23 +177,71 @@ impl Bench<'_> {
             Target::new(&keelhold, KEELHOLD_PORT, "/mutate", 30_000),
             Target::new(floor, FLOOR_PORT, "/", 50_000),
         ];
-        let [create, update] = self.reviews().map(|review| cpu_per_request(self.lab, &targets, &review));
-        let [create_size, update_size] = self.reviews().map(|review| std::fs::metadata(review).unwrap().len() as f64 / 1000.0);
+        let [create, update] = self
+            .reviews()
+            .map(|review| cpu_per_request(self.lab, &targets, &review));
+        let [create_size, update_size] = self
+            .reviews()
+            .map(|review| std::fs::metadata(review).unwrap().len() as f64 / 1000.0);
         println!(
             "\n| server CPU for a request | denied CREATE, {create_size:.1} KB | allowed UPDATE, {update_size:.1} KB | peak memory |\n|---|---|---|---|"
         );
-        for (index, name) in ["OPA, one rule", "Keelhold /validate", "Keelhold /mutate", "the floor"].into_iter().enumerate() {
-            println!("| {name} | {:.0} µs | {:.0} µs | {} |", create[index], update[index], peak_memory(targets[index].process));
+        for (index, name) in [
+            "OPA, one rule",
+            "Keelhold /validate",
+            "Keelhold /mutate",
+            "the floor",
+        ]
+        .into_iter()
+        .enumerate()
+        {
+            println!(
+                "| {name} | {:.0} µs | {:.0} µs | {} |",
+                create[index],
+                update[index],
+                peak_memory(targets[index].process)
+            );
         }
-        println!("| /validate as a share of OPA | 1/{:.1} | 1/{:.1} | |", create[0] / create[1], update[0] / update[1]);
-        println!("| /validate over the floor | {:.1}x | {:.1}x | |", create[1] / create[3], update[1] / update[3]);
+        println!(
+            "| /validate as a share of OPA | 1/{:.1} | 1/{:.1} | |",
+            create[0] / create[1],
+            update[0] / update[1]
+        );
+        println!(
+            "| /validate over the floor | {:.1}x | {:.1}x | |",
+            create[1] / create[3],
+            update[1] / update[3]
+        );
+    }
+
+    /// The configurations with the chart's own entries, selectors and match conditions.
+    fn with_chart_entries(&self, configurations: &[Object], failure_policy: &str) -> Vec<Object> {
+        let render = format!(
+            "helm template keelhold charts/keelhold -n keelhold -s templates/webhooks.yaml --set failurePolicy={failure_policy}"
+        );
+        let rendered: Vec<Value> =
+            serde_saphyr::from_multiple(&self.lab.sh(&render).succeeds()).unwrap();
+        let with_entries = |configuration: &Object| {
+            let same_kind = rendered
+                .iter()
+                .find(|chart| chart["kind"] == configuration.0["kind"]);
+            let mut entries = same_kind.unwrap()["webhooks"].clone();
+            for entry in entries.as_array_mut().unwrap() {
+                entry["clientConfig"] = configuration.0["webhooks"][0]["clientConfig"].clone();
+            }
+            configuration.clone().with(json!({"webhooks": entries}))
+        };
+        configurations.iter().map(with_entries).collect()
     }
 
     fn through_the_api_server(&self) {
         let _keelhold = self.start_keelhold();
         self.lab.sh("kubectl create clusterrolebinding writer --clusterrole edit --serviceaccount default:default").succeeds();
         let token = self.lab.sh("kubectl create token default").succeeds();
-        let manifest = self.lab.file("allowed.json", &csi_controller("new-controller", 4).0.to_string());
+        let manifest = self.lab.file(
+            "allowed.json",
+            &csi_controller("new-controller", 4).0.to_string(),
+        );
         let admission = |kind| object("admissionregistration.k8s.io/v1", kind, "bench");
         let validating = self.webhook("Validating", KEELHOLD_PORT, "/validate");
         let rule = json!({"expression": "object.spec.strategy.type != 'Recreate' || object.spec.replicas != 1"});
@@ -162,19 +252,53 @@ impl Bench<'_> {
             admission("ValidatingAdmissionPolicyBinding").spec(json!({"policyName": "bench", "validationActions": ["Deny"]})),
         ];
         println!("\n| a write through the API server | median | 99th percentile |\n|---|---|---|");
-        let both = vec![validating, self.webhook("Mutating", KEELHOLD_PORT, "/mutate")];
-        for (name, objects) in
-            [("no admission", vec![]), ("a ValidatingAdmissionPolicy, one rule", built_in), ("Keelhold, both webhooks", both)]
-        {
-            objects.iter().for_each(|object| self.lab.apply(object));
-            wait_until("it is in force", || {
-                self.ns.send("create --dry-run=server", &deployment("offender").recreate()).is_ok() == objects.is_empty()
-            });
-            let [median, tail] = write_latency(self.lab, &token, &manifest);
-            println!("| {name} | {median:.2} ms | {tail:.2} ms |");
-            objects.iter().for_each(|object| drop(self.ns.send("delete", object).succeeds()));
-            wait_until("it is gone", || self.ns.send("create --dry-run=server", &deployment("offender").recreate()).is_ok());
+        let both = vec![
+            validating,
+            self.webhook("Mutating", KEELHOLD_PORT, "/mutate"),
+        ];
+        // These deny only what the check below sends, and read nothing else.
+        let idle = ["Validating", "Mutating"].map(|kind| self.webhook(kind, FLOOR_PORT, "/allow"));
+        let idle_failing_closed = self.with_chart_entries(&idle, "Fail");
+        let failing_closed = self.with_chart_entries(&both, "Fail");
+        let failing_open = self.with_chart_entries(&both, "Ignore");
+        let setups = [
+            ("no admission", vec![]),
+            ("a ValidatingAdmissionPolicy, one rule", built_in),
+            ("two webhooks that do nothing", idle.into()),
+            ("Keelhold, `failurePolicy: Ignore`", failing_open),
+            (
+                "two that do nothing, with `Fail`'s match conditions",
+                idle_failing_closed,
+            ),
+            ("Keelhold, `failurePolicy: Fail`", failing_closed),
+        ];
+        // The setups take turns, so that a slow minute of the machine falls on all.
+        let mut samples = vec![Vec::new(); setups.len()];
+        for _round in 0..10 {
+            for ((_, objects), samples) in setups.iter().zip(&mut samples) {
+                self.while_in_force(objects, || {
+                    samples.extend(write_latencies(self.lab, &token, &manifest));
+                });
+            }
         }
+        for ((name, _), samples) in setups.iter().zip(samples) {
+            let [median, tail] = [50, 99].map(|percent| percentile(samples.clone(), percent));
+            println!("| {name} | {median:.2} ms | {tail:.2} ms |");
+        }
+    }
+
+    fn while_in_force(&self, admission: &[Object], measure: impl FnOnce()) {
+        let offender = deployment("offender").recreate();
+        let is_admitted = || self.ns.send("create --dry-run=server", &offender).is_ok();
+        for object in admission {
+            self.lab.apply(object);
+        }
+        wait_until("it is in force", || is_admitted() == admission.is_empty());
+        measure();
+        for object in admission {
+            self.ns.send("delete", object).succeeds();
+        }
+        wait_until("it is gone", is_admitted);
     }
 
     /// From before the kubectl command to a poll that sees its effect, so each figure is an upper bound.
@@ -189,7 +313,13 @@ impl Bench<'_> {
                 "{KEELHOLD} serve --kubeconfig $KUBECONFIG --policy-config-map policies --cert-dir {folder} {addresses} 2>/dev/null"
             ))
         });
-        let admin = |path: &str| admin_ports.map(|port| self.lab.sh(&format!("curl -s http://127.0.0.1:{port}{path}")).stdout);
+        let admin = |path: &str| {
+            admin_ports.map(|port| {
+                self.lab
+                    .sh(&format!("curl -s http://127.0.0.1:{port}{path}"))
+                    .stdout
+            })
+        };
         let policy_hashes = || admin("/metrics | grep ^keelhold_policy_info").to_vec();
         let reports = || vec![self.ns.kubectl("get reports -o yaml").stdout];
         wait_until("both are ready, and there is a report", || {
@@ -199,21 +329,45 @@ impl Bench<'_> {
             let time = |round| {
                 let (before, started) = (observe(), std::time::Instant::now());
                 change(round);
-                wait_until("the change shows everywhere", || observe().iter().zip(&before).all(|(now, before)| now != before));
+                wait_until("the change shows everywhere", || {
+                    observe()
+                        .iter()
+                        .zip(&before)
+                        .all(|(now, before)| now != before)
+                });
                 started.elapsed().as_secs_f64()
             };
             (0..5).map(time).fold(0.0, f64::max)
         };
         let edit = |round| {
-            self.lab.apply(&object("v1", "ConfigMap", "policies").with(json!({"data": {"a.yaml": format!("# {round}")}})))
+            self.lab.apply(
+                &object("v1", "ConfigMap", "policies")
+                    .with(json!({"data": {"a.yaml": format!("# {round}")}})),
+            )
         };
         let offend = |round| {
-            drop(self.ns.apply(&deployment(&format!("late-{round}")).recreate().spec(json!({"paused": true}))).succeeds())
+            drop(
+                self.ns
+                    .apply(
+                        &deployment(&format!("late-{round}"))
+                            .recreate()
+                            .spec(json!({"paused": true})),
+                    )
+                    .succeeds(),
+            )
         };
         println!("\n| change | shows after, at most |\n|---|---|");
-        println!("| a policy edit is in force on both | {:.1} s |", slowest(&edit, &policy_hashes));
-        println!("| a new finding is in its report | {:.1} s |", slowest(&offend, &reports));
-        self.lab.sh("kubectl delete -f tests/cluster/fixtures/openreports-crd.yaml").succeeds();
+        println!(
+            "| a policy edit is in force on both | {:.1} s |",
+            slowest(&edit, &policy_hashes)
+        );
+        println!(
+            "| a new finding is in its report | {:.1} s |",
+            slowest(&offend, &reports)
+        );
+        self.lab
+            .sh("kubectl delete -f tests/cluster/fixtures/openreports-crd.yaml")
+            .succeeds();
     }
 
     /// Paused, so that the controller manager makes no pods. All are in the namespace of the requests.
@@ -224,13 +378,20 @@ impl Bench<'_> {
             if index.is_multiple_of(2) {
                 vec![workload]
             } else {
-                vec![workload.replicas(2), budget(&name, &name, json!({"maxUnavailable": 1}))]
+                vec![
+                    workload.replicas(2),
+                    budget(&name, &name, json!({"maxUnavailable": 1})),
+                ]
             }
         };
         let objects: Vec<Object> = range.flat_map(objects).collect();
         std::thread::scope(|scope| {
             for part in objects.chunks(objects.len().div_ceil(4).max(1)) {
-                scope.spawn(|| self.ns.send("create --validate=false", &list(part)).succeeds());
+                scope.spawn(|| {
+                    self.ns
+                        .send("create --validate=false", &list(part))
+                        .succeeds()
+                });
             }
         });
         let unseen = "kubectl get --raw /metrics | grep -E '^apiserver_request_total.*subresource=\"status\"'";
@@ -252,11 +413,22 @@ impl Bench<'_> {
         for (from, count) in [(0, 0), (0, 1_000), (1_000, 10_000)] {
             self.add_workloads(from..count);
             let keelhold = self.start_keelhold();
-            let targets =
-                [Target::new(&keelhold, KEELHOLD_PORT, "/validate", 60_000), Target::new(floor, FLOOR_PORT, "/", 50_000)];
-            let [create, update] = self.reviews().map(|review| cpu_per_request(self.lab, &targets, &review));
-            let times = format!("{:.0} µs | {:.0} µs | {:.0} and {:.0} µs", create[0], update[0], create[1], update[1]);
-            println!("| {count}, {} | {times} | {} |", count / 2, peak_memory(&keelhold));
+            let targets = [
+                Target::new(&keelhold, KEELHOLD_PORT, "/validate", 60_000),
+                Target::new(floor, FLOOR_PORT, "/", 50_000),
+            ];
+            let [create, update] = self
+                .reviews()
+                .map(|review| cpu_per_request(self.lab, &targets, &review));
+            let times = format!(
+                "{:.0} µs | {:.0} µs | {:.0} and {:.0} µs",
+                create[0], update[0], create[1], update[1]
+            );
+            println!(
+                "| {count}, {} | {times} | {} |",
+                count / 2,
+                peak_memory(&keelhold)
+            );
         }
     }
 }

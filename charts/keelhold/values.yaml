@@ -29,6 +29,19 @@ resources: []
 #   - {namespace: trident, names: [ontap-login]}
 secrets: []
 
+leaseRelease:
+  # Allows the fix of abandoned-lease, for which Keelhold may watch finished pods and blank a Lease's holder.
+  enabled: true
+
+drains:
+  # Allows the fix of eviction-gap, and puts evictions to the gates. It adds a webhook on pods/eviction that always
+  # fails open, and Keelhold may change a pod's owner.
+  enabled: false
+
+admissionPolicy:
+  # ValidatingAdmissionPolicies that keep Keelhold's writes to pods and Leases to what those two features need.
+  enabled: true
+
 handover:
   # Allows the fix of delete-then-create, for which Keelhold may patch and delete ReplicaSets.
   enabled: false
@@ -55,6 +68,17 @@ tls:
   caBundle: ""
   # With source certManager: the issuer, as {name, kind}. Default: a CA that the chart sets up.
   issuerRef: {}
+  # A CA in PEM. The webhook then answers only callers with a client certificate that it signed: see docs/security.md.
+  clientCA: ""
+  # With clientCA: the common names that may call. Default: any.
+  clientNames: []
+
+networkPolicy:
+  enabled: false
+  # Who may reach each port, as a NetworkPolicy's `from`. An empty list admits everyone to that port.
+  #   - ipBlock: {cidr: 10.0.0.0/28}
+  webhookFrom: []
+  adminFrom: []
 
 replicaCount: 2
 ports:

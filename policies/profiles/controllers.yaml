@@ -1,4 +1,5 @@
 # Well-known controllers.
+# `configMapVersions` errs on the late side: controller-runtime locked a ConfigMap too until its 0.12, in mid-2022.
 # Built into the binary. Where a tag gives no version, the last profile that fits the image is assumed, and no flag is injected.
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -30,6 +31,7 @@ spec:
     - registry.k8s.io/metrics-server/metrics-server
     - docker.io/coredns/coredns
     - ghcr.io/kedacore/keda-admission-webhooks
+    - ghcr.io/kedacore/keda-metrics-apiserver
     - quay.io/calico/typha
   overlap: safe
 ---
@@ -40,7 +42,6 @@ metadata: {name: without-election}
 spec:
   images:
     - registry.k8s.io/kube-state-metrics/kube-state-metrics
-    - ghcr.io/kedacore/keda-metrics-apiserver
     - quay.io/metallb/speaker
 ---
 apiVersion: keelhold.dev/v1
@@ -56,6 +57,7 @@ kind: ControllerProfile
 metadata: {name: ingress-nginx}
 spec:
   images: [registry.k8s.io/ingress-nginx/controller]
+  role: proxy
   overlap: safe
   versions: [">=1.4.0"]
   election:
@@ -70,6 +72,7 @@ kind: ControllerProfile
 metadata: {name: ingress-nginx-old}
 spec:
   images: [registry.k8s.io/ingress-nginx/controller]
+  role: proxy
   overlap: safe
   versions: ["<1.4.0"]
   election:
@@ -111,10 +114,21 @@ spec:
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
+metadata: {name: aws-load-balancer-controller-old}
+spec:
+  images: [public.ecr.aws/eks/aws-load-balancer-controller]
+  versions: [">=2.0.0, <2.5.0"]
+  # These versions lock a ConfigMap, so no Lease is named.
+  election:
+    flag: "--enable-leader-election"
+    onByDefault: true
+---
+apiVersion: keelhold.dev/v1
+kind: ControllerProfile
 metadata: {name: aws-load-balancer-controller}
 spec:
   images: [public.ecr.aws/eks/aws-load-balancer-controller]
-  versions: [">=2.0.0"]
+  versions: [">=2.5.0"]
   election:
     flag: "--enable-leader-election"
     onByDefault: true
@@ -133,13 +147,24 @@ spec:
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
+metadata: {name: flux-source-watcher}
+spec:
+  images: [ghcr.io/fluxcd/source-watcher]
+  programs: [source-watcher]
+  election:
+    flag: "--enable-leader-election"
+    lease: {}
+    readyOnlyAsLeader: true
+---
+apiVersion: keelhold.dev/v1
+kind: ControllerProfile
 metadata: {name: flux-kustomize-controller}
 spec:
   images: [ghcr.io/fluxcd/kustomize-controller]
   programs: [kustomize-controller]
   election:
     flag: "--enable-leader-election"
-    lease: {}
+    lease: {configMapVersions: ["<0.30.0"]}
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -149,7 +174,7 @@ spec:
   programs: [helm-controller]
   election:
     flag: "--enable-leader-election"
-    lease: {}
+    lease: {configMapVersions: ["<0.30.0"]}
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -159,7 +184,7 @@ spec:
   programs: [notification-controller]
   election:
     flag: "--enable-leader-election"
-    lease: {}
+    lease: {configMapVersions: ["<0.30.0"]}
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -169,7 +194,7 @@ spec:
   programs: [image-reflector-controller]
   election:
     flag: "--enable-leader-election"
-    lease: {}
+    lease: {configMapVersions: ["<0.30.0"]}
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -179,7 +204,7 @@ spec:
   programs: [image-automation-controller]
   election:
     flag: "--enable-leader-election"
-    lease: {}
+    lease: {configMapVersions: ["<0.30.0"]}
 ---
 # One image holds every Argo CD program, and only one of them elects.
 apiVersion: keelhold.dev/v1
@@ -197,7 +222,7 @@ spec:
   election:
     flag: "--enable-leader-election"
     env: ARGOCD_APPLICATIONSET_CONTROLLER_ENABLE_LEADER_ELECTION
-    lease: {name: 58ac56fa.applicationsets.argoproj.io}
+    lease: {name: 58ac56fa.applicationsets.argoproj.io, configMapVersions: ["<2.9.0"]}
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -255,7 +280,7 @@ spec:
   programs: [keda]
   election:
     flag: "--leader-elect"
-    lease: {name: operator.keda.sh, nameFlag: "--leader-election-id"}
+    lease: {name: operator.keda.sh, nameFlag: "--leader-election-id", configMapVersions: ["<2.8.0"]}
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -275,7 +300,7 @@ spec:
   programs: [external-secrets]
   election:
     flag: "--enable-leader-election"
-    lease: {name: external-secrets-controller, nameFlag: "--leader-election-id"}
+    lease: {name: external-secrets-controller, nameFlag: "--leader-election-id", configMapVersions: ["<0.6.0"]}
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -399,7 +424,7 @@ spec:
     flag: "--leader-election"
     aliases: ["-l"]
     env: LEADER_ELECTION
-    lease: {name: crossplane-leader-election-core}
+    lease: {name: crossplane-leader-election-core, configMapVersions: ["<1.6.0"]}
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -413,7 +438,7 @@ spec:
     flag: "--leader-election"
     aliases: ["-l"]
     env: LEADER_ELECTION
-    lease: {name: crossplane-leader-election-rbac}
+    lease: {name: crossplane-leader-election-rbac, configMapVersions: ["<1.6.0"]}
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile

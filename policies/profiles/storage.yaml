@@ -42,8 +42,10 @@ spec:
   programs: [csi-provisioner]
   election:
     flag: "--leader-election"
+    extraFlags: [{flag: "--leader-election-retry-period=1s", versions: [">=3.0.0"]}]
+    releaseFlag: {flag: "--feature-gates=ReleaseLeaderElectionOnExit=true", versions: [">=6.0.0"]}
     notWithArgs: ["--node-deployment", "--node-deployment=true", "-node-deployment", "-node-deployment=true"]
-    lease: {namespaceFlag: "--leader-election-namespace", namespaceEnv: POD_NAMESPACE}
+    lease: {namedAfterDriver: true, namespaceFlag: "--leader-election-namespace", namespaceEnv: POD_NAMESPACE}
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -84,7 +86,9 @@ spec:
   programs: [csi-attacher]
   election:
     flag: "--leader-election"
-    lease: {namespaceFlag: "--leader-election-namespace", namespaceEnv: POD_NAMESPACE}
+    extraFlags: [{flag: "--leader-election-retry-period=1s", versions: [">=3.3.0"]}]
+    releaseFlag: {flag: "--feature-gates=ReleaseLeaderElectionOnExit=true", versions: [">=4.10.0"]}
+    lease: {namedAfterDriver: true, namespaceFlag: "--leader-election-namespace", namespaceEnv: POD_NAMESPACE}
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -105,7 +109,9 @@ spec:
   programs: [csi-resizer]
   election:
     flag: "--leader-election"
-    lease: {namespaceFlag: "--leader-election-namespace", namespaceEnv: POD_NAMESPACE}
+    extraFlags: [{flag: "--leader-election-retry-period=1s", versions: [">=1.3.0"]}]
+    releaseFlag: {flag: "--feature-gates=ReleaseLeaderElectionOnExit=true", versions: [">=2.0.0"]}
+    lease: {namedAfterDriver: true, namespaceFlag: "--leader-election-namespace", namespaceEnv: POD_NAMESPACE}
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -126,8 +132,10 @@ spec:
   programs: [csi-snapshotter]
   election:
     flag: "--leader-election"
+    extraFlags: [{flag: "--leader-election-retry-period=1s", versions: [">=4.2.0"]}]
+    releaseFlag: {flag: "--feature-gates=ReleaseLeaderElectionOnExit=true", versions: [">=8.4.0"]}
     notWithArgs: ["--node-deployment", "--node-deployment=true", "-node-deployment", "-node-deployment=true"]
-    lease: {namespaceFlag: "--leader-election-namespace", namespaceEnv: POD_NAMESPACE}
+    lease: {namedAfterDriver: true, namespaceFlag: "--leader-election-namespace", namespaceEnv: POD_NAMESPACE}
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -143,6 +151,8 @@ spec:
   programs: [snapshot-controller]
   election:
     flag: "--leader-election"
+    extraFlags: [{flag: "--leader-election-retry-period=1s", versions: [">=4.2.0"]}]
+    releaseFlag: {flag: "--feature-gates=ReleaseLeaderElectionOnExit=true", versions: [">=8.4.0"]}
     lease: {name: snapshot-controller-leader, namespaceFlag: "--leader-election-namespace", namespaceEnv: POD_NAMESPACE}
 ---
 apiVersion: keelhold.dev/v1
@@ -156,7 +166,8 @@ spec:
   programs: [csi-external-health-monitor-controller]
   election:
     flag: "--leader-election"
-    lease: {namespaceFlag: "--leader-election-namespace", namespaceEnv: POD_NAMESPACE}
+    extraFlags: [{flag: "--leader-election-retry-period=1s", versions: [">=0.4.0"]}]
+    lease: {namedAfterDriver: true, namespaceFlag: "--leader-election-namespace", namespaceEnv: POD_NAMESPACE}
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -246,6 +257,15 @@ spec:
     flag: "--leader-election"
     lease: {name: vsphere-syncer, namespaceFlag: "--leader-election-namespace"}
 ---
+# In this mode the syncer only serves an admission webhook, and never elects.
+apiVersion: keelhold.dev/v1
+kind: ControllerProfile
+metadata: {name: vsphere-webhook}
+spec:
+  images: [registry.k8s.io/csi-vsphere/syncer]
+  withArgs: ["*WEBHOOK_SERVER"]
+  overlap: safe
+---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
 metadata: {name: longhorn-manager}
@@ -312,3 +332,18 @@ spec:
   withArgs: [operator]
   overlap: never
   reason: its election is turned off in its code
+---
+apiVersion: keelhold.dev/v1
+kind: ControllerProfile
+metadata: {name: quorum-stores}
+spec:
+  images: [etcd, zookeeper, cp-zookeeper]
+  role: quorumMember
+---
+apiVersion: keelhold.dev/v1
+kind: ControllerProfile
+metadata: {name: ceph-mon}
+spec:
+  images: [quay.io/ceph/ceph]
+  withArgs: ["*ceph-mon"]
+  role: quorumMember

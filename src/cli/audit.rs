@@ -1,15 +1,17 @@
 //! `keelhold audit`
 
 use super::Status;
-use super::options::{ClusterOptions, PolicyOptions};
-use super::output::{self, OutputOptions};
-use crate::cluster::{Snapshot, message_of};
-use crate::engine::{self, Drain};
-use crate::model::{Workload, keys};
-use crate::report::{self, Results, Row, printable};
+use super::live::{Live, LiveOptions};
+use super::output::OutputOptions;
+use super::rehearse::{play_on, reading};
+use crate::engine::{self, Lint};
+use crate::model::{Pod, Source, keys};
+use crate::rehearsal::{self, NodeDrain};
+use crate::report::{Audit, Injected, Results, Row, StuckNode};
+use anyhow::ensure;
+use jiff::Timestamp;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
-use std::sync::Arc;
 use std::time::Duration;
 
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -17,79 +19,135 @@ const PATIENCE: Duration = Duration::from_secs(120);
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    cluster: ClusterOptions,
-    #[command(flatten)]
-    policy: PolicyOptions,
+    live: LiveOptions,
     #[command(flatten)]
     output: OutputOptions,
 }
 
-pub async fn run(Arguments { cluster, policy, output }: Arguments) -> anyhow::Result<Status> {
-    let (snapshot, selection) = cluster.snapshot(policy.load()?).await?;
-    let mut gaps: BTreeSet<String> = snapshot.gaps.iter().cloned().collect();
-    let workloads = snapshot.workloads();
-    let mut results = Results { workloads: workloads.len(), ..Results::default() };
-    let namespaces = snapshot.state.cache.read().inventory.judged_namespaces();
-    for namespace in namespaces {
-        let (survey, _) = snapshot.state.decide(snapshot.asking(PATIENCE), |context| engine::survey(context, &namespace)).await;
-        let selected = survey
-            .findings
-            .into_iter()
-            .filter(|finding| snapshot.selects(&finding.object.kind, &namespace, &finding.object.name));
-        results.rows.extend(selected.map(|finding| Row { finding, location: None }));
-        let unknown = survey.unknown.into_iter().flat_map(|(_, subjects)| subjects);
-        gaps.extend(unknown.map(|subject| format!("{subject} cannot be read, so findings that depend on them are left out")));
+pub async fn run(Arguments { live, output }: Arguments) -> anyhow::Result<Status> {
+    let live = live.open().await?;
+    let namespace = &live.selection.namespace;
+    let mut gaps: BTreeSet<String> = live.snapshot.gaps.iter().cloned().collect();
+    let pods = live.snapshot.reader.pods(namespace, "").await;
+    if let Err(error) = &pods {
+        gaps.insert(format!("pods cannot be read: {error}"));
     }
-    let drains = drains(&snapshot, &selection.namespace).await.unwrap_or_else(|why| {
-        gaps.insert(format!("pods cannot be read, so drains are not predicted: {why}"));
+    let mut results = survey(&live, pods.as_deref().unwrap_or_default(), &mut gaps).await;
+    let drains = drains(&live, &mut gaps).await.unwrap_or_else(|why| {
+        gaps.insert(format!("drains are not predicted: {why:#}"));
         Vec::new()
     });
-    gaps.iter().for_each(|gap| output::note(&format!("warning: {gap}")));
-    let injected: Vec<_> =
-        workloads.iter().filter_map(|workload| Some((workload, workload.meta.annotations.get(keys::INJECTED)?))).collect();
-    let scope = if selection.namespace.is_empty() {
-        " in all namespaces".into()
-    } else {
-        format!(" in namespace {}", selection.namespace)
-    };
-    let text = || {
-        let note = if selection.namespace.is_empty() { "" } else { "  (from this namespace's pods only; -A covers all)\n" };
-        let nodes = if drains.is_empty() { String::new() } else { report::drains(&drains) + note };
-        let sections = [
-            report::by_namespace(results.listed(output.all)),
-            injected_text(&injected),
-            nodes,
-            report::summary_line(&results, &scope, output.all) + "\n",
-        ];
-        sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n")
-    };
-    let injected_json = injected.iter().map(|(workload, flags)| json!({"kind": workload.kind.name(), "namespace": workload.meta.namespace, "name": workload.meta.name, "flags": flags}));
-    output.print(&results, text, json!({"nodes": drains.iter().map(drain_json).collect::<Value>(), "injected": injected_json.collect::<Value>(), "unknown": gaps}))
-}
-
-async fn drains(snapshot: &Snapshot, namespace: &str) -> Result<Vec<Drain>, String> {
-    if snapshot.state.cache.read().inventory.unread.contains(&crate::model::Source::Budgets) {
-        return Err("their budgets are unknown".into());
+    let workloads = live.snapshot.workloads();
+    results.workloads = workloads.len();
+    results.stuck_nodes = drains.iter().filter_map(StuckNode::of).collect();
+    results.notes.extend(live.installed.clone());
+    results
+        .warnings
+        .extend(live.warning.iter().chain(&gaps).cloned());
+    let mut injected = Vec::new();
+    for workload in &workloads {
+        if let Some(flags) = workload.meta.annotations.get(keys::INJECTED) {
+            injected.push(Injected { workload, flags });
+        }
     }
-    let pods = snapshot.reader.pods(namespace, "").await.map_err(|error| message_of(&error))?;
-    Ok(snapshot.state.decide(snapshot.asking(PATIENCE), |context| engine::predict_drains(context, &pods)).await.0)
+    let audit = Audit {
+        results: &results,
+        drains: &drains,
+        injected: &injected,
+        namespace,
+        lists_all: output.all,
+    };
+    let more_json = json!({
+        "nodes": drains,
+        "injected": injected.iter().map(injected_json).collect::<Value>(),
+        "unknown": gaps,
+    });
+    output.print(&results, || audit.text(), more_json)
 }
 
-fn drain_json(drain: &Drain) -> Value {
-    let holds = drain
-        .holds
-        .iter()
-        .map(|hold| json!({"namespace": hold.namespace, "budgets": hold.budgets, "pod": hold.pod, "reason": hold.reason}));
-    json!({"name": drain.node, "drainable": drain.holds.is_empty(), "holds": holds.collect::<Value>()})
+/// The findings and warnings of the selected objects. What could not be read is added to `gaps`.
+async fn survey(live: &Live, pods: &[Pod], gaps: &mut BTreeSet<String>) -> Results {
+    let snapshot = &live.snapshot;
+    let mut results = Results::default();
+    let mut lint = Lint::default();
+    let mut findings = Vec::new();
+    for namespace in snapshot.state.cache().inventory.judged_namespaces() {
+        let judge = |context: engine::Context| {
+            let mut survey = engine::survey(context, &namespace);
+            for finding in &mut survey.findings {
+                engine::relax_if_excluded(context, finding);
+            }
+            (survey, Lint::of_namespace(context, &namespace))
+        };
+        let (survey, namespace_lint) = snapshot.decide(PATIENCE, judge).await;
+        lint.merge(namespace_lint);
+        findings.extend(survey.findings);
+        for subject in survey
+            .unknown
+            .into_iter()
+            .flat_map(|(_, subjects)| subjects)
+        {
+            gaps.insert(format!(
+                "{subject} cannot be read, so findings that depend on them are left out"
+            ));
+        }
+    }
+    let leftovers = snapshot.decide(PATIENCE, |context| {
+        engine::Survey::of_leftovers(context, pods)
+    });
+    findings.extend(leftovers.await.findings);
+    for finding in findings {
+        let object = &finding.object;
+        if snapshot.selects(&object.kind, &object.namespace, &object.name) {
+            results.rows.push(Row {
+                finding,
+                location: None,
+            });
+        }
+    }
+    let policies = &snapshot.state.cache().policies;
+    match live.selection.namespace.as_str() {
+        "" => results.warnings = lint.unmatched_policies(policies, "in the cluster"),
+        // The installed policies are for the whole cluster.
+        _ if live.installed.is_some() => {}
+        namespace => {
+            results.warnings =
+                lint.unmatched_policies(policies, &format!("in namespace {namespace}"))
+        }
+    }
+    results
+        .warnings
+        .extend(lint.exemption_warnings(policies, Timestamp::now()));
+    results
 }
 
-fn injected_text(injected: &[(&Arc<Workload>, &str)]) -> String {
-    let heading = injected.first().map(|_| {
-        "Injected flags, which an apply would drop while Keelhold is down (`keelhold fix` puts them in the manifest)\n"
-            .to_string()
+/// Rehearses the drain of each node. What could make a verdict wrong is added to `gaps`.
+async fn drains(live: &Live, gaps: &mut BTreeSet<String>) -> anyhow::Result<Vec<NodeDrain>> {
+    let (state, namespace) = (&live.snapshot.state, &live.selection.namespace);
+    let cache = state.cache();
+    ensure!(
+        !cache.inventory.unread.contains(&Source::Budgets),
+        "the disruption budgets cannot be read"
+    );
+    if cache.inventory.nodes().next().is_none() {
+        return Ok(Vec::new());
+    }
+    let cluster = reading::as_much_as_allowed(&live.snapshot.reader.api, namespace).await?;
+    for gap in cluster.gaps() {
+        gaps.insert(format!("a drain may do worse than predicted, since {gap}"));
+    }
+    let mut drains = play_on(&cluster, &cache.policies, &state.options, |context| {
+        rehearsal::drain_each_node(&cluster, context)
     });
-    let lines = injected.iter().map(|(workload, flags)| {
-        format!("  {} {}/{}: {}\n", workload.kind, workload.meta.namespace, workload.meta.name, printable(flags))
-    });
-    heading.into_iter().chain(lines).collect()
+    if !namespace.is_empty() {
+        for drain in &mut drains {
+            drain.narrow(namespace);
+        }
+    }
+    Ok(drains)
+}
+
+fn injected_json(Injected { workload, flags }: &Injected) -> Value {
+    let meta = &workload.meta;
+    json!({"kind": workload.kind.name(), "namespace": meta.namespace, "name": meta.name, "flags": flags})
 }

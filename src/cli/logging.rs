@@ -1,6 +1,5 @@
 //! Structured logs on standard error.
 
-mod json;
 mod queue;
 
 use queue::Queue;
@@ -29,26 +28,47 @@ enum LogFormat {
 
 fn filter(text: &str) -> Result<Targets, String> {
     // A misspelt level would be read as a module's name, and turn the whole log off.
-    let is_misspelt = |part: &&str| part.is_empty() || (!part.contains('=') && part.parse::<LevelFilter>().is_err());
+    let is_misspelt = |part: &&str| {
+        part.is_empty() || (!part.contains('=') && part.parse::<LevelFilter>().is_err())
+    };
     if let Some(part) = text.split(',').find(is_misspelt) {
-        return Err(format!("`{part}` is not error, warn, info, debug or MODULE=LEVEL"));
+        return Err(format!(
+            "`{part}` is not error, warn, info, debug or MODULE=LEVEL"
+        ));
     }
     // The client logs each failed call itself, and Keelhold reports the ones that matter.
-    format!("kube_client=off,kube_runtime=off,{text}").parse().map_err(|error| format!("{error}"))
+    format!("kube_client=off,kube_runtime=off,{text}")
+        .parse()
+        .map_err(|error| format!("{error}"))
 }
 
 impl LogOptions {
     pub fn start(&self) -> anyhow::Result<()> {
         let is_terminal = std::io::stderr().is_terminal();
-        let format = self.log_format.unwrap_or(if is_terminal { LogFormat::Text } else { LogFormat::Json });
+        let format = self.log_format.unwrap_or(if is_terminal {
+            LogFormat::Text
+        } else {
+            LogFormat::Json
+        });
+        let layer = tracing_subscriber::fmt::layer()
+            .with_writer(|| &STDERR)
+            .with_target(false);
         let lines = match format {
-            LogFormat::Json => json::Lines(&STDERR).boxed(),
-            LogFormat::Text => {
-                tracing_subscriber::fmt::layer().with_writer(|| &STDERR).with_target(false).with_ansi(is_terminal).boxed()
-            }
+            LogFormat::Json => layer
+                .json()
+                .flatten_event(true)
+                .with_current_span(false)
+                .with_span_list(false)
+                .boxed(),
+            LogFormat::Text => layer.with_ansi(is_terminal).boxed(),
         };
-        tracing_subscriber::registry().with(lines).with(self.log_level.clone()).try_init()?;
-        std::thread::Builder::new().name("log".into()).spawn(|| STDERR.copy_to(std::io::stderr()))?;
+        tracing_subscriber::registry()
+            .with(lines)
+            .with(self.log_level.clone())
+            .try_init()?;
+        std::thread::Builder::new()
+            .name("log".into())
+            .spawn(|| STDERR.copy_to(std::io::stderr()))?;
         Ok(())
     }
 }

@@ -1,9 +1,12 @@
 //! Arguments that several commands share.
 
-use super::files;
-use crate::cluster::{self, Api, Selection, Snapshot};
+use super::connection::ConnectionOptions;
+use crate::cluster::{Api, Selection, Snapshot};
+use crate::engine::Options;
+use crate::manifests::{Manifests, ReadOptions, RenderOptions, files};
 use crate::policy::{LoadError, PACKS, PolicyFile, PolicySet};
-use anyhow::anyhow;
+use anyhow::{Context, anyhow};
+use std::fmt;
 use std::path::PathBuf;
 
 #[derive(Clone, clap::Args)]
@@ -14,33 +17,111 @@ pub struct PolicyOptions {
     /// A shipped policy file to turn on. May be repeated.
     #[arg(long = "pack", alias = "packs", value_name = "NAME", value_delimiter = ',', value_parser = PACKS.map(|pack| pack.0))]
     pub packs: Vec<String>,
+    /// Evictions are judged, and a drain starts a replacement first, as with the chart's drains.enabled.
+    #[arg(long)]
+    pub drains: bool,
 }
 
 impl PolicyOptions {
     pub fn read(&self) -> Result<Vec<PolicyFile>, Vec<LoadError>> {
         let read = |input: files::Input| match input.bytes {
             Ok(bytes) => PolicyFile::decode(input.name, &bytes),
-            Err(error) => Err(LoadError { file: input.name, line: 0, message: error.to_string() }),
+            Err(error) => Err(LoadError {
+                file: input.name,
+                line: 0,
+                message: error.to_string(),
+            }),
         };
-        files::read_all(&self.paths).map(read).collect::<Result<_, _>>().map_err(|error| vec![error])
+        files::read_all(&self.paths)
+            .map(read)
+            .collect::<Result<_, _>>()
+            .map_err(|error| vec![error])
+    }
+
+    /// The webhook that these flags describe.
+    pub fn webhook(&self) -> Options {
+        Options {
+            drains: self.drains,
+            packs: self.packs.clone(),
+            ..Options::default()
+        }
     }
 
     pub fn load(&self) -> anyhow::Result<PolicySet> {
-        self.read().and_then(|files| PolicySet::load(&files, &self.packs)).map_err(|errors| anyhow!(LoadError::join(&errors)))
+        self.read()
+            .and_then(|files| PolicySet::load(&files, &self.packs))
+            .map_err(|errors| anyhow!(LoadError::join(&errors)))
+    }
+}
+
+#[derive(clap::Args)]
+pub struct InputOptions {
+    /// Files, folders, or - for standard input. Together they stand for the cluster.
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The namespace of objects that state none. Default: the one that their neighbours name, or `default`.
+    #[arg(short, long)]
+    namespace: Option<String>,
+    /// Leave out the files and folders that match, such as `examples` or `*.tpl.yaml`. May be repeated.
+    #[arg(long, value_name = "PATTERN")]
+    exclude: Vec<String>,
+    /// The file to name in findings from standard input.
+    #[arg(long, value_name = "FILE")]
+    stdin_name: Option<String>,
+    #[command(flatten)]
+    render: RenderArguments,
+    #[command(flatten)]
+    policy: PolicyOptions,
+}
+
+#[derive(clap::Args)]
+pub struct RenderArguments {
+    /// A file of values for the charts. May be repeated.
+    #[arg(long, value_name = "FILE")]
+    values: Vec<PathBuf>,
+    /// One more argument for `helm template`, such as --helm-arg=--set=replicas=2. May be repeated.
+    #[arg(long, value_name = "ARGUMENT", allow_hyphen_values = true)]
+    helm_arg: Vec<String>,
+    /// One more argument for `kustomize build`, such as --kustomize-arg=--enable-helm. May be repeated.
+    #[arg(long, value_name = "ARGUMENT", allow_hyphen_values = true)]
+    kustomize_arg: Vec<String>,
+    /// Run no other program, and leave charts and kustomizations out.
+    #[arg(long)]
+    no_render: bool,
+}
+
+impl RenderArguments {
+    pub fn options(&self) -> RenderOptions {
+        RenderOptions {
+            is_off: self.no_render,
+            values: self.values.clone(),
+            helm_arguments: self.helm_arg.clone(),
+            kustomize_arguments: self.kustomize_arg.clone(),
+        }
+    }
+}
+
+impl InputOptions {
+    pub fn read(&self) -> anyhow::Result<Manifests> {
+        let options = ReadOptions {
+            exclude: self.exclude.clone(),
+            stdin_name: self.stdin_name.clone(),
+            render: self.render.options(),
+            webhook: self.policy.webhook(),
+            paths: self.paths.clone(),
+            namespace: self.namespace.clone(),
+        };
+        Ok(Manifests::read(&options, self.policy.load()?.into()))
     }
 }
 
 #[derive(clap::Args)]
 pub struct ClusterOptions {
-    /// The kubeconfig file. Default: $KUBECONFIG, or ~/.kube/config.
-    #[arg(long, value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
-    /// The kubeconfig context.
-    #[arg(long)]
-    context: Option<String>,
+    #[command(flatten)]
+    connection: ConnectionOptions,
     /// The namespace. Default: the context's.
     #[arg(short, long)]
-    namespace: Option<String>,
+    pub namespace: Option<String>,
     /// Every namespace.
     #[arg(short = 'A', long, conflicts_with = "namespace")]
     all_namespaces: bool,
@@ -49,11 +130,56 @@ pub struct ClusterOptions {
     selector: Option<String>,
 }
 
+/// A cluster, and the part of it that was asked about.
+pub struct Target {
+    pub api: Api,
+    pub selection: Selection,
+    /// The context and the server, for people.
+    pub name: String,
+}
+
 impl ClusterOptions {
-    pub async fn snapshot(&self, policies: PolicySet) -> anyhow::Result<(Snapshot, Selection)> {
-        let api = Api::new(cluster::connect(self.kubeconfig.as_deref(), self.context.as_deref()).await?);
-        let namespace = if self.all_namespaces { "" } else { self.namespace.as_deref().unwrap_or(api.default_namespace()) };
-        let selection = Selection { namespace: namespace.into(), labels: self.selector.clone() };
-        Ok((Snapshot::take(api, &selection, policies).await?, selection))
+    pub fn connect(&self) -> anyhow::Result<Target> {
+        let connection = self.connection.open()?;
+        let api = Api::new(connection.client);
+        let namespace = if self.all_namespaces {
+            ""
+        } else {
+            self.namespace.as_deref().unwrap_or(api.default_namespace())
+        };
+        let selection = Selection {
+            namespace: namespace.into(),
+            labels: self.selector.clone(),
+        };
+        Ok(Target {
+            api,
+            selection,
+            name: connection.name,
+        })
+    }
+}
+
+impl Target {
+    pub async fn snapshot(
+        &self,
+        policies: PolicySet,
+        options: Options,
+    ) -> anyhow::Result<Snapshot> {
+        let snapshot = Snapshot::take(self.api.clone(), &self.selection, policies, options).await;
+        snapshot.with_context(|| self.failure())
+    }
+
+    /// How an error in reading it starts.
+    pub fn failure(&self) -> String {
+        format!("cannot read {}", self.name)
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.selection.namespace.as_str() {
+            "" => write!(f, "{}, all namespaces", self.name),
+            namespace => write!(f, "{}, namespace {namespace}", self.name),
+        }
     }
 }

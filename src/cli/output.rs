@@ -26,7 +26,12 @@ enum FailOn {
 #[derive(clap::Args)]
 pub struct OutputOptions {
     /// The output format.
-    #[arg(short = 'o', long = "output", value_name = "FORMAT", default_value = "text")]
+    #[arg(
+        short = 'o',
+        long = "output",
+        value_name = "FORMAT",
+        default_value = "text"
+    )]
     pub format: Format,
     /// List audit-only and exempt findings too.
     #[arg(long)]
@@ -57,19 +62,41 @@ impl OutputOptions {
             FailOn::Warn => Verdict::Warn,
         };
         // Taking a baseline is how findings are accepted, so they do not fail it.
-        Ok(status(results, Some(threshold).filter(|_| self.format != Format::Exemptions)))
+        if self.format == Format::Exemptions {
+            return Ok(status(results, None));
+        }
+        Ok(status(results, Some(threshold)))
     }
 }
 
+/// `threshold` is the least verdict that fails. A node that cannot be drained counts as a warning.
 pub fn status(results: &Results, threshold: Option<Verdict>) -> Status {
-    match threshold {
-        _ if !results.problems.is_empty() => Status::BadInput,
-        Some(threshold) if results.rows.iter().any(|row| row.finding.verdict >= threshold) => Status::Failed,
-        _ => Status::Fine,
+    if !results.problems.is_empty() {
+        return Status::BadInput;
+    }
+    let Some(threshold) = threshold else {
+        return Status::Fine;
+    };
+    let of_findings = results.rows.iter().map(|row| row.finding.verdict);
+    let of_nodes = results.stuck_nodes.iter().map(|_| Verdict::Warn);
+    if of_findings
+        .chain(of_nodes)
+        .any(|verdict| verdict >= threshold)
+    {
+        Status::Failed
+    } else {
+        Status::Fine
     }
 }
 
+/// Prints the notes, warnings and errors, on standard error.
 pub fn print_problems(results: &Results) {
+    for text in &results.notes {
+        note(&format!("note: {text}"));
+    }
+    for text in &results.warnings {
+        note(&format!("warning: {text}"));
+    }
     for problem in &results.problems {
         writeln!(anstream::stderr(), "{}\n", report::problem_text(problem)).ok();
     }
@@ -92,13 +119,19 @@ fn finished(written: io::Result<()>) -> anyhow::Result<()> {
 
 pub fn print_plain(text: &str) -> anyhow::Result<()> {
     let mut stdout = io::stdout().lock();
-    finished(stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()))
+    finished(
+        stdout
+            .write_all(text.as_bytes())
+            .and_then(|()| stdout.flush()),
+    )
 }
 
 /// In colour on a terminal, and without it elsewhere.
 pub fn print_styled(text: &str) -> anyhow::Result<()> {
     match anstream::AutoStream::choice(&io::stdout()) {
-        anstream::ColorChoice::Never => print_plain(&anstream::adapter::strip_str(text).to_string()),
+        anstream::ColorChoice::Never => {
+            print_plain(&anstream::adapter::strip_str(text).to_string())
+        }
         _ => finished(anstream::stdout().write_all(text.as_bytes())),
     }
 }

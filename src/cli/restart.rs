@@ -1,14 +1,15 @@
 //! `keelhold restart`
 
 mod display;
+mod forecast;
 mod schedule;
 
 use super::options::{ClusterOptions, PolicyOptions};
 use super::{Status, output};
-use crate::cluster::{Change, Snapshot, message_of, status_of, watch};
+use crate::cluster::{ApiError, Snapshot};
 use crate::engine;
-use crate::model::{Duration, Kind, Object, Source, Workload, keys};
-use crate::rules;
+use crate::model::{Duration, Kind, Source, Workload, keys};
+use crate::rules::{self, RuleId};
 use display::Display;
 use futures::StreamExt;
 use jiff::Timestamp;
@@ -31,7 +32,9 @@ enum Format {
 }
 
 #[derive(clap::Args)]
-#[command(after_help = "Exit status: 0 also when some are unfinished; 1 if a restart could not be started, or with --strict.")]
+#[command(
+    after_help = "Exit status: 0 also when some are unfinished; 1 if a restart could not be started, or with --strict."
+)]
 pub struct Arguments {
     /// Only these, as NAME or KIND/NAME. Default: every Deployment, StatefulSet and DaemonSet.
     #[arg(value_name = "WORKLOAD")]
@@ -64,42 +67,75 @@ pub struct Arguments {
 }
 
 fn time_or_age(text: &str) -> Result<Timestamp, String> {
-    let ago = || Timestamp::from_second(Timestamp::now().as_second() - text.parse::<Duration>().ok()?.as_seconds()).ok();
-    text.parse().ok().or_else(ago).ok_or_else(|| "give a time such as 2030-01-31T09:00:00Z, or an age such as 20m".into())
+    let ago = || {
+        Timestamp::from_second(
+            Timestamp::now().as_second() - text.parse::<Duration>().ok()?.as_seconds(),
+        )
+        .ok()
+    };
+    text.parse()
+        .ok()
+        .or_else(ago)
+        .ok_or_else(|| "give a time such as 2030-01-31T09:00:00Z, or an age such as 20m".into())
 }
 
 fn is_named(workload: &Workload, name: &str) -> bool {
-    let (kind, name) = name.split_once('/').map_or((None, name), |(kind, name)| (Some(kind.to_lowercase()), name));
+    let (kind, name) = name.split_once('/').map_or((None, name), |(kind, name)| {
+        (Some(kind.to_lowercase()), name)
+    });
     let spellings = match workload.kind {
         Kind::Deployment => ["deploy", "deployment", "deployments"],
         Kind::StatefulSet => ["sts", "statefulset", "statefulsets"],
         Kind::DaemonSet => ["ds", "daemonset", "daemonsets"],
     };
-    workload.meta.name == name && kind.is_none_or(|kind| spellings.contains(&kind.trim_end_matches(".apps")))
+    workload.meta.name == name
+        && kind.is_none_or(|kind| spellings.contains(&kind.trim_end_matches(".apps")))
 }
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<Status> {
     let (started, started_at) = (Instant::now(), Timestamp::now());
-    let (snapshot, selection) = arguments.cluster.snapshot(arguments.policy.load()?).await?;
-    snapshot.gaps.iter().for_each(|gap| output::note(&format!("warning: {gap}")));
+    let policies = arguments.policy.load()?;
+    let target = arguments.cluster.connect()?;
+    output::note(&format!("Cluster: {target}"));
+    let snapshot = target
+        .snapshot(policies, arguments.policy.webhook())
+        .await?;
+    snapshot
+        .gaps
+        .iter()
+        .for_each(|gap| output::note(&format!("warning: {gap}")));
     let mut workloads = snapshot.workloads();
-    if let Some(unknown) = arguments.names.iter().find(|name| !workloads.iter().any(|workload| is_named(workload, name))) {
+    if let Some(unknown) = arguments
+        .names
+        .iter()
+        .find(|name| !workloads.iter().any(|workload| is_named(workload, name)))
+    {
         anyhow::bail!("no workload is named {unknown}");
     }
     workloads.retain(|workload| {
         !workload.meta.is_terminating()
-            && (arguments.names.is_empty() || arguments.names.iter().any(|name| is_named(workload, name)))
+            && (arguments.names.is_empty()
+                || arguments.names.iter().any(|name| is_named(workload, name)))
     });
     let borrowed: Vec<&Workload> = workloads.iter().map(|workload| &**workload).collect();
-    let (plans, _) =
-        snapshot.state.decide(snapshot.asking(RETRY_AFTER), |context| engine::plan_restarts(context, &borrowed)).await;
+    let mut plans = snapshot
+        .decide(RETRY_AFTER, |context| {
+            engine::plan_restarts(context, &borrowed)
+        })
+        .await;
+    if arguments.dry_run || arguments.skip_unsafe {
+        forecast::add_rehearsal(&snapshot, &target.selection, &workloads, &mut plans).await;
+    }
     let mut jobs: Vec<Job> = workloads
         .iter()
         .cloned()
         .zip(plans)
         .map(|(workload, plan)| Job::new(workload, plan, arguments.since, arguments.skip_unsafe))
         .collect();
-    let limits = Limits { timeout: arguments.timeout, parallel: arguments.parallel.map_or(usize::MAX, usize::from) };
+    let limits = Limits {
+        timeout: arguments.timeout,
+        parallel: arguments.parallel.map_or(usize::MAX, usize::from),
+    };
     schedule::order(&mut jobs, &limits);
     let is_json = arguments.output == Format::Json;
     if arguments.dry_run {
@@ -108,11 +144,14 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<Status> {
 
     let resume_from = arguments.since.unwrap_or(started_at);
     let mut display = Display::start(&jobs, &limits, resume_from, is_json);
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let (mut interrupt, mut terminate) = (
+        signal(SignalKind::interrupt())?,
+        signal(SignalKind::terminate())?,
+    );
     let is_interrupted = tokio::select! {
         () = drive(&snapshot, &mut jobs, &limits, started, &mut display) => false,
         () = tokio::time::sleep_until((started + limits.timeout.to_std()).into()) => false,
-        () = follow(&snapshot, &selection.namespace) => false,
+        () = follow(&snapshot, &target.selection.namespace) => false,
         _ = interrupt.recv() => true,
         _ = terminate.recv() => true,
     };
@@ -125,53 +164,72 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<Status> {
             })
             .collect()
     };
-    let (holdups, _) = snapshot.state.decide(snapshot.asking(RETRY_AFTER), explain).await;
+    let holdups = snapshot.decide(RETRY_AFTER, explain).await;
     display.finish(&jobs, &holdups, started.elapsed())?;
-    let never_started = jobs.iter().any(|job| matches!(job.phase, Phase::Waiting | Phase::Held { .. } | Phase::Refused(_)));
-    let is_unfinished = jobs.iter().any(|job| matches!(job.phase, Phase::Rolling { .. }));
-    Ok(if never_started || is_interrupted || (arguments.strict && is_unfinished) { Status::Failed } else { Status::Fine })
+    let never_started = jobs.iter().any(|job| {
+        matches!(
+            job.phase,
+            Phase::Waiting | Phase::Held { .. } | Phase::Refused(_)
+        )
+    });
+    let is_unfinished = jobs
+        .iter()
+        .any(|job| matches!(job.phase, Phase::Rolling { .. }));
+    Ok(
+        if never_started || is_interrupted || (arguments.strict && is_unfinished) {
+            Status::Failed
+        } else {
+            Status::Fine
+        },
+    )
 }
 
 /// Keeps the snapshot's workloads current.
 async fn follow(snapshot: &Snapshot, namespace: &str) {
-    let follow_kind = |kind| {
-        let source = Source::Workloads(kind);
-        watch(snapshot.reader.api.source(source, namespace), move |change| {
-            let inventory = &mut snapshot.state.cache.write().inventory;
-            match change {
-                Change::Applied(raw) => drop(inventory.set(source, raw.namespace(), raw.name(), source.parse(raw.json()).ok())),
-                Change::Deleted(raw) => drop(inventory.set(source, raw.namespace(), raw.name(), None)),
-                Change::Listed(listed) => listed
-                    .missing(inventory.names(source))
-                    .iter()
-                    .for_each(|(namespace, name)| drop(inventory.set(source, namespace, name, None))),
-                Change::Unavailable(why) => output::note(&format!("warning: progress cannot be watched: {why}")),
+    let problems = &snapshot.state.problems;
+    let warn = async {
+        loop {
+            for message in problems
+                .arrivals()
+                .await
+                .iter()
+                .filter_map(|key| problems.message(key))
+            {
+                output::note(&format!("warning: progress cannot be watched: {message}"));
             }
-        })
+        }
     };
-    futures::future::join_all(Kind::ALL.map(follow_kind)).await;
+    tokio::join!(snapshot.follow_workloads(namespace), warn);
 }
 
-async fn drive(snapshot: &Snapshot, jobs: &mut [Job], limits: &Limits, started: Instant, display: &mut Display) {
+async fn drive(
+    snapshot: &Snapshot,
+    jobs: &mut [Job],
+    limits: &Limits,
+    started: Instant,
+    display: &mut Display,
+) {
     loop {
+        let cache = snapshot.state.cache();
         for job in jobs.iter_mut() {
             let meta = &job.workload.meta;
-            let current = snapshot
-                .state
-                .cache
-                .read()
+            let current = cache
                 .inventory
-                .get(Source::Workloads(job.workload.kind), &meta.namespace, &meta.name)
-                .cloned();
-            job.observe(if let Some(Object::Workload(workload)) = current { Some(workload) } else { None });
+                .workload(job.workload.kind, &meta.namespace, &meta.name);
+            job.observe(current.cloned());
         }
         display.update(jobs, started.elapsed());
         if jobs.iter().all(Job::is_over) {
             return;
         }
         let due = schedule::due(jobs, limits, started.elapsed(), Instant::now());
-        let starts = jobs.iter_mut().enumerate().filter(|(index, _)| due.contains(index));
-        futures::stream::iter(starts).for_each_concurrent(PARALLEL_REQUESTS, |(_, job)| start(snapshot, job)).await;
+        let starts = jobs
+            .iter_mut()
+            .enumerate()
+            .filter(|(index, _)| due.contains(index));
+        futures::stream::iter(starts)
+            .for_each_concurrent(PARALLEL_REQUESTS, |(_, job)| start(snapshot, job))
+            .await;
         tokio::time::sleep(TICK).await;
     }
 }
@@ -180,25 +238,44 @@ async fn drive(snapshot: &Snapshot, jobs: &mut [Job], limits: &Limits, started: 
 async fn start(snapshot: &Snapshot, job: &mut Job) {
     let (kind, meta) = (job.workload.kind, &job.workload.meta);
     // The stamp has to differ from the last one, and stay the same when a request that may have been stored is repeated.
-    let next_second = schedule::restarted_at(&job.workload).map(|last| Duration::seconds(1).after(last));
+    let next_second =
+        schedule::restarted_at(&job.workload).map(|last| Duration::seconds(1).after(last));
     let stamp = *job.stamp.get_or_insert_with(|| {
-        Timestamp::now().max(next_second.filter(|next| next.duration_since(Timestamp::now()).as_secs() < 2).unwrap_or_default())
+        Timestamp::now().max(
+            next_second
+                .filter(|next| next.duration_since(Timestamp::now()).as_secs() < 2)
+                .unwrap_or_default(),
+        )
     });
     let patch = json!({"spec": {"template": {"metadata": {"annotations": {keys::RESTARTED_AT: format!("{stamp:.0}")}}}}});
-    let retry = Instant::now() + RETRY_AFTER;
-    job.phase = match snapshot.reader.api.source(Source::Workloads(kind), &meta.namespace).patch(&meta.name, &patch).await {
+
+    job.phase = match snapshot
+        .reader
+        .api
+        .source(Source::Workloads(kind), &meta.namespace)
+        .merge_patch(&meta.name, &patch)
+        .await
+    {
         Ok(_) if job.plan.inert.is_some() => Phase::Inert,
         Ok(stored) => Phase::Rolling {
-            generation: Workload::parse(kind, stored.json()).map_or(meta.generation + 1, |stored| stored.meta.generation),
+            generation: Workload::parse(kind, stored.json())
+                .map_or(meta.generation + 1, |stored| stored.meta.generation),
         },
-        Err(error) => match (status_of(&error), message_of(&error)) {
-            (Some(404), _) => Phase::Skipped("it was deleted".into()),
-            (Some(403), why) if why.contains("[gate]") => Phase::Held { why, retry },
-            (None | Some(409 | 429 | 500..), why) if job.failures + 1 < MOST_ATTEMPTS => {
-                job.failures += 1;
-                Phase::Held { why, retry }
-            }
-            (_, why) => Phase::Refused(why),
-        },
+        Err(error) => after_failure(job, &error),
     };
+}
+
+fn after_failure(job: &mut Job, error: &ApiError) -> Phase {
+    let why = error.to_string();
+    let retry = Instant::now() + RETRY_AFTER;
+    if error.is_not_found() {
+        Phase::Skipped("it was deleted".into())
+    } else if error.has_cause(RuleId::Gate.name()) {
+        Phase::Held { why, retry }
+    } else if error.is_temporary() && job.failures + 1 < MOST_ATTEMPTS {
+        job.failures += 1;
+        Phase::Held { why, retry }
+    } else {
+        Phase::Refused(why)
+    }
 }

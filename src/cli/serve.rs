@@ -1,186 +1,200 @@
-//! `keelhold serve`
+//! `keelhold serve`: wires the runtime, the listeners and the cluster together.
+//!
+//! Admission has threads of its own. The watches, the Lease and the health endpoints run on the main
+//! runtime, where no request can starve them.
 
+mod arguments;
 mod local;
 
+pub use arguments::Arguments;
+
 use super::Status;
-use super::logging::LogOptions;
-use super::options::PolicyOptions;
-use crate::cluster::{self, CertificateSetup, Cluster, Installation, Issuer};
-use crate::engine::{Mode, Options};
-use crate::model::{Duration, Origin};
-use crate::webhook::{self, Backend, NoCluster, ServingCertificate, Shutdown, State};
+use crate::cluster::{self, Cluster};
+use crate::model::Duration;
+use crate::runtime::{Backend, Cache, NoCluster, State};
+use crate::store::Origin;
+use crate::webhook::{self, AdmissionThreads, ServingCertificate, Shutdown};
 use anyhow::{Context, bail};
+use arguments::ClusterArguments;
+use axum::Router;
 use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::Arc;
 use tokio::net::TcpListener;
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio_rustls::TlsAcceptor;
 
-#[derive(clap::Args)]
-pub struct Arguments {
-    /// Where to serve /validate and /mutate, over HTTPS.
-    #[arg(long, default_value = "127.0.0.1:8443")]
-    listen: SocketAddr,
-    /// Where to serve /healthz, /readyz and /metrics, over HTTP.
-    #[arg(long, default_value = "127.0.0.1:9090")]
-    admin_listen: SocketAddr,
-    /// What to do about findings.
-    #[arg(long, default_value = "enforce")]
-    mode: Mode,
-    /// The folder of ca.crt, tls.crt and tls.key. They are made if they are missing, and reloaded when they change.
-    #[arg(long, default_value = "certs", value_name = "DIR")]
-    cert_dir: PathBuf,
-    #[command(flatten)]
-    policy: PolicyOptions,
-    /// How long to keep answering after SIGTERM. Default: 5s in a pod, and 0s elsewhere.
-    #[arg(long, value_name = "DURATION")]
-    drain: Option<Duration>,
-    #[command(flatten)]
-    log: LogOptions,
-    #[command(flatten)]
-    cluster: ClusterArguments,
+pub async fn run(arguments: Arguments) -> anyhow::Result<Status> {
+    arguments.log.start()?;
+    let policies = arguments.policy.load()?;
+    let clients = arguments.clients.trusted()?;
+    let is_in_pod = std::env::var_os("KUBERNETES_SERVICE_HOST").is_some()
+        && Path::new("/var/run/secrets/kubernetes.io/serviceaccount/token").exists();
+    let client = connect(&arguments.cluster, is_in_pod)?;
+    let installation = client
+        .as_ref()
+        .map(|client| arguments.cluster.installation(client.default_namespace()));
+
+    let origin = if client.is_some() {
+        Origin::Cluster
+    } else {
+        Origin::Nothing
+    };
+    let mut cache = Cache::new(policies, origin);
+    cache.knows_policies = arguments.cluster.policy_config_map.is_none();
+    let options = arguments.options(installation.as_ref(), is_in_pod);
+    let state = Arc::new(State::start(options, cache)?);
+
+    let certificate = Arc::new(ServingCertificate::default());
+    if arguments.cluster.tls_secret.is_none() {
+        local::serve_folder(
+            arguments.cert_dir.clone(),
+            arguments.listen.ip(),
+            certificate.clone(),
+            state.clone(),
+        )?;
+    }
+    local::follow_policies(arguments.policy.clone(), state.clone());
+    let cluster = client
+        .zip(installation)
+        .map(|(client, installation)| Arc::new(Cluster::new(client, state.clone(), installation)));
+    let backend: Arc<dyn Backend> = match &cluster {
+        Some(cluster) => cluster.clone(),
+        None => Arc::new(NoCluster(state.clone())),
+    };
+
+    let listener = bind(arguments.listen).await?;
+    let admin_listener = bind(arguments.admin_listen).await?;
+    let signals = Signals::listen()?;
+    tracing::info!(
+        listen = %listener.local_addr()?,
+        admin = %admin_listener.local_addr()?,
+        mode = arguments.mode.name(),
+        "serving"
+    );
+
+    let shutdown = Shutdown::default();
+    let threads = AdmissionThreads::start()?;
+    let admission = serve_admission(
+        &threads,
+        listener,
+        certificate.clone().acceptor(clients)?,
+        webhook::admission_router(state.clone(), backend, threads.clone()),
+        shutdown.clone(),
+    );
+    let admin = webhook::serve(
+        admin_listener,
+        None,
+        webhook::admin_router(state.clone()),
+        shutdown.clone(),
+    );
+    let background = async {
+        if let Some(cluster) = cluster {
+            cluster.run(certificate, shutdown.clone()).await?;
+        }
+        Ok(())
+    };
+    let default_drain = Duration::seconds(if is_in_pod { 5 } else { 0 });
+    let stop = stop_on_signal(
+        signals,
+        &state,
+        &shutdown,
+        arguments.drain.unwrap_or(default_drain),
+    );
+    // A task that dies takes the process with it, instead of leaving it to answer from a frozen cache.
+    tokio::try_join!(
+        admission,
+        async { Ok(tokio::spawn(admin).await?) },
+        background,
+        stop
+    )
+    .context("a background task failed")?;
+    Ok(Status::Fine)
 }
 
-#[derive(clap::Args)]
-#[command(next_help_heading = "With a cluster")]
-struct ClusterArguments {
-    /// Use this cluster. Without it, a cluster is touched only from inside a pod.
-    #[arg(long, value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
-    /// The kubeconfig context.
-    #[arg(long, requires = "kubeconfig")]
-    context: Option<String>,
-    /// Where Keelhold keeps its records. Default: the pod's namespace, or the context's.
-    #[arg(short, long)]
-    namespace: Option<String>,
-    /// The name of the Service, the Lease and both webhook configurations.
-    #[arg(long, default_value = "keelhold")]
-    name: String,
-    /// The ConfigMap of policy files.
-    #[arg(long, value_name = "NAME", conflicts_with = "policy")]
-    policy_config_map: Option<String>,
-    /// A namespace that is audited, but never judged at admission or changed. May be repeated.
-    #[arg(long = "exclude-namespace", value_name = "NAME")]
-    excluded_namespaces: Vec<String>,
-    /// Judge and change kube-system too.
-    #[arg(long)]
-    include_kube_system: bool,
-    /// Serve the certificate in this Secret, instead of --cert-dir.
-    #[arg(long, value_name = "NAME")]
-    tls_secret: Option<String>,
-    /// Who keeps that Secret.
-    #[arg(long, default_value = "keelhold")]
-    tls_issuer: Issuer,
-    /// The life of a certificate that Keelhold makes. It is renewed at two thirds.
-    #[arg(long, default_value = "90d", value_name = "DURATION", value_parser = lifetime)]
-    cert_lifetime: Duration,
-    /// The life of Keelhold's certificate authority.
-    #[arg(long, default_value = "1825d", value_name = "DURATION", value_parser = lifetime)]
-    ca_lifetime: Duration,
-    /// Allow the fix of delete-then-create.
-    #[arg(long)]
-    handover: bool,
-    /// Write no policy reports.
-    #[arg(long)]
-    no_reports: bool,
-    /// The image that this runs from. Policies written for another image are not refused.
-    #[arg(long, env = "KEELHOLD_IMAGE")]
-    image: Option<String>,
-}
-
-fn lifetime(text: &str) -> Result<Duration, String> {
-    Some(text.parse()?)
-        .filter(|lifetime| *lifetime >= Duration::seconds(15))
-        .ok_or_else(|| "a rotation needs at least 15s".into())
+fn connect(arguments: &ClusterArguments, is_in_pod: bool) -> anyhow::Result<Option<kube::Client>> {
+    if arguments.kubeconfig.is_some() || is_in_pod {
+        let connection = cluster::connect(
+            arguments.kubeconfig.as_deref(),
+            arguments.context.as_deref(),
+        );
+        return Ok(Some(connection?.client));
+    }
+    if arguments.tls_secret.is_some() || arguments.policy_config_map.is_some() {
+        bail!("--tls-secret and --policy-config-map need a cluster");
+    }
+    Ok(None)
 }
 
 /// `[::]` takes IPv4 too, but cannot be bound on a node without IPv6.
 async fn bind(address: SocketAddr) -> anyhow::Result<TcpListener> {
     let bound = match TcpListener::bind(address).await {
-        Err(_) if address.is_ipv6() && address.ip().is_unspecified() => TcpListener::bind(("0.0.0.0", address.port())).await,
+        Err(_) if address.is_ipv6() && address.ip().is_unspecified() => {
+            TcpListener::bind(("0.0.0.0", address.port())).await
+        }
         bound => bound,
     };
     bound.with_context(|| format!("cannot listen on {address}"))
 }
 
-pub async fn run(arguments: Arguments) -> anyhow::Result<Status> {
-    arguments.log.start()?;
-    let (policies, settings) = (arguments.policy.load()?, &arguments.cluster);
-    let is_in_pod = std::env::var_os("KUBERNETES_SERVICE_HOST").is_some()
-        && std::path::Path::new("/var/run/secrets/kubernetes.io/serviceaccount/token").exists();
-    let client = match &settings.kubeconfig {
-        Some(path) => Some(cluster::connect(Some(path), settings.context.as_deref()).await?),
-        None if is_in_pod => Some(cluster::connect(None, None).await?),
-        None if settings.tls_secret.is_some() || settings.policy_config_map.is_some() => {
-            bail!("--tls-secret and --policy-config-map need a cluster")
-        }
-        None => None,
-    };
-    let installation = client.as_ref().map(|client| settings.installation(client.default_namespace()));
-    let mut excluded_namespaces = settings.excluded_namespaces.clone();
-    // Outside a pod, the namespace of the records is not one that Keelhold runs in.
-    excluded_namespaces.extend(installation.as_ref().filter(|_| is_in_pod).map(|installation| installation.namespace.clone()));
-    excluded_namespaces.extend((client.is_some() && !settings.include_kube_system).then(|| "kube-system".into()));
-    let (packs, image) = (arguments.policy.packs.clone(), settings.image.clone());
-    let options = Options { mode: arguments.mode, handover: settings.handover, packs, excluded_namespaces, image };
-    let state = Arc::new(State::new(options, policies, if client.is_some() { Origin::Cluster } else { Origin::Nothing }));
-    let certificate = Arc::new(ServingCertificate::default());
-    if settings.tls_secret.is_none() {
-        local::serve_folder(arguments.cert_dir.clone(), arguments.listen.ip(), certificate.clone(), state.clone())?;
-    }
-    local::follow_policies(arguments.policy.clone(), state.clone());
-    let cluster =
-        client.zip(installation).map(|(client, installation)| Arc::new(Cluster::new(client, state.clone(), installation)));
-    let backend: Arc<dyn Backend> = cluster.clone().map_or(Arc::new(NoCluster), |cluster| cluster);
-
-    let (listener, admin_listener) = (bind(arguments.listen).await?, bind(arguments.admin_listen).await?);
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    tracing::info!(listen = %listener.local_addr()?, admin = %admin_listener.local_addr()?, mode = arguments.mode.name(), "serving");
-    let shutdown = Shutdown::default();
-    let admission = webhook::serve(
-        listener,
-        Some(certificate.clone().acceptor()?),
-        webhook::admission_router(state.clone(), backend),
-        shutdown.clone(),
-    );
-    let admin = webhook::serve(admin_listener, None, webhook::admin_router(state.clone()), shutdown.clone());
-    let servers = futures::future::try_join(tokio::spawn(admission), tokio::spawn(admin));
-    let background = tokio::task::spawn_blocking({
-        let Shutdown { draining, stopping } = shutdown.clone();
-        move || cluster.map(|cluster| tokio::runtime::Handle::current().block_on(cluster.run(&certificate, &draining, &stopping)))
-    });
-    let stop = async {
-        let mut signalled = async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
-        signalled().await;
-        tracing::info!("draining");
-        state.set_pending("the next process: this one is shutting down", true);
-        shutdown.draining.cancel();
-        // The API server keeps calling until it sees the pod leave the Service. A second signal cuts that short.
-        tokio::time::timeout(arguments.drain.unwrap_or(Duration::seconds(if is_in_pod { 5 } else { 0 })).to_std(), signalled())
-            .await
-            .ok();
-        shutdown.stopping.cancel();
+async fn serve_admission(
+    threads: &AdmissionThreads,
+    listener: TcpListener,
+    tls: TlsAcceptor,
+    router: Router,
+    shutdown: Shutdown,
+) -> anyhow::Result<()> {
+    // A listener belongs to the runtime that it was made in.
+    let listener = listener.into_std()?;
+    let serving = threads.handle().spawn(async move {
+        let listener = TcpListener::from_std(listener)?;
+        webhook::serve(listener, Some(tls), router, shutdown).await;
         Ok(())
-    };
-    // A task that dies takes the process with it, instead of leaving it to answer from a frozen cache.
-    tokio::try_join!(servers, background, stop).context("a background task failed")?;
-    Ok(Status::Fine)
+    });
+    serving.await?
 }
 
-impl ClusterArguments {
-    fn installation(&self, default_namespace: &str) -> Installation {
-        let setup = |secret| CertificateSetup {
-            secret,
-            issuer: self.tls_issuer,
-            lifetime: self.cert_lifetime,
-            authority_lifetime: self.ca_lifetime,
-        };
-        Installation {
-            namespace: self.namespace.as_deref().unwrap_or(default_namespace).into(),
-            name: self.name.clone(),
-            policy_config_map: self.policy_config_map.clone(),
-            certificate: self.tls_secret.clone().map(setup),
-            writes_reports: !self.no_reports,
+struct Signals {
+    terminate: Signal,
+    interrupt: Signal,
+}
+
+impl Signals {
+    fn listen() -> std::io::Result<Self> {
+        Ok(Self {
+            terminate: signal(SignalKind::terminate())?,
+            interrupt: signal(SignalKind::interrupt())?,
+        })
+    }
+
+    async fn next(&mut self) {
+        tokio::select! {
+            _ = self.terminate.recv() => {}
+            _ = self.interrupt.recv() => {}
         }
     }
+}
+
+async fn stop_on_signal(
+    mut signals: Signals,
+    state: &State,
+    shutdown: &Shutdown,
+    drain: Duration,
+) -> anyhow::Result<()> {
+    tokio::select! {
+        () = signals.next() => {}
+        () = state.writer.died() => bail!("the cache's writer has died"),
+    }
+    tracing::info!("draining");
+    state
+        .health
+        .wait_for("the next process: this one is shutting down");
+    shutdown.draining.cancel();
+    // The API server keeps calling until it sees the pod leave the Service. A second signal cuts
+    // that short.
+    tokio::time::timeout(drain.to_std(), signals.next())
+        .await
+        .ok();
+    shutdown.stopping.cancel();
+    Ok(())
 }

@@ -1,31 +1,49 @@
 //! The jobs that the chart runs after an install and after an uninstall.
 
-use super::api::{Api, CONFIG_MAPS, LEASES, PODS, REPLICA_SETS, Raw, SECRETS, Scope};
-use super::{handover, message_of, reports, status_of};
-use crate::model::{CustomObject, ResourceType, Source, keys};
+use super::client::{Api, ApiResult, Collection, Raw};
+use super::reconcile::{report_types, unmark};
+use crate::engine::InstallationId;
+use crate::model::{self, Source, keys};
 use anyhow::{Context, bail};
-use serde_json::json;
+use k8s_openapi::api::apps::v1::ReplicaSet;
+use k8s_openapi::api::coordination::v1::Lease;
+use k8s_openapi::api::core::v1::{ConfigMap, Pod, Secret};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use std::time::{Duration, Instant};
 
 const POLL: Duration = Duration::from_millis(250);
+/// Each request may reach another replica.
+const ANSWERS_IN_A_ROW: usize = 3;
+/// A pod on a lost node never goes, but its permissions have.
+const LONGEST_WAIT_FOR_PODS: Duration = Duration::from_secs(60);
 
-/// Waits until a request through the API server reaches Keelhold, several times in a row.
+/// Waits until requests through the API server reach Keelhold.
 pub async fn self_test(api: &Api, namespace: &str, timeout: Duration) -> anyhow::Result<()> {
-    let labels = json!({keys::POLICIES: "true", keys::SELF_TEST: "true"});
-    let probe = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "keelhold-self-test", "labels": labels}});
-    let (started, mut in_a_row) = (Instant::now(), 0);
-    while in_a_row < 3 {
-        let outcome = api.scope(CONFIG_MAPS, namespace).dry_run_create(&probe).await.err().map(|error| message_of(&error));
-        in_a_row = if outcome.as_ref().is_some_and(|refusal| refusal.contains("the API server reached Keelhold")) {
-            in_a_row + 1
+    let labels = [keys::POLICIES, keys::SELF_TEST].map(|key| (key.to_string(), "true".to_string()));
+    let probe = ConfigMap {
+        metadata: ObjectMeta {
+            name: Some("keelhold-self-test".into()),
+            labels: Some(labels.into()),
+            ..ObjectMeta::default()
+        },
+        ..ConfigMap::default()
+    };
+    let config_maps = api.objects::<ConfigMap>(namespace);
+    let started = Instant::now();
+    let mut in_a_row = 0;
+    while in_a_row < ANSWERS_IN_A_ROW {
+        let refusal = config_maps.dry_run_create(&probe).await.err();
+        if refusal
+            .as_ref()
+            .is_some_and(|refusal| refusal.has_cause(keys::SELF_TEST))
+        {
+            in_a_row += 1;
+        } else if started.elapsed() > timeout {
+            let advice = "check that its pods are Ready, and that the control plane may connect to their port";
+            let why = refusal.map_or(advice.into(), |error| error.to_string());
+            bail!("the API server does not reach Keelhold: {why}");
         } else {
-            0
-        };
-        if in_a_row == 0 && started.elapsed() > timeout {
-            bail!(
-                "the API server does not reach Keelhold: {}",
-                outcome.unwrap_or("check that its pods are Ready, and that the control plane may connect to their port".into())
-            );
+            in_a_row = 0;
         }
         tokio::time::sleep(POLL).await;
     }
@@ -35,63 +53,122 @@ pub async fn self_test(api: &Api, namespace: &str, timeout: Duration) -> anyhow:
 
 /// Removes everything that Keelhold made, once no replica is left to make it again.
 pub async fn clean_up(api: &Api, namespace: &str, name: &str, pods: &str) -> anyhow::Result<()> {
-    // A pod on a lost node never goes, but its permissions have.
-    let deadline = Instant::now() + Duration::from_secs(60);
-    let is_running = |raw: &Raw| (raw.value()["status"]["phase"] == "Running").then_some(());
-    while Instant::now() < deadline
-        && !api.scope(PODS, namespace).labelled(pods).list(is_running).await.context("cannot list Keelhold's pods")?.is_empty()
-    {
-        tokio::time::sleep(POLL).await;
-    }
+    wait_until_stopped(api.objects::<Pod>(namespace).labelled(pods))
+        .await
+        .context("cannot list Keelhold's pods")?;
+
+    unless_forbidden(super::reconcile::reattach_all(api, namespace).await)
+        .context("cannot hand the detached pods back to their ReplicaSets")?;
     let managed = format!("{}=keelhold", keys::MANAGED_BY);
-    delete_all(|namespace| api.source(Source::Budgets, namespace), "", &managed)
+    // Another installation's budgets stay. Those of the first release name no installation.
+    let (key, own) = (
+        InstallationId::LABEL,
+        InstallationId::new(namespace, name).label_value(),
+    );
+    for labels in [
+        format!("{managed},{key}={own}"),
+        format!("{managed},!{key}"),
+    ] {
+        delete_all(
+            |namespace| api.source(Source::Budgets, namespace),
+            "",
+            &labels,
+        )
         .await
         .context("cannot remove the generated budgets")?;
-    for (api_version, kind) in reports::APIS {
-        if let Some(found) = api.discover(&ResourceType::new(api_version, kind)).await? {
-            unless_forbidden(
-                delete_all(|namespace| api.scope((api_version, kind, &found.plural), namespace), "", &managed).await,
-            )
-            .context("cannot remove the reports")?;
-        }
     }
-    unless_forbidden(settle_released(api).await).context("cannot remove the released ReplicaSets")?;
-    for names in [CONFIG_MAPS, LEASES] {
-        delete_all(|namespace| api.scope(names, namespace), namespace, keys::RECORD)
+    unless_forbidden(delete_reports(api, &managed).await).context("cannot remove the reports")?;
+    unless_forbidden(settle_released(api).await)
+        .context("cannot remove the released ReplicaSets")?;
+    for records in [Api::objects::<ConfigMap>, Api::objects::<Lease>] {
+        delete_all(|namespace| records(api, namespace), namespace, keys::RECORD)
             .await
             .context("cannot remove the records")?;
     }
-    let (secrets, secret) = (api.scope(SECRETS, namespace), format!("{name}-tls"));
-    if secrets.get(&secret).await?.is_some_and(|secret| secret.value()["metadata"]["labels"][keys::RECORD].is_string()) {
-        secrets.delete(&secret, None).await.context("cannot remove the certificate")?;
-    }
-    api.scope(PODS, namespace).delete(&format!("{name}-test"), None).await.context("cannot remove the pod of `helm test`")?;
+    delete_own_secret(api.objects::<Secret>(namespace), &format!("{name}-tls"))
+        .await
+        .context("cannot remove the certificate")?;
+    api.objects::<Pod>(namespace)
+        .delete(&format!("{name}-test"), None)
+        .await
+        .context("cannot remove the pod of `helm test`")?;
     tracing::info!("everything that Keelhold made is removed");
     Ok(())
 }
 
-/// The chart grants the permissions of a feature only when it is on.
-fn unless_forbidden(result: kube::Result<()>) -> kube::Result<()> {
-    result.or_else(|error| if status_of(&error) == Some(403) { Ok(()) } else { Err(error) })
-}
-
-async fn delete_all(scope: impl Fn(&str) -> Scope, namespace: &str, labels: &str) -> kube::Result<()> {
-    for (namespace, name) in
-        scope(namespace).labelled(labels).list(|raw| Some((raw.namespace().to_string(), raw.name().to_string()))).await?
-    {
-        scope(&namespace).delete(&name, None).await?;
+async fn wait_until_stopped(pods: Collection) -> ApiResult<()> {
+    let started = Instant::now();
+    let running = |raw: &Raw| {
+        raw.parse::<model::Pod>()
+            .ok()
+            .filter(|pod| pod.phase == "Running")
+    };
+    while started.elapsed() < LONGEST_WAIT_FOR_PODS && !pods.list(running).await?.is_empty() {
+        tokio::time::sleep(POLL).await;
     }
     Ok(())
 }
 
-async fn settle_released(api: &Api) -> kube::Result<()> {
-    for meta in
-        api.scope(REPLICA_SETS, "").labelled(keys::RELEASED).list(|raw| Some(CustomObject::parse(raw.json()).ok()?.meta)).await?
+/// The chart grants the permissions of a feature only when it is on.
+fn unless_forbidden(result: ApiResult<()>) -> ApiResult<()> {
+    match result {
+        Err(error) if error.is_forbidden() => Ok(()),
+        other => other,
+    }
+}
+
+async fn delete_all(
+    collection: impl Fn(&str) -> Collection,
+    namespace: &str,
+    labels: &str,
+) -> ApiResult<()> {
+    for meta in collection(namespace)
+        .labelled(labels)
+        .list(|raw| raw.meta().ok())
+        .await?
     {
-        let replica_sets = api.scope(REPLICA_SETS, &meta.namespace);
-        match meta.controller() {
-            Some(_) => drop(replica_sets.patch(&meta.name, &handover::unmark(&meta)).await?),
-            None => replica_sets.delete(&meta.name, Some(&meta.resource_version)).await?,
+        collection(&meta.namespace).delete(&meta.name, None).await?;
+    }
+    Ok(())
+}
+
+async fn delete_reports(api: &Api, labels: &str) -> ApiResult<()> {
+    for resource in report_types() {
+        let Some(everywhere) = api.find(&resource, "").await? else {
+            continue;
+        };
+        for meta in everywhere
+            .labelled(labels)
+            .list(|raw| raw.meta().ok())
+            .await?
+        {
+            if let Some(reports) = api.find(&resource, &meta.namespace).await? {
+                reports.delete(&meta.name, None).await?;
+            }
+        }
+    }
+    Ok(())
+}
+
+async fn delete_own_secret(secrets: Collection, name: &str) -> ApiResult<()> {
+    if let Some(secret) = secrets.get_raw(name).await?
+        && secret.meta()?.labels.get(keys::RECORD).is_some()
+    {
+        secrets.delete(name, None).await?;
+    }
+    Ok(())
+}
+
+async fn settle_released(api: &Api) -> ApiResult<()> {
+    let released = api.objects::<ReplicaSet>("").labelled(keys::RELEASED);
+    for meta in released.list(|raw| raw.meta().ok()).await? {
+        let replica_sets = api.objects::<ReplicaSet>(&meta.namespace);
+        if meta.controller().is_some() {
+            replica_sets.merge_patch(&meta.name, &unmark(&meta)).await?;
+        } else {
+            replica_sets
+                .delete(&meta.name, Some(&meta.resource_version))
+                .await?;
         }
     }
     Ok(())

@@ -1,82 +1,125 @@
 //! Answers a decision's lookups from the API server. Any failure is unknown, never absent.
 
-use super::api::{self, Api, Scope, message_of};
-use crate::engine::Effect;
+use super::client::{Api, ApiResult, Collection, Raw};
 use crate::model::{
-    self, Answer, CustomObject, Fact, Kind, LeaseAccess, LeaseQuery, Lookup, ObjectRef, Revision, Source, Workload, WorkloadKey,
-    template_digest,
+    self, CustomObject, Kind, LeaseAccess, LeaseQuery, ObjectRef, Source, Workload, WorkloadKey,
+    keys,
 };
-use crate::webhook::{Backend, CommitError, Notice};
+use crate::runtime::Lookups;
+use crate::store::{Answer, Fact, Lookup, Revision, template_digest};
 use futures::FutureExt;
 use futures::future::BoxFuture;
+use k8s_openapi::api::apps::v1::{ControllerRevision, ReplicaSet};
+use k8s_openapi::api::authorization::v1::{
+    ResourceAttributes, SubjectAccessReview, SubjectAccessReviewSpec,
+};
+use k8s_openapi::api::coordination::v1::Lease;
+use k8s_openapi::api::core::v1::Pod;
 use parking_lot::Mutex;
-use serde_json::json;
+use serde::Deserialize;
+use serde_json::Value;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-/// Only a grant is cached: a refusal may be about to be mended by the next object in the same install.
+/// Only a grant is cached: a refusal may be about to be mended by the next object of an install.
 const GRANT_CACHED_FOR: Duration = Duration::from_secs(30);
 
-/// A backend that only reads.
 pub struct Reader {
     pub api: Api,
     grants: Mutex<HashMap<LeaseQuery, Instant>>,
 }
 
-type Found = kube::Result<Fact<Answer>>;
+type Found = ApiResult<Fact<Answer>>;
+
+/// A workload, a ReplicaSet or a ControllerRevision, as far as its revision needs it.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Templated {
+    metadata: model::Meta,
+    spec: TemplatedSpec,
+    /// A ControllerRevision has its number and its workload's spec here.
+    revision: Option<i64>,
+    data: Option<Box<Templated>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct TemplatedSpec {
+    template: Value,
+}
+
+impl Templated {
+    fn template_digest(&self) -> u64 {
+        template_digest(&self.data.as_deref().unwrap_or(self).spec.template)
+    }
+
+    fn number(&self) -> Option<i64> {
+        let annotated = self.metadata.annotations.get(keys::REVISION);
+        annotated
+            .and_then(|number| number.parse().ok())
+            .or(self.revision)
+    }
+}
 
 fn or_unknown(found: Found) -> Fact<Answer> {
     found.unwrap_or_else(|error| {
-        tracing::warn!(error = message_of(&error), "a lookup failed");
+        tracing::warn!(%error, "a lookup failed");
         Fact::Unknown
     })
 }
 
-async fn get(scope: Scope, name: &str, summarize: impl FnOnce(&str) -> serde_json::Result<Answer>) -> Found {
-    scope.get(name).await?.map_or(Ok(Fact::Absent), |raw| summarize(raw.json()).map(Fact::Known).map_err(kube::Error::SerdeError))
-}
-
-fn whole_object(json: &str) -> serde_json::Result<Answer> {
-    CustomObject::parse(json).map(|object| Answer::Object(Arc::new(object)))
+async fn whole_object(collection: Collection, name: &str) -> Found {
+    let Some(raw) = collection.get_raw(name).await? else {
+        return Ok(Fact::Absent);
+    };
+    Ok(Fact::Known(Answer::Object(Arc::new(CustomObject::parse(
+        raw.json(),
+    )?))))
 }
 
 impl Reader {
     pub fn new(api: Api) -> Self {
-        Self { api, grants: Mutex::default() }
+        Self {
+            api,
+            grants: Mutex::default(),
+        }
     }
 
     pub(super) async fn gate_state(&self, namespace: &str, lease: &str) -> Fact<Answer> {
-        or_unknown(get(self.api.scope(api::LEASES, namespace), lease, whole_object).await)
+        or_unknown(whole_object(self.api.objects::<Lease>(namespace), lease).await)
     }
 
     async fn object(&self, object: &ObjectRef) -> Found {
         match self.api.find(&object.resource, &object.namespace).await? {
-            Some(scope) => get(scope, &object.name, whole_object).await,
+            Some(collection) => whole_object(collection, &object.name).await,
             // It may live on under another version of its type.
             None => Ok(Fact::Unknown),
         }
     }
 
-    fn workloads(&self, key: &WorkloadKey) -> Scope {
-        self.api.source(Source::Workloads(key.kind), &key.namespace)
+    async fn raw_workload(&self, key: &WorkloadKey) -> ApiResult<Option<Raw>> {
+        let workloads = self.api.source(Source::Workloads(key.kind), &key.namespace);
+        workloads.get_raw(&key.name).await
+    }
+
+    async fn workload(&self, key: &WorkloadKey) -> Found {
+        let Some(raw) = self.raw_workload(key).await? else {
+            return Ok(Fact::Absent);
+        };
+        Ok(Fact::Known(Answer::Workload(Arc::new(Workload::parse(
+            key.kind,
+            raw.json(),
+        )?))))
     }
 
     async fn lease_access(&self, query: &LeaseQuery) -> Found {
-        if self.grants.lock().get(query).is_some_and(|granted| granted.elapsed() < GRANT_CACHED_FOR) {
+        let granted = self.grants.lock().get(query).copied();
+        if granted.is_some_and(|granted| granted.elapsed() < GRANT_CACHED_FOR) {
             return Ok(Fact::Known(Answer::LeaseAccess(LeaseAccess::FULL)));
         }
-        let reviews = self.api.scope(("authorization.k8s.io/v1", "SubjectAccessReview", "subjectaccessreviews"), "");
-        let is_allowed = async |verb: &str| -> kube::Result<bool> {
-            let attributes = json!({"group": "coordination.k8s.io", "resource": "leases", "verb": verb, "namespace": query.namespace, "name": query.name_for(verb)});
-            let spec = json!({"user": query.user(), "groups": query.groups(), "resourceAttributes": attributes});
-            let review = reviews
-                .create(&json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": spec}))
-                .await?;
-            Ok(review.value()["status"]["allowed"] == true)
-        };
-        let [get, create, update] = LeaseAccess::VERBS;
-        let access = LeaseAccess(tokio::try_join!(is_allowed(get), is_allowed(create), is_allowed(update))?.into());
+        let [get, create, update] = LeaseAccess::VERBS.map(|verb| self.is_allowed(query, verb));
+        let access = LeaseAccess(tokio::try_join!(get, create, update)?.into());
         if access == LeaseAccess::FULL {
             let mut grants = self.grants.lock();
             grants.retain(|_, granted| granted.elapsed() < GRANT_CACHED_FOR);
@@ -85,58 +128,89 @@ impl Reader {
         Ok(Fact::Known(Answer::LeaseAccess(access)))
     }
 
-    async fn revisions(&self, key: &WorkloadKey, selector: &str) -> Found {
-        let Some(workload) = self.workloads(key).get(&key.name).await?.map(|raw| raw.value()) else { return Ok(Fact::Absent) };
-        let (uid, current) = (&workload["metadata"]["uid"], template_digest(&workload["spec"]["template"]));
-        let names = if key.kind == Kind::Deployment {
-            api::REPLICA_SETS
-        } else {
-            ("apps/v1", "ControllerRevision", "controllerrevisions")
+    async fn is_allowed(&self, query: &LeaseQuery, verb: &str) -> ApiResult<bool> {
+        let attributes = ResourceAttributes {
+            group: Some("coordination.k8s.io".into()),
+            resource: Some("leases".into()),
+            verb: Some(verb.into()),
+            namespace: Some(query.namespace.to_string()),
+            name: query.name_for(verb).map(String::from),
+            ..ResourceAttributes::default()
         };
-        let summarize = |raw: &api::Raw| {
-            let revision = raw.value();
-            revision["metadata"]["ownerReferences"].as_array()?.iter().find(|owner| owner["uid"] == *uid)?;
-            let annotated =
-                revision["metadata"]["annotations"][model::keys::REVISION].as_str().and_then(|number| number.parse().ok());
-            let template_digest = template_digest(&revision.get("data").unwrap_or(&revision)["spec"]["template"]);
-            Some((
-                annotated.or(revision["revision"].as_i64()),
-                Revision { is_current: template_digest == current, template_digest },
-            ))
+        let spec = SubjectAccessReviewSpec {
+            user: Some(query.user()),
+            groups: Some(query.groups().into()),
+            resource_attributes: Some(attributes),
+            ..SubjectAccessReviewSpec::default()
         };
-        let mut revisions = self.api.scope(names, &key.namespace).labelled(selector).list(summarize).await?;
-        revisions.sort_by_key(|(number, _)| std::cmp::Reverse(*number));
-        Ok(Fact::Known(Answer::Revisions(revisions.into_iter().map(|(_, revision)| revision).collect())))
+        let review = SubjectAccessReview {
+            spec,
+            ..SubjectAccessReview::default()
+        };
+        let reviews = self.api.objects::<SubjectAccessReview>("");
+        let answered: SubjectAccessReview = reviews.create(&review).await?.parse()?;
+        Ok(answered.status.is_some_and(|status| status.allowed))
     }
 
-    pub async fn pods(&self, namespace: &str, selector: &str) -> kube::Result<Vec<model::Pod>> {
-        self.api.scope(api::PODS, namespace).labelled(selector).list(|raw| model::parse(raw.json()).ok()).await
+    async fn revisions(&self, key: &WorkloadKey, selector: &str) -> Found {
+        let Some(raw) = self.raw_workload(key).await? else {
+            return Ok(Fact::Absent);
+        };
+        let workload: Templated = raw.parse()?;
+        let current = workload.template_digest();
+        let summarize = |raw: &Raw| {
+            let stored: Templated = raw.parse().ok()?;
+            let mut owners = stored.metadata.owner_references.iter();
+            owners.find(|owner| owner.uid == workload.metadata.uid)?;
+            let template_digest = stored.template_digest();
+            Some((
+                stored.number(),
+                Revision {
+                    uid: stored.metadata.uid.clone(),
+                    is_current: template_digest == current,
+                    template_digest,
+                },
+            ))
+        };
+        let collection = if key.kind == Kind::Deployment {
+            self.api.objects::<ReplicaSet>(&key.namespace)
+        } else {
+            self.api.objects::<ControllerRevision>(&key.namespace)
+        };
+        let mut revisions = collection.labelled(selector).list(summarize).await?;
+        revisions.sort_by_key(|(number, _)| std::cmp::Reverse(*number));
+        let newest_first = revisions.into_iter().map(|(_, revision)| revision);
+        Ok(Fact::Known(Answer::Revisions(newest_first.collect())))
+    }
+
+    pub async fn pods(&self, namespace: &str, selector: &str) -> ApiResult<Vec<model::Pod>> {
+        let pods = self.api.objects::<Pod>(namespace).labelled(selector);
+        // One pod that cannot be read makes the whole answer unknown.
+        let parsed = pods.list(|raw| Some(raw.parse())).await?;
+        Ok(parsed.into_iter().collect::<Result<_, _>>()?)
     }
 }
 
-impl Backend for Reader {
+impl Lookups for Reader {
     fn look_up<'a>(&'a self, lookup: &'a Lookup) -> BoxFuture<'a, Fact<Answer>> {
         let find = async move {
             match lookup {
                 Lookup::Object(object) => self.object(object).await,
-                Lookup::Workload(key) => {
-                    get(self.workloads(key), &key.name, |json| Ok(Answer::Workload(Arc::new(Workload::parse(key.kind, json)?))))
-                        .await
-                }
+                Lookup::Workload(key) => self.workload(key).await,
                 Lookup::LeaseAccess(query) => self.lease_access(query).await,
-                Lookup::Revisions { workload, selector } => self.revisions(workload, selector).await,
-                Lookup::Pods { namespace, selector } => Ok(Fact::Known(Answer::Pods(self.pods(namespace, selector).await?))),
+                Lookup::Revisions { workload, selector } => {
+                    self.revisions(workload, selector).await
+                }
+                Lookup::Pods {
+                    namespace,
+                    selector,
+                } => Ok(Fact::Known(Answer::Pods(
+                    self.pods(namespace, selector).await?,
+                ))),
+                // Only an installed Keelhold has these.
                 Lookup::GateState(_) | Lookup::Probe { .. } => Ok(Fact::Unknown),
             }
         };
         find.map(or_unknown).boxed()
-    }
-
-    fn commit<'a>(&'a self, _: &'a Effect) -> BoxFuture<'a, Result<(), CommitError>> {
-        std::future::ready(Err(CommitError::Failed)).boxed()
-    }
-
-    fn announce(&self, _: Notice) -> bool {
-        true
     }
 }

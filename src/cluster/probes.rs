@@ -1,197 +1,293 @@
-//! Polls probes in the background on every replica, and on the leader applies what `Follow` documents make of them.
+//! Polls the endpoints that `Probe` documents name. Every replica keeps its own readings, so that a
+//! gate never waits for one; the leader also applies each `Follow` to them.
 
-use super::api::SECRETS;
-use super::http::{self, Login};
-use super::{Cluster, message_of};
-use crate::engine::{self, Identity, Mode};
+mod follow;
+mod http;
+mod login;
+mod tls;
+
+use super::{ApiError, Cluster};
 use crate::expr::Variables;
-use crate::model::{Answer, CustomObject, Fact, Name, ProbeReading, ResourceType};
-use crate::pki;
-use crate::policy::{Follow, PolicySet, Probe};
-use crate::webhook::{Backend, Notice};
-use base64::prelude::{BASE64_STANDARD, Engine};
-use futures::StreamExt;
-use futures::stream::FuturesUnordered;
+use crate::model::{CustomObject, Name};
+use crate::policy::{PolicySet, Probe};
+use crate::runtime::{Next, ProblemKey, Queue, Reconciler, run_reconciler};
+use crate::store::{Answer, Fact, ProbeReading};
 use parking_lot::Mutex;
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
+use std::convert::Infallible;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+use tokio::sync::Semaphore;
+use tokio::time::Instant;
 
-const MOST_AT_ONCE: usize = 16;
-const PROBLEM: &str = "probe:";
+const PROBLEM: &str = "probe";
+/// Probes whose last reading failed may take only this many places, so that endpoints that hang
+/// cannot starve those that answer.
+const MOST_FAILING_AT_ONCE: usize = 128;
+/// The targets are worked out again at most this often.
+const RETARGET_AFTER: Duration = Duration::from_millis(500);
 
-/// A probe's name, and the namespace and name of its object.
-type Key = (Name, Name, Name);
+/// Why there is no reading.
+#[derive(Debug, thiserror::Error)]
+enum Error {
+    #[error("{field} failed: {why}")]
+    Expression { field: &'static str, why: String },
+    #[error("a cluster-scoped object has no namespace to read a Secret from")]
+    NoNamespace,
+    #[error("its Secret cannot be read; see the chart's secrets: {0}")]
+    SecretUnreadable(ApiError),
+    #[error("the Secret {0} does not exist")]
+    SecretMissing(String),
+    #[error("the Secret {0} holds no certificate, token, or user name and password")]
+    SecretEmpty(String),
+    #[error("there was no reply within {0}")]
+    Timeout(crate::model::Duration),
+    #[error(transparent)]
+    Http(#[from] http::Error),
+}
 
-/// Each reading, and when it goes stale.
+/// One probe, and the object that it is read for. A probe without `forEach` has none.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Target {
+    probe: Name,
+    namespace: Name,
+    name: Name,
+}
+
+impl Target {
+    fn problem(&self) -> ProblemKey {
+        ProblemKey::new(
+            PROBLEM,
+            format!("{}/{}/{}", self.probe, self.namespace, self.name),
+        )
+    }
+}
+
+struct Reading {
+    reply: ProbeReading,
+    stale_at: Instant,
+}
+
 #[derive(Default)]
-pub(super) struct Readings(Mutex<BTreeMap<Key, (ProbeReading, Instant)>>);
+pub(super) struct Readings(Mutex<BTreeMap<Target, Reading>>);
 
 impl Readings {
+    /// `object` is a namespace and a name.
     pub fn get(&self, probe: &Name, object: Option<&(Name, Name)>) -> Fact<Answer> {
         let (namespace, name) = object.cloned().unwrap_or_default();
         let readings = self.0.lock();
         // A reference to a cluster-scoped owner still carries its dependent's namespace.
         let found = [namespace, Name::default()]
             .into_iter()
-            .find_map(|namespace| readings.get(&(probe.clone(), namespace, name.clone())));
-        found
-            .filter(|(_, stale)| Instant::now() < *stale)
-            .map_or(Fact::Unknown, |(reading, _)| Fact::Known(Answer::Probe(reading.clone())))
+            .find_map(|namespace| {
+                readings.get(&Target {
+                    probe: probe.clone(),
+                    namespace,
+                    name: name.clone(),
+                })
+            });
+        match found {
+            Some(reading) if Instant::now() < reading.stale_at => {
+                Fact::Known(Answer::Probe(reading.reply.clone()))
+            }
+            _ => Fact::Unknown,
+        }
     }
 }
 
-fn problem_key((probe, namespace, name): &Key) -> String {
-    format!("{probe}/{namespace}/{name}")
+pub(super) async fn run(cluster: Arc<Cluster>) {
+    let probes = Probes {
+        cluster: &cluster,
+        failing: Semaphore::new(MOST_FAILING_AT_ONCE),
+    };
+    run_reconciler(probes, &cluster.state).await;
 }
 
-fn targets(cluster: &Cluster, policies: &PolicySet) -> BTreeMap<Key, Option<Arc<CustomObject>>> {
-    let mut targets = BTreeMap::new();
-    for (name, probe) in &policies.probes {
-        let objects = match &probe.for_each {
-            Some(resource) => cluster.state.cache.read().inventory.custom_objects(resource).cloned().map(Some).collect(),
-            None => vec![None],
+struct Probes<'a> {
+    cluster: &'a Cluster,
+    failing: Semaphore,
+}
+
+impl Reconciler for Probes<'_> {
+    type Key = Target;
+    type Error = Infallible;
+    const NAME: &'static str = "probes";
+    const PARALLEL: usize = 2 * MOST_FAILING_AT_ONCE;
+
+    async fn watch(&self, queue: &Queue<Target>) {
+        let state = &self.cluster.state;
+        let changes = state.writer.subscribe();
+        let mut known = BTreeSet::new();
+        let mut known_policies = String::new();
+        loop {
+            let policies = state.cache().policies.hash.clone();
+            let targets = self.targets();
+            for gone in known.difference(&targets) {
+                self.forget(gone);
+            }
+            // After an edit, any probe may have another address.
+            for target in &targets {
+                if policies != known_policies || !known.contains(target) {
+                    queue.add(target.clone());
+                }
+            }
+            known = targets;
+            known_policies = policies;
+            tokio::time::sleep(RETARGET_AFTER).await;
+            changes
+                .wait_for(|changes| changes.policies || changes.custom_objects)
+                .await;
+        }
+    }
+
+    async fn reconcile(&self, target: &Target) -> Result<Next, Infallible> {
+        let policies = self.cluster.state.cache().policies.clone();
+        let Some(probe) = policies.probes.get(&target.probe) else {
+            self.forget(target);
+            return Ok(Next::on_change());
         };
-        for object in objects {
-            let (namespace, object_name) =
-                object.as_ref().map(|object| (object.meta.namespace.clone(), object.meta.name.clone())).unwrap_or_default();
-            targets.insert((name.clone(), namespace, object_name), object);
+        let object = probe.for_each.as_ref().map(|resource| {
+            let inventory = &self.cluster.state.cache().inventory;
+            inventory
+                .custom_object(resource, &target.namespace, &target.name)
+                .cloned()
+        });
+        if object == Some(None) {
+            self.forget(target);
+            return Ok(Next::on_change());
         }
+
+        let has_failed = self
+            .cluster
+            .readings
+            .0
+            .lock()
+            .get(target)
+            .is_some_and(|reading| reading.reply.is_err());
+        let place = has_failed.then(|| self.failing.try_acquire()).transpose();
+        if place.is_err() {
+            return Ok(Next::after(Duration::from_secs(1)));
+        }
+        let started = Instant::now();
+        self.poll(&policies, probe, target, object.flatten().as_deref())
+            .await;
+        Ok(Next::after(
+            probe.interval().to_std().saturating_sub(started.elapsed()),
+        ))
     }
-    targets
 }
 
-pub(super) async fn run(cluster: &Cluster) {
-    let (mut polls, mut running) = (FuturesUnordered::new(), BTreeSet::new());
-    let (mut started, mut hash) = (BTreeMap::<Key, Instant>::new(), String::new());
-    let mut ticks = tokio::time::interval(Duration::from_millis(500));
-    loop {
-        tokio::select! {
-            Some(key) = polls.next() => drop(running.remove(&key)),
-            _ = ticks.tick() => {}
+impl Probes<'_> {
+    fn targets(&self) -> BTreeSet<Target> {
+        let cache = self.cluster.state.cache();
+        let mut targets = BTreeSet::new();
+        for (name, probe) in &cache.policies.probes {
+            let target = |namespace: &str, object: &str| Target {
+                probe: name.clone(),
+                namespace: namespace.into(),
+                name: object.into(),
+            };
+            match &probe.for_each {
+                Some(resource) => {
+                    let objects = cache.inventory.custom_objects(resource);
+                    targets.extend(
+                        objects.map(|object| target(&object.meta.namespace, &object.meta.name)),
+                    );
+                }
+                None => targets.extend([target("", "")]),
+            }
         }
-        let policies = cluster.state.policies.load_full();
-        let targets = targets(cluster, &policies);
-        let is_edited = std::mem::replace(&mut hash, policies.hash.clone()) != policies.hash;
-        started.retain(|key, _| !is_edited && targets.contains_key(key));
-        cluster.readings.0.lock().retain(|key, _| targets.contains_key(key));
-        cluster.problems.retain(PROBLEM, |problem| targets.keys().any(|key| problem_key(key) == problem));
-        for (key, object) in targets {
-            let is_due = started.get(&key).is_none_or(|when| when.elapsed() >= policies.probes[&key.0].interval().to_std());
-            if is_due && running.len() < MOST_AT_ONCE && running.insert(key.clone()) {
-                started.insert(key.clone(), Instant::now());
-                polls.push(poll(cluster, policies.clone(), key, object));
+        targets
+    }
+
+    fn forget(&self, target: &Target) {
+        self.cluster.readings.0.lock().remove(target);
+        self.cluster.state.problems.set(target.problem(), None);
+    }
+
+    async fn poll(
+        &self,
+        policies: &PolicySet,
+        probe: &Probe,
+        target: &Target,
+        object: Option<&CustomObject>,
+    ) {
+        let state = &self.cluster.state;
+        let variables: Vec<_> = object
+            .iter()
+            .map(|object| ("object", &object.json))
+            .collect();
+        if let Some(when) = &probe.when
+            && !matches!(when.holds(&variables), Ok(true))
+        {
+            return self.forget(target);
+        }
+        let reading = tokio::time::timeout(
+            probe.timeout().to_std(),
+            self.read(probe, target, &variables),
+        )
+        .await;
+        let reading = reading.unwrap_or(Err(Error::Timeout(probe.timeout())));
+        let reply: ProbeReading = reading.map(Arc::new).map_err(|error| error.to_string());
+
+        let result = if reply.is_ok() { "ok" } else { "failed" };
+        let labels = [
+            ("probe", target.probe.to_string()),
+            ("result", result.into()),
+        ];
+        state.metrics.probe_readings.get_or_create(&labels).inc();
+        let subject = match object {
+            Some(_) => format!("{} for {}/{}", target.probe, target.namespace, target.name),
+            None => target.probe.to_string(),
+        };
+        let problem = reply
+            .as_ref()
+            .err()
+            .map(|why| format!("The probe {subject} is unknown: {why}"));
+        state.problems.set(target.problem(), problem);
+        let stale_at = Instant::now() + probe.interval().to_std() * 3;
+        self.cluster.readings.0.lock().insert(
+            target.clone(),
+            Reading {
+                reply: reply.clone(),
+                stale_at,
+            },
+        );
+
+        let (Some(resource), Some(object)) = (&probe.for_each, object) else {
+            return;
+        };
+        for (name, follow) in &policies.follows {
+            if follow.probe == target.probe && state.health.is_leader() {
+                follow::Followed {
+                    name,
+                    follow,
+                    resource,
+                    object,
+                }
+                .apply(self.cluster, &reply)
+                .await;
             }
         }
     }
-}
 
-async fn poll(cluster: &Cluster, policies: Arc<PolicySet>, key: Key, object: Option<Arc<CustomObject>>) -> Key {
-    let probe = &policies.probes[&key.0];
-    let variables: Vec<_> = object.iter().map(|object| ("object", &object.json)).collect();
-    let problem = format!("{PROBLEM}{}", problem_key(&key));
-    if probe.when.as_ref().is_some_and(|when| when.holds(&variables) != Ok(true)) {
-        cluster.readings.0.lock().remove(&key);
-        cluster.problems.set(&problem, None);
-        return key;
+    async fn read(
+        &self,
+        probe: &Probe,
+        target: &Target,
+        variables: &Variables<'_>,
+    ) -> Result<Value, Error> {
+        let url = match &probe.url_expression {
+            Some(expression) => expression
+                .text(variables)
+                .map_err(|why| Error::Expression {
+                    field: "urlExpression",
+                    why: why.to_string(),
+                })?,
+            None => probe.url.clone().unwrap_or_default(),
+        };
+        let login = login::read(self.cluster, probe, &target.namespace, variables).await?;
+        Ok(http::read(probe, &url, &login).await?)
     }
-    let reading = tokio::time::timeout(probe.timeout().to_std(), read(cluster, probe, &key.1, &variables)).await;
-    let reading = reading.unwrap_or_else(|_| Err(format!("there was no reply within {}", probe.timeout()))).map(Arc::new);
-    let result = if reading.is_ok() { "ok" } else { "failed" };
-    cluster.state.metrics.probe_readings.get_or_create(&[("probe", key.0.to_string()), ("result", result.into())]).inc();
-    let subject =
-        object.as_ref().map(|object| format!(" for {}/{}", object.meta.namespace, object.meta.name)).unwrap_or_default();
-    cluster.problems.set(&problem, reading.as_ref().err().map(|why| format!("The probe {}{subject} is unknown: {why}", key.0)));
-    let stale = Instant::now() + probe.interval().to_std() * 3;
-    cluster.readings.0.lock().insert(key.clone(), (reading.clone(), stale));
-    if let Some((resource, object)) = probe.for_each.as_ref().zip(object.as_ref()).filter(|_| cluster.may_reconcile()) {
-        for (name, follow) in policies.follows.iter().filter(|(_, follow)| follow.probe == key.0) {
-            apply_follow(cluster, (name, follow), resource, object, &reading).await;
-        }
-    }
-    key
-}
-
-async fn read(cluster: &Cluster, probe: &Probe, namespace: &str, variables: &Variables<'_>) -> Result<Value, String> {
-    let url = match &probe.url_expression {
-        Some(expression) => expression.text(variables).map_err(|why| format!("urlExpression failed: {why}"))?,
-        None => probe.url.clone().unwrap_or_default(),
-    };
-    http::read(probe, &url, &login(cluster, probe, namespace, variables).await?).await
-}
-
-async fn login(cluster: &Cluster, probe: &Probe, namespace: &str, variables: &Variables<'_>) -> Result<Login, String> {
-    let Some(credentials) = &probe.credentials else { return Ok(Login::None) };
-    if namespace.is_empty() {
-        return Err("a cluster-scoped object has no namespace to read a Secret from".into());
-    }
-    let name = credentials.secret_name.text(variables).map_err(|why| format!("credentials.secretName failed: {why}"))?;
-    let secret = cluster
-        .api()
-        .scope(SECRETS, namespace)
-        .get(&name)
-        .await
-        .map_err(|error| format!("its Secret cannot be read; see the chart's secrets: {}", message_of(&error)))?;
-    let secret = secret.ok_or_else(|| format!("the Secret {name} does not exist"))?.value();
-    let decode = |text: &str| String::from_utf8(BASE64_STANDARD.decode(text.split_whitespace().collect::<String>()).ok()?).ok();
-    let field = |key: &Option<String>, default: &str| decode(secret["data"][key.as_deref().unwrap_or(default)].as_str()?);
-    let pem = |text: String| if text.contains("-----BEGIN") { Some(text) } else { decode(&text).filter(|pem| !pem.is_empty()) };
-    let stated = credentials.certificate.as_ref().and_then(|expression| expression.text(variables).ok()).and_then(pem);
-    let certificate = stated.or_else(|| field(&credentials.certificate_key, "tls.crt").and_then(pem));
-    if let Some((certificate, key)) = certificate.zip(field(&credentials.private_key_key, "tls.key").and_then(pem)) {
-        return Ok(Login::Certificate(pki::Credentials { certificate, key, ..pki::Credentials::default() }));
-    }
-    let bearer = field(&credentials.token_key, "token").map(|token| format!("Bearer {}", token.trim()));
-    let user = field(&credentials.username_key, "username").zip(field(&credentials.password_key, "password"));
-    let basic = user.map(|(user, password)| format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{password}"))));
-    bearer
-        .or(basic)
-        .map(Login::Authorization)
-        .ok_or_else(|| format!("the Secret {name} holds no certificate, token, or user name and password"))
-}
-
-async fn apply_follow(
-    cluster: &Cluster,
-    (name, follow): (&Name, &Follow),
-    resource: &ResourceType,
-    object: &CustomObject,
-    reading: &ProbeReading,
-) {
-    let meta = &object.meta;
-    let ResourceType { api_version, kind } = resource.clone();
-    let identity = Arc::new(Identity {
-        api_version,
-        kind,
-        namespace: meta.namespace.clone(),
-        name: meta.name.clone(),
-        uid: meta.uid.clone(),
-        operator: None,
-    });
-    // These repeat at every reading, and one Event for each is enough.
-    let standing = |reason, message| Notice {
-        counts_repeats: false,
-        ..Notice::warning(identity.clone(), reason, format!("Follow {name} {message}"))
-    };
-    let (patch, change) = match reading.clone().and_then(|reply| engine::follow_patch(follow, object, &reply)) {
-        Ok(None) => return,
-        Ok(Some(found)) => found,
-        Err(why) => {
-            cluster.announce(standing("FollowUnknown", format!("changes nothing: {why}")));
-            return;
-        }
-    };
-    let (mode, _) = cluster.state.decide(cluster.asking(), |context| context.mode_in(&meta.namespace)).await;
-    if mode != Mode::Enforce || cluster.state.options.excludes(&meta.namespace) {
-        cluster.announce(standing("WouldFollow", format!("would have {change}")));
-        return;
-    }
-    let Ok(Some(scope)) = cluster.api().find(resource, &meta.namespace).await else { return };
-    cluster.announce(match scope.patch(&meta.name, &patch).await {
-        Ok(_) => {
-            tracing::info!(object = %identity, "Follow {name} {change}");
-            Notice::normal(identity.clone(), "Followed", format!("Follow {name} {change}"))
-        }
-        Err(error) => standing("FollowFailed", format!("could not patch {}: {}", follow.field, message_of(&error))),
-    });
 }

@@ -1,11 +1,14 @@
 //! Reads a cluster once, for the commands that need no installed webhook.
 
-use super::api::{Api, Raw};
-use super::{Reader, message_of, status_of};
-use crate::engine::Options;
-use crate::model::{CustomObject, History, Name, Origin, Source, Workload};
+use super::client::{Api, ApiResult, Collection, Raw};
+use super::lookups::Reader;
+use super::sync::{Room, follow_source};
+use crate::engine::{Context, Options};
+use crate::model::{CustomObject, Kind, Name, ResourceType, Source, Workload};
 use crate::policy::PolicySet;
-use crate::webhook::{Asking, State};
+use crate::runtime::{Cache, LookupPlan, State};
+use crate::store::{History, Origin};
+use anyhow::{Context as _, ensure};
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,80 +25,212 @@ pub struct Snapshot {
     pub reader: Reader,
     /// What could not be read, and why.
     pub gaps: Vec<String>,
-    /// The kind, namespace and name of each object that the label selector takes in.
-    selected: Option<HashSet<(Name, Name, Name)>>,
+    /// The objects that the label selector takes in, if there is one.
+    selected: Option<HashSet<Selected>>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Selected {
+    kind: Name,
+    namespace: Name,
+    name: Name,
+}
+
+/// A snapshot while it is being read.
+struct Loader<'a> {
+    api: &'a Api,
+    selection: &'a Selection,
+    cache: Cache,
+    gaps: Vec<String>,
+    selected: HashSet<Selected>,
 }
 
 impl Snapshot {
-    pub async fn take(api: Api, selection: &Selection, policies: PolicySet) -> anyhow::Result<Self> {
+    pub async fn take(
+        api: Api,
+        selection: &Selection,
+        policies: PolicySet,
+        options: Options,
+    ) -> anyhow::Result<Self> {
         let types = policies.watched_types();
-        let state = State::new(Options::default(), policies, Origin::Cluster);
-        state.cache.write().history = History::loaded();
-        let (mut gaps, mut selected) = (Vec::new(), HashSet::new());
-        let mut select = |kind: &str, raw: Raw| selected.extend([(kind.into(), raw.namespace().into(), raw.name().into())]);
+        let mut cache = Cache::new(policies, Origin::Cluster);
+        cache.history = History::loaded();
+        let mut loader = Loader {
+            api: &api,
+            selection,
+            cache,
+            gaps: Vec::new(),
+            selected: HashSet::new(),
+        };
         for source in Source::ALL {
-            // A Lease, and so the Role that grants it, may be in any namespace.
-            let scope = api.source(source, if Source::RBAC.contains(&source) { "" } else { &selection.namespace });
-            let listed = scope.each(|raw| match source.parse(raw.json()) {
-                Ok(object) => drop(state.cache.write().inventory.set(source, raw.namespace(), raw.name(), Some(object))),
-                Err(error) => {
-                    gaps.push(format!("{} {}/{} cannot be read: {error}", source.names().1, raw.namespace(), raw.name()))
-                }
-            });
-            match listed.await {
-                Ok(()) => drop(state.cache.write().inventory.unread.remove(&source)),
-                Err(error) if status_of(&error) == Some(403) && !matches!(source, Source::Workloads(_)) => {
-                    gaps.push(format!("{} cannot be read, so findings that depend on them are left out", source.plural()));
-                    continue;
-                }
-                Err(error) => anyhow::bail!("cannot list {}: {}", source.plural(), message_of(&error)),
-            }
-            if let Some(labels) = selection.labels.as_ref().filter(|_| matches!(source, Source::Workloads(_) | Source::Budgets)) {
-                let listed = scope.labelled(labels).each(|raw| select(source.names().1, raw)).await;
-                listed.map_err(|error| anyhow::anyhow!("cannot select by `{labels}`: {}", message_of(&error)))?;
-            }
+            loader.read_source(source).await?;
         }
         for resource in &types {
-            let read = async {
-                let Some(scope) = api.find(resource, &selection.namespace).await? else { return Ok(()) };
-                let keep = |raw: Raw| {
-                    state.cache.write().inventory.set_custom(
-                        resource,
-                        raw.namespace(),
-                        raw.name(),
-                        CustomObject::parse(raw.json()).ok().map(Arc::new),
-                    )
-                };
-                scope.each(keep).await?;
-                scope.labelled(selection.labels.as_deref().unwrap_or_default()).each(|raw| select(&resource.kind, raw)).await
-            };
-            gaps.extend(read.await.err().map(|error| format!("{resource} cannot be read: {}", message_of(&error))));
+            if let Err(error) = loader.read_custom(resource).await {
+                loader
+                    .gaps
+                    .push(format!("{resource} cannot be read: {error}"));
+            }
         }
-        let is_missing = {
-            let inventory = &state.cache.read().inventory;
-            !selection.namespace.is_empty()
-                && !inventory.unread.contains(&Source::Namespaces)
-                && inventory.namespace(&selection.namespace).is_none()
-        };
-        anyhow::ensure!(!is_missing, "the namespace {} does not exist", selection.namespace);
-        Ok(Self { state, reader: Reader::new(api), gaps, selected: selection.labels.is_some().then_some(selected) })
+        let Loader {
+            cache,
+            gaps,
+            selected,
+            ..
+        } = loader;
+
+        let namespace = &selection.namespace;
+        let may_exist = namespace.is_empty()
+            || cache.inventory.unread.contains(&Source::Namespaces)
+            || cache.inventory.namespace(namespace).is_some();
+        ensure!(may_exist, "the namespace {namespace} does not exist");
+        Ok(Self {
+            state: State::start(options, cache)?,
+            reader: Reader::new(api),
+            gaps,
+            selected: selection.labels.is_some().then_some(selected),
+        })
     }
 
     pub fn selects(&self, kind: &str, namespace: &str, name: &str) -> bool {
-        self.selected.as_ref().is_none_or(|selected| selected.contains(&(kind.into(), namespace.into(), name.into())))
+        let object = Selected {
+            kind: kind.into(),
+            namespace: namespace.into(),
+            name: name.into(),
+        };
+        self.selected
+            .as_ref()
+            .is_none_or(|selected| selected.contains(&object))
     }
 
     /// The selected workloads, by namespace, kind and name.
     pub fn workloads(&self) -> Vec<Arc<Workload>> {
-        let inventory = &self.state.cache.read().inventory;
-        let all: Vec<_> =
-            inventory.judged_namespaces().iter().flat_map(|namespace| inventory.workloads_in(namespace)).cloned().collect();
-        all.into_iter()
-            .filter(|workload| self.selects(workload.kind.name(), &workload.meta.namespace, &workload.meta.name))
-            .collect()
+        let inventory = &self.state.cache().inventory;
+        let mut workloads = Vec::new();
+        for namespace in inventory.judged_namespaces() {
+            workloads.extend(inventory.workloads_in(&namespace).cloned());
+        }
+        workloads.retain(|workload| {
+            self.selects(
+                workload.kind.name(),
+                &workload.meta.namespace,
+                &workload.meta.name,
+            )
+        });
+        workloads
     }
 
-    pub fn asking(&self, patience: Duration) -> Asking<'_> {
-        Asking { backend: &self.reader, deadline: tokio::time::Instant::now() + patience, reviews_access: false }
+    /// Decides, with lookups for up to `patience`.
+    pub async fn decide<T>(&self, patience: Duration, decide: impl Fn(Context) -> T) -> T {
+        let plan = LookupPlan {
+            lookups: &self.reader,
+            deadline: tokio::time::Instant::now() + patience,
+            reviews_access: false,
+        };
+        self.state.decide(plan, decide).await.outcome
+    }
+
+    /// Keeps the workloads current, for as long as the future runs.
+    pub async fn follow_workloads(&self, namespace: &str) {
+        let room = Room::within(None);
+        let follow = |kind| {
+            let source = Source::Workloads(kind);
+            follow_source(
+                self.reader.api.source(source, namespace),
+                source,
+                &self.state,
+                &room,
+            )
+        };
+        futures::future::join_all(Kind::ALL.map(follow)).await;
+    }
+}
+
+impl Loader<'_> {
+    async fn read_source(&mut self, source: Source) -> anyhow::Result<()> {
+        let (_, kind, plural) = source.names();
+        // A Lease, and so the Role that grants it, may be in any namespace.
+        let namespace = if Source::RBAC.contains(&source) {
+            ""
+        } else {
+            &self.selection.namespace
+        };
+        let collection = self.api.source(source, namespace);
+        let summarize = |raw: &Raw| {
+            Some((
+                Name::from(raw.namespace()),
+                Name::from(raw.name()),
+                source.parse(raw.json()),
+            ))
+        };
+        let objects = match collection.list(summarize).await {
+            Ok(objects) => objects,
+            Err(error) if error.is_forbidden() && !matches!(source, Source::Workloads(_)) => {
+                self.gaps.push(format!(
+                    "{plural} cannot be read, so findings that depend on them are left out"
+                ));
+                return Ok(());
+            }
+            Err(error) => anyhow::bail!("cannot list {plural}: {error}"),
+        };
+        let inventory = &mut self.cache.inventory;
+        for (namespace, name, object) in objects {
+            match object {
+                Ok(object) => {
+                    inventory.set(source, &namespace, &name, Some(object));
+                }
+                Err(error) => {
+                    self.gaps
+                        .push(format!("{kind} {namespace}/{name} cannot be read: {error}"));
+                    inventory.set_unreadable(source, &namespace, &name);
+                }
+            }
+        }
+        self.cache.mark_current(source);
+
+        if let Some(labels) = &self.selection.labels
+            && matches!(source, Source::Workloads(_) | Source::Budgets)
+        {
+            self.select(collection, kind, labels)
+                .await
+                .with_context(|| format!("cannot select by `{labels}`"))?;
+        }
+        Ok(())
+    }
+
+    async fn read_custom(&mut self, resource: &ResourceType) -> ApiResult<()> {
+        let Some(collection) = self.api.find(resource, &self.selection.namespace).await? else {
+            return Ok(());
+        };
+        for object in collection
+            .list(|raw| Some(CustomObject::parse(raw.json())))
+            .await?
+        {
+            let object = Arc::new(object?);
+            let meta = &object.meta;
+            self.cache.inventory.set_custom(
+                resource,
+                &meta.namespace,
+                &meta.name,
+                Some(object.clone()),
+            );
+        }
+        match &self.selection.labels {
+            Some(labels) => self.select(collection, &resource.kind, labels).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn select(&mut self, collection: Collection, kind: &str, labels: &str) -> ApiResult<()> {
+        let identify = |raw: &Raw| {
+            Some(Selected {
+                kind: kind.into(),
+                namespace: raw.namespace().into(),
+                name: raw.name().into(),
+            })
+        };
+        self.selected
+            .extend(collection.labelled(labels).list(identify).await?);
+        Ok(())
     }
 }

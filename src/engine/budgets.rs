@@ -1,11 +1,24 @@
 //! Which generated PodDisruptionBudgets a namespace should have.
+//!
+//! [`plan_budgets`] compares each workload with the budget that this installation made for it, and lists the changes.
+//! It plans nothing while anything that it depends on is unknown. `ownership` says which budgets are this
+//! installation's to change, and `manifest` what they look like.
+
+mod manifest;
+mod ownership;
+
+pub(super) use manifest::suffixed_name;
+pub use ownership::InstallationId;
 
 use super::judge::Judge;
 use super::{Context, Identity, Mode};
-use crate::model::{Budget, Kind, Name, Pod, Source, Workload, keys, stable_hash};
+use crate::analysis::Subject;
+use crate::model::{Budget, Kind, Name, Pod, Source, Workload};
 use crate::policy::Action;
-use crate::rules::{self, RuleId, Settings};
-use serde_json::{Value, json};
+use crate::rules::{self, BUDGET_EXPIRES_AFTER, RuleId};
+use json_patch::PatchOperation;
+use k8s_openapi::api::policy::v1::PodDisruptionBudget;
+use ownership::Ownership;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -17,12 +30,17 @@ pub enum BudgetChange {
     Await(Name),
     Create {
         workload: Arc<Identity>,
-        budget: Value,
+        budget: Box<PodDisruptionBudget>,
     },
-    /// Puts right a budget's spec or owner, by this JSON patch.
+    /// The workload should get a budget, but someone else's has the name.
+    NameTaken {
+        workload: Arc<Identity>,
+        name: String,
+    },
+    /// Puts right a budget's spec, owner or installation.
     Update {
         name: String,
-        patch: Value,
+        patch: Vec<PatchOperation>,
     },
     Withdraw {
         budget: Arc<Budget>,
@@ -38,147 +56,247 @@ pub enum BudgetChange {
     },
 }
 
-/// A name that no chart would choose, within the length that the API server allows.
-pub(super) fn suffixed_name(workload: &Workload, suffix: &str) -> String {
-    let (name, kind) = (workload.meta.name.as_str(), workload.kind.name().to_lowercase());
-    match name.get(..200).filter(|_| name.len() > 220) {
-        Some(start) => format!("{start}{:016x}-{kind}-{suffix}", stable_hash(&[name])),
-        None => format!("{name}-{kind}-{suffix}"),
-    }
-}
-
 /// `is_due` says whether a workload has been uncovered for long enough.
-pub fn plan_budgets(context: Context, namespace: &str, is_due: &dyn Fn(&Workload) -> bool) -> Vec<BudgetChange> {
+pub fn plan_budgets(
+    context: Context,
+    namespace: &str,
+    is_due: &dyn Fn(&Workload) -> bool,
+) -> Vec<BudgetChange> {
     let (view, inventory) = (context.view, context.view.inventory);
-    let sources = Kind::ALL.map(Source::Workloads).into_iter().chain([Source::Budgets]);
     let (mode, unknown) = view.noting_unknown(|| {
-        for source in sources {
-            view.read(source);
+        for kind in Kind::ALL {
+            view.read(Source::Workloads(kind));
         }
+        view.read(Source::Budgets);
         context.mode_in(namespace)
     });
-    if unknown.is_some() || context.is_terminating(namespace) {
+    // A budget that cannot be read may cover any pod here.
+    let has_unreadable_budget = inventory
+        .unreadable_in(Source::Budgets, namespace)
+        .is_some();
+    if unknown.is_some() || has_unreadable_budget || context.is_terminating(namespace) {
         return Vec::new();
     }
-    let (own, foreign): (Vec<_>, Vec<_>) = inventory.budgets_in(namespace).partition(|budget| budget.meta.is_made_by_keelhold());
-    let mut own: BTreeMap<&str, &Arc<Budget>> = own.into_iter().map(|budget| (budget.meta.name.as_str(), budget)).collect();
     let is_enforced = mode == Mode::Enforce && !context.options.excludes(namespace);
-    let plan = Plan { context, pods_of_others: pods_under_other_budgets(context, namespace, &foreign) };
-    let mut changes = Vec::new();
-    for workload in inventory.workloads_in(namespace).filter(|workload| is_enforced && workload.kind != Kind::DaemonSet) {
-        let name = suffixed_name(workload, "keelhold");
-        changes.extend(plan.change(workload, own.remove(name.as_str()), name, is_due(workload)));
+    let ownership = Ownership::new(context, is_enforced);
+    let (own, foreign): (Vec<_>, Vec<_>) = inventory
+        .budgets_in(namespace)
+        .partition(|budget| ownership.is_own(budget));
+    if !is_enforced {
+        let why = "Keelhold does not enforce in this namespace";
+        return own
+            .into_iter()
+            .map(|budget| withdrawal(context, budget, why))
+            .collect();
     }
-    let why = if is_enforced { "its workload is gone" } else { "Keelhold does not enforce in this namespace" };
-    changes.extend(own.into_values().map(|budget| BudgetChange::Withdraw {
-        budget: budget.clone(),
-        workload: None,
-        why: why.into(),
-    }));
+
+    let planner = Planner {
+        context,
+        ownership,
+        pods_of_others: pods_under_other_budgets(context, namespace, &foreign),
+    };
+    let mut unclaimed: BTreeMap<&str, &Arc<Budget>> = own
+        .into_iter()
+        .map(|budget| (budget.meta.name.as_str(), budget))
+        .collect();
+    let mut changes = Vec::new();
+    for workload in inventory.workloads_in(namespace) {
+        if workload.kind == Kind::DaemonSet {
+            continue;
+        }
+        let name = suffixed_name(workload, "keelhold");
+        changes.extend(match unclaimed.remove(name.as_str()) {
+            Some(budget) => planner.review(workload, budget),
+            None => planner.propose(workload, name, is_due(workload)),
+        });
+    }
+    for budget in unclaimed.into_values() {
+        if !has_unreadable_owner(context, budget) {
+            changes.push(withdrawal(context, budget, "its workload is gone"));
+        }
+    }
     changes
 }
 
-/// A budget that matches no template can still cover pods, by labels that they get later or kept from an old revision.
-fn pods_under_other_budgets<'a>(context: Context<'a>, namespace: &str, foreign: &[&Arc<Budget>]) -> Vec<&'a Pod> {
-    let selectors = foreign
-        .iter()
-        .filter(|budget| budget.expected_pods + budget.current_healthy > 0)
-        .filter_map(|budget| budget.selector.as_ref());
-    let unexplained = selectors.filter(|selector| context.view.inventory.workloads_selected_by(namespace, selector).is_empty());
-    unexplained.flat_map(|selector| context.view.pods(namespace, selector).unwrap_or_default()).collect()
+/// A withdrawal that is announced on the budget's workload, if that still exists.
+fn withdrawal(context: Context, budget: &Arc<Budget>, why: &str) -> BudgetChange {
+    let workload = budget.meta.controller().and_then(|owner| {
+        let kind = Kind::from_name(&owner.kind)?;
+        context
+            .view
+            .inventory
+            .workload(kind, &budget.meta.namespace, &owner.name)
+    });
+    BudgetChange::Withdraw {
+        budget: budget.clone(),
+        workload: workload
+            .map(|workload| Judge::of_workload(context, &context.subject(workload)).object),
+        why: why.into(),
+    }
 }
 
-struct Plan<'a> {
+/// A workload that cannot be read is not gone, so its budget stays.
+fn has_unreadable_owner(context: Context, budget: &Budget) -> bool {
+    let Some(owner) = budget.meta.controller() else {
+        return false;
+    };
+    Kind::from_name(&owner.kind).is_some_and(|kind| {
+        let inventory = context.view.inventory;
+        inventory.is_unreadable(Source::Workloads(kind), &budget.meta.namespace, &owner.name)
+    })
+}
+
+/// A budget that matches no template can still cover pods, by labels that they get later or kept from an old revision.
+fn pods_under_other_budgets<'a>(
     context: Context<'a>,
+    namespace: &str,
+    foreign: &[&Arc<Budget>],
+) -> Vec<&'a Pod> {
+    let view = context.view;
+    foreign
+        .iter()
+        .filter(|budget| budget.expected_pods + budget.current_healthy > 0)
+        .filter_map(|budget| budget.selector.as_ref())
+        .filter(|selector| {
+            view.inventory
+                .workloads_selected_by(namespace, selector)
+                .is_empty()
+        })
+        .flat_map(|selector| view.pods(namespace, selector).unwrap_or_default())
+        .collect()
+}
+
+struct Planner<'a> {
+    context: Context<'a>,
+    ownership: Ownership,
     pods_of_others: Vec<&'a Pod>,
 }
 
-impl Plan<'_> {
-    fn change(
-        &self,
-        workload: &Arc<Workload>,
-        existing: Option<&Arc<Budget>>,
-        name: String,
-        is_due: bool,
-    ) -> Option<BudgetChange> {
+impl Planner<'_> {
+    /// For a workload that has no generated budget.
+    fn propose(&self, workload: &Workload, name: String, is_due: bool) -> Option<BudgetChange> {
         let view = self.context.view;
-        if existing.is_none() && workload.desired() < 2 && view.inventory.autoscaler_of(workload).is_none() {
+        if workload.desired() < 2 || view.history.budget_expired(workload) {
             return None;
         }
         let subject = self.context.subject(workload);
         let judge = Judge::of_workload(self.context, &subject);
-        let settings = judge.config(RULE).settings;
-        let mut covering = view.inventory.budgets_covering(&workload.meta.namespace, &workload.pod.labels).into_iter();
-        let objection = if judge.config(RULE).action != Action::Fix || judge.exemption(RULE).is_some() {
-            Some("the policy does not ask for one".into())
-        } else if workload.meta.is_terminating() || workload.desired() < 2 || !rules::wants_budget(&subject) {
-            Some("the workload has fewer than two pods that can be Ready".into())
-        } else if let Some(other) = covering.find(|budget| !budget.meta.is_made_by_keelhold()) {
-            Some(format!("the budget {} covers the same pods", other.meta.name))
-        } else if self.pods_of_others.iter().any(|pod| workload.selector.matches(&pod.meta.labels)) {
-            Some("another budget covers some of the same pods".into())
-        } else {
-            rules::budget_obstacle(&subject)
-        };
+        let config = judge.config(RULE);
+        if config.action != Action::Fix || self.objection(&subject, &judge).is_some() {
+            return None;
+        }
         let identity = judge.object.clone();
-        let Some(budget) = existing.cloned() else {
-            let is_safe = || {
-                view.pods(&workload.meta.namespace, &workload.selector)
-                    .is_some_and(|pods| pods.iter().all(|pod| pod.is_finished() || workload.owns(pod)))
-            };
-            let is_wanted = objection.is_none() && !view.history.budget_expired(workload);
-            return is_wanted.then(|| match is_due && is_safe() {
-                true => BudgetChange::Create { workload: identity, budget: manifest(workload, &name, &settings) },
-                false => BudgetChange::Await(workload.meta.uid.clone()),
-            });
-        };
-        if let Some(why) = objection {
-            return Some(BudgetChange::Withdraw { budget, workload: Some(identity), why });
-        }
-        if budget.sync_failed
-            && view
-                .pods(&workload.meta.namespace, &workload.selector)
-                .is_some_and(|pods| !pods.iter().all(|pod| workload.owns(pod)))
+        let namespace = &workload.meta.namespace;
+        if view
+            .inventory
+            .get(Source::Budgets, namespace, &name)
+            .is_some()
         {
-            return Some(BudgetChange::Withdraw {
-                budget,
-                workload: Some(identity),
-                why: "it takes in pods of another owner".into(),
+            return Some(BudgetChange::NameTaken {
+                workload: identity,
+                name,
             });
         }
-        if budget.closed_since.is_some_and(|since| view.now >= settings.expires_after().after(since))
-            && workload.status.available < workload.desired()
-        {
-            let why =
-                format!("it has allowed no eviction for {}; it returns when the workload is healthy", settings.expires_after());
-            return Some(BudgetChange::Expire { budget, workload: workload.clone(), identity, why });
+        if !is_due || self.selects_only_own_pods(workload) != Some(true) {
+            return Some(BudgetChange::Await(workload.meta.uid.clone()));
         }
-        let wanted = manifest(workload, &name, &settings);
-        let is_right = budget.meta.controller().is_some_and(|owner| owner.uid == workload.meta.uid)
-            && crate::model::parse::<Budget>(&wanted.to_string()).is_ok_and(|wanted| wanted.has_same_spec(&budget));
-        let patch = || {
-            json!([
-                {"op": "test", "path": "/metadata/uid", "value": budget.meta.uid},
-                {"op": "add", "path": "/metadata/ownerReferences", "value": wanted["metadata"]["ownerReferences"]},
-                {"op": "add", "path": "/spec", "value": wanted["spec"]},
-            ])
-        };
-        (!is_right).then(|| BudgetChange::Update { name, patch: patch() })
+        let installation = &self.context.options.installation;
+        Some(BudgetChange::Create {
+            workload: identity,
+            budget: Box::new(manifest::budget(
+                workload,
+                &name,
+                &config.settings,
+                installation,
+            )),
+        })
     }
-}
 
-fn manifest(workload: &Workload, name: &str, settings: &Settings) -> Value {
-    let meta = &workload.meta;
-    json!({
-        "apiVersion": "policy/v1",
-        "kind": Budget::KIND,
-        "metadata": {
-            "name": name,
-            "namespace": meta.namespace,
-            "labels": {keys::MANAGED_BY: "keelhold"},
-            // No blockOwnerDeletion: clusters that police owner references would ask for rights on the finalizers.
-            "ownerReferences": [{"apiVersion": "apps/v1", "kind": workload.kind.name(), "name": meta.name, "uid": meta.uid, "controller": true}],
-        },
-        "spec": rules::budget_spec(workload, settings),
-    })
+    /// For a workload that has one.
+    fn review(&self, workload: &Arc<Workload>, budget: &Arc<Budget>) -> Option<BudgetChange> {
+        let context = self.context;
+        let subject = context.subject(workload);
+        let judge = Judge::of_workload(context, &subject);
+        let mut objection = self.objection(&subject, &judge);
+        if objection.is_none()
+            && budget.sync_failed
+            && self.selects_only_own_pods(workload) == Some(false)
+        {
+            objection = Some("it takes in pods of another owner".into());
+        }
+        if let Some(why) = objection {
+            return Some(BudgetChange::Withdraw {
+                budget: budget.clone(),
+                workload: Some(judge.object),
+                why,
+            });
+        }
+
+        let settings = judge.config(RULE).settings;
+        let expires_after = settings.get(&BUDGET_EXPIRES_AFTER);
+        let is_overdue = budget
+            .closed_since
+            .get()
+            .is_some_and(|since| context.view.now >= expires_after.after(since));
+        if is_overdue && workload.status.available < workload.desired() {
+            return Some(BudgetChange::Expire {
+                budget: budget.clone(),
+                workload: workload.clone(),
+                identity: judge.object,
+                why: format!(
+                    "it has allowed no eviction for {expires_after}; it returns when the workload is healthy"
+                ),
+            });
+        }
+
+        let name = budget.meta.name.to_string();
+        let wanted = manifest::budget(workload, &name, &settings, &context.options.installation);
+        let patch = manifest::correction(budget, &wanted)?;
+        Some(BudgetChange::Update { name, patch })
+    }
+
+    /// Why the workload must not have a generated budget.
+    fn objection(&self, subject: &Subject, judge: &Judge) -> Option<String> {
+        let workload = subject.workload;
+        // `deny` makes no budget, but tightening a policy must not take one away.
+        if judge.config(RULE).action < Action::Fix || judge.exemption(RULE).is_some() {
+            return Some("the policy does not ask for one".into());
+        }
+        if workload.meta.is_terminating() || workload.desired() < 2 || !rules::wants_budget(subject)
+        {
+            return Some("the workload has fewer than two pods that can be Ready".into());
+        }
+        let inventory = self.context.view.inventory;
+        let covering = inventory.budgets_covering(&workload.meta.namespace, &workload.pod.labels);
+        if let Some(other) = covering
+            .iter()
+            .find(|budget| !self.ownership.is_own(budget))
+        {
+            return Some(format!(
+                "the budget {} covers the same pods",
+                other.meta.name
+            ));
+        }
+        let is_selected = |pod: &&Pod| workload.selector.matches(&pod.meta.labels);
+        if self.pods_of_others.iter().any(is_selected) {
+            return Some("another budget covers some of the same pods".into());
+        }
+        rules::budget_obstacle(subject)
+    }
+
+    /// `None` if that cannot be told.
+    fn selects_only_own_pods(&self, workload: &Workload) -> Option<bool> {
+        let view = self.context.view;
+        let (is_all_own, unknown) = view.noting_unknown(|| {
+            let pods = view.pods(&workload.meta.namespace, &workload.selector)?;
+            Some(
+                pods.iter()
+                    .all(|pod| pod.is_finished() || view.owns(workload, pod)),
+            )
+        });
+        if unknown.is_some() {
+            return None;
+        }
+        is_all_own
+    }
 }

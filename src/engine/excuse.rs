@@ -1,20 +1,28 @@
 //! The denials that must not stand: those that would strand an operator or freeze an existing offender.
+//!
+//! Rules and policies judge an object as if it were new. This module then looks at what came before the request (the
+//! stored object, its siblings and the history), and turns a denial into a warning that says why it passed.
 
 use super::judge::{Judge, spec_rules};
 use super::{Context, Finding, Verdict};
-use crate::model::{Fact, Meta, Source, Workload, keys};
-use crate::rules::{RuleId, Subject};
+use crate::analysis::Subject;
+use crate::model::{Meta, Source, Workload, keys};
+use crate::rules::RuleId;
+use crate::store::Fact;
 
 /// Each may cost a request to the API server.
 const MOST_SIBLINGS_CHECKED: usize = 16;
 
 fn denials(findings: &mut [Finding]) -> impl Iterator<Item = &mut Finding> {
-    findings.iter_mut().filter(|finding| finding.verdict == Verdict::Deny)
+    findings
+        .iter_mut()
+        .filter(|finding| finding.verdict == Verdict::Deny)
 }
 
 /// Whether a workload violates a rule, with the settings that `judge` gives it, exempt or not.
 fn violates(judge: &Judge, subject: &Subject, rule: RuleId) -> bool {
-    spec_rules(rule.rule().check).is_some_and(|check| !check(subject, &judge.config(rule).settings).is_empty())
+    spec_rules(rule.rule().check)
+        .is_some_and(|check| !check(subject, &judge.config(rule).settings).is_empty())
 }
 
 pub(super) fn restore(meta: &Meta, findings: &mut [Finding]) {
@@ -32,9 +40,15 @@ pub(super) fn creation(context: Context, workload: &Workload, findings: &mut [Fi
     }
 }
 
-fn why_creation_passes(context: Context, workload: &Workload, rule: RuleId) -> Option<&'static str> {
+fn why_creation_passes(
+    context: Context,
+    workload: &Workload,
+    rule: RuleId,
+) -> Option<&'static str> {
     let view = context.view;
-    if view.is_live() && (!view.history.is_loaded || view.read(Source::Workloads(workload.kind)).is_none()) {
+    if view.is_live()
+        && (!view.history.is_loaded || view.read(Source::Workloads(workload.kind)).is_none())
+    {
         view.note_unknown("records");
         return Some("Keelhold cannot yet tell whether it replaces another");
     }
@@ -43,26 +57,47 @@ fn why_creation_passes(context: Context, workload: &Workload, rule: RuleId) -> O
         violates(&Judge::of_workload(context, &subject), &subject, rule)
     };
     if let Some(owner) = workload.meta.operator() {
-        let siblings: Vec<_> = view.inventory.workloads_owned_by(&owner.uid).collect();
-        if siblings.iter().any(|sibling| !sibling.is(workload) && has_finding(sibling)) {
+        let siblings = view.inventory.workloads_owned_by(&owner.uid);
+        let siblings: Vec<&Workload> = siblings.map(|sibling| &**sibling).collect();
+        if siblings
+            .iter()
+            .any(|sibling| !sibling.is(workload) && has_finding(sibling))
+        {
             return Some("its owner's other workloads have the same finding");
         }
-        // The watch may not have brought the deletion yet.
-        let is_gone = |sibling: &&&std::sync::Arc<Workload>| match view.fresh_workload(sibling.key()) {
-            Fact::Known(fresh) => fresh.meta.is_terminating(),
-            Fact::Absent | Fact::Unknown => true,
-        };
-        let nearby = siblings.iter().filter(|sibling| sibling.meta.namespace == workload.meta.namespace);
         if view.history.owner_lost_workload(workload, view.now)
             || siblings.iter().any(|sibling| sibling.is(workload))
-            || nearby.take(MOST_SIBLINGS_CHECKED).filter(is_gone).count() > 0
+            || may_have_lost_one(context, &siblings, &workload.meta.namespace)
         {
             return Some("its operator is replacing a workload, and a denial would leave none");
         }
     }
-    let stored = view.inventory.workload(workload.kind, &workload.meta.namespace, &workload.meta.name);
-    (view.history.had_finding(workload, rule.name(), view.now) || stored.is_some_and(|stored| has_finding(stored)))
-        .then_some("the workload that it replaces had the same finding")
+    let meta = &workload.meta;
+    let stored = view
+        .inventory
+        .workload(workload.kind, &meta.namespace, &meta.name);
+    if view.history.had_finding(workload, rule.name(), view.now)
+        || stored.is_some_and(|stored| has_finding(stored))
+    {
+        return Some("the workload that it replaces had the same finding");
+    }
+    None
+}
+
+/// Reads the siblings again, since the watch may not have brought a deletion yet.
+fn may_have_lost_one(context: Context, siblings: &[&Workload], namespace: &str) -> bool {
+    let nearby = siblings
+        .iter()
+        .filter(|sibling| sibling.meta.namespace == namespace);
+    let mut is_one_gone = false;
+    // No early return, so that all of the lookups are made in one round.
+    for sibling in nearby.take(MOST_SIBLINGS_CHECKED) {
+        is_one_gone |= match context.view.fresh_workload(sibling.key()) {
+            Fact::Known(fresh) => fresh.meta.is_terminating(),
+            Fact::Absent | Fact::Unknown => true,
+        };
+    }
+    is_one_gone
 }
 
 #[derive(Clone, Copy)]
@@ -73,23 +108,38 @@ pub(super) struct Update<'a> {
 }
 
 pub(super) fn update(context: Context, update: &Update, findings: &mut [Finding]) {
-    let (Update { workload, old, user }, view) = (*update, context.view);
+    let Update {
+        workload,
+        old,
+        user,
+    } = *update;
+    let view = context.view;
     let old_subject = context.subject(old);
     let old_judge = Judge::of_workload(context, &old_subject);
     let is_template_changed = workload.template_hash != old.template_hash;
     let follows_from_scaling = |rule| {
-        let scaled = Workload { replicas: workload.replicas, ..old.clone() };
+        let scaled = Workload {
+            replicas: workload.replicas,
+            ..old.clone()
+        };
         violates(&old_judge, &context.subject(&scaled), rule)
     };
     for finding in findings.iter_mut() {
-        let is_old = finding.verdict < Verdict::Warn || violates(&old_judge, &old_subject, finding.rule);
-        finding.is_new = !is_old || is_template_changed;
+        let is_old =
+            finding.verdict < Verdict::Warn || violates(&old_judge, &old_subject, finding.rule);
+        // What was a race only during rollouts is now one all the time.
+        let is_worse = finding.rule == RuleId::MissingLeaderElection
+            && workload.desired() > old.desired().max(1);
+        finding.is_new = !is_old || is_template_changed || is_worse;
         if finding.verdict != Verdict::Deny {
             continue;
         }
         if is_old || old.meta.is_terminating() {
             finding.excuse("it already had this finding");
-        } else if view.history.had_finding(workload, finding.rule.name(), view.now) {
+        } else if view
+            .history
+            .had_finding(workload, finding.rule.name(), view.now)
+        {
             finding.excuse("it had this finding within the last 24 hours");
         } else if workload.desired() > old.desired() && follows_from_scaling(finding.rule) {
             finding.excuse("scaling up is never denied");
@@ -108,7 +158,10 @@ pub(super) fn update(context: Context, update: &Update, findings: &mut [Finding]
 
 /// For objects without a history: only what the stored object did not have is new, and can be denied.
 pub(super) fn unchanged(old: &[Finding], findings: &mut [Finding]) {
-    for finding in findings.iter_mut().filter(|finding| old.iter().any(|old| old.rule == finding.rule)) {
+    for finding in findings
+        .iter_mut()
+        .filter(|finding| old.iter().any(|old| old.rule == finding.rule))
+    {
         finding.is_new = false;
         finding.excuse("it already had this finding");
     }

@@ -1,7 +1,7 @@
 //! A rule's violation, with what the policies make of it.
 
 use super::Mode;
-use crate::model::{Name, Owner};
+use crate::model::{Name, Owner, listed};
 use crate::policy::Target;
 use crate::rules::{Fix, RuleId};
 use std::fmt;
@@ -35,7 +35,11 @@ impl Identity {
 impl fmt::Display for Identity {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let separator = if self.namespace.is_empty() { "" } else { "/" };
-        write!(f, "{} {}{separator}{}", self.kind, self.namespace, self.name)
+        write!(
+            f,
+            "{} {}{separator}{}",
+            self.kind, self.namespace, self.name
+        )
     }
 }
 
@@ -69,10 +73,24 @@ pub struct Finding {
     pub verdict: Verdict,
     pub object: Arc<Identity>,
     pub path: String,
+    /// The whole sentence that a person reads. It includes the caveat, the withheld fix and the excuse,
+    /// which code reads from their own fields.
     pub message: String,
     pub help: String,
+    /// The help ends in a command to paste, so no full stop may follow it.
+    pub ends_in_command: bool,
+    /// The `Policy` that gave the rule its action, or the `Gate` that holds.
+    pub policy: Option<Name>,
     /// Present exactly when the verdict is `Fix`.
     pub fix: Option<Fix>,
+    /// What could not be checked about the fix.
+    pub caveat: Option<&'static str>,
+    /// Why the fix that the policy asks for was not made.
+    pub withheld_fix: Option<String>,
+    /// Why what the policy denies was only warned about.
+    pub excuse: Option<String>,
+    /// The reason that was given for it. Present exactly when the verdict is `Exempt`.
+    pub exemption: Option<String>,
     /// Denied only because its fix is unsafe, which holds only when pods are being made anyway.
     pub is_fallback_denial: bool,
     /// The client has not been told of it before.
@@ -82,30 +100,80 @@ pub struct Finding {
 impl Finding {
     /// Turns a denial into a warning that says why it passed.
     pub(super) fn excuse(&mut self, why: &str) {
-        if self.verdict == Verdict::Deny {
-            self.verdict = Verdict::Warn;
-            self.message = format!("{} (allowed because {why})", self.message);
+        if self.verdict != Verdict::Deny {
+            return;
         }
+        self.verdict = Verdict::Warn;
+        self.message += &format!(" (allowed because {why})");
+        self.excuse = Some(why.into());
     }
 
     /// Turns a fix into a warning that says why it was not made.
-    pub(super) fn withhold_fix(&mut self, why: &str) {
-        (self.verdict, self.fix) = (Verdict::Warn, None);
-        self.message = format!("{}; not fixed, because {why}", self.message);
+    pub fn withhold_fix(&mut self, why: &str) {
+        self.verdict = Verdict::Warn;
+        self.fix = None;
+        self.message += &format!("; not fixed, because {why}");
+        self.withheld_fix = Some(why.into());
+    }
+
+    /// The policy to name in a denial. A gate's message names the gate already.
+    pub fn denying_policy(&self) -> Option<&str> {
+        if self.verdict != Verdict::Deny || self.rule == RuleId::Gate {
+            return None;
+        }
+        self.policy.as_deref()
     }
 
     /// One line for a client, a log or an Event.
     pub fn text(&self, mode: Mode) -> String {
-        let tense = if mode == Mode::Enforce { "will" } else { "would" };
-        let action = match (&self.fix, self.verdict) {
-            (Some(Fix::InjectFlag { flag, .. }), _) if mode == Mode::Enforce => format!(" Keelhold added {flag}."),
-            (Some(Fix::InjectFlag { flag, .. }), _) => format!(" Keelhold would add {flag}."),
-            (Some(Fix::CreateBudget), _) => format!(" Keelhold {tense} create one unless another appears."),
-            (Some(Fix::HandOver), _) => format!(" Keelhold {tense} hand its running pods over to its successor."),
-            (None, Verdict::Deny) if mode != Mode::Enforce => " Enforce mode would deny this.".into(),
-            (None, _) => String::new(),
+        let mut text = format!("[{}] {}: {}.", self.rule, self.object, self.message);
+        if let Some(action) = self.action_sentence(mode) {
+            text += " ";
+            text += &action;
+        }
+        text += " ";
+        text += match self.fix {
+            // The help would ask for what has just been done.
+            Some(Fix::InjectFlag { .. }) if mode == Mode::Enforce => {
+                "Make the same change in its manifest, so that it does not depend on Keelhold"
+            }
+            _ => &self.help,
         };
-        let end = if self.help.ends_with('`') || self.help.contains("kubectl annotate") { "" } else { "." };
-        format!("[{}] {}: {}.{action} {}{end}", self.rule, self.object, self.message, self.help)
+        if !self.ends_in_command {
+            text += ".";
+        }
+        text
+    }
+
+    /// What Keelhold does about it, or would do in enforce mode.
+    fn action_sentence(&self, mode: Mode) -> Option<String> {
+        let is_enforced = mode == Mode::Enforce;
+        let will = if is_enforced { "will" } else { "would" };
+        if let Some(fix) = &self.fix {
+            return Some(match fix {
+                Fix::InjectFlag {
+                    flag, extra_flags, ..
+                } => {
+                    let added = if is_enforced { "added" } else { "would add" };
+                    let flags = listed([flag].into_iter().chain(extra_flags));
+                    format!("Keelhold {added} {flags}.")
+                }
+                Fix::CreateBudget => format!("Keelhold {will} create one unless another appears."),
+                Fix::HandOver => {
+                    format!("Keelhold {will} hand its running pods over to its successor.")
+                }
+            });
+        }
+        if self.verdict != Verdict::Deny {
+            return None;
+        }
+        match self.denying_policy() {
+            Some(policy) if is_enforced => Some(format!("Denied by policy \"{policy}\".")),
+            Some(policy) => Some(format!(
+                "Enforce mode would deny this, by policy \"{policy}\"."
+            )),
+            None if is_enforced => None,
+            None => Some("Enforce mode would deny this.".into()),
+        }
     }
 }

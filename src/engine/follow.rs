@@ -1,25 +1,76 @@
 //! What a `Follow` changes, given a probe's reply.
 
+use crate::expr::EvalError;
 use crate::model::CustomObject;
 use crate::policy::Follow;
-use serde_json::{Value, json};
+use json_patch::jsonptr::PointerBuf;
+use json_patch::{PatchOperation, ReplaceOperation, TestOperation};
+use serde_json::Value;
 
-/// The JSON patch that brings the field up to date and a description of it, or why there is no single right value.
-pub fn follow_patch(follow: &Follow, object: &CustomObject, reply: &Value) -> Result<Option<(Value, String)>, String> {
-    let Some(current) = object.field(&follow.field).filter(|value| *value != "" && !object.meta.is_terminating()) else {
+pub struct FollowPatch {
+    pub operations: Vec<PatchOperation>,
+    /// Such as `changed spec.svm from "a" to "b"`.
+    pub description: String,
+}
+
+/// Why there is no single right value.
+#[derive(Debug, thiserror::Error)]
+pub enum FollowError {
+    #[error(transparent)]
+    Expression(#[from] EvalError),
+    #[error("candidates is not a list")]
+    NotAList,
+    #[error("{count} values fit {field}, not exactly one")]
+    NotExactlyOne { count: usize, field: String },
+}
+
+/// The patch that brings the field up to date. There is none if it is, or if the object does not set it.
+pub fn follow_patch(
+    follow: &Follow,
+    object: &CustomObject,
+    reply: &Value,
+) -> Result<Option<FollowPatch>, FollowError> {
+    let field = &follow.field;
+    let Some(current) = object.field(field) else {
         return Ok(None);
     };
-    let candidates = follow.candidates.evaluate(&[("object", &object.json), ("reply", reply)])?;
-    let wanted = match candidates.as_array().map(Vec::as_slice) {
-        Some([wanted]) if !wanted.is_null() => wanted,
-        Some(candidates) => return Err(format!("{} values fit {}, not exactly one", candidates.len(), follow.field)),
-        None => return Err("candidates is not a list".into()),
+    if current == "" || object.meta.is_terminating() {
+        return Ok(None);
+    }
+    let candidates = follow
+        .candidates
+        .evaluate(&[("object", &object.json), ("reply", reply)])?;
+    let wanted = match candidates
+        .as_array()
+        .ok_or(FollowError::NotAList)?
+        .as_slice()
+    {
+        [wanted] if !wanted.is_null() => wanted,
+        others => {
+            let count = others.len();
+            return Err(FollowError::NotExactlyOne {
+                count,
+                field: field.clone(),
+            });
+        }
     };
-    let path: String = follow.field.split('.').map(|key| format!("/{}", key.replace('~', "~0").replace('/', "~1"))).collect();
-    // The reply may be about an older version of the object.
-    let patch = json!([
-        {"op": "test", "path": "/metadata/resourceVersion", "value": object.meta.resource_version},
-        {"op": "replace", "path": path, "value": wanted},
-    ]);
-    Ok((wanted != current).then(|| (patch, format!("changed {} from {current} to {wanted}", follow.field))))
+    if wanted == current {
+        return Ok(None);
+    }
+    let operations = vec![
+        // The reply may be about an older version of the object.
+        PatchOperation::Test(TestOperation {
+            path: PointerBuf::from_tokens(["metadata", "resourceVersion"]),
+            value: object.meta.resource_version.as_str().into(),
+        }),
+        PatchOperation::Replace(ReplaceOperation {
+            path: PointerBuf::from_tokens(field.split('.')),
+            value: wanted.clone(),
+        }),
+    ];
+    let description = format!("changed {field} from {current} to {wanted}");
+    Ok(Some(FollowPatch {
+        operations,
+        description,
+    }))
 }

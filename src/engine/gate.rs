@@ -1,21 +1,41 @@
 //! Gates: whether a member of a group may replace its pods now.
+//!
+//! A member is *in flight* from the request that starts its update until it is healthy again. An update passes a gate
+//! if few enough other members are in flight, and the gate's conditions hold. Keelhold records each update that it
+//! lets pass in a Lease, by compare-and-swap, so that two requests cannot both be the last one allowed. If it cannot
+//! write that Lease, it refuses the update. The eviction of a member's Ready pod counts as an update.
+//!
+//! - `members`: who is in the group, and which requests replace pods.
+//! - `state`: what the Lease holds.
+//! - `conditions`: health, settling time and CEL expressions.
+//! - `unguarded`: the finding for a group whose evictions nothing spaces.
 
 mod conditions;
+mod members;
 mod state;
+mod unguarded;
 
-use super::judge::{Judge, workload_target};
+pub(super) use unguarded::unguarded_member;
+
+use super::judge::Judge;
 use super::{Context, Decision, Effect, Finding, Mode, Request, Verdict, mutate};
-use crate::model::{Duration, Fact, Kind, Name, Source, Strategy, Workload, keys, stable_hash};
+use crate::model::{
+    CustomObject, Duration, Kind, Name, ObjectRef, Pod, ResourceType, Source, Workload, keys,
+    listed,
+};
 use crate::policy::{Action, Gate, OnUnknown, RuleConfig};
-use crate::rules::{self, RuleId, Violation, listed};
-use conditions::Conditions;
+use crate::rules::{RuleId, Violation};
+use crate::store::Fact;
+use conditions::{Conditions, Outcome};
 use jiff::Timestamp;
-use state::{Place, Standing, State};
+use members::{Group, InFlight, Neighbours};
+use state::{AdmittedUpdate, GateState, Progress};
+use std::cell::OnceCell;
 
 /// The annotation of a gate's Lease that holds its state.
 pub const GATE_STATE: &str = "keelhold.dev/gate-state";
-/// Members that look unhealthy in the cache are read again, up to this many.
-const MOST_REFRESHED: usize = 16;
+/// However many gates match, the client is told of no more than this.
+const MOST_FINDINGS: usize = 10;
 
 /// A compare-and-swap of a gate's Lease.
 #[derive(Debug)]
@@ -27,196 +47,384 @@ pub struct GateWrite {
     pub denial_if_unwritten: Option<Finding>,
 }
 
-pub(super) fn judge(context: Context, request: &Request, judge: &Judge, workload: &Workload, decision: &mut Decision) {
-    let mut gates = context.policies.gates.iter().filter(|(_, gate)| gate.scope.holds_for(&judge.target)).peekable();
-    let Some(old) = gates.peek().and_then(|_| request.old_workload()) else { return };
-    let is_resumed = old.paused && old.has_old_pods();
-    let replaces_pods = !workload.paused
-        && workload.strategy != Strategy::OnDelete
-        && (workload.template_hash != old.template_hash || is_resumed);
-    if !replaces_pods || old.desired() == 0 || !context.view.is_live() {
+/// Puts an UPDATE of a workload to every gate that matches it.
+pub(super) fn judge(
+    context: Context,
+    request: &Request,
+    judge: &Judge,
+    incoming: &Workload,
+    decision: &mut Decision,
+) {
+    let gates = gates_of(context, judge);
+    if gates.is_empty() || !context.view.is_live() {
         return;
     }
-    let mut writes = Vec::new();
-    for (name, gate) in gates {
-        let passage = Passage { context, request, judge, name, gate, old };
-        let (finding, write) = passage.decide(workload);
-        let is_shut = finding.as_ref().is_some_and(|finding| finding.verdict == Verdict::Deny);
-        writes.extend(write.map(|write| (is_shut, write)));
-        decision.shut_gates.extend(is_shut.then(|| name.clone()));
-        decision.findings.extend(finding);
+    let Some(old) = request.old_workload() else {
+        return;
+    };
+    if !members::replaces_pods(old, incoming) {
+        return;
     }
-    // A request that one gate holds takes no place at another.
-    let is_held = decision.would_deny();
-    let writes = writes.into_iter().filter(|(is_hold, _)| decision.mode == Mode::Enforce && *is_hold == is_held);
-    decision.effects.extend(writes.map(|(_, write)| Effect::WriteGate(Box::new(write))));
+    let update = Update {
+        context,
+        request,
+        judge,
+        old,
+        incoming,
+        evicted: None,
+        whole_object: OnceCell::new(),
+    };
+    ask_gates(&update, gates, decision);
 }
 
-fn member_key(workload: &Workload) -> String {
-    format!("{}/{}", workload.kind, workload.meta.name)
+/// Puts the eviction of a Ready pod to every gate that matches its workload.
+pub(super) fn judge_eviction(
+    context: Context,
+    request: &Request,
+    judge: &Judge,
+    member: &Workload,
+    pod: &Pod,
+    decision: &mut Decision,
+) {
+    let gates = gates_of(context, judge);
+    if gates.is_empty() {
+        return;
+    }
+    let update = Update {
+        context,
+        request,
+        judge,
+        old: member,
+        incoming: member,
+        evicted: Some(pod),
+        whole_object: OnceCell::new(),
+    };
+    ask_gates(&update, gates, decision);
 }
 
-fn is_healthy(workload: &Workload) -> bool {
-    workload.status.available >= workload.desired()
+fn gates_of<'a>(context: Context<'a>, judge: &Judge) -> Vec<(&'a Name, &'a Gate)> {
+    let gates = context.policies.gates.iter();
+    gates
+        .filter(|(_, gate)| gate.scope.holds_for(&judge.target))
+        .collect()
 }
 
-/// One member's request at one gate.
-struct Passage<'a> {
+fn ask_gates<'a>(
+    update: &'a Update<'a>,
+    gates: Vec<(&'a Name, &'a Gate)>,
+    decision: &mut Decision,
+) {
+    let neighbours = Neighbours::of(update.context, update.old);
+    let mut findings = Vec::new();
+    let mut writes_if_held = Vec::new();
+    let mut writes_if_allowed = Vec::new();
+    for (name, gate) in gates {
+        let check = GateCheck {
+            update,
+            name,
+            gate,
+            group: neighbours.group(gate),
+        };
+        let answer = check.decide();
+        if is_denial(answer.finding.as_ref()) {
+            decision.shut_gates.push(name.clone());
+            writes_if_held.extend(answer.write);
+        } else {
+            writes_if_allowed.extend(answer.write);
+        }
+        findings.extend(answer.finding);
+    }
+    findings.sort_by_key(|finding| std::cmp::Reverse(finding.verdict));
+    findings.truncate(MOST_FINDINGS);
+    decision.findings.append(&mut findings);
+    if decision.mode != Mode::Enforce {
+        return;
+    }
+    // An update that one gate holds is not in flight at another.
+    let writes = if decision.would_deny() {
+        writes_if_held
+    } else {
+        writes_if_allowed
+    };
+    for write in writes {
+        decision.effects.push(Effect::WriteGate(Box::new(write)));
+    }
+}
+
+fn is_denial(finding: Option<&Finding>) -> bool {
+    finding.is_some_and(|finding| finding.verdict == Verdict::Deny)
+}
+
+/// A request that would replace a workload's pods.
+struct Update<'a> {
     context: Context<'a>,
     request: &'a Request<'a>,
     judge: &'a Judge<'a>,
-    name: &'a str,
-    gate: &'a Gate,
     old: &'a Workload,
+    incoming: &'a Workload,
+    /// The one pod that an eviction replaces. The workload then stays as it is.
+    evicted: Option<&'a Pod>,
+    whole_object: OnceCell<Option<CustomObject>>,
 }
 
-impl<'a> Passage<'a> {
-    fn group_of(&self, workload: &'a Workload) -> Vec<&'a str> {
-        let labels = self.gate.group_by.iter().map(|key| workload.meta.labels.get(key).unwrap_or_default());
-        [workload.meta.namespace.as_str(), workload.meta.controller().map_or("", |owner| &owner.uid)]
-            .into_iter()
-            .chain(labels)
-            .collect()
-    }
-
-    fn domain_of(&self, workload: &Workload) -> Option<Name> {
-        let key = self.gate.failure_domain.as_ref()?;
-        workload.meta.labels.get(key).or_else(|| workload.pod.labels.get(key)).map(Name::from)
-    }
-
-    /// The other members, with those that the cache shows in trouble read again.
-    fn others(&self) -> Vec<&'a Workload> {
-        let (context, group) = (self.context, self.group_of(self.old));
-        let is_member = |other: &&'a Workload| {
-            !other.is(self.old)
-                && !other.meta.is_terminating()
-                && self.group_of(other) == group
-                && self.gate.scope.holds_for(&workload_target(context, &context.subject(other)))
-        };
-        let mut refreshed = 0;
-        let members = context.view.inventory.workloads_in(&self.old.meta.namespace).map(|other| &**other).filter(is_member);
-        let refresh = |cached: &'a Workload| {
-            if cached.has_settled(None) || refreshed == MOST_REFRESHED {
-                return Some(cached);
-            }
-            refreshed += 1;
-            match context.view.fresh_workload(cached.key()) {
-                Fact::Known(fresh) => Some(fresh),
-                Fact::Absent => None,
-                Fact::Unknown => Some(cached),
-            }
-        };
-        members.filter_map(refresh).collect()
-    }
-
-    fn finding(&self, action: Action, message: String, until: Option<Timestamp>) -> Finding {
-        let skip_until = Duration::minutes(60).after(self.context.view.now);
-        let command = self.judge.annotate_command(&format!("{}={skip_until:.0}", keys::SKIP_GATES_UNTIL));
-        let help = match (action, until) {
-            (Action::Deny, Some(until)) => {
-                format!("Try again shortly; this hold expires at {until:.0}. To pass now, first run: {command}")
-            }
-            (Action::Deny, None) => format!("Try again shortly. To pass now, first run: {command}"),
-            _ => "Watch the group's health while this member rolls".into(),
-        };
-        let violation = Violation::new("spec.template", format!("gate {} {message}", self.name), help);
-        self.judge.finding(RuleId::Gate, &RuleConfig { action, ..RuleConfig::default() }, violation)
-    }
-
-    fn hold(&self, why: String, until: Option<Timestamp>) -> Finding {
-        self.finding(Action::Deny, format!("is shut: {why}"), until)
-    }
-
-    fn decide(&self, incoming: &Workload) -> (Option<Finding>, Option<GateWrite>) {
-        let (view, gate, old) = (self.context.view, self.gate, self.old);
-        let others = self.others();
-        let is_complete = Kind::ALL.iter().all(|kind| view.read(Source::Workloads(*kind)).is_some());
-        if is_complete && others.len() + 1 < gate.min_members.unwrap_or(3) {
-            return (None, None);
+impl Update<'_> {
+    /// The incoming workload with all of its fields, for expressions.
+    fn whole_object(&self) -> Option<&CustomObject> {
+        if self.evicted.is_some() {
+            let (kind, meta) = (self.old.kind.name(), &self.old.meta);
+            let resource = ResourceType::new("apps/v1", kind);
+            let stored = ObjectRef::new(resource, &meta.namespace, &meta.name);
+            return self.context.view.object(stored).known();
         }
-        let conditions = Conditions::new(self.context, gate, old, &others);
-        if conditions.skips_gate(self.request) {
-            return (None, None);
+        let parse = || CustomObject::parse(self.request.envelope.object?).ok();
+        self.whole_object.get_or_init(parse).as_ref()
+    }
+
+    fn evicted_uid(&self) -> Option<&Name> {
+        self.evicted.map(|pod| &pod.meta.uid)
+    }
+
+    /// An update may be what mends a member that is down or rolling. Evicting a Ready pod never is.
+    fn may_be_repair(&self) -> bool {
+        self.evicted.is_none()
+            && (!members::is_healthy(self.old)
+                || members::rolling_since(self.old, self.context.view).is_some())
+    }
+
+    fn is_overridden(&self) -> bool {
+        let until = self.incoming.meta.annotations.get(keys::SKIP_GATES_UNTIL);
+        until
+            .and_then(|text| text.parse::<Timestamp>().ok())
+            .is_some_and(|until| self.context.view.now < until)
+    }
+}
+
+/// One update at one gate.
+struct GateCheck<'a> {
+    update: &'a Update<'a>,
+    name: &'a str,
+    gate: &'a Gate,
+    group: Group<'a>,
+}
+
+#[derive(Default)]
+struct GateAnswer {
+    finding: Option<Finding>,
+    write: Option<GateWrite>,
+}
+
+/// The other members that are in flight, and those that were and are healthy again.
+#[derive(Default)]
+struct OtherUpdates<'a> {
+    in_flight: Vec<InFlight>,
+    returned: Vec<&'a Workload>,
+}
+
+impl<'a> GateCheck<'a> {
+    fn decide(&self) -> GateAnswer {
+        let (view, old) = (self.update.context.view, self.update.old);
+        let is_group_known = Kind::ALL
+            .iter()
+            .all(|kind| view.read(Source::Workloads(*kind)).is_some());
+        if is_group_known && self.group.others.len() + 1 < self.gate.min_members() {
+            return GateAnswer::default();
         }
-        let skip_until = incoming.meta.annotations.get(keys::SKIP_GATES_UNTIL).and_then(|text| text.parse::<Timestamp>().ok());
-        let is_overridden = skip_until.is_some_and(|until| view.now < until);
-        let lease = format!("keelhold-gate-{:016x}", stable_hash(&[&[self.name], self.group_of(old).as_slice()].concat()));
-        let stored = view.gate_state(&lease);
-        let before = stored.known().map(State::of_lease).unwrap_or_default();
-        let mut state = before.clone();
-        let must_pass =
-            is_overridden || !is_healthy(old) || rules::underway(old, view).is_some() || state.is_pending(old, gate, view.now);
-        let unwritable = || {
-            Some(self.hold("its place cannot be recorded".into(), None))
-                .filter(|finding| !must_pass && finding.verdict == Verdict::Deny)
-        };
-        if matches!(stored, Fact::Unknown) {
-            return (unwritable(), None);
+        let conditions = Conditions::new(self.update, self.gate, &self.group.others);
+        if conditions.skips_gate() {
+            return GateAnswer::default();
         }
-        let finding = match must_pass {
-            true => is_overridden.then(|| self.finding(Action::Warn, format!("is skipped by {}", keys::SKIP_GATES_UNTIL), None)),
-            false if !is_complete && gate.on_unknown == OnUnknown::Hold => {
-                Some(self.hold("its members cannot be read".into(), None))
+        let lease_name = self.group.lease_name(self.name);
+        let lease = view.gate_state(&lease_name);
+        let stored = lease.known().map(GateState::of_lease).unwrap_or_default();
+        let is_overridden = self.update.is_overridden();
+        let must_pass = is_overridden
+            || self.update.may_be_repair()
+            || stored.is_pending(old, self.update.evicted_uid(), self.gate, view.now);
+        let denial_if_unwritten = || {
+            if must_pass {
+                return None;
             }
-            false => self.check(&mut state, &others, &conditions),
+            let finding = self.hold("its place cannot be recorded", None);
+            (finding.verdict == Verdict::Deny).then_some(finding)
         };
-        let is_held = finding.as_ref().is_some_and(|finding| finding.verdict == Verdict::Deny);
+        if matches!(lease, Fact::Unknown) {
+            return GateAnswer {
+                finding: denial_if_unwritten(),
+                write: None,
+            };
+        }
+
+        let mut state = stored.clone();
+        let finding = if is_overridden {
+            Some(self.warning(&format!("is skipped by {}", keys::SKIP_GATES_UNTIL)))
+        } else if must_pass {
+            None
+        } else if is_group_known {
+            self.check(&mut state, &conditions)
+        } else if self.gate.on_unknown == OnUnknown::Hold {
+            Some(self.hold("its members cannot be read", None))
+        } else {
+            let finding = self.check(&mut state, &conditions);
+            finding.or_else(|| Some(self.unchecked("its members cannot be read")))
+        };
+        let is_held = is_denial(finding.as_ref());
         if !is_held {
-            state.take_place(Place::new(old, self.domain_of(old), view.now), old, gate);
+            let mut admitted = AdmittedUpdate::new(old, self.group.domain_of(old), view.now);
+            admitted.evicted_pod = self.update.evicted_uid().cloned();
+            state.record(admitted, old, self.gate);
         }
-        let write = (state != before).then(|| GateWrite {
-            lease,
-            resource_version: stored.known().map(|lease| lease.meta.resource_version.clone()),
+        if state == stored {
+            return GateAnswer {
+                finding,
+                write: None,
+            };
+        }
+        let write = GateWrite {
+            lease: lease_name,
+            resource_version: lease
+                .known()
+                .map(|lease| lease.meta.resource_version.clone()),
             state: state.to_json(),
-            denial_if_unwritten: unwritable().filter(|_| !is_held),
-        });
-        (finding, write)
+            denial_if_unwritten: if is_held { None } else { denial_if_unwritten() },
+        };
+        GateAnswer {
+            finding,
+            write: Some(write),
+        }
     }
 
-    /// Checks the places and then the conditions, and brings `state` up to date with what it finds.
-    fn check(&self, state: &mut State, others: &[&'a Workload], conditions: &Conditions) -> Option<Finding> {
-        let (view, gate) = (self.context.view, self.gate);
-        let (mut in_flight, mut returned) = (Vec::new(), Vec::new());
-        for (key, place) in state.places.iter().filter(|(key, _)| **key != member_key(self.old)) {
-            match place.standing(key, &self.old.meta.namespace, gate, view) {
-                Standing::InFlight => in_flight.push((key.clone(), place.domain.clone(), place.expiry(gate))),
-                Standing::Returned(member) => returned.push(member),
-                Standing::Void => {}
-            }
+    /// Checks the members in flight and then the conditions, and brings `state` up to date with what it finds.
+    fn check(&self, state: &mut GateState, conditions: &Conditions) -> Option<Finding> {
+        let update = self.update;
+        let now = update.context.view.now;
+        let others = self.other_updates(state);
+        if let Some(hold) = self.too_many_in_flight(&others.in_flight) {
+            return Some(hold);
         }
-        // A member can roll without a place: in audit mode, or while Keelhold was down.
-        for other in others.iter().filter(|other| !state.places.contains_key(&member_key(other))) {
-            let until = rules::underway(other, view)
-                .map(|rollout| gate.place_expires_after().after(rollout.progressed.unwrap_or(view.now)));
-            in_flight
-                .extend(until.filter(|until| view.now < *until).map(|until| (member_key(other), self.domain_of(other), until)));
-        }
-        let domain = self.domain_of(self.old);
-        let shares_domain = domain.is_some() && in_flight.iter().all(|(_, other, _)| *other == domain);
-        if in_flight.len() >= gate.max_in_flight.map_or(1, usize::from) && !shares_domain {
-            let names = listed(in_flight.iter().map(|(key, ..)| key.replace('/', " ")));
-            let until = in_flight.iter().map(|(.., until)| *until).min();
-            return Some(
-                self.hold(format!("{names} {} still in flight", if in_flight.len() == 1 { "is" } else { "are" }), until),
-            );
-        }
-        let is_in_flight = |other: &Workload| in_flight.iter().any(|(key, ..)| *key == member_key(other));
-        let resting: Vec<&Workload> = others.iter().copied().filter(|other| !is_in_flight(other)).collect();
-        let finding = match conditions.first_failure(self.request, &returned, &resting) {
-            None => {
+        let is_rollback = || {
+            update.evicted.is_none()
+                && mutate::is_rollback(update.context, update.request, update.old) == Some(true)
+        };
+        let finding = match conditions.check(&others) {
+            Outcome::Met => {
                 state.end_hold();
                 None
             }
-            Some(_) if mutate::is_rollback(self.context, self.request, self.old) == Some(true) => None,
-            Some(why) => {
-                let until = state.continue_hold(gate, view.now);
-                if view.now < until {
-                    return Some(self.hold(why, Some(until)));
+            Outcome::Unknown(why) if self.gate.on_unknown == OnUnknown::Pass => {
+                state.end_hold();
+                Some(self.unchecked(&why))
+            }
+            Outcome::Failed(_) | Outcome::Unknown(_) if is_rollback() => None,
+            Outcome::Failed(why) | Outcome::Unknown(why) => {
+                let until = state.continue_hold(self.gate, now);
+                if now < until {
+                    return Some(self.hold(&why, Some(until)));
                 }
-                Some(self.finding(Action::Warn, format!("lets it pass because its hold expired, though {why}"), None))
+                let message = format!("lets it pass because its hold expired, though {why}");
+                Some(self.warning(&message))
             }
         };
-        state.places.retain(|key, _| in_flight.iter().any(|(flying, ..)| flying == key));
+        state
+            .updates
+            .retain(|key, _| others.in_flight.iter().any(|member| member.key == *key));
         finding
+    }
+
+    fn other_updates(&self, state: &GateState) -> OtherUpdates<'a> {
+        let (view, old) = (self.update.context.view, self.update.old);
+        let own_key = members::key(old);
+        let mut others = OtherUpdates::default();
+        for (key, admitted) in &state.updates {
+            // An update takes over from the member's last one, but an eviction takes a pod on top of it.
+            if *key == own_key && self.update.evicted.is_none() {
+                continue;
+            }
+            match admitted.progress(key, &old.meta.namespace, self.gate, view) {
+                Progress::InFlight => others.in_flight.push(InFlight {
+                    key: key.clone(),
+                    domain: admitted.domain.clone(),
+                    expires: admitted.expiry(self.gate),
+                }),
+                Progress::Returned(member) => others.returned.push(member),
+                Progress::Lapsed => {}
+            }
+        }
+        // A member can roll without a record: in audit mode, or while Keelhold was down.
+        for member in &self.group.others {
+            let key = members::key(member);
+            if state.updates.contains_key(&key) {
+                continue;
+            }
+            let Some(since) = members::rolling_since(member, view) else {
+                continue;
+            };
+            let expires = self.gate.place_expires_after().after(since);
+            if view.now < expires {
+                let domain = self.group.domain_of(member);
+                others.in_flight.push(InFlight {
+                    key,
+                    domain,
+                    expires,
+                });
+            }
+        }
+        others
+    }
+
+    fn too_many_in_flight(&self, in_flight: &[InFlight]) -> Option<Finding> {
+        let domain = self.group.domain_of(self.update.old);
+        let shares_domain =
+            domain.is_some() && in_flight.iter().all(|other| other.domain == domain);
+        if in_flight.len() < self.gate.max_in_flight() || shares_domain {
+            return None;
+        }
+        let names = listed(in_flight.iter().map(|member| member.key.replace('/', " ")));
+        let verb = if in_flight.len() == 1 { "is" } else { "are" };
+        let until = in_flight.iter().map(|member| member.expires).min();
+        Some(self.hold(&format!("{names} {verb} still in flight"), until))
+    }
+
+    fn hold(&self, why: &str, until: Option<Timestamp>) -> Finding {
+        let skip_until = Duration::minutes(60).after(self.update.context.view.now);
+        let annotation = format!("{}={skip_until:.0}", keys::SKIP_GATES_UNTIL);
+        let command = self.update.judge.annotate_command(&annotation);
+        let expiry = until
+            .map(|until| format!("; this hold expires at {until:.0}"))
+            .unwrap_or_default();
+        let help = format!("Try again shortly{expiry}. To pass now, first run: {command}");
+        self.finding(Action::Deny, &format!("is shut: {why}"), &help)
+    }
+
+    fn warning(&self, message: &str) -> Finding {
+        let help = "Watch the group's health while this member rolls";
+        self.finding(Action::Warn, message, help)
+    }
+
+    fn unchecked(&self, why: &str) -> Finding {
+        let help = "Watch the group's health while this member rolls. To hold such updates instead, give the gate onUnknown: hold";
+        self.finding(
+            Action::Warn,
+            &format!("lets it pass unchecked: {why}"),
+            help,
+        )
+    }
+
+    fn finding(&self, action: Action, message: &str, help: &str) -> Finding {
+        let violation = Violation {
+            ends_in_command: action == Action::Deny,
+            ..Violation::new(
+                "spec.template",
+                format!("gate {} {message}", self.name),
+                help,
+            )
+        };
+        let config = RuleConfig {
+            action,
+            ..RuleConfig::default()
+        };
+        Finding {
+            policy: Some(self.name.into()),
+            ..self.update.judge.finding(RuleId::Gate, &config, violation)
+        }
     }
 }

@@ -1,17 +1,30 @@
 //! The handover: keeping a deleted Deployment's pods running until its successor adopts them.
+//!
+//! When the garbage collector comes for the Deployment's live ReplicaSet, [`judge`] releases it: one patch removes its
+//! owner reference and stamps a deadline on it, and only then is the DELETE refused. From there on,
+//! [`released_fate`] tells the reconciler whether it still waits, has been adopted, or is to be removed.
 
 use super::judge::Judge;
-use super::{Context, Decision, Effect, Finding, Mode, Request, Verdict};
-use crate::model::{CustomObject, Duration, Fact, Kind, Meta, ObjectRef, Owner, View, keys};
-use crate::rules::{Check, Fix, RuleId};
+use super::{Context, Decision, Effect, Finding, Identity, Mode, Request};
+use crate::model::{CustomObject, Kind, Meta, ObjectRef, Owner, keys};
+use crate::rules::{Check, Fix, HANDOVER_EXPIRES_AFTER, RuleId};
+use crate::store::{Fact, View};
 use jiff::Timestamp;
+use k8s_openapi::api::apps::v1::ReplicaSet;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
+use serde::Deserialize;
 use serde_json::{Value, json};
+use std::sync::Arc;
 
 const RULE: RuleId = RuleId::DeleteThenCreate;
-const DEFAULT_WAIT: Duration = Duration::minutes(5);
 
 /// Decides on a DELETE of a ReplicaSet. This is the one refusal that the garbage collector can get.
-pub(super) fn judge(context: Context, request: &Request, replica_set: &CustomObject, decision: &mut Decision) {
+pub(super) fn judge(
+    context: Context,
+    request: &Request,
+    replica_set: &CustomObject,
+    decision: &mut Decision,
+) {
     let (meta, view) = (&replica_set.meta, context.view);
     let is_collected = context.policies.is_system_user(request.envelope.user)
         && !meta.is_terminating()
@@ -21,46 +34,93 @@ pub(super) fn judge(context: Context, request: &Request, replica_set: &CustomObj
     }
     let Some(parent) = meta.controller() else {
         // The collector may retry on what it saw before the release.
-        if meta.labels.get(keys::RELEASED).is_some() && released_fate(meta, view) == ReleasedFate::Waiting {
-            decision.refusal = Some(format!("[{RULE}] ReplicaSet {} is released and waits for a successor", meta.name));
+        if meta.labels.get(keys::RELEASED).is_some()
+            && released_fate(meta, view) == ReleasedFate::Waiting
+        {
+            decision.refusal = Some(waiting_refusal(meta));
         }
         return;
     };
-    let stored =
-        view.inventory.workload(Kind::Deployment, &meta.namespace, &parent.name).filter(|stored| stored.meta.uid == parent.uid);
-    let Some(remembered) = stored.or_else(|| view.inventory.departed(&parent.uid)) else { return };
+    let stored = view
+        .inventory
+        .workload(Kind::Deployment, &meta.namespace, &parent.name)
+        .filter(|stored| stored.meta.uid == parent.uid);
+    let Some(remembered) = stored.or_else(|| view.inventory.departed(&parent.uid)) else {
+        return;
+    };
     let mut deployment = (**remembered).clone();
-    deployment.status.available = replica_set.field("status.readyReplicas").and_then(Value::as_i64).unwrap_or(0);
+    deployment.status.available = replica_set
+        .field("status.readyReplicas")
+        .and_then(Value::as_i64)
+        .unwrap_or(0);
     let subject = context.subject(&deployment);
     let judge = Judge::of_workload(context, &subject);
-    let Check::Deletion(check) = RULE.rule().check else { return };
-    let handover =
-        judge.run(RULE, |settings| check(&subject, settings)).into_iter().find(|finding| finding.fix == Some(Fix::HandOver));
-    let Some((finding, owner)) = handover.zip(deployment.meta.operator()) else { return };
-    let deadline = judge.config(RULE).settings.expires_after.unwrap_or(DEFAULT_WAIT).after(view.now);
-    let others: Vec<_> = replica_set.json["metadata"]["ownerReferences"]
-        .as_array()
+    let Check::Deletion(check) = RULE.rule().check else {
+        return;
+    };
+    let handover = judge
+        .run(RULE, |settings| check(&subject, settings))
         .into_iter()
-        .flatten()
-        .filter(|other| other["uid"] != parent.uid.as_str())
-        .collect();
-    let patch = json!({"metadata": {
-        "uid": meta.uid,
-        "ownerReferences": others,
-        "labels": {keys::RELEASED: "true"},
-        "annotations": {keys::HANDOVER_DEADLINE: format!("{deadline:.0}"), keys::HANDOVER_OWNER: json!(owner).to_string()},
-    }});
+        .find(|finding| finding.fix == Some(Fix::HandOver));
+    let Some((finding, owner)) = handover.zip(deployment.meta.operator()) else {
+        return;
+    };
+    let deadline = judge
+        .config(RULE)
+        .settings
+        .get(&HANDOVER_EXPIRES_AFTER)
+        .after(view.now);
+    let Some(patch) = release_patch(replica_set, owner, deadline) else {
+        return;
+    };
     decision.effects.push(Effect::Release {
-        replica_set: ObjectRef::new(request.envelope.resource.clone(), &meta.namespace, &meta.name),
-        patch,
+        replica_set: ObjectRef::new(
+            request.envelope.resource.clone(),
+            &meta.namespace,
+            &meta.name,
+        ),
+        patch: Box::new(patch),
     });
+    // The refusal is how the handover works, so what is recorded is the fix.
+    decision.refusal = Some(waiting_refusal(meta));
     decision.findings.push(Finding {
-        verdict: Verdict::Deny,
-        fix: None,
-        message: format!("its ReplicaSet {} is released, so that a successor can adopt the running pods", meta.name),
+        message: format!("its ReplicaSet {} is released from it", meta.name),
         help: format!("Without one, the pods are removed at {deadline:.0}"),
         ..finding
     });
+}
+
+/// The merge patch that takes the ReplicaSet from its Deployment, and notes for whom and until when it waits.
+fn release_patch(
+    replica_set: &CustomObject,
+    operator: &Owner,
+    deadline: Timestamp,
+) -> Option<ReplicaSet> {
+    let stored = replica_set.field("metadata.ownerReferences")?;
+    let mut owners = Vec::<OwnerReference>::deserialize(stored).ok()?;
+    owners.retain(|owner| owner.controller != Some(true));
+    let annotations = [
+        (keys::HANDOVER_DEADLINE.into(), format!("{deadline:.0}")),
+        (keys::HANDOVER_OWNER.into(), json!(operator).to_string()),
+    ];
+    let metadata = ObjectMeta {
+        uid: Some(replica_set.meta.uid.to_string()),
+        owner_references: Some(owners),
+        labels: Some([(keys::RELEASED.into(), "true".into())].into()),
+        annotations: Some(annotations.into()),
+        ..ObjectMeta::default()
+    };
+    Some(ReplicaSet {
+        metadata,
+        ..ReplicaSet::default()
+    })
+}
+
+fn waiting_refusal(replica_set: &Meta) -> String {
+    format!(
+        "[{RULE}] ReplicaSet {} is released and waits for a successor",
+        replica_set.name
+    )
 }
 
 #[derive(Debug, PartialEq)]
@@ -68,8 +128,10 @@ pub enum ReleasedFate {
     Waiting,
     /// Its marks are to be removed.
     Adopted,
-    /// It is to be deleted, for this reason.
-    Abandoned(&'static str),
+    /// It is to be deleted, because there is nothing left to run for.
+    OwnerGone,
+    /// It is to be deleted, because no successor came in time. Its operator has to be told.
+    Expired(Arc<Identity>),
 }
 
 /// What becomes of a released ReplicaSet. All that this needs is written on it, so it survives a restart.
@@ -77,15 +139,35 @@ pub fn released_fate(meta: &Meta, view: &View) -> ReleasedFate {
     if meta.controller().is_some() {
         return ReleasedFate::Adopted;
     }
-    let deadline = meta.annotations.get(keys::HANDOVER_DEADLINE).and_then(|text| text.parse::<Timestamp>().ok());
+    let deadline = meta
+        .annotations
+        .get(keys::HANDOVER_DEADLINE)
+        .and_then(|text| text.parse::<Timestamp>().ok());
     if deadline.is_none_or(|deadline| view.now >= deadline) {
-        return ReleasedFate::Abandoned("no successor adopted it in time");
+        return ReleasedFate::Expired(Arc::new(Identity {
+            api_version: "apps/v1".into(),
+            kind: "ReplicaSet".into(),
+            namespace: meta.namespace.clone(),
+            name: meta.name.clone(),
+            uid: meta.uid.clone(),
+            operator: recorded_owner(meta),
+        }));
     }
-    let owner = meta.annotations.get(keys::HANDOVER_OWNER).and_then(|text| serde_json::from_str::<Owner>(text).ok());
-    let is_gone = owner.is_some_and(|owner| match view.object(ObjectRef::of_owner(&owner, &meta.namespace)) {
+    if recorded_owner(meta).is_some_and(|owner| is_gone(&owner, meta, view)) {
+        return ReleasedFate::OwnerGone;
+    }
+    ReleasedFate::Waiting
+}
+
+/// The custom resource whose Deployment the ReplicaSet was released from.
+fn recorded_owner(replica_set: &Meta) -> Option<Owner> {
+    serde_json::from_str(replica_set.annotations.get(keys::HANDOVER_OWNER)?).ok()
+}
+
+fn is_gone(owner: &Owner, replica_set: &Meta, view: &View) -> bool {
+    match view.object(ObjectRef::of_owner(owner, &replica_set.namespace)) {
         Fact::Known(found) => found.meta.uid != owner.uid || found.meta.is_terminating(),
         Fact::Absent => true,
         Fact::Unknown => false,
-    });
-    if is_gone { ReleasedFate::Abandoned("its owner is gone") } else { ReleasedFate::Waiting }
+    }
 }

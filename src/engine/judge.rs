@@ -1,155 +1,331 @@
 //! The one place where policies turn a rule's violations into findings.
+//!
+//! A [`Judge`] holds the policies that match one object. For each rule it merges their actions and settings, runs the
+//! rule, and gives each violation its verdict: exempt if any policy or the object's annotation says so, and otherwise
+//! what the strictest action asks for. The mode plays no part here, so a dry run predicts enforcement.
 
+use super::eviction::adjust_for_drains;
 use super::{Context, Finding, Identity, Verdict, kubectl_target};
-use crate::model::{Budget, Meta, ResourceType, Workload, keys};
+use crate::analysis::{Coverage, Subject};
+use crate::model::{Budget, Meta, Name, ResourceType, Workload, keys};
 use crate::policy::{Action, Policy, RuleConfig, Target};
-use crate::rules::{Check, Coverage, Remedy, RuleId, Settings, Subject, Violation, WorkloadCheck};
+use crate::rules::{Check, Remedy, RuleId, Settings, Violation, WorkloadCheck};
 use std::sync::Arc;
+
+/// One rule reports no more than this on one object, besides what it can fix, and counts the rest.
+const MOST_FINDINGS: usize = 10;
 
 /// The policies that apply to one object.
 pub(super) struct Judge<'a> {
     context: Context<'a>,
     pub target: Target<'a>,
     pub object: Arc<Identity>,
-    policies: Vec<&'a Policy>,
+    policies: Vec<NamedPolicy<'a>>,
+    is_controller_by_name_alone: bool,
+}
+
+struct NamedPolicy<'a> {
+    name: &'a Name,
+    spec: &'a Policy,
 }
 
 impl<'a> Judge<'a> {
     fn new(context: Context<'a>, target: Target<'a>) -> Self {
-        let policies = context.policies.policies.values().filter(|policy| policy.scope.holds_for(&target)).collect();
-        Self { context, object: Identity::of(&target), target, policies }
+        let policies = context
+            .policies
+            .policies
+            .iter()
+            .filter(|(_, spec)| spec.scope.holds_for(&target))
+            .map(|(name, spec)| NamedPolicy { name, spec })
+            .collect();
+        Self {
+            context,
+            object: Identity::of(&target),
+            target,
+            policies,
+            is_controller_by_name_alone: false,
+        }
     }
 
     pub fn of_workload(context: Context<'a>, subject: &Subject<'a>) -> Self {
-        Self::new(context, workload_target(context, subject))
+        Self {
+            is_controller_by_name_alone: subject.is_controller_by_name_alone(),
+            ..Self::new(context, workload_target(context, subject))
+        }
     }
 
-    pub fn of_object(context: Context<'a>, (api_version, kind): (&'a str, &'a str), meta: &'a Meta, is_controller: bool) -> Self {
+    pub fn of_object(
+        context: Context<'a>,
+        (api_version, kind): (&'a str, &'a str),
+        meta: &'a Meta,
+        is_controller: bool,
+    ) -> Self {
         let namespace = context.view.namespace(&meta.namespace).known();
-        Self::new(context, Target { api_version, kind, meta, is_controller, containers: &[], namespace })
+        Self::new(
+            context,
+            Target {
+                api_version,
+                kind,
+                meta,
+                is_controller,
+                containers: &[],
+                namespace,
+            },
+        )
     }
 
+    /// The strictest action that any of the policies gives the rule, and all the settings that they state.
     pub fn config(&self, rule: RuleId) -> RuleConfig {
-        let configs = self.policies.iter().filter_map(|policy| policy.rules.get(&rule));
-        configs.fold(RuleConfig::default(), |merged, config| RuleConfig {
-            action: merged.action.max(config.action),
-            settings: merged.settings.merged(config.settings),
-        })
+        let mut merged = RuleConfig::default();
+        for config in self
+            .policies
+            .iter()
+            .filter_map(|policy| policy.spec.rules.get(&rule))
+        {
+            merged.action = merged.action.max(config.action);
+            merged.settings.merge(&config.settings);
+        }
+        merged
+    }
+
+    /// The first policy that gives the rule this action.
+    fn policy_with(&self, rule: RuleId, action: Action) -> Option<Name> {
+        let gives_action = |policy: &&NamedPolicy| {
+            let config = policy.spec.rules.get(&rule);
+            config.is_some_and(|config| config.action == action)
+        };
+        Some(self.policies.iter().find(gives_action)?.name.clone())
     }
 
     fn honours_annotation(&self, rule: RuleId) -> bool {
         // Every hold has an exit, whatever the policy says.
-        rule == RuleId::DeleteDuringRollout || self.policies.iter().all(|policy| policy.allow_annotation_exemptions)
+        matches!(
+            rule,
+            RuleId::DeleteDuringRollout | RuleId::ControllerTakedown
+        ) || self
+            .policies
+            .iter()
+            .all(|policy| policy.spec.allow_annotation_exemptions)
     }
 
     fn is_annotated(&self, rule: RuleId) -> bool {
-        self.target.meta.annotation_list(keys::EXEMPT).any(|name| name == rule.name())
+        self.target
+            .meta
+            .annotation_list(keys::EXEMPT)
+            .any(|name| name == rule.name())
     }
 
     /// Why the object is exempt from a rule, if it is.
     pub fn exemption(&self, rule: RuleId) -> Option<&'a str> {
-        let by_policy = self.policies.iter().find_map(|policy| policy.exemption(&self.target, rule, self.context.view.now));
-        let reason = self.target.meta.annotations.get(keys::EXEMPT_REASON).unwrap_or("by annotation, with no reason given");
-        by_policy.or_else(|| (self.is_annotated(rule) && self.honours_annotation(rule)).then_some(reason))
+        let by_policy = self.policies.iter().find_map(|policy| {
+            policy
+                .spec
+                .exemption(&self.target, rule, self.context.view.now)
+        });
+        let reason = self
+            .target
+            .meta
+            .annotations
+            .get(keys::EXEMPT_REASON)
+            .unwrap_or("by annotation, with no reason given");
+        by_policy.or_else(|| {
+            (self.is_annotated(rule) && self.honours_annotation(rule)).then_some(reason)
+        })
+    }
+
+    /// Whether Keelhold acts on a rule that has nothing to refuse, so that `deny` is no weaker than `fix`.
+    pub fn fixes(&self, rule: RuleId) -> bool {
+        self.config(rule).action >= Action::Fix && self.exemption(rule).is_none()
     }
 
     /// Runs a rule, unless it is off.
-    pub fn run(&self, rule: RuleId, check: impl FnOnce(&Settings) -> Vec<Violation>) -> Vec<Finding> {
+    pub fn run(
+        &self,
+        rule: RuleId,
+        check: impl FnOnce(&Settings) -> Vec<Violation>,
+    ) -> Vec<Finding> {
         let config = self.config(rule);
         if config.action == Action::Off {
             return Vec::new();
         }
         let (violations, unknown) = self.context.view.noting_unknown(|| check(&config.settings));
-        let mut findings: Vec<_> = violations.into_iter().map(|violation| self.finding(rule, &config, violation)).collect();
+        let mut findings: Vec<_> = capped(violations)
+            .into_iter()
+            .map(|violation| self.finding(rule, &config, violation))
+            .collect();
         if let Some(unknown) = unknown {
-            findings.iter_mut().for_each(|finding| finding.excuse(&format!("Keelhold could not read {unknown}")));
+            findings
+                .iter_mut()
+                .for_each(|finding| finding.excuse(&format!("Keelhold could not read {unknown}")));
         }
         findings
     }
 
     /// Runs the rules that `select` picks a check for.
-    pub fn run_all(&self, subject: &Subject, select: fn(Check) -> Option<WorkloadCheck>) -> Vec<Finding> {
-        let checks = RuleId::ALL.iter().filter_map(|rule| Some((*rule, select(rule.rule().check)?)));
-        checks.flat_map(|(rule, check)| self.run(rule, |settings| check(subject, settings))).collect()
+    pub fn run_all(
+        &self,
+        subject: &Subject,
+        select: fn(Check) -> Option<WorkloadCheck>,
+    ) -> Vec<Finding> {
+        let checks = RuleId::ALL
+            .iter()
+            .filter_map(|rule| Some((*rule, select(rule.rule().check)?)));
+        let mut findings = checks
+            .flat_map(|(rule, check)| self.run(rule, |settings| check(subject, settings)))
+            .collect();
+        adjust_for_drains(self.context, &[subject], None, &mut findings);
+        findings
     }
 
     pub fn finding(&self, rule: RuleId, config: &RuleConfig, violation: Violation) -> Finding {
-        let Violation { path, message, help, remedy, offers_exemption } = violation;
-        let object = self.object.clone();
         let mut finding = Finding {
             rule,
             verdict: Verdict::Warn,
-            object,
-            path,
-            message,
-            help,
+            object: self.object.clone(),
+            path: violation.path,
+            message: violation.message,
+            help: violation.help,
+            ends_in_command: violation.ends_in_command,
+            policy: self.policy_with(rule, config.action),
             fix: None,
+            caveat: violation.caveat,
+            withheld_fix: None,
+            excuse: None,
+            exemption: None,
             is_fallback_denial: false,
             is_new: true,
         };
-        if let Some(reason) = self.exemption(rule) {
-            return Finding { verdict: Verdict::Exempt, help: format!("Exempt: {reason}"), ..finding };
+        if let Some(caveat) = violation.caveat {
+            finding.message += &format!(" ({caveat})");
         }
-        match (config.action, remedy) {
+        if let Some(reason) = self.exemption(rule) {
+            finding.verdict = Verdict::Exempt;
+            finding.help = format!("Exempt: {reason}");
+            finding.ends_in_command = false;
+            finding.exemption = Some(reason.into());
+            return finding;
+        }
+        match (config.action, violation.remedy) {
+            _ if violation.is_minor => finding.verdict = Verdict::Audit,
             (Action::Off | Action::Audit, _) => finding.verdict = Verdict::Audit,
             (Action::Deny, _) => finding.verdict = Verdict::Deny,
             (Action::Warn, _) | (Action::Fix, Remedy::None) => {}
-            (Action::Fix, Remedy::Fix(fix)) => (finding.verdict, finding.fix) = (Verdict::Fix, Some(fix)),
+            (Action::Fix, Remedy::Fix(fix)) => {
+                finding.verdict = Verdict::Fix;
+                finding.fix = Some(fix);
+            }
             (Action::Fix, Remedy::Unsafe { why, may_deny }) => {
                 finding.withhold_fix(&why);
-                if may_deny && config.settings.deny_otherwise == Some(true) {
-                    (finding.verdict, finding.is_fallback_denial) = (Verdict::Deny, true);
+                if may_deny && config.settings.denies_otherwise() {
+                    finding.verdict = Verdict::Deny;
+                    finding.is_fallback_denial = true;
                 }
             }
         }
-        if rule != RuleId::Gate && (finding.verdict == Verdict::Deny || (offers_exemption && finding.verdict == Verdict::Warn)) {
-            finding.help = format!("{}. {}", finding.help, self.way_to_exempt(rule));
+        if finding.verdict == Verdict::Deny && self.is_denied_for_its_name(rule, config.action) {
+            finding.help += &format!(
+                ". Only its name makes it a controller; if it is not one, label it {}=false",
+                keys::CONTROLLER
+            );
+        }
+        let offers_exemption = finding.verdict == Verdict::Deny
+            || (finding.verdict == Verdict::Warn && violation.offers_exemption);
+        if offers_exemption && rule != RuleId::Gate {
+            self.add_way_out(&mut finding);
         }
         finding
     }
 
-    /// The object's annotation list with `rule` added, since the new value replaces the old.
-    fn exempt_list(&self, rule: RuleId) -> String {
-        let known = self
+    /// Whether only its name makes it a controller, and no policy would give the rule this action otherwise.
+    fn is_denied_for_its_name(&self, rule: RuleId, action: Action) -> bool {
+        let ordinary = Target {
+            is_controller: false,
+            ..self.target
+        };
+        rule != RuleId::Gate
+            && self.is_controller_by_name_alone
+            && Judge::new(self.context, ordinary).config(rule).action < action
+    }
+
+    /// Adds to the help how to get past the finding.
+    fn add_way_out(&self, finding: &mut Finding) {
+        let rule = finding.rule;
+        let is_deletion = matches!(rule.rule().check, Check::Deletion(_));
+        finding.ends_in_command = is_deletion && self.honours_annotation(rule);
+        let way_out = if finding.ends_in_command {
+            let act = if rule == RuleId::ControllerTakedown {
+                "stop"
+            } else {
+                "delete"
+            };
+            format!(
+                "To {act} it now, first run: {}",
+                self.override_command(rule)
+            )
+        } else {
+            self.way_to_exempt(rule)
+        };
+        finding.help += &format!(". {way_out}");
+    }
+
+    fn override_command(&self, rule: RuleId) -> String {
+        let mut annotations = format!("{}={}", keys::EXEMPT, self.exempt_list(rule));
+        if self
             .target
             .meta
-            .annotation_list(keys::EXEMPT)
-            .filter(|name| RuleId::from_name(name).is_some_and(|other| other != rule));
-        known.chain([rule.name()]).collect::<Vec<_>>().join(",")
+            .annotations
+            .get(keys::EXEMPT_REASON)
+            .is_none()
+        {
+            annotations += &format!(" {}=override", keys::EXEMPT_REASON);
+        }
+        self.annotate_command(&annotations)
+    }
+
+    /// The object's annotation list with `rule` added, since the new value replaces the old.
+    fn exempt_list(&self, rule: RuleId) -> String {
+        let mut rules = Vec::new();
+        let annotated = self.target.meta.annotation_list(keys::EXEMPT);
+        for other in annotated.filter_map(RuleId::from_name) {
+            if other != rule && !rules.contains(&other.name()) {
+                rules.push(other.name());
+            }
+        }
+        rules.push(rule.name());
+        rules.join(",")
     }
 
     pub fn annotate_command(&self, annotation: &str) -> String {
         let resource = ResourceType::new(self.target.api_version, self.target.kind).kubectl_name();
-        format!("kubectl annotate --overwrite {} {annotation}", kubectl_target(&resource, self.target.meta))
+        format!(
+            "kubectl annotate --overwrite {} {annotation}",
+            kubectl_target(&resource, self.target.meta)
+        )
     }
 
     fn way_to_exempt(&self, rule: RuleId) -> String {
         let meta = self.target.meta;
-        if matches!(rule.rule().check, Check::Deletion(_)) && self.honours_annotation(rule) {
-            let reason = if meta.annotations.get(keys::EXEMPT_REASON).is_some() {
-                String::new()
-            } else {
-                format!(" {}=override", keys::EXEMPT_REASON)
-            };
-            return format!(
-                "To delete it now, first run: {}",
-                self.annotate_command(&format!("{}={}{reason}", keys::EXEMPT, self.exempt_list(rule)))
-            );
-        }
         let pack = self
             .context
             .policies
             .known_singletons
             .as_ref()
             .and_then(|pack| pack.exemption(&self.target, rule, self.context.view.now));
-        let pack = if pack.is_some() { "turn on the known-singletons pack (chart value packs, or --pack), or " } else { "" };
+        let pack = if pack.is_some() {
+            "turn on the known-singletons pack (chart value packs, or --pack), or "
+        } else {
+            ""
+        };
         if !self.honours_annotation(rule) {
             format!(
                 "To accept it, {pack}add an exemption to a policy file; a policy forbids the {} annotation here",
                 keys::EXEMPT
             )
         } else if let Some(owner) = meta.operator() {
-            format!("{} {} manages it. To accept it, {pack}add an exemption for {rule} to a policy file", owner.kind, owner.name)
+            format!(
+                "{} {} manages it. To accept it, {pack}add an exemption for {rule} to a policy file",
+                owner.kind, owner.name
+            )
         } else {
             format!(
                 "To accept it, {pack}annotate it with {}: {} and a {}",
@@ -159,6 +335,29 @@ impl<'a> Judge<'a> {
             )
         }
     }
+}
+
+/// Keeps every violation that has a fix, and the first few of the others. The last one kept counts those left out.
+fn capped(mut violations: Vec<Violation>) -> Vec<Violation> {
+    if violations.len() <= MOST_FINDINGS {
+        return violations;
+    }
+    // What may be denied must not be hidden behind what is only warned about.
+    violations.sort_by_key(|violation| match violation.remedy {
+        Remedy::Fix(_) => 0,
+        Remedy::Unsafe { may_deny: true, .. } => 1,
+        Remedy::Unsafe { .. } | Remedy::None => 2,
+    });
+    let fixable =
+        violations.partition_point(|violation| matches!(violation.remedy, Remedy::Fix(_)));
+    let left_out = violations.len().saturating_sub(fixable + MOST_FINDINGS);
+    violations.truncate(fixable + MOST_FINDINGS);
+    if let Some(last) = violations.last_mut()
+        && left_out > 0
+    {
+        last.message += &format!(" (and {left_out} more under this rule)");
+    }
+    violations
 }
 
 pub(super) fn workload_target<'a>(context: Context<'a>, subject: &Subject<'a>) -> Target<'a> {
@@ -179,35 +378,69 @@ impl<'a> Context<'a> {
     }
 
     /// A budget's findings. `incoming` stands in for the stored workload of its name.
-    pub(super) fn judge_budget(self, budget: &'a Budget, incoming: Option<&'a Workload>) -> Vec<Finding> {
-        let Some(selector) =
-            budget.selector.as_ref().filter(|_| !budget.meta.is_made_by_keelhold() && !budget.meta.is_terminating())
+    pub(super) fn judge_budget(
+        self,
+        budget: &'a Budget,
+        incoming: Option<&'a Workload>,
+    ) -> Vec<Finding> {
+        let Some(selector) = budget
+            .selector
+            .as_ref()
+            .filter(|_| !budget.meta.is_made_by_keelhold() && !budget.meta.is_terminating())
         else {
             return Vec::new();
         };
-        let mut covered = self.view.inventory.workloads_selected_by(&budget.meta.namespace, selector);
+        let mut covered = self
+            .view
+            .inventory
+            .workloads_selected_by(&budget.meta.namespace, selector);
         if let Some(incoming) = incoming {
             covered.retain(|stored| !stored.is(incoming));
             covered.extend(Some(incoming).filter(|incoming| budget.covers(&incoming.pod.labels)));
             covered.sort_by_key(|workload| (workload.kind, &workload.meta.name));
         }
-        let workloads: Vec<_> = covered.into_iter().map(|workload| self.subject(workload)).collect();
-        let judge =
-            Judge::of_object(self, ("policy/v1", Budget::KIND), &budget.meta, workloads.iter().any(Subject::is_controller));
-        let coverage = Coverage { budget, workloads: &workloads };
+        let workloads: Vec<_> = covered
+            .into_iter()
+            .map(|workload| self.subject(workload))
+            .collect();
+        let judge = Judge::of_object(
+            self,
+            ("policy/v1", Budget::KIND),
+            &budget.meta,
+            workloads.iter().any(Subject::is_controller),
+        );
+        let coverage = Coverage {
+            budget,
+            workloads: &workloads,
+            view: self.view,
+        };
         let run = |rule: &RuleId| match rule.rule().check {
             Check::Budget(check) => judge.run(*rule, |_| {
-                let is_complete =
-                    crate::model::Kind::ALL.iter().all(|kind| self.view.read(crate::model::Source::Workloads(*kind)).is_some());
-                if is_complete { check(&coverage) } else { Vec::new() }
+                let is_complete = crate::model::Kind::ALL.iter().all(|kind| {
+                    self.view
+                        .read(crate::model::Source::Workloads(*kind))
+                        .is_some()
+                });
+                if is_complete {
+                    check(&coverage)
+                } else {
+                    Vec::new()
+                }
             }),
             _ => Vec::new(),
         };
-        RuleId::ALL.iter().flat_map(run).collect()
+        let mut findings = RuleId::ALL.iter().flat_map(run).collect();
+        let covered: Vec<&Subject> = workloads.iter().collect();
+        adjust_for_drains(self, &covered, Some(budget), &mut findings);
+        findings
     }
 }
 
 /// Picks the rules that read only a workload's spec.
 pub(super) fn spec_rules(check: Check) -> Option<WorkloadCheck> {
-    if let Check::Workload(check) = check { Some(check) } else { None }
+    if let Check::Workload(check) = check {
+        Some(check)
+    } else {
+        None
+    }
 }

@@ -1,18 +1,28 @@
 //! The mutating webhook's decision: which leader-election flags to add, keep or take back.
+//!
+//! A container gets its *switch*, the flag that turns its election on, and with it the extra flags
+//! that its profile names. The annotation `keelhold.dev/injected` lists them, the switch first.
+
+mod extra_flags;
 
 use super::judge::{Judge, spec_rules};
 use super::request::Payload;
 use super::{Context, Decision, Mode, Operation, Request, Verdict};
-use crate::model::{Container, Kind, Overlap, Strings, Workload, keys, template_digest};
-use crate::rules::{Election, Fix, Program, RuleId, Subject, lacks_lease_access};
+use crate::analysis::{Election, Program, Subject};
+use crate::model::{Container, Kind, Overlap, Workload, keys};
+use crate::rules::{Fix, RuleId, lacks_lease_access};
+use crate::store::template_digest;
 use json_patch::PatchOperation;
 use serde_json::{Value, json};
+use std::sync::Arc;
 
 const RULE: RuleId = RuleId::MissingLeaderElection;
 
 pub fn mutate(context: Context, request: &Request) -> Decision {
     let envelope = &request.envelope;
-    let Payload::Workload(incoming) = &request.payload else { return Decision::default() };
+    let Payload::Workload(incoming) = &request.payload else {
+        return Decision::default();
+    };
     if envelope.operation == Operation::Delete
         || incoming.kind == Kind::DaemonSet
         || incoming.meta.is_terminating()
@@ -20,30 +30,61 @@ pub fn mutate(context: Context, request: &Request) -> Decision {
     {
         return Decision::default();
     }
-    let mut decision = Decision { mode: context.mode_in(envelope.namespace), ..Decision::default() };
+    let mut decision = Decision {
+        mode: context.mode_in(envelope.namespace),
+        ..Decision::default()
+    };
     let subject = context.subject(incoming);
     // Only a container that lacks its flag, or a record of an earlier injection, calls for any work.
-    if !subject.programs.iter().any(|program| program.election == Election::Unset)
+    if !subject
+        .programs
+        .iter()
+        .any(|program| program.election == Election::Unset)
         && incoming.meta.annotations.get(keys::INJECTED).is_none()
     {
         return decision;
     }
-    let mut draft = Draft { workload: (**incoming).clone(), flags: Vec::new() };
+    let mut draft = Draft {
+        workload: (**incoming).clone(),
+        flags: Vec::new(),
+    };
     carry_over(context, request, &subject, &mut draft, &mut decision);
+
+    if decision.mode == Mode::Enforce {
+        extra_flags::add_missing(context, request, incoming, &mut draft, &mut decision);
+    }
 
     let subject = context.subject(&draft.workload);
     let judge = Judge::of_workload(context, &subject);
     decision.object = Some(judge.object.clone());
-    let mut findings =
-        judge.run(RULE, |settings| spec_rules(RULE.rule().check).map(|check| check(&subject, settings)).unwrap_or_default());
+    let mut findings = judge.run(RULE, |settings| {
+        spec_rules(RULE.rule().check)
+            .map(|check| check(&subject, settings))
+            .unwrap_or_default()
+    });
+    let is_wanted = findings
+        .iter()
+        .any(|finding| finding.verdict != Verdict::Exempt);
     // What is not fixed here is the validating webhook's to report.
-    findings.retain(|finding| finding.verdict == Verdict::Fix && untimely(context, request, incoming).is_none());
+    findings.retain(|finding| {
+        finding.verdict == Verdict::Fix && untimely(context, request, incoming).is_none()
+    });
     for finding in findings.iter().filter(|_| decision.mode == Mode::Enforce) {
-        if let Some(Fix::InjectFlag { container, flag }) = &finding.fix {
-            draft.append(*container, flag);
+        if let Some(Fix::InjectFlag {
+            container,
+            flag,
+            extra_flags,
+        }) = &finding.fix
+        {
+            for flag in [flag].into_iter().chain(extra_flags) {
+                draft.append(*container, flag);
+            }
         }
     }
     decision.findings = findings;
+    if let Some(old) = request.old_workload().filter(|_| is_wanted) {
+        remember_dropped(&context.subject(old), &mut draft, &mut decision);
+    }
     match draft.patch(incoming, envelope.object.unwrap_or_default()) {
         Some(patch) => decision.patch = patch,
         None => decision.findings.clear(),
@@ -52,18 +93,57 @@ pub fn mutate(context: Context, request: &Request) -> Decision {
 }
 
 /// Why this request must not be the one that brings a new flag.
-pub(super) fn untimely(context: Context, request: &Request, workload: &Workload) -> Option<&'static str> {
+pub(super) fn untimely(
+    context: Context,
+    request: &Request,
+    workload: &Workload,
+) -> Option<&'static str> {
     let old = request.old_workload()?;
     if old.template_hash == workload.template_hash {
-        return context
-            .subject(old)
-            .runs_two_pods()
-            .then_some("this request does not change the template, and the flag would start a rollout");
+        let old = context.subject(old);
+        let is_restoring = dropped_flags(&old).next().is_some();
+        return (old.runs_two_pods() && !is_restoring).then_some(
+            "this request does not change the template, and the flag would start a rollout",
+        );
     }
     match is_rollback(context, request, old) {
         Some(true) => Some("this is a rollback"),
-        None if context.view.is_live() => Some("Keelhold could not tell whether this is a rollback"),
+        None if context.view.is_live() => {
+            Some("Keelhold could not tell whether this is a rollback")
+        }
         _ => None,
+    }
+}
+
+/// The containers of a stored workload that lack a flag which its record lists, and that flag.
+/// An apply drops a flag, and leaves the record, when Keelhold is not there to keep it.
+fn dropped_flags<'a>(stored: &'a Subject) -> impl Iterator<Item = (&'a str, &'a str)> {
+    stored
+        .workload
+        .meta
+        .container_flags(keys::INJECTED)
+        .filter(|(name, flag)| {
+            stored.programs.iter().any(|program| {
+                program.container.name == *name
+                    && program.election == Election::Unset
+                    && program.flag() == Some(*flag)
+            })
+        })
+}
+
+/// Warns of each dropped flag that could not be put back, and keeps its record for the next request.
+fn remember_dropped(stored: &Subject, draft: &mut Draft, decision: &mut Decision) {
+    for (name, flag) in dropped_flags(stored) {
+        let containers = &draft.workload.pod.containers;
+        let Some(index) = containers.iter().position(|container| {
+            container.name == name && !container.words().any(|word| word.starts_with(flag))
+        }) else {
+            continue;
+        };
+        draft.flags.push((index, flag.into()));
+        decision.notices.push(format!(
+            "[{RULE}] container {name} has lost the injected {flag}, and runs without a leader election. Add the flag to its manifest"
+        ));
     }
 }
 
@@ -72,7 +152,11 @@ pub(super) fn is_rollback(context: Context, request: &Request, old: &Workload) -
     let revisions = context.view.revisions(old)?;
     let object: Value = serde_json::from_str(request.envelope.object?).ok()?;
     let digest = template_digest(&object["spec"]["template"]);
-    Some(revisions.iter().any(|revision| !revision.is_current && revision.template_digest == digest))
+    Some(
+        revisions
+            .iter()
+            .any(|revision| !revision.is_current && revision.template_digest == digest),
+    )
 }
 
 /// The workload as it will be stored, with the flags in it that are Keelhold's.
@@ -83,32 +167,45 @@ struct Draft {
 
 impl Draft {
     fn append(&mut self, container: usize, flag: &str) {
-        self.workload.pod.containers[container].args.push(flag);
+        let args = &mut Arc::make_mut(&mut self.workload.pod.containers)[container].args;
+        *args = args.with(flag);
         self.flags.push((container, flag.into()));
     }
 
     fn remove(&mut self, container: usize, flag: &str) {
-        let args = &mut self.workload.pod.containers[container].args;
-        let mut kept = Strings::default();
-        args.iter().filter(|arg| *arg != flag).for_each(|arg| kept.push(arg));
-        *args = kept;
+        let args = &mut Arc::make_mut(&mut self.workload.pod.containers)[container].args;
+        *args = args.iter().filter(|arg| *arg != flag).collect();
     }
 
     /// The operations that turn `incoming` into the draft. A patch that would not apply fails the
     /// request even under `failurePolicy: Ignore`, so it is tried here first.
-    fn patch(mut self, incoming: &Workload, json: &str) -> Option<Vec<PatchOperation>> {
-        self.flags.sort();
+    fn patch(&self, incoming: &Workload, json: &str) -> Option<Vec<PatchOperation>> {
+        let mut flags = self.flags.clone();
+        flags.sort_by_key(|(container, _)| *container);
         let containers = &self.workload.pod.containers;
-        let record =
-            self.flags.iter().map(|(index, flag)| format!("{}={flag}", containers[*index].name)).collect::<Vec<_>>().join(",");
-        let changed = incoming.pod.containers.iter().zip(containers).filter(|(before, after)| before.args != after.args);
-        let mut operations: Vec<Value> = changed.flat_map(|(before, after)| args_operations(before, after)).collect();
+        let record = flags
+            .iter()
+            .map(|(index, flag)| format!("{}={flag}", containers[*index].name))
+            .collect::<Vec<_>>()
+            .join(",");
+        let changed = incoming
+            .pod
+            .containers
+            .iter()
+            .zip(containers.iter())
+            .filter(|(before, after)| before.args != after.args);
+        let mut operations: Vec<Value> = changed
+            .flat_map(|(before, after)| args_operations(before, after))
+            .collect();
         let recorded = incoming.meta.annotations.get(keys::INJECTED);
         if operations.is_empty() && recorded.unwrap_or_default() == record {
             return Some(Vec::new());
         }
         let mut object: Value = serde_json::from_str(json).ok()?;
-        let path = format!("/metadata/annotations/{}", keys::INJECTED.replace('/', "~1"));
+        let path = format!(
+            "/metadata/annotations/{}",
+            keys::INJECTED.replace('/', "~1")
+        );
         match recorded {
             _ if recorded.unwrap_or_default() == record => {}
             Some(_) if record.is_empty() => operations.push(json!({"op": "remove", "path": path})),
@@ -118,22 +215,37 @@ impl Draft {
             _ => operations.push(json!({"op": "add", "path": "/metadata/annotations", "value": {keys::INJECTED: record}})),
         }
         let operations: Vec<PatchOperation> = serde_json::from_value(operations.into()).ok()?;
-        json_patch::patch(&mut object, &operations).ok().map(|()| operations)
+        json_patch::patch(&mut object, &operations)
+            .ok()
+            .map(|()| operations)
     }
 }
 
 fn args_operations(before: &Container, after: &Container) -> Vec<Value> {
-    let path = format!("/spec/template/spec/{}/{}/args", before.list_name(), before.index);
+    let path = format!(
+        "/spec/template/spec/{}/{}/args",
+        before.list_name(),
+        before.index
+    );
     let (old, new): (Vec<_>, Vec<_>) = (before.args.iter().collect(), after.args.iter().collect());
     match new.strip_prefix(old.as_slice()).filter(|_| !old.is_empty()) {
-        Some(added) => added.iter().map(|flag| json!({"op": "add", "path": format!("{path}/-"), "value": flag})).collect(),
+        Some(added) => added
+            .iter()
+            .map(|flag| json!({"op": "add", "path": format!("{path}/-"), "value": flag}))
+            .collect(),
         None => vec![json!({"op": "add", "path": path, "value": new})],
     }
 }
 
 /// Keeps the flags of earlier injections where they are still right, in every mode: dropping one would start a
 /// rollout without an election. Takes back those that a new image is not known to accept.
-fn carry_over(context: Context, request: &Request, subject: &Subject, draft: &mut Draft, decision: &mut Decision) {
+fn carry_over(
+    context: Context,
+    request: &Request,
+    subject: &Subject,
+    draft: &mut Draft,
+    decision: &mut Decision,
+) {
     let (incoming, old) = (subject.workload, request.old_workload());
     for (index, program) in subject.programs.iter().enumerate() {
         let container = program.container;
@@ -144,28 +256,58 @@ fn carry_over(context: Context, request: &Request, subject: &Subject, draft: &mu
                 .find(|(name, _)| *name == container.name)
                 .map(|(_, flag)| flag.to_string())
         };
-        let before = old.and_then(|old| old.pod.containers.iter().find(|before| before.name == container.name));
+        let before = old.and_then(|old| {
+            old.pod
+                .containers
+                .iter()
+                .find(|before| before.name == container.name)
+        });
         // A manifest that was once exported from a cluster may carry a record that is out of date.
-        let is_in_use = |flag: &String| container.args.contains(flag) || before.is_some_and(|before| before.args.contains(flag));
-        let Some(flag) = [Some(incoming), old].into_iter().flatten().filter_map(recorded).find(is_in_use) else { continue };
+        let is_in_use = |flag: &String| {
+            container.args.contains(flag) || before.is_some_and(|before| before.args.contains(flag))
+        };
+        let Some(flag) = [Some(incoming), old]
+            .into_iter()
+            .flatten()
+            .filter_map(recorded)
+            .find(is_in_use)
+        else {
+            continue;
+        };
         let is_same_image = before.is_none_or(|before| before.image == container.image);
         let is_accepted = program.flag() == Some(flag.as_str());
         if container.args.contains(&flag) {
             if is_same_image || is_accepted || program.is_on_by_default_with(&flag) {
-                draft.flags.push((index, flag));
+                draft.flags.push((index, flag.clone()));
             } else {
                 draft.remove(index, &flag);
-                decision.notices.push(format!(
-                    "[{RULE}] removed the injected {flag} from container {}: its new image is not known to take it",
-                    container.name
-                ));
+                decision
+                    .notices
+                    .push(removal_notice(&flag, container, NOT_TAKEN));
             }
-        } else if let Some(old) = old.filter(|_| is_accepted && before.is_some_and(|before| before.args.contains(&flag)))
+        } else if let Some(old) =
+            old.filter(|_| is_accepted && before.is_some_and(|before| before.args.contains(&flag)))
             && should_restore(context, request, subject, program, old, is_same_image)
         {
             draft.append(index, &flag);
         }
+        let injected = extra_flags::Injected {
+            index,
+            program,
+            switch: &flag,
+            before,
+        };
+        injected.carry_over(context, request, incoming, draft, decision);
     }
+}
+
+const NOT_TAKEN: &str = "its new image is not known to take it";
+
+fn removal_notice(flag: &str, container: &Container, why: &str) -> String {
+    format!(
+        "[{RULE}] removed the injected {flag} from container {}: {why}",
+        container.name
+    )
 }
 
 /// Whether a flag that the request leaves out is put back.
@@ -180,13 +322,17 @@ fn should_restore(
     if program.election != Election::Unset
         || program.command_line_obstacle().is_some()
         || subject.limits_overlap(Overlap::Never).is_some()
-        || Judge::of_workload(context, subject).exemption(RULE).is_some()
-        || (!is_same_image && (program.is_ready_only_as_leader() || lacks_lease_access(subject, program)))
+        || Judge::of_workload(context, subject)
+            .exemption(RULE)
+            .is_some()
+        || (!is_same_image
+            && (program.is_ready_only_as_leader() || lacks_lease_access(subject, program)))
     {
         return false;
     }
     // `kubectl rollout undo` restores the revision's annotations but keeps the revision number. An apply does neither.
     let annotations = &subject.workload.meta.annotations;
-    let is_undo = annotations.get(keys::INJECTED).is_none() && annotations.get(keys::REVISION).is_some();
+    let is_undo =
+        annotations.get(keys::INJECTED).is_none() && annotations.get(keys::REVISION).is_some();
     (is_same_image && !is_undo) || is_rollback(context, request, old) != Some(true)
 }

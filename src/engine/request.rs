@@ -1,5 +1,6 @@
 //! An admission request, with its objects read only as far as a decision needs them.
 
+use super::eviction::Eviction;
 use crate::model::{self, Budget, CustomObject, Kind, Meta, ResourceType, Workload};
 use serde::Deserialize;
 use std::sync::OnceLock;
@@ -23,6 +24,7 @@ pub struct Envelope<'a> {
     pub namespace: &'a str,
     pub user: &'a str,
     pub is_orphaning: bool,
+    pub is_dry_run: bool,
     pub object: Option<&'a str>,
     pub old_object: Option<&'a str>,
 }
@@ -38,7 +40,10 @@ pub(super) enum Payload {
     Workload(Box<Workload>),
     Scale(Kind, Box<Scale>, Box<Scale>),
     Budget(Box<Budget>, Option<Box<Budget>>),
+    Eviction(Box<Eviction>),
     Other(Box<CustomObject>, Option<Box<CustomObject>>),
+    /// It cannot be summarized, as when a number is out of range. It passes, and the API server judges it.
+    Unreadable(serde_json::Error),
     /// Nothing that Keelhold has an opinion on.
     Ignored,
 }
@@ -59,22 +64,36 @@ pub(super) struct ScaleSpec {
 
 impl<'a> Request<'a> {
     pub fn parse(envelope: Envelope<'a>) -> Result<Self, String> {
-        let payload = read_payload(&envelope)
-            .map_err(|error| format!("the request's {} cannot be read: {error}", envelope.resource.kind))?;
-        Ok(Self { envelope, payload, old_workload: OnceLock::new() })
+        let payload = read_payload(&envelope).unwrap_or_else(Payload::Unreadable);
+        Ok(Self {
+            envelope,
+            payload,
+            old_workload: OnceLock::new(),
+        })
+    }
+
+    pub fn is_dry_run(&self) -> bool {
+        self.envelope.is_dry_run
+            || matches!(&self.payload, Payload::Eviction(eviction) if eviction.is_dry_run())
     }
 
     /// The stored workload of an UPDATE. Most requests are decided without it.
     pub(super) fn old_workload(&self) -> Option<&Workload> {
-        let parse = || {
-            let Payload::Workload(new) = &self.payload else { return None };
-            let mut old =
-                Workload::parse(new.kind, self.envelope.old_object.filter(|_| self.envelope.operation == Operation::Update)?)
-                    .ok()?;
-            old.meta.namespace.clone_from(&new.meta.namespace);
-            Some(old)
+        self.old_workload
+            .get_or_init(|| self.parse_old_workload())
+            .as_ref()
+    }
+
+    fn parse_old_workload(&self) -> Option<Workload> {
+        let Payload::Workload(new) = &self.payload else {
+            return None;
         };
-        self.old_workload.get_or_init(parse).as_ref()
+        if self.envelope.operation != Operation::Update {
+            return None;
+        }
+        let mut old = Workload::parse(new.kind, self.envelope.old_object?).ok()?;
+        old.meta.namespace.clone_from(&new.meta.namespace);
+        Some(old)
     }
 }
 
@@ -85,36 +104,55 @@ fn read_payload(envelope: &Envelope) -> serde_json::Result<Payload> {
         Operation::Delete => (envelope.old_object, None),
         Operation::Connect => return Ok(Payload::Ignored),
     };
-    let Some(json) = json else { return Ok(Payload::Ignored) };
+    let Some(json) = json else {
+        return Ok(Payload::Ignored);
+    };
     let in_namespace = |meta: &mut Meta| {
         if meta.namespace.is_empty() {
             meta.namespace = envelope.namespace.into();
         }
     };
-    let resource = &envelope.resource;
-    Ok(match (resource.api_version.as_str(), resource.kind.as_str(), envelope.subresource) {
-        (_, "Scale", "scale") => {
-            let kind = [("deployments", Kind::Deployment), ("statefulsets", Kind::StatefulSet)]
-                .into_iter()
-                .find(|(plural, _)| *plural == envelope.plural);
-            let (Some((_, kind)), Some(old)) = (kind, old) else { return Ok(Payload::Ignored) };
-            let mut scale: Box<Scale> = model::parse(json)?;
-            in_namespace(&mut scale.metadata);
-            Payload::Scale(kind, scale, model::parse(old)?)
-        }
-        (_, _, subresource) if !subresource.is_empty() => Payload::Ignored,
-        ("policy/v1", Budget::KIND, _) => {
-            let mut budget: Box<Budget> = model::parse(json)?;
-            in_namespace(&mut budget.meta);
-            Payload::Budget(budget, old.map(model::parse).transpose()?)
-        }
-        (api_version, kind, _) => match Kind::from_name(kind).filter(|_| api_version == "apps/v1") {
-            Some(kind) => {
-                let mut workload = Box::new(Workload::parse(kind, json)?);
-                in_namespace(&mut workload.meta);
-                Payload::Workload(workload)
-            }
-            None => Payload::Other(Box::new(CustomObject::parse(json)?), old.map(CustomObject::parse).transpose()?.map(Box::new)),
-        },
-    })
+    let (api_version, kind) = (
+        envelope.resource.api_version.as_str(),
+        envelope.resource.kind.as_str(),
+    );
+    if kind == "Scale" && envelope.subresource == "scale" {
+        let (Some(parent), Some(old)) = (scaled_kind(envelope.plural), old) else {
+            return Ok(Payload::Ignored);
+        };
+        let mut scale: Box<Scale> = model::parse(json)?;
+        in_namespace(&mut scale.metadata);
+        return Ok(Payload::Scale(parent, scale, model::parse(old)?));
+    }
+    if kind == "Eviction" && envelope.subresource == "eviction" {
+        return Ok(Payload::Eviction(model::parse(json)?));
+    }
+    if !envelope.subresource.is_empty() {
+        return Ok(Payload::Ignored);
+    }
+    if api_version == "policy/v1" && kind == Budget::KIND {
+        let mut budget: Box<Budget> = model::parse(json)?;
+        in_namespace(&mut budget.meta);
+        return Ok(Payload::Budget(budget, old.map(model::parse).transpose()?));
+    }
+    if api_version == "apps/v1"
+        && let Some(kind) = Kind::from_name(kind)
+    {
+        let mut workload = Box::new(Workload::parse(kind, json)?);
+        in_namespace(&mut workload.meta);
+        return Ok(Payload::Workload(workload));
+    }
+    let old = old.map(CustomObject::parse).transpose()?;
+    Ok(Payload::Other(
+        Box::new(CustomObject::parse(json)?),
+        old.map(Box::new),
+    ))
+}
+
+fn scaled_kind(plural: &str) -> Option<Kind> {
+    match plural {
+        "deployments" => Some(Kind::Deployment),
+        "statefulsets" => Some(Kind::StatefulSet),
+        _ => None,
+    }
 }

@@ -18,33 +18,69 @@ pub struct RestartPlan {
 
 /// One plan for each workload, in the same order.
 pub fn plan_restarts(context: Context, workloads: &[&Workload]) -> Vec<RestartPlan> {
-    let mut lanes: Vec<usize> = (0..workloads.len()).collect();
-    let root = |lanes: &[usize], index: usize| {
-        std::iter::successors(Some(index), |at| Some(lanes[*at]).filter(|next| next != at)).last().unwrap_or(index)
-    };
-    let mut first_with: HashMap<String, usize> = HashMap::new();
+    let mut lanes = Lanes::new(workloads.len());
+    let mut first_user_of: HashMap<String, usize> = HashMap::new();
     for (index, workload) in workloads.iter().enumerate() {
-        let budgets = context.view.inventory.budgets_covering(&workload.meta.namespace, &workload.pod.labels);
-        let budgets = budgets.into_iter().map(|budget| format!("{}/{}", budget.meta.namespace, budget.meta.name));
-        for shared in budgets.chain(workload.meta.controller().map(|owner| owner.uid.to_string())) {
-            let (own, other) = (root(&lanes, index), root(&lanes, *first_with.entry(shared).or_insert(index)));
-            lanes[own.max(other)] = own.min(other);
+        for shared in owner_and_budgets(context, workload) {
+            lanes.join(index, *first_user_of.entry(shared).or_insert(index));
         }
     }
-    let plan = |(index, workload): (usize, &&Workload)| {
+    let mut plans = Vec::new();
+    for (index, workload) in workloads.iter().enumerate() {
         let subject = context.subject(workload);
-        let inert = if workload.paused {
-            Some("it is paused")
-        } else {
-            (workload.strategy == Strategy::OnDelete).then_some("its strategy is OnDelete")
-        };
-        RestartPlan {
-            lane: root(&lanes, index),
+        plans.push(RestartPlan {
+            lane: lanes.lane_of(index),
             least_time: rules::least_duration(&subject),
             outage: rules::outage(&subject).map(|violation| violation.message),
             deadlock: rules::deadlock(&subject).map(|violation| violation.message),
-            inert,
+            inert: why_inert(workload),
+        });
+    }
+    plans
+}
+
+/// A key for each thing that the workload may share with another.
+fn owner_and_budgets(context: Context, workload: &Workload) -> Vec<String> {
+    let namespace = &workload.meta.namespace;
+    let budgets = context
+        .view
+        .inventory
+        .budgets_covering(namespace, &workload.pod.labels);
+    let mut keys: Vec<String> = budgets
+        .iter()
+        .map(|budget| format!("{namespace}/{}", budget.meta.name))
+        .collect();
+    keys.extend(workload.meta.manager().map(|owner| owner.uid.to_string()));
+    keys
+}
+
+fn why_inert(workload: &Workload) -> Option<&'static str> {
+    if workload.paused {
+        Some("it is paused")
+    } else if workload.strategy == Strategy::OnDelete {
+        Some("its strategy is OnDelete")
+    } else {
+        None
+    }
+}
+
+/// A union-find: each workload points at an earlier one of its lane, and the first at itself.
+struct Lanes(Vec<usize>);
+
+impl Lanes {
+    fn new(workloads: usize) -> Self {
+        Self((0..workloads).collect())
+    }
+
+    fn lane_of(&self, mut index: usize) -> usize {
+        while self.0[index] != index {
+            index = self.0[index];
         }
-    };
-    workloads.iter().enumerate().map(plan).collect()
+        index
+    }
+
+    fn join(&mut self, a: usize, b: usize) {
+        let (a, b) = (self.lane_of(a), self.lane_of(b));
+        self.0[a.max(b)] = a.min(b);
+    }
 }

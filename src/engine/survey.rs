@@ -1,8 +1,11 @@
 //! Judges objects at rest, for `check`, `audit` and the continuous audit.
 
+mod departed;
+
 use super::judge::{Judge, spec_rules, workload_target};
-use super::{Context, Finding, Identity, excuse, resource};
-use crate::model::{Budget, CustomObject, Kind, Workload};
+use super::{Context, Finding, Identity, excuse, gate, resource};
+use crate::analysis::Subject;
+use crate::model::{Budget, CustomObject, Kind, Pod, Workload};
 use crate::policy::{Action, ManagedResource};
 use crate::rules::{self, Check, RuleId};
 use serde_json::{Value, json};
@@ -15,6 +18,16 @@ pub struct Survey {
     pub unknown: Vec<(Arc<Identity>, Vec<&'static str>)>,
 }
 
+impl Survey {
+    /// The findings of the deleted workloads that left some of these pods behind.
+    pub fn of_leftovers(context: Context, pods: &[Pod]) -> Self {
+        Self {
+            findings: departed::survey_leftovers(context, pods),
+            unknown: Vec::new(),
+        }
+    }
+}
+
 /// The findings of everything in a namespace, each object judged as a first install.
 pub fn survey(context: Context, namespace: &str) -> Survey {
     let (mut survey, inventory) = (Survey::default(), context.view.inventory);
@@ -22,13 +35,25 @@ pub fn survey(context: Context, namespace: &str) -> Survey {
         survey.findings.extend(survey_workload(context, workload));
         let unknown = context.view.take_unknown();
         if !unknown.is_empty() {
-            survey.unknown.push((Identity::of(&workload_target(context, &context.subject(workload))), unknown));
+            survey.unknown.push((
+                Identity::of(&workload_target(context, &context.subject(workload))),
+                unknown,
+            ));
         }
     }
-    survey.findings.extend(inventory.budgets_in(namespace).flat_map(|budget| survey_budget(context, budget)));
+    survey.findings.extend(
+        inventory
+            .budgets_in(namespace)
+            .flat_map(|budget| survey_budget(context, budget)),
+    );
+    survey
+        .findings
+        .extend(departed::survey_departed(context, namespace));
     for managed in &context.policies.resources {
         survey.findings.extend(
-            inventory.custom_in(&managed.resource, namespace).flat_map(|object| survey_resource(context, managed, object)),
+            inventory
+                .custom_in(&managed.resource, namespace)
+                .flat_map(|object| survey_resource(context, managed, object)),
         );
     }
     survey
@@ -37,9 +62,20 @@ pub fn survey(context: Context, namespace: &str) -> Survey {
 pub fn survey_workload(context: Context, workload: &Workload) -> Vec<Finding> {
     let subject = context.subject(workload);
     let judge = Judge::of_workload(context, &subject);
-    let mut findings = if workload.meta.is_terminating() { Vec::new() } else { judge.run_all(&subject, spec_rules) };
+    let mut findings = if workload.meta.is_terminating() {
+        Vec::new()
+    } else {
+        judge.run_all(&subject, spec_rules)
+    };
     excuse::restore(&workload.meta, &mut findings);
-    findings.extend(judge.run_all(&subject, |check| if let Check::Running(check) = check { Some(check) } else { None }));
+    findings.extend(gate::unguarded_member(context, &judge, workload));
+    findings.extend(judge.run_all(&subject, |check| {
+        if let Check::Running(check) = check {
+            Some(check)
+        } else {
+            None
+        }
+    }));
     findings
 }
 
@@ -49,8 +85,16 @@ pub fn survey_budget(context: Context, budget: &Budget) -> Vec<Finding> {
     findings
 }
 
-pub fn survey_resource(context: Context, managed: &ManagedResource, object: &CustomObject) -> Vec<Finding> {
-    let mut findings = if object.meta.is_terminating() { Vec::new() } else { resource::findings(context, managed, object) };
+pub fn survey_resource(
+    context: Context,
+    managed: &ManagedResource,
+    object: &CustomObject,
+) -> Vec<Finding> {
+    let mut findings = if object.meta.is_terminating() {
+        Vec::new()
+    } else {
+        resource::findings(context, managed, object)
+    };
     excuse::restore(&object.meta, &mut findings);
     findings
 }
@@ -60,26 +104,73 @@ pub fn observe(context: Context, workload: &Workload) -> (Vec<&'static str>, boo
     let subject = context.subject(workload);
     let judge = Judge::of_workload(context, &subject);
     let denies = |rule: &&RuleId| {
+        if matches!(rule.rule().check, Check::Budget(_)) {
+            return may_be_denied_for_budget(context, &subject, **rule);
+        }
         let config = judge.config(**rule);
-        let may_deny =
-            config.action == Action::Deny || (config.action == Action::Fix && config.settings.deny_otherwise == Some(true));
-        may_deny && spec_rules(rule.rule().check).is_some_and(|check| !check(&subject, &config.settings).is_empty())
+        let may_deny = config.action == Action::Deny
+            || (config.action == Action::Fix && config.settings.denies_otherwise());
+        may_deny
+            && spec_rules(rule.rule().check)
+                .is_some_and(|check| !check(&subject, &config.settings).is_empty())
     };
-    let is_guarded =
-        [RuleId::DeleteDuringRollout, RuleId::StuckRollout].iter().any(|rule| judge.config(*rule).action != Action::Off)
-            || context.policies.gates.values().any(|gate| gate.scope.holds_for(&judge.target));
-    (RuleId::ALL.iter().filter(denies).map(|rule| rule.name()).collect(), is_guarded)
+    let is_guarded = [RuleId::DeleteDuringRollout, RuleId::StuckRollout]
+        .iter()
+        .any(|rule| judge.config(*rule).action != Action::Off)
+        || context
+            .policies
+            .gates
+            .values()
+            .any(|gate| gate.scope.holds_for(&judge.target));
+    (
+        RuleId::ALL
+            .iter()
+            .filter(denies)
+            .map(|rule| rule.name())
+            .collect(),
+        is_guarded,
+    )
+}
+
+/// Whether a policy denies the rule for a budget over the workload. Its budget outlasts a delete, and must not keep
+/// its replacement out. The rule itself is not run, which would cost as much as the budget covers.
+fn may_be_denied_for_budget(context: Context, subject: &Subject, rule: RuleId) -> bool {
+    let workload = subject.workload;
+    let budgets = context
+        .view
+        .inventory
+        .budgets_covering(&workload.meta.namespace, &workload.pod.labels);
+    budgets.iter().any(|budget| {
+        let judge = Judge::of_object(
+            context,
+            ("policy/v1", Budget::KIND),
+            &budget.meta,
+            subject.is_controller(),
+        );
+        judge.config(rule).action == Action::Deny
+    })
 }
 
 /// A budget for `keelhold fix` to add. It lacks Keelhold's label, so that the reconciler treats it as the user's.
 pub fn budget_for_manifest(context: Context, workload: &Workload) -> Value {
     let subject = context.subject(workload);
-    let settings = Judge::of_workload(context, &subject).config(RuleId::MissingDisruptionBudget).settings;
+    let settings = Judge::of_workload(context, &subject)
+        .config(RuleId::MissingDisruptionBudget)
+        .settings;
     let (inventory, meta) = (context.view.inventory, &workload.meta);
-    let is_taken = inventory.get(crate::model::Source::Budgets, &meta.namespace, &meta.name).is_some()
-        || Kind::ALL
-            .iter()
-            .any(|kind| *kind != workload.kind && inventory.workload(*kind, &meta.namespace, &meta.name).is_some());
-    let name = if is_taken { super::budgets::suffixed_name(workload, "budget") } else { meta.name.to_string() };
+    let is_taken = inventory
+        .get(crate::model::Source::Budgets, &meta.namespace, &meta.name)
+        .is_some()
+        || Kind::ALL.iter().any(|kind| {
+            *kind != workload.kind
+                && inventory
+                    .workload(*kind, &meta.namespace, &meta.name)
+                    .is_some()
+        });
+    let name = if is_taken {
+        super::budgets::suffixed_name(workload, "budget")
+    } else {
+        meta.name.to_string()
+    };
     json!({"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": name}, "spec": rules::budget_spec(workload, &settings)})
 }

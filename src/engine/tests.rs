@@ -6,19 +6,24 @@ mod objects;
 mod admission;
 mod budgets;
 mod deletion;
+mod evictions;
+mod examples;
+mod findings;
 mod formats;
 mod gates;
+mod handover;
 mod incidents;
 mod injection;
+mod leases;
 mod properties;
+mod rook;
 mod rules;
+mod takedown;
 
 use super::{Context, Decision, Envelope, Finding, Operation, Options, Request, Verdict};
-use crate::model::{
-    self, Answer, Answers, CustomObject, Duration, Fact, History, Inventory, Kind, Lookup, Observation, Origin, ResourceType,
-    Source, View, Workload,
-};
+use crate::model::{self, CustomObject, Duration, Kind, ResourceType, Source, Workload};
 use crate::policy::{PolicyFile, PolicySet};
+use crate::store::{Answer, Answers, Fact, History, Inventory, Lookup, Observation, Origin, View};
 use jiff::Timestamp;
 use objects::*;
 use serde_json::{Value, json};
@@ -29,7 +34,8 @@ const CREATED: &str = "2030-01-01T00:00:00Z";
 const PROVISIONER: &str = "registry.k8s.io/sig-storage/csi-provisioner:v5.0.1";
 const TRIDENT: &str = "docker.io/netapp/trident:26.06.0";
 
-static BUILT_IN: LazyLock<Arc<PolicySet>> = LazyLock::new(|| Arc::new(PolicySet::load(&[], &[]).unwrap()));
+static BUILT_IN: LazyLock<Arc<PolicySet>> =
+    LazyLock::new(|| Arc::new(PolicySet::load(&[], &[]).unwrap()));
 
 struct World {
     policies: Arc<PolicySet>,
@@ -43,8 +49,12 @@ struct World {
 }
 
 fn stored(object: &Object) -> Object {
-    let uid = object.0["metadata"]["uid"].as_str().unwrap_or(object.name());
-    object.clone().metadata(json!({"namespace": NAMESPACE, "uid": uid, "creationTimestamp": CREATED}))
+    let uid = object.0["metadata"]["uid"]
+        .as_str()
+        .unwrap_or(object.name());
+    object
+        .clone()
+        .metadata(json!({"namespace": NAMESPACE, "uid": uid, "creationTimestamp": CREATED}))
 }
 
 fn owner(name: &str) -> Value {
@@ -53,12 +63,17 @@ fn owner(name: &str) -> Value {
 
 fn nodes(count: usize) -> Vec<Object> {
     (1..=count)
-        .map(|index| object("v1", "Node", &format!("node{index}")).label("kubernetes.io/hostname", &format!("node{index}")))
+        .map(|index| {
+            object("v1", "Node", &format!("node{index}"))
+                .label("kubernetes.io/hostname", &format!("node{index}"))
+        })
         .collect()
 }
 
 fn whole(object: &Object) -> Fact<Answer> {
-    Fact::Known(Answer::Object(Arc::new(CustomObject::parse(&object.to_string()).unwrap())))
+    Fact::Known(Answer::Object(Arc::new(
+        CustomObject::parse(&object.to_string()).unwrap(),
+    )))
 }
 
 impl World {
@@ -88,8 +103,19 @@ impl World {
     }
 
     fn policy(mut self, kind: &str, spec: Value) -> Self {
-        let text = object("keelhold.dev/v1", kind, "test").spec(spec).to_string();
-        self.policies = Arc::new(PolicySet::load(&[PolicyFile { name: "test".into(), text }], &[]).unwrap());
+        let text = object("keelhold.dev/v1", kind, "test")
+            .spec(spec)
+            .to_string();
+        self.policies = Arc::new(
+            PolicySet::load(
+                &[PolicyFile {
+                    name: "test".into(),
+                    text,
+                }],
+                &[],
+            )
+            .unwrap(),
+        );
         self
     }
 
@@ -98,9 +124,21 @@ impl World {
     }
 
     fn set(&mut self, object: &Object, is_present: bool) -> Option<Arc<Workload>> {
-        let source = Source::ALL.into_iter().find(|source| object.0["kind"] == source.names().1).unwrap();
+        let source = Source::ALL
+            .into_iter()
+            .find(|source| object.0["kind"] == source.names().1)
+            .unwrap();
         let summary = is_present.then(|| source.parse(&stored(object).0.to_string()).unwrap());
-        match self.inventory.set(source, if source.is_namespaced() { NAMESPACE } else { "" }, object.name(), summary)? {
+        match self.inventory.set(
+            source,
+            if source.is_namespaced() {
+                NAMESPACE
+            } else {
+                ""
+            },
+            object.name(),
+            summary,
+        )? {
             model::Object::Workload(previous) => Some(previous),
             _ => None,
         }
@@ -110,10 +148,18 @@ impl World {
     fn put(&mut self, objects: &[Object]) {
         for object in objects {
             let previous = self.set(object, true);
-            let Some(workload) = self.workload(object) else { continue };
-            let (findings, tracks_rollouts) = self.decide(|context| super::observe(context, &workload));
+            let Some(workload) = self.workload(object) else {
+                continue;
+            };
+            let (findings, tracks_rollouts) =
+                self.decide(|context| super::observe(context, &workload));
             self.history.observe(
-                &Observation { workload: &workload, previous: previous.as_deref(), findings: &findings, tracks_rollouts },
+                &Observation {
+                    workload: &workload,
+                    previous: previous.as_deref(),
+                    findings: &findings,
+                    tracks_rollouts,
+                },
                 self.now,
             );
         }
@@ -127,27 +173,48 @@ impl World {
 
     /// Every replica restarts, and finds only what was stored.
     fn restart(&mut self) {
-        let stored: std::collections::BTreeMap<_, _> = self.history.records().map(|(_, key, record)| (key, record)).collect();
+        let stored: std::collections::BTreeMap<_, _> = self
+            .history
+            .records()
+            .map(|(_, key, record)| (key, record))
+            .collect();
         let stored = serde_json::to_string(&stored).unwrap();
         self.history = History::loaded();
-        self.history.merge(NAMESPACE, serde_json::from_str(&stored).unwrap());
+        self.history
+            .merge(NAMESPACE, serde_json::from_str(&stored).unwrap());
         self.history.prune(
-            |kind, namespace, name| self.inventory.workload(Kind::from_name(kind).unwrap(), namespace, name).is_some(),
+            |kind, namespace, name| {
+                self.inventory
+                    .workload(Kind::from_name(kind).unwrap(), namespace, name)
+                    .is_some()
+            },
             self.now,
         );
     }
 
     fn workload(&self, object: &Object) -> Option<Arc<Workload>> {
-        self.inventory.workload(Kind::from_name(object.0["kind"].as_str()?)?, NAMESPACE, object.name()).cloned()
+        self.inventory
+            .workload(
+                Kind::from_name(object.0["kind"].as_str()?)?,
+                NAMESPACE,
+                object.name(),
+            )
+            .cloned()
     }
 
     fn answer(&self, lookup: &Lookup) -> Fact<Answer> {
         match lookup {
-            Lookup::Object(found) => whole(&stored(&object(&found.resource.api_version, &found.resource.kind, &found.name))),
+            Lookup::Object(found) => whole(&stored(&object(
+                &found.resource.api_version,
+                &found.resource.kind,
+                &found.name,
+            ))),
             Lookup::Workload(key) => self
                 .inventory
                 .workload(key.kind, &key.namespace, &key.name)
-                .map_or(Fact::Absent, |found| Fact::Known(Answer::Workload(found.clone()))),
+                .map_or(Fact::Absent, |found| {
+                    Fact::Known(Answer::Workload(found.clone()))
+                }),
             Lookup::Revisions { .. } => Fact::Known(Answer::Revisions(Vec::new())),
             Lookup::Pods { .. } => Fact::Known(Answer::Pods(Vec::new())),
             Lookup::GateState(_) => Fact::Absent,
@@ -159,17 +226,31 @@ impl World {
         let mut answers = self.answers.clone();
         loop {
             let view = View::new(&self.inventory, &self.history, &answers, self.now);
-            let outcome = decide(Context { policies: &self.policies, options: &self.options, view: &view });
+            let outcome = decide(Context {
+                policies: &self.policies,
+                options: &self.options,
+                view: &view,
+            });
             let wanted = view.take_wanted();
             if wanted.is_empty() {
                 return outcome;
             }
-            answers.extend(wanted.into_iter().map(|lookup| (lookup.clone(), self.answer(&lookup))));
+            answers.extend(
+                wanted
+                    .into_iter()
+                    .map(|lookup| (lookup.clone(), self.answer(&lookup))),
+            );
         }
     }
 
-    fn admit(&self, decide: fn(Context, &Request) -> Decision, new: Option<&Object>, old: Option<&Object>) -> Decision {
-        let [object, old_object] = [new, old].map(|object| object.map(|object| stored(object).0.to_string()));
+    fn admit(
+        &self,
+        decide: fn(Context, &Request) -> Decision,
+        new: Option<&Object>,
+        old: Option<&Object>,
+    ) -> Decision {
+        let [object, old_object] =
+            [new, old].map(|object| object.map(|object| stored(object).0.to_string()));
         let typed = &new.or(old).unwrap().0;
         let envelope = Envelope {
             operation: if old.is_none() {
@@ -179,12 +260,20 @@ impl World {
             } else {
                 Operation::Update
             },
-            resource: ResourceType::new(typed["apiVersion"].as_str().unwrap(), typed["kind"].as_str().unwrap()),
+            resource: ResourceType::new(
+                typed["apiVersion"].as_str().unwrap(),
+                typed["kind"].as_str().unwrap(),
+            ),
             plural: "deployments",
-            subresource: if typed["kind"] == "Scale" { "scale" } else { "" },
+            subresource: match typed["kind"].as_str() {
+                Some("Scale") => "scale",
+                Some("Eviction") => "eviction",
+                _ => "",
+            },
             namespace: NAMESPACE,
             user: self.user,
             is_orphaning: false,
+            is_dry_run: false,
             object: object.as_deref(),
             old_object: old_object.as_deref(),
         };
@@ -212,7 +301,11 @@ impl World {
     /// The object as the mutating webhook leaves it.
     fn mutated(&self, old: Option<&Object>, new: &Object) -> Object {
         let mut patched = new.clone();
-        json_patch::patch(&mut patched.0, &self.admit(super::mutate, Some(new), old).patch).unwrap();
+        json_patch::patch(
+            &mut patched.0,
+            &self.admit(super::mutate, Some(new), old).patch,
+        )
+        .unwrap();
         patched
     }
 
@@ -221,7 +314,9 @@ impl World {
     }
 
     fn finding(&self, rule: &str) -> Option<Finding> {
-        self.findings().into_iter().find(|finding| finding.rule.name() == rule)
+        self.findings()
+            .into_iter()
+            .find(|finding| finding.rule.name() == rule)
     }
 
     fn budget_changes(&self) -> Vec<super::BudgetChange> {
@@ -250,18 +345,42 @@ impl Object {
 
 impl Decision {
     fn denials(&self) -> Vec<&'static str> {
-        self.findings.iter().filter(|finding| finding.verdict == Verdict::Deny).map(|finding| finding.rule.name()).collect()
+        self.findings
+            .iter()
+            .filter(|finding| finding.verdict == Verdict::Deny)
+            .map(|finding| finding.rule.name())
+            .collect()
     }
 
     /// The text of a rule's finding, which must have this verdict.
     #[track_caller]
     fn says(&self, verdict: Verdict, rule: &str) -> String {
-        let finding = self.findings.iter().find(|finding| finding.rule.name() == rule && finding.verdict == verdict);
-        finding.unwrap_or_else(|| panic!("no {verdict:?} from {rule}: {:#?}", self.findings)).text(self.mode)
+        let finding = self
+            .findings
+            .iter()
+            .find(|finding| finding.rule.name() == rule && finding.verdict == verdict);
+        finding
+            .unwrap_or_else(|| panic!("no {verdict:?} from {rule}: {:#?}", self.findings))
+            .text(self.mode)
     }
 }
 
 #[track_caller]
 fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "`{part}` is not in: {text}");
+}
+
+/// A running pod of a workload, as its controller would make it.
+fn pod_of(workload: &Object, index: usize) -> Object {
+    let (kind, owner) = match workload.0["kind"].as_str().unwrap() {
+        "Deployment" => ("ReplicaSet", format!("{}-7d4b9", workload.name())),
+        kind => (kind, workload.name().into()),
+    };
+    let reference = json!({
+        "apiVersion": "apps/v1", "kind": kind, "name": owner, "uid": owner, "controller": true, "blockOwnerDeletion": true,
+    });
+    stored(&object("v1", "Pod", &format!("{owner}-{index}")))
+        .with(workload.0["spec"]["template"].clone())
+        .metadata(json!({"ownerReferences": [reference], "resourceVersion": "1"}))
+        .with(json!({"status": {"phase": "Running"}}))
 }

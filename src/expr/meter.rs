@@ -2,23 +2,36 @@
 //!
 //! Every read of a variable and every loop's range is wrapped in a call that charges for the value's size.
 //! No permitted function returns more than it is given, so work and memory are bounded by what is charged.
+//! A call of `matches` becomes a call that charges for the search, and uses a pattern that is compiled only once.
 
+use super::ParseError;
+use super::pattern::Pattern;
 use cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue};
-use cel::{Context, IdedExpr, Value};
+use cel::{Context, ExecutionError, IdedExpr, Value};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 /// In values read, where 32 bytes of text count as one.
 const BUDGET: i64 = 200_000;
-const MAX_DEPTH: usize = 32;
-const MAX_PATTERN: usize = 100;
+pub const MAX_DEPTH: usize = 32;
 const CHARGE: &str = "@charge";
+const MATCHES: &str = "@matches";
 /// An iteration may also evaluate a whole expression's worth of literals.
 const ITERATION_COST: i64 = 8;
-/// A pattern is compiled at every call.
-const PATTERN_COST: i64 = 500;
-const TYPE_NAMES: [&str; 11] =
-    ["bool", "bytes", "double", "int", "list", "map", "null_type", "optional", "string", "type", "uint"];
-const FUNCTIONS: [&str; 24] = [
+const TYPE_NAMES: [&str; 11] = [
+    "bool",
+    "bytes",
+    "double",
+    "int",
+    "list",
+    "map",
+    "null_type",
+    "optional",
+    "string",
+    "type",
+    "uint",
+];
+pub const FUNCTIONS: [&str; 24] = [
     "size",
     "contains",
     "startsWith",
@@ -48,15 +61,46 @@ const FUNCTIONS: [&str; 24] = [
 /// The payload that unwinds an evaluation. An error would not do: `all`, `exists` and `||` absorb errors.
 pub struct Exhausted;
 
-pub fn connect(context: &mut Context) -> Result<(), String> {
-    let remaining = AtomicI64::new(BUDGET);
-    let charge = move |value: Value, weight: i64| -> cel::ResolveResult {
-        if remaining.fetch_sub(size(&value).saturating_mul(weight), Ordering::Relaxed) < 0 {
+/// What one evaluation has left to spend.
+struct Balance(AtomicI64);
+
+impl Balance {
+    fn spend(&self, cost: i64) {
+        if self.0.fetch_sub(cost, Ordering::Relaxed) < cost {
             std::panic::resume_unwind(Box::new(Exhausted));
         }
+    }
+}
+
+/// Defines the functions that [`install`] made the expression call.
+pub fn connect(
+    context: &mut Context,
+    patterns: Arc<[Pattern]>,
+) -> Result<(), cel::DeclarationError> {
+    let balance = Arc::new(Balance(AtomicI64::new(BUDGET)));
+    let for_reads = balance.clone();
+    let charge = move |value: Value, weight: i64| -> cel::ResolveResult {
+        for_reads.spend(size(&value).saturating_mul(weight));
         Ok(value)
     };
-    context.add_function(CHARGE, charge).map_err(|error| error.to_string())
+    let matches = move |text: Arc<String>, index: i64| -> cel::ResolveResult {
+        let pattern = usize::try_from(index)
+            .ok()
+            .and_then(|index| patterns.get(index));
+        let Some(pattern) = pattern else {
+            return Err(ExecutionError::function_error(
+                "matches",
+                "it takes a text and a pattern",
+            ));
+        };
+        balance.spend(pattern.cost(&text));
+        match pattern.is_match(&text) {
+            Ok(is_match) => Ok(Value::Bool(is_match)),
+            Err(error) => Err(ExecutionError::function_error("matches", error)),
+        }
+    };
+    context.add_function(CHARGE, charge)?;
+    context.add_function(MATCHES, matches)
 }
 
 fn size(value: &Value) -> i64 {
@@ -65,34 +109,57 @@ fn size(value: &Value) -> i64 {
         Value::Bytes(bytes) => bytes.len() as i64 / 32,
         Value::List(items) => items.iter().map(size).sum(),
         Value::Map(map) => map.map.values().map(size).sum(),
-        Value::Opaque(opaque) => {
-            opaque.downcast_ref::<cel::objects::OptionalValue>().and_then(|optional| optional.value()).map_or(0, size)
-        }
+        Value::Opaque(opaque) => opaque
+            .downcast_ref::<cel::objects::OptionalValue>()
+            .and_then(|optional| optional.value())
+            .map_or(0, size),
         _ => 0,
     }
 }
 
-/// Adds the charges, and returns the paths that the expression reads.
-pub fn install(expression: &mut IdedExpr) -> Result<Vec<String>, String> {
+/// What an expression reads and searches for.
+#[derive(Default)]
+pub struct Found {
+    pub reads: Vec<String>,
+    pub patterns: Vec<Pattern>,
+}
+
+/// Adds the charges.
+pub fn install(expression: &mut IdedExpr) -> Result<Found, ParseError> {
     let mut walk = Walk::default();
     walk.visit(expression, 0)?;
-    Ok(walk.reads)
+    Ok(walk.found)
 }
 
 #[derive(Default)]
 struct Walk {
     loop_variables: Vec<String>,
-    reads: Vec<String>,
+    found: Found,
 }
 
-fn charged(expression: &mut IdedExpr, weight: i64) {
-    let weight = IdedExpr { id: expression.id, expr: Expr::Literal(LiteralValue::Int(weight.into())) };
+fn integer(value: i64) -> Expr {
+    Expr::Literal(LiteralValue::Int(value.into()))
+}
+
+fn add_charge(expression: &mut IdedExpr, weight: i64) {
+    let weight = IdedExpr {
+        id: expression.id,
+        expr: integer(weight),
+    };
     let args = vec![std::mem::take(expression), weight];
-    expression.expr = Expr::Call(CallExpr { func_name: CHARGE.into(), target: None, args });
+    expression.expr = Expr::Call(CallExpr {
+        func_name: CHARGE.into(),
+        target: None,
+        args,
+    });
 }
 
 fn text_literal(expression: &IdedExpr) -> Option<&str> {
-    if let Expr::Literal(LiteralValue::String(text)) = &expression.expr { Some(text.inner()) } else { None }
+    if let Expr::Literal(LiteralValue::String(text)) = &expression.expr {
+        Some(text.inner())
+    } else {
+        None
+    }
 }
 
 /// The steps of `a.b.?c`, if the expression is no more than that.
@@ -100,7 +167,9 @@ fn path(expression: &IdedExpr) -> Option<Vec<&str>> {
     let (operand, field) = match &expression.expr {
         Expr::Ident(name) => return Some(vec![name]),
         Expr::Select(select) => (&*select.operand, select.field.as_str()),
-        Expr::Call(call) if call.func_name == "_?._" => (call.args.first()?, text_literal(call.args.get(1)?)?),
+        Expr::Call(call) if call.func_name == "_?._" => {
+            (call.args.first()?, text_literal(call.args.get(1)?)?)
+        }
         _ => return None,
     };
     let mut steps = path(operand)?;
@@ -109,44 +178,40 @@ fn path(expression: &IdedExpr) -> Option<Vec<&str>> {
 }
 
 impl Walk {
-    fn visit(&mut self, expression: &mut IdedExpr, depth: usize) -> Result<(), String> {
+    fn visit(&mut self, expression: &mut IdedExpr, depth: usize) -> Result<(), ParseError> {
         let steps = path(expression).unwrap_or_default();
         if depth + steps.len() > MAX_DEPTH {
-            return Err(format!("the expression is more than {MAX_DEPTH} operations deep"));
+            return Err(ParseError::TooDeep);
         }
         if let Some(root) = steps.first() {
-            if root.starts_with('@') || TYPE_NAMES.contains(root) && !self.loop_variables.iter().any(|name| name == root) {
+            let is_loop_variable = self.loop_variables.iter().any(|name| name == root);
+            let is_accumulator = root.starts_with('@');
+            if is_accumulator || (TYPE_NAMES.contains(root) && !is_loop_variable) {
                 return Ok(());
             }
             let read = steps.join(".");
-            if !self.loop_variables.iter().any(|name| name == root) && !self.reads.contains(&read) {
-                self.reads.push(read);
+            if !is_loop_variable && !self.found.reads.contains(&read) {
+                self.found.reads.push(read);
             }
-            charged(expression, 1);
+            add_charge(expression, 1);
             return Ok(());
         }
         let depth = depth + 1;
         match &mut expression.expr {
-            Expr::Call(call) => {
-                let is_pattern = check_call(call)?;
-                call.target
-                    .iter_mut()
-                    .map(|target| &mut **target)
-                    .chain(&mut call.args)
-                    .try_for_each(|arg| self.visit(arg, depth))?;
-                if is_pattern {
-                    charged(expression, PATTERN_COST);
-                }
-            }
+            Expr::Call(call) => self.visit_call(call, depth)?,
             Expr::Comprehension(comprehension) => {
                 self.visit(&mut comprehension.iter_range, depth)?;
-                charged(&mut comprehension.iter_range, ITERATION_COST);
+                add_charge(&mut comprehension.iter_range, ITERATION_COST);
                 self.loop_variables.push(comprehension.iter_var.clone());
                 self.visit(&mut comprehension.loop_step, depth)?;
                 self.loop_variables.pop();
             }
             Expr::Select(select) => self.visit(&mut select.operand, depth)?,
-            Expr::List(list) => list.elements.iter_mut().try_for_each(|item| self.visit(item, depth))?,
+            Expr::List(list) => {
+                for item in &mut list.elements {
+                    self.visit(item, depth)?;
+                }
+            }
             Expr::Map(map) => {
                 for entry in &mut map.entries {
                     if let EntryExpr::MapEntry(entry) = &mut entry.expr {
@@ -156,23 +221,36 @@ impl Walk {
                 }
             }
             Expr::Literal(_) | Expr::Ident(_) => {}
-            Expr::Struct(_) | Expr::Unspecified => return Err("the expression builds a message, which is not supported".into()),
+            Expr::Struct(_) | Expr::Unspecified => return Err(ParseError::BuildsMessage),
         }
         Ok(())
     }
-}
 
-/// Refuses unknown functions and costly patterns, and says whether the call compiles a pattern.
-fn check_call(call: &CallExpr) -> Result<bool, String> {
-    let name = call.func_name.as_str();
-    if name.starts_with(char::is_alphabetic) && !FUNCTIONS.contains(&name) {
-        return Err(format!("the expression calls `{name}`, which is not one of: {}", FUNCTIONS.join(", ")));
+    fn visit_call(&mut self, call: &mut CallExpr, depth: usize) -> Result<(), ParseError> {
+        let name = call.func_name.as_str();
+        let is_operator = !name.starts_with(char::is_alphabetic);
+        if !is_operator && !FUNCTIONS.contains(&name) {
+            return Err(ParseError::UnknownFunction(name.into()));
+        }
+        if name == "matches" {
+            self.replace_matches(call)?;
+        }
+        for operand in call.target.as_deref_mut().into_iter().chain(&mut call.args) {
+            self.visit(operand, depth)?;
+        }
+        Ok(())
     }
-    let is_simple = |pattern: &str| pattern.len() <= MAX_PATTERN && !pattern.contains('{');
-    if name == "matches" && !call.args.last().and_then(text_literal).is_some_and(is_simple) {
-        return Err(format!(
-            "the pattern of `matches` must be a literal of at most {MAX_PATTERN} bytes, without counted repetition"
-        ));
+
+    /// Turns `text.matches('p')` and `matches(text, 'p')` into `@matches(text, INDEX)`.
+    fn replace_matches(&mut self, call: &mut CallExpr) -> Result<(), ParseError> {
+        let last = call.args.last_mut().ok_or(ParseError::CostlyPattern)?;
+        let pattern = Pattern::new(text_literal(last).ok_or(ParseError::CostlyPattern)?)?;
+        last.expr = integer(self.found.patterns.len() as i64);
+        self.found.patterns.push(pattern);
+        if let Some(text) = call.target.take() {
+            call.args.insert(0, *text);
+        }
+        call.func_name = MATCHES.into();
+        Ok(())
     }
-    Ok(name == "matches")
 }

@@ -27,7 +27,12 @@ impl Amount {
     fn scaled(self, total: i64, bias: i64) -> i64 {
         match self {
             Self::Count(count) => count.into(),
-            Self::Percent(percent) => i64::from(percent).saturating_mul(total).saturating_add(bias) / 100,
+            Self::Percent(percent) => {
+                i64::from(percent)
+                    .saturating_mul(total)
+                    .saturating_add(bias)
+                    / 100
+            }
         }
     }
 }
@@ -59,11 +64,17 @@ impl<'de> Deserialize<'de> for Amount {
                 f.write_str("a count such as 1 or a percentage such as \"25%\"")
             }
             fn visit_u64<E: Error>(self, count: u64) -> Result<Amount, E> {
-                u32::try_from(count).map(Amount::Count).map_err(|_| E::custom(format!("{count} is too large")))
+                u32::try_from(count)
+                    .map(Amount::Count)
+                    .map_err(|_| E::custom(format!("{count} is too large")))
             }
             fn visit_str<E: Error>(self, text: &str) -> Result<Amount, E> {
-                let percent = text.strip_suffix('%').and_then(|digits| digits.parse().ok());
-                percent.map(Amount::Percent).ok_or_else(|| E::invalid_value(serde::de::Unexpected::Str(text), &self))
+                let percent = text
+                    .strip_suffix('%')
+                    .and_then(|digits| digits.parse().ok());
+                percent
+                    .map(Amount::Percent)
+                    .ok_or_else(|| E::invalid_value(serde::de::Unexpected::Str(text), &self))
             }
         }
         deserializer.deserialize_any(CountOrPercent)

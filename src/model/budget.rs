@@ -2,8 +2,7 @@
 
 use super::objects::Condition;
 use super::pod::json_structs;
-use super::{Amount, Labels, Meta, Name, Selector};
-use jiff::Timestamp;
+use super::{Amount, Labels, Meta, Name, OptionalTime, Selector};
 use serde::Deserialize;
 
 #[derive(Clone, Debug, Deserialize, PartialEq)]
@@ -17,10 +16,9 @@ pub struct Budget {
     pub always_evicts_unhealthy: bool,
     pub disruptions_allowed: i64,
     pub current_healthy: i64,
-    pub desired_healthy: i64,
     pub expected_pods: i64,
     /// Since when it has allowed no eviction.
-    pub closed_since: Option<Timestamp>,
+    pub closed_since: OptionalTime,
     /// The disruption controller could not count its pods, and so keeps it closed.
     pub sync_failed: bool,
 }
@@ -29,11 +27,19 @@ impl Budget {
     pub const KIND: &str = "PodDisruptionBudget";
 
     pub fn covers(&self, pod_labels: &Labels) -> bool {
-        self.selector.as_ref().is_some_and(|selector| selector.matches(pod_labels))
+        self.selector
+            .as_ref()
+            .is_some_and(|selector| selector.matches(pod_labels))
     }
 
     pub fn has_same_spec(&self, other: &Self) -> bool {
-        let amounts = |budget: &Self| (budget.min_available, budget.max_unavailable, budget.always_evicts_unhealthy);
+        let amounts = |budget: &Self| {
+            (
+                budget.min_available,
+                budget.max_unavailable,
+                budget.always_evicts_unhealthy,
+            )
+        };
         amounts(self) == amounts(other) && self.selector == other.selector
     }
 
@@ -56,13 +62,20 @@ json_structs! {
         unhealthy_pod_eviction_policy: Name
     }
     StatusJson {
-        disruptions_allowed: i32, current_healthy: i32, desired_healthy: i32, expected_pods: i32, conditions: Vec<Condition>
+        disruptions_allowed: i32, current_healthy: i32, expected_pods: i32, conditions: Vec<Condition>
     }
 }
 
 impl From<BudgetJson> for Budget {
-    fn from(BudgetJson { metadata, spec, status }: BudgetJson) -> Self {
-        let closed = Condition::find(&status.conditions, "DisruptionAllowed").filter(|condition| !condition.is_true());
+    fn from(
+        BudgetJson {
+            metadata,
+            spec,
+            status,
+        }: BudgetJson,
+    ) -> Self {
+        let closed = Condition::find(&status.conditions, "DisruptionAllowed")
+            .filter(|condition| !condition.is_true());
         Self {
             meta: metadata,
             selector: spec.selector,
@@ -71,9 +84,10 @@ impl From<BudgetJson> for Budget {
             always_evicts_unhealthy: spec.unhealthy_pod_eviction_policy == "AlwaysAllow",
             disruptions_allowed: status.disruptions_allowed.into(),
             current_healthy: status.current_healthy.into(),
-            desired_healthy: status.desired_healthy.into(),
             expected_pods: status.expected_pods.into(),
-            closed_since: closed.and_then(|condition| condition.last_transition_time),
+            closed_since: closed
+                .and_then(|condition| condition.last_transition_time)
+                .into(),
             sync_failed: closed.is_some_and(|condition| condition.reason == "SyncFailed"),
         }
     }

@@ -18,11 +18,16 @@ pub struct ResourceType {
 
 impl ResourceType {
     pub fn new(api_version: &str, kind: &str) -> Self {
-        Self { api_version: api_version.into(), kind: kind.into() }
+        Self {
+            api_version: api_version.into(),
+            kind: kind.into(),
+        }
     }
 
     pub fn group_and_version(&self) -> (&str, &str) {
-        self.api_version.split_once('/').unwrap_or(("", &self.api_version))
+        self.api_version
+            .split_once('/')
+            .unwrap_or(("", &self.api_version))
     }
 
     /// The name by which kubectl knows the type.
@@ -50,11 +55,19 @@ pub struct ObjectRef {
 
 impl ObjectRef {
     pub fn new(resource: ResourceType, namespace: &str, name: &str) -> Self {
-        Self { resource, namespace: namespace.into(), name: name.into() }
+        Self {
+            resource,
+            namespace: namespace.into(),
+            name: name.into(),
+        }
     }
 
     pub fn of_owner(owner: &Owner, namespace: &str) -> Self {
-        Self::new(ResourceType::new(&owner.api_version, &owner.kind), namespace, &owner.name)
+        Self::new(
+            ResourceType::new(&owner.api_version, &owner.kind),
+            namespace,
+            &owner.name,
+        )
     }
 }
 
@@ -69,15 +82,23 @@ impl CustomObject {
         let mut json: Value = serde_json::from_str(json)?;
         if let Some(metadata) = json.get_mut("metadata").and_then(Value::as_object_mut) {
             metadata.remove("managedFields");
-            if let Some(annotations) = metadata.get_mut("annotations").and_then(Value::as_object_mut) {
+            if let Some(annotations) = metadata
+                .get_mut("annotations")
+                .and_then(Value::as_object_mut)
+            {
                 annotations.remove(super::keys::LAST_APPLIED);
             }
         }
-        Ok(Self { meta: super::parse(&json["metadata"].to_string())?, json })
+        Ok(Self {
+            meta: super::parse(&json["metadata"].to_string())?,
+            json,
+        })
     }
 
     /// The value at a path such as `spec.gateway.instances`.
     pub fn field(&self, path: &str) -> Option<&Value> {
-        path.split('.').try_fold(&self.json, |value, key| value.get(key)).filter(|value| !value.is_null())
+        path.split('.')
+            .try_fold(&self.json, |value, key| value.get(key))
+            .filter(|value| !value.is_null())
     }
 }

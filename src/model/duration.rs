@@ -1,7 +1,7 @@
 //! A length of time, written as Kubernetes tools write it: `90s`, `30m`, `1h30m`.
 
 use jiff::{SignedDuration, Timestamp};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize, Serializer};
 use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
@@ -34,7 +34,9 @@ impl Duration {
     }
 
     pub fn after(self, start: Timestamp) -> Timestamp {
-        start.checked_add(SignedDuration::from_secs(self.0)).unwrap_or(Timestamp::MAX)
+        start
+            .checked_add(SignedDuration::from_secs(self.0))
+            .unwrap_or(Timestamp::MAX)
     }
 
     pub fn as_seconds(self) -> i64 {
@@ -46,25 +48,33 @@ impl Duration {
     }
 }
 
-impl FromStr for Duration {
-    type Err = String;
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("`{0}` is not a duration; write it like 45s, 30m, 1h30m or 7d")]
+pub struct InvalidDuration(String);
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        let invalid = || format!("`{text}` is not a duration; write it like 45s, 30m, 1h30m or 7d");
+impl FromStr for Duration {
+    type Err = InvalidDuration;
+
+    fn from_str(text: &str) -> Result<Self, InvalidDuration> {
+        let invalid = || InvalidDuration(text.into());
         let mut total = 0_i64;
         for part in text.split_inclusive(char::is_alphabetic) {
-            let seconds = UNITS
-                .iter()
-                .find_map(|(unit, seconds)| Some(i64::from(part.strip_suffix(*unit)?.parse::<u32>().ok()?) * seconds));
+            let seconds = UNITS.iter().find_map(|(unit, seconds)| {
+                Some(i64::from(part.strip_suffix(*unit)?.parse::<u32>().ok()?) * seconds)
+            });
             total = total.saturating_add(seconds.ok_or_else(invalid)?);
         }
-        if text.is_empty() { Err(invalid()) } else { Ok(Self::seconds(total)) }
+        if text.is_empty() {
+            Err(invalid())
+        } else {
+            Ok(Self::seconds(total))
+        }
     }
 }
 
 impl TryFrom<String> for Duration {
-    type Error = String;
-    fn try_from(text: String) -> Result<Self, String> {
+    type Error = InvalidDuration;
+    fn try_from(text: String) -> Result<Self, InvalidDuration> {
         text.parse()
     }
 }
@@ -79,6 +89,12 @@ impl fmt::Display for Duration {
             }
         }
         Ok(())
+    }
+}
+
+impl Serialize for Duration {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
     }
 }
 

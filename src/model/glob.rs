@@ -27,7 +27,9 @@ impl From<String> for Glob {
 
 impl Glob {
     pub fn matches(&self, text: &str) -> bool {
-        text.starts_with(self.prefix.as_str()) && text.ends_with(self.suffix.as_str()) && self.pattern.matches(text)
+        text.starts_with(self.prefix.as_str())
+            && text.ends_with(self.suffix.as_str())
+            && self.pattern.matches(text)
     }
 }
 

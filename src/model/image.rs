@@ -11,11 +11,22 @@ pub struct Image<'a> {
 
 impl<'a> Image<'a> {
     pub fn parse(reference: &'a str) -> Self {
-        let named = memchr::memchr(b'@', reference.as_bytes()).map_or(reference, |digest| &reference[..digest]);
+        let named = memchr::memchr(b'@', reference.as_bytes())
+            .map_or(reference, |digest| &reference[..digest]);
         // A colon before the last slash belongs to the registry's port.
-        match named.bytes().rposition(|byte| matches!(byte, b':' | b'/')).map(|at| named.split_at(at)) {
-            Some((repository, tag)) if tag.starts_with(':') => Self { repository, tag: Some(&tag[1..]) },
-            _ => Self { repository: named, tag: None },
+        match named
+            .bytes()
+            .rposition(|byte| matches!(byte, b':' | b'/'))
+            .map(|at| named.split_at(at))
+        {
+            Some((repository, tag)) if tag.starts_with(':') => Self {
+                repository,
+                tag: Some(&tag[1..]),
+            },
+            _ => Self {
+                repository: named,
+                tag: None,
+            },
         }
     }
 
@@ -34,11 +45,18 @@ impl<'a> Image<'a> {
     /// The release that the tag names. A vendor's suffix, as in `v6.3.0-build.4`, is ignored.
     pub fn version(&self) -> Option<Version> {
         let tag = self.tag?;
-        let release = tag.strip_prefix('v').unwrap_or(tag).split(['-', '_', '+']).next()?;
+        let release = tag
+            .strip_prefix('v')
+            .unwrap_or(tag)
+            .split(['-', '_', '+'])
+            .next()?;
         let mut numbers = release.split('.').map(|number| number.parse::<u64>().ok());
         let (major, minor) = (numbers.next()??, numbers.next()??);
         let patch = numbers.next().unwrap_or(Some(0))?;
-        numbers.next().is_none().then(|| Version::new(major, minor, patch))
+        numbers
+            .next()
+            .is_none()
+            .then(|| Version::new(major, minor, patch))
     }
 }
 
@@ -49,17 +67,26 @@ mod tests {
     #[test]
     fn splits_port_tag_and_digest() {
         let image = Image::parse("mirror:5000/team/app:v1.2@sha256:abc");
-        assert_eq!((image.path(), image.name(), image.tag), ("team/app", "app", Some("v1.2")));
+        assert_eq!(
+            (image.path(), image.name(), image.tag),
+            ("team/app", "app", Some("v1.2"))
+        );
         assert_eq!(Image::parse("mirror:5000/app").tag, None);
         assert_eq!(Image::parse("team/app").path(), "team/app");
     }
 
     #[test]
     fn only_a_dotted_number_is_a_version() {
-        let version = |tag: &str| Image::parse(&format!("app:{tag}")).version().map(|v| v.to_string());
+        let version = |tag: &str| {
+            Image::parse(&format!("app:{tag}"))
+                .version()
+                .map(|v| v.to_string())
+        };
         assert_eq!(version("v6.3.0-build.4").as_deref(), Some("6.3.0"));
         assert_eq!(version("22.01").as_deref(), Some("22.1.0"));
-        for tag in ["latest", "canary", "20240101", "3f2a9c1", "v2", "1.2.x", "1.2.3.4"] {
+        for tag in [
+            "latest", "canary", "20240101", "3f2a9c1", "v2", "1.2.x", "1.2.3.4",
+        ] {
             assert_eq!(version(tag), None, "{tag}");
         }
     }

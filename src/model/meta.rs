@@ -1,7 +1,6 @@
 //! Object metadata, and the labels and annotations that Keelhold reads or writes.
 
-use super::{Labels, Name, Strings};
-use jiff::Timestamp;
+use super::{Labels, Name, OptionalTime, Strings};
 use serde::{Deserialize, Deserializer};
 
 pub mod keys {
@@ -25,6 +24,7 @@ pub mod keys {
     pub const REVISION: &str = "deployment.kubernetes.io/revision";
     pub const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
     pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+    pub const NAMESPACE_NAME: &str = "kubernetes.io/metadata.name";
     pub const RESTORED: &str = "velero.io/restore-name";
 }
 
@@ -36,13 +36,13 @@ pub struct Meta {
     pub uid: Name,
     pub resource_version: Name,
     pub generation: i64,
-    pub creation_timestamp: Option<Timestamp>,
-    pub deletion_timestamp: Option<Timestamp>,
+    pub creation_timestamp: OptionalTime,
+    pub deletion_timestamp: OptionalTime,
     pub labels: Labels,
     /// Only those that Keelhold reads.
     #[serde(deserialize_with = "known_annotations")]
     pub annotations: Labels,
-    pub owner_references: Vec<Owner>,
+    pub owner_references: Box<[Owner]>,
     pub finalizers: Strings,
 }
 
@@ -56,42 +56,76 @@ pub struct Owner {
     pub controller: bool,
 }
 
-pub(super) fn known_annotations<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Labels, D::Error> {
-    Labels::read(deserializer, |key| key.starts_with("keelhold.dev/") || key == keys::REVISION || key == keys::RESTARTED_AT)
+pub(super) fn known_annotations<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Labels, D::Error> {
+    Labels::read(deserializer, |key| {
+        key.starts_with("keelhold.dev/") || key == keys::REVISION || key == keys::RESTARTED_AT
+    })
+}
+
+/// The API server gives every namespace its name as a label, but a manifest lacks it.
+pub fn namespace_labels(name: &str, stored: Option<&Meta>) -> Labels {
+    let labels = stored.map(|meta| meta.labels.clone()).unwrap_or_default();
+    labels.with(keys::NAMESPACE_NAME, name)
 }
 
 impl Meta {
+    /// A list annotation is read again for each container and rule, so no more than this many bytes of it count.
+    pub const LONGEST_LIST: usize = 4_096;
+
     pub fn controller(&self) -> Option<&Owner> {
         self.owner_references.iter().find(|owner| owner.controller)
     }
 
-    /// The custom resource that controls this object, which makes it operator-managed.
+    /// The controlling owner, or else a custom resource among the owners: some operators do not
+    /// mark their references as controlling.
+    pub fn manager(&self) -> Option<&Owner> {
+        let mut owners = self.owner_references.iter();
+        self.controller()
+            .or_else(|| owners.find(|owner| owner.is_custom_resource()))
+    }
+
+    /// The custom resource that owns this object, which makes it operator-managed.
     pub fn operator(&self) -> Option<&Owner> {
-        self.controller().filter(|owner| owner.is_custom_resource())
+        self.manager().filter(|owner| owner.is_custom_resource())
     }
 
     pub fn is_terminating(&self) -> bool {
-        self.deletion_timestamp.is_some()
+        self.deletion_timestamp.get().is_some()
     }
 
     pub fn is_made_by_keelhold(&self) -> bool {
         self.labels.get(keys::MANAGED_BY) == Some("keelhold")
     }
 
-    /// The items of a comma-separated annotation.
+    /// The items of a comma-separated annotation, as far as they fit in [`Self::LONGEST_LIST`].
     pub fn annotation_list(&self, key: &str) -> impl Iterator<Item = &str> {
-        self.annotations.get(key).unwrap_or_default().split(',').map(str::trim).filter(|item| !item.is_empty())
+        let mut list = self.annotations.get(key).unwrap_or_default();
+        if list.len() > Self::LONGEST_LIST {
+            let start = &list[..list.floor_char_boundary(Self::LONGEST_LIST)];
+            list = start
+                .rsplit_once(',')
+                .map_or("", |(whole_items, _)| whole_items);
+        }
+        list.split(',')
+            .map(str::trim)
+            .filter(|item| !item.is_empty())
     }
 
     /// The entries of an annotation of the form `CONTAINER=FLAG[,CONTAINER=FLAG]`.
     pub fn container_flags(&self, key: &str) -> impl Iterator<Item = (&str, &str)> {
-        self.annotation_list(key).filter_map(|item| item.split_once('=')).map(|(name, flag)| (name.trim(), flag.trim()))
+        self.annotation_list(key)
+            .filter_map(|item| item.split_once('='))
+            .map(|(name, flag)| (name.trim(), flag.trim()))
     }
 }
 
 impl Owner {
     pub fn group(&self) -> &str {
-        self.api_version.split_once('/').map_or("", |(group, _)| group)
+        self.api_version
+            .split_once('/')
+            .map_or("", |(group, _)| group)
     }
 
     /// A custom resource's group has a dot. Kubernetes' own dotted groups own no workloads.

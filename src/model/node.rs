@@ -2,8 +2,8 @@
 
 use super::objects::Condition;
 use super::pod::json_structs;
-use super::selector::Requirement;
-use super::{Labels, Meta, Name, PodTemplate};
+use super::selector::{Operator, Requirement};
+use super::{Labels, Meta, Name, PodTemplate, Resources};
 use serde::Deserialize;
 
 #[derive(Clone, Debug, Deserialize, PartialEq)]
@@ -12,6 +12,10 @@ pub struct Node {
     pub name: Name,
     pub labels: Labels,
     pub is_ready: bool,
+    pub is_cordoned: bool,
+    /// What its pods may request in all. A Node in a manifest may not say.
+    pub allocatable: Option<Resources>,
+    /// Those that keep new pods out, other than the cordon's.
     taints: Vec<Taint>,
 }
 
@@ -23,7 +27,7 @@ struct Taint {
     effect: Name,
 }
 
-#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Eq, Hash)]
 #[serde(default)]
 pub struct Toleration {
     key: Name,
@@ -33,13 +37,13 @@ pub struct Toleration {
 }
 
 /// Required node affinity: a node must satisfy one of the terms.
-#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Eq, Hash)]
 #[serde(default, rename_all = "camelCase")]
 pub struct NodeTerms {
     node_selector_terms: Vec<NodeTerm>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Eq, Hash)]
 #[serde(default, rename_all = "camelCase")]
 struct NodeTerm {
     match_expressions: Vec<Requirement>,
@@ -50,9 +54,42 @@ impl NodeTerms {
     pub fn matches(&self, node: &Node) -> bool {
         self.node_selector_terms.iter().any(|term| {
             !(term.match_expressions.is_empty() && term.match_fields.is_empty())
-                && term.match_expressions.iter().all(|requirement| requirement.accepts(node.labels.get(&requirement.key)))
-                && term.match_fields.iter().all(|requirement| requirement.accepts(Some(&node.name)))
+                && term
+                    .match_expressions
+                    .iter()
+                    .all(|requirement| requirement.accepts(node.labels.get(&requirement.key)))
+                && term
+                    .match_fields
+                    .iter()
+                    .all(|requirement| requirement.accepts(Some(&node.name)))
         })
+    }
+
+    /// Each label that a node must have, with the values that it may take.
+    pub fn required_labels(&self) -> Vec<(&str, Vec<&str>)> {
+        let [only] = self.node_selector_terms.as_slice() else {
+            return Vec::new();
+        };
+        only.match_expressions
+            .iter()
+            .filter(|requirement| requirement.operator == Operator::In)
+            .map(|requirement| {
+                (
+                    requirement.key.as_str(),
+                    requirement.values.iter().collect(),
+                )
+            })
+            .collect()
+    }
+}
+
+impl Taint {
+    fn no_schedule(key: &str) -> Self {
+        Self {
+            key: key.into(),
+            value: Name::default(),
+            effect: "NoSchedule".into(),
+        }
     }
 }
 
@@ -60,35 +97,72 @@ impl Toleration {
     fn tolerates(&self, taint: &Taint) -> bool {
         (self.effect.is_empty() || self.effect == taint.effect)
             && (self.key.is_empty() || self.key == taint.key)
-            && (self.operator == "Exists" || self.value == taint.value)
+            && self.accepts(&taint.value)
+    }
+
+    fn accepts(&self, value: &str) -> bool {
+        let numbers = value
+            .parse::<i64>()
+            .ok()
+            .zip(self.value.parse::<i64>().ok());
+        match self.operator.as_str() {
+            "Exists" => true,
+            "Gt" => numbers.is_some_and(|(value, bound)| value > bound),
+            "Lt" => numbers.is_some_and(|(value, bound)| value < bound),
+            _ => self.value == value,
+        }
     }
 }
 
 const CORDON: &str = "node.kubernetes.io/unschedulable";
+const NOT_READY: &str = "node.kubernetes.io/not-ready";
 
 impl Node {
-    pub fn cordoned(&self) -> Self {
+    /// A healthy, open node that is otherwise like this one.
+    pub fn as_new(&self) -> Self {
         let mut node = self.clone();
-        node.taints.push(Taint { key: CORDON.into(), value: Name::default(), effect: "NoSchedule".into() });
+        node.is_ready = true;
+        node.is_cordoned = false;
+        node.taints
+            .retain(|taint| !taint.key.starts_with("node.kubernetes.io/"));
         node
     }
 
     /// Whether the pod's node name, node selector and node affinity allow this node.
     pub fn is_selected_by(&self, pod: &PodTemplate) -> bool {
+        let name = &pod.placement.node_name;
+        (name.is_empty() || *name == self.name) && self.has_labels_for(pod)
+    }
+
+    /// Whether the pod's node selector and node affinity allow this node.
+    pub fn has_labels_for(&self, pod: &PodTemplate) -> bool {
         let placement = &pod.placement;
-        (placement.node_name.is_empty() || placement.node_name == self.name)
-            && placement.node_selector.iter().all(|(key, value)| self.labels.get(key) == Some(value))
-            && placement.node_affinity.as_ref().is_none_or(|terms| terms.matches(self))
+        let mut selector = placement.node_selector.iter();
+        selector.all(|(key, value)| self.labels.get(key) == Some(value))
+            && placement
+                .node_affinity
+                .as_ref()
+                .is_none_or(|terms| terms.matches(self))
     }
 
     pub fn is_tolerated_by(&self, pod: &PodTemplate) -> bool {
-        self.untolerated(pod).next().is_none()
+        (!self.is_cordoned || pod.tolerates_cordon()) && self.untolerated_taint(pod).is_none()
+    }
+
+    /// The key of a taint that keeps the pod out. A cordon does not count.
+    pub fn untolerated_taint(&self, pod: &PodTemplate) -> Option<&str> {
+        self.untolerated(pod).next().map(|taint| taint.key.as_str())
+    }
+
+    /// The keys of the taints that keep new pods out, other than the cordon's.
+    pub fn taint_keys(&self) -> impl Iterator<Item = &str> {
+        self.taints.iter().map(|taint| taint.key.as_str())
     }
 
     /// DaemonSet pods are given tolerations for cordons and node pressure.
     pub fn runs_daemon(&self, pod: &PodTemplate) -> bool {
         let is_added = |taint: &Taint| match taint.key.strip_prefix("node.kubernetes.io/") {
-            Some("unschedulable" | "disk-pressure" | "memory-pressure" | "pid-pressure") => true,
+            Some("disk-pressure" | "memory-pressure" | "pid-pressure") => true,
             Some("not-ready" | "unreachable") => taint.effect == "NoExecute",
             Some("network-unavailable") => pod.host_network,
             _ => false,
@@ -97,22 +171,53 @@ impl Node {
     }
 
     fn untolerated(&self, pod: &PodTemplate) -> impl Iterator<Item = &Taint> {
-        self.taints.iter().filter(|taint| !pod.placement.tolerations.iter().any(|toleration| toleration.tolerates(taint)))
+        self.taints.iter().filter(|taint| {
+            !pod.placement
+                .tolerations
+                .iter()
+                .any(|toleration| toleration.tolerates(taint))
+        })
+    }
+}
+
+impl PodTemplate {
+    /// Whether the scheduler may put such a pod on a cordoned node.
+    pub fn tolerates_cordon(&self) -> bool {
+        let cordon = Taint::no_schedule(CORDON);
+        let mut tolerations = self.placement.tolerations.iter();
+        tolerations.any(|toleration| toleration.tolerates(&cordon))
     }
 }
 
 json_structs! {
     NodeJson { metadata: Meta, spec: SpecJson, status: StatusJson }
     SpecJson { taints: Vec<Taint>, unschedulable: bool }
-    StatusJson { conditions: Vec<Condition> }
+    StatusJson { conditions: Vec<Condition>, allocatable: Option<Resources> }
 }
 
 impl From<NodeJson> for Node {
-    fn from(NodeJson { metadata, spec, status }: NodeJson) -> Self {
+    fn from(
+        NodeJson {
+            metadata,
+            spec,
+            status,
+        }: NodeJson,
+    ) -> Self {
         let mut taints = spec.taints;
-        taints.retain(|taint| taint.effect != "PreferNoSchedule");
+        let is_cordoned = spec.unschedulable || taints.iter().any(|taint| taint.key == CORDON);
+        taints.retain(|taint| taint.effect != "PreferNoSchedule" && taint.key != CORDON);
         let is_ready = Condition::find(&status.conditions, "Ready").is_none_or(Condition::is_true);
-        let node = Self { name: metadata.name, labels: metadata.labels, is_ready, taints };
-        if spec.unschedulable { node.cordoned() } else { node }
+        // The control plane adds such a taint within seconds.
+        if !is_ready && taints.is_empty() {
+            taints.push(Taint::no_schedule(NOT_READY));
+        }
+        Self {
+            name: metadata.name,
+            labels: metadata.labels,
+            is_ready,
+            is_cordoned,
+            allocatable: status.allocatable.filter(|stated| !stated.is_zero()),
+            taints,
+        }
     }
 }

@@ -20,7 +20,9 @@ pub(super) struct Condition {
 
 impl Condition {
     pub fn find<'a>(conditions: &'a [Self], wanted: &str) -> Option<&'a Self> {
-        conditions.iter().find(|condition| condition.r#type == wanted)
+        conditions
+            .iter()
+            .find(|condition| condition.r#type == wanted)
     }
 
     pub fn is_true(&self) -> bool {
@@ -61,6 +63,7 @@ pub struct Volume {
 pub struct Pod {
     pub meta: Meta,
     pub node: Name,
+    pub images: Strings,
     pub phase: Name,
     pub is_ready: bool,
     pub readiness_changed: Option<Timestamp>,
@@ -77,6 +80,7 @@ impl Pod {
 json_structs! {
     AutoscalerJson { metadata: Meta, spec: AutoscalerSpec }
     AutoscalerSpec { scale_target_ref: TargetJson, min_replicas: Option<u32>, max_replicas: u32 }
+    ScaledObjectSpec { scale_target_ref: TargetJson, min_replica_count: u32, max_replica_count: Option<u32> }
     TargetJson { kind: Name, name: Name }
     ClaimJson { spec: ClaimSpec }
     ClaimSpec { access_modes: Strings, volume_name: Name }
@@ -86,7 +90,8 @@ json_structs! {
     }
     VolumeAffinity { required: Option<NodeTerms> }
     PodJson { metadata: Meta, spec: PodSpec, status: PodStatus }
-    PodSpec { node_name: Name }
+    PodSpec { node_name: Name, containers: Vec<PodContainer> }
+    PodContainer { image: Name }
     PodStatus {
         phase: Name,
         conditions: Vec<Condition>,
@@ -111,6 +116,36 @@ impl From<AutoscalerJson> for Autoscaler {
     }
 }
 
+/// KEDA's autoscaler.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct ScaledObject {
+    metadata: Meta,
+    spec: ScaledObjectSpec,
+}
+
+/// As the HorizontalPodAutoscaler that KEDA makes for it, which never goes below one replica.
+impl From<ScaledObject> for Autoscaler {
+    fn from(ScaledObject { metadata, spec }: ScaledObject) -> Self {
+        let target = spec.scale_target_ref;
+        let min_replicas = spec.min_replica_count.max(1);
+        Self {
+            name: metadata.name,
+            target_kind: match target.kind.as_str() {
+                "" => Some(Kind::Deployment),
+                kind => Kind::from_name(kind),
+            },
+            target: target.name,
+            min_replicas: min_replicas.into(),
+            max_replicas: spec
+                .max_replica_count
+                .unwrap_or(100)
+                .max(min_replicas)
+                .into(),
+        }
+    }
+}
+
 impl From<ClaimJson> for Claim {
     fn from(ClaimJson { spec }: ClaimJson) -> Self {
         let modes = &spec.access_modes;
@@ -124,22 +159,45 @@ impl From<ClaimJson> for Claim {
 
 impl From<VolumeJson> for Volume {
     fn from(VolumeJson { spec }: VolumeJson) -> Self {
-        Self { is_attached: spec.host_path.or(spec.local).or(spec.nfs).is_none(), nodes: spec.node_affinity.required }
+        Self {
+            is_attached: spec.host_path.or(spec.local).or(spec.nfs).is_none(),
+            nodes: spec.node_affinity.required,
+        }
     }
 }
 
 impl From<PodJson> for Pod {
-    fn from(PodJson { metadata, spec, status }: PodJson) -> Self {
-        let unscheduled = Condition::find(&status.conditions, "PodScheduled").filter(|condition| !condition.is_true());
-        let mut containers = status.init_container_statuses.into_iter().chain(status.container_statuses);
-        let waiting = containers.find_map(|container| container.state.waiting).map(|waiting| waiting.reason);
+    fn from(
+        PodJson {
+            metadata,
+            spec,
+            status,
+        }: PodJson,
+    ) -> Self {
+        let unscheduled = Condition::find(&status.conditions, "PodScheduled")
+            .filter(|condition| !condition.is_true());
+        let mut containers = status
+            .init_container_statuses
+            .into_iter()
+            .chain(status.container_statuses);
+        let waiting = containers
+            .find_map(|container| container.state.waiting)
+            .map(|waiting| waiting.reason);
         let ready = Condition::find(&status.conditions, "Ready");
+        let images = spec
+            .containers
+            .iter()
+            .map(|container| &container.image)
+            .collect();
         Self {
             meta: metadata,
             node: spec.node_name,
+            images,
             is_ready: ready.is_some_and(Condition::is_true),
             readiness_changed: ready.and_then(|condition| condition.last_transition_time),
-            trouble: unscheduled.map(|condition| condition.message.clone()).or(waiting),
+            trouble: unscheduled
+                .map(|condition| condition.message.clone())
+                .or(waiting),
             phase: status.phase,
         }
     }

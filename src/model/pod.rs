@@ -1,10 +1,13 @@
 //! The parts of a pod template that decide where pods run and what runs in them.
 
+use super::demand::{ContainerDemand, Lifetime};
 use super::node::{NodeTerms, Toleration};
-use super::{Labels, Name, Selector, Strings};
+use super::{Demand, HostPort, Labels, Name, Requirements, Resources, Selector, Strings};
 use serde::de::{IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use std::borrow::Cow;
+use std::hash::Hash;
+use std::sync::Arc;
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq)]
 #[serde(from = "TemplateJson")]
@@ -17,10 +20,28 @@ pub struct PodTemplate {
     pub termination_grace_seconds: i64,
     pub host_network: bool,
     /// Containers that run for the pod's whole life, native sidecars included.
-    pub containers: Vec<Container>,
-    pub host_ports: Vec<u16>,
+    pub containers: Arc<[Container]>,
+    pub host_ports: Box<[u16]>,
     pub claims: Strings,
-    pub placement: Box<Placement>,
+    /// It registers a CSI driver with the kubelet.
+    pub registers_csi_driver: bool,
+    /// It has the node's FUSE device, and its mounts reach other pods.
+    pub serves_fuse_mounts: bool,
+    pub placement: Arc<Placement>,
+}
+
+impl PodTemplate {
+    /// Equal for pods that select and tolerate the same nodes.
+    pub fn node_requirements(&self) -> impl Hash {
+        let placement = &self.placement;
+        (
+            &placement.node_name,
+            &placement.node_selector,
+            &placement.node_affinity,
+            &placement.tolerations,
+            self.host_network,
+        )
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -33,6 +54,14 @@ pub struct Placement {
     pub anti_affinity: Vec<AffinityTerm>,
     pub preferred_anti_affinity: Vec<AffinityTerm>,
     pub spread: Vec<SpreadConstraint>,
+    pub demand: Demand,
+    pub host_ports: Vec<HostPort>,
+    pub priority_class: Name,
+    /// The API server sets these two on a pod, from its priority class.
+    pub priority: Option<i32>,
+    pub never_preempts: bool,
+    /// `activeDeadlineSeconds` is set, which some quotas go by.
+    pub has_deadline: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -50,6 +79,9 @@ pub struct Container {
     pub has_startup_probe: bool,
     pub ready_delay_seconds: u32,
     pub pre_stop_sleep_seconds: u32,
+    pub has_pre_stop: bool,
+    /// Its readiness probe looks for the file that the Operator SDK writes once the pod leads.
+    pub probes_leader_file: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq)]
@@ -63,7 +95,7 @@ pub struct AffinityTerm {
     pub mismatch_label_keys: Strings,
 }
 
-#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Eq, Hash)]
 #[serde(default, rename_all = "camelCase")]
 pub struct SpreadConstraint {
     pub max_skew: u32,
@@ -76,9 +108,16 @@ pub struct SpreadConstraint {
     pub node_taints_policy: Name,
 }
 
+impl SpreadConstraint {
+    pub fn is_required(&self) -> bool {
+        self.when_unsatisfiable == "DoNotSchedule"
+    }
+}
+
 // Stand-ins for values that are not in the object. Real values never hold these code points.
 const FROM_ELSEWHERE: &str = "\u{fdd0}";
 const OWN_NAMESPACE: &str = "\u{fdd1}";
+const LEADER_FILE: &str = "/tmp/operator-sdk-ready";
 /// No switch or namespace is longer, so longer values need not be cached.
 const LONGEST_USEFUL_VALUE: usize = 63;
 
@@ -105,14 +144,21 @@ impl Container {
 
     /// The value of an argument once `$(NAME)` is expanded, if that can be known.
     pub fn expand<'a>(&'a self, value: &'a str, namespace: &'a str) -> Option<&'a str> {
-        match value.strip_prefix("$(").and_then(|rest| rest.strip_suffix(')')) {
+        match value
+            .strip_prefix("$(")
+            .and_then(|rest| rest.strip_suffix(')'))
+        {
             Some(name) => self.env(name, namespace)?,
             None => (!value.contains('$')).then_some(value),
         }
     }
 
     pub fn list_name(&self) -> &'static str {
-        if self.is_sidecar { "initContainers" } else { "containers" }
+        if self.is_sidecar {
+            "initContainers"
+        } else {
+            "containers"
+        }
     }
 
     pub fn path(&self) -> String {
@@ -152,6 +198,11 @@ struct SpecJson {
     tolerations: Vec<Toleration>,
     affinity: AffinityJson,
     topology_spread_constraints: Vec<SpreadConstraint>,
+    resources: Option<Box<Requirements>>,
+    overhead: Option<Box<Resources>>,
+    priority: Option<i32>,
+    preemption_policy: Name,
+    active_deadline_seconds: Option<IgnoredAny>,
 }
 
 #[derive(Default, Deserialize)]
@@ -165,10 +216,12 @@ struct ContainerJson {
     env: Labels,
     env_from: Vec<IgnoredAny>,
     ports: Vec<PortJson>,
+    resources: Requirements,
     restart_policy: Name,
     readiness_probe: Option<ProbeJson>,
     startup_probe: Option<ProbeJson>,
     lifecycle: LifecycleJson,
+    volume_mounts: Vec<MountJson>,
 }
 
 macro_rules! json_structs {
@@ -181,12 +234,15 @@ macro_rules! json_structs {
 pub(super) use json_structs;
 
 json_structs! {
-    PortJson { container_port: u16, host_port: u16 }
-    ProbeJson { initial_delay_seconds: u32 }
-    LifecycleJson { pre_stop: HandlerJson }
+    PortJson { container_port: u16, host_port: u16, protocol: Name, #[serde(rename = "hostIP")] host_ip: Name }
+    ProbeJson { initial_delay_seconds: u32, exec: ExecJson }
+    ExecJson { command: Strings }
+    MountJson { mount_propagation: Name }
+    HostPathJson { path: Name }
+    LifecycleJson { pre_stop: Option<HandlerJson> }
     HandlerJson { sleep: SleepJson }
     SleepJson { seconds: u32 }
-    VolumeJson { persistent_volume_claim: Option<ClaimJson> }
+    VolumeJson { persistent_volume_claim: Option<ClaimJson>, host_path: HostPathJson }
     ClaimJson { claim_name: Name }
     AffinityJson { node_affinity: NodeAffinityJson, pod_affinity: PodAffinityJson, pod_anti_affinity: PodAffinityJson }
     NodeAffinityJson { required_during_scheduling_ignored_during_execution: Option<NodeTerms> }
@@ -209,6 +265,20 @@ struct VariableJson<'a> {
     value_from: Option<ValueFromJson>,
 }
 
+impl<'a> VariableJson<'a> {
+    /// Its name, and its value or a stand-in.
+    fn summarize(self) -> (Cow<'a, str>, Cow<'a, str>) {
+        let value = match self.value_from {
+            Some(source) if source.field_ref.field_path == "metadata.namespace" => {
+                OWN_NAMESPACE.into()
+            }
+            None if self.value.len() <= LONGEST_USEFUL_VALUE => self.value,
+            _ => FROM_ELSEWHERE.into(),
+        };
+        (self.name, value)
+    }
+}
+
 fn read_env<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Labels, D::Error> {
     struct Variables;
     impl<'de> Visitor<'de> for Variables {
@@ -217,29 +287,98 @@ fn read_env<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Labels, D::Err
             f.write_str("a list of environment variables")
         }
         fn visit_seq<A: SeqAccess<'de>>(self, mut variables: A) -> Result<Labels, A::Error> {
-            let mut env = Labels::default();
-            while let Some(variable) = variables.next_element::<VariableJson>()? {
-                let value = match &variable.value_from {
-                    Some(source) if source.field_ref.field_path == "metadata.namespace" => OWN_NAMESPACE,
-                    None if variable.value.len() <= LONGEST_USEFUL_VALUE => &variable.value,
-                    _ => FROM_ELSEWHERE,
-                };
-                env.push(&variable.name, value);
-            }
-            Ok(env.finished())
+            std::iter::from_fn(|| variables.next_element().transpose())
+                .map(|variable| variable.map(VariableJson::summarize))
+                .collect()
         }
     }
     deserializer.deserialize_seq(Variables)
 }
 
+impl SpecJson {
+    fn demand(&self) -> Demand {
+        let init = self.init_containers.iter().map(|container| {
+            container.demand(if container.is_sidecar() {
+                Lifetime::WholePod
+            } else {
+                Lifetime::Init
+            })
+        });
+        let main = self.containers.iter();
+        let main = main.map(|container| container.demand(Lifetime::WholePod));
+        Demand {
+            containers: init.chain(main).collect(),
+            pod_level: self.resources.clone(),
+            overhead: self.overhead.clone(),
+        }
+    }
+
+    fn host_ports(&self) -> Vec<HostPort> {
+        let sidecars = self.init_containers.iter().filter(|init| init.is_sidecar());
+        let ports = self
+            .containers
+            .iter()
+            .chain(sidecars)
+            .flat_map(|container| &container.ports);
+        let bound = ports.filter_map(|port| {
+            // On the host's network every declared port is a host port, though templates do not say so.
+            let number = if self.host_network {
+                port.container_port
+            } else {
+                port.host_port
+            };
+            (number != 0).then(|| HostPort::new(number, &port.protocol, &port.host_ip))
+        });
+        bound.collect()
+    }
+
+    fn has_host_path(&self, ending: &str) -> bool {
+        let mut paths = self.volumes.iter().map(|volume| &volume.host_path.path);
+        paths.any(|path| path.trim_end_matches('/').ends_with(ending))
+    }
+
+    fn shares_mounts_with_node(&self) -> bool {
+        let mut mounts = self
+            .containers
+            .iter()
+            .flat_map(|container| &container.volume_mounts);
+        mounts.any(|mount| mount.mount_propagation == "Bidirectional")
+    }
+}
+
 impl ContainerJson {
+    fn is_sidecar(&self) -> bool {
+        self.restart_policy == "Always"
+    }
+
+    fn demand(&self, lifetime: Lifetime) -> ContainerDemand {
+        ContainerDemand {
+            name: self.name.clone(),
+            lifetime,
+            resources: self.resources.clone(),
+        }
+    }
+
     fn summarize(self, index: usize, is_sidecar: bool) -> Container {
         let probes = [&self.readiness_probe, &self.startup_probe];
         Container {
-            ready_delay_seconds: probes.into_iter().flatten().map(|probe| probe.initial_delay_seconds).max().unwrap_or(0),
+            ready_delay_seconds: probes
+                .into_iter()
+                .flatten()
+                .map(|probe| probe.initial_delay_seconds)
+                .max()
+                .unwrap_or(0),
             has_readiness_probe: self.readiness_probe.is_some(),
             has_startup_probe: self.startup_probe.is_some(),
-            pre_stop_sleep_seconds: self.lifecycle.pre_stop.sleep.seconds,
+            has_pre_stop: self.lifecycle.pre_stop.is_some(),
+            pre_stop_sleep_seconds: self.lifecycle.pre_stop.map_or(0, |hook| hook.sleep.seconds),
+            probes_leader_file: self.readiness_probe.as_ref().is_some_and(|probe| {
+                probe
+                    .exec
+                    .command
+                    .iter()
+                    .any(|word| word.contains(LEADER_FILE))
+            }),
             has_env_from: !self.env_from.is_empty(),
             index: u16::try_from(index).unwrap_or(u16::MAX),
             is_sidecar,
@@ -260,44 +399,70 @@ fn exact<T>(mut items: Vec<T>) -> Vec<T> {
 
 impl From<TemplateJson> for PodTemplate {
     fn from(TemplateJson { metadata, spec }: TemplateJson) -> Self {
-        let sidecars = spec.init_containers.into_iter().enumerate().filter(|(_, init)| init.restart_policy == "Always");
+        let registers_csi_driver = spec.has_host_path("/plugins_registry");
+        let serves_fuse_mounts = spec.has_host_path("/dev/fuse") && spec.shares_mounts_with_node();
+        let (demand, host_ports) = (spec.demand(), spec.host_ports());
         let main = spec.containers.into_iter().enumerate();
-        let mut host_ports = Vec::new();
-        let containers = (main.map(|entry| (entry, false)).chain(sidecars.map(|entry| (entry, true))))
-            .map(|((index, container), is_sidecar)| {
-                // On the host's network every declared port is a host port, though templates do not say so.
-                let bound = |port: &PortJson| if spec.host_network { port.container_port } else { port.host_port };
-                host_ports.extend(container.ports.iter().map(bound).filter(|port| *port != 0));
-                container.summarize(index, is_sidecar)
-            })
+        let sidecars = spec.init_containers.into_iter().enumerate();
+        let sidecars = sidecars.filter(|(_, init)| init.is_sidecar());
+        let containers = main
+            .map(|(index, container)| container.summarize(index, false))
+            .chain(sidecars.map(|(index, container)| container.summarize(index, true)))
             .collect();
-        let mut claims = Strings::default();
-        for claim in spec.volumes.iter().filter_map(|volume| volume.persistent_volume_claim.as_ref()) {
-            claims.push(&claim.claim_name);
-        }
-        let AffinityJson { node_affinity, pod_affinity, pod_anti_affinity } = spec.affinity;
+        let claims = spec
+            .volumes
+            .iter()
+            .filter_map(|volume| volume.persistent_volume_claim.as_ref())
+            .map(|claim| &claim.claim_name)
+            .collect();
+        let AffinityJson {
+            node_affinity,
+            pod_affinity,
+            pod_anti_affinity,
+        } = spec.affinity;
         let preferred = pod_anti_affinity.preferred_during_scheduling_ignored_during_execution;
         let accounts = [spec.service_account_name, spec.service_account];
         Self {
             labels: metadata.labels,
             annotations: metadata.annotations,
-            service_account: accounts.into_iter().find(|name| !name.is_empty()).unwrap_or_else(|| "default".into()),
-            is_system_critical: matches!(spec.priority_class_name.as_str(), "system-cluster-critical" | "system-node-critical"),
+            service_account: accounts
+                .into_iter()
+                .find(|name| !name.is_empty())
+                .unwrap_or_else(|| "default".into()),
+            is_system_critical: matches!(
+                spec.priority_class_name.as_str(),
+                "system-cluster-critical" | "system-node-critical"
+            ),
             has_readiness_gates: !spec.readiness_gates.is_empty(),
             termination_grace_seconds: spec.termination_grace_period_seconds.unwrap_or(30),
             host_network: spec.host_network,
-            containers: exact(containers),
-            host_ports,
+            containers,
+            host_ports: host_ports.iter().map(|port| port.number).collect(),
             claims,
-            placement: Box::new(Placement {
+            registers_csi_driver,
+            serves_fuse_mounts,
+            placement: Arc::new(Placement {
                 node_name: spec.node_name,
                 node_selector: spec.node_selector,
                 node_affinity: node_affinity.required_during_scheduling_ignored_during_execution,
                 tolerations: exact(spec.tolerations),
                 affinity: exact(pod_affinity.required_during_scheduling_ignored_during_execution),
-                anti_affinity: exact(pod_anti_affinity.required_during_scheduling_ignored_during_execution),
-                preferred_anti_affinity: exact(preferred.into_iter().map(|term| term.pod_affinity_term).collect()),
+                anti_affinity: exact(
+                    pod_anti_affinity.required_during_scheduling_ignored_during_execution,
+                ),
+                preferred_anti_affinity: exact(
+                    preferred
+                        .into_iter()
+                        .map(|term| term.pod_affinity_term)
+                        .collect(),
+                ),
                 spread: exact(spec.topology_spread_constraints),
+                demand,
+                host_ports,
+                priority_class: spec.priority_class_name,
+                priority: spec.priority,
+                never_preempts: spec.preemption_policy == "Never",
+                has_deadline: spec.active_deadline_seconds.is_some(),
             }),
         }
     }

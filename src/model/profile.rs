@@ -1,6 +1,6 @@
 //! What is known of an image: the `ControllerProfile` kind, and how a container is matched to one.
 
-use super::{Container, Glob, Image, any_matches};
+use super::{Container, Glob, Image, Name, any_matches};
 use schemars::JsonSchema;
 use semver::VersionReq;
 use serde::Deserialize;
@@ -11,6 +11,9 @@ use std::sync::Arc;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Profile {
+    /// Its document's name.
+    #[serde(skip)]
+    pub name: Name,
     /// Repositories. Each also matches under any other registry or prefix, as in a mirror.
     /// A bare name matches every repository of that name, but is too weak to inject a flag on.
     pub images: Vec<String>,
@@ -35,6 +38,23 @@ pub struct Profile {
     /// Why they may not. Shown in findings.
     #[serde(default)]
     pub reason: String,
+    /// What the program is for.
+    #[serde(default)]
+    pub role: ProgramRole,
+    /// It goes on serving for a while after SIGTERM, so it needs no `preStop` delay.
+    #[serde(default)]
+    pub delays_shutdown: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub enum ProgramRole {
+    #[default]
+    Controller,
+    /// An ingress or gateway, through which other workloads' traffic passes. It counts as a controller.
+    Proxy,
+    /// One member of a replicated store. It does not make its workload a controller.
+    QuorumMember,
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,7 +76,11 @@ pub enum Overlap {
 pub struct ElectionProfile {
     /// The flag that switches the election, as it is injected.
     pub flag: Option<String>,
-    /// Other spellings of that flag.
+    /// Flags that are injected together with that flag, each only where the user has not set it.
+    pub extra_flags: Vec<VersionedFlag>,
+    /// A flag that makes the program give up its Lease when it stops. It is advised, never injected.
+    pub release_flag: Option<VersionedFlag>,
+    /// Other spellings of the switch.
     pub aliases: Vec<String>,
     /// The environment variable that switches the election.
     pub env: Option<String>,
@@ -95,6 +119,47 @@ pub struct LeaseProfile {
     pub unknown_with_args: Vec<Glob>,
     /// Without such a word on the command line, the program locks something other than a Lease.
     pub unknown_without_args: Vec<Glob>,
+    /// Version ranges that may also lock a ConfigMap of the same name. They get the flag only if they can use both.
+    #[schemars(with = "Vec<String>", skip_serializing)]
+    pub config_map_versions: Vec<VersionReq>,
+    /// The Lease is named after the CSI driver that runs beside the program.
+    pub named_after_driver: bool,
+}
+
+/// A flag that some versions of a program take.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct VersionedFlag {
+    /// One word with no comma, such as `--retry-period=1s`.
+    #[serde(deserialize_with = "one_flag")]
+    pub flag: String,
+    /// Version ranges, of which one must hold. Default: every version of the profile.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>", skip_serializing)]
+    pub versions: Vec<VersionReq>,
+}
+
+impl VersionedFlag {
+    /// The flag, if the container's version is known to take it.
+    pub fn taken_by(&self, container: &Container) -> Option<&str> {
+        if self.versions.is_empty() {
+            return Some(&self.flag);
+        }
+        let version = Image::parse(&container.image).version()?;
+        let is_taken = self.versions.iter().any(|range| range.matches(&version));
+        is_taken.then_some(&self.flag)
+    }
+}
+
+/// The record of injected flags is a list with commas.
+fn one_flag<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    let flag = String::deserialize(deserializer)?;
+    if !flag.starts_with('-') || flag.contains(|c: char| c == ',' || c.is_whitespace()) {
+        return Err(serde::de::Error::custom(format!(
+            "`{flag}` is not one flag: write --name=value, with no space or comma"
+        )));
+    }
+    Ok(flag)
 }
 
 /// A container's profile, and why it may be the wrong one.
@@ -121,12 +186,25 @@ impl Profiles {
         for listed in &profile.images {
             let image = Image::parse(listed);
             let listings = self.0.entry(image.name().into()).or_default();
-            if listings.last().is_none_or(|last| !Arc::ptr_eq(&last.profile, &profile)) {
-                listings.push(Listing { profile: profile.clone(), endings: Vec::new() });
+            if listings
+                .last()
+                .is_none_or(|last| !Arc::ptr_eq(&last.profile, &profile))
+            {
+                listings.push(Listing {
+                    profile: profile.clone(),
+                    endings: Vec::new(),
+                });
             }
             // A path of one word would match unrelated images, so such a repository is matched with its registry.
-            let ending = if image.path().contains('/') { image.path() } else { listed };
-            listings.last_mut().into_iter().for_each(|last| last.endings.push(ending.into()));
+            let ending = if image.path().contains('/') {
+                image.path()
+            } else {
+                listed
+            };
+            listings
+                .last_mut()
+                .into_iter()
+                .for_each(|last| last.endings.push(ending.into()));
         }
     }
 
@@ -171,12 +249,22 @@ impl Listing {
 
 impl Profile {
     fn fits_command_line(&self, container: &Container) -> bool {
-        self.with_args.iter().all(|pattern| container.words().any(|word| pattern.matches(word)))
-            && (self.without_args.is_empty() || !container.words().any(|word| any_matches(&self.without_args, word)))
+        self.with_args
+            .iter()
+            .all(|pattern| container.words().any(|word| pattern.matches(word)))
+            && (self.without_args.is_empty()
+                || !container
+                    .words()
+                    .any(|word| any_matches(&self.without_args, word)))
     }
 
     fn is_started_by(&self, container: &Container) -> bool {
-        let program = container.command.iter().next().and_then(|path| path.rsplit('/').next());
-        self.programs.is_empty() || program.is_none_or(|program| any_matches(&self.programs, program))
+        let program = container
+            .command
+            .iter()
+            .next()
+            .and_then(|path| path.rsplit('/').next());
+        self.programs.is_empty()
+            || program.is_none_or(|program| any_matches(&self.programs, program))
     }
 }

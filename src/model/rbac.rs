@@ -1,4 +1,4 @@
-//! Whether RBAC objects let a service account use a Lease.
+//! What RBAC objects let a service account do: take a leader-election lock, or route traffic.
 
 use super::pod::json_structs;
 use super::{Meta, Name, Strings};
@@ -16,12 +16,19 @@ pub struct LeaseQuery {
 
 impl LeaseQuery {
     pub fn user(&self) -> String {
-        format!("system:serviceaccount:{}:{}", self.account_namespace, self.account)
+        format!(
+            "system:serviceaccount:{}:{}",
+            self.account_namespace, self.account
+        )
     }
 
     pub fn groups(&self) -> [String; 3] {
         let in_namespace = format!("system:serviceaccounts:{}", self.account_namespace);
-        ["system:authenticated".into(), "system:serviceaccounts".into(), in_namespace]
+        [
+            "system:authenticated".into(),
+            "system:serviceaccounts".into(),
+            in_namespace,
+        ]
     }
 
     /// The name that a request with this verb carries. A create has none when it is authorized.
@@ -39,21 +46,40 @@ impl LeaseAccess {
     pub const FULL: Self = Self([true; 3]);
 
     pub fn missing(self) -> Vec<&'static str> {
-        Self::VERBS.into_iter().zip(self.0).filter(|(_, allowed)| !allowed).map(|(verb, _)| verb).collect()
+        Self::VERBS
+            .into_iter()
+            .zip(self.0)
+            .filter(|(_, allowed)| !allowed)
+            .map(|(verb, _)| verb)
+            .collect()
     }
 
-    pub(super) fn grant(&mut self, other: Self) {
+    pub fn grant(&mut self, other: Self) {
         self.0 = std::array::from_fn(|verb| self.0[verb] || other.0[verb]);
     }
 }
 
-/// A Role or ClusterRole, reduced to its rules on Leases.
+/// What a leader election can lock. Programs from before 2022 often use one of the last two.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Lock {
+    Lease,
+    ConfigMap,
+    Endpoints,
+}
+
+impl Lock {
+    const ALL: [Self; 3] = [Self::Lease, Self::ConfigMap, Self::Endpoints];
+}
+
+/// A Role or ClusterRole, reduced to its rules on locks.
 #[derive(Clone, Debug, Deserialize, PartialEq)]
 #[serde(from = "RoleJson")]
 pub struct Role {
     rules: Vec<Rule>,
     /// An aggregated role in a manifest: the cluster fills in its rules.
-    pub(super) is_unfilled: bool,
+    pub is_unfilled: bool,
+    /// It may write the status of Ingresses or Gateways, as only their controller needs to.
+    pub routes_traffic: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq)]
@@ -69,19 +95,63 @@ fn includes(list: &Strings, item: &str) -> bool {
     list.contains("*") || list.contains(item)
 }
 
+impl Rule {
+    fn is_on(&self, lock: Lock) -> bool {
+        let (group, resource) = match lock {
+            Lock::Lease => ("coordination.k8s.io", "leases"),
+            Lock::ConfigMap => ("", "configmaps"),
+            Lock::Endpoints => ("", "endpoints"),
+        };
+        includes(&self.api_groups, group) && includes(&self.resources, resource)
+    }
+
+    fn writes(&self) -> bool {
+        ["create", "update", "patch"]
+            .iter()
+            .any(|verb| includes(&self.verbs, verb))
+    }
+
+    fn routes_traffic(&self) -> bool {
+        let statuses = [
+            "ingresses/status",
+            "gateways/status",
+            "gatewayclasses/status",
+        ];
+        self.writes()
+            && statuses
+                .iter()
+                .any(|status| self.resources.contains(status))
+    }
+}
+
 impl Role {
-    pub(super) fn grants(&self, query: &LeaseQuery) -> LeaseAccess {
+    /// Whether it lets its holder write a lock of any kind and name.
+    pub fn writes_any_lock(&self) -> bool {
+        self.rules.iter().any(Rule::writes)
+    }
+
+    pub fn grants(&self, lock: Lock, query: &LeaseQuery) -> LeaseAccess {
         LeaseAccess(LeaseAccess::VERBS.map(|verb| {
-            let is_named = |rule: &Rule| query.name_for(verb).is_some_and(|name| rule.resource_names.contains(name));
-            self.rules.iter().any(|rule| includes(&rule.verbs, verb) && (rule.resource_names.is_empty() || is_named(rule)))
+            let is_named = |rule: &Rule| {
+                query
+                    .name_for(verb)
+                    .is_some_and(|name| rule.resource_names.contains(name))
+            };
+            self.rules.iter().any(|rule| {
+                rule.is_on(lock)
+                    && includes(&rule.verbs, verb)
+                    && (rule.resource_names.is_empty() || is_named(rule))
+            })
         }))
     }
 
     /// What a role that every cluster has grants, for inputs that bind it without holding it.
-    pub(super) fn built_in(name: &str) -> Option<LeaseAccess> {
+    pub fn built_in(name: &str) -> Option<LeaseAccess> {
         match name {
             "cluster-admin" | "admin" | "edit" => Some(LeaseAccess::FULL),
-            "view" | "system:auth-delegator" | "extension-apiserver-authentication-reader" => Some(LeaseAccess::default()),
+            "view" | "system:auth-delegator" | "extension-apiserver-authentication-reader" => {
+                Some(LeaseAccess::default())
+            }
             _ => None,
         }
     }
@@ -91,10 +161,12 @@ impl Role {
 #[derive(Clone, Debug, Deserialize, PartialEq)]
 #[serde(from = "BindingJson")]
 pub struct Binding {
-    pub(super) role: Name,
-    pub(super) is_cluster_role: bool,
+    /// Empty for a ClusterRoleBinding.
+    pub namespace: Name,
+    pub role: Name,
+    pub is_cluster_role: bool,
     /// The users and groups that can stand for a service account, as the API server names them.
-    pub(super) subjects: Strings,
+    pub subjects: Strings,
 }
 
 json_structs! {
@@ -104,25 +176,52 @@ json_structs! {
 }
 
 impl From<RoleJson> for Role {
-    fn from(RoleJson { mut rules, aggregation_rule }: RoleJson) -> Self {
+    fn from(
+        RoleJson {
+            mut rules,
+            aggregation_rule,
+        }: RoleJson,
+    ) -> Self {
         let is_unfilled = aggregation_rule.is_some() && rules.is_empty();
-        rules.retain(|rule| includes(&rule.api_groups, "coordination.k8s.io") && includes(&rule.resources, "leases"));
+        let routes_traffic = rules.iter().any(Rule::routes_traffic);
+        rules.retain(|rule| Lock::ALL.into_iter().any(|lock| rule.is_on(lock)));
         rules.shrink_to_fit();
-        Self { rules, is_unfilled }
+        Self {
+            rules,
+            is_unfilled,
+            routes_traffic,
+        }
     }
 }
 
 impl From<BindingJson> for Binding {
-    fn from(BindingJson { metadata, role_ref, subjects: listed }: BindingJson) -> Self {
-        let mut subjects = Strings::default();
-        for subject in listed {
-            let namespace = if subject.namespace.is_empty() { &metadata.namespace } else { &subject.namespace };
+    fn from(
+        BindingJson {
+            metadata,
+            role_ref,
+            subjects: listed,
+        }: BindingJson,
+    ) -> Self {
+        let subjects = listed.into_iter().filter_map(|subject| {
+            let namespace = if subject.namespace.is_empty() {
+                &metadata.namespace
+            } else {
+                &subject.namespace
+            };
             match subject.kind.as_str() {
-                "ServiceAccount" => subjects.push(&format!("system:serviceaccount:{namespace}:{}", subject.name)),
-                _ if subject.name.starts_with("system:") => subjects.push(&subject.name),
-                _ => {}
+                "ServiceAccount" => Some(compact_str::format_compact!(
+                    "system:serviceaccount:{namespace}:{}",
+                    subject.name
+                )),
+                _ if subject.name.starts_with("system:") => Some(subject.name),
+                _ => None,
             }
+        });
+        Self {
+            subjects: subjects.collect(),
+            namespace: metadata.namespace,
+            role: role_ref.name,
+            is_cluster_role: role_ref.kind == "ClusterRole",
         }
-        Self { role: role_ref.name, is_cluster_role: role_ref.kind == "ClusterRole", subjects }
     }
 }

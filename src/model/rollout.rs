@@ -11,6 +11,27 @@ pub enum Activity {
     Unclear,
 }
 
+/// What a Deployment's `Progressing` condition says.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Progress {
+    Underway,
+    PastDeadline,
+    Complete,
+    #[default]
+    Other,
+}
+
+impl Progress {
+    pub(super) fn from_reason(reason: &str) -> Self {
+        match reason {
+            "NewReplicaSetCreated" | "FoundNewReplicaSet" | "ReplicaSetUpdated" => Self::Underway,
+            "ProgressDeadlineExceeded" => Self::PastDeadline,
+            "NewReplicaSetAvailable" => Self::Complete,
+            _ => Self::Other,
+        }
+    }
+}
+
 impl Workload {
     pub fn activity(&self) -> Activity {
         let status = &self.status;
@@ -22,7 +43,8 @@ impl Workload {
             // `updated` leaves out terminating pods, so only the revisions tell an update from an eviction.
             Kind::StatefulSet => {
                 let awaits_readiness = self.strategy != Strategy::OnDelete && self.partition() == 0;
-                status.between_revisions && (self.has_old_pods() || (awaits_readiness && !self.has_settled(None)))
+                status.between_revisions
+                    && (self.has_old_pods() || (awaits_readiness && !self.has_settled(None)))
             }
             Kind::DaemonSet => self.has_old_pods(),
         };
@@ -47,26 +69,39 @@ impl Workload {
 
     /// Whether every pod is of the new revision, and as many are available as before: at least one, by default all.
     pub fn has_settled(&self, available_before: Option<i64>) -> bool {
-        let wanted = available_before.map_or(self.desired(), |before| before.max(1).min(self.desired()));
+        let wanted =
+            available_before.map_or(self.desired(), |before| before.max(1).min(self.desired()));
         self.is_observed() && !self.has_old_pods() && self.status.available >= wanted
     }
 
     pub fn is_past_progress_deadline(&self) -> bool {
-        self.is_observed() && self.status.progress_reason == "ProgressDeadlineExceeded"
+        self.is_observed() && self.status.progress == Progress::PastDeadline
     }
 
     fn awaits_last_new_pod(&self) -> bool {
-        let is_first_install = self.meta.annotations.get(keys::REVISION).is_none_or(|revision| revision == "1");
+        let is_first_install = self
+            .meta
+            .annotations
+            .get(keys::REVISION)
+            .is_none_or(|revision| revision == "1");
         let is_unfinished = matches!(
-            self.status.progress_reason.as_str(),
-            "NewReplicaSetCreated" | "FoundNewReplicaSet" | "ReplicaSetUpdated" | "ProgressDeadlineExceeded"
+            self.status.progress,
+            Progress::Underway | Progress::PastDeadline
         );
         !is_first_install && is_unfinished && self.status.available < self.desired()
     }
 
     /// For example "1 of 3 updated, 2 available".
     pub fn progress_text(&self) -> String {
-        let updated = if self.is_observed() { self.status.updated } else { 0 };
-        format!("{updated} of {} updated, {} available", self.desired(), self.status.available)
+        let updated = if self.is_observed() {
+            self.status.updated
+        } else {
+            0
+        };
+        format!(
+            "{updated} of {} updated, {} available",
+            self.desired(),
+            self.status.available
+        )
     }
 }

@@ -1,13 +1,13 @@
 //! Label selectors, and the requirements that node selectors share with them.
 
 use super::{Labels, Name, Strings};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
 use std::collections::BTreeMap;
 
 /// A Kubernetes label selector. An empty one matches everything.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Eq, Hash)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Selector {
     #[schemars(with = "BTreeMap<String, String>", skip_serializing)]
@@ -15,7 +15,7 @@ pub struct Selector {
     pub match_expressions: Vec<Requirement>,
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq)]
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Eq, Hash)]
 #[serde(deny_unknown_fields)]
 pub struct Requirement {
     #[schemars(with = "String")]
@@ -26,7 +26,7 @@ pub struct Requirement {
     pub values: Strings,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, serde::Serialize, Eq, Hash)]
 pub enum Operator {
     In,
     NotIn,
@@ -38,7 +38,12 @@ pub enum Operator {
 
 impl Requirement {
     pub fn accepts(&self, value: Option<&str>) -> bool {
-        let numbers = || Some((value?.parse::<i64>().ok()?, self.values.iter().next()?.parse::<i64>().ok()?));
+        let numbers = || {
+            Some((
+                value?.parse::<i64>().ok()?,
+                self.values.iter().next()?.parse::<i64>().ok()?,
+            ))
+        };
         match self.operator {
             Operator::In => value.is_some_and(|value| self.values.contains(value)),
             Operator::NotIn => !value.is_some_and(|value| self.values.contains(value)),
@@ -46,6 +51,16 @@ impl Requirement {
             Operator::DoesNotExist => value.is_none(),
             Operator::Gt => numbers().is_some_and(|(value, bound)| value > bound),
             Operator::Lt => numbers().is_some_and(|(value, bound)| value < bound),
+        }
+    }
+
+    fn to_label_requirement(&self) -> LabelSelectorRequirement {
+        let values: Vec<String> = self.values.iter().map(String::from).collect();
+        LabelSelectorRequirement {
+            key: self.key.to_string(),
+            // The variants have Kubernetes' names.
+            operator: format!("{:?}", self.operator),
+            values: (!values.is_empty()).then_some(values),
         }
     }
 
@@ -64,8 +79,13 @@ impl Requirement {
 
 impl Selector {
     pub fn matches(&self, labels: &Labels) -> bool {
-        self.match_labels.iter().all(|(key, value)| labels.get(key) == Some(value))
-            && self.match_expressions.iter().all(|requirement| requirement.accepts(labels.get(&requirement.key)))
+        self.match_labels
+            .iter()
+            .all(|(key, value)| labels.get(key) == Some(value))
+            && self
+                .match_expressions
+                .iter()
+                .all(|requirement| requirement.accepts(labels.get(&requirement.key)))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -74,32 +94,47 @@ impl Selector {
 
     /// Each key that matching labels must have, with the values that it may take.
     pub fn required_labels(&self) -> impl Iterator<Item = (&str, Vec<&str>)> {
-        let sets = self.match_expressions.iter().filter(|requirement| requirement.operator == Operator::In);
-        let sets = sets.map(|requirement| (requirement.key.as_str(), requirement.values.iter().collect()));
-        self.match_labels.iter().map(|(key, value)| (key, vec![value])).chain(sets)
+        let sets = self
+            .match_expressions
+            .iter()
+            .filter(|requirement| requirement.operator == Operator::In);
+        let sets = sets.map(|requirement| {
+            (
+                requirement.key.as_str(),
+                requirement.values.iter().collect(),
+            )
+        });
+        self.match_labels
+            .iter()
+            .map(|(key, value)| (key, vec![value]))
+            .chain(sets)
     }
 
     /// The form that `kubectl -l` and the API's `labelSelector` take.
     pub fn to_query(&self) -> String {
-        let labels = self.match_labels.iter().map(|(key, value)| format!("{key}={value}"));
-        labels.chain(self.match_expressions.iter().map(Requirement::to_query)).collect::<Vec<_>>().join(",")
+        let labels = self
+            .match_labels
+            .iter()
+            .map(|(key, value)| format!("{key}={value}"));
+        labels
+            .chain(self.match_expressions.iter().map(Requirement::to_query))
+            .collect::<Vec<_>>()
+            .join(",")
     }
 
-    pub fn to_json(&self) -> Value {
-        let mut selector = Map::new();
-        if !self.match_labels.is_empty() {
-            selector.insert("matchLabels".into(), self.match_labels.iter().collect());
+    pub fn to_label_selector(&self) -> LabelSelector {
+        let labels = self.match_labels.iter();
+        let labels: BTreeMap<_, _> = labels
+            .map(|(key, value)| (key.into(), value.into()))
+            .collect();
+        let expressions: Vec<_> = self
+            .match_expressions
+            .iter()
+            .map(Requirement::to_label_requirement)
+            .collect();
+        LabelSelector {
+            match_labels: (!labels.is_empty()).then_some(labels),
+            match_expressions: (!expressions.is_empty()).then_some(expressions),
         }
-        if !self.match_expressions.is_empty() {
-            let expressions = self.match_expressions.iter().map(|requirement| {
-                let mut expression = json!({"key": requirement.key, "operator": requirement.operator});
-                if !requirement.values.is_empty() {
-                    expression["values"] = requirement.values.iter().collect();
-                }
-                expression
-            });
-            selector.insert("matchExpressions".into(), expressions.collect());
-        }
-        Value::Object(selector)
     }
 }

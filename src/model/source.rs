@@ -1,8 +1,12 @@
 //! The built-in types that rules read, and how each becomes a summary.
 
+use super::objects::ScaledObject;
 use super::pod::json_structs;
 use super::rbac::{Binding, Role};
-use super::{Autoscaler, Budget, Claim, Kind, Meta, Node, Volume, Workload, parse};
+use super::{ApiExtension, Service, WebhookConfiguration};
+use super::{
+    Autoscaler, Budget, Claim, Kind, LimitRange, Meta, Node, Quota, Volume, Workload, parse,
+};
 use serde::Deserialize;
 use std::sync::Arc;
 
@@ -19,6 +23,16 @@ pub enum Source {
     ClusterRoles,
     RoleBindings,
     ClusterRoleBindings,
+    ServiceAccounts,
+    Quotas,
+    LimitRanges,
+    Services,
+    MutatingWebhooks,
+    ValidatingWebhooks,
+    ApiServices,
+    Definitions,
+    /// KEDA's. In a cluster each has a HorizontalPodAutoscaler, so they are read only from files.
+    ScaledObjects,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -32,12 +46,21 @@ pub enum Object {
     Node(Arc<Node>),
     Role(Arc<Role>),
     Binding(Arc<Binding>),
+    /// Only its existence matters.
+    ServiceAccount,
+    Quota(Arc<Quota>),
+    LimitRange(Arc<LimitRange>),
+    Service(Arc<Service>),
+    Webhooks(Arc<WebhookConfiguration>),
+    ApiExtension(Arc<ApiExtension>),
 }
 
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
+const ADMISSION: &str = "admissionregistration.k8s.io/v1";
 
 impl Source {
-    pub const ALL: [Self; 13] = [
+    /// What is read from a cluster. Workloads come last, since the rest says what they are.
+    pub const ALL: [Self; 21] = [
         Self::Namespaces,
         Self::Nodes,
         Self::Autoscalers,
@@ -47,12 +70,25 @@ impl Source {
         Self::ClusterRoles,
         Self::RoleBindings,
         Self::ClusterRoleBindings,
+        Self::ServiceAccounts,
+        Self::Quotas,
+        Self::LimitRanges,
+        Self::Services,
+        Self::MutatingWebhooks,
+        Self::ValidatingWebhooks,
+        Self::ApiServices,
+        Self::Definitions,
         Self::Budgets,
         Self::Workloads(Kind::Deployment),
         Self::Workloads(Kind::StatefulSet),
         Self::Workloads(Kind::DaemonSet),
     ];
-    pub const RBAC: [Self; 4] = [Self::Roles, Self::ClusterRoles, Self::RoleBindings, Self::ClusterRoleBindings];
+    pub const RBAC: [Self; 4] = [
+        Self::Roles,
+        Self::ClusterRoles,
+        Self::RoleBindings,
+        Self::ClusterRoleBindings,
+    ];
 
     /// Its API version, kind and plural.
     pub fn names(self) -> (&'static str, &'static str, &'static str) {
@@ -62,7 +98,11 @@ impl Source {
             Self::Workloads(Kind::DaemonSet) => ("apps/v1", "DaemonSet", "daemonsets"),
             Self::Namespaces => ("v1", "Namespace", "namespaces"),
             Self::Budgets => ("policy/v1", Budget::KIND, "poddisruptionbudgets"),
-            Self::Autoscalers => ("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers"),
+            Self::Autoscalers => (
+                "autoscaling/v2",
+                "HorizontalPodAutoscaler",
+                "horizontalpodautoscalers",
+            ),
             Self::Claims => ("v1", "PersistentVolumeClaim", "persistentvolumeclaims"),
             Self::Volumes => ("v1", "PersistentVolume", "persistentvolumes"),
             Self::Nodes => ("v1", "Node", "nodes"),
@@ -70,7 +110,51 @@ impl Source {
             Self::ClusterRoles => (RBAC, "ClusterRole", "clusterroles"),
             Self::RoleBindings => (RBAC, "RoleBinding", "rolebindings"),
             Self::ClusterRoleBindings => (RBAC, "ClusterRoleBinding", "clusterrolebindings"),
+            Self::ServiceAccounts => ("v1", "ServiceAccount", "serviceaccounts"),
+            Self::Quotas => ("v1", "ResourceQuota", "resourcequotas"),
+            Self::LimitRanges => ("v1", "LimitRange", "limitranges"),
+            Self::Services => ("v1", "Service", "services"),
+            Self::MutatingWebhooks => (
+                ADMISSION,
+                "MutatingWebhookConfiguration",
+                "mutatingwebhookconfigurations",
+            ),
+            Self::ValidatingWebhooks => (
+                ADMISSION,
+                "ValidatingWebhookConfiguration",
+                "validatingwebhookconfigurations",
+            ),
+            Self::ApiServices => ("apiregistration.k8s.io/v1", "APIService", "apiservices"),
+            Self::Definitions => (
+                "apiextensions.k8s.io/v1",
+                "CustomResourceDefinition",
+                "customresourcedefinitions",
+            ),
+            Self::ScaledObjects => ("keda.sh/v1alpha1", "ScaledObject", "scaledobjects"),
         }
+    }
+
+    /// The source of a kind of object that files may hold.
+    pub fn of_kind(kind: &str) -> Option<Self> {
+        let mut sources = Self::ALL.into_iter().chain([Self::ScaledObjects]);
+        sources.find(|source| source.names().1 == kind)
+    }
+
+    /// Whether it only adds to what is known of workloads. Such an object in a file is skipped,
+    /// not refused, when it cannot be read.
+    pub fn is_optional(self) -> bool {
+        matches!(
+            self,
+            Self::ServiceAccounts
+                | Self::Quotas
+                | Self::LimitRanges
+                | Self::Services
+                | Self::MutatingWebhooks
+                | Self::ValidatingWebhooks
+                | Self::ApiServices
+                | Self::Definitions
+                | Self::ScaledObjects
+        )
     }
 
     pub fn plural(self) -> &'static str {
@@ -78,7 +162,18 @@ impl Source {
     }
 
     pub fn is_namespaced(self) -> bool {
-        !matches!(self, Self::Namespaces | Self::Volumes | Self::Nodes | Self::ClusterRoles | Self::ClusterRoleBindings)
+        !matches!(
+            self,
+            Self::Namespaces
+                | Self::Volumes
+                | Self::Nodes
+                | Self::ClusterRoles
+                | Self::ClusterRoleBindings
+                | Self::MutatingWebhooks
+                | Self::ValidatingWebhooks
+                | Self::ApiServices
+                | Self::Definitions
+        )
     }
 
     pub fn parse(self, json: &str) -> serde_json::Result<Object> {
@@ -93,6 +188,15 @@ impl Source {
             Self::Nodes => Object::Node(parse(json)?),
             Self::Roles | Self::ClusterRoles => Object::Role(parse(json)?),
             Self::RoleBindings | Self::ClusterRoleBindings => Object::Binding(parse(json)?),
+            Self::ServiceAccounts => Object::ServiceAccount,
+            Self::Quotas => Object::Quota(parse(json)?),
+            Self::LimitRanges => Object::LimitRange(parse(json)?),
+            Self::Services => Object::Service(parse(json)?),
+            Self::MutatingWebhooks | Self::ValidatingWebhooks => Object::Webhooks(parse(json)?),
+            Self::ApiServices | Self::Definitions => Object::ApiExtension(parse(json)?),
+            Self::ScaledObjects => {
+                Object::Autoscaler(Arc::new(parse::<ScaledObject>(json)?.into()))
+            }
         })
     }
 
@@ -101,7 +205,9 @@ impl Source {
         let reader = &mut serde_json::Deserializer::from_str(json);
         match self {
             Self::Workloads(kind) => Workload::faulty_path(kind, json),
-            Self::Budgets => serde_path_to_error::deserialize::<_, Budget>(reader).err().map(|error| error.path().to_string()),
+            Self::Budgets => serde_path_to_error::deserialize::<_, Budget>(reader)
+                .err()
+                .map(|error| error.path().to_string()),
             _ => None,
         }
     }

@@ -1,22 +1,22 @@
 //! Lists and maps of strings, packed into one allocation.
 
+use super::keys;
+use arcstr::ArcStr;
 use serde::de::{Deserialize, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+use std::borrow::Cow;
 use std::fmt;
 
 const END: char = '\0';
 
-/// A list of strings. One allocation instead of one per item keeps parsing and caches cheap.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Strings(String);
+/// A list of strings. One allocation instead of one per item keeps parsing and caches cheap, and
+/// clones share it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Strings(ArcStr);
 
 impl Strings {
-    pub fn push(&mut self, item: &str) {
-        if item.bytes().fold(false, |found, byte| found | (byte == END as u8)) {
-            self.0.push_str(&item.replace(END, "\u{fffd}"));
-        } else {
-            self.0.push_str(item);
-        }
-        self.0.push(END);
+    /// A copy with one more item.
+    pub fn with(&self, item: &str) -> Self {
+        self.iter().chain([item]).collect()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &str> + Clone {
@@ -40,19 +40,45 @@ impl Strings {
     pub fn join(&self, separator: &str) -> String {
         self.iter().collect::<Vec<_>>().join(separator)
     }
+}
 
-    fn with_room() -> Self {
+impl<Item: AsRef<str>> FromIterator<Item> for Strings {
+    fn from_iter<Items: IntoIterator<Item = Item>>(items: Items) -> Self {
+        let mut packer = Packer::new();
+        for item in items {
+            packer.push(item.as_ref());
+        }
+        packer.finish()
+    }
+}
+
+/// A list that is being built.
+struct Packer(String);
+
+impl Packer {
+    fn new() -> Self {
         Self(String::with_capacity(256))
     }
 
-    fn finished(mut self) -> Self {
-        self.0.shrink_to_fit();
-        self
+    fn push(&mut self, item: &str) {
+        if item
+            .bytes()
+            .fold(false, |found, byte| found | (byte == END as u8))
+        {
+            self.0.push_str(&item.replace(END, "\u{fffd}"));
+        } else {
+            self.0.push_str(item);
+        }
+        self.0.push(END);
+    }
+
+    fn finish(self) -> Strings {
+        Strings(self.0.into())
     }
 }
 
 /// Appends a string straight from the parser's buffer.
-struct Append<'a>(&'a mut Strings);
+struct Append<'a>(&'a mut Packer);
 
 impl<'de> DeserializeSeed<'de> for Append<'_> {
     type Value = ();
@@ -85,44 +111,69 @@ impl<'de> Deserialize<'de> for Strings {
                 f.write_str("a list of strings")
             }
             fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Strings, A::Error> {
-                let mut list = Strings::with_room();
+                let mut list = Packer::new();
                 while items.next_element_seed(Append(&mut list))?.is_some() {}
-                Ok(list.finished())
+                Ok(list.finish())
             }
         }
         deserializer.deserialize_seq(List)
     }
 }
 
+/// Keys that most objects have are stored as one control character, which no valid key holds.
+const ABBREVIATIONS: [(&str, &str); 8] = [
+    ("app.kubernetes.io/component", "\x01"),
+    ("app.kubernetes.io/instance", "\x02"),
+    (keys::MANAGED_BY, "\x03"),
+    ("app.kubernetes.io/name", "\x04"),
+    ("app.kubernetes.io/part-of", "\x05"),
+    ("app.kubernetes.io/version", "\x06"),
+    (keys::REVISION, "\x07"),
+    (keys::CONTROLLER, "\x08"),
+];
+
+fn abbreviated(key: &str) -> &str {
+    let known = ABBREVIATIONS.iter().find(|(long, _)| *long == key);
+    known.map_or(key, |(_, short)| short)
+}
+
+fn spelt_out(key: &str) -> &str {
+    let known = ABBREVIATIONS.iter().find(|(_, short)| *short == key);
+    known.map_or(key, |(long, _)| long)
+}
+
 /// A small string map, such as labels, annotations or environment variables.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Labels(Strings);
 
 impl Labels {
-    pub fn push(&mut self, key: &str, value: &str) {
-        self.0.push(key);
-        self.0.push(value);
+    /// A copy with one more entry. If the key is there already, `get` still finds the old value.
+    pub fn with(&self, key: &str, value: &str) -> Self {
+        self.iter().chain([(key, value)]).collect()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> + Clone {
         let mut items = self.0.iter();
-        std::iter::from_fn(move || Some((items.next()?, items.next()?)))
+        std::iter::from_fn(move || Some((spelt_out(items.next()?), items.next()?)))
     }
 
     pub fn get(&self, wanted: &str) -> Option<&str> {
-        self.iter().find(|(key, _)| *key == wanted).map(|(_, value)| value)
+        self.iter()
+            .find(|(key, _)| *key == wanted)
+            .map(|(_, value)| value)
     }
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    pub(super) fn finished(self) -> Self {
-        Self(self.0.finished())
-    }
-
     /// Reads a map, and skips the values of keys that `keep` turns down.
-    pub(super) fn read<'de, D: Deserializer<'de>>(deserializer: D, keep: fn(&str) -> bool) -> Result<Self, D::Error> {
+    pub(super) fn read<'de, D: Deserializer<'de>>(
+        deserializer: D,
+        keep: fn(&str) -> bool,
+    ) -> Result<Self, D::Error> {
+        #[derive(serde::Deserialize)]
+        struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
         struct Map(fn(&str) -> bool);
         impl<'de> Visitor<'de> for Map {
             type Value = Labels;
@@ -130,21 +181,30 @@ impl Labels {
                 f.write_str("a map of strings")
             }
             fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Labels, A::Error> {
-                let mut pairs = Strings::with_room();
-                let mut start = 0;
-                while entries.next_key_seed(Append(&mut pairs))?.is_some() {
-                    if self.0(pairs.0[start..].trim_end_matches(END)) {
+                let mut pairs = Packer::new();
+                while let Some(Key(key)) = entries.next_key()? {
+                    if self.0(&key) {
+                        pairs.push(abbreviated(&key));
                         entries.next_value_seed(Append(&mut pairs))?;
                     } else {
-                        pairs.0.truncate(start);
                         entries.next_value::<serde::de::IgnoredAny>()?;
                     }
-                    start = pairs.0.len();
                 }
-                Ok(Labels(pairs.finished()))
+                Ok(Labels(pairs.finish()))
             }
         }
         deserializer.deserialize_map(Map(keep))
+    }
+}
+
+impl<Key: AsRef<str>, Value: AsRef<str>> FromIterator<(Key, Value)> for Labels {
+    fn from_iter<Entries: IntoIterator<Item = (Key, Value)>>(entries: Entries) -> Self {
+        let mut packer = Packer::new();
+        for (key, value) in entries {
+            packer.push(abbreviated(key.as_ref()));
+            packer.push(value.as_ref());
+        }
+        Self(packer.finish())
     }
 }
 
@@ -163,6 +223,18 @@ mod tests {
         let list: Strings = serde_json::from_str(r#"["", "a\u0000b", ""]"#).unwrap();
         assert_eq!(list.iter().collect::<Vec<_>>(), ["", "a\u{fffd}b", ""]);
         let labels: Labels = serde_json::from_str(r#"{"a": "", "b": "a"}"#).unwrap();
-        assert_eq!((labels.get("a"), labels.get("b"), labels.get("")), (Some(""), Some("a"), None));
+        assert_eq!(
+            (labels.get("a"), labels.get("b"), labels.get("")),
+            (Some(""), Some("a"), None)
+        );
+    }
+
+    #[test]
+    fn abbreviated_keys_read_as_they_were_written() {
+        for (key, _) in ABBREVIATIONS {
+            let parsed: Labels = serde_json::from_value(serde_json::json!({key: key})).unwrap();
+            assert_eq!(parsed.iter().collect::<Vec<_>>(), [(key, key)]);
+            assert_eq!(parsed, Labels::default().with(key, key));
+        }
     }
 }

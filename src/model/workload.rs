@@ -3,8 +3,7 @@
 use super::keys::LAST_APPLIED;
 use super::objects::Condition;
 use super::pod::json_structs;
-use super::{Amount, Meta, Name, PodTemplate, Selector, stable_hash};
-use jiff::Timestamp;
+use super::{Amount, Meta, Name, OptionalTime, PodTemplate, Progress, Selector, stable_hash};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use std::fmt;
@@ -32,7 +31,11 @@ impl Kind {
     }
 
     pub fn strategy_path(self) -> &'static str {
-        if self == Self::Deployment { "spec.strategy" } else { "spec.updateStrategy" }
+        if self == Self::Deployment {
+            "spec.strategy"
+        } else {
+            "spec.updateStrategy"
+        }
     }
 }
 
@@ -54,7 +57,11 @@ pub struct WorkloadKey {
 pub enum Strategy {
     Recreate,
     OnDelete,
-    Rolling { max_surge: Amount, max_unavailable: Amount, partition: i64 },
+    Rolling {
+        max_surge: Amount,
+        max_unavailable: Amount,
+        partition: i64,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -84,25 +91,43 @@ pub struct Status {
     pub available: i64,
     /// StatefulSets only: the current and the update revision differ.
     pub between_revisions: bool,
-    /// Deployments only: the `Progressing` condition's reason and last update.
-    pub progress_reason: Name,
-    pub progressed_at: Option<Timestamp>,
-    pub unavailable_since: Option<Timestamp>,
+    /// Deployments only: the `Progressing` condition, and its last update.
+    pub progress: Progress,
+    pub progressed_at: OptionalTime,
+    pub unavailable_since: OptionalTime,
+    /// Deployments only: why a pod could not be created, from the `ReplicaFailure` condition.
+    pub replica_failure: Option<Box<str>>,
 }
 
 impl Workload {
     pub fn parse(kind: Kind, json: &str) -> serde_json::Result<Self> {
         // The last two are most of a stored object, and no rule reads them.
-        const LIFTED: [&[&str]; 3] =
-            [&["spec", "template"], &["metadata", "managedFields"], &["metadata", "annotations", LAST_APPLIED]];
+        const LIFTED: [&[&str]; 3] = [
+            &["spec", "template"],
+            &["metadata", "managedFields"],
+            &["metadata", "annotations", LAST_APPLIED],
+        ];
         let (rest, [lifted, ..]) = super::lift(json, LIFTED);
-        let WorkloadJson { metadata, spec, status } = super::parse(&rest)?;
-        let template = lifted.or(spec.template.as_deref().map(RawValue::get)).unwrap_or("{}");
-        let strategy = if kind == Kind::Deployment { spec.strategy } else { spec.update_strategy };
+        let WorkloadJson {
+            metadata,
+            spec,
+            status,
+        } = super::parse(&rest)?;
+        let template = lifted
+            .or(spec.template.as_deref().map(RawValue::get))
+            .unwrap_or("{}");
+        let strategy = if kind == Kind::Deployment {
+            spec.strategy
+        } else {
+            spec.update_strategy
+        };
         Ok(Self {
             kind,
             meta: metadata,
-            replicas: spec.replicas.filter(|_| kind != Kind::DaemonSet).map(i64::from),
+            replicas: spec
+                .replicas
+                .filter(|_| kind != Kind::DaemonSet)
+                .map(i64::from),
             strategy: strategy.with_defaults(kind)?,
             paused: spec.paused,
             min_ready_seconds: spec.min_ready_seconds.into(),
@@ -121,44 +146,85 @@ impl Workload {
         }
         match fault::<WorkloadJson>(json) {
             Ok(workload) => {
-                let in_template = workload.spec.template.and_then(|template| fault::<PodTemplate>(template.get()).err());
-                Some(in_template.map_or_else(|| format!("{}.type", kind.strategy_path()), |path| format!("spec.template.{path}")))
+                let in_template = workload
+                    .spec
+                    .template
+                    .and_then(|template| fault::<PodTemplate>(template.get()).err());
+                Some(in_template.map_or_else(
+                    || format!("{}.type", kind.strategy_path()),
+                    |path| format!("spec.template.{path}"),
+                ))
             }
             Err(path) => Some(path),
         }
     }
 
     pub fn key(&self) -> WorkloadKey {
-        WorkloadKey { namespace: self.meta.namespace.clone(), kind: self.kind, name: self.meta.name.clone() }
+        WorkloadKey {
+            namespace: self.meta.namespace.clone(),
+            kind: self.kind,
+            name: self.meta.name.clone(),
+        }
     }
 
     pub fn is(&self, other: &Self) -> bool {
-        self.kind == other.kind && self.meta.name == other.meta.name && self.meta.namespace == other.meta.namespace
+        self.kind == other.kind
+            && self.meta.name == other.meta.name
+            && self.meta.namespace == other.meta.namespace
     }
 
+    /// Whether the pod is its own, as far as the pod's owner reference tells.
     pub fn owns(&self, pod: &super::Pod) -> bool {
-        pod.meta.controller().is_some_and(|owner| match self.kind {
-            Kind::Deployment => {
-                owner.kind == "ReplicaSet" && owner.name.rsplit_once('-').is_some_and(|(name, _hash)| name == self.meta.name)
-            }
-            Kind::StatefulSet | Kind::DaemonSet => owner.uid == self.meta.uid,
-        })
+        let Some(owner) = pod.meta.controller() else {
+            return false;
+        };
+        if self.kind != Kind::Deployment || owner.kind != "ReplicaSet" {
+            return owner.uid == self.meta.uid;
+        }
+        // A ReplicaSet is named for its Deployment, with a hash for which a long name is cut short.
+        const LONGEST_NAME: usize = 253;
+        let Some((start, _hash)) = owner.name.rsplit_once('-') else {
+            return false;
+        };
+        if owner.name.len() < LONGEST_NAME {
+            return start == self.meta.name;
+        }
+        self.meta.name.starts_with(start) && self.selector.matches(&pod.meta.labels)
     }
 
     /// How many pods it asks for.
     pub fn desired(&self) -> i64 {
-        if self.kind == Kind::DaemonSet { self.status.desired } else { self.replicas.unwrap_or(1) }
+        if self.kind == Kind::DaemonSet {
+            self.status.desired
+        } else {
+            self.replicas.unwrap_or(1)
+        }
     }
 
     /// The surge and the unavailable pods of a rolling update of `pods` pods, rounded as each controller rounds.
     pub fn rolling_limits(&self, pods: i64) -> Option<(i64, i64)> {
-        let Strategy::Rolling { max_surge, max_unavailable, .. } = self.strategy else { return None };
+        let Strategy::Rolling {
+            max_surge,
+            max_unavailable,
+            ..
+        } = self.strategy
+        else {
+            return None;
+        };
         let surge = max_surge.rounded_up(pods);
         let unavailable = match self.kind {
             Kind::DaemonSet => max_unavailable.rounded_up(pods),
             Kind::Deployment | Kind::StatefulSet => max_unavailable.rounded_down(pods),
         };
-        Some((surge, if surge == 0 { unavailable.max(1) } else { unavailable }.min(pods)))
+        Some((
+            surge,
+            if surge == 0 {
+                unavailable.max(1)
+            } else {
+                unavailable
+            }
+            .min(pods),
+        ))
     }
 
     /// The pods of a StatefulSet that an update leaves alone.
@@ -215,11 +281,20 @@ impl StrategyJson {
             ("Recreate", Kind::Deployment | Kind::StatefulSet) => Ok(Strategy::Recreate),
             ("OnDelete", Kind::StatefulSet | Kind::DaemonSet) => Ok(Strategy::OnDelete),
             ("" | "RollingUpdate", _) => Ok(Strategy::Rolling {
-                max_surge: rolling.max_surge.filter(|_| kind != Kind::StatefulSet).unwrap_or(surge),
+                max_surge: rolling
+                    .max_surge
+                    .filter(|_| kind != Kind::StatefulSet)
+                    .unwrap_or(surge),
                 max_unavailable: rolling.max_unavailable.unwrap_or(unavailable),
-                partition: if kind == Kind::StatefulSet { rolling.partition.into() } else { 0 },
+                partition: if kind == Kind::StatefulSet {
+                    rolling.partition.into()
+                } else {
+                    0
+                },
             }),
-            (other, _) => Err(serde::de::Error::custom(format!("`{other}` is not an update strategy of a {kind}"))),
+            (other, _) => Err(serde::de::Error::custom(format!(
+                "`{other}` is not an update strategy of a {kind}"
+            ))),
         }
     }
 }
@@ -227,11 +302,20 @@ impl StrategyJson {
 impl StatusJson {
     fn summarize(self, kind: Kind) -> Status {
         let (pods, updated, available) = match kind {
-            Kind::DaemonSet => (self.current_number_scheduled, self.updated_number_scheduled, self.number_available),
-            Kind::Deployment | Kind::StatefulSet => (self.replicas, self.updated_replicas, self.available_replicas),
+            Kind::DaemonSet => (
+                self.current_number_scheduled,
+                self.updated_number_scheduled,
+                self.number_available,
+            ),
+            Kind::Deployment | Kind::StatefulSet => (
+                self.replicas,
+                self.updated_replicas,
+                self.available_replicas,
+            ),
         };
         let progressing = Condition::find(&self.conditions, "Progressing");
-        let unavailable = Condition::find(&self.conditions, "Available").filter(|condition| !condition.is_true());
+        let unavailable =
+            Condition::find(&self.conditions, "Available").filter(|condition| !condition.is_true());
         Status {
             observed_generation: self.observed_generation,
             desired: self.desired_number_scheduled.into(),
@@ -239,9 +323,18 @@ impl StatusJson {
             updated: updated.into(),
             available: available.into(),
             between_revisions: self.current_revision != self.update_revision,
-            progress_reason: progressing.map(|condition| condition.reason.clone()).unwrap_or_default(),
-            progressed_at: progressing.and_then(|condition| condition.last_update_time),
-            unavailable_since: unavailable.and_then(|condition| condition.last_transition_time),
+            progress: progressing
+                .map(|condition| Progress::from_reason(&condition.reason))
+                .unwrap_or_default(),
+            progressed_at: progressing
+                .and_then(|condition| condition.last_update_time)
+                .into(),
+            unavailable_since: unavailable
+                .and_then(|condition| condition.last_transition_time)
+                .into(),
+            replica_failure: Condition::find(&self.conditions, "ReplicaFailure")
+                .filter(|condition| condition.is_true())
+                .map(|condition| condition.message.as_str().into()),
         }
     }
 }

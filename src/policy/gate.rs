@@ -1,6 +1,6 @@
 //! The `Gate` kind.
 
-use super::loader::{Fault, unknown_variables};
+use super::fault::{Fault, unknown_variables};
 use super::matching::Match;
 use crate::expr::Expression;
 use crate::model::{Duration, ResourceType};
@@ -8,7 +8,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use std::collections::BTreeMap;
 
-const VARIABLES: [&str; 6] = ["member", "group", "owner", "objects", "probes", "now"];
+const VARIABLES: [&str; 7] = [
+    "member", "group", "owner", "objects", "probes", "now", "user",
+];
 
 /// Lets the members of a group replace their pods only a few at a time, and only while its conditions hold.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -21,17 +23,17 @@ pub struct Gate {
     #[serde(default)]
     pub group_by: Vec<String>,
     /// How many members may be in flight at once. Default: 1.
-    pub max_in_flight: Option<std::num::NonZeroUsize>,
+    max_in_flight: Option<std::num::NonZeroUsize>,
     /// A label key. Any number of members may be in flight if they all have the same value for it.
     pub failure_domain: Option<String>,
     /// A smaller group has no quorum to lose, and always passes. Default: 3.
-    pub min_members: Option<usize>,
+    min_members: Option<usize>,
     /// How long a member must be back and healthy before the next may go. Default: 0s.
     #[serde(default)]
     #[schemars(skip_serializing)]
     pub settle: Duration,
     /// Hold while another member that is not in flight is down. Default: true.
-    #[serde(default = "super::loader::yes")]
+    #[serde(default = "super::document::yes")]
     pub require_healthy_group: bool,
     /// Conditions that must hold before `member` is stopped.
     #[serde(default)]
@@ -90,6 +92,14 @@ impl NamedObject {
 }
 
 impl Gate {
+    pub fn max_in_flight(&self) -> usize {
+        self.max_in_flight.map_or(1, usize::from)
+    }
+
+    pub fn min_members(&self) -> usize {
+        self.min_members.unwrap_or(3)
+    }
+
     pub fn hold_expires_after(&self) -> Duration {
         self.hold_expires_after.unwrap_or(Duration::minutes(30))
     }
@@ -99,21 +109,45 @@ impl Gate {
     }
 
     pub fn reads(&self, variable: &str) -> bool {
-        let conditions = self.ok_to_stop.iter().chain(&self.ok_to_continue).map(|condition| &condition.expression);
-        conditions.chain(&self.skip_when).any(|expression| expression.reads(variable))
+        let conditions = self
+            .ok_to_stop
+            .iter()
+            .chain(&self.ok_to_continue)
+            .map(|condition| &condition.expression);
+        conditions
+            .chain(&self.skip_when)
+            .any(|expression| expression.reads(variable))
     }
 
     pub(super) fn faults(&self) -> Vec<Fault> {
         let mut faults = self.scope.faults("match");
-        faults.extend(unknown_variables("skipWhen", self.skip_when.as_ref(), &VARIABLES));
-        for (list, conditions) in [("okToStop", &self.ok_to_stop), ("okToContinue", &self.ok_to_continue)] {
+        faults.extend(unknown_variables(
+            "skipWhen",
+            self.skip_when.as_ref(),
+            &VARIABLES,
+        ));
+        let in_conditions = [VARIABLES.as_slice(), &["inFlight"]].concat();
+        for (list, conditions) in [
+            ("okToStop", &self.ok_to_stop),
+            ("okToContinue", &self.ok_to_continue),
+        ] {
             for (index, condition) in conditions.iter().enumerate() {
-                faults.extend(unknown_variables(&format!("{list}[{index}].expression"), Some(&condition.expression), &VARIABLES));
+                faults.extend(unknown_variables(
+                    &format!("{list}[{index}].expression"),
+                    Some(&condition.expression),
+                    &in_conditions,
+                ));
             }
         }
         // A denial quotes the values that a condition read.
-        let secrets = self.objects.iter().filter(|(_, object)| object.api_version == "v1" && object.kind == "Secret");
-        faults.extend(secrets.map(|(key, _)| (format!("objects.{key}"), "a gate cannot read a Secret".into())));
+        for (key, object) in &self.objects {
+            if object.api_version == "v1" && object.kind == "Secret" {
+                faults.push(Fault::new(
+                    format!("objects.{key}"),
+                    "a gate cannot read a Secret",
+                ));
+            }
+        }
         faults
     }
 }

@@ -1,8 +1,10 @@
 //! Which objects a policy, an exemption or a gate applies to.
 
-use super::loader::{Fault, nearest};
+use super::fault::{Fault, nearest};
 use super::spec::Policy;
-use crate::model::{Budget, Container, Glob, Image, Kind, Labels, Meta, Selector, any_matches};
+use crate::model::{
+    Budget, Container, Glob, Image, Kind, Labels, Meta, Selector, any_matches, namespace_labels,
+};
 use crate::rules::RuleId;
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -26,7 +28,7 @@ pub struct Match {
     names: Option<Vec<Glob>>,
     /// The object's own labels.
     selector: Option<Selector>,
-    /// The controlling owner, as `Kind.group`.
+    /// The controlling owner, or else an owning custom resource, as `Kind.group`.
     owners: Option<Vec<Glob>>,
     /// The repository of any container's image, without its tag.
     images: Option<Vec<Glob>>,
@@ -52,42 +54,75 @@ pub struct Target<'a> {
 
 impl Match {
     pub fn holds_for(&self, target: &Target) -> bool {
-        let meta = target.meta;
-        let lists =
-            |patterns: &Option<Vec<Glob>>, text: &str| patterns.as_ref().is_none_or(|patterns| any_matches(patterns, text));
-        (self.workloads != Some(Workloads::Controllers) || target.is_controller)
-            && self.kinds.as_ref().is_none_or(|kinds| kinds.iter().any(|kind| kind == target.kind))
-            && lists(&self.namespaces, &meta.namespace)
-            && lists(&self.names, &meta.name)
-            && !self.exclude_namespaces.as_ref().is_some_and(|patterns| any_matches(patterns, &meta.namespace))
-            && self.selector.as_ref().is_none_or(|selector| selector.matches(&meta.labels))
-            && self.namespace_selector.as_ref().is_none_or(|selector| selector.matches(&target.namespace_labels()))
-            && self.owners.as_ref().is_none_or(|patterns| {
-                meta.controller().is_some_and(|owner| any_matches(patterns, &format!("{}.{}", owner.kind, owner.group())))
+        self.holds_for_kind(target)
+            && self.holds_for_namespace(target)
+            && self.holds_for_metadata(target.meta)
+            && self.holds_for_images(target.containers)
+    }
+
+    fn holds_for_kind(&self, target: &Target) -> bool {
+        if self.workloads == Some(Workloads::Controllers) && !target.is_controller {
+            return false;
+        }
+        let kinds = self.kinds.as_ref();
+        kinds.is_none_or(|kinds| kinds.iter().any(|kind| kind == target.kind))
+    }
+
+    fn holds_for_namespace(&self, target: &Target) -> bool {
+        let is_listed = |patterns: &Vec<Glob>| any_matches(patterns, &target.meta.namespace);
+        let is_selected = |selector: &Selector| selector.matches(&target.namespace_labels());
+        self.namespaces.as_ref().is_none_or(is_listed)
+            && !self.exclude_namespaces.as_ref().is_some_and(is_listed)
+            && self.namespace_selector.as_ref().is_none_or(is_selected)
+    }
+
+    fn holds_for_metadata(&self, meta: &Meta) -> bool {
+        let has_name = |patterns: &Vec<Glob>| any_matches(patterns, &meta.name);
+        let has_labels = |selector: &Selector| selector.matches(&meta.labels);
+        let has_owner = |patterns: &Vec<Glob>| {
+            meta.manager().is_some_and(|owner| {
+                any_matches(patterns, &format!("{}.{}", owner.kind, owner.group()))
             })
-            && self.images.as_ref().is_none_or(|patterns| {
-                target.containers.iter().any(|container| any_matches(patterns, Image::parse(&container.image).repository))
-            })
+        };
+        self.names.as_ref().is_none_or(has_name)
+            && self.selector.as_ref().is_none_or(has_labels)
+            && self.owners.as_ref().is_none_or(has_owner)
+    }
+
+    fn holds_for_images(&self, containers: &[Container]) -> bool {
+        let Some(patterns) = &self.images else {
+            return true;
+        };
+        containers
+            .iter()
+            .any(|container| any_matches(patterns, Image::parse(&container.image).repository))
     }
 
     /// Any kind may be a custom resource's, but a near miss of a built-in one is a typo that would match nothing.
     pub(super) fn faults(&self, path: &str) -> Vec<Fault> {
-        let built_in: Vec<&str> = Kind::ALL.iter().map(|kind| kind.name()).chain([Budget::KIND]).collect();
+        let built_in: Vec<&str> = Kind::ALL
+            .iter()
+            .map(|kind| kind.name())
+            .chain([Budget::KIND])
+            .collect();
         let is_typo = |kind: &&String| {
             !built_in.contains(&kind.as_str())
-                && built_in.iter().any(|known| strsim::damerau_levenshtein(&kind.to_lowercase(), &known.to_lowercase()) <= 1)
+                && built_in.iter().any(|known| {
+                    strsim::damerau_levenshtein(&kind.to_lowercase(), &known.to_lowercase()) <= 1
+                })
         };
-        let typos = self.kinds.iter().flatten().filter(is_typo);
-        typos.map(|kind| (format!("{path}.kinds"), format!("unknown kind `{kind}`{}", nearest(kind, built_in.clone())))).collect()
+        let mut faults = Vec::new();
+        for kind in self.kinds.iter().flatten().filter(is_typo) {
+            let message = format!("unknown kind `{kind}`{}", nearest(kind, built_in.clone()));
+            faults.push(Fault::new(format!("{path}.kinds"), message));
+        }
+        faults
     }
 }
 
 impl Target<'_> {
-    /// The API server gives every namespace its name as a label, but a manifest lacks it.
     fn namespace_labels(&self) -> Labels {
-        let mut labels = self.namespace.map(|namespace| namespace.labels.clone()).unwrap_or_default();
-        labels.push("kubernetes.io/metadata.name", &self.meta.namespace);
-        labels
+        namespace_labels(&self.meta.namespace, self.namespace)
     }
 }
 
@@ -95,9 +130,14 @@ impl Policy {
     /// The reason of an exemption that holds, given that the policy matches the target.
     pub fn exemption(&self, target: &Target, rule: RuleId, now: Timestamp) -> Option<&str> {
         let today = || jiff::tz::Offset::UTC.to_datetime(now).date();
-        let mut exemptions = self.exemptions.iter().filter(|exemption| exemption.rules.contains(&rule));
-        let found = exemptions
-            .find(|exemption| exemption.until.is_none_or(|until| today() <= until) && exemption.scope.holds_for(target));
+        let mut exemptions = self
+            .exemptions
+            .iter()
+            .filter(|exemption| exemption.rules.contains(&rule));
+        let found = exemptions.find(|exemption| {
+            exemption.until.is_none_or(|until| today() <= until)
+                && exemption.scope.holds_for(target)
+        });
         found.map(|exemption| exemption.reason.as_str())
     }
 }

@@ -1,6 +1,6 @@
 //! The `Probe` and `Follow` kinds.
 
-use super::loader::{Fault, unknown_variables};
+use super::fault::{Fault, unknown_variables};
 use crate::expr::Expression;
 use crate::model::{Duration, Glob, ResourceType};
 use schemars::JsonSchema;
@@ -28,6 +28,9 @@ pub struct Probe {
     pub timeout: Option<Duration>,
     /// For a whole reading. Default: 262144; at most 4194304.
     pub max_bytes: Option<usize>,
+    /// Statuses from 400 to 599 whose body is a reply too, such as the 503 of an unhealthy server.
+    #[serde(default)]
+    pub accept_statuses: Vec<u16>,
     /// PEM certificates to trust in place of the system's.
     pub ca_bundle: Option<String>,
     /// Do not verify the server's certificate.
@@ -82,11 +85,15 @@ pub struct Follow {
 
 impl Probe {
     pub fn interval(&self) -> Duration {
-        self.interval.unwrap_or(Duration::seconds(30)).max(Duration::seconds(1))
+        self.interval
+            .unwrap_or(Duration::seconds(30))
+            .max(Duration::seconds(1))
     }
 
     pub fn timeout(&self) -> Duration {
-        self.timeout.unwrap_or(Duration::seconds(5)).max(Duration::seconds(1))
+        self.timeout
+            .unwrap_or(Duration::seconds(5))
+            .max(Duration::seconds(1))
     }
 
     pub fn max_bytes(&self) -> usize {
@@ -94,38 +101,65 @@ impl Probe {
     }
 
     pub(super) fn faults(&self) -> Vec<Fault> {
-        let variables: &[&str] = if self.for_each.is_some() { &["object"] } else { &[] };
-        let credentials = self.credentials.as_ref();
-        let expressions = [
-            ("when", self.when.as_ref()),
-            ("urlExpression", self.url_expression.as_ref()),
-            ("credentials.secretName", credentials.map(|credentials| &credentials.secret_name)),
-            ("credentials.certificate", credentials.and_then(|credentials| credentials.certificate.as_ref())),
-        ];
-        let checks = [
-            (self.url.is_some() == self.url_expression.is_some(), "url", "give either url or urlExpression"),
-            (self.allowed_hosts.is_empty(), "allowedHosts", "list at least one host"),
-            (self.max_bytes() > MOST_BYTES, "maxBytes", "maxBytes is at most 4194304"),
-            (
-                credentials.is_some() && self.for_each.is_none(),
-                "credentials",
-                "credentials need forEach: the Secret is read from the object's namespace",
-            ),
-        ];
-        let failed = checks.into_iter().filter(|check| check.0).map(|(_, path, message)| (path.into(), message.into()));
-        expressions
-            .into_iter()
-            .flat_map(|(path, expression)| unknown_variables(path, expression, variables))
-            .chain(failed)
-            .collect()
+        let variables: &[&str] = if self.for_each.is_some() {
+            &["object"]
+        } else {
+            &[]
+        };
+        let mut faults = unknown_variables("when", self.when.as_ref(), variables);
+        faults.extend(unknown_variables(
+            "urlExpression",
+            self.url_expression.as_ref(),
+            variables,
+        ));
+        if let Some(credentials) = &self.credentials {
+            faults.extend(unknown_variables(
+                "credentials.secretName",
+                Some(&credentials.secret_name),
+                variables,
+            ));
+            faults.extend(unknown_variables(
+                "credentials.certificate",
+                credentials.certificate.as_ref(),
+                variables,
+            ));
+        }
+        if self.url.is_some() == self.url_expression.is_some() {
+            faults.push(Fault::new("url", "give either url or urlExpression"));
+        }
+        if self.allowed_hosts.is_empty() {
+            faults.push(Fault::new("allowedHosts", "list at least one host"));
+        }
+        if !self
+            .accept_statuses
+            .iter()
+            .all(|status| (400..600).contains(status))
+        {
+            let message =
+                "list statuses from 400 to 599; success is always accepted, and a redirect never";
+            faults.push(Fault::new("acceptStatuses", message));
+        }
+        if self.max_bytes() > MOST_BYTES {
+            faults.push(Fault::new(
+                "maxBytes",
+                format!("maxBytes is at most {MOST_BYTES}"),
+            ));
+        }
+        if self.credentials.is_some() && self.for_each.is_none() {
+            let message =
+                "credentials need forEach: the Secret is read from the object's namespace";
+            faults.push(Fault::new("credentials", message));
+        }
+        faults
     }
 }
 
 impl Follow {
     pub(super) fn faults(&self) -> Vec<Fault> {
-        let mut faults = unknown_variables("candidates", Some(&self.candidates), &["object", "reply"]);
+        let mut faults =
+            unknown_variables("candidates", Some(&self.candidates), &["object", "reply"]);
         if !self.field.starts_with("spec.") {
-            faults.push(("field".into(), "the field must be under spec".into()));
+            faults.push(Fault::new("field", "the field must be under spec"));
         }
         faults
     }

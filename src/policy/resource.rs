@@ -1,6 +1,6 @@
 //! The `ManagedResource` kind.
 
-use super::loader::{Fault, unknown_variables};
+use super::fault::{Fault, unknown_variables};
 use crate::expr::Expression;
 use crate::model::ResourceType;
 use schemars::JsonSchema;

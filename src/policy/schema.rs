@@ -1,6 +1,6 @@
 //! The JSON Schema of policy files, for editors.
 
-use super::loader::API_VERSION;
+use super::document::API_VERSION;
 use super::{Follow, Gate, ManagedResource, Policy, Probe};
 use crate::model::Profile;
 use serde_json::{Value, json};
@@ -10,7 +10,10 @@ pub fn json_schema() -> Value {
     let specs = [
         ("Policy", generator.subschema_for::<Policy>()),
         ("ControllerProfile", generator.subschema_for::<Profile>()),
-        ("ManagedResource", generator.subschema_for::<ManagedResource>()),
+        (
+            "ManagedResource",
+            generator.subschema_for::<ManagedResource>(),
+        ),
         ("Gate", generator.subschema_for::<Gate>()),
         ("Probe", generator.subschema_for::<Probe>()),
         ("Follow", generator.subschema_for::<Follow>()),

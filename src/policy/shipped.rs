@@ -2,21 +2,37 @@
 
 use super::{LoadError, PolicyFile, nearest};
 
-const BUILT_IN: [(&str, &str); 3] = [
+const BUILT_IN: [(&str, &str); 4] = [
     ("default", include_str!("../../policies/default.yaml")),
-    ("profiles/storage", include_str!("../../policies/profiles/storage.yaml")),
-    ("profiles/controllers", include_str!("../../policies/profiles/controllers.yaml")),
+    (
+        "profiles/storage",
+        include_str!("../../policies/profiles/storage.yaml"),
+    ),
+    (
+        "profiles/controllers",
+        include_str!("../../policies/profiles/controllers.yaml"),
+    ),
+    (
+        "profiles/traffic",
+        include_str!("../../policies/profiles/traffic.yaml"),
+    ),
 ];
 
 /// Files that a user turns on by name.
 pub const PACKS: [(&str, &str); 3] = [
-    ("known-singletons", include_str!("../../policies/known-singletons.yaml")),
+    (
+        "known-singletons",
+        include_str!("../../policies/known-singletons.yaml"),
+    ),
     ("rook", include_str!("../../policies/rook.yaml")),
     ("trident", include_str!("../../policies/trident.yaml")),
 ];
 
 fn file((name, text): &(&str, &str)) -> PolicyFile {
-    PolicyFile { name: format!("policies/{name}.yaml"), text: text.to_string() }
+    PolicyFile {
+        name: format!("policies/{name}.yaml"),
+        text: text.to_string(),
+    }
 }
 
 pub(super) fn built_in() -> Vec<PolicyFile> {
@@ -24,9 +40,23 @@ pub(super) fn built_in() -> Vec<PolicyFile> {
 }
 
 pub(super) fn packs(names: &[String]) -> Result<Vec<PolicyFile>, Vec<LoadError>> {
-    if let Some(unknown) = names.iter().find(|name| !PACKS.iter().any(|pack| pack.0 == *name)) {
-        let message = format!("unknown pack `{unknown}`{}", nearest(unknown, PACKS.map(|pack| pack.0)));
-        return Err(vec![LoadError { file: "--pack".into(), line: 0, message }]);
+    if let Some(unknown) = names
+        .iter()
+        .find(|name| !PACKS.iter().any(|pack| pack.0 == *name))
+    {
+        let message = format!(
+            "unknown pack `{unknown}`{}",
+            nearest(unknown, PACKS.map(|pack| pack.0))
+        );
+        return Err(vec![LoadError {
+            file: "--pack".into(),
+            line: 0,
+            message,
+        }]);
     }
-    Ok(PACKS.iter().filter(|pack| names.iter().any(|name| name == pack.0)).map(file).collect())
+    Ok(PACKS
+        .iter()
+        .filter(|pack| names.iter().any(|name| name == pack.0))
+        .map(file)
+        .collect())
 }

@@ -22,14 +22,37 @@ pub struct PolicyReport<'a> {
 pub fn policy_reports(findings: &mut [Finding]) -> impl Iterator<Item = PolicyReport<'_>> {
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.verdict));
     let omitted = findings.len().saturating_sub(MOST_RESULTS * MOST_REPORTS);
-    findings.chunks(MOST_RESULTS).take(MOST_REPORTS).enumerate().map(move |(index, findings)| {
-        let omitted = if index + 1 == MOST_REPORTS { omitted } else { 0 };
-        let parts = findings.iter().flat_map(|finding| {
-            [&finding.object.uid, finding.rule.name(), finding.verdict.name(), &finding.message, &finding.help]
-        });
-        let hash = format!("{:016x}-{omitted}", stable_hash(&parts.collect::<Vec<_>>()));
-        PolicyReport { name: if index == 0 { "keelhold".into() } else { format!("keelhold-{index}") }, hash, findings, omitted }
-    })
+    findings
+        .chunks(MOST_RESULTS)
+        .take(MOST_REPORTS)
+        .enumerate()
+        .map(move |(index, findings)| {
+            let omitted = if index + 1 == MOST_REPORTS {
+                omitted
+            } else {
+                0
+            };
+            let parts = findings.iter().flat_map(|finding| {
+                [
+                    &finding.object.uid,
+                    finding.rule.name(),
+                    finding.verdict.name(),
+                    &finding.message,
+                    &finding.help,
+                ]
+            });
+            let hash = format!("{:016x}-{omitted}", stable_hash(&parts.collect::<Vec<_>>()));
+            PolicyReport {
+                name: if index == 0 {
+                    "keelhold".into()
+                } else {
+                    format!("keelhold-{index}")
+                },
+                hash,
+                findings,
+                omitted,
+            }
+        })
 }
 
 fn result_and_severity(verdict: Verdict) -> (&'static str, &'static str) {
@@ -59,8 +82,15 @@ impl PolicyReport<'_> {
                 "properties": {"action": finding.verdict.name(), "path": finding.path},
             })
         });
-        let count =
-            |result| (result, self.findings.iter().filter(|finding| result_and_severity(finding.verdict).0 == result).count());
+        let count = |result| {
+            (
+                result,
+                self.findings
+                    .iter()
+                    .filter(|finding| result_and_severity(finding.verdict).0 == result)
+                    .count(),
+            )
+        };
         json!({
             "apiVersion": resource.api_version,
             "kind": resource.kind,

@@ -1,112 +1,132 @@
 //! Findings for a terminal. The colours are stripped on the way to anything else.
 
 use super::{Location, Problem, Results, Row, printable};
-use crate::engine::{Drain, Verdict};
+use crate::engine::{Finding, Verdict};
 use crate::model::counted;
 use annotate_snippets::renderer::{AnsiColor, Style};
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
-use std::fmt::Write;
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet, Title};
 
-const BOLD: Style = Style::new().bold();
-const GOOD: Style = AnsiColor::Green.on_default();
+pub(super) const BOLD: Style = Style::new().bold();
 
-fn level(verdict: Verdict) -> (Level<'static>, Style) {
-    let (level, colour) = match verdict {
-        Verdict::Deny => (Level::ERROR, AnsiColor::BrightRed),
-        Verdict::Fix => (Level::INFO, AnsiColor::BrightBlue),
-        Verdict::Warn => (Level::WARNING, AnsiColor::Yellow),
-        Verdict::Audit | Verdict::Exempt => (Level::NOTE, AnsiColor::BrightGreen),
+fn level(verdict: Verdict) -> Level<'static> {
+    let level = match verdict {
+        Verdict::Deny => Level::ERROR,
+        Verdict::Fix => Level::INFO,
+        Verdict::Warn => Level::WARNING,
+        Verdict::Audit | Verdict::Exempt => Level::NOTE,
     };
-    (level.with_name(verdict.name()), colour.on_default().bold())
+    level.with_name(verdict.name())
 }
 
-fn render(level: Level, id: Option<&str>, title: &str, location: &Location, help: Option<&str>) -> String {
-    let (title, file) = (printable(title), printable(&location.file));
-    let before = printable(&location.excerpt[..location.offset].replace('\t', " ")).into_owned();
-    let source = format!("{before}{}", printable(&location.excerpt[location.offset..].replace('\t', " ")));
-    let title = level.primary_title(&*title);
-    let mut group = Group::with_title(if let Some(id) = id { title.id(id) } else { title });
+pub(super) fn style(verdict: Verdict) -> Style {
+    let colour = match verdict {
+        Verdict::Deny => AnsiColor::BrightRed,
+        Verdict::Fix => AnsiColor::BrightBlue,
+        Verdict::Warn => AnsiColor::Yellow,
+        Verdict::Audit | Verdict::Exempt => AnsiColor::BrightGreen,
+    };
+    colour.on_default().bold()
+}
+
+/// A message with the line that it is about, and notes and help below.
+fn render(title: Title, location: &Location, notes: &[String], help: Option<&str>) -> String {
+    let file = printable(&location.file);
+    let excerpt = location.excerpt.replace('\t', " ");
+    let (before, marked) = excerpt.split_at(location.offset);
+    let before = printable(before);
+    let source = format!("{before}{}", printable(marked));
+    let mut group = Group::with_title(title);
     if location.line > 0 {
         let span = before.len()..source.trim_end().len().max(before.len());
-        group = group.element(
-            Snippet::source(&source).path(&*file).line_start(location.line).annotation(AnnotationKind::Primary.span(span)),
-        );
+        let snippet = Snippet::source(&source)
+            .path(&*file)
+            .line_start(location.line)
+            .annotation(AnnotationKind::Primary.span(span));
+        group = group.element(snippet);
     } else if !file.is_empty() {
-        group = group.element(annotate_snippets::Origin::path(&*file));
+        group = group.element(Origin::path(&*file));
     }
-    let help = help.map(printable);
-    Renderer::styled().render(&[group.elements(help.as_deref().map(|help| Level::HELP.message(help)))])
+    for note in notes {
+        group = group.element(Level::NOTE.message(printable(note)));
+    }
+    if let Some(help) = help {
+        group = group.element(Level::HELP.message(printable(help)));
+    }
+    Renderer::styled().render(&[group])
 }
 
 /// A finding as a compiler would show it.
-pub fn diagnostic(Row { finding, location }: &Row) -> String {
-    let title = format!("{}: {}", finding.object, finding.message);
+pub fn diagnostic(row: &Row) -> String {
+    let finding = &row.finding;
+    let text = format!("{}: {}", finding.object, finding.message);
+    let title = level(finding.verdict).primary_title(printable(&text));
+    let location = row.location.clone().unwrap_or_default();
+    let notes = Vec::from_iter(location.rendering_note());
     render(
-        level(finding.verdict).0,
-        Some(finding.rule.name()),
-        &title,
-        &location.clone().unwrap_or_default(),
-        Some(&finding.help),
+        title.id(finding.rule.name()),
+        &location,
+        &notes,
+        Some(&super::help(finding)),
     )
 }
 
-pub fn problem_text(problem: &Problem) -> String {
-    render(Level::ERROR, None, &problem.message, &problem.location, None)
+pub fn problem_text(Problem { location, message }: &Problem) -> String {
+    let notes = Vec::from_iter(location.rendering_note());
+    render(
+        Level::ERROR.primary_title(printable(message)),
+        location,
+        &notes,
+        None,
+    )
 }
 
-pub fn by_namespace<'a>(rows: impl Iterator<Item = &'a Row>) -> String {
-    let (mut text, mut previous) = (String::new(), None::<&crate::engine::Identity>);
-    for Row { finding, .. } in rows {
-        let object = &*finding.object;
-        if previous.is_none_or(|previous| previous.namespace != object.namespace) {
-            let heading = if object.namespace.is_empty() {
-                "Cluster-wide".into()
-            } else {
-                format!("Namespace {}", printable(&object.namespace))
-            };
-            let _ = writeln!(text, "{}{BOLD}{heading}{BOLD:#}", if previous.is_some() { "\n" } else { "" });
-        }
-        if previous != Some(object) {
-            let _ = writeln!(text, "  {} {}", printable(&object.kind), printable(&object.name));
-        }
-        let style = level(finding.verdict).1;
-        let _ = writeln!(
-            text,
-            "    {style}{}[{}]{style:#}: {}\n      {}",
-            finding.verdict.name(),
-            finding.rule,
-            printable(&finding.message),
-            printable(&finding.help)
-        );
-        previous = Some(object);
-    }
-    text
-}
-
-pub fn drains(drains: &[Drain]) -> String {
-    let (mut text, bad) = (format!("{BOLD}Nodes{BOLD:#}\n"), level(Verdict::Deny).1);
-    for drain in drains {
-        let (style, outcome) =
-            if drain.holds.is_empty() { (GOOD, "a drain would finish") } else { (bad, "a drain would not finish") };
-        let _ = writeln!(text, "  {}: {style}{outcome}{style:#}", printable(&drain.node));
-        for hold in &drain.holds {
-            let _ = writeln!(text, "    {}", printable(&format!("pod {}/{}: {}", hold.namespace, hold.pod, hold.reason)));
-        }
-    }
-    text
+/// A finding on one line, and its help on the next.
+pub(super) fn finding_lines(finding: &Finding, indent: &str) -> String {
+    let style = style(finding.verdict);
+    format!(
+        "{indent}{style}{}[{}]{style:#}: {}\n{indent}  {}\n",
+        finding.verdict.name(),
+        finding.rule,
+        printable(&finding.message),
+        printable(&super::help(finding))
+    )
 }
 
 pub fn summary_line(results: &Results, scope: &str, lists_all: bool) -> String {
-    let words = ["denied", "to fix", "warned", "audit only", "exempt"];
-    let counts =
-        Verdict::ALL.into_iter().zip(words).map(|(verdict, word)| (results.count(verdict), word)).filter(|(count, _)| *count > 0);
-    let mut parts: Vec<String> = counts.map(|(count, word)| format!("{count} {word}")).collect();
+    let mut parts = Vec::new();
+    for verdict in Verdict::ALL {
+        let words = match verdict {
+            Verdict::Deny => "denied",
+            Verdict::Fix => "to fix",
+            Verdict::Warn => "warned",
+            Verdict::Audit => "audit only",
+            Verdict::Exempt => "exempt",
+        };
+        match results.count(verdict) {
+            0 => {}
+            count => parts.push(format!("{count} {words}")),
+        }
+    }
     if parts.is_empty() {
         parts.push("no findings".into());
+    }
+    if !results.stuck_nodes.is_empty() {
+        parts.push(counted(
+            results.stuck_nodes.len() as i64,
+            "undrainable node",
+        ));
     }
     if !results.problems.is_empty() {
         parts.push(counted(results.problems.len() as i64, "input error"));
     }
-    let hint = if results.listed(lists_all).count() < results.rows.len() { " (--all lists every finding)" } else { "" };
-    format!("{BOLD}{}{scope}: {}{BOLD:#}{hint}", counted(results.workloads as i64, "workload"), parts.join(", "))
+    let hint = if results.listed(lists_all).count() < results.rows.len() {
+        " (--all lists every finding)"
+    } else {
+        ""
+    };
+    let workloads = counted(results.workloads as i64, "workload");
+    format!(
+        "{BOLD}{workloads}{scope}: {}{BOLD:#}{hint}",
+        parts.join(", ")
+    )
 }

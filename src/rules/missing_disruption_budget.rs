@@ -1,6 +1,39 @@
-use super::{Check, Fix, Remedy, Rule, Settings, Subject, Violation};
-use crate::model::{Amount, Kind, Source, Workload};
-use serde_json::{Value, json};
+use super::blocking_disruption_budget::room_below_replicas;
+use super::settings::{self, Otherwise};
+use super::unused_disruption_budget::stray_budget;
+use super::{Check, Example, Fix, Remedy, Rule, Setting, Settings, Violation};
+use crate::analysis::Subject;
+use crate::model::{Amount, Duration, Kind, Source, Workload};
+use k8s_openapi::api::policy::v1::PodDisruptionBudgetSpec;
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+const MAX_UNAVAILABLE: Setting<MaxUnavailable> = Setting {
+    name: "maxUnavailable",
+    default: MaxUnavailable(Amount::Count(1)),
+    stricter: |a, b| std::cmp::min_by_key(a, b, |limit| limit.0.rounded_up(100)),
+    meaning: "The budget's `maxUnavailable`: a count or a percentage, not zero.",
+};
+
+const EVICTION_POLICY: Setting<EvictionPolicy> = Setting {
+    name: "unhealthyPodEvictionPolicy",
+    default: EvictionPolicy::AlwaysAllow,
+    stricter: Ord::max,
+    meaning: "`IfHealthyBudget` suits quorum stores, but lets crashing pods hold a drain.",
+};
+
+pub const BUDGET_EXPIRES_AFTER: Setting<Duration> = Setting {
+    name: "expiresAfter",
+    default: Duration::minutes(30),
+    stricter: Ord::max,
+    meaning: "How long the budget may allow no eviction.",
+};
+
+const OTHERWISE: Setting<Otherwise> = Setting {
+    meaning: "`deny` refuses a CREATE or template change of a workload that cannot be given a budget.",
+    ..settings::OTHERWISE
+};
 
 pub static RULE: Rule = Rule {
     name: "missing-disruption-budget",
@@ -11,18 +44,34 @@ Without a PodDisruptionBudget, draining nodes can evict every replica at once.
 The fix is a budget that a reconciler makes once the workload has been uncovered for 10 s. It is owned by the workload
 and labelled `app.kubernetes.io/managed-by: keelhold`. It is withdrawn when replicas fall below two, when another budget
 covers the pods, and outside `enforce` mode. If it allows no eviction for `expiresAfter`, it is withdrawn until the
-workload is healthy again. None is made where the selector also takes in other pods, where only the leader is Ready, or
-where the operator makes budgets of its own.",
-    settings: &[
-        ("maxUnavailable", "1", "The budget's `maxUnavailable`: a count or a percentage, not zero."),
-        (
-            "unhealthyPodEvictionPolicy",
-            "AlwaysAllow",
-            "`IfHealthyBudget` suits quorum stores, but lets crashing pods hold a drain.",
-        ),
-        ("expiresAfter", "30m", "How long the budget may allow no eviction."),
-        ("otherwise", "warn", "`deny` refuses a CREATE or template change of a workload that cannot be given a budget."),
-    ],
+workload is healthy again. None is made where the selector also takes in other pods, where only the leader is Ready, where
+the nodes have no room for every replica, or where the operator makes budgets of its own.
+
+The action `deny` makes no new budgets, but keeps those that exist.",
+    example: Example {
+        bad: "
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: operator}
+spec:
+  replicas: 2
+  selector: {matchLabels: {app: operator}}
+  template:
+    metadata: {labels: {app: operator}}
+    spec:
+      containers:
+        - {name: manager, image: example.com/operator:1.0}
+",
+        good: "
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {name: operator}
+spec:
+  maxUnavailable: 1
+  selector: {matchLabels: {app: operator}}
+",
+    },
+    settings: &[&MAX_UNAVAILABLE, &EVICTION_POLICY, &BUDGET_EXPIRES_AFTER, &OTHERWISE],
     can_fix: true,
     check: Check::Workload(check),
 };
@@ -31,18 +80,66 @@ fn check(subject: &Subject, _: &Settings) -> Vec<Violation> {
     let workload = subject.workload;
     let is_uncovered = || {
         let inventory = subject.view.read(Source::Budgets);
-        inventory.is_some_and(|inventory| inventory.budgets_covering(&workload.meta.namespace, &workload.pod.labels).is_empty())
+        inventory.is_some_and(|inventory| {
+            inventory
+                .budgets_covering(&workload.meta.namespace, &workload.pod.labels)
+                .is_empty()
+        })
     };
     if !wants_budget(subject) || !is_uncovered() {
         return Vec::new();
     }
+    // In a cluster, a generated budget goes as soon as the other is mended. One in a file would stay.
+    if !subject.view.is_live()
+        && let Some(stray) = stray_budget(workload, subject.view.inventory)
+    {
+        let name = &stray.meta.name;
+        let why = format!("the budget {name} seems to be meant for it, though it selects no pod");
+        let help = format!(
+            "Mend the selector of {name} to {}",
+            workload.selector.to_query()
+        );
+        return vec![uncovered(
+            subject,
+            Remedy::Unsafe {
+                why,
+                may_deny: true,
+            },
+            &help,
+        )];
+    }
     let (remedy, help) = match budget_obstacle(subject) {
-        Some(why) => (Remedy::Unsafe { why, may_deny: true }, "Cover its pods with one budget that allows an eviction"),
-        None => (Remedy::Fix(Fix::CreateBudget), "Add a PodDisruptionBudget with maxUnavailable: 1"),
+        Some(why) if room_below_replicas(subject).is_some() => (
+            Remedy::Unsafe {
+                why,
+                may_deny: false,
+            },
+            "Add nodes that can run it, or lower its replicas. Then add a PodDisruptionBudget with maxUnavailable: 1",
+        ),
+        Some(why) => (
+            Remedy::Unsafe {
+                why,
+                may_deny: true,
+            },
+            "Cover its pods with one budget that allows an eviction",
+        ),
+        None => (
+            Remedy::Fix(Fix::CreateBudget),
+            "Add a PodDisruptionBudget with maxUnavailable: 1",
+        ),
     };
-    let message =
-        format!("no PodDisruptionBudget covers its {} replicas, so drains can evict them all at once", subject.replicas());
-    vec![Violation { remedy, ..Violation::new("spec.replicas", message, help) }]
+    vec![uncovered(subject, remedy, help)]
+}
+
+fn uncovered(subject: &Subject, remedy: Remedy, help: &str) -> Violation {
+    let message = format!(
+        "no PodDisruptionBudget covers its {} replicas, so drains can evict them all at once",
+        subject.replicas()
+    );
+    Violation {
+        remedy,
+        ..Violation::new("spec.replicas", message, help)
+    }
 }
 
 /// With standbys that are never Ready, any budget would pin the leader to its node.
@@ -56,20 +153,85 @@ pub fn budget_obstacle(subject: &Subject) -> Option<String> {
     if workload.selector.is_empty() {
         return Some("it has no selector".into());
     }
-    if view.is_live() && Kind::ALL.iter().any(|kind| view.read(Source::Workloads(*kind)).is_none()) {
+    if view.is_live()
+        && Kind::ALL
+            .iter()
+            .any(|kind| view.read(Source::Workloads(*kind)).is_none())
+    {
         return Some("other workloads could not be read".into());
     }
-    if let Some(owner) = workload.meta.operator().filter(|owner| view.inventory.has_budget_owned_by(&owner.uid)) {
-        return Some(format!("the operator of {} {} makes its own budgets", owner.kind, owner.name));
+    if let Some(owner) = workload
+        .meta
+        .operator()
+        .filter(|owner| view.inventory.has_budget_owned_by(&owner.uid))
+    {
+        return Some(format!(
+            "the operator of {} {} makes its own budgets",
+            owner.kind, owner.name
+        ));
     }
-    let selected = view.inventory.workloads_selected_by(&workload.meta.namespace, &workload.selector);
-    selected.into_iter().find(|other| !other.is(workload)).map(|other| format!("its selector also takes in the pods of {other}"))
+    // A budget that exists stays through a drain, which takes room away only for a while.
+    let is_covered = !view
+        .inventory
+        .budgets_covering(&workload.meta.namespace, &workload.pod.labels)
+        .is_empty();
+    if !is_covered && let Some(room) = room_below_replicas(subject) {
+        return Some(format!(
+            "the nodes have room for only {room} of its replicas, so a budget would allow no eviction"
+        ));
+    }
+    let mut selected = view
+        .inventory
+        .workloads_matching(&workload.meta.namespace, &workload.selector);
+    selected
+        .find(|other| !other.is(workload))
+        .map(|other| format!("its selector also takes in the pods of {other}"))
 }
 
-pub fn budget_spec(workload: &Workload, settings: &Settings) -> Value {
-    json!({
-        "maxUnavailable": settings.max_unavailable.unwrap_or(Amount::Count(1)),
-        "unhealthyPodEvictionPolicy": if settings.always_evict_unhealthy == Some(false) { "IfHealthyBudget" } else { "AlwaysAllow" },
-        "selector": workload.selector.to_json(),
-    })
+pub fn budget_spec(workload: &Workload, settings: &Settings) -> PodDisruptionBudgetSpec {
+    let max_unavailable = match settings.get(&MAX_UNAVAILABLE).0 {
+        Amount::Count(count) => IntOrString::Int(i32::try_from(count).unwrap_or(i32::MAX)),
+        percent @ Amount::Percent(_) => IntOrString::String(percent.to_string()),
+    };
+    let eviction_policy = match settings.get(&EVICTION_POLICY) {
+        EvictionPolicy::AlwaysAllow => "AlwaysAllow",
+        EvictionPolicy::IfHealthyBudget => "IfHealthyBudget",
+    };
+    PodDisruptionBudgetSpec {
+        max_unavailable: Some(max_unavailable),
+        min_available: None,
+        selector: Some(workload.selector.to_label_selector()),
+        unhealthy_pod_eviction_policy: Some(eviction_policy.into()),
+    }
+}
+
+/// A count or a percentage of pods that lets a drain go on.
+#[derive(Clone, Copy, Deserialize, Serialize, JsonSchema)]
+#[serde(try_from = "Amount")]
+struct MaxUnavailable(Amount);
+
+#[derive(Debug, thiserror::Error)]
+enum InvalidMaxUnavailable {
+    #[error("a maxUnavailable of zero would block every drain")]
+    Zero,
+    #[error("maxUnavailable cannot be over 100%")]
+    OverAll,
+}
+
+impl TryFrom<Amount> for MaxUnavailable {
+    type Error = InvalidMaxUnavailable;
+
+    fn try_from(amount: Amount) -> Result<Self, Self::Error> {
+        match amount {
+            Amount::Count(0) | Amount::Percent(0) => Err(InvalidMaxUnavailable::Zero),
+            Amount::Percent(101..) => Err(InvalidMaxUnavailable::OverAll),
+            _ => Ok(Self(amount)),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Deserialize, Serialize, JsonSchema, PartialEq, Eq, PartialOrd, Ord)]
+enum EvictionPolicy {
+    AlwaysAllow,
+    IfHealthyBudget,
 }

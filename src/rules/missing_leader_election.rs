@@ -1,11 +1,28 @@
-use super::{Check, Election, Fix, Program, Remedy, Rule, Settings, Subject, Violation, listed};
-use crate::model::{Fact, Kind, Overlap, keys};
+use super::settings::{self, Otherwise};
+use super::{Check, Example, Fix, Remedy, Rule, Setting, Settings, Violation, advice};
+use crate::analysis::{Election, Program, Subject};
+use crate::model::{Kind, LeaseAccess, LeaseQuery, Meta, Overlap, keys, listed};
+use crate::store::Fact;
+use std::collections::HashSet;
+
+const OTHERWISE: Setting<Otherwise> = Setting {
+    meaning: "`deny` refuses a CREATE or template change that cannot be fixed, unless only Lease access is missing.",
+    ..settings::OTHERWISE
+};
+
+const OPERATOR_MANAGED: Setting<bool> = Setting {
+    name: "operatorManaged",
+    default: false,
+    stricter: Ord::max,
+    meaning: "Also inject into workloads that an operator manages. It may revert the flag, and loop.",
+};
 
 pub static RULE: Rule = Rule {
     name: "missing-leader-election",
-    summary: "Two pods can run at once, by replicas or by surge, and a container's election switch is not on.",
+    summary: "Two pods can run at once, by replicas or in a rollout, and a container's election switch is not on.",
     documentation: "\
-Two active copies of a controller race each other. Even one replica has a twin during a rolling update.
+Two active copies of a controller race each other. Even one replica has a twin during a Deployment's rolling update, also
+with `maxSurge: 0`, while the old pod terminates.
 
 The switch comes from a `ControllerProfile`, or from the annotation `keelhold.dev/leader-election: CONTAINER=FLAG`
 (with `keelhold.dev/lease: NAMESPACE/NAME` if the Lease is elsewhere or its Role names it). The fix appends the flag to
@@ -13,83 +30,180 @@ The switch comes from a `ControllerProfile`, or from the annotation `keelhold.de
 a rollback), or when an update first lets two pods run, so it never starts a rollout for nothing. Applying the same
 manifest again keeps the flag, in every mode.
 
+A profile's `extraFlags` go in with the switch, unless they are set: the CSI sidecars get
+`--leader-election-retry-period=1s`, so that a follower notices a free Lease within about two seconds. A workload that
+got its switch earlier gets them at its next template change.
+
 An existing setting is respected in any spelling, also `=false`. No flag goes into a DaemonSet, a shell wrapper, a
 container with no `command` or `args`, a pod that must run alone, an image whose version is in doubt, or a pod whose
-service account cannot use the Lease.",
-    settings: &[
-        (
-            "otherwise",
-            "warn",
-            "`deny` refuses a CREATE or template change that cannot be fixed, unless only Lease access is missing.",
-        ),
-        ("operatorManaged", "false", "Also inject into workloads that an operator manages. It may revert the flag, and loop."),
-    ],
+service account cannot use the Lease, or the ConfigMap that an old version locks too. Nor does one go into a program with
+credentials of its own (`--kubeconfig`, `--master`, `KUBECONFIG`), or one that would share its Lease with another workload.",
+    example: Example {
+        bad: "
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: operator
+  annotations: {keelhold.dev/leader-election: manager=--leader-elect}
+spec:
+  replicas: 2
+  selector: {matchLabels: {app: operator}}
+  template:
+    metadata: {labels: {app: operator}}
+    spec:
+      containers:
+        - name: manager
+          image: example.com/operator:1.0
+          args: [--verbose]
+",
+        good: "
+spec:
+  template:
+    spec:
+      containers:
+        - name: manager
+          image: example.com/operator:1.0
+          args: [--verbose, --leader-elect]
+",
+    },
+    settings: &[&OTHERWISE, &OPERATOR_MANAGED],
     can_fix: true,
     check: Check::Workload(check),
 };
 
 fn check(subject: &Subject, settings: &Settings) -> Vec<Violation> {
-    let lacks_election = |program: &Program| matches!(program.election, Election::Unset | Election::Off(_));
-    let workload = subject.workload;
     let mut violations = misdeclared(subject);
-    if workload.kind == Kind::DaemonSet || !subject.programs.iter().any(lacks_election) {
+    if subject.workload.kind == Kind::DaemonSet
+        || !subject.programs.iter().any(Program::lacks_election)
+    {
         return violations;
     }
     let overlap = match subject.most_replicas() {
         replicas @ 2.. => format!("up to {replicas} replicas run at once"),
-        _ if subject.surges() => "a rolling update runs two pods at once".into(),
+        _ if subject.overlaps_in_rollout() => advice::rollout_overlap(subject).into(),
         _ => return violations,
     };
-    for (index, program) in subject.programs.iter().enumerate().filter(|(_, program)| lacks_election(program)) {
-        let name = &program.container.name;
-        let (state, mut help) = match &program.election {
-            Election::Off(setting) => (format!("turns leader election off with {setting}"), "Turn it on".to_string()),
-            _ => ("does not elect a leader".into(), format!("Add {} to it", program.switch_text())),
+    for (index, program) in subject.programs.iter().enumerate() {
+        let state = match &program.election {
+            Election::Off(setting) => format!("turns leader election off with {setting}"),
+            Election::Unset => "does not elect a leader".into(),
+            _ => continue,
         };
-        if subject.limits_overlap(Overlap::Never).is_some() {
-            help = "An election would not help; keep to one pod at a time".into();
-        } else if program.is_ready_only_as_leader() {
-            help = "Keep to one pod at a time".into();
-        } else if let Some(lease) = program
-            .lease()
-            .filter(|lease| subject.view.inventory.lease_access(lease).is_some_and(|access| !access.missing().is_empty()))
-        {
-            help = format!(
-                "Let service account {} get, create and update Leases in {}. Then: {help}",
-                lease.account, lease.namespace
-            );
-        }
-        let mut message = format!("{overlap}, and container {name} {state}");
+        let message = format!(
+            "{overlap}, and container {} {state}",
+            program.container.name
+        );
         let remedy = remedy(subject, index, settings);
-        if matches!(remedy, Remedy::Fix(_))
-            && program.lease().is_some_and(|lease| subject.view.lease_access(&lease) == Fact::Absent)
-        {
-            message += " (Lease access was not checked)";
+        let is_unchecked = |lease| subject.view.lease_access(&lease) == Fact::Absent;
+        let mut caveat = None;
+        if matches!(remedy, Remedy::Fix(_)) && program.lease().is_some_and(is_unchecked) {
+            caveat = Some("Lease access was not checked");
         }
-        violations.push(Violation { remedy, ..Violation::new(format!("{}.args", program.container.path()), message, help) });
+        let path = format!("{}.args", program.container.path());
+        let mut help = help(subject, program);
+        if let (Remedy::Fix(_), Some(advice)) = (&remedy, program.release_advice()) {
+            help = format!("{help}. {advice}");
+        }
+        violations.push(Violation {
+            remedy,
+            caveat,
+            ..Violation::new(path, message, help)
+        });
     }
     violations
 }
 
+/// Everything that the election needs, in the order in which to do it.
+fn help(subject: &Subject, program: &Program) -> String {
+    if subject.limits_overlap(Overlap::Never).is_some() || program.is_ready_only_as_leader() {
+        return format!("An election would not help. {}", advice::one_pod(subject));
+    }
+    let name = &program.container.name;
+    let switch = match program.election {
+        Election::Off(_) => format!("Turn it on in container {name}"),
+        _ => format!("Add {} to container {name}", program.switch_text()),
+    };
+    if program.other_identity().is_some() {
+        return format!(
+            "{switch}, once the identity that it uses can get, create and update Leases"
+        );
+    }
+    let Some(lease) = program.lease() else {
+        return format!("{switch}, with access to its Lease");
+    };
+    if let Some(rival) = subject.lease_rival(program, &lease) {
+        return match program.lease_name_flag() {
+            Some(flag) => format!("Give it a Lease of its own with {flag}. Then: {switch}"),
+            None => format!("Run it in another namespace than {rival}. Then: {switch}"),
+        };
+    }
+
+    let mut locks = Vec::new();
+    if subject
+        .view
+        .stored_lease_access(&lease)
+        .is_some_and(|access| access != LeaseAccess::FULL)
+    {
+        locks.push("Leases");
+    }
+    if lacks_config_map_access(subject, program, &lease) {
+        locks.push("ConfigMaps");
+    }
+    if locks.is_empty() {
+        return switch;
+    }
+    format!(
+        "Let service account {} get, create and update {} in {}. Then: {switch}",
+        lease.account,
+        listed(locks),
+        lease.namespace
+    )
+}
+
+fn lacks_config_map_access(subject: &Subject, program: &Program, lease: &LeaseQuery) -> bool {
+    program.also_locks_config_map()
+        && subject.view.stored_config_map_access(lease) != Some(LeaseAccess::FULL)
+}
+
 /// Entries of the annotation that would otherwise do nothing, unnoticed.
 fn misdeclared(subject: &Subject) -> Vec<Violation> {
-    let names_container = |entry: &&str| {
-        entry
-            .split_once('=')
-            .is_some_and(|(name, _)| subject.programs.iter().any(|program| program.container.name == name.trim()))
+    const PATH: &str = "metadata.annotations";
+    let (meta, key) = (&subject.workload.meta, keys::LEADER_ELECTION);
+    let Some(annotation) = meta.annotations.get(key) else {
+        return Vec::new();
     };
-    let entries = subject.workload.meta.annotation_list(keys::LEADER_ELECTION).filter(|entry| !names_container(entry));
-    let violation = |entry| {
-        let containers = listed(subject.programs.iter().map(|program| program.container.name.as_str()));
-        let message = format!("`{entry}` in {} names no container", keys::LEADER_ELECTION);
-        Violation::new("metadata.annotations", message, format!("Write CONTAINER=FLAG; the pod has {containers}"))
+    if annotation.len() > Meta::LONGEST_LIST {
+        let message = format!(
+            "only the first {} bytes of {key} are read",
+            Meta::LONGEST_LIST
+        );
+        return vec![Violation::new(PATH, message, "List each container once")];
+    }
+    let names = || {
+        subject
+            .programs
+            .iter()
+            .map(|program| program.container.name.as_str())
     };
-    entries.map(violation).collect()
+    let containers: HashSet<&str> = names().collect();
+    let help = format!("Write CONTAINER=FLAG; the pod has {}", listed(names()));
+    let mut violations = Vec::new();
+    for entry in meta.annotation_list(key) {
+        let container = entry.split_once('=').map(|(name, _)| name.trim());
+        if !container.is_some_and(|name| containers.contains(name)) {
+            let message = format!("`{entry}` in {key} names no container");
+            violations.push(Violation::new(PATH, message, &help));
+        }
+    }
+    violations
 }
 
 fn remedy(subject: &Subject, index: usize, settings: &Settings) -> Remedy {
     let program = &subject.programs[index];
-    let refuse = |why: String| Remedy::Unsafe { why, may_deny: true };
+    let refuse = |why: String| Remedy::Unsafe {
+        why,
+        may_deny: true,
+    };
     if let Some(alone) = subject.limits_overlap(Overlap::Never) {
         return refuse(alone.overlap_reason());
     }
@@ -100,21 +214,73 @@ fn remedy(subject: &Subject, index: usize, settings: &Settings) -> Remedy {
         Ok(flag) => flag,
         Err(why) => return refuse(why),
     };
-    if let Some(owner) = subject.workload.meta.operator().filter(|_| settings.operator_managed != Some(true)) {
-        return refuse(format!("{} {} manages it, so the change belongs there", owner.kind, owner.name));
+    if let Some(owner) = subject.workload.meta.operator()
+        && !settings.get(&OPERATOR_MANAGED)
+    {
+        return refuse(format!(
+            "{} {} manages it, so the change belongs there",
+            owner.kind, owner.name
+        ));
     }
-    let why = match program.lease().map(|lease| (subject.view.lease_access(&lease), lease)) {
-        None => format!("its Lease is not known; name it in {}", keys::LEASE),
-        Some((Fact::Unknown, _)) => "its Lease access could not be checked".into(),
-        Some((Fact::Known(access), lease)) if !access.missing().is_empty() => {
-            format!("service account {} cannot {} Leases in {}", lease.account, listed(access.missing()), lease.namespace)
-        }
-        Some(_) => return Remedy::Fix(Fix::InjectFlag { container: index, flag: flag.into() }),
-    };
-    Remedy::Unsafe { why, may_deny: false }
+    match lock_obstacle(subject, program) {
+        Some(why) => Remedy::Unsafe {
+            why,
+            may_deny: false,
+        },
+        None => Remedy::Fix(Fix::InjectFlag {
+            container: index,
+            flag: flag.into(),
+            extra_flags: program
+                .unset_extra_flags()
+                .into_iter()
+                .map(String::from)
+                .collect(),
+        }),
+    }
 }
 
-/// Whether the program's service account is known to be unable to use its Lease.
+/// Why the program might never lead, if it were made to elect.
+fn lock_obstacle(subject: &Subject, program: &Program) -> Option<String> {
+    let Some(lease) = program.lease() else {
+        return Some(format!(
+            "its Lease is not known; name it in {}",
+            keys::LEASE
+        ));
+    };
+    let LeaseQuery {
+        account, namespace, ..
+    } = &lease;
+    match subject.view.lease_access(&lease) {
+        Fact::Unknown => return Some("its Lease access could not be checked".into()),
+        Fact::Known(access) if access != LeaseAccess::FULL => {
+            return Some(format!(
+                "service account {account} cannot {} Leases in {namespace}",
+                listed(access.missing())
+            ));
+        }
+        Fact::Known(_) | Fact::Absent => {}
+    }
+    if lacks_config_map_access(subject, program, &lease) {
+        return Some(format!(
+            "this version may also lock a ConfigMap, and service account {account} is not known to have access to one"
+        ));
+    }
+    let rival = subject.lease_rival(program, &lease)?;
+    let name = lease
+        .name
+        .as_ref()
+        .map_or("its Lease".into(), |name| format!("the Lease {name}"));
+    Some(format!(
+        "it would share {name} with {rival}, and one of the two would do nothing"
+    ))
+}
+
+/// Whether the program is known to be unable to take its lock.
 pub fn lacks_lease_access(subject: &Subject, program: &Program) -> bool {
-    program.lease().and_then(|lease| subject.view.lease_access(&lease).known()).is_some_and(|access| !access.missing().is_empty())
+    let Some(lease) = program.lease() else {
+        return program.other_identity().is_some();
+    };
+    let access = subject.view.lease_access(&lease).known();
+    access.is_some_and(|access| access != LeaseAccess::FULL)
+        || lacks_config_map_access(subject, program, &lease)
 }

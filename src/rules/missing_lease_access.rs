@@ -1,4 +1,6 @@
-use super::{Check, Election, Rule, Settings, Subject, Violation, listed};
+use super::{Check, Example, Rule, Settings, Violation};
+use crate::analysis::{Election, Program, Subject};
+use crate::model::{LeaseQuery, listed};
 
 pub static RULE: Rule = Rule {
     name: "missing-lease-access",
@@ -8,7 +10,45 @@ A controller that cannot take its Lease never leads. Its pods are Running and of
 
 Grant `get`, `create` and `update` on `leases.coordination.k8s.io` in the Lease's namespace. The rule applies where a
 profile or an annotation says which Lease is used. If the Lease's name is not known, only `create` is judged, because a
-Role may grant the other two by name.",
+Role may grant the other two by name. Any other program with an election flag is reported when its account can write no
+Lease, ConfigMap or Endpoints at all, in any namespace.",
+    example: Example {
+        bad: "
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: operator
+  annotations: {keelhold.dev/leader-election: manager=--leader-elect}
+spec:
+  selector: {matchLabels: {app: operator}}
+  template:
+    metadata: {labels: {app: operator}}
+    spec:
+      serviceAccountName: operator
+      containers:
+        - name: manager
+          image: example.com/operator:1.0
+          args: [--leader-elect]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: operator}
+rules:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: operator}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: operator}
+subjects: [{kind: ServiceAccount, name: operator}]
+",
+        good: "
+kind: Role
+metadata: {name: operator}
+rules:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
+",
+    },
     settings: &[],
     can_fix: false,
     check: Check::Workload(check),
@@ -17,14 +57,29 @@ Role may grant the other two by name.",
 fn check(subject: &Subject, _: &Settings) -> Vec<Violation> {
     let mut violations: Vec<Violation> = Vec::new();
     let mut leases = Vec::new();
-    for lease in subject.programs.iter().filter(|program| program.election == Election::On).filter_map(|program| program.lease())
-    {
+    let mut with_unknown_lock = None;
+    let programs = subject.programs.iter();
+    for program in programs.filter(|program| program.election == Election::On) {
+        let Some(lease) = program.lease() else {
+            if program.other_identity().is_none() {
+                with_unknown_lock.get_or_insert(program);
+            }
+            continue;
+        };
         if leases.contains(&lease) {
             continue;
         }
-        let missing = subject.view.lease_access(&lease).known().map(|access| access.missing()).unwrap_or_default();
+        let missing = subject
+            .view
+            .lease_access(&lease)
+            .known()
+            .map(|access| access.missing())
+            .unwrap_or_default();
         if !missing.is_empty() && (lease.name.is_some() || missing.contains(&"create")) {
-            let target = lease.name.as_ref().map_or_else(|| "Leases".into(), |name| format!("Lease {name}"));
+            let target = lease
+                .name
+                .as_ref()
+                .map_or_else(|| "Leases".into(), |name| format!("Lease {name}"));
             violations.push(Violation::new(
                 "spec.template.spec.serviceAccountName",
                 format!(
@@ -38,5 +93,45 @@ fn check(subject: &Subject, _: &Settings) -> Vec<Violation> {
         }
         leases.push(lease);
     }
+    if violations.is_empty()
+        && let Some(program) = with_unknown_lock
+    {
+        violations.extend(without_any_lock(subject, program));
+    }
     violations
+}
+
+/// Which lock an unknown program takes does not matter when its account may take none.
+fn without_any_lock(subject: &Subject, program: &Program) -> Option<Violation> {
+    let workload = subject.workload;
+    let query = LeaseQuery {
+        account_namespace: workload.meta.namespace.clone(),
+        account: workload.pod.service_account.clone(),
+        namespace: workload.meta.namespace.clone(),
+        name: None,
+    };
+    if subject.view.may_write_any_lock(&query)? {
+        return None;
+    }
+    // An authorizer other than RBAC may allow it.
+    if !subject
+        .view
+        .lease_access(&query)
+        .known()?
+        .missing()
+        .contains(&"create")
+    {
+        return None;
+    }
+    Some(Violation::new(
+        "spec.template.spec.serviceAccountName",
+        format!(
+            "container {} elects a leader, but service account {} cannot write any Lease or ConfigMap, so it never leads",
+            program.container.name, query.account
+        ),
+        format!(
+            "Bind it to a Role in {} with get, create and update on leases.coordination.k8s.io",
+            query.namespace
+        ),
+    ))
 }

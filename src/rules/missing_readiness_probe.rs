@@ -1,5 +1,6 @@
-use super::{Check, Rule, Settings, Subject, Violation};
-use crate::model::Strategy;
+use super::{Check, Example, Rule, Settings, Violation};
+use crate::analysis::Subject;
+use crate::model::{Strategy, Workload};
 
 pub static RULE: Rule = Rule {
     name: "missing-readiness-probe",
@@ -9,21 +10,50 @@ Without a probe a pod is Ready as soon as its containers start, so a rolling upd
 that is about to crash.
 
 Give a container a readiness or startup probe, or set `minReadySeconds`. The probe must not depend on leadership.",
+    example: Example {
+        bad: "
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: operator}
+spec:
+  selector: {matchLabels: {app: operator}}
+  template:
+    metadata: {labels: {app: operator}}
+    spec:
+      containers:
+        - {name: manager, image: example.com/operator:1.0}
+",
+        good: "
+spec:
+  template:
+    spec:
+      containers:
+        - name: manager
+          image: example.com/operator:1.0
+          readinessProbe: {httpGet: {path: /readyz, port: 8081}}
+",
+    },
     settings: &[],
     can_fix: false,
     check: Check::Workload(check),
 };
 
+/// Whether anything keeps a new pod from counting as available as soon as it starts.
+pub(super) fn waits_for_readiness(workload: &Workload) -> bool {
+    let mut containers = workload.pod.containers.iter();
+    workload.min_ready_seconds > 0
+        || workload.pod.has_readiness_gates
+        || containers.any(|container| container.has_readiness_probe || container.has_startup_probe)
+}
+
 fn check(subject: &Subject, _: &Settings) -> Vec<Violation> {
     let workload = subject.workload;
-    let is_checked = workload.min_ready_seconds > 0
-        || workload.pod.has_readiness_gates
-        || workload.pod.containers.iter().any(|container| container.has_readiness_probe || container.has_startup_probe);
     // Only a rolling update waits for readiness.
-    if is_checked || !matches!(workload.strategy, Strategy::Rolling { .. }) {
+    if waits_for_readiness(workload) || !matches!(workload.strategy, Strategy::Rolling { .. }) {
         return Vec::new();
     }
-    let message = "no container has a readiness probe, so a new pod counts as available as soon as it starts";
+    let message =
+        "no container has a readiness probe, so a new pod counts as available as soon as it starts";
     vec![Violation::new(
         "spec.template.spec.containers",
         message,

@@ -1,5 +1,6 @@
-use super::{Check, Coverage, Rule, Violation, listed};
-use crate::model::Source;
+use super::{Check, Example, Rule, Violation};
+use crate::analysis::Coverage;
+use crate::model::{Source, listed};
 
 pub static RULE: Rule = Rule {
     name: "overlapping-disruption-budgets",
@@ -9,19 +10,71 @@ The API server refuses to evict a pod that more than one budget selects, whateve
 fails instead of waiting.
 
 Narrow the selectors, or remove one of the budgets. A budget that Keelhold made does not count: it is withdrawn.",
+    example: Example {
+        bad: "
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {name: team}
+spec:
+  maxUnavailable: 1
+  selector: {matchLabels: {app: operator}}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {name: operator}
+spec:
+  maxUnavailable: 1
+  selector: {matchLabels: {app: operator}}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: operator}
+spec:
+  replicas: 2
+  selector: {matchLabels: {app: operator}}
+  template:
+    metadata: {labels: {app: operator}}
+    spec:
+      containers:
+        - {name: manager, image: example.com/operator:1.0}
+",
+        good: "
+spec:
+  selector: {matchLabels: {app: web}}
+",
+    },
     settings: &[],
     can_fix: false,
     check: Check::Budget(|coverage| check(coverage).into_iter().collect()),
 };
 
-fn check(Coverage { budget, workloads }: &Coverage) -> Option<Violation> {
-    workloads.iter().filter(|subject| subject.pods() != Some(0)).find_map(|subject| {
-        let workload = subject.workload;
-        let mut others = subject.view.read(Source::Budgets)?.budgets_covering(&workload.meta.namespace, &workload.pod.labels);
-        others.retain(|other| other.meta.name != budget.meta.name && !other.meta.is_made_by_keelhold());
-        let names = listed(others.iter().map(|other| other.meta.name.as_str()));
-        let message = format!("the pods of {workload} are also covered by {names}, so evicting them fails");
-        (!others.is_empty())
-            .then(|| Violation::new("spec.selector", message, "Narrow the selectors so that each pod has one budget"))
-    })
+fn check(
+    Coverage {
+        budget, workloads, ..
+    }: &Coverage,
+) -> Option<Violation> {
+    workloads
+        .iter()
+        .filter(|subject| subject.pods() != Some(0))
+        .find_map(|subject| {
+            let workload = subject.workload;
+            let mut others = subject
+                .view
+                .read(Source::Budgets)?
+                .budgets_covering(&workload.meta.namespace, &workload.pod.labels);
+            others.retain(|other| {
+                other.meta.name != budget.meta.name && !other.meta.is_made_by_keelhold()
+            });
+            let names = listed(others.iter().map(|other| other.meta.name.as_str()));
+            let message = format!(
+                "the pods of {workload} are also covered by {names}, so evicting them fails"
+            );
+            (!others.is_empty()).then(|| {
+                Violation::new(
+                    "spec.selector",
+                    message,
+                    "Narrow the selectors so that each pod has one budget",
+                )
+            })
+        })
 }

@@ -1,5 +1,5 @@
-use super::placement::{selects_own_pods, spreads_own_pods};
-use super::{Check, Rule, Settings, Subject, Violation};
+use super::{Check, Example, Rule, Settings, Violation};
+use crate::analysis::{Subject, selects_own_pods, spreads_own_pods};
 
 pub static RULE: Rule = Rule {
     name: "replicas-not-spread",
@@ -9,26 +9,61 @@ The scheduler only leans toward spreading pods, and after a few drains they ofte
 
 Add a `topologySpreadConstraints` entry on `kubernetes.io/hostname` with `ScheduleAnyway`, or a preferred anti-affinity.
 A required anti-affinity counts too, but can cause `rollout-deadlock`.",
+    example: Example {
+        bad: "
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: operator}
+spec:
+  replicas: 2
+  selector: {matchLabels: {app: operator}}
+  template:
+    metadata: {labels: {app: operator}}
+    spec:
+      containers:
+        - {name: manager, image: example.com/operator:1.0}
+",
+        good: "
+spec:
+  template:
+    spec:
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector: {matchLabels: {app: operator}}
+",
+    },
     settings: &[],
     can_fix: false,
     check: Check::Workload(check),
 };
 
-fn check(subject: &Subject, _: &Settings) -> Vec<Violation> {
-    let (workload, replicas) = (subject.workload, subject.replicas());
+/// Whether anything keeps, or tries to keep, its pods on different nodes.
+pub(super) fn is_spread(subject: &Subject) -> bool {
+    let workload = subject.workload;
     let placement = &workload.pod.placement;
-    let is_spread = || {
-        !workload.pod.host_ports.is_empty()
-            || placement
-                .anti_affinity
-                .iter()
-                .chain(&placement.preferred_anti_affinity)
-                .any(|term| selects_own_pods(term, subject))
-            || placement.spread.iter().any(|constraint| spreads_own_pods(constraint, workload))
-    };
-    if replicas < 2 || is_spread() {
+    let mut terms = placement
+        .anti_affinity
+        .iter()
+        .chain(&placement.preferred_anti_affinity);
+    !workload.pod.host_ports.is_empty()
+        || terms.any(|term| selects_own_pods(term, subject))
+        || placement
+            .spread
+            .iter()
+            .any(|constraint| spreads_own_pods(constraint, workload))
+}
+
+fn check(subject: &Subject, _: &Settings) -> Vec<Violation> {
+    let replicas = subject.replicas();
+    if replicas < 2 || is_spread(subject) {
         return Vec::new();
     }
     let help = "Add a topology spread constraint on kubernetes.io/hostname with whenUnsatisfiable: ScheduleAnyway";
-    vec![Violation::new("spec.template.spec", format!("nothing keeps its {replicas} replicas on different nodes"), help)]
+    vec![Violation::new(
+        "spec.template.spec",
+        format!("nothing keeps its {replicas} replicas on different nodes"),
+        help,
+    )]
 }

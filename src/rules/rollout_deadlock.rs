@@ -1,6 +1,6 @@
-use super::placement::{Constraints, HOSTNAME};
-use super::{Check, Rule, Settings, Subject, Violation, listed};
-use crate::model::{Kind, Source, Strategy, counted};
+use super::{Check, Example, Rule, Settings, Violation, advice};
+use crate::analysis::{self, Constraints, HOSTNAME, SecondPod, Subject};
+use crate::model::{Kind, Source, Strategy, counted, listed};
 
 pub static RULE: Rule = Rule {
     name: "rollout-deadlock",
@@ -9,12 +9,35 @@ pub static RULE: Rule = Rule {
 A Deployment's default `maxUnavailable` of 25% rounds down to zero for up to three replicas, so a new pod has to be Ready
 before an old one may go. That never happens if the old pods hold what the new one needs: the only nodes that its
 anti-affinity, spread constraints or host ports allow (`hostNetwork` makes every port one), a single-attach volume, or
-the leadership on which its readiness depends.
+the leadership on which its readiness depends, by its profile or by a probe of `/tmp/operator-sdk-ready`.
 
-With Nodes known, Keelhold places the pods as the scheduler would, by node selectors, affinity and taints. Without them
-it says \"may\". It does not count resources, or the ports and affinities of other workloads.
+The last of a ResourceQuota, or of the nodes' CPU or memory, has the same effect. With Nodes known, Keelhold places the
+workload's own pods as the scheduler would. Without them it says \"may\", as it does of room, which an autoscaler can add.
+It does not count other workloads' pods on the nodes; `keelhold rehearse apply` does.
 
-Set `maxUnavailable: 1`, so that an old pod makes room first.",
+Set `maxUnavailable: 1`, so that an old pod makes room first. With one replica, a volume or leadership, no strategy avoids a
+gap: the help says which to use, and which rule to exempt the workload from.",
+    example: Example {
+        bad: "
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: operator}
+spec:
+  replicas: 2
+  selector: {matchLabels: {app: operator}}
+  template:
+    metadata: {labels: {app: operator}}
+    spec:
+      containers:
+        - name: manager
+          image: example.com/operator:1.0
+          ports: [{containerPort: 9000, hostPort: 9000}]
+",
+        good: "
+spec:
+  strategy: {rollingUpdate: {maxUnavailable: 1}}
+",
+    },
     settings: &[],
     can_fix: false,
     check: Check::Workload(|subject, _: &Settings| deadlock(subject).into_iter().collect()),
@@ -23,81 +46,187 @@ Set `maxUnavailable: 1`, so that an old pod makes room first.",
 /// The simulation's cost grows with the pods placed, and a workload this large has room to roll.
 const MOST_SIMULATED: i64 = 500;
 
+/// What keeps a new pod from running beside the old ones that must stay.
+pub(super) struct Cause {
+    pub text: String,
+    pub is_certain: bool,
+    must_stay: i64,
+    /// The change that lifts it, where that is not a matter of nodes.
+    remedy: Option<String>,
+}
+
+/// For a Deployment or a StatefulSet.
+pub(super) fn deadlock_cause(subject: &Subject) -> Option<Cause> {
+    let replicas = subject.replicas();
+    if !(1..=MOST_SIMULATED).contains(&replicas) {
+        return None;
+    }
+    let (_, unavailable) = subject.workload.rolling_limits(replicas)?;
+    let must_stay = replicas - unavailable;
+    if must_stay < 1 {
+        return None;
+    }
+    if let Some((is_certain, text)) = obstacle(subject, must_stay) {
+        return Some(Cause {
+            text,
+            is_certain,
+            must_stay,
+            remedy: None,
+        });
+    }
+    let quota = analysis::quota_against_surge(subject, must_stay)?;
+    Some(Cause {
+        text: quota.cause,
+        is_certain: true,
+        must_stay,
+        remedy: Some(quota.help),
+    })
+}
+
 pub fn deadlock(subject: &Subject) -> Option<Violation> {
     let workload = subject.workload;
     if workload.kind == Kind::DaemonSet {
         return daemon_deadlock(subject);
     }
-    let replicas = Some(subject.replicas()).filter(|replicas| (1..=MOST_SIMULATED).contains(replicas))?;
-    let (_, unavailable) = workload.rolling_limits(replicas).filter(|(_, unavailable)| *unavailable < replicas)?;
-    let must_stay = replicas - unavailable;
-    let (is_certain, cause) = obstacle(subject, must_stay)?;
-    let Strategy::Rolling { max_unavailable, .. } = workload.strategy else { return None };
-    let verdict = if is_certain { "will" } else { "may" };
-    let message = format!(
-        "a rollout {verdict} never finish: maxUnavailable {max_unavailable} keeps {} running, and {cause}",
-        counted(must_stay, "old pod")
-    );
-    let help = match (replicas, unavailable) {
-        _ if subject.ready_only_as_leader().is_some() => "Set maxUnavailable to 100%, so that the old leader goes first",
-        (1, _) => "Set maxUnavailable to 1 and maxSurge to 0, which trades the deadlock for a short outage",
-        (_, 0) => "Set maxUnavailable: 1, so that an old pod makes room first",
-        _ => "Lower the replicas to what can run at once",
+    let Strategy::Rolling {
+        max_unavailable, ..
+    } = workload.strategy
+    else {
+        return None;
     };
-    Some(Violation::new(format!("{}.rollingUpdate.maxUnavailable", workload.kind.strategy_path()), message, help))
+    let cause = deadlock_cause(subject)?;
+    let message = format!(
+        "a rollout {} never finish: maxUnavailable {max_unavailable} keeps {} running, and {}",
+        if cause.is_certain { "will" } else { "may" },
+        counted(cause.must_stay, "old pod"),
+        cause.text
+    );
+    let path = format!(
+        "{}.rollingUpdate.maxUnavailable",
+        workload.kind.strategy_path()
+    );
+    Some(Violation::new(path, message, help(subject, &cause)))
+}
+
+fn help(subject: &Subject, cause: &Cause) -> String {
+    if let Some(remedy) = &cause.remedy {
+        return remedy.clone();
+    }
+    let needs_all_gone = subject.ready_only_as_leader().is_some()
+        || single_pod_claim(subject)
+            .or_else(|| single_node_claim(subject))
+            .is_some();
+    let must_not_overlap =
+        subject.replicas() == 1 && matches!(subject.second_pod(), SecondPod::Harmful(_));
+    if needs_all_gone || must_not_overlap {
+        return advice::old_pods_first(subject);
+    }
+    if advice::cause_one_at_a_time(subject).is_some() {
+        return "Add nodes that can run it, since not even its replicas fit".into();
+    }
+    let change = "maxUnavailable: 1, so that an old pod makes room first";
+    if subject.fewest_replicas() == 1 {
+        let gap = advice::accepting_gap("rollout-outage");
+        return format!("Keep a spare node that can run it. Otherwise set {change}. {gap}");
+    }
+    format!("Set {change}")
 }
 
 /// What stops one more pod from running beside `must_stay` others, and whether it is sure to.
 fn obstacle(subject: &Subject, must_stay: i64) -> Option<(bool, String)> {
     let pod = &subject.workload.pod;
     if let Some(program) = subject.ready_only_as_leader() {
-        return Some((true, format!("container {} is Ready only as leader", program.container.name)));
+        return Some((
+            true,
+            format!(
+                "container {} is Ready only as leader",
+                program.container.name
+            ),
+        ));
     }
     if let Some(claim) = single_pod_claim(subject) {
-        return Some((true, format!("only one pod can mount the ReadWriteOncePod claim {claim}")));
+        return Some((
+            true,
+            format!("only one pod can mount the ReadWriteOncePod claim {claim}"),
+        ));
     }
     let constraints = Constraints::of(subject);
     let attached = single_node_claim(subject);
-    let mut causes: Vec<String> = constraints.apart.iter().map(|key| format!("its anti-affinity on {key}")).collect();
+    let mut causes: Vec<String> = constraints
+        .apart
+        .iter()
+        .map(|key| format!("its anti-affinity on {key}"))
+        .collect();
     if !pod.host_ports.is_empty() {
-        causes.push(format!("host port {}", listed(pod.host_ports.iter().map(u16::to_string))));
+        causes.push(format!(
+            "host port {}",
+            listed(pod.host_ports.iter().map(u16::to_string))
+        ));
     }
-    if causes.is_empty() && constraints.spread.is_empty() && attached.is_none() {
+    if attached.is_none() && constraints.fit_on_first_nodes(must_stay + 1) {
         return None;
     }
     let needs_own_node = !causes.is_empty();
     if let Some(claim) = attached.filter(|_| needs_own_node) {
         return Some((
             true,
-            format!("the ReadWriteOnce claim {claim} ties a new pod to a node that {} rules out", listed(causes)),
+            format!(
+                "the ReadWriteOnce claim {claim} ties a new pod to a node that {} rules out",
+                listed(causes)
+            ),
         ));
     }
-    let nodes = subject.view.nodes();
-    if let Some(nodes) = &nodes {
-        let capacity = constraints.capacity(nodes, must_stay + 1);
+    let is_constrained = needs_own_node || !constraints.spread.is_empty() || attached.is_some();
+    // For room alone, unread nodes are not worth reporting as something unknown.
+    if !is_constrained || subject.view.has_nodes() {
         // With no room for even one pod, there are no old pods to be stuck behind.
-        if (1..=must_stay).contains(&capacity) {
-            causes.extend(constraints.spread.iter().map(|constraint| format!("its spread over {}", constraint.topology_key)));
-            return Some((true, format!("with {} the nodes have room for only {capacity}", listed(causes))));
+        let shortfall = constraints.shortfall(must_stay + 1);
+        if let Some(shortfall) = shortfall.filter(|shortfall| shortfall.capacity > 0) {
+            let spread = constraints.spread.iter();
+            causes.extend(spread.map(|rule| format!("its spread over {}", rule.topology_key)));
+            let is_certain = shortfall.request.is_none();
+            causes.extend(shortfall.request);
+            if !causes.is_empty() {
+                let (causes, capacity) = (listed(causes), shortfall.capacity);
+                return Some((
+                    is_certain,
+                    format!("with {causes} the nodes have room for only {capacity}"),
+                ));
+            }
         }
     } else if needs_own_node {
-        let is_pinned = !pod.placement.node_name.is_empty() || pod.placement.node_selector.get(HOSTNAME).is_some();
+        let is_pinned = !pod.placement.node_name.is_empty()
+            || pod.placement.node_selector.get(HOSTNAME).is_some();
         // The replicas are taken to fit, so an old pod that may go makes room.
         let is_at_risk = is_pinned || must_stay == subject.replicas();
-        return is_at_risk.then(|| (is_pinned, format!("with {} a new pod needs a spare node", listed(causes))));
+        return is_at_risk.then(|| {
+            (
+                is_pinned,
+                format!("with {} a new pod needs a spare node", listed(causes)),
+            )
+        });
     }
+    let claim = attached?;
     let stays_on_one_node = constraints.together.iter().any(|key| *key == HOSTNAME)
         || !pod.placement.node_name.is_empty()
         || pod.placement.node_selector.get(HOSTNAME).is_some()
-        || nodes.is_some_and(|nodes| constraints.eligible(&nodes).len() <= 1);
-    let claim = attached.filter(|_| !stays_on_one_node)?;
-    Some((false, format!("a new pod on another node cannot attach the ReadWriteOnce claim {claim}")))
+        || (subject.view.has_nodes() && !constraints.has_choice_of_nodes());
+    if stays_on_one_node {
+        return None;
+    }
+    Some((
+        false,
+        format!("a new pod on another node cannot attach the ReadWriteOnce claim {claim}"),
+    ))
 }
 
 fn single_pod_claim<'a>(subject: &Subject<'a>) -> Option<&'a str> {
     let workload = subject.workload;
     workload.pod.claims.iter().find(|name| {
-        let claim = subject.view.read(Source::Claims).and_then(|inventory| inventory.claim(&workload.meta.namespace, name));
+        let claim = subject
+            .view
+            .read(Source::Claims)
+            .and_then(|inventory| inventory.claim(&workload.meta.namespace, name));
         claim.is_some_and(|claim| claim.is_single_pod)
     })
 }
@@ -105,8 +234,14 @@ fn single_pod_claim<'a>(subject: &Subject<'a>) -> Option<&'a str> {
 fn single_node_claim<'a>(subject: &Subject<'a>) -> Option<&'a str> {
     let (workload, inventory) = (subject.workload, subject.view.inventory);
     workload.pod.claims.iter().find(|name| {
-        let claim = inventory.claim(&workload.meta.namespace, name).filter(|claim| claim.is_single_node);
-        claim.is_some_and(|claim| inventory.volume(&claim.volume).is_none_or(|volume| volume.is_attached))
+        let claim = inventory
+            .claim(&workload.meta.namespace, name)
+            .filter(|claim| claim.is_single_node);
+        claim.is_some_and(|claim| {
+            inventory
+                .volume(&claim.volume)
+                .is_none_or(|volume| volume.is_attached)
+        })
     })
 }
 
@@ -116,13 +251,18 @@ fn daemon_deadlock(subject: &Subject) -> Option<Violation> {
     if !subject.surges() || subject.pods() == Some(0) {
         return None;
     }
-    let nodes = subject.view.nodes();
+    let has_nodes = subject.view.has_nodes();
     let is_a_label = |key: &str| {
-        nodes.as_ref().is_none_or(|nodes| nodes.iter().any(|node| node.runs_daemon(pod) && node.labels.get(key).is_some()))
+        let mut nodes = subject.view.inventory.nodes();
+        !has_nodes || nodes.any(|node| node.runs_daemon(pod) && node.labels.get(key).is_some())
     };
     let cause = if let Some(port) = pod.host_ports.first() {
         format!("host port {port}")
-    } else if let Some(key) = Constraints::of(subject).apart.into_iter().find(|key| is_a_label(key)) {
+    } else if let Some(key) = Constraints::of(subject)
+        .apart
+        .into_iter()
+        .find(|key| is_a_label(key))
+    {
         format!("its anti-affinity on {key}")
     } else {
         format!("the ReadWriteOncePod claim {}", single_pod_claim(subject)?)
@@ -132,6 +272,6 @@ fn daemon_deadlock(subject: &Subject) -> Option<Violation> {
         format!(
             "a rollout will never finish: maxSurge keeps each old pod until its successor is Ready, and {cause} keeps the two off one node"
         ),
-        "Set maxSurge to 0 and maxUnavailable to 1",
+        advice::no_daemon_surge(subject),
     ))
 }

@@ -1,41 +1,126 @@
 //! The settings that a policy can give a rule.
+//!
+//! A rule declares each of its settings as a [`Setting`] constant in its own file, lists it in `Rule::settings`
+//! and reads it with [`Settings::get`]. The policy loader, the JSON Schema and `keelhold explain` work from that list.
 
-use crate::model::{Amount, Duration};
+use crate::model::Name;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-/// `None` stands for the rule's default. Each rule lists the ones that it takes.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Settings {
-    pub deny_otherwise: Option<bool>,
-    pub operator_managed: Option<bool>,
-    pub expires_after: Option<Duration>,
-    pub after: Option<Duration>,
-    pub budget: Option<Duration>,
-    pub max_unavailable: Option<Amount>,
-    pub always_evict_unhealthy: Option<bool>,
+pub struct Setting<T> {
+    pub name: &'static str,
+    pub default: T,
+    /// Picks the value that wins where two policies state the setting.
+    pub stricter: fn(T, T) -> T,
+    pub meaning: &'static str,
 }
 
-impl Settings {
-    /// Where two policies both state a setting, the stricter value wins.
-    pub fn merged(self, other: Self) -> Self {
-        fn pick<T>(a: Option<T>, b: Option<T>, stricter: fn(T, T) -> T) -> Option<T> {
-            match (a, b) {
-                (Some(a), Some(b)) => Some(stricter(a, b)),
-                (a, b) => a.or(b),
-            }
-        }
-        let smaller = |a, b| std::cmp::min_by_key(a, b, |amount: &Amount| amount.rounded_up(100));
-        Self {
-            deny_otherwise: pick(self.deny_otherwise, other.deny_otherwise, Ord::max),
-            operator_managed: pick(self.operator_managed, other.operator_managed, Ord::max),
-            expires_after: pick(self.expires_after, other.expires_after, Ord::max),
-            after: pick(self.after, other.after, Ord::min),
-            budget: pick(self.budget, other.budget, Ord::min),
-            max_unavailable: pick(self.max_unavailable, other.max_unavailable, smaller),
-            always_evict_unhealthy: pick(self.always_evict_unhealthy, other.always_evict_unhealthy, Ord::min),
-        }
+/// A [`Setting`] of any type, so that a rule can list them together.
+pub trait AnySetting: Sync {
+    fn name(&self) -> &'static str;
+    fn meaning(&self) -> &'static str;
+    /// The default, as a policy would state it.
+    fn default_value(&self) -> Value;
+    fn validate(&self, value: &Value) -> serde_json::Result<()>;
+    fn schema(&self, generator: &mut SchemaGenerator) -> Schema;
+}
+
+impl<T: DeserializeOwned + Serialize + JsonSchema + Sync> AnySetting for Setting<T> {
+    fn name(&self) -> &'static str {
+        self.name
     }
 
-    pub fn expires_after(&self) -> Duration {
-        self.expires_after.unwrap_or(Duration::minutes(30))
+    fn meaning(&self) -> &'static str {
+        self.meaning
+    }
+
+    fn default_value(&self) -> Value {
+        serde_json::json!(self.default)
+    }
+
+    fn validate(&self, value: &Value) -> serde_json::Result<()> {
+        T::deserialize(value)?;
+        Ok(())
+    }
+
+    fn schema(&self, generator: &mut SchemaGenerator) -> Schema {
+        generator.subschema_for::<T>()
+    }
+}
+
+/// What the policies that apply to an object state for one rule. A name appears once for each policy that states it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Settings(Vec<(Name, Value)>);
+
+impl Settings {
+    pub fn state(&mut self, name: &str, value: Value) {
+        self.0.push((name.into(), value));
+    }
+
+    /// Adds what another policy states.
+    pub fn merge(&mut self, other: &Self) {
+        self.0.extend_from_slice(&other.0);
+    }
+
+    pub fn stated(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value))
+    }
+
+    /// The strictest value that a policy states, or else the default.
+    pub fn get<T: DeserializeOwned + Copy>(&self, setting: &Setting<T>) -> T {
+        self.stated()
+            .filter(|(name, _)| *name == setting.name)
+            // The loader has refused any value that does not parse.
+            .filter_map(|(_, value)| T::deserialize(value).ok())
+            .reduce(setting.stricter)
+            .unwrap_or(setting.default)
+    }
+
+    /// Whether a violation that cannot be fixed safely is to be denied.
+    pub fn denies_otherwise(&self) -> bool {
+        self.get(&OTHERWISE) == Otherwise::Deny
+    }
+}
+
+/// The one setting that the engine reads itself. A rule that takes it gives it a meaning in its own words.
+pub const OTHERWISE: Setting<Otherwise> = Setting {
+    name: "otherwise",
+    default: Otherwise::Warn,
+    stricter: Ord::max,
+    meaning: "`deny` refuses what cannot be fixed safely.",
+};
+
+#[derive(
+    Clone, Copy, Debug, Deserialize, Serialize, JsonSchema, PartialEq, Eq, PartialOrd, Ord,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Otherwise {
+    Warn,
+    Deny,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Duration;
+
+    const AFTER: Setting<Duration> = Setting {
+        name: "after",
+        default: Duration::minutes(10),
+        stricter: Ord::min,
+        meaning: "",
+    };
+
+    #[test]
+    fn a_stated_value_wins_over_the_default_and_the_stricter_of_two_wins() {
+        let mut settings = Settings::default();
+        assert_eq!(settings.get(&AFTER), Duration::minutes(10));
+        settings.state("after", "1h".into());
+        assert_eq!(settings.get(&AFTER), Duration::minutes(60));
+        settings.state("after", "20m".into());
+        settings.state("after", "30m".into());
+        assert_eq!(settings.get(&AFTER), Duration::minutes(20));
     }
 }

@@ -1,5 +1,5 @@
-use super::subject::SecondPod;
-use super::{Check, Rule, Settings, Subject, Violation};
+use super::{Check, Example, Rule, Settings, Violation, advice};
+use crate::analysis::Subject;
 
 pub static RULE: Rule = Rule {
     name: "single-replica",
@@ -9,6 +9,25 @@ An evicted pod is replaced only after it is told to stop, so a lone replica is d
 controllers a short gap is harmless, and some must run alone.
 
 Run two replicas where the controller elects a leader or is safe without one.",
+    example: Example {
+        bad: "
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: operator}
+spec:
+  replicas: 1
+  selector: {matchLabels: {app: operator}}
+  template:
+    metadata: {labels: {app: operator}}
+    spec:
+      containers:
+        - {name: manager, image: example.com/operator:1.0}
+",
+        good: "
+spec:
+  replicas: 2
+",
+    },
     settings: &[],
     can_fix: false,
     check: Check::Workload(check),
@@ -18,13 +37,10 @@ fn check(subject: &Subject, _: &Settings) -> Vec<Violation> {
     if subject.replicas() != 1 {
         return Vec::new();
     }
-    let help = match subject.second_pod() {
-        SecondPod::OnlyBriefly => "It must keep to one replica, so plan for the gap".into(),
-        second_pod => second_pod.advise(if subject.autoscaler().is_some() {
-            "raise its autoscaler's minimum to two"
-        } else {
-            "run two replicas"
-        }),
-    };
-    vec![Violation::new("spec.replicas", "it has one replica, so draining its node leaves a gap", help)]
+    let help = advice::second_replica(subject);
+    vec![Violation::new(
+        "spec.replicas",
+        "it has one replica, so draining its node leaves a gap",
+        help,
+    )]
 }

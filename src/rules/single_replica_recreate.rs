@@ -1,4 +1,5 @@
-use super::{Check, Rule, Settings, Subject, Violation};
+use super::{Check, Example, Rule, Settings, Violation, advice};
+use crate::analysis::Subject;
 use crate::model::{Kind, Strategy};
 
 pub static RULE: Rule = Rule {
@@ -11,6 +12,26 @@ autoscalers are only warned.
 
 If the controller elects a leader, use `RollingUpdate`. Many cannot, or mount a volume that only one pod can have.
 Those are right to use Recreate: exempt them with a reason. The `known-singletons` pack does so for well-known ones.",
+    example: Example {
+        bad: "
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: operator}
+spec:
+  replicas: 1
+  strategy: {type: Recreate}
+  selector: {matchLabels: {app: operator}}
+  template:
+    metadata: {labels: {app: operator}}
+    spec:
+      containers:
+        - {name: manager, image: example.com/operator:1.0}
+",
+        good: "
+spec:
+  strategy: {type: RollingUpdate}
+",
+    },
     settings: &[],
     can_fix: false,
     check: Check::Workload(check),
@@ -18,10 +39,13 @@ Those are right to use Recreate: exempt them with a reason. The `known-singleton
 
 fn check(subject: &Subject, _: &Settings) -> Vec<Violation> {
     let workload = subject.workload;
-    if workload.kind != Kind::Deployment || workload.strategy != Strategy::Recreate || subject.replicas() != 1 {
+    if workload.kind != Kind::Deployment
+        || workload.strategy != Strategy::Recreate
+        || subject.replicas() != 1
+    {
         return Vec::new();
     }
     let message = "strategy Recreate with 1 replica: an upgrade ends the only pod first, and never finishes if that pod is stuck";
-    let help = subject.second_pod().advise(&format!("set spec.strategy.type to RollingUpdate{}", subject.surge_condition()));
+    let help = advice::surge_first(subject);
     vec![Violation::new("spec.strategy.type", message, help).offering_exemption()]
 }

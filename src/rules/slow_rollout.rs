@@ -1,5 +1,13 @@
-use super::{Check, Rule, Settings, Subject, Violation};
+use super::{Check, Example, Rule, Setting, Settings, Violation};
+use crate::analysis::Subject;
 use crate::model::{Duration, Kind, Strategy};
+
+const BUDGET: Setting<Duration> = Setting {
+    name: "budget",
+    default: Duration::minutes(10),
+    stricter: Ord::min,
+    meaning: "The longest acceptable rollout.",
+};
 
 pub static RULE: Rule = Rule {
     name: "slow-rollout",
@@ -10,21 +18,58 @@ of batches times what each must wait: its probes' `initialDelaySeconds`, `minRea
 the old pod has to end first. Real rollouts take longer.
 
 Shorten those waits, update more pods at a time, or raise `budget`.",
-    settings: &[("budget", "10m", "The longest acceptable rollout.")],
+    example: Example {
+        bad: "
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: operator}
+spec:
+  replicas: 5
+  minReadySeconds: 180
+  selector: {matchLabels: {app: operator}}
+  template:
+    metadata: {labels: {app: operator}}
+    spec:
+      containers:
+        - {name: manager, image: example.com/operator:1.0}
+",
+        good: "
+spec:
+  minReadySeconds: 60
+",
+    },
+    settings: &[&BUDGET],
     can_fix: false,
     check: Check::Workload(check),
 };
 
 fn check(subject: &Subject, settings: &Settings) -> Vec<Violation> {
-    let budget = settings.budget.unwrap_or(Duration::minutes(10));
+    let budget = settings.get(&BUDGET);
     let (batches, each) = batches(subject);
     let least = least_duration(subject);
     if least <= budget {
         return Vec::new();
     }
-    let message = format!("a rollout takes at least {least} ({batches} x {each}), which is over the budget of {budget}");
+    let gate = if is_gated(subject) {
+        "unless the feature gate MaxUnavailableStatefulSet is on, "
+    } else {
+        ""
+    };
+    let message = format!(
+        "{gate}a rollout takes at least {least} ({batches} x {each}), which is over the budget of {budget}"
+    );
     let help = "Shorten initialDelaySeconds, minReadySeconds or the preStop sleep, or raise this rule's budget";
-    vec![Violation::new(subject.workload.kind.strategy_path(), message, help)]
+    vec![Violation::new(
+        subject.workload.kind.strategy_path(),
+        message,
+        help,
+    )]
+}
+
+/// It asks for several pods at a time, which a cluster may ignore.
+fn is_gated(subject: &Subject) -> bool {
+    let limits = subject.workload.rolling_limits(subject.replicas());
+    subject.may_ignore_max_unavailable() && limits.is_some_and(|(_, unavailable)| unavailable > 1)
 }
 
 /// A lower bound on the time that a rollout takes.
@@ -36,17 +81,38 @@ pub fn least_duration(subject: &Subject) -> Duration {
 fn batches(subject: &Subject) -> (i64, Duration) {
     let workload = subject.workload;
     let containers = &workload.pod.containers;
-    let start = i64::from(containers.iter().map(|container| container.ready_delay_seconds).max().unwrap_or(0))
-        + workload.min_ready_seconds;
-    let stop = i64::from(containers.iter().map(|container| container.pre_stop_sleep_seconds).max().unwrap_or(0));
+    let start = i64::from(
+        containers
+            .iter()
+            .map(|container| container.ready_delay_seconds)
+            .max()
+            .unwrap_or(0),
+    ) + workload.min_ready_seconds;
+    let stop = i64::from(
+        containers
+            .iter()
+            .map(|container| container.pre_stop_sleep_seconds)
+            .max()
+            .unwrap_or(0),
+    );
     if start + stop == 0 || workload.strategy == Strategy::OnDelete {
         return (0, Duration::default());
     }
     let pods = subject.pods().unwrap_or(1);
     let updated = (pods - workload.partition()).max(0);
     let (surge, unavailable) = workload.rolling_limits(pods).unwrap_or((0, pods));
-    let waits_for_old_pod = surge == 0 && (workload.kind != Kind::Deployment || workload.strategy == Strategy::Recreate);
-    let each = start + if waits_for_old_pod { stop.min(workload.pod.termination_grace_seconds) } else { 0 };
-    let at_once = (surge + unavailable).max(1);
+    let waits_for_old_pod = surge == 0
+        && (workload.kind != Kind::Deployment || workload.strategy == Strategy::Recreate);
+    let each = start
+        + if waits_for_old_pod {
+            stop.min(workload.pod.termination_grace_seconds)
+        } else {
+            0
+        };
+    let at_once = if is_gated(subject) {
+        1
+    } else {
+        (surge + unavailable).max(1)
+    };
     ((updated + at_once - 1) / at_once, Duration::seconds(each))
 }

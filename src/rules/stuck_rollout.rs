@@ -1,5 +1,14 @@
-use super::{Check, Rule, Settings, Subject, Violation, listed, underway};
-use crate::model::{Duration, Kind, Pod, View, Workload};
+use super::{Check, Example, Rule, Setting, Settings, Violation};
+use crate::analysis::{Subject, underway};
+use crate::model::{Duration, Kind, Pod, Workload, listed};
+use crate::store::View;
+
+const AFTER: Setting<Duration> = Setting {
+    name: "after",
+    default: Duration::minutes(10),
+    stricter: Ord::min,
+    meaning: "How long a rollout may go without progress.",
+};
 
 pub static RULE: Rule = Rule {
     name: "stuck-rollout",
@@ -11,7 +20,33 @@ holds it. A workload whose deletion waits for such a pod is reported too.
 
 It appears as soon as a terminating pod is overdue, at `ProgressDeadlineExceeded`, or after `after` without progress.
 Only `keelhold audit` and the continuous audit run this rule.",
-    settings: &[("after", "10m", "How long a rollout may go without progress.")],
+    example: Example {
+        bad: r#"
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: operator}
+spec:
+  selector: {matchLabels: {app: operator}}
+  template:
+    metadata: {labels: {app: operator}}
+    spec:
+      containers:
+        - {name: manager, image: example.com/operator:1.0}
+status:
+  observedGeneration: 2
+  replicas: 2
+  updatedReplicas: 1
+  availableReplicas: 1
+  conditions: [{type: Progressing, status: "False", reason: ProgressDeadlineExceeded}]
+"#,
+        good: r#"
+# It was rolled back.
+status:
+  replicas: 1
+  conditions: [{type: Progressing, status: "True", reason: NewReplicaSetAvailable}]
+"#,
+    },
+    settings: &[&AFTER],
     can_fix: false,
     check: Check::Running(|subject, settings| check(subject, settings).into_iter().collect()),
 };
@@ -27,21 +62,42 @@ fn check(subject: &Subject, settings: &Settings) -> Option<Violation> {
     {
         return None;
     }
-    let progressed =
-        if workload.meta.is_terminating() { workload.meta.deletion_timestamp } else { underway(workload, view)?.progressed };
-    let patience = settings.after.unwrap_or(Duration::minutes(10));
+    let progressed = if workload.meta.is_terminating() {
+        workload.meta.deletion_timestamp.get()
+    } else {
+        underway(workload, view)?.progressed
+    };
+    let patience = settings.get(&AFTER);
     // A rolling Deployment does not wait for terminating pods.
-    let waits_for_old_pods =
-        workload.meta.is_terminating() || workload.kind != Kind::Deployment || workload.rolling_limits(1).is_none();
+    let waits_for_old_pods = workload.meta.is_terminating()
+        || workload.kind != Kind::Deployment
+        || workload.rolling_limits(1).is_none();
     // Listing pods costs a request, which a rollout that is moving does not need.
-    let quiet_for = if waits_for_old_pods { SLACK.min(patience) } else { patience };
-    if progressed.is_some_and(|since| view.now < quiet_for.after(since)) && !workload.is_past_progress_deadline() {
+    let quiet_for = if waits_for_old_pods {
+        SLACK.min(patience)
+    } else {
+        patience
+    };
+    if progressed.is_some_and(|since| view.now < quiet_for.after(since))
+        && !workload.is_past_progress_deadline()
+    {
         return None;
     }
     let pods = own_pods(workload, view);
     let is_held = waits_for_old_pods && pods.iter().any(|pod| is_overdue(pod, view));
-    let last_change = pods.iter().flat_map(|pod| [pod.meta.creation_timestamp, pod.meta.deletion_timestamp]).max().flatten();
-    let is_idle = progressed.or(last_change).is_some_and(|since| view.now >= patience.after(since));
+    let last_change = pods
+        .iter()
+        .flat_map(|pod| {
+            [
+                pod.meta.creation_timestamp.get(),
+                pod.meta.deletion_timestamp.get(),
+            ]
+        })
+        .max()
+        .flatten();
+    let is_idle = progressed
+        .or(last_change)
+        .is_some_and(|since| view.now >= patience.after(since));
     if !is_held && !is_idle && !workload.is_past_progress_deadline() {
         return None;
     }
@@ -50,7 +106,8 @@ fn check(subject: &Subject, settings: &Settings) -> Option<Violation> {
     } else {
         format!("its rollout is stuck at {}", workload.progress_text())
     };
-    let cause = holdups(workload, view).unwrap_or_else(|| "no new pod has been made; see its Events".into());
+    let cause = holdups(workload, view)
+        .unwrap_or_else(|| "no new pod has been made; see its Events".into());
     let help = if is_held {
         "Mend the node or the finalizer's controller. Force the pod's removal only once its containers have surely stopped"
     } else {
@@ -59,16 +116,25 @@ fn check(subject: &Subject, settings: &Settings) -> Option<Violation> {
     Some(Violation::new("status", format!("{state}: {cause}"), help))
 }
 
-fn own_pods<'a>(workload: &Workload, view: &View<'a>) -> Vec<&'a Pod> {
-    view.pods(&workload.meta.namespace, &workload.selector).unwrap_or_default().iter().filter(|pod| workload.owns(pod)).collect()
+pub(super) fn own_pods<'a>(workload: &Workload, view: &View<'a>) -> Vec<&'a Pod> {
+    view.pods(&workload.meta.namespace, &workload.selector)
+        .unwrap_or_default()
+        .iter()
+        .filter(|pod| view.owns(workload, pod))
+        .collect()
 }
 
-fn is_on_lost_node(pod: &Pod, view: &View) -> bool {
-    view.inventory.node(&pod.node).is_some_and(|node| !node.is_ready)
+pub(super) fn is_on_lost_node(pod: &Pod, view: &View) -> bool {
+    view.inventory
+        .node(&pod.node)
+        .is_some_and(|node| !node.is_ready)
 }
 
-fn is_overdue(pod: &Pod, view: &View) -> bool {
-    pod.meta.deletion_timestamp.is_some_and(|due| view.now >= SLACK.after(due) || is_on_lost_node(pod, view))
+pub(super) fn is_overdue(pod: &Pod, view: &View) -> bool {
+    pod.meta
+        .deletion_timestamp
+        .get()
+        .is_some_and(|due| view.now >= SLACK.after(due) || is_on_lost_node(pod, view))
 }
 
 /// The pods that a rollout is waiting for, and why.
@@ -78,10 +144,16 @@ pub fn holdups(workload: &Workload, view: &View) -> Option<String> {
     pods.sort_by_key(|pod| (!is_overdue(pod, view), &pod.meta.name));
     let describe = |pod: &&Pod| {
         let why = match (&pod.trouble, pod.meta.is_terminating()) {
-            (_, true) if is_on_lost_node(pod, view) => format!("is Terminating on node {}, which is not Ready", pod.node),
-            (_, true) if !pod.meta.finalizers.is_empty() => format!("is held by finalizer {}", pod.meta.finalizers.join(", ")),
+            (_, true) if is_on_lost_node(pod, view) => {
+                format!("is Terminating on node {}, which is not Ready", pod.node)
+            }
+            (_, true) if !pod.meta.finalizers.is_empty() => {
+                format!("is held by finalizer {}", pod.meta.finalizers.join(", "))
+            }
             (_, true) => format!("is Terminating on node {}", pod.node),
-            _ if is_on_lost_node(pod, view) => format!("is on node {}, which is not Ready", pod.node),
+            _ if is_on_lost_node(pod, view) => {
+                format!("is on node {}, which is not Ready", pod.node)
+            }
             (Some(trouble), false) => format!("cannot start ({trouble})"),
             (None, false) => "is not Ready".into(),
         };

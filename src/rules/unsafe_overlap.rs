@@ -1,4 +1,5 @@
-use super::{Check, Rule, Settings, Subject, Violation};
+use super::{Check, Example, Rule, Settings, Violation, advice};
+use crate::analysis::Subject;
 use crate::model::{Kind, Overlap};
 
 pub static RULE: Rule = Rule {
@@ -9,27 +10,61 @@ Some controllers keep their state in memory, or treat work in progress as failed
 data, for some even as a short-lived surge pod, and an election in their sidecars does not prevent it.
 
 Run one replica, and where a surge is unsafe too, use Recreate and exempt the workload from `single-replica-recreate`.
+`maxSurge: 0` is not enough for a Deployment, which starts the new pod while the old one terminates.
 For a DaemonSet, keep `maxSurge` at 0.",
+    example: Example {
+        bad: "
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: sealed-secrets}
+spec:
+  replicas: 2
+  selector: {matchLabels: {app: sealed-secrets}}
+  template:
+    metadata: {labels: {app: sealed-secrets}}
+    spec:
+      containers:
+        - {name: controller, image: bitnami/sealed-secrets-controller:0.36.6}
+",
+        good: "
+spec:
+  replicas: 1
+",
+    },
     settings: &[],
     can_fix: false,
     check: Check::Workload(check),
 };
 
 fn check(subject: &Subject, _: &Settings) -> Vec<Violation> {
-    let Some(program) = subject.limits_overlap(Overlap::SurgeOnly) else { return Vec::new() };
-    let (kind, replicas) = (subject.workload.kind, subject.most_replicas());
-    let (path, cause, help) = if replicas >= 2 {
-        ("spec.replicas", format!("up to {replicas} replicas run at once"), "Run one replica")
-    } else if program.overlap() != Overlap::Never || !subject.surges() {
+    let Some(program) = subject.limits_overlap(Overlap::SurgeOnly) else {
         return Vec::new();
-    } else if kind == Kind::DaemonSet {
-        (kind.strategy_path(), "maxSurge runs two pods on one node".into(), "Set maxSurge to 0 and maxUnavailable to 1")
-    } else {
-        (
-            kind.strategy_path(),
-            "a rolling update runs two pods at once".into(),
-            "Use strategy Recreate, and exempt it from single-replica-recreate",
-        )
     };
-    vec![Violation::new(path, format!("{cause}, but {}", program.overlap_reason()), help)]
+    let (kind, replicas) = (subject.workload.kind, subject.most_replicas());
+    let violation = |path, cause: &str, help: String| {
+        vec![Violation::new(
+            path,
+            format!("{cause}, but {}", program.overlap_reason()),
+            help,
+        )]
+    };
+    if replicas >= 2 {
+        let cause = format!("up to {replicas} replicas run at once");
+        return violation("spec.replicas", &cause, advice::one_pod(subject));
+    }
+    if program.overlap() != Overlap::Never || !subject.overlaps_in_rollout() {
+        return Vec::new();
+    }
+    if kind == Kind::DaemonSet {
+        return violation(
+            kind.strategy_path(),
+            "maxSurge runs two pods on one node",
+            advice::no_daemon_surge(subject),
+        );
+    }
+    violation(
+        kind.strategy_path(),
+        advice::rollout_overlap(subject),
+        advice::one_pod(subject),
+    )
 }

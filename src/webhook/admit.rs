@@ -1,23 +1,34 @@
 //! `POST /validate` and `POST /mutate`.
+//!
+//! A review that is well-formed always gets an answer: when Keelhold cannot judge it, or not in
+//! time, it passes with a warning. Only a gate holds an update that runs out of time.
 
 use super::body::{self, Rejection};
 use super::review::Review;
-use super::{Asking, Backend, CommitError, Notice, State, response};
-use crate::engine::{self, Context, Decision, Effect, Mode, Request, Verdict};
+use super::threads::AdmissionThreads;
+use super::unjudged::Unjudged;
+use super::{record, response, values};
+use crate::engine::{self, Context, Decision, Request};
+use crate::runtime::{Backend, CommitError, Decided, LookupPlan, State};
 use axum::Router;
-use axum::body::{Body, Bytes};
+use axum::body::Body;
 use axum::extract;
-use axum::http::{StatusCode, header};
+use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
+use parking_lot::Mutex;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::Semaphore;
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout_at};
 
-/// How long lookups, and then effects, may take. Both fit in the chart's timeout of 5 s.
+/// How long lookups may take, then effects, and then the whole decision. All fit in the chart's
+/// timeout of 5 s.
 const LOOKUP_TIME: Duration = Duration::from_secs(2);
 const COMMIT_TIME: Duration = Duration::from_secs(4);
+const DECISION_TIME: Duration = Duration::from_millis(4_400);
+/// One for each connection, and some for decisions that run on after their time was up.
+const MOST_DECISIONS: usize = 288;
 
 #[derive(Clone, Copy)]
 struct Endpoint {
@@ -25,155 +36,283 @@ struct Endpoint {
     decide: fn(Context, &Request) -> Decision,
 }
 
+/// A gate's hold from the latest round of a decision, for when the decision runs out of time.
+type LateAnswer = Mutex<Option<Decision>>;
+
 struct Admission {
     state: Arc<State>,
     backend: Arc<dyn Backend>,
-    body_pool: Semaphore,
-    /// Large bodies and policy files are decided one at a time, away from the threads that serve the rest.
-    slow_lane: Arc<Semaphore>,
+    threads: Arc<AdmissionThreads>,
+    body_bytes: Arc<Semaphore>,
+    json_values: Semaphore,
+    decisions: Semaphore,
 }
 
-pub fn admission_router(state: Arc<State>, backend: Arc<dyn Backend>) -> Router {
-    let admission =
-        Admission { state, backend, body_pool: Semaphore::new(body::POOL_BYTES), slow_lane: Arc::new(Semaphore::new(1)) };
-    let route = |name, decide| post(move |admission, body| handle(admission, Endpoint { name, decide }, body));
+pub fn admission_router(
+    state: Arc<State>,
+    backend: Arc<dyn Backend>,
+    threads: Arc<AdmissionThreads>,
+) -> Router {
+    let route = |name, decide| {
+        post(move |admission, body| handle(admission, Endpoint { name, decide }, body))
+    };
+    let not_found = async || {
+        (
+            StatusCode::NOT_FOUND,
+            "POST an AdmissionReview to /validate or /mutate\n",
+        )
+    };
     Router::new()
         .route("/validate", route("validate", engine::validate))
         .route("/mutate", route("mutate", engine::mutate))
-        .fallback(async || (StatusCode::NOT_FOUND, "POST an AdmissionReview to /validate or /mutate\n"))
-        .with_state(Arc::new(admission))
+        .fallback(not_found)
+        .with_state(Arc::new(Admission::new(state, backend, threads)))
 }
 
-async fn handle(extract::State(admission): extract::State<Arc<Admission>>, endpoint: Endpoint, body: Body) -> Response {
-    let answer = async {
-        let received = body::read(body, &admission.body_pool).await?;
-        let started = Instant::now();
-        if received.bytes.len() <= body::ORDINARY_BYTES {
-            let review = Review::parse(&received.bytes).map_err(Rejection::invalid)?;
-            if !review.is_config_map() {
-                return admission.answer(endpoint, &review, started).await;
-            }
+async fn handle(
+    extract::State(admission): extract::State<Arc<Admission>>,
+    endpoint: Endpoint,
+    body: Body,
+) -> Response {
+    match admission.answer(endpoint, body).await {
+        Ok(review) => {
+            let json = HeaderValue::from_static("application/json");
+            ([(header::CONTENT_TYPE, json)], review).into_response()
         }
-        admission.clone().answer_slowly(endpoint, received.bytes.clone(), started).await
-    };
-    match answer.await {
-        Ok(review) => ([(header::CONTENT_TYPE, header::HeaderValue::from_static("application/json"))], review).into_response(),
-        Err(Rejection { status, reason, message }) => {
-            admission.state.metrics.bad_requests.get_or_create(&[("reason", reason)]).inc();
-            tracing::debug!(reason, message, "bad request");
-            (status, message + "\n").into_response()
+        Err(rejection) => {
+            let reason = rejection.label();
+            admission
+                .state
+                .metrics
+                .bad_requests
+                .get_or_create(&[("reason", reason)])
+                .inc();
+            tracing::debug!(reason, message = %rejection, "bad request");
+            rejection.into_response()
         }
     }
 }
 
 impl Admission {
-    async fn answer_slowly(self: Arc<Self>, endpoint: Endpoint, bytes: Bytes, started: Instant) -> Result<Vec<u8>, Rejection> {
-        let turn =
-            tokio::time::timeout(LOOKUP_TIME, self.slow_lane.clone().acquire_owned()).await.map_err(|_| Rejection::busy())?;
-        let work = move || {
-            let _turn = turn;
-            body::limit_values(&bytes)?;
-            let review = Review::parse(&bytes).map_err(Rejection::invalid)?;
-            tokio::runtime::Handle::current().block_on(self.answer(endpoint, &review, started))
-        };
-        let failed = |_| Rejection::new(StatusCode::INTERNAL_SERVER_ERROR, "internal", "the request could not be decided");
-        tokio::task::spawn_blocking(work).await.map_err(failed)?
+    fn new(state: Arc<State>, backend: Arc<dyn Backend>, threads: Arc<AdmissionThreads>) -> Self {
+        Self {
+            state,
+            backend,
+            threads,
+            body_bytes: Arc::new(Semaphore::new(body::POOL_BYTES)),
+            json_values: Semaphore::new(values::POOL),
+            decisions: Semaphore::new(MOST_DECISIONS),
+        }
     }
 
-    async fn answer(&self, endpoint: Endpoint, review: &Review<'_>, started: Instant) -> Result<Vec<u8>, Rejection> {
-        let request = review.envelope().and_then(Request::parse).map_err(Rejection::invalid)?;
-        let (decision, unknown) = loop {
-            let deadline = (Instant::now() + LOOKUP_TIME).min(started + COMMIT_TIME);
-            let asking = Asking { backend: &*self.backend, deadline, reviews_access: true };
-            let (mut decision, unknown) = self.state.decide(asking, |context| (endpoint.decide)(context, &request)).await;
-            if review.is_dry_run() || self.commit(&mut decision, started).await {
-                break (decision, unknown);
+    async fn answer(
+        self: &Arc<Self>,
+        endpoint: Endpoint,
+        body: Body,
+    ) -> Result<Vec<u8>, Rejection> {
+        let received = body::read(body, &self.body_bytes).await?;
+        let started = Instant::now();
+        let bytes = received.bytes.clone();
+        let late_answer = Arc::new(LateAnswer::default());
+
+        let (admission, noted) = (self.clone(), late_answer.clone());
+        let work = self.threads.decide(async move {
+            // Moves all of it, so that the body's share of the pool lasts as long as the body does.
+            let received = received;
+            let review = Review::parse(&received.bytes)?;
+            Ok::<_, Rejection>(admission.judge(endpoint, &review, started, &noted).await)
+        });
+        let judged = match timeout_at(started + DECISION_TIME, work).await {
+            Ok(Ok(judged)) => judged?,
+            Ok(Err(_panic)) => Err(Unjudged::Fault),
+            Err(_elapsed) => Err(Unjudged::Timeout),
+        };
+        self.observe_duration(endpoint, started);
+        let why = match judged {
+            Ok(answer) => return Ok(answer),
+            Err(why) => why,
+        };
+        let review = Review::parse(&bytes)?;
+        if matches!(why, Unjudged::Timeout)
+            && let Some(hold) = late_answer.lock().take()
+        {
+            record::decision(&self.state, endpoint.name, &review, &hold, &[]);
+            return Ok(response::encode(&review.uid, &hold));
+        }
+        Ok(self.pass(endpoint, &review, &why))
+    }
+
+    fn observe_duration(&self, endpoint: Endpoint, started: Instant) {
+        let duration = self
+            .state
+            .metrics
+            .duration
+            .get_or_create(&[("endpoint", endpoint.name)]);
+        duration.observe(started.elapsed().as_secs_f64());
+    }
+
+    /// Allows a request that could not be judged, and says so.
+    fn pass(&self, endpoint: Endpoint, review: &Review, why: &Unjudged) -> Vec<u8> {
+        record::unjudged(&self.state, endpoint.name, review, why);
+        let decision = Decision {
+            notices: vec![format!("Keelhold did not judge this request: {why}")],
+            ..Decision::default()
+        };
+        response::encode(&review.uid, &decision)
+    }
+
+    async fn judge(
+        &self,
+        endpoint: Endpoint,
+        review: &Review<'_>,
+        started: Instant,
+        late_answer: &LateAnswer,
+    ) -> Result<Vec<u8>, Unjudged> {
+        let _decision = self.decisions.try_acquire().map_err(|_| Unjudged::Busy)?;
+        let _memory = values::reserve(review, &self.json_values)?;
+        let request = Request::parse(review.envelope()).map_err(Unjudged::unreadable)?;
+        loop {
+            let plan = LookupPlan {
+                lookups: &*self.backend,
+                deadline: (Instant::now() + LOOKUP_TIME).min(started + COMMIT_TIME),
+                reviews_access: true,
+            };
+            let decide = |context: Context| {
+                let decision = (endpoint.decide)(context, &request);
+                *late_answer.lock() = decision.hold_if_unfinished();
+                decision
+            };
+            let Decided {
+                outcome: mut decision,
+                unknown,
+                ..
+            } = self.state.decide(plan, decide).await;
+            if started.elapsed() >= DECISION_TIME {
+                // The request may have its answer already, so this decision must leave no trace.
+                return Err(Unjudged::Timeout);
             }
-        };
-        self.record(endpoint, review, &request, &decision, &unknown);
-        let answer = response::encode(&review.uid, &decision);
-        self.state.metrics.duration.get_or_create(&[("endpoint", endpoint.name)]).observe(started.elapsed().as_secs_f64());
-        Ok(answer)
+            if !review.is_dry_run() && self.commit(&mut decision, started).await.is_err() {
+                continue;
+            }
+            record::decision(&self.state, endpoint.name, review, &decision, &unknown);
+            return Ok(response::encode(&review.uid, &decision));
+        }
     }
 
-    /// Commits the decision's effects. False means that it lost a race, and has to be made again.
-    async fn commit(&self, decision: &mut Decision, started: Instant) -> bool {
+    /// Commits the decision's effects. An error means that it lost a race, and has to be made again.
+    async fn commit(&self, decision: &mut Decision, started: Instant) -> Result<(), CommitError> {
         for effect in std::mem::take(&mut decision.effects) {
-            if let Effect::Sight { workload, is_deleted } = &effect {
-                self.state.sight(workload, *is_deleted);
-                continue;
-            }
-            match tokio::time::timeout_at(started + COMMIT_TIME, self.backend.commit(&effect)).await {
+            match timeout_at(started + COMMIT_TIME, self.backend.commit(&effect)).await {
                 Ok(Ok(())) => {}
-                Ok(Err(CommitError::Conflict)) if started.elapsed() < LOOKUP_TIME => return false,
-                _ => decision.effect_failed(effect),
+                Ok(Err(CommitError::Conflict)) if started.elapsed() < LOOKUP_TIME => {
+                    return Err(CommitError::Conflict);
+                }
+                Ok(Err(_)) | Err(_) => decision.effect_failed(effect),
             }
         }
-        true
-    }
-
-    fn record(&self, endpoint: Endpoint, review: &Review, request: &Request, decision: &Decision, unknown: &[&'static str]) {
-        let (metrics, mode, dry_run) = (&self.state.metrics, decision.mode, review.is_dry_run());
-        let outcome = match () {
-            () if decision.is_denied() => "denied",
-            () if !decision.patch.is_empty() => "patched",
-            () if decision.would_deny() => "would_deny",
-            () if endpoint.name == "mutate" && !decision.findings.is_empty() => "would_patch",
-            () => "allowed",
-        };
-        metrics.requests.get_or_create(&[("endpoint", endpoint.name), ("decision", outcome), ("mode", mode.name())]).inc();
-        for gate in &decision.shut_gates {
-            metrics.gate_holds.get_or_create(&[("gate", gate.to_string()), ("mode", mode.name().into())]).inc();
-        }
-        for subject in unknown {
-            metrics.unknown.get_or_create(&[("subject", subject)]).inc();
-        }
-        if let Some(object) = decision.object.as_ref().filter(|_| !unknown.is_empty() && !dry_run) {
-            self.backend.announce(Notice::unknown(object.clone(), unknown));
-        }
-        if let Some(refusal) = &decision.refusal {
-            tracing::info!(refusal, user = request.envelope.user, dry_run, "refused");
-        }
-        for finding in &decision.findings {
-            let (rule, action) = (finding.rule.name(), finding.verdict.name());
-            metrics
-                .request_findings
-                .get_or_create(&[("endpoint", endpoint.name), ("rule", rule), ("action", action), ("mode", mode.name())])
-                .inc();
-            if !finding.is_new || finding.verdict == Verdict::Audit {
-                continue;
-            }
-            let object = &finding.object;
-            let detail = if finding.verdict == Verdict::Exempt { &finding.help } else { &finding.message };
-            let (kind, namespace, name) = (object.kind.as_str(), object.namespace.as_str(), object.name.as_str());
-            tracing::info!(
-                rule,
-                action,
-                mode = mode.name(),
-                kind,
-                namespace,
-                name,
-                user = request.envelope.user,
-                dry_run,
-                "{detail}"
-            );
-            if !dry_run && !object.name.is_empty() {
-                self.backend.announce(Notice {
-                    is_warning: finding.verdict != Verdict::Exempt,
-                    ..Notice::warning(object.clone(), event_reason(finding.verdict, mode), finding.text(mode))
-                });
-            }
-        }
+        Ok(())
     }
 }
 
-fn event_reason(verdict: Verdict, mode: Mode) -> &'static str {
-    match (verdict, mode) {
-        (Verdict::Deny, Mode::Enforce) => "Denied",
-        (Verdict::Deny, _) => "WouldDeny",
-        (Verdict::Fix, Mode::Enforce) => "Fixed",
-        (Verdict::Fix, _) => "WouldFix",
-        (Verdict::Exempt, _) => "Exempt",
-        (Verdict::Warn | Verdict::Audit, _) => "Warned",
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::{Mode, Options, Verdict};
+    use crate::policy::PolicySet;
+    use crate::rules::RuleId;
+    use crate::runtime::{Cache, NoCluster};
+    use crate::store::Origin;
+    use serde_json::{Value, json};
+    use std::sync::Barrier;
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    fn admission(origin: Origin) -> Arc<Admission> {
+        let cache = Cache::new(PolicySet::load(&[], &[]).unwrap(), origin);
+        let state = Arc::new(State::start(Options::default(), cache).unwrap());
+        let backend = Arc::new(NoCluster(state.clone()));
+        let threads = AdmissionThreads::start().unwrap();
+        Arc::new(Admission::new(state, backend, threads))
+    }
+
+    async fn response(
+        admission: Arc<Admission>,
+        decide: fn(Context, &Request) -> Decision,
+    ) -> Value {
+        let body = Body::from(include_str!("../../examples/review.json"));
+        let answer = admission
+            .answer(
+                Endpoint {
+                    name: "validate",
+                    decide,
+                },
+                body,
+            )
+            .await
+            .unwrap();
+        serde_json::from_slice::<Value>(&answer).unwrap()["response"].take()
+    }
+
+    #[tokio::test]
+    async fn a_decision_that_hangs_passes_with_a_warning_and_delays_no_other() {
+        static STEP: Barrier = Barrier::new(2);
+        let step = || tokio::task::spawn_blocking(|| STEP.wait());
+        let admission = admission(Origin::Nothing);
+        let hanging = tokio::spawn(response(admission.clone(), |context, request| {
+            STEP.wait();
+            STEP.wait();
+            engine::validate(context, request)
+        }));
+        step().await.unwrap();
+
+        let ordinary = response(admission.clone(), engine::validate).await;
+        assert_eq!(
+            ordinary["status"]["details"]["causes"][0]["reason"],
+            "single-replica-recreate"
+        );
+        let passed = hanging.await.unwrap();
+        step().await.unwrap();
+        assert_eq!(passed["allowed"], true);
+        let warning = "Keelhold did not judge this request: the decision took too long";
+        assert_eq!(passed["warnings"], json!([warning]));
+        assert!(
+            admission
+                .state
+                .scrape()
+                .contains("keelhold_unjudged_total{reason=\"timeout\"} 1")
+        );
+    }
+
+    #[tokio::test]
+    async fn a_gate_holds_an_update_whose_decision_hangs_in_a_later_round() {
+        static ROUNDS: AtomicUsize = AtomicUsize::new(0);
+        static ANSWERED: Barrier = Barrier::new(2);
+        let held = response(admission(Origin::Cluster), |context, request| {
+            if ROUNDS.fetch_add(1, Ordering::Relaxed) == 1 {
+                ANSWERED.wait();
+            }
+            context.view.gate_state("keelhold-gate");
+            let mut decision = engine::validate(context, request);
+            decision.mode = Mode::Enforce;
+            for finding in &mut decision.findings {
+                (finding.rule, finding.verdict) = (RuleId::Gate, Verdict::Deny);
+            }
+            decision
+        })
+        .await;
+        ANSWERED.wait();
+        assert_eq!(held["status"]["details"]["causes"][0]["reason"], "gate");
+    }
+
+    #[tokio::test]
+    async fn a_decision_that_panics_passes_and_is_counted() {
+        let admission = admission(Origin::Nothing);
+        let passed = response(admission.clone(), |_, _| panic!("a fault in a rule")).await;
+        assert_eq!(passed["allowed"], true);
+        assert!(
+            admission
+                .state
+                .scrape()
+                .contains("keelhold_unjudged_total{reason=\"fault\"} 1")
+        );
     }
 }

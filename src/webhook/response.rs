@@ -1,8 +1,10 @@
 //! Writes a decision as an AdmissionReview.
 
 use crate::engine::{Decision, Finding, Mode, Verdict};
+use crate::model::keys;
 use crate::report::printable;
 use base64::Engine;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{StatusCause, StatusDetails};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -39,16 +41,18 @@ struct Status {
     code: u16,
     reason: &'static str,
     message: String,
+    details: StatusDetails,
 }
 
 pub fn encode(uid: &str, decision: &Decision) -> Vec<u8> {
     let is_denied = decision.is_denied();
-    let patch = Some(&decision.patch).filter(|patch| !patch.is_empty()).and_then(|patch| serde_json::to_vec(patch).ok());
+    let patch = Some(&decision.patch)
+        .filter(|patch| !patch.is_empty())
+        .and_then(|patch| serde_json::to_vec(patch).ok());
     let response = Response {
         uid,
         allowed: !is_denied,
-        // Not 409 or 422, which `kubectl apply --force` and Flux answer by deleting the object.
-        status: is_denied.then(|| Status { code: 403, reason: "Forbidden", message: denial(decision) }),
+        status: is_denied.then(|| status(decision)),
         patch_type: patch.as_ref().map(|_| "JSONPatch"),
         patch: patch.map(|patch| base64::prelude::BASE64_STANDARD.encode(patch)),
         warnings: warnings(decision, is_denied),
@@ -56,16 +60,71 @@ pub fn encode(uid: &str, decision: &Decision) -> Vec<u8> {
     };
     let mut body = Vec::with_capacity(1024);
     // These types always serialize.
-    let _ = serde_json::to_writer(&mut body, &Review { api_version: "admission.k8s.io/v1", kind: "AdmissionReview", response });
+    let _ = serde_json::to_writer(
+        &mut body,
+        &Review {
+            api_version: "admission.k8s.io/v1",
+            kind: "AdmissionReview",
+            response,
+        },
+    );
     body
 }
 
+/// The rules that deny, as data, so that no client has to search the message for them.
+fn causes(decision: &Decision) -> StatusDetails {
+    let denials = decision
+        .findings
+        .iter()
+        .filter(|finding| finding.verdict == Verdict::Deny);
+    let mut reasons: Vec<&str> = denials.map(|finding| finding.rule.name()).collect();
+    if decision.is_self_test {
+        reasons.push(keys::SELF_TEST);
+    }
+    reasons.dedup();
+    let cause = |reason: &str| StatusCause {
+        reason: Some(reason.into()),
+        ..StatusCause::default()
+    };
+    StatusDetails {
+        causes: Some(reasons.into_iter().map(cause).collect()),
+        ..StatusDetails::default()
+    }
+}
+
+fn status(decision: &Decision) -> Status {
+    let (code, reason) = if decision.eviction.is_some() {
+        // Drainers ask again after a 429 only. With a Retry-After, client-go would repeat the request in silence.
+        (429, "TooManyRequests")
+    } else {
+        // Not 409 or 422, which `kubectl apply --force` and Flux answer by deleting the object.
+        (403, "Forbidden")
+    };
+    Status {
+        code,
+        reason,
+        message: denial(decision),
+        details: causes(decision),
+    }
+}
+
 fn denial(decision: &Decision) -> String {
-    let denials = decision.findings.iter().filter(|finding| finding.verdict == Verdict::Deny);
+    let denials = decision
+        .findings
+        .iter()
+        .filter(|finding| finding.verdict == Verdict::Deny);
     let denials = denials.map(|finding| printable(&finding.text(decision.mode)).into_owned());
-    let message = decision.refusal.iter().cloned().chain(denials).collect::<Vec<_>>().join("\n");
+    let message = decision
+        .refusal
+        .iter()
+        .cloned()
+        .chain(denials)
+        .collect::<Vec<_>>()
+        .join("\n");
     // Flux deletes an object whose error has this word, and a name may hold it. A shell reads the quotes as nothing.
-    message.replace("mmutable", "mmut''able").replace("MMUTABLE", "MMUT''ABLE")
+    message
+        .replace("mmutable", "mmut''able")
+        .replace("MMUTABLE", "MMUT''ABLE")
 }
 
 fn warnings(decision: &Decision, is_denied: bool) -> Vec<String> {
@@ -77,13 +136,25 @@ fn warnings(decision: &Decision, is_denied: bool) -> Vec<String> {
     };
     let mut findings: Vec<_> = decision.findings.iter().filter(is_told).collect();
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.verdict));
-    let mut warnings: Vec<String> = decision.notices.iter().map(|notice| printable(notice).into()).collect();
+    let mut warnings: Vec<String> = decision
+        .notices
+        .iter()
+        .map(|notice| printable(notice).into())
+        .collect();
     for (shown, finding) in findings.iter().enumerate() {
         let text = printable(&finding.text(decision.mode)).into_owned();
-        if shown > 0 && warnings.iter().map(String::len).sum::<usize>() + text.len() > WARNING_BUDGET {
-            let mut rules: Vec<_> = findings[shown..].iter().map(|finding| format!("[{}]", finding.rule)).collect();
+        if shown > 0
+            && warnings.iter().map(String::len).sum::<usize>() + text.len() > WARNING_BUDGET
+        {
+            let mut rules: Vec<_> = findings[shown..]
+                .iter()
+                .map(|finding| format!("[{}]", finding.rule))
+                .collect();
             rules.dedup();
-            warnings.push(format!("{} and more: `keelhold check` lists every finding", rules.join(" ")));
+            warnings.push(format!(
+                "{} and more: `keelhold check` lists every finding",
+                rules.join(" ")
+            ));
             break;
         }
         warnings.push(text);
@@ -95,8 +166,14 @@ fn warnings(decision: &Decision, is_denied: bool) -> Vec<String> {
 fn audit_annotations(decision: &Decision) -> BTreeMap<&'static str, String> {
     let mut annotations = BTreeMap::new();
     for finding in &decision.findings {
-        let detail = if finding.verdict == Verdict::Exempt { &finding.help } else { &finding.message };
-        annotations.entry(finding.rule.name()).or_insert_with(|| [finding.verdict.name(), detail].join(": "));
+        let detail = if finding.verdict == Verdict::Exempt {
+            &finding.help
+        } else {
+            &finding.message
+        };
+        annotations
+            .entry(finding.rule.name())
+            .or_insert_with(|| [finding.verdict.name(), detail].join(": "));
     }
     if !annotations.is_empty() {
         annotations.insert("mode", decision.mode.name().into());

@@ -9,9 +9,19 @@ pub struct Node {
     pub(super) content: Content,
     pub(super) start: u32,
     pub(super) end: u32,
-    pub(super) is_flow: bool,
+    pub(super) style: Style,
     /// Written as `*name`: the span is the alias's, and the children's are the anchor's.
     pub(super) is_alias: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Style {
+    /// A list or a map that is written with indents.
+    Block,
+    /// A list or a map in brackets, or an ordinary scalar.
+    Flow,
+    /// Text after `|` or `>`.
+    BlockScalar,
 }
 
 #[derive(Clone, Debug)]
@@ -32,6 +42,12 @@ pub(super) struct Entry {
     pub value: Node,
 }
 
+impl Entry {
+    pub fn key_offset(&self) -> usize {
+        self.key_start as usize
+    }
+}
+
 impl Node {
     pub fn offset(&self) -> usize {
         self.start as usize
@@ -50,7 +66,11 @@ impl Node {
     }
 
     pub(super) fn entries(&self) -> &[Entry] {
-        if let Content::Map(entries) = &self.content { entries } else { &[] }
+        if let Content::Map(entries) = &self.content {
+            entries
+        } else {
+            &[]
+        }
     }
 
     pub(super) fn entry(&self, key: &str) -> Option<&Entry> {
@@ -58,11 +78,33 @@ impl Node {
     }
 
     pub fn items(&self) -> &[Node] {
-        if let Content::List(items) = &self.content { items } else { &[] }
+        if let Content::List(items) = &self.content {
+            items
+        } else {
+            &[]
+        }
+    }
+
+    /// The items of a list, or the values of a map.
+    pub fn children(&self) -> impl DoubleEndedIterator<Item = &Node> {
+        let values = self.entries().iter().map(|entry| &entry.value);
+        self.items().iter().chain(values)
+    }
+
+    /// Whether the last thing written is text after `|` or `>`.
+    pub fn ends_in_block_scalar(&self) -> bool {
+        match self.children().next_back() {
+            Some(last) => last.ends_in_block_scalar(),
+            None => self.style == Style::BlockScalar,
+        }
     }
 
     pub fn as_str(&self) -> Option<&str> {
-        if let Content::Text(text) = &self.content { Some(text) } else { None }
+        if let Content::Text(text) = &self.content {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     /// The node at a path such as `spec.containers[0].args`.
@@ -76,22 +118,33 @@ impl Node {
 
     /// The offset of the path's last key or item, or of the nearest one above it that is written.
     pub fn locate(&self, path: &str) -> usize {
-        let mut found = (self.offset(), self);
+        let mut offset = self.offset();
+        let mut node = self;
         for step in steps(path) {
-            let Some(next) = found.1.step(step) else { break };
-            found = next;
+            let Some(next) = node.step(step) else {
+                break;
+            };
+            (offset, node) = next;
         }
-        found.0
+        offset
     }
 
     /// A copy that can only locate paths of up to `depth` steps, and takes far less memory.
     pub fn outline(&self, depth: usize) -> Self {
         let content = match (&self.content, depth.checked_sub(1)) {
-            (Content::List(items), Some(depth)) => Content::List(items.iter().map(|item| item.outline(depth)).collect()),
+            (Content::List(items), Some(depth)) => {
+                Content::List(items.iter().map(|item| item.outline(depth)).collect())
+            }
             (Content::Map(entries), Some(depth)) => {
                 let entries = entries.iter().filter(|entry| entry.key != "managedFields");
                 Content::Map(
-                    entries.map(|entry| Entry { key: entry.key.clone(), value: entry.value.outline(depth), ..*entry }).collect(),
+                    entries
+                        .map(|entry| Entry {
+                            key: entry.key.clone(),
+                            value: entry.value.outline(depth),
+                            ..*entry
+                        })
+                        .collect(),
                 )
             }
             _ => Content::Null,
@@ -101,8 +154,13 @@ impl Node {
 
     fn step(&self, step: &str) -> Option<(usize, &Node)> {
         match step.strip_suffix(']') {
-            Some(index) => self.items().get(index.parse::<usize>().ok()?).map(|item| (item.offset(), item)),
-            None => self.entry(step).map(|entry| (entry.key_start as usize, &entry.value)),
+            Some(index) => self
+                .items()
+                .get(index.parse::<usize>().ok()?)
+                .map(|item| (item.offset(), item)),
+            None => self
+                .entry(step)
+                .map(|entry| (entry.key_offset(), &entry.value)),
         }
     }
 
@@ -130,10 +188,20 @@ impl Node {
             #[serde(flatten)]
             rest: Fields<'a>,
         }
-        let rest = Fields { entries: self.at("metadata").map(Node::entries).unwrap_or_default(), except: &["name", "namespace"] };
+        let rest = Fields {
+            entries: self.at("metadata").map(Node::entries).unwrap_or_default(),
+            except: &["name", "namespace"],
+        };
         let object = Object {
-            metadata: Metadata { name, namespace, rest },
-            rest: Fields { entries: self.entries(), except: &["metadata"] },
+            metadata: Metadata {
+                name,
+                namespace,
+                rest,
+            },
+            rest: Fields {
+                entries: self.entries(),
+                except: &["metadata"],
+            },
         };
         serde_json::to_string(&object).unwrap_or_default()
     }
@@ -146,7 +214,10 @@ struct Fields<'a> {
 
 impl Serialize for Fields<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let kept = self.entries.iter().filter(|entry| !entry.value.is_null() && !self.except.contains(&entry.key.as_str()));
+        let kept = self
+            .entries
+            .iter()
+            .filter(|entry| !entry.value.is_null() && !self.except.contains(&entry.key.as_str()));
         serializer.collect_map(kept.map(|entry| (&entry.key, &entry.value)))
     }
 }
@@ -163,7 +234,11 @@ impl Serialize for Node {
             Content::Number(number) => number.serialize(serializer),
             Content::Text(text) => serializer.serialize_str(text),
             Content::List(items) => serializer.collect_seq(items),
-            Content::Map(entries) => Fields { entries, except: &[] }.serialize(serializer),
+            Content::Map(entries) => Fields {
+                entries,
+                except: &[],
+            }
+            .serialize(serializer),
         }
     }
 }

@@ -6,8 +6,12 @@ use serde_json::Number;
 pub(super) fn resolve(text: &str) -> Content {
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Content::Null,
-        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => Content::Bool(true),
-        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => Content::Bool(false),
+        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => {
+            Content::Bool(true)
+        }
+        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => {
+            Content::Bool(false)
+        }
         _ => number(text).map_or_else(|| Content::Text(text.into()), Content::Number),
     }
 }
@@ -20,7 +24,11 @@ fn number(text: &str) -> Option<Number> {
     integer(&text).map(Number::from).or_else(|| {
         let float: f64 = text.parse().ok()?;
         // Go writes a whole float as an integer, so `replicas: 2.0` is accepted.
-        if float.fract() == 0.0 && float.abs() < 1e15 { Some((float as i64).into()) } else { Number::from_f64(float) }
+        if float.fract() == 0.0 && float.abs() < 1e15 {
+            Some((float as i64).into())
+        } else {
+            Number::from_f64(float)
+        }
     })
 }
 
@@ -33,6 +41,13 @@ fn integer(text: &str) -> Option<i64> {
         [b'0', _, ..] => (8, &unsigned[1..]),
         _ => (10, unsigned),
     };
-    let magnitude = i64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with(['+', '-']))?;
-    Some(if text.starts_with('-') { -magnitude } else { magnitude })
+    if digits.starts_with(['+', '-']) {
+        return None;
+    }
+    let magnitude = i64::from_str_radix(digits, radix).ok()?;
+    Some(if text.starts_with('-') {
+        -magnitude
+    } else {
+        magnitude
+    })
 }

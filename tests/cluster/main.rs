@@ -9,9 +9,19 @@ mod process;
 
 mod harness;
 
+/// Most of these share a cluster of their own.
+mod drains {
+    mod evictions;
+    mod kubectl;
+    mod leases;
+    mod powers;
+    mod stage;
+}
+
 /// Each of these starts a cluster of its own.
 mod own {
     mod certificates;
+    mod cordon;
     mod faults;
     mod follow;
     mod gates;
@@ -19,15 +29,20 @@ mod own {
     mod lifecycle;
     mod monitoring;
     mod predictions;
+    mod rehearsals;
     mod restart;
+    mod upgrade;
 }
 
 /// These keep to their namespaces of one cluster. Tests run in order of name, so it starts late and does not idle.
 mod shared {
+    mod add_ons;
     mod agreement;
     mod chart;
     mod gates;
     mod guard;
+    mod long_names;
     mod operators;
     mod restart;
+    mod webhooks;
 }

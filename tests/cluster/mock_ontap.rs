@@ -17,10 +17,15 @@ fn main() -> Result<(), Box<dyn Error>> {
     let [_, address, folder] = &std::env::args().collect::<Vec<_>>()[..] else {
         return Err("usage: mock-ontap ADDRESS FOLDER".into());
     };
-    let (folder, provider) = (Path::new(folder), Arc::new(rustls::crypto::aws_lc_rs::default_provider()));
+    let (folder, provider) = (
+        Path::new(folder),
+        Arc::new(rustls::crypto::aws_lc_rs::default_provider()),
+    );
     let mut roots = rustls::RootCertStore::empty();
     roots.add(CertificateDer::from_pem_file(folder.join("ca.crt"))?)?;
-    let clients = WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone()).allow_unauthenticated().build()?;
+    let clients = WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone())
+        .allow_unauthenticated()
+        .build()?;
     let builder = rustls::ServerConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()?
         .with_client_cert_verifier(clients);
@@ -36,18 +41,33 @@ fn main() -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
-fn answer(stream: TcpStream, config: Arc<rustls::ServerConfig>, folder: &Path) -> Result<(), Box<dyn Error>> {
+fn answer(
+    stream: TcpStream,
+    config: Arc<rustls::ServerConfig>,
+    folder: &Path,
+) -> Result<(), Box<dyn Error>> {
     let mut stream = rustls::StreamOwned::new(rustls::ServerConnection::new(config)?, stream);
-    let head: Vec<String> =
-        BufReader::new(&mut stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let path = head.first().and_then(|line| line.split(' ').nth(1)).ok_or("no request")?;
-    let is_logged_in =
-        stream.conn.peer_certificates().is_some() || head.iter().any(|line| line.ends_with("Basic YWRtaW46czNjcmV0"));
+    let head: Vec<String> = BufReader::new(&mut stream)
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
+    let path = head
+        .first()
+        .and_then(|line| line.split(' ').nth(1))
+        .ok_or("no request")?;
+    let is_logged_in = stream.conn.peer_certificates().is_some()
+        || head
+            .iter()
+            .any(|line| line.ends_with("Basic YWRtaW46czNjcmV0"));
     let svms: Vec<Value> = serde_json::from_slice(&std::fs::read(folder.join("svms.json"))?)?;
-    let index = path.split_once("start.index=").map_or(Ok(0), |(_, index)| index.parse::<usize>())?;
+    let index = path
+        .split_once("start.index=")
+        .map_or(Ok(0), |(_, index)| index.parse::<usize>())?;
     let mut page = json!({"records": svms.get(index..=index), "num_records": 1, "_links": {"self": {"href": path}}});
     if index + 1 < svms.len() {
-        page["_links"]["next"] = json!({"href": format!("/api/svm/svms?start.index={}", index + 1)});
+        page["_links"]["next"] =
+            json!({"href": format!("/api/svm/svms?start.index={}", index + 1)});
     }
     let (status, body) = match path.starts_with("/api/svm/svms") {
         _ if !is_logged_in => ("401 Unauthorized", String::new()),

@@ -27,6 +27,7 @@ apiVersion: v1
 metadata: {name: snapshots}";
 
 const ADDED: &str = "        - --leader-election
+        - --leader-election-retry-period=1s
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
@@ -49,7 +50,10 @@ fn after() -> String {
 #[test]
 fn only_the_flag_and_the_budget_are_added_and_only_once() {
     for newline in ["\n", "\r\n"] {
-        let (before, after) = (BEFORE.replace('\n', newline), after().replace('\n', newline));
+        let (before, after) = (
+            BEFORE.replace('\n', newline),
+            after().replace('\n', newline),
+        );
         assert_eq!(keelhold("fix -", &before).exits_with(0).stdout, after);
         assert_eq!(keelhold("fix -", &after).exits_with(0).stdout, after);
     }
@@ -57,10 +61,21 @@ fn only_the_flag_and_the_budget_are_added_and_only_once() {
 
 #[test]
 fn files_are_rewritten_in_their_own_encoding() {
-    let utf16 = |text: &str| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
+    let utf16 = |text: &str| {
+        format!("\u{feff}{text}")
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect::<Vec<u8>>()
+    };
     let files = folder(&[("app.yaml", &utf16(BEFORE))]);
-    assert_eq!(keelhold(&format!("fix --write {}", files.path().display()), "").succeeds(), "");
-    assert_eq!(std::fs::read(files.path().join("app.yaml")).unwrap(), utf16(&after()));
+    assert_eq!(
+        keelhold(&format!("fix --write {}", files.path().display()), "").succeeds(),
+        ""
+    );
+    assert_eq!(
+        std::fs::read(files.path().join("app.yaml")).unwrap(),
+        utf16(&after())
+    );
 }
 
 #[test]
@@ -80,19 +95,32 @@ fn json_stays_json() {
 
 #[test]
 fn several_files_become_one_stream() {
-    let files = folder(&[("a.json", deployment("a").replicas(2).to_string().as_bytes()), ("b.yaml", BEFORE.as_bytes())]);
+    let files = folder(&[
+        ("a.json", deployment("a").replicas(2).to_string().as_bytes()),
+        ("b.yaml", BEFORE.as_bytes()),
+    ]);
     let fixed = keelhold(&format!("fix {}", files.path().display()), "").succeeds();
-    assert_has(&keelhold("check - --fail-on warn", fixed).succeeds(), &["2 workloads"]);
+    assert_has(
+        &keelhold("check - --fail-on warn", fixed).succeeds(),
+        &["2 workloads"],
+    );
 }
 
 #[test]
 fn what_cannot_be_fixed_is_passed_on_and_reported() {
-    let shared_anchor = BEFORE
-        .replace("args:\n", "args: &common\n")
-        .replace("# chatty\n", "\n      - {name: other, image: other, args: *common}\n");
+    let shared_anchor = BEFORE.replace("args:\n", "args: &common\n").replace(
+        "# chatty\n",
+        "\n      - {name: other, image: other, args: *common}\n",
+    );
     let outcome = keelhold("fix -", shared_anchor).exits_with(2);
-    assert!(!outcome.stdout.contains("--leader-election") && outcome.stderr.contains("shared anchor"), "{outcome:#?}");
+    assert!(
+        !outcome.stdout.contains("--leader-election") && outcome.stderr.contains("shared anchor"),
+        "{outcome:#?}"
+    );
     let broken = format!("{OFFENDER}---\na: [\n");
     assert_eq!(keelhold("fix -", &broken).exits_with(2).stdout, broken);
-    assert_has(&keelhold("fix -", OFFENDER).exits_with(1).stderr, &["deny: [single-replica-recreate]"]);
+    assert_has(
+        &keelhold("fix -", OFFENDER).exits_with(1).stderr,
+        &["deny: [single-replica-recreate]"],
+    );
 }

@@ -5,29 +5,65 @@ use crate::{OFFENDER, folder, keelhold};
 
 #[test]
 fn the_generated_files_are_current() {
-    for (arguments, path) in [("explain --all", "docs/rules.md"), ("schema", "policies/schema.json")] {
-        let is_current = keelhold(arguments, "").exits_with(0).stdout == std::fs::read_to_string(path).unwrap();
-        assert!(is_current, "{path} is stale; run: cargo run -- {arguments} > {path}");
+    for (arguments, path) in [
+        ("explain --all", "docs/rules.md"),
+        ("schema", "policies/schema.json"),
+    ] {
+        let is_current =
+            keelhold(arguments, "").exits_with(0).stdout == std::fs::read_to_string(path).unwrap();
+        assert!(
+            is_current,
+            "{path} is stale; run: cargo run -- {arguments} > {path}"
+        );
     }
 }
 
 #[test]
 fn every_policy_in_the_docs_loads() {
-    let pages = std::fs::read_dir("docs").unwrap().map(|entry| entry.unwrap().path()).chain(["README.md".into()]);
-    let pages: Vec<String> = pages.map(|path| std::fs::read_to_string(path).unwrap()).collect();
-    let blocks = pages.iter().flat_map(|page| page.split("```yaml\n").skip(1)).filter_map(|rest| rest.split("```").next());
-    let policies: Vec<&str> = blocks.filter(|block| block.contains("apiVersion: keelhold.dev/v1")).collect();
+    let pages = std::fs::read_dir("docs")
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.extension().is_some_and(|extension| extension == "md"))
+        .chain(["README.md".into()]);
+    let pages: Vec<String> = pages
+        .map(|path| std::fs::read_to_string(path).unwrap())
+        .collect();
+    let blocks = pages
+        .iter()
+        .flat_map(|page| page.split("```yaml\n").skip(1))
+        .filter_map(|rest| rest.split("```").next());
+    let policies: Vec<&str> = blocks
+        .filter(|block| block.contains("apiVersion: keelhold.dev/v1"))
+        // A rule's example mixes manifests in, and has a test of its own.
+        .filter(|block| !block.contains("apiVersion: apps/v1"))
+        .collect();
     assert!(policies.len() >= 4);
     for policy in policies {
         let files = folder(&[("policy.yaml", policy.as_bytes())]);
-        assert_eq!(keelhold(&format!("check - --policy {}", files.path().display()), OFFENDER).stderr, "");
+        let check = format!("check - --policy {}", files.path().display());
+        let outcome = keelhold(&check, OFFENDER);
+        // A policy for other objects loads too, with a warning.
+        assert!(!outcome.stderr.contains("error"), "{outcome:#?}");
+        assert_has(&outcome.stdout, &["1 workload"]);
     }
 }
 
 #[test]
 fn rules_are_explained_and_completed() {
-    assert_has(&keelhold("explain", "").succeeds(), &["delete-during-rollout", "replicas-not-spread"]);
-    assert_has(&keelhold("explain slow-rollout", "").succeeds(), &["`budget`", "`10m`"]);
-    assert_has(&keelhold("explain slow-rolout", "").exits_with(2).stderr, &["did you mean `slow-rollout`"]);
-    assert_has(&keelhold("completions bash", "").succeeds(), &["--fail-on", "--skip-unsafe"]);
+    assert_has(
+        &keelhold("explain", "").succeeds(),
+        &["delete-during-rollout", "replicas-not-spread"],
+    );
+    assert_has(
+        &keelhold("explain slow-rollout", "").succeeds(),
+        &["`budget`", "`10m`"],
+    );
+    assert_has(
+        &keelhold("explain slow-rolout", "").exits_with(2).stderr,
+        &["did you mean `slow-rollout`"],
+    );
+    assert_has(
+        &keelhold("completions bash", "").succeeds(),
+        &["--fail-on", "--skip-unsafe"],
+    );
 }

@@ -1,13 +1,21 @@
 //! The commands that need no cluster, run as a user runs them.
 
+#[path = "../support/folder.rs"]
+mod folder;
 #[path = "../support/objects.rs"]
 mod objects;
 #[path = "../support/process.rs"]
 mod process;
 
+mod answers;
+mod cases;
 mod check;
 mod fix;
+mod folders;
 mod generated;
+mod placement;
+mod rehearse;
+mod rewriting;
 
 use process::{KEELHOLD, Outcome, run};
 use std::process::Command;
@@ -16,7 +24,12 @@ use std::process::Command;
 const OFFENDER: &str = include_str!("../../examples/unsafe-deployment.yaml");
 
 fn keelhold(arguments: &str, input: impl AsRef<[u8]>) -> Outcome {
-    run(Command::new(KEELHOLD).args(arguments.split(' ')).env_remove("CLICOLOR_FORCE"), input.as_ref())
+    run(
+        Command::new(KEELHOLD)
+            .args(arguments.split(' '))
+            .env_remove("CLICOLOR_FORCE"),
+        input.as_ref(),
+    )
 }
 
 fn folder(files: &[(&str, &[u8])]) -> tempfile::TempDir {

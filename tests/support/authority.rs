@@ -15,7 +15,14 @@ impl Authority {
     /// `ca.crt`, and `tls.crt` and `tls.key` for a host.
     pub fn files_for(&self, host: &str) -> [(&'static str, String); 3] {
         let key = KeyPair::generate().unwrap();
-        let certificate = CertificateParams::new([host.into()]).unwrap().signed_by(&key, &self.0).unwrap();
-        [("ca.crt", self.0.pem()), ("tls.crt", certificate.pem()), ("tls.key", key.serialize_pem())]
+        let certificate = CertificateParams::new([host.into()])
+            .unwrap()
+            .signed_by(&key, &self.0)
+            .unwrap();
+        [
+            ("ca.crt", self.0.pem()),
+            ("tls.crt", certificate.pem()),
+            ("tls.key", key.serialize_pem()),
+        ]
     }
 }

@@ -24,7 +24,11 @@ pub fn workload(kind: &str, name: &str) -> Object {
         },
     }));
     // Kubernetes 1.30 requires it.
-    if kind == "StatefulSet" { workload.spec(json!({"serviceName": name})) } else { workload }
+    if kind == "StatefulSet" {
+        workload.spec(json!({"serviceName": name}))
+    } else {
+        workload
+    }
 }
 
 pub fn deployment(name: &str) -> Object {
@@ -33,7 +37,9 @@ pub fn deployment(name: &str) -> Object {
 
 /// A budget over the pods of the workload `app`.
 pub fn budget(name: &str, app: &str, spec: Value) -> Object {
-    object("policy/v1", "PodDisruptionBudget", name).spec(json!({"selector": {"matchLabels": {"app": app}}})).spec(spec)
+    object("policy/v1", "PodDisruptionBudget", name)
+        .spec(json!({"selector": {"matchLabels": {"app": app}}}))
+        .spec(spec)
 }
 
 pub fn object(api_version: &str, kind: &str, name: &str) -> Object {
@@ -42,7 +48,13 @@ pub fn object(api_version: &str, kind: &str, name: &str) -> Object {
 
 /// A Role with these verbs on Leases, and its binding to a service account.
 pub fn lease_access(account: &str, verbs: &[&str]) -> [Object; 2] {
-    let rbac = |kind| object("rbac.authorization.k8s.io/v1", kind, &format!("{account}-leases"));
+    let rbac = |kind| {
+        object(
+            "rbac.authorization.k8s.io/v1",
+            kind,
+            &format!("{account}-leases"),
+        )
+    };
     let role_ref = json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": format!("{account}-leases")});
     [
         rbac("Role").with(json!({"rules": [{"apiGroups": ["coordination.k8s.io"], "resources": ["leases"], "verbs": verbs}]})),
@@ -50,8 +62,34 @@ pub fn lease_access(account: &str, verbs: &[&str]) -> [Object; 2] {
     ]
 }
 
+/// A Service in front of the pods of the workload of its name.
+pub fn service(name: &str) -> Object {
+    object("v1", "Service", name)
+        .spec(json!({"selector": {"app": name}, "ports": [{"port": 443, "targetPort": 8443}]}))
+}
+
+/// A fail-closed webhook on the creation of pods, behind the Service `team/NAME`, changed by `patch`.
+pub fn pod_webhook(name: &str, patch: Value) -> Object {
+    let webhook = Object(json!({
+        "name": format!("{name}.example.com"),
+        "admissionReviewVersions": ["v1"],
+        "sideEffects": "None",
+        "failurePolicy": "Fail",
+        "clientConfig": {"service": {"namespace": "team", "name": name}},
+        "rules": [{"operations": ["CREATE"], "apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"]}],
+    }));
+    object(
+        "admissionregistration.k8s.io/v1",
+        "ValidatingWebhookConfiguration",
+        name,
+    )
+    .with(json!({"webhooks": [webhook.with(patch).0]}))
+}
+
 pub fn list(objects: &[Object]) -> Object {
-    Object(json!({"apiVersion": "v1", "kind": "List", "items": objects.iter().map(|object| &object.0).collect::<Vec<_>>()}))
+    Object(
+        json!({"apiVersion": "v1", "kind": "List", "items": objects.iter().map(|object| &object.0).collect::<Vec<_>>()}),
+    )
 }
 
 impl Object {
@@ -67,7 +105,11 @@ impl Object {
 
     /// As kubectl names it.
     pub fn reference(&self) -> String {
-        format!("{}/{}", self.0["kind"].as_str().unwrap().to_lowercase(), self.name())
+        format!(
+            "{}/{}",
+            self.0["kind"].as_str().unwrap().to_lowercase(),
+            self.name()
+        )
     }
 
     pub fn metadata(self, patch: Value) -> Self {
@@ -83,7 +125,8 @@ impl Object {
     }
 
     pub fn exempt(self, rules: &str) -> Self {
-        self.annotation("keelhold.dev/exempt", rules).annotation("keelhold.dev/exempt-reason", "a test")
+        self.annotation("keelhold.dev/exempt", rules)
+            .annotation("keelhold.dev/exempt-reason", "a test")
     }
 
     pub fn owned_by(self, owner: &Value) -> Self {
@@ -101,7 +144,11 @@ impl Object {
     }
 
     fn strategy(self, strategy: Value) -> Self {
-        let key = if self.0["kind"] == "Deployment" { "strategy" } else { "updateStrategy" };
+        let key = if self.0["kind"] == "Deployment" {
+            "strategy"
+        } else {
+            "updateStrategy"
+        };
         self.spec(json!({key: null})).spec(json!({key: strategy}))
     }
 
@@ -126,7 +173,10 @@ impl Object {
     }
 
     pub fn container(mut self, patch: Value) -> Self {
-        json_patch::merge(&mut self.0["spec"]["template"]["spec"]["containers"][0], &patch);
+        json_patch::merge(
+            &mut self.0["spec"]["template"]["spec"]["containers"][0],
+            &patch,
+        );
         self
     }
 
@@ -151,7 +201,9 @@ impl Object {
     }
 
     pub fn claim(self, name: &str) -> Self {
-        self.pod(json!({"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": name}}]}))
+        self.pod(
+            json!({"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": name}}]}),
+        )
     }
 
     /// A term that selects the workload's own pods on one node, changed by `patch`.
@@ -165,7 +217,10 @@ impl Object {
     }
 
     pub fn spread(self, patch: Value) -> Self {
-        let term = Object(self.own_pods_term(json!({"maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}))).with(patch).0;
+        let term =
+            Object(self.own_pods_term(json!({"maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"})))
+                .with(patch)
+                .0;
         self.pod(json!({"topologySpreadConstraints": [term]}))
     }
 

@@ -28,7 +28,12 @@ pub struct Outcome {
 }
 
 pub fn run(command: &mut Command, input: &[u8]) -> Outcome {
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     let mut stdin = child.stdin.take().unwrap();
     let output = std::thread::scope(|scope| {
         // The command may not read its input.
@@ -36,8 +41,17 @@ pub fn run(command: &mut Command, input: &[u8]) -> Outcome {
         child.wait_with_output().unwrap()
     });
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    let command = command.get_args().map(|argument| argument.to_string_lossy()).collect::<Vec<_>>().join(" ");
-    Outcome { command, code: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    let command = command
+        .get_args()
+        .map(|argument| argument.to_string_lossy())
+        .collect::<Vec<_>>()
+        .join(" ");
+    Outcome {
+        command,
+        code: output.status.code().unwrap_or(-1),
+        stdout: text(&output.stdout),
+        stderr: text(&output.stderr),
+    }
 }
 
 impl Outcome {
@@ -47,7 +61,11 @@ impl Outcome {
 
     #[track_caller]
     pub fn exits_with(self, code: i32) -> Self {
-        assert_eq!(self.code, code, "{}\n{}\n{}", self.command, self.stdout, self.stderr);
+        assert_eq!(
+            self.code, code,
+            "{}\n{}\n{}",
+            self.command, self.stdout, self.stderr
+        );
         self
     }
 
@@ -65,7 +83,10 @@ impl Outcome {
     /// Returns the denial.
     #[track_caller]
     pub fn is_denied_by(&self, rule: &str) -> String {
-        let denial = self.stderr.split_once("denied the request: ").map(|(_, denial)| denial.trim());
+        let denial = self
+            .stderr
+            .split_once("denied the request: ")
+            .map(|(_, denial)| denial.trim());
         assert!(
             !self.is_ok() && denial.is_some_and(|denial| denial.contains(&format!("[{rule}]"))),
             "not denied by {rule}: {self:#?}"
@@ -76,8 +97,14 @@ impl Outcome {
     /// Returns the warning.
     #[track_caller]
     pub fn passes_with_warning(self, rule: &str) -> String {
-        let warning = self.stderr.lines().find(|line| line.starts_with(&format!("Warning: [{rule}]")));
-        assert!(self.is_ok() && warning.is_some(), "no warning from {rule}: {self:#?}");
+        let warning = self
+            .stderr
+            .lines()
+            .find(|line| line.starts_with(&format!("Warning: [{rule}]")));
+        assert!(
+            self.is_ok() && warning.is_some(),
+            "no warning from {rule}: {self:#?}"
+        );
         warning.unwrap().into()
     }
 }
@@ -97,7 +124,10 @@ pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
         if let Some(value) = probe() {
             return value;
         }
-        assert!(started.elapsed() < Duration::from_secs(240), "gave up waiting until {what}");
+        assert!(
+            started.elapsed() < Duration::from_secs(240),
+            "gave up waiting until {what}"
+        );
         std::thread::sleep(pause);
         pause = (pause * 3).min(Duration::from_secs(1));
     }
@@ -108,10 +138,15 @@ pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
     wait_for(what, || condition().then_some(()));
 }
 
-/// The sum of the samples of a metric that have all of these labels.
+/// The sum of the samples of a metric that have all of these labels. Without any it is NaN, so
+/// that every comparison with it fails.
 pub fn metric(exposition: &str, name: &str, labels: &[&str]) -> f64 {
-    let samples = exposition
-        .lines()
-        .filter(|line| line.split(['{', ' ']).next() == Some(name) && labels.iter().all(|label| line.contains(label)));
-    samples.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
+    let samples = exposition.lines().filter(|line| {
+        line.split(['{', ' ']).next() == Some(name)
+            && labels.iter().all(|label| line.contains(label))
+    });
+    samples
+        .map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap())
+        .reduce(|sum, sample| sum + sample)
+        .unwrap_or(f64::NAN)
 }

@@ -31,9 +31,20 @@ impl Server {
     /// Starts in a folder of its own, which holds these files.
     pub fn start(arguments: &[&str], files: &[(&str, &str)]) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
+        files
+            .iter()
+            .for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
         let mut command = Command::new(KEELHOLD);
-        command.args(["serve", "--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0"]).args(arguments);
+        command
+            .env("MALLOC_ARENA_MAX", "2") // As in the chart.
+            .args([
+                "serve",
+                "--listen",
+                "127.0.0.1:0",
+                "--admin-listen",
+                "127.0.0.1:0",
+            ])
+            .args(arguments);
         let mut process = Background(
             command
                 .current_dir(&folder)
@@ -43,14 +54,29 @@ impl Server {
                 .spawn()
                 .unwrap(),
         );
-        let mut lines = BufReader::new(process.0.stderr.take().unwrap()).lines().map_while(Result::ok);
-        let serving: Value =
-            serde_json::from_str(&lines.find(|line| line.contains("\"serving\"")).expect("the server did not start")).unwrap();
+        let mut lines = BufReader::new(process.0.stderr.take().unwrap())
+            .lines()
+            .map_while(Result::ok);
+        let serving: Value = serde_json::from_str(
+            &lines
+                .find(|line| line.contains("\"serving\""))
+                .expect("the server did not start"),
+        )
+        .unwrap();
         let log = Arc::<Mutex<String>>::default();
         let shared = log.clone();
-        std::thread::spawn(move || lines.for_each(|line| *shared.lock().unwrap() += &(line + "\n")));
-        let [address, admin_address] = ["listen", "admin"].map(|key| serving[key].as_str().unwrap().to_string());
-        Self { process, address, admin_address, log, folder }
+        std::thread::spawn(move || {
+            lines.for_each(|line| *shared.lock().unwrap() += &(line + "\n"))
+        });
+        let [address, admin_address] =
+            ["listen", "admin"].map(|key| serving[key].as_str().unwrap().to_string());
+        Self {
+            process,
+            address,
+            admin_address,
+            log,
+            folder,
+        }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -60,11 +86,23 @@ impl Server {
     /// A connection that trusts only the `ca.crt` that is in the server's folder now.
     pub fn connect(&self) -> Connection {
         let mut roots = rustls::RootCertStore::empty();
-        roots.add(CertificateDer::from_pem_file(self.path("certs/ca.crt")).unwrap()).unwrap();
-        let builder = rustls::ClientConfig::builder_with_provider(Arc::new(rustls::crypto::aws_lc_rs::default_provider()));
-        let config = builder.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots).with_no_client_auth();
-        let tls = rustls::ClientConnection::new(Arc::new(config), "localhost".try_into().unwrap()).unwrap();
-        BufReader::new(rustls::StreamOwned::new(tls, TcpStream::connect(&self.address).unwrap()))
+        roots
+            .add(CertificateDer::from_pem_file(self.path("certs/ca.crt")).unwrap())
+            .unwrap();
+        let builder = rustls::ClientConfig::builder_with_provider(Arc::new(
+            rustls::crypto::aws_lc_rs::default_provider(),
+        ));
+        let config = builder
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_root_certificates(roots)
+            .with_no_client_auth();
+        let tls = rustls::ClientConnection::new(Arc::new(config), "localhost".try_into().unwrap())
+            .unwrap();
+        BufReader::new(rustls::StreamOwned::new(
+            tls,
+            TcpStream::connect(&self.address).unwrap(),
+        ))
     }
 
     pub fn post(&self, path: &str, body: impl AsRef<[u8]>) -> Reply {
@@ -76,18 +114,35 @@ impl Server {
         let reply = self.post(path, review.to_string());
         assert_eq!(reply.status, 200, "{}", reply.body);
         let answer: Value = serde_json::from_str(&reply.body).unwrap();
-        assert!(answer["apiVersion"] == "admission.k8s.io/v1" && answer["kind"] == "AdmissionReview", "{answer}");
+        assert!(
+            answer["apiVersion"] == "admission.k8s.io/v1" && answer["kind"] == "AdmissionReview",
+            "{answer}"
+        );
         answer["response"].clone()
     }
 
     pub fn admin(&self, path: &str) -> Reply {
-        exchange(&mut BufReader::new(TcpStream::connect(&self.admin_address).unwrap()), &format!("GET {path}"), b"").unwrap()
+        exchange(
+            &mut BufReader::new(TcpStream::connect(&self.admin_address).unwrap()),
+            &format!("GET {path}"),
+            b"",
+        )
+        .unwrap()
     }
 }
 
-pub fn exchange(stream: &mut BufReader<impl Read + Write>, request: &str, body: &[u8]) -> std::io::Result<Reply> {
-    let head = format!("{request} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {}\r\n\r\n", body.len());
-    stream.get_mut().write_all(&[head.as_bytes(), body].concat())?;
+pub fn exchange(
+    stream: &mut BufReader<impl Read + Write>,
+    request: &str,
+    body: &[u8],
+) -> std::io::Result<Reply> {
+    let head = format!(
+        "{request} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {}\r\n\r\n",
+        body.len()
+    );
+    stream
+        .get_mut()
+        .write_all(&[head.as_bytes(), body].concat())?;
     read_reply(stream)
 }
 
@@ -98,7 +153,16 @@ pub fn read_reply(stream: &mut impl BufRead) -> std::io::Result<Reply> {
             return Err(std::io::ErrorKind::UnexpectedEof.into());
         }
     }
-    let mut body = vec![0; head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok()).unwrap_or(0)];
+    let mut body = vec![
+        0;
+        head.lines()
+            .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok())
+            .unwrap_or(0)
+    ];
     stream.read_exact(&mut body)?;
-    Ok(Reply { status: head[9..12].parse().unwrap(), head, body: String::from_utf8(body).unwrap() })
+    Ok(Reply {
+        status: head[9..12].parse().unwrap(),
+        head,
+        body: String::from_utf8(body).unwrap(),
+    })
 }

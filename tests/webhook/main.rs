@@ -9,6 +9,7 @@ mod process;
 #[path = "../support/server.rs"]
 mod server;
 
+mod clients;
 mod limits;
 mod protocol;
 
@@ -18,9 +19,13 @@ use serde_json::json;
 const EXAMPLE: &str = include_str!("../../examples/review.json");
 
 fn creation(object: &Object) -> Object {
-    let (group, version) = object.0["apiVersion"].as_str().map(|text| text.split_once('/').unwrap_or(("", text))).unwrap();
+    let (group, version) = object.0["apiVersion"]
+        .as_str()
+        .map(|text| text.split_once('/').unwrap_or(("", text)))
+        .unwrap();
     let kind = json!({"group": group, "version": version, "kind": object.0["kind"]});
-    let request =
-        json!({"uid": "7", "kind": kind, "operation": "CREATE", "namespace": "team", "object": object.0, "oldObject": null});
-    Object(json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request}))
+    let request = json!({"uid": "7", "kind": kind, "operation": "CREATE", "namespace": "team", "object": object.0, "oldObject": null});
+    Object(
+        json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request}),
+    )
 }

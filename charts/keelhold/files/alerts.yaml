@@ -7,6 +7,23 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Keelhold is down or has no leader, so budgets and findings are not kept current.
+      - alert: KeelholdSwitchedOff
+        expr: min(keelhold_webhook_registered) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A webhook configuration of Keelhold is missing, so the API server does not call it.
+      - alert: KeelholdStalled
+        expr: max by (reconciler) (keelhold_reconciler_stalled) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Keelhold's {{ $labels.reconciler }} reconciler is stalled. Look for a slow API server in its log.
+      - alert: KeelholdNotJudging
+        expr: sum(rate(keelhold_unjudged_total{reason=~"timeout|busy|fault"}[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Requests have passed because Keelhold could not decide them. Its log names each.
       - alert: KeelholdPolicyInvalid
         expr: min(keelhold_policy_valid) == 0
         for: 5m
@@ -37,6 +54,18 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A controller's rollout is stuck. `keelhold audit -A --all` names the pod that holds it.
+      - alert: KeelholdControllerDown
+        expr: sum(keelhold_findings{rule="controller-down", action!="exempt"}) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: A controller is down. `keelhold audit -A` and the Events of the workload name the cause.
+      - alert: KeelholdControllerUnelected
+        expr: sum(keelhold_findings{rule="missing-leader-election", action=~"warn|fix|deny"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A controller can run two pods without a leader election. `keelhold audit -A` names it.
       - alert: KeelholdGateShut
         expr: sum by (gate) (rate(keelhold_gate_holds_total{mode="enforce"}[5m])) > 0
         for: 15m

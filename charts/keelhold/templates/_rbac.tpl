@@ -21,9 +21,13 @@ subjects:
 - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [get, list, watch]}
 - {apiGroups: [apps], resources: [replicasets, controllerrevisions], verbs: [list]}
 - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
-- {apiGroups: [""], resources: [nodes, persistentvolumeclaims, persistentvolumes], verbs: [list, watch]}
+- {apiGroups: [""], resources: [nodes, persistentvolumeclaims, persistentvolumes, resourcequotas, limitranges], verbs: [list, watch]}
 - {apiGroups: [""], resources: [pods], verbs: [list]}
-- {apiGroups: [""], resources: [serviceaccounts], verbs: [get]}
+- {apiGroups: [""], resources: [serviceaccounts], verbs: [get, list, watch]}
+- {apiGroups: [""], resources: [services], verbs: [list, watch]}
+- {apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations], verbs: [list, watch]}
+- {apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [list, watch]}
+- {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [list, watch]}
 - {apiGroups: [""], resources: [events], verbs: [get, create, patch]}
 - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list, watch]}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch, create, patch, delete]}
@@ -37,6 +41,15 @@ subjects:
 - {apiGroups: [openreports.io], resources: [reports, clusterreports], verbs: [list, watch, create, patch, delete]}
 - {apiGroups: [wgpolicyk8s.io], resources: [policyreports, clusterpolicyreports], verbs: [list, watch, create, patch, delete]}
 {{- end }}
+{{- if include "keelhold.leaseRelease" . }}
+- {apiGroups: [""], resources: [pods], verbs: [get, watch]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, patch]}
+{{- end }}
+{{- if include "keelhold.changesPods" . }}
+{{- /* Clusters that police owner references ask for `delete` before a pod's owner may change. */}}
+- {apiGroups: [""], resources: [pods], verbs: [get, patch, delete]}
+- {apiGroups: [""], resources: [nodes], verbs: [get]}
+{{- end }}
 {{- if .Values.handover.enabled }}
 - {apiGroups: [apps], resources: [replicasets], verbs: [watch, patch, delete]}
 {{- end }}
@@ -47,7 +60,7 @@ subjects:
 
 {{- define "keelhold.ownRules" }}
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, patch]}
-- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update, patch]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch, create, update, patch, delete]}
 - apiGroups: [""]
   resources: [secrets]
   resourceNames: [{{ include "keelhold.tlsSecret" . }}]
@@ -62,6 +75,9 @@ subjects:
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, delete]}
 - {apiGroups: [openreports.io], resources: [reports, clusterreports], verbs: [list, delete]}
 - {apiGroups: [wgpolicyk8s.io], resources: [policyreports, clusterpolicyreports], verbs: [list, delete]}
+{{- if include "keelhold.changesPods" . }}
+- {apiGroups: [""], resources: [pods], verbs: [get, patch, delete]}
+{{- end }}
 {{- if .Values.handover.enabled }}
 - {apiGroups: [apps], resources: [replicasets], verbs: [list, patch, delete]}
 {{- end }}

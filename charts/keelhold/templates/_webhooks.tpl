@@ -1,11 +1,41 @@
+{{/*
+The caBundle that the chart gives a kind of webhook configuration, or nothing.
+
+Normally Keelhold or cert-manager writes it. But an entry that fails closed refuses every request until they have, so
+when an upgrade makes such an entry anew, as after a switch-off, the chart copies the CA that is in use. It then keeps
+doing so, since Helm would remove a field that the chart had stopped setting. Takes root and kind.
+*/}}
+{{- define "keelhold.copiedCaBundle" -}}
+{{- $name := include "keelhold.name" .root -}}
+{{- $live := dict -}}
+{{- range list "Validating" "Mutating" -}}
+{{- $_ := set $live . (lookup "admissionregistration.k8s.io/v1" (printf "%sWebhookConfiguration" .) "" $name) -}}
+{{- end -}}
+{{- $hasMutatingEntry := false -}}
+{{- range $live.Mutating.webhooks -}}
+{{- $hasMutatingEntry = or $hasMutatingEntry (eq .name "workloads.mutate.keelhold.dev") -}}
+{{- end -}}
+{{- $wasCopied := dig "metadata" "annotations" "keelhold.dev/ca-bundle-copied" "" $live.Validating -}}
+{{- if or $wasCopied (not $live.Validating) (not $hasMutatingEntry) -}}
+{{- $bundle := "" -}}
+{{- range (get $live .kind).webhooks -}}
+{{- $bundle = $bundle | default .clientConfig.caBundle -}}
+{{- end -}}
+{{- $secret := lookup "v1" "Secret" .root.Release.Namespace (include "keelhold.tlsSecret" .root) -}}
+{{- $bundle | default (dig "data" "ca.crt" "" $secret) -}}
+{{- end -}}
+{{- end -}}
+
 {{/* One webhook entry. Takes root, name, path, failurePolicy, rules, namespaces, and optionally objects and condition. */}}
 {{- define "keelhold.webhook" }}
-- name: {{ .name }}.keelhold.dev
+{{- $mutates := eq .path "/mutate" }}
+{{- /* The name is the prefix of an entry's audit annotations, so the two configurations must not share one. */}}
+- name: {{ .name }}{{ if $mutates }}.mutate{{ end }}.keelhold.dev
   admissionReviewVersions: [v1]
   sideEffects: NoneOnDryRun
   failurePolicy: {{ .failurePolicy }}
   timeoutSeconds: 5
-  {{- if eq .path "/mutate" }}
+  {{- if $mutates }}
   reinvocationPolicy: IfNeeded
   {{- end }}
   clientConfig:
@@ -16,6 +46,10 @@
       port: 443
     {{- if and (eq .root.Values.tls.source "secret") .root.Values.tls.caBundle }}
     caBundle: {{ b64enc .root.Values.tls.caBundle }}
+    {{- else }}
+    {{- with include "keelhold.copiedCaBundle" (dict "root" .root "kind" (ternary "Mutating" "Validating" $mutates)) }}
+    caBundle: {{ . }}
+    {{- end }}
     {{- end }}
   namespaceSelector:
     matchExpressions: {{- toYaml .namespaces | nindent 6 }}
@@ -85,6 +119,9 @@ labels: {{- include "keelhold.labels" . | nindent 2 }}
 annotations:
   # Otherwise AKS edits the namespace selectors, and the next server-side apply conflicts.
   admissions.enforcer/disabled: "true"
+  {{- if include "keelhold.copiedCaBundle" (dict "root" . "kind" "Validating") }}
+  keelhold.dev/ca-bundle-copied: "true"
+  {{- end }}
   {{- if eq .Values.tls.source "certManager" }}
   cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ include "keelhold.name" . }}
   {{- end }}

@@ -20,7 +20,12 @@ spec:
   template:
     metadata:
       labels: {{- merge (include "keelhold.selector" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
-      {{- with .Values.podAnnotations }}
+      {{- $annotations := deepCopy (.Values.podAnnotations | default dict) }}
+      {{- with .Values.tls.clientCA }}
+      {{- /* The CA is read at start, so a new one must replace the pods. */}}
+      {{- $annotations = set $annotations "checksum/client-ca" (sha256sum .) }}
+      {{- end }}
+      {{- with $annotations }}
       annotations: {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
@@ -39,6 +44,10 @@ spec:
           matchLabelKeys: [pod-template-hash]
           labelSelector:
             matchLabels: {{- include "keelhold.selector" . | nindent 14 }}
+      {{- if .Values.tls.clientCA }}
+      volumes:
+        - {name: client-ca, configMap: {name: {{ $name }}-client-ca}}
+      {{- end }}
       containers:
         - name: keelhold
           {{- include "keelhold.containerSettings" . | nindent 10 }}
@@ -63,12 +72,28 @@ spec:
             {{- if .Values.includeKubeSystem }}
             - --include-kube-system
             {{- end }}
+            {{- if include "keelhold.leaseRelease" . }}
+            - --lease-release
+            {{- end }}
+            {{- if include "keelhold.drains" . }}
+            - --drains
+            {{- end }}
+            {{- if .Values.tls.clientCA }}
+            - --client-ca-file=/client-ca/ca.crt
+            {{- end }}
+            {{- range .Values.tls.clientNames }}
+            - {{ printf "--client-name=%s" . | quote }}
+            {{- end }}
             {{- if .Values.handover.enabled }}
             - --handover
             {{- end }}
             {{- if not .Values.reports.enabled }}
             - --no-reports
             {{- end }}
+          {{- if .Values.tls.clientCA }}
+          volumeMounts:
+            - {name: client-ca, mountPath: /client-ca, readOnly: true}
+          {{- end }}
           env:
             - name: POD_NAME
               valueFrom:
@@ -76,6 +101,12 @@ spec:
             # Without a fixed threshold, glibc keeps the memory of large requests instead of giving it back.
             - name: MALLOC_MMAP_THRESHOLD_
               value: "1048576"
+            # By default it keeps up to eight heaps for each of the node's cores.
+            - name: MALLOC_ARENA_MAX
+              value: "2"
+            - name: KEELHOLD_MEMORY_LIMIT
+              valueFrom:
+                resourceFieldRef: {resource: limits.memory, divisor: "1"}
             - name: KEELHOLD_IMAGE
               value: {{ include "keelhold.image" . | quote }}
           ports:

@@ -1,12 +1,22 @@
 {{- $name := include "keelhold.name" . -}}
 {{- define "keelhold.hookPod" -}}
 restartPolicy: Never
-serviceAccountName: {{ .account }}
+{{- with .account }}
+serviceAccountName: {{ . }}
+{{- else }}
+automountServiceAccountToken: false
+{{- end }}
 {{ include "keelhold.podSettings" .root }}
 containers:
   - name: keelhold
     {{- include "keelhold.containerSettings" .root | nindent 4 }}
     args: {{ toJson .args }}
+{{- with .policies }}
+    volumeMounts:
+      - {name: policies, mountPath: /policies}
+volumes:
+  - {name: policies, configMap: {name: {{ . }}}}
+{{- end }}
 {{- end -}}
 {{- define "keelhold.hookJob" }}
 ---
@@ -19,8 +29,9 @@ metadata:
   annotations:
     helm.sh/hook: {{ .hook }}
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+    helm.sh/hook-output-log-policy: hook-failed
 spec:
-  backoffLimit: 1
+  backoffLimit: {{ if .policies }}0{{ else }}1{{ end }}
   activeDeadlineSeconds: 280
   template:
     metadata: {{ toJson (dict "labels" .root.Values.podLabels "annotations" .root.Values.podAnnotations) }}

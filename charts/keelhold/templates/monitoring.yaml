@@ -13,6 +13,8 @@ spec:
     matchLabels: {{- pick $labels "app.kubernetes.io/name" "app.kubernetes.io/instance" | toYaml | nindent 6 }}
   endpoints:
     - port: metrics
+      # prometheus-operator gives each target an `endpoint` label, which would displace Keelhold's own.
+      honorLabels: true
 {{- end }}{{ end }}
 {{- with .Values.monitoring.prometheusRule }}{{ if .enabled }}
 ---

@@ -27,6 +27,13 @@ webhooks:
       "objects" (list (dict "key" "keelhold.dev/policies" "operator" "Exists"))
       "rules" (list (dict "apiGroups" (list "") "apiVersions" (list "v1") "resources" (list "configmaps") "operations" $writes))
     ) $open) }}
+{{- if include "keelhold.drains" . }}
+{{- include "keelhold.webhook" (merge (dict
+      "name" "evictions"
+      "namespaces" $judged
+      "rules" (list (dict "apiGroups" (list "") "apiVersions" (list "v1") "resources" (list "pods/eviction") "operations" (list "CREATE")))
+    ) $open) }}
+{{- end }}
 {{- if .Values.handover.enabled }}
 {{- include "keelhold.webhook" (merge (dict
       "name" "handover"

@@ -24,11 +24,19 @@ struct Pending {
 
 impl Queue {
     pub const fn new() -> Self {
-        let pending = Pending { text: Vec::new(), dropped: 0, is_busy: false };
-        Self { pending: Mutex::new(pending), arrived: Condvar::new(), emptied: Condvar::new() }
+        let pending = Pending {
+            text: Vec::new(),
+            dropped: 0,
+            is_busy: false,
+        };
+        Self {
+            pending: Mutex::new(pending),
+            arrived: Condvar::new(),
+            emptied: Condvar::new(),
+        }
     }
 
-    pub fn push(&self, line: &[u8]) {
+    fn push(&self, line: &[u8]) {
         let mut pending = self.pending.lock();
         if pending.text.len() + line.len() > CAPACITY {
             pending.dropped += 1;
@@ -43,16 +51,23 @@ impl Queue {
     /// Runs for as long as the process does.
     pub fn copy_to(&self, mut output: impl Write) {
         loop {
-            self.arrived.wait_while(&mut self.pending.lock(), |pending| !pending.is_busy);
+            self.arrived
+                .wait_while(&mut self.pending.lock(), |pending| !pending.is_busy);
             std::thread::sleep(BATCH_TIME);
             let (text, dropped) = {
                 let mut pending = self.pending.lock();
-                (std::mem::take(&mut pending.text), std::mem::take(&mut pending.dropped))
+                (
+                    std::mem::take(&mut pending.text),
+                    std::mem::take(&mut pending.dropped),
+                )
             };
             // A log that cannot be written has nowhere to say so.
             output.write_all(&text).ok();
             if dropped > 0 {
-                tracing::error!(dropped, "log lines were dropped, because the log was not read in time");
+                tracing::error!(
+                    dropped,
+                    "log lines were dropped, because the log was not read in time"
+                );
             }
             let mut pending = self.pending.lock();
             if pending.text.is_empty() && pending.dropped == 0 {
@@ -63,7 +78,11 @@ impl Queue {
     }
 
     pub fn wait_until_written(&self) {
-        self.emptied.wait_while_for(&mut self.pending.lock(), |pending| pending.is_busy, LONGEST_WAIT_AT_EXIT);
+        self.emptied.wait_while_for(
+            &mut self.pending.lock(),
+            |pending| pending.is_busy,
+            LONGEST_WAIT_AT_EXIT,
+        );
     }
 }
 

@@ -14,7 +14,10 @@ use std::io::IsTerminal;
 const MOST_BARS: usize = 15;
 
 fn name(job: &Job) -> String {
-    format!("{} {}/{}", job.workload.kind, job.workload.meta.namespace, job.workload.meta.name)
+    format!(
+        "{} {}/{}",
+        job.workload.kind, job.workload.meta.namespace, job.workload.meta.name
+    )
 }
 
 fn state(job: &Job) -> &'static str {
@@ -32,9 +35,15 @@ fn state(job: &Job) -> &'static str {
 fn detail(job: &Job) -> String {
     match &job.phase {
         Phase::Held { why, .. } | Phase::Skipped(why) | Phase::Refused(why) => why.clone(),
-        Phase::Inert => format!("{}, so its pods are replaced only when you delete them", job.plan.inert.unwrap_or_default()),
+        Phase::Inert => format!(
+            "{}, so its pods are replaced only when you delete them",
+            job.plan.inert.unwrap_or_default()
+        ),
         Phase::Done if job.workload.partition() > 0 => {
-            format!("its partition keeps {} as they were", counted(job.workload.partition(), "pod"))
+            format!(
+                "its partition keeps {} as they were",
+                counted(job.workload.partition(), "pod")
+            )
         }
         Phase::Waiting | Phase::Rolling { .. } | Phase::Done => String::new(),
     }
@@ -57,11 +66,14 @@ pub fn plan(jobs: &[Job], limits: &Limits, is_json: bool) -> anyhow::Result<()> 
         let lane = lanes.entry(job.plan.lane).or_default();
         *lane = (lane.0 + job.plan.least_time.as_seconds(), lane.1 + 1);
     }
-    let shared = lanes.values().map(|lane| lane.0).sum::<i64>() / i64::try_from(limits.parallel).unwrap_or(i64::MAX);
+    let shared = lanes.values().map(|lane| lane.0).sum::<i64>()
+        / i64::try_from(limits.parallel).unwrap_or(i64::MAX);
     let least = Duration::seconds(lanes.values().map(|lane| lane.0).fold(shared, i64::max));
     if is_json {
         let summary = json!({"planned": planned().count(), "leastSeconds": least.as_seconds(), "timeoutSeconds": limits.timeout.as_seconds()});
-        return output::print_json(&json!({"workloads": jobs.iter().map(job_json).collect::<Value>(), "summary": summary}));
+        return output::print_json(
+            &json!({"workloads": jobs.iter().map(job_json).collect::<Value>(), "summary": summary}),
+        );
     }
     let width = jobs.iter().map(|job| name(job).len()).max().unwrap_or(0);
     let line = |job: &Job| {
@@ -108,7 +120,8 @@ pub struct Display {
 }
 
 fn bar(length: u64, template: &str) -> ProgressBar {
-    let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    let style =
+        ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
     ProgressBar::new(length).with_style(style.progress_chars("=> "))
 }
 
@@ -129,12 +142,21 @@ impl Display {
         let bars = (!is_json && std::io::stdout().is_terminal()).then(|| {
             let all = MultiProgress::with_draw_target(ProgressDrawTarget::stdout());
             Bars {
-                total: all.add(bar(jobs.len() as u64, "[{bar:20.green}] {pos}/{len} workloads, {msg}")),
+                total: all.add(bar(
+                    jobs.len() as u64,
+                    "[{bar:20.green}] {pos}/{len} workloads, {msg}",
+                )),
                 all,
                 by_job: BTreeMap::new(),
             }
         });
-        Self { bars, is_json, shown: vec!["waiting"; jobs.len()], timeout: limits.timeout, resume_from }
+        Self {
+            bars,
+            is_json,
+            shown: vec!["waiting"; jobs.len()],
+            timeout: limits.timeout,
+            resume_from,
+        }
     }
 
     pub fn update(&mut self, jobs: &[Job], elapsed: std::time::Duration) {
@@ -156,28 +178,44 @@ impl Display {
                 None if has_changed => drop(output::print_plain(&(line() + "\n"))),
                 None => {}
                 Some(bars) if job.is_over() && has_changed => {
-                    bars.by_job.remove(&index).inspect(|bar| bar.finish_and_clear());
+                    bars.by_job
+                        .remove(&index)
+                        .inspect(|bar| bar.finish_and_clear());
                     bars.all.println(line()).ok();
                 }
                 Some(bars) => bars.show(index, job),
             }
         }
         if let Some(bars) = &self.bars {
-            bars.total.set_position(jobs.iter().filter(|job| job.is_over()).count() as u64);
-            bars.total.set_message(format!("{elapsed} of {}", self.timeout));
+            bars.total
+                .set_position(jobs.iter().filter(|job| job.is_over()).count() as u64);
+            bars.total
+                .set_message(format!("{elapsed} of {}", self.timeout));
         }
     }
 
     /// `holdups` says, for each job, what its rollout is waiting for.
-    pub fn finish(mut self, jobs: &[Job], holdups: &[Option<String>], elapsed: std::time::Duration) -> anyhow::Result<()> {
+    pub fn finish(
+        mut self,
+        jobs: &[Job],
+        holdups: &[Option<String>],
+        elapsed: std::time::Duration,
+    ) -> anyhow::Result<()> {
         self.update(jobs, elapsed);
         if let Some(bars) = &self.bars {
-            bars.by_job.values().chain([&bars.total]).for_each(ProgressBar::finish_and_clear);
+            bars.by_job
+                .values()
+                .chain([&bars.total])
+                .for_each(ProgressBar::finish_and_clear);
         }
         let attention = |(job, holdup): (&Job, &Option<String>)| match &job.phase {
             Phase::Rolling { .. } => {
                 let slow = || format!("a rollout of it takes at least {}", job.plan.least_time);
-                Some(format!("{}; {}", job.workload.progress_text(), holdup.clone().unwrap_or_else(slow)))
+                Some(format!(
+                    "{}; {}",
+                    job.workload.progress_text(),
+                    holdup.clone().unwrap_or_else(slow)
+                ))
             }
             Phase::Waiting => Some("not started: it was still waiting for its turn".into()),
             Phase::Held { why, .. } => Some(format!("not started: {why}")),
@@ -185,7 +223,15 @@ impl Display {
         };
         let attentions: Vec<Option<String>> = jobs.iter().zip(holdups).map(attention).collect();
         let mut counts: BTreeMap<&str, u64> = BTreeMap::new();
-        jobs.iter().for_each(|job| *counts.entry(if job.is_over() { state(job) } else { "unfinished" }).or_default() += 1);
+        jobs.iter().for_each(|job| {
+            *counts
+                .entry(if job.is_over() {
+                    state(job)
+                } else {
+                    "unfinished"
+                })
+                .or_default() += 1
+        });
         if self.is_json {
             let with_attention = |(job, attention): (&Job, &Option<String>)| {
                 let mut entry = job_json(job);
@@ -203,11 +249,18 @@ impl Display {
                 &json!({"workloads": workloads, "summary": summary, "since": format!("{:.0}", self.resume_from)}),
             );
         }
-        let lines = jobs
+        let lines = jobs.iter().zip(&attentions).filter_map(|(job, attention)| {
+            Some(format!(
+                "ATTENTION {}: {}\n",
+                name(job),
+                printable(attention.as_ref()?)
+            ))
+        });
+        let counted = counts
             .iter()
-            .zip(&attentions)
-            .filter_map(|(job, attention)| Some(format!("ATTENTION {}: {}\n", name(job), printable(attention.as_ref()?))));
-        let counted = counts.iter().map(|(state, count)| format!("{count} {state}")).collect::<Vec<_>>().join(", ");
+            .map(|(state, count)| format!("{count} {state}"))
+            .collect::<Vec<_>>()
+            .join(", ");
         let resume = if jobs.iter().all(Job::is_over) {
             String::new()
         } else {
@@ -215,7 +268,11 @@ impl Display {
         };
         let total = format!(
             "{} in {}{resume}\n",
-            if jobs.is_empty() { "Nothing to restart" } else { &counted },
+            if jobs.is_empty() {
+                "Nothing to restart"
+            } else {
+                &counted
+            },
             Duration::seconds(elapsed.as_secs() as i64)
         );
         output::print_plain(&lines.chain([total]).collect::<String>())
@@ -226,21 +283,34 @@ impl Bars {
     fn show(&mut self, index: usize, job: &Job) {
         let is_active = matches!(job.phase, Phase::Rolling { .. } | Phase::Held { .. });
         if is_active && self.by_job.len() < MOST_BARS && !self.by_job.contains_key(&index) {
-            self.by_job.insert(index, self.all.insert_before(&self.total, bar(1, "[{bar:20.cyan}] {wide_msg}")));
+            self.by_job.insert(
+                index,
+                self.all
+                    .insert_before(&self.total, bar(1, "[{bar:20.cyan}] {wide_msg}")),
+            );
         }
-        let Some(bar) = self.by_job.get(&index) else { return };
+        let Some(bar) = self.by_job.get(&index) else {
+            return;
+        };
         let workload = &job.workload;
-        let is_under_way =
-            matches!(job.phase, Phase::Rolling { generation } if workload.status.observed_generation >= generation);
+        let is_under_way = matches!(job.phase, Phase::Rolling { generation } if workload.status.observed_generation >= generation);
         bar.set_length(workload.desired().max(1).unsigned_abs());
         // Old pods count as available too, so only the available ones beyond them are surely new.
         let ready = (workload.status.available - (workload.status.pods - workload.status.updated))
             .clamp(0, workload.status.updated.max(0));
-        bar.set_position(if is_under_way { ready.unsigned_abs() } else { 0 });
+        bar.set_position(if is_under_way {
+            ready.unsigned_abs()
+        } else {
+            0
+        });
         bar.set_message(format!(
             "{}: {}",
             name(job),
-            if is_under_way { workload.progress_text() } else { format!("{} {}", state(job), printable(&detail(job))) }
+            if is_under_way {
+                workload.progress_text()
+            } else {
+                format!("{} {}", state(job), printable(&detail(job)))
+            }
         ));
     }
 }

@@ -4,7 +4,8 @@ use crate::cli::options::PolicyOptions;
 use crate::model::Duration;
 use crate::pki::{self, Credentials};
 use crate::policy::PolicySet;
-use crate::webhook::{ServingCertificate, State};
+use crate::runtime::State;
+use crate::webhook::ServingCertificate;
 use anyhow::Context;
 use std::io::Write;
 use std::net::IpAddr;
@@ -13,7 +14,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// Calls `changed` with each new value, once two readings in a row agree: an editor's half-written file is not an edit.
-fn poll<T: PartialEq + Send + 'static>(read: impl Fn() -> T + Send + 'static, changed: impl Fn(&T) + Send + 'static) {
+fn poll<T: PartialEq + Send + 'static>(
+    read: impl Fn() -> T + Send + 'static,
+    changed: impl Fn(&T) + Send + 'static,
+) {
     let mut current = read();
     std::thread::spawn(move || {
         loop {
@@ -31,12 +35,18 @@ fn poll<T: PartialEq + Send + 'static>(read: impl Fn() -> T + Send + 'static, ch
 }
 
 pub fn follow_policies(options: PolicyOptions, state: Arc<State>) {
-    if !options.paths.is_empty() {
-        poll(
-            move || options.read(),
-            move |files| drop(state.reload(files.clone().and_then(|files| PolicySet::load(&files, &state.options.packs)))),
-        );
+    if options.paths.is_empty() {
+        return;
     }
+    let runtime = tokio::runtime::Handle::current();
+    let reload = move |files: &Result<Vec<_>, _>| match files
+        .clone()
+        .and_then(|files| PolicySet::load(&files, &state.options.packs))
+    {
+        Ok(policies) => runtime.block_on(state.put_policies_in_force(policies)),
+        Err(errors) => state.report_broken_policies(&errors),
+    };
+    poll(move || options.read(), reload);
 }
 
 pub fn serve_folder(
@@ -46,11 +56,18 @@ pub fn serve_folder(
     state: Arc<State>,
 ) -> anyhow::Result<()> {
     if !folder.join("tls.crt").exists() && !folder.join("tls.key").exists() {
-        generate(&folder, address).with_context(|| format!("cannot write a certificate to {}", folder.display()))?;
+        generate(&folder, address)
+            .with_context(|| format!("cannot write a certificate to {}", folder.display()))?;
     }
     let context = format!("cannot serve the certificate in {}", folder.display());
-    let read = move || Credentials::from_files(|name| std::fs::read_to_string(folder.join(name)).unwrap_or_default());
-    certificate.install(&read(), &state.metrics).context(context)?;
+    let read = move || {
+        Credentials::from_files(|name| {
+            std::fs::read_to_string(folder.join(name)).unwrap_or_default()
+        })
+    };
+    certificate
+        .install(&read(), &state.metrics)
+        .context(context)?;
     poll(read, move |credentials| {
         if let Err(error) = certificate.install(credentials, &state.metrics) {
             tracing::warn!(%error, "the new certificate cannot be served; the last good one stays");
@@ -61,17 +78,34 @@ pub fn serve_folder(
 
 /// The authority's key is thrown away, so trusting `ca.crt` trusts this one certificate.
 fn generate(folder: &Path, address: IpAddr) -> anyhow::Result<()> {
-    anyhow::ensure!(!folder.join("ca.crt").exists(), "it has a ca.crt but no tls.crt and tls.key; add those, or remove it");
+    anyhow::ensure!(
+        !folder.join("ca.crt").exists(),
+        "it has a ca.crt but no tls.crt and tls.key; add those, or remove it"
+    );
     let mut names = vec!["localhost".to_string(), "127.0.0.1".into(), "::1".into()];
-    names.extend(Some(address.to_string()).filter(|name| !names.contains(name) && !address.is_unspecified()));
+    if !address.is_unspecified() && !names.contains(&address.to_string()) {
+        names.push(address.to_string());
+    }
     let lifetime = Duration::minutes(825 * 24 * 60);
     let made = Credentials::default()
-        .renewed(&pki::Profile { names, lifetime, authority_lifetime: lifetime }, jiff::Timestamp::now())?
+        .renewed(
+            &pki::Profile {
+                names,
+                lifetime,
+                authority_lifetime: lifetime,
+            },
+            jiff::Timestamp::now(),
+        )?
         .unwrap_or_default();
     std::fs::create_dir_all(folder)?;
     for (name, pem) in made.files().filter(|(name, _)| *name != "ca.key") {
         let mode = if name == "tls.key" { 0o600 } else { 0o644 };
-        std::fs::OpenOptions::new().write(true).create_new(true).mode(mode).open(folder.join(name))?.write_all(pem.as_bytes())?;
+        std::fs::OpenOptions::new()
+            .write(true)
+            .create_new(true)
+            .mode(mode)
+            .open(folder.join(name))?
+            .write_all(pem.as_bytes())?;
     }
     Ok(())
 }

@@ -1,25 +1,31 @@
-//! What a gate stores for one group: who has a place, and since when it has been holding.
+//! What a gate's Lease holds for one group: the updates that it let pass, and since when it has been holding.
 //!
-//! A place is never given back. Whether it still counts is worked out from the member each time,
+//! Nothing reports that an update is over. Whether it is still in flight is worked out from the member each time,
 //! so no crash or failed request can leave the state wrong.
 
-use super::{GATE_STATE, is_healthy, member_key};
-use crate::model::{CustomObject, Duration, Fact, Kind, Name, View, Workload, WorkloadKey};
+use super::{GATE_STATE, members};
+use crate::model::{CustomObject, Duration, Kind, Name, Workload, WorkloadKey};
 use crate::policy::Gate;
+use crate::store::{Fact, View};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 /// The API server gives up on a write after 34 s, so by then an admitted request is stored or never will be.
 const LONGEST_REQUEST: Duration = Duration::seconds(35);
-/// A repeated request renews its place only once this much of that time has gone.
+/// A repeated request is recorded again only once this much of that time has gone.
 const RENEW_AFTER: Duration = Duration::seconds(5);
+/// A hold that no request has met for this long after its expiry belongs to an earlier attempt.
+const HOLD_FORGOTTEN_AFTER: Duration = Duration::minutes(60);
+/// A client that keeps trying costs a write only this often.
+const LAST_ASKED_PRECISION: Duration = Duration::minutes(5);
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct State {
+pub(super) struct GateState {
     /// By `Kind/name`.
-    pub places: BTreeMap<String, Place>,
+    #[serde(rename = "places")]
+    pub updates: BTreeMap<String, AdmittedUpdate>,
     #[serde(skip_serializing_if = "Option::is_none")]
     hold: Option<Hold>,
 }
@@ -33,81 +39,155 @@ struct Hold {
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Place {
+pub(super) struct AdmittedUpdate {
     uid: Name,
     /// The member's generation before the request. A higher one shows that the request was stored.
     from_generation: i64,
-    taken: Timestamp,
+    #[serde(rename = "taken")]
+    admitted: Timestamp,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub domain: Option<Name>,
+    /// The pod's UID, if the request was an eviction.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub evicted_pod: Option<Name>,
 }
 
-pub(super) enum Standing<'a> {
+pub(super) enum Progress<'a> {
     InFlight,
+    /// The member is updated and healthy.
     Returned(&'a Workload),
     /// It expired, its request failed, or the member is gone.
-    Void,
+    Lapsed,
 }
 
-impl Place {
+impl AdmittedUpdate {
     pub fn new(member: &Workload, domain: Option<Name>, now: Timestamp) -> Self {
-        Self { uid: member.meta.uid.clone(), from_generation: member.meta.generation, taken: now, domain }
+        Self {
+            uid: member.meta.uid.clone(),
+            from_generation: member.meta.generation,
+            admitted: now,
+            domain,
+            evicted_pod: None,
+        }
     }
 
     pub fn expiry(&self, gate: &Gate) -> Timestamp {
-        gate.place_expires_after().after(self.taken)
+        gate.place_expires_after().after(self.admitted)
     }
 
     fn may_yet_be_stored(&self, now: Timestamp) -> bool {
-        now < LONGEST_REQUEST.after(RENEW_AFTER.after(self.taken))
+        now < LONGEST_REQUEST.after(RENEW_AFTER.after(self.admitted))
     }
 
-    pub fn standing<'a>(&self, key: &str, namespace: &Name, gate: &Gate, view: &View<'a>) -> Standing<'a> {
-        let member = key.split_once('/').and_then(|(kind, name)| {
-            Some(WorkloadKey { namespace: namespace.clone(), kind: Kind::from_name(kind)?, name: name.into() })
-        });
-        let Some(member) = member.filter(|_| view.now < self.expiry(gate)) else { return Standing::Void };
-        match view.fresh_workload(member) {
-            Fact::Unknown => Standing::InFlight,
-            Fact::Known(member) if member.meta.uid == self.uid && !member.meta.is_terminating() => {
-                match member.meta.generation > self.from_generation {
-                    true if member.has_settled(None) && is_healthy(member) => Standing::Returned(member),
-                    false if !self.may_yet_be_stored(view.now) => Standing::Void,
-                    _ => Standing::InFlight,
-                }
-            }
-            _ => Standing::Void,
+    pub fn progress<'a>(
+        &self,
+        key: &str,
+        namespace: &Name,
+        gate: &Gate,
+        view: &View<'a>,
+    ) -> Progress<'a> {
+        let Some(key) = workload_key(key, namespace) else {
+            return Progress::Lapsed;
+        };
+        if view.now >= self.expiry(gate) {
+            return Progress::Lapsed;
         }
+        let member = match view.fresh_workload(key) {
+            Fact::Known(member) => member,
+            Fact::Absent => return Progress::Lapsed,
+            Fact::Unknown => return Progress::InFlight,
+        };
+        if member.meta.uid != self.uid || member.meta.is_terminating() {
+            return Progress::Lapsed;
+        }
+        if let Some(evicted) = &self.evicted_pod {
+            return self.progress_of_eviction(evicted, member, view);
+        }
+        let is_stored = member.meta.generation > self.from_generation;
+        if !is_stored && !self.may_yet_be_stored(view.now) {
+            return Progress::Lapsed;
+        }
+        if is_stored && members::is_at_rest(member) {
+            return Progress::Returned(member);
+        }
+        Progress::InFlight
+    }
+
+    /// Goes by the pods, since the member's status still counts an evicted pod for a moment.
+    fn progress_of_eviction<'a>(
+        &self,
+        evicted: &Name,
+        member: &'a Workload,
+        view: &View<'a>,
+    ) -> Progress<'a> {
+        let Some(pods) = view.pods(&member.meta.namespace, &member.selector) else {
+            return Progress::InFlight;
+        };
+        let staying = || pods.iter().filter(|pod| !pod.meta.is_terminating());
+        if staying().any(|pod| pod.meta.uid == *evicted) {
+            return if self.may_yet_be_stored(view.now) {
+                Progress::InFlight
+            } else {
+                Progress::Lapsed
+            };
+        }
+        let ready = staying().filter(|pod| pod.is_ready && member.owns(pod));
+        if ready.count() as i64 >= member.desired() && members::is_at_rest(member) {
+            return Progress::Returned(member);
+        }
+        Progress::InFlight
     }
 }
 
-impl State {
+fn workload_key(key: &str, namespace: &Name) -> Option<WorkloadKey> {
+    let (kind, name) = key.split_once('/')?;
+    Some(WorkloadKey {
+        namespace: namespace.clone(),
+        kind: Kind::from_name(kind)?,
+        name: name.into(),
+    })
+}
+
+impl GateState {
     pub fn of_lease(lease: &CustomObject) -> Self {
-        lease.meta.annotations.get(GATE_STATE).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+        let text = lease.meta.annotations.get(GATE_STATE);
+        text.and_then(|text| serde_json::from_str(text).ok())
+            .unwrap_or_default()
     }
 
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).unwrap_or_default()
     }
 
-    /// Whether the member has a place for a request that is not stored yet, as when a request is repeated.
-    pub fn is_pending(&self, member: &Workload, gate: &Gate, now: Timestamp) -> bool {
-        self.places.get(&member_key(member)).is_some_and(|place| {
-            place.uid == member.meta.uid
-                && place.from_generation == member.meta.generation
-                && place.may_yet_be_stored(now)
-                && now < place.expiry(gate)
-        })
+    /// Whether an update of the member was let pass and is not stored yet, as when a request is repeated.
+    pub fn is_pending(
+        &self,
+        member: &Workload,
+        evicted_pod: Option<&Name>,
+        gate: &Gate,
+        now: Timestamp,
+    ) -> bool {
+        self.updates
+            .get(&members::key(member))
+            .is_some_and(|update| {
+                update.uid == member.meta.uid
+                    && update.from_generation == member.meta.generation
+                    && update.evicted_pod.as_ref() == evicted_pod
+                    && update.may_yet_be_stored(now)
+                    && now < update.expiry(gate)
+            })
     }
 
-    pub fn take_place(&mut self, place: Place, member: &Workload, gate: &Gate) {
-        let key = member_key(member);
-        let is_repeat = self.is_pending(member, gate, place.taken)
-            && self.places.get(&key).is_some_and(|held| place.taken < RENEW_AFTER.after(held.taken));
-        if !is_repeat {
-            self.places.retain(|_, other| place.taken < other.expiry(gate));
-            self.places.insert(key, place);
+    pub fn record(&mut self, update: AdmittedUpdate, member: &Workload, gate: &Gate) {
+        let key = members::key(member);
+        let now = update.admitted;
+        let earlier = self.updates.get(&key);
+        let is_recent = earlier.is_some_and(|earlier| now < RENEW_AFTER.after(earlier.admitted));
+        if is_recent && self.is_pending(member, update.evicted_pod.as_ref(), gate, now) {
+            return;
         }
+        self.updates.retain(|_, other| now < other.expiry(gate));
+        self.updates.insert(key, update);
     }
 
     pub fn end_hold(&mut self) {
@@ -117,10 +197,15 @@ impl State {
     /// Starts or continues the group's hold, and says when it expires.
     pub fn continue_hold(&mut self, gate: &Gate, now: Timestamp) -> Timestamp {
         let expires_after = gate.hold_expires_after();
-        // A hold that nobody has run into for long belongs to an earlier attempt, and must not open the gate for this one.
-        let current = self.hold.filter(|hold| now < Duration::minutes(60).after(expires_after.after(hold.last_asked)));
-        let hold = self.hold.insert(current.unwrap_or(Hold { since: now, last_asked: now }));
-        if now >= Duration::minutes(5).after(hold.last_asked) {
+        // An earlier attempt's hold must not open the gate for this one.
+        self.hold.take_if(|hold| {
+            now >= HOLD_FORGOTTEN_AFTER.after(expires_after.after(hold.last_asked))
+        });
+        let hold = self.hold.get_or_insert(Hold {
+            since: now,
+            last_asked: now,
+        });
+        if now >= LAST_ASKED_PRECISION.after(hold.last_asked) {
             hold.last_asked = now;
         }
         expires_after.after(hold.since)

@@ -16,10 +16,18 @@ const GATE_STATE_V1: &str = r#"{
 #[test]
 fn the_first_history_format_opens_whole() {
     let mut world = World::new();
-    world.history.merge(NAMESPACE, serde_json::from_str(HISTORY_V1).unwrap());
-    let written: Value = world.history.records().map(|(_, key, record)| (key.as_str(), json!(record))).collect();
+    world
+        .history
+        .merge(NAMESPACE, serde_json::from_str(HISTORY_V1).unwrap());
+    let written: Value = world
+        .history
+        .records()
+        .map(|(_, key, record)| (key.as_str(), json!(record)))
+        .collect();
     assert_eq!(written, serde_json::from_str::<Value>(HISTORY_V1).unwrap());
-    world.create(&deployment("c").recreate().owned_by(&owner("w"))).says(Verdict::Warn, "single-replica-recreate");
+    world
+        .create(&deployment("c").recreate().owned_by(&owner("w")))
+        .says(Verdict::Warn, "single-replica-recreate");
 }
 
 #[test]
@@ -27,8 +35,14 @@ fn the_first_gate_format_opens_under_its_name() {
     let members = ["a", "b", "c"].map(|name| deployment(name).settled());
     let mut world = World::with(&members).policy("Gate", json!({"match": {}}));
     let lease = object("v1", "Lease", "gate").annotation(GATE_STATE, GATE_STATE_V1);
-    world.answers.insert(Lookup::GateState("keelhold-gate-e3e0a9c786b616a5".into()), whole(&lease));
+    world.answers.insert(
+        Lookup::GateState("keelhold-gate-e3e0a9c786b616a5".into()),
+        whole(&lease),
+    );
     let decision = world.update(&members[1], &members[1].clone().image(NEXT_APP));
     assert!(decision.is_denied(), "{:?}", decision.effects);
-    assert_has(&decision.says(Verdict::Deny, "gate"), "Deployment a is still in flight");
+    assert_has(
+        &decision.says(Verdict::Deny, "gate"),
+        "Deployment a is still in flight",
+    );
 }

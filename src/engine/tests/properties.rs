@@ -1,5 +1,7 @@
 //! What holds for every workload. The seed is fixed, so a failure repeats.
 
+mod advice;
+
 use super::budgets::created;
 use super::*;
 use crate::engine::Mode;
@@ -8,8 +10,13 @@ use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
 static DENY_ALL: LazyLock<Arc<PolicySet>> = LazyLock::new(|| {
-    let rules = crate::rules::RuleId::ALL.iter().filter(|rule| rule.name() != "gate").map(|rule| (rule.name(), "deny"));
-    World::new().policy("Policy", json!({"rules": rules.collect::<Value>()})).policies
+    let rules = crate::rules::RuleId::ALL
+        .iter()
+        .filter(|rule| rule.name() != "gate")
+        .map(|rule| (rule.name(), "deny"));
+    World::new()
+        .policy("Policy", json!({"rules": rules.collect::<Value>()}))
+        .policies
 });
 
 fn workloads() -> impl Strategy<Value = Object> {
@@ -32,7 +39,13 @@ fn workloads() -> impl Strategy<Value = Object> {
     let command_line = || proptest::option::of(proptest::collection::vec(words.clone(), 0..3));
     let changes: Vec<fn(Object) -> Object> = vec![
         Object::electable,
-        |shape| if shape.0["kind"] == "Deployment" { shape.recreate() } else { shape.on_delete() },
+        |shape| {
+            if shape.0["kind"] == "Deployment" {
+                shape.recreate()
+            } else {
+                shape.on_delete()
+            }
+        },
         |shape| shape.rolling(0, "50%"),
         |shape| shape.host_port(80),
         |shape| shape.anti_affinity(json!({})),
@@ -49,17 +62,35 @@ fn workloads() -> impl Strategy<Value = Object> {
             shape.pod(json!({"initContainers": [{"name": "once", "image": APP}, {"name": "side", "image": PROVISIONER, "args": ["-v"], "restartPolicy": "Always"}]}))
         },
     ];
-    let basics = (select(vec!["Deployment", "StatefulSet", "DaemonSet"]), select(vec!["a", "b", "c"]), 0..5_u32);
-    (basics, images, command_line(), command_line(), proptest::sample::subsequence(changes, 0..5)).prop_map(
-        |((kind, name, replicas), image, command, args, changes)| {
-            let base = workload(kind, name).replicas(replicas).image(image).container(json!({"command": command, "args": args}));
-            changes.into_iter().fold(base, |shape, change| change(shape))
-        },
+    let basics = (
+        select(vec!["Deployment", "StatefulSet", "DaemonSet"]),
+        select(vec!["a", "b", "c"]),
+        0..5_u32,
+    );
+    (
+        basics,
+        images,
+        command_line(),
+        command_line(),
+        proptest::sample::subsequence(changes, 0..5),
     )
+        .prop_map(|((kind, name, replicas), image, command, args, changes)| {
+            let base = workload(kind, name)
+                .replicas(replicas)
+                .image(image)
+                .container(json!({"command": command, "args": args}));
+            changes
+                .into_iter()
+                .fold(base, |shape, change| change(shape))
+        })
 }
 
 fn verdicts(decision: &Decision) -> Vec<(&'static str, Verdict)> {
-    decision.findings.iter().map(|finding| (finding.rule.name(), finding.verdict)).collect()
+    decision
+        .findings
+        .iter()
+        .map(|finding| (finding.rule.name(), finding.verdict))
+        .collect()
 }
 
 proptest! {

@@ -24,7 +24,11 @@ impl Repeater {
                 std::thread::sleep(std::time::Duration::from_millis(100));
             }
         });
-        Self { is_stopped, outcomes, thread: Some(thread) }
+        Self {
+            is_stopped,
+            outcomes,
+            thread: Some(thread),
+        }
     }
 
     pub fn finish(mut self) -> Vec<Outcome> {
@@ -47,12 +51,10 @@ impl Writer {
     pub fn start(lab: &Lab) -> Self {
         lab.apply(&deployment("written").replicas(0));
         // A client certificate, since it outlasts a rotation of the root CA, and a token does not.
-        let credentials = lab.sh("kubectl config view --raw -o json | jq -r '.users[0].user[] | @base64d'").succeeds();
         let curl = format!(
-            r#"curl -sS --fail-with-body --cacert {}/pki/root-ca.crt --cert {} -X PATCH -H 'Content-Type: application/merge-patch+json' \
+            r#"{} --fail-with-body -X PATCH \
                -d '{{"metadata": {{"labels": {{"written": "'$$'"}}}}}}' https://{GATEWAY}:6443/apis/apps/v1/namespaces/default/deployments/written"#,
-            lab.folder().display(),
-            lab.file("writer.pem", &credentials)
+            lab.curl("merge-patch+json")
         );
         lab.sh(&curl).succeeds();
         Self(Repeater::start(lab, &curl))
@@ -61,13 +63,19 @@ impl Writer {
     /// Forgets the writes so far, and waits for one that passes.
     pub fn wait_for_a_write(&self) {
         self.0.outcomes.try_iter().for_each(drop);
-        wait_until("the writer's writes pass", || self.0.outcomes.try_iter().any(|write| write.is_ok()));
+        wait_until("the writer's writes pass", || {
+            self.0.outcomes.try_iter().any(|write| write.is_ok())
+        });
     }
 
     #[track_caller]
     pub fn assert_no_write_failed(self, during: &str) {
         let writes = self.0.finish();
-        let failures: Vec<_> = writes.iter().filter(|write| !write.is_ok()).map(|write| (&write.stdout, &write.stderr)).collect();
+        let failures: Vec<_> = writes
+            .iter()
+            .filter(|write| !write.is_ok())
+            .map(|write| (&write.stdout, &write.stderr))
+            .collect();
         assert!(
             writes.len() > 1 && failures.is_empty(),
             "during {during}, of {} writes these failed: {failures:#?}",

@@ -17,16 +17,26 @@ pub struct Lab {
 
 impl Lab {
     fn named(name: &str) -> Self {
-        Self { name: format!("keelhold-{name}"), environment: OnceLock::new() }
+        let prefix = std::env::var("LAB_PREFIX").unwrap_or_else(|_| "keelhold".into());
+        Self {
+            name: format!("{prefix}-{name}"),
+            environment: OnceLock::new(),
+        }
     }
 
     /// A cluster of two nodes for one scenario, without Keelhold.
     pub fn start(name: &str) -> Self {
+        Self::with_nodes(name, 2)
+    }
+
+    pub fn with_nodes(name: &str, nodes: u8) -> Self {
         // Clusters that start at once starve each other of CPU.
         static STARTING: Mutex<()> = Mutex::new(());
-        let _turn = STARTING.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let _turn = STARTING
+            .lock()
+            .unwrap_or_else(|poisoned| poisoned.into_inner());
         let lab = Self::named(name);
-        lab.control(&["up", "2"]);
+        lab.control(&["up", &nodes.to_string()]);
         lab.control(&["image", "lab.invalid/keelhold:1", super::KEELHOLD]);
         lab.add_crds("crds.yaml");
         lab
@@ -65,7 +75,11 @@ impl Lab {
 
     /// Loads one of the lab's programs as the image `lab.invalid/NAME:1`.
     pub fn load_program(&self, name: &str, program: &str) {
-        self.control(&["image", &format!("lab.invalid/{name}:1"), &self.folder().join("bin").join(program).to_string_lossy()]);
+        self.control(&[
+            "image",
+            &format!("lab.invalid/{name}:1"),
+            &self.folder().join("bin").join(program).to_string_lossy(),
+        ]);
     }
 
     pub fn folder(&self) -> PathBuf {
@@ -84,8 +98,16 @@ impl Lab {
     pub fn command(&self, script: &str) -> Command {
         // `lab run` costs more than most commands do, so it runs only once, to show its environment.
         let environment = self.environment.get_or_init(|| {
-            let path = format!("{}:{}", Path::new(super::KEELHOLD).parent().unwrap().display(), std::env::var("PATH").unwrap());
-            let variables = run(self.script().env("PATH", path).args(["run", "env", "-0"]), b"").stdout;
+            let path = format!(
+                "{}:{}",
+                Path::new(super::KEELHOLD).parent().unwrap().display(),
+                std::env::var("PATH").unwrap()
+            );
+            let variables = run(
+                self.script().env("PATH", path).args(["run", "env", "-0"]),
+                b"",
+            )
+            .stdout;
             variables
                 .split('\0')
                 .filter_map(|line| line.split_once('='))
@@ -93,14 +115,21 @@ impl Lab {
                 .collect()
         });
         let mut command = Command::new("nsenter");
-        command.arg(format!("--net=/run/netns/{}-cp", self.name)).args(["sh", "-c", script]);
+        command
+            .arg(format!("--net=/run/netns/{}-cp", self.name))
+            .args(["sh", "-c", script]);
         command.env_clear().envs(environment.iter().cloned());
         command
     }
 
     /// Starts a program that runs until the result is dropped.
     pub fn spawn(&self, script: &str) -> Background {
-        Background(self.command(&format!("exec {script}")).stdout(Stdio::piped()).spawn().unwrap())
+        Background(
+            self.command(&format!("exec {script}"))
+                .stdout(Stdio::piped())
+                .spawn()
+                .unwrap(),
+        )
     }
 
     pub fn sh(&self, script: &str) -> Outcome {
@@ -111,34 +140,58 @@ impl Lab {
         run(&mut self.command(script), input.as_bytes())
     }
 
+    /// Runs the script again when an object changed between its read and its write, as under `kubectl replace`.
+    pub fn pipe_until_no_conflict(&self, input: &str, script: &str) -> Outcome {
+        wait_for("no other write comes between", || {
+            Some(self.pipe(input, script))
+                .filter(|outcome| !outcome.stderr.contains("the object has been modified"))
+        })
+    }
+
     pub fn apply(&self, object: &Object) {
-        self.pipe(&object.to_string(), "kubectl apply -f -").succeeds();
+        self.pipe(&object.to_string(), "kubectl apply -f -")
+            .succeeds();
     }
 
     /// Applies one of the fixtures, and waits until its types are served.
     pub fn add_crds(&self, fixture: &str) {
-        self.sh(&format!("kubectl apply -f tests/cluster/fixtures/{fixture}")).succeeds();
+        self.sh(&format!(
+            "kubectl apply -f tests/cluster/fixtures/{fixture}"
+        ))
+        .succeeds();
         // `kubectl wait` fails on a definition that has no conditions yet.
         let established = r#"all(.items[]; any(.status.conditions[]?; .type == "Established" and .status == "True"))"#;
         wait_until("the types are served", || {
-            self.sh(&format!("kubectl get crd -o json | jq '{established}'")).stdout == "true\n"
+            self.sh(&format!("kubectl get crd -o json | jq '{established}'"))
+                .stdout
+                == "true\n"
         });
     }
 
     pub fn namespace(&self, name: &str) -> Namespace<'_> {
-        self.sh(&format!("kubectl create namespace {name}")).succeeds();
-        let namespace = Namespace { lab: self, name: name.into() };
-        wait_until("the namespace has its service account", || namespace.exists("serviceaccount/default"));
+        self.sh(&format!("kubectl create namespace {name}"))
+            .succeeds();
+        let namespace = Namespace {
+            lab: self,
+            name: name.into(),
+        };
+        wait_until("the namespace has its service account", || {
+            namespace.exists("serviceaccount/default")
+        });
         namespace
     }
 
     pub fn own_namespace(&self) -> Namespace<'_> {
-        Namespace { lab: self, name: "keelhold".into() }
+        Namespace {
+            lab: self,
+            name: "keelhold".into(),
+        }
     }
 
     /// Installs or upgrades Keelhold, and returns the chart's notes.
     pub fn install(&self, values: &str) -> String {
-        self.install_with("helm", "charts/keelhold", values).succeeds()
+        self.install_with("helm", "charts/keelhold", values)
+            .succeeds()
     }
 
     pub fn install_with(&self, helm: &str, chart: &str, values: &str) -> Outcome {
@@ -148,60 +201,103 @@ impl Lab {
 
     /// The webhook's pods that are not being deleted.
     pub fn keelhold_pods(&self) -> Vec<Value> {
-        let pods = self.sh(&format!("kubectl get pods {WEBHOOK_PODS} -o json")).exits_with(0).json();
-        pods["items"].as_array().unwrap().iter().filter(|pod| pod["metadata"]["deletionTimestamp"].is_null()).cloned().collect()
+        let pods = self
+            .sh(&format!("kubectl get pods {WEBHOOK_PODS} -o json"))
+            .exits_with(0)
+            .json();
+        pods["items"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|pod| pod["metadata"]["deletionTimestamp"].is_null())
+            .cloned()
+            .collect()
     }
 
     pub fn keelhold_log(&self) -> String {
-        self.sh(&format!("kubectl logs {WEBHOOK_PODS} --tail -1")).succeeds()
+        self.sh(&format!("kubectl logs {WEBHOOK_PODS} --tail -1"))
+            .succeeds()
     }
 
     /// A path of the admin port, from each replica. One that does not answer gives "".
     pub fn admin(&self, path: &str) -> Vec<String> {
         let get = |pod: &Value| {
-            self.sh(&format!("curl -s -m 5 http://{}:9090{path}", pod["status"]["podIP"].as_str().unwrap_or("127.0.0.1"))).stdout
+            self.sh(&format!(
+                "curl -s -m 5 http://{}:9090{path}",
+                pod["status"]["podIP"].as_str().unwrap_or("127.0.0.1")
+            ))
+            .stdout
         };
         self.keelhold_pods().iter().map(get).collect()
     }
 
-    /// A metric, summed over the replicas.
+    /// A metric, summed over the replicas. It is NaN if one does not answer, or if none has it.
     pub fn metric(&self, name: &str, labels: &[&str]) -> f64 {
-        metric(&self.admin("/metrics").concat(), name, labels)
+        let pages = self.admin("/metrics");
+        if pages.iter().any(String::is_empty) {
+            return f64::NAN;
+        }
+        metric(&pages.concat(), name, labels)
     }
 
     pub fn leader(&self) -> Value {
         wait_for("a replica leads", || {
-            let holder = self.sh("kubectl get lease keelhold -n keelhold -o jsonpath={.spec.holderIdentity}").stdout;
-            self.keelhold_pods().into_iter().find(|pod| holder.split('_').next() == pod["metadata"]["name"].as_str())
+            let holder = self
+                .sh("kubectl get lease keelhold -n keelhold -o jsonpath={.spec.holderIdentity}")
+                .stdout;
+            self.keelhold_pods()
+                .into_iter()
+                .find(|pod| holder.split('_').next() == pod["metadata"]["name"].as_str())
         })
     }
 
     /// Sends SIGKILL to a pod's container.
     pub fn kill(&self, pod: &Value) {
-        let container =
-            pod["status"]["containerStatuses"][0]["containerID"].as_str().unwrap().trim_start_matches("containerd://");
-        let socket = self.folder().join(pod["spec"]["nodeName"].as_str().unwrap()).join("containerd.sock");
-        self.sh(&format!("ctr --address {} --namespace k8s.io tasks kill --signal SIGKILL {container}", socket.display()))
-            .succeeds();
+        let container = pod["status"]["containerStatuses"][0]["containerID"]
+            .as_str()
+            .unwrap()
+            .trim_start_matches("containerd://");
+        let socket = self
+            .folder()
+            .join(pod["spec"]["nodeName"].as_str().unwrap())
+            .join("containerd.sock");
+        self.sh(&format!(
+            "ctr --address {} --namespace k8s.io tasks kill --signal SIGKILL {container}",
+            socket.display()
+        ))
+        .succeeds();
     }
 
     pub fn stop_keelhold(&self) {
-        self.sh("kubectl scale deployment keelhold -n keelhold --replicas 0").succeeds();
+        self.sh("kubectl scale deployment keelhold -n keelhold --replicas 0")
+            .succeeds();
         wait_until("Keelhold's pods are gone", || {
-            self.sh(&format!("kubectl get pods {WEBHOOK_PODS} -o name")).succeeds().is_empty()
+            self.sh(&format!("kubectl get pods {WEBHOOK_PODS} -o name"))
+                .succeeds()
+                .is_empty()
         });
     }
 
     pub fn start_keelhold(&self) {
-        self.sh("kubectl scale deployment keelhold -n keelhold --replicas 2").succeeds();
-        self.own_namespace().wait_for_rollout("deployment/keelhold");
+        self.sh("kubectl scale deployment keelhold -n keelhold --replicas 2")
+            .succeeds();
+        let own = self.own_namespace();
+        own.wait_for_rollout("deployment/keelhold");
+        // Another controller tells the API server where the pods are.
+        wait_until("the Service has a ready endpoint", || {
+            own.kubectl("get endpointslices -l kubernetes.io/service-name=keelhold -o jsonpath={..conditions.ready}")
+                .succeeds()
+                .contains("true")
+        });
     }
 
     /// Waits until the API server's requests are judged, and the cause of a denial is the rule.
     pub fn wait_until_judging(&self) {
         let offender = super::deployment("canary").recreate().to_string();
         wait_until("requests are judged", || {
-            self.pipe(&offender, "kubectl create --dry-run=server -f -").stderr.contains("[single-replica-recreate]")
+            self.pipe(&offender, "kubectl create --dry-run=server -f -")
+                .stderr
+                .contains("[single-replica-recreate]")
         });
     }
 }
@@ -209,7 +305,9 @@ impl Lab {
 impl Drop for Lab {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            let state = self.sh(&format!("kubectl get pods -A -o wide; kubectl logs {WEBHOOK_PODS} --tail 25"));
+            let state = self.sh(&format!(
+                "kubectl get pods -A -o wide; kubectl logs {WEBHOOK_PODS} --tail 25"
+            ));
             eprintln!("{}", state.stdout);
         }
         self.script().arg("down").status().ok();

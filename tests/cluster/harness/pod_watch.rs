@@ -23,7 +23,9 @@ struct Seen {
 }
 
 fn metadata<'a>(object: &'a Value, field: &str) -> &'a str {
-    object["metadata"][field].as_str().unwrap_or_else(|| panic!("no {field} in {object}"))
+    object["metadata"][field]
+        .as_str()
+        .unwrap_or_else(|| panic!("no {field} in {object}"))
 }
 
 fn is_serving(pod: &Value) -> bool {
@@ -34,41 +36,71 @@ fn is_serving(pod: &Value) -> bool {
 
 impl Seen {
     fn new(label: &'static str, pods: &[Value]) -> Self {
-        let pods = pods.iter().map(|pod| (metadata(pod, "uid").into(), pod.clone())).collect();
-        let mut seen = Self { label, pods, fewest_serving: BTreeMap::new() };
-        let groups = seen.pods.values().filter_map(|pod| pod["metadata"]["labels"][label].as_str());
-        seen.fewest_serving = groups.map(|group| (group.into(), seen.serving(group))).collect();
+        let pods = pods
+            .iter()
+            .map(|pod| (metadata(pod, "uid").into(), pod.clone()))
+            .collect();
+        let mut seen = Self {
+            label,
+            pods,
+            fewest_serving: BTreeMap::new(),
+        };
+        let groups = seen
+            .pods
+            .values()
+            .filter_map(|pod| pod["metadata"]["labels"][label].as_str());
+        seen.fewest_serving = groups
+            .map(|group| (group.into(), seen.serving(group)))
+            .collect();
         seen
     }
 
     fn serving(&self, group: &str) -> usize {
-        self.pods.values().filter(|pod| pod["metadata"]["labels"][self.label] == group && is_serving(pod)).count()
+        self.pods
+            .values()
+            .filter(|pod| pod["metadata"]["labels"][self.label] == group && is_serving(pod))
+            .count()
     }
 
     fn record(&mut self, event: &Value) {
         let pod = &event["object"];
         match event["type"].as_str() {
-            Some("ADDED" | "MODIFIED") => self.pods.insert(metadata(pod, "uid").into(), pod.clone()),
+            Some("ADDED" | "MODIFIED") => {
+                self.pods.insert(metadata(pod, "uid").into(), pod.clone())
+            }
             Some("DELETED") => self.pods.remove(metadata(pod, "uid")),
             Some("BOOKMARK") => return,
             _ => panic!("the watch may have missed a change: {event}"),
         };
-        let group = pod["metadata"]["labels"][self.label].as_str().unwrap_or_default();
+        let group = pod["metadata"]["labels"][self.label]
+            .as_str()
+            .unwrap_or_default();
         let serving = self.serving(group);
-        self.fewest_serving.entry(group.into()).and_modify(|fewest| *fewest = serving.min(*fewest));
+        self.fewest_serving
+            .entry(group.into())
+            .and_modify(|fewest| *fewest = serving.min(*fewest));
     }
 
     fn knows(&self, pod: &Value) -> bool {
         let version = |pod| metadata(pod, "resourceVersion").parse::<u64>().unwrap();
-        self.pods.get(metadata(pod, "uid")).is_some_and(|known| version(known) >= version(pod))
+        self.pods
+            .get(metadata(pod, "uid"))
+            .is_some_and(|known| version(known) >= version(pod))
     }
 }
 
 /// The API server may end a watch at any time, so the next one resumes from the last version seen.
 fn follow(mut watch: Command, mut version: String, seen: &Weak<Mutex<Seen>>) {
     while seen.strong_count() > 0 {
-        let mut kubectl = Background(watch.env("VERSION", &version).stdout(Stdio::piped()).spawn().unwrap());
-        let events = serde_json::Deserializer::from_reader(BufReader::new(kubectl.0.stdout.take().unwrap()));
+        let mut kubectl = Background(
+            watch
+                .env("VERSION", &version)
+                .stdout(Stdio::piped())
+                .spawn()
+                .unwrap(),
+        );
+        let events =
+            serde_json::Deserializer::from_reader(BufReader::new(kubectl.0.stdout.take().unwrap()));
         for event in events.into_iter::<Value>().map_while(Result::ok) {
             let Some(seen) = seen.upgrade() else { return };
             seen.lock().unwrap().record(&event);
@@ -82,11 +114,26 @@ impl PodWatch {
     pub fn start(namespace: &Namespace, label: &'static str) -> Self {
         // A watch that names no version waits for the API server's cache, and fails if that lags by 3 s.
         let path = format!("/api/v1/namespaces/{}/pods", namespace.name);
-        let listed = namespace.lab.sh(&format!("kubectl get --raw {path}")).exits_with(0).json();
-        let seen = Arc::new(Mutex::new(Seen::new(label, listed["items"].as_array().unwrap())));
-        let watch = namespace.lab.command(&format!(r#"exec kubectl get --raw "{path}?{WATCH}&resourceVersion=$VERSION""#));
-        let (version, shared) = (metadata(&listed, "resourceVersion").into(), Arc::downgrade(&seen));
-        Self { seen, follower: std::thread::spawn(move || follow(watch, version, &shared)) }
+        let listed = namespace
+            .lab
+            .sh(&format!("kubectl get --raw {path}"))
+            .exits_with(0)
+            .json();
+        let seen = Arc::new(Mutex::new(Seen::new(
+            label,
+            listed["items"].as_array().unwrap(),
+        )));
+        let watch = namespace.lab.command(&format!(
+            r#"exec kubectl get --raw "{path}?{WATCH}&resourceVersion=$VERSION""#
+        ));
+        let (version, shared) = (
+            metadata(&listed, "resourceVersion").into(),
+            Arc::downgrade(&seen),
+        );
+        Self {
+            seen,
+            follower: std::thread::spawn(move || follow(watch, version, &shared)),
+        }
     }
 
     /// The fewest pods of each group that were ever Ready and not terminating at once.
@@ -94,7 +141,7 @@ impl PodWatch {
         wait_until("the watch has caught up", || {
             assert!(!self.follower.is_finished(), "the watch has failed");
             let (listed, seen) = (namespace.items("pods"), self.seen.lock().unwrap());
-            listed.iter().all(|pod| seen.knows(pod))
+            listed.len() == seen.pods.len() && listed.iter().all(|pod| seen.knows(pod))
         });
         self.seen.lock().unwrap().fewest_serving.clone()
     }

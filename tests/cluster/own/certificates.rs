@@ -7,7 +7,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 const HOST: &str = "keelhold.keelhold.svc";
 
 fn stored(lab: &Lab, secret: &str, file: &str) -> String {
-    lab.sh(&format!("kubectl get secret {secret} -n keelhold -o json | jq -r '.data[\"{file}\"]' | base64 -d")).stdout
+    lab.sh(&format!(
+        "kubectl get secret {secret} -n keelhold -o json | jq -r '.data[\"{file}\"]' | base64 -d"
+    ))
+    .stdout
 }
 
 fn published(lab: &Lab) -> String {
@@ -29,7 +32,11 @@ fn all_serve(lab: &Lab, authority: &str) -> bool {
 }
 
 fn assert_no_restart(lab: &Lab) {
-    assert!(lab.keelhold_pods().iter().all(|pod| pod["status"]["containerStatuses"][0]["restartCount"] == 0));
+    assert!(
+        lab.keelhold_pods()
+            .iter()
+            .all(|pod| pod["status"]["containerStatuses"][0]["restartCount"] == 0)
+    );
 }
 
 #[test]
@@ -40,14 +47,19 @@ fn its_own_certificates_rotate_and_recover_without_a_failed_write() {
     let own = |file| stored(&lab, "keelhold-tls", file);
     let (leaf, authority) = (own("tls.crt"), own("ca.crt"));
     wait_until("the leaf is renewed", || own("tls.crt") != leaf);
-    wait_until("the authority is replaced and served", || own("ca.crt") != authority && all_serve(&lab, &own("ca.crt")));
+    wait_until("the authority is replaced and served", || {
+        own("ca.crt") != authority && all_serve(&lab, &own("ca.crt"))
+    });
     assert_has(&published(&lab), &[authority.trim(), own("ca.crt").trim()]);
 
     // New pods bring new connections, which are the ones that a wrong certificate would fail.
     lab.install("--set failurePolicy=Fail");
     let authority = own("ca.crt");
-    lab.sh("kubectl delete secret keelhold-tls -n keelhold").succeeds();
-    wait_until("a new authority is served", || own("ca.crt") != authority && all_serve(&lab, &own("ca.crt")));
+    lab.sh("kubectl delete secret keelhold-tls -n keelhold")
+        .succeeds();
+    wait_until("a new authority is served", || {
+        own("ca.crt") != authority && all_serve(&lab, &own("ca.crt"))
+    });
     writer.assert_no_write_failed("rotations");
     assert_no_restart(&lab);
 
@@ -56,7 +68,9 @@ fn its_own_certificates_rotate_and_recover_without_a_failed_write() {
     lab.sh(r#"kubectl patch secret keelhold-tls -n keelhold -p '{"stringData": {"ca.key": "damaged"}}'"#).succeeds();
     lab.start_keelhold();
     lab.wait_until_judging();
-    wait_until("the old authorities are dropped", || published(&lab) == own("ca.crt").trim());
+    wait_until("the old authorities are dropped", || {
+        published(&lab) == own("ca.crt").trim()
+    });
 }
 
 fn put_secret(lab: &Lab, name: &str, authority: &Authority) -> String {
@@ -77,9 +91,17 @@ fn a_users_secret_and_cert_managers_are_reloaded_and_never_written() {
     let second = put_secret(&lab, "mine", &Authority::new("second"));
     let version = own.get("secret/mine")["metadata"]["resourceVersion"].clone();
     wait_until("the new certificate is served", || all_serve(&lab, &second));
-    assert_eq!(own.get("secret/mine")["metadata"]["resourceVersion"], version);
-    own.kubectl(r#"patch secret mine -p '{"stringData": {"tls.key": "damaged"}}'"#).succeeds();
-    own.wait_for_event("keelhold-policies", "Degraded", "The Secret mine cannot be served");
+    assert_eq!(
+        own.get("secret/mine")["metadata"]["resourceVersion"],
+        version
+    );
+    own.kubectl(r#"patch secret mine -p '{"stringData": {"tls.key": "damaged"}}'"#)
+        .succeeds();
+    own.wait_for_event(
+        "keelhold-policies",
+        "Degraded",
+        "The Secret mine cannot be served",
+    );
     assert!(all_serve(&lab, &second));
     writer.assert_no_write_failed("a change of the user's CA");
     assert_no_restart(&lab);
@@ -91,18 +113,29 @@ fn a_users_secret_and_cert_managers_are_reloaded_and_never_written() {
     lab.install("--set failurePolicy=Fail,tls.source=certManager --wait=hookOnly");
     let certificate = own.get("certificate/keelhold")["spec"].clone();
     assert_eq!(certificate["dnsNames"], json!([HOST]));
-    let (secret, authority) = (certificate["secretName"].as_str().unwrap(), Authority::new("issuer"));
+    let (secret, authority) = (
+        certificate["secretName"].as_str().unwrap(),
+        Authority::new("issuer"),
+    );
     let bundle = BASE64_STANDARD.encode(put_secret(&lab, secret, &authority));
-    for kind in ["validatingwebhookconfiguration/keelhold", "mutatingwebhookconfiguration/keelhold"] {
-        assert_eq!(own.get(kind)["metadata"]["annotations"]["cert-manager.io/inject-ca-from"], "keelhold/keelhold");
-        lab.sh(&format!(
+    for kind in [
+        "validatingwebhookconfiguration/keelhold",
+        "mutatingwebhookconfiguration/keelhold",
+    ] {
+        assert_eq!(
+            own.get(kind)["metadata"]["annotations"]["cert-manager.io/inject-ca-from"],
+            "keelhold/keelhold"
+        );
+        let inject = format!(
             "kubectl get {kind} -o json | jq '.webhooks[].clientConfig.caBundle = \"{bundle}\"' | kubectl replace -f -"
-        ))
-        .succeeds();
+        );
+        lab.pipe_until_no_conflict("", &inject).succeeds();
     }
     own.wait_for_rollout("deployment/keelhold");
     lab.wait_until_judging();
     put_secret(&lab, secret, &authority);
-    wait_until("both replicas load the renewal", || lab.keelhold_log().matches("certificate loaded").count() == 4);
+    wait_until("both replicas load the renewal", || {
+        lab.keelhold_log().matches("certificate loaded").count() == 4
+    });
     assert_no_restart(&lab);
 }

@@ -17,7 +17,10 @@ fn no_write_fails_during_an_upgrade_a_rollback_or_a_drain() {
         let writer = Writer::start(&lab);
         lab.sh(step).succeeds();
         wait_until("the old pods are gone", || {
-            lab.own_namespace().names("pods -l app.kubernetes.io/component=webhook").len() == 2
+            lab.own_namespace()
+                .names("pods -l app.kubernetes.io/component=webhook")
+                .len()
+                == 2
         });
         lab.own_namespace().wait_for_rollout("deployment/keelhold");
         writer.assert_no_write_failed(step);
@@ -36,9 +39,18 @@ impl Tenant<'_> {
         self.writer.wait_for_a_write();
         self.ns.lab.wait_until_judging();
         let name = format!("pair-{}", self.uids.len());
-        wait_until("a write passes", || self.ns.apply(&deployment(&name).replicas(2)).is_ok());
-        wait_until("it has its budget", || self.ns.generated_budgets().len() > self.uids.len());
-        let uids: Vec<Value> = self.ns.items("pdb").iter().map(|budget| budget["metadata"]["uid"].clone()).collect();
+        wait_until("a write passes", || {
+            self.ns.apply(&deployment(&name).replicas(2)).is_ok()
+        });
+        wait_until("it has its budget", || {
+            self.ns.generated_budgets().len() > self.uids.len()
+        });
+        let uids: Vec<Value> = self
+            .ns
+            .items("pdb")
+            .iter()
+            .map(|budget| budget["metadata"]["uid"].clone())
+            .collect();
         assert_eq!(uids[..uids.len() - 1], self.uids);
         self.uids = uids;
     }
@@ -48,14 +60,21 @@ impl Tenant<'_> {
 fn it_recovers_by_itself_from_kills_restarts_and_a_lost_node() {
     let lab = Lab::start("faults");
     lab.install("--set failurePolicy=Fail");
-    let mut tenant = Tenant { ns: lab.namespace("team"), writer: Writer::start(&lab), uids: Vec::new() };
+    let mut tenant = Tenant {
+        ns: lab.namespace("team"),
+        writer: Writer::start(&lab),
+        uids: Vec::new(),
+    };
     tenant.assert_recovery();
 
     lab.kill(&lab.leader());
     tenant.assert_recovery();
     lab.control(&["restart", "apiserver"]);
     tenant.assert_recovery();
-    let node = lab.leader()["spec"]["nodeName"].as_str().unwrap().to_string();
+    let node = lab.leader()["spec"]["nodeName"]
+        .as_str()
+        .unwrap()
+        .to_string();
     lab.control(&["cut", &node]);
     tenant.assert_recovery();
     lab.control(&["mend", &node]);
@@ -74,21 +93,37 @@ fn with_every_replica_down_it_can_be_started_or_switched_off() {
     doomed.run(&[deployment("app")]);
     let writer = Writer::start(&lab);
     lab.stop_keelhold();
-    assert_has(&ns.apply(&deployment("other")).exits_with(1).stderr, &["failed calling webhook"]);
+    assert_has(
+        &ns.apply(&deployment("other")).exits_with(1).stderr,
+        &["failed calling webhook"],
+    );
     ns.kubectl("scale deployment/app --replicas 2").succeeds();
-    lab.sh("kubectl delete namespace doomed --timeout 3m").succeeds();
+    lab.sh("kubectl delete namespace doomed --timeout 3m")
+        .succeeds();
     lab.start_keelhold();
     lab.wait_until_judging();
     writer.wait_for_a_write();
 
     // The cluster's root CA and token key change under the running pods.
-    let pods = lab.own_namespace().names("pods -l app.kubernetes.io/component=webhook");
+    let pods = lab
+        .own_namespace()
+        .names("pods -l app.kubernetes.io/component=webhook");
     lab.control(&["rotate-ca"]);
     writer.wait_for_a_write();
-    wait_until("a write passes", || ns.apply(&deployment("pair").replicas(2)).is_ok());
+    wait_until("a write passes", || {
+        ns.apply(&deployment("pair").replicas(2)).is_ok()
+    });
     ns.wait_for_budgets(&["app-deployment-keelhold", "pair-deployment-keelhold"]);
-    assert_eq!(lab.own_namespace().names("pods -l app.kubernetes.io/component=webhook"), pods);
-    assert!(lab.keelhold_pods().iter().all(|pod| pod["status"]["containerStatuses"][0]["restartCount"] == 0));
+    assert_eq!(
+        lab.own_namespace()
+            .names("pods -l app.kubernetes.io/component=webhook"),
+        pods
+    );
+    assert!(
+        lab.keelhold_pods()
+            .iter()
+            .all(|pod| pod["status"]["containerStatuses"][0]["restartCount"] == 0)
+    );
 
     lab.stop_keelhold();
     let switch_off = include_str!("../../../docs/operations.md")

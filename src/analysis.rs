@@ -1,0 +1,25 @@
+//! What is true of a workload, whatever the policies make of it.
+//!
+//! A [`Subject`] is a workload together with the facts that several rules need: whether it is a
+//! controller, how each container elects a leader ([`Program`]), and whether two of its pods may
+//! overlap. [`Constraints`] says where its pods fit, and [`underway`] whether it is rolling out.
+
+mod election;
+mod overlap;
+mod placement;
+mod rivals;
+mod role;
+mod subject;
+mod underway;
+
+pub use election::{Election, Program};
+pub use overlap::SecondPod;
+pub use placement::{
+    Constraints, HOSTNAME, Mount, NodeId, NodeState, Obstacle, Scheduler, Shape, ShapeId,
+    has_room_for_replacement, limit_range_refusal, quota_against_surge, quota_charge,
+    quota_refusal, revision_label, room_for, room_without, selects_own_pods, spreads_own_pods,
+    with_defaults,
+};
+pub use role::{CREATE_POD, ControllerReason, Interception, Served, intercepts};
+pub use subject::{Coverage, Subject};
+pub use underway::underway;

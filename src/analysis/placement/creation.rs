@@ -1,0 +1,216 @@
+//! What the API server does to a pod before the scheduler sees it: LimitRanges and quotas.
+
+use crate::model::{
+    Demand, Limit, LimitRange, PodTemplate, Quantity, Quota, QuotaScope, Requirements, Resources,
+};
+
+/// Why a pod cannot be created or placed, and the smallest change that would let it be.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Obstacle {
+    pub cause: String,
+    pub help: String,
+}
+
+/// The demand with its gaps filled: a request from the container's own limit, then from LimitRanges.
+pub fn with_defaults(demand: &Demand, ranges: &[&LimitRange]) -> Demand {
+    let mut demand = demand.clone();
+    for container in &mut demand.containers {
+        let Requirements { requests, limits } = &mut container.resources;
+        requests.fill_from(limits);
+        for limit in ranges.iter().flat_map(|range| &range.limits) {
+            if limit.r#type == "Container" {
+                limits.fill_from(&limit.default);
+                requests.fill_from(&limit.default_request);
+            }
+        }
+    }
+    demand
+}
+
+/// Why the LimitRanges refuse a pod whose defaults are filled in.
+pub fn limit_range_refusal(demand: &Demand, ranges: &[&LimitRange]) -> Option<Obstacle> {
+    for range in ranges {
+        let refusal = |who: &str, fault: String| Obstacle {
+            cause: format!("LimitRange {} refuses its pods: {who} {fault}", range.name),
+            help: format!(
+                "Bring its resources within LimitRange {}, or widen that",
+                range.name
+            ),
+        };
+        for limit in &range.limits {
+            if limit.r#type == "Pod" {
+                let total = Requirements {
+                    requests: demand.requests(),
+                    limits: demand.limits(),
+                };
+                if let Some(fault) = out_of_bounds(&total, limit) {
+                    return Some(refusal("the pod", fault));
+                }
+            } else if limit.r#type == "Container" {
+                for container in &demand.containers {
+                    if let Some(fault) = out_of_bounds(&container.resources, limit) {
+                        return Some(refusal(&format!("container {}", container.name), fault));
+                    }
+                }
+            }
+        }
+    }
+    None
+}
+
+fn out_of_bounds(
+    Requirements { requests, limits }: &Requirements,
+    limit: &Limit,
+) -> Option<String> {
+    for (resource, min) in limit.min.iter() {
+        let request = requests.amount(resource);
+        if request < min {
+            let (request, min) = (request.text(resource), min.text(resource));
+            return Some(format!(
+                "requests {request} of {resource}, and the least is {min}"
+            ));
+        }
+    }
+    for (resource, max) in limit.max.iter() {
+        let Some(stated) = limits.get(resource) else {
+            return Some(format!("has no limit on {resource}"));
+        };
+        let largest = stated.max(requests.amount(resource));
+        if largest > max {
+            let (largest, max) = (largest.text(resource), max.text(resource));
+            return Some(format!(
+                "asks for {largest} of {resource}, and the most is {max}"
+            ));
+        }
+    }
+    for (resource, ratio) in limit.max_limit_request_ratio.iter() {
+        let (request, stated) = (requests.amount(resource), limits.amount(resource));
+        let allowed = i128::from(request.0) * i128::from(ratio.0);
+        if stated.0 == 0 || i128::from(stated.0) * 1000 > allowed {
+            return Some(format!(
+                "needs a limit on {resource} of at most {} times its request",
+                ratio.0 as f64 / 1000.0
+            ));
+        }
+    }
+    let (resource, default) = limit
+        .default
+        .iter()
+        .find(|(resource, _)| requests.amount(resource) > limits.amount(resource))?;
+    Some(format!(
+        "requests {} of {resource}, which is over the default limit of {}",
+        requests.amount(resource).text(resource),
+        default.text(resource)
+    ))
+}
+
+/// What one pod adds to a quota's use. `None` if it is outside the quota's scopes.
+pub fn quota_charge(quota: &Quota, pod: &PodTemplate, demand: &Demand) -> Option<Resources> {
+    if !quota
+        .scopes
+        .iter()
+        .all(|scope| is_in_scope(scope, pod, demand))
+    {
+        return None;
+    }
+    let (requests, limits) = (demand.requests(), demand.limits());
+    let mut charge = Resources::default();
+    for (name, _) in quota.hard.iter() {
+        let quantity = match name.split_once('.') {
+            _ if matches!(name, "pods" | "count/pods") => Quantity::ONE,
+            Some(("limits", resource)) => limits.amount(resource),
+            Some(("requests", resource)) => requests.amount(resource),
+            _ => requests.amount(name),
+        };
+        if quantity.0 > 0 {
+            charge.set(name, quantity);
+        }
+    }
+    Some(charge)
+}
+
+fn is_in_scope(scope: &QuotaScope, pod: &PodTemplate, demand: &Demand) -> bool {
+    let placement = &pod.placement;
+    match scope.name.as_str() {
+        "Terminating" => placement.has_deadline,
+        "NotTerminating" => !placement.has_deadline,
+        "BestEffort" => demand.is_best_effort(),
+        "NotBestEffort" => !demand.is_best_effort(),
+        "PriorityClass" => {
+            let class = Some(placement.priority_class.as_str()).filter(|class| !class.is_empty());
+            match &scope.classes {
+                Some(classes) => classes.accepts(class),
+                None => class.is_some(),
+            }
+        }
+        "CrossNamespacePodAffinity" => placement
+            .affinity
+            .iter()
+            .chain(&placement.anti_affinity)
+            .chain(&placement.preferred_anti_affinity)
+            .any(|term| term.namespace_selector.is_some() || !term.namespaces.is_empty()),
+        _ => false,
+    }
+}
+
+/// Why a quota of which `used` is taken refuses a pod that is in its scopes.
+pub fn quota_refusal(
+    quota: &Quota,
+    used: &Resources,
+    demand: &Demand,
+    charge: &Resources,
+) -> Option<Obstacle> {
+    if let Some(obstacle) = unstated_value(quota, demand) {
+        return Some(obstacle);
+    }
+    let (resource, needed) = charge
+        .iter()
+        .find(|(name, needed)| used.amount(name).plus(*needed) > quota.hard.amount(name))?;
+    let text = |quantity: Quantity| quantity.text(resource);
+    Some(Obstacle {
+        cause: format!(
+            "ResourceQuota {} has {} of its {} {resource} in use, and a new pod needs {}",
+            quota.name,
+            text(used.amount(resource)),
+            text(quota.hard.amount(resource)),
+            text(needed)
+        ),
+        help: format!(
+            "Raise {resource} in ResourceQuota {} to {}",
+            quota.name,
+            text(used.amount(resource).plus(needed))
+        ),
+    })
+}
+
+/// A quota on CPU or memory makes every container state that value.
+fn unstated_value(quota: &Quota, demand: &Demand) -> Option<Obstacle> {
+    if demand.pod_level.is_some() {
+        return None;
+    }
+    for (name, _) in quota.hard.iter() {
+        let (part, resource) = name.split_once('.').unwrap_or(("requests", name));
+        if !matches!(resource, "cpu" | "memory") {
+            continue;
+        }
+        for container in &demand.containers {
+            let stated = match part {
+                "limits" => &container.resources.limits,
+                _ => &container.resources.requests,
+            };
+            if stated.get(resource).is_none() && !stated.is_incomplete {
+                return Some(Obstacle {
+                    cause: format!(
+                        "ResourceQuota {} counts {name}, which container {} does not state",
+                        quota.name, container.name
+                    ),
+                    help: format!(
+                        "Set resources.{part}.{resource} in container {}",
+                        container.name
+                    ),
+                });
+            }
+        }
+    }
+    None
+}

@@ -1,0 +1,193 @@
+//! Why a pod does not fit a node, and how to say that of a whole cluster.
+
+use super::{NodeId, NodeState, Obstacle, Scheduler, Shape, ShapeId};
+use crate::model::{Quantity, counted, listed};
+use std::collections::BTreeMap;
+
+/// Roughly from the hardest to mend to the easiest. Advice is given for the last that applies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Misfit<'a> {
+    Absent,
+    Cordoned,
+    NotSelected,
+    Taint {
+        key: &'a str,
+    },
+    MissingLabel {
+        key: &'a str,
+    },
+    /// A position in the shape's mounts.
+    ClaimInUse {
+        mount: usize,
+    },
+    HostPort {
+        port: u16,
+    },
+    Affinity {
+        key: &'a str,
+    },
+    OthersAntiAffinity {
+        key: &'a str,
+    },
+    AntiAffinity {
+        key: &'a str,
+    },
+    /// A position in the shape's requests.
+    Insufficient {
+        request: usize,
+    },
+    Spread {
+        key: &'a str,
+        max_skew: u32,
+    },
+}
+
+impl Scheduler<'_> {
+    /// Says why a pod fits on no node, or not on the only one that it may have.
+    pub fn explain(&self, id: ShapeId, only: Option<NodeId>) -> Obstacle {
+        let (shape, filter) = (self.shape(id), self.filter(id));
+        let selected = match only {
+            Some(node) => [node].into(),
+            None => self.nodes.selected_by(shape),
+        };
+        let mut groups: BTreeMap<Misfit, Vec<NodeId>> = BTreeMap::new();
+        for node in selected.iter().copied() {
+            if let Err(misfit) = filter.check(node) {
+                groups.entry(misfit).or_default().push(node);
+            }
+        }
+        groups.remove(&Misfit::Absent);
+        let mut reasons: Vec<Obstacle> = groups
+            .iter()
+            .map(|(misfit, nodes)| self.describe(shape, *misfit, nodes))
+            .collect();
+        let states = self.nodes.states.iter();
+        let present = states.filter(|state| **state != NodeState::Absent).count();
+        let others = present - groups.values().map(Vec::len).sum::<usize>();
+        let mut help = reasons.last().map(|reason| reason.help.clone());
+        if only.is_none() && others > 0 {
+            let nodes = counted(
+                others as i64,
+                if groups.is_empty() {
+                    "node"
+                } else {
+                    "other node"
+                },
+            );
+            let reason = unselected(shape, &nodes);
+            if groups.keys().all(|misfit| *misfit == Misfit::Cordoned) {
+                help = Some(reason.help.clone());
+            }
+            reasons.push(reason);
+        }
+        let causes: Vec<String> = reasons.into_iter().map(|reason| reason.cause).collect();
+        Obstacle {
+            cause: format!("a new pod fits on no node: {}", causes.join("; ")),
+            help: help.unwrap_or_else(|| "Add a node".into()),
+        }
+    }
+
+    fn describe(&self, shape: &Shape, misfit: Misfit, ids: &[NodeId]) -> Obstacle {
+        let nodes = match ids {
+            [only] => self.nodes()[*only].name.to_string(),
+            _ => counted(ids.len() as i64, "node"),
+        };
+        let (is, has) = if ids.len() == 1 {
+            ("is", "has")
+        } else {
+            ("are", "have")
+        };
+        let (cause, help) = match misfit {
+            Misfit::NotSelected => return unselected(shape, &nodes),
+            Misfit::Insufficient { request } => return self.shortage(shape, request, ids, &nodes),
+            Misfit::Absent | Misfit::Cordoned => {
+                (format!("{nodes} {is} cordoned"), "Add a node".into())
+            }
+            Misfit::Taint { key } => (
+                format!("{nodes} {has} the taint {key}"),
+                format!("Add a node, or let it tolerate {key}"),
+            ),
+            Misfit::MissingLabel { key } => (
+                format!("{nodes} {has} no label {key}"),
+                format!("Give {nodes} the label {key}"),
+            ),
+            Misfit::ClaimInUse { mount } => (
+                format!(
+                    "another pod mounts the ReadWriteOncePod claim {}",
+                    shape.mounts[mount].claim
+                ),
+                "Give each pod a claim of its own".into(),
+            ),
+            Misfit::HostPort { port } => (
+                format!("host port {port} is taken on {nodes}"),
+                format!("Add a node, or do without host port {port}"),
+            ),
+            Misfit::Affinity { key } => (
+                format!("its pod affinity on {key} rules out {nodes}"),
+                format!("Make its pod affinity on {key} preferred instead of required"),
+            ),
+            Misfit::OthersAntiAffinity { key } => (
+                format!("another pod's anti-affinity on {key} rules out {nodes}"),
+                format!("Add a node with a {key} of its own, or make that anti-affinity preferred"),
+            ),
+            Misfit::AntiAffinity { key } => (
+                format!("its anti-affinity on {key} rules out {nodes}"),
+                format!("Add a node with a {key} of its own, or make the anti-affinity preferred"),
+            ),
+            Misfit::Spread { key, max_skew } => (
+                format!("its spread over {key} with maxSkew {max_skew} rules out {nodes}"),
+                format!(
+                    "Set nodeTaintsPolicy: Honor in its spread over {key}, or raise maxSkew to {}",
+                    max_skew.saturating_add(1)
+                ),
+            ),
+        };
+        Obstacle { cause, help }
+    }
+
+    fn shortage(&self, shape: &Shape, request: usize, ids: &[NodeId], nodes: &str) -> Obstacle {
+        let (resource, wanted) = shape.requests.iter().nth(request).unwrap_or_default();
+        if resource == "pods" {
+            return Obstacle {
+                cause: format!("the limit on pods is reached on {nodes}"),
+                help: "Add a node".into(),
+            };
+        }
+        let left = ids.iter().filter_map(|node| self.left(*node, resource));
+        let most = left.max().unwrap_or_default().max(Quantity(0));
+        let (wanted_text, most_text) = (wanted.text(resource), most.text(resource));
+        let lower = if most.0 > 0 {
+            format!(", or lower its request to {most_text}")
+        } else {
+            String::new()
+        };
+        Obstacle {
+            cause: format!(
+                "it requests {wanted_text} of {resource}, and at most {most_text} is left on {nodes}"
+            ),
+            help: format!("Add a node with {wanted_text} of {resource} free{lower}"),
+        }
+    }
+}
+
+fn unselected(shape: &Shape, nodes: &str) -> Obstacle {
+    let placement = &shape.template.placement;
+    let mut limits = Vec::new();
+    if !shape.node_name.is_empty() {
+        limits.push(format!("nodeName {}", shape.node_name));
+    }
+    for (key, value) in placement.node_selector.iter() {
+        limits.push(format!("nodeSelector {key}={value}"));
+    }
+    if placement.node_affinity.is_some() {
+        limits.push("node affinity".into());
+    }
+    for mount in shape.mounts.iter().filter(|mount| mount.nodes.is_some()) {
+        limits.push(format!("volume {}", mount.claim));
+    }
+    let limits = listed(limits);
+    Obstacle {
+        cause: format!("it is kept off {nodes} by its {limits}"),
+        help: format!("Add a node that suits its {limits}, or let it run on more nodes"),
+    }
+}

@@ -1,0 +1,230 @@
+//! The scheduler's filters, over nodes to which pods can be added and from which they can be taken.
+
+use super::nodes::{NodeId, NodeState, Nodes};
+use super::topology::Topology;
+use super::{Misfit, Shape};
+use crate::model::{Name, Node, Quantity, Resources};
+use crate::store::Inventory;
+use std::collections::HashMap;
+
+/// A position in the list of shapes that a scheduler was given.
+pub type ShapeId = usize;
+
+/// A search looks at this many nodes before it builds the list of those that the pod selects.
+const FIRST_LOOK: usize = 16;
+
+/// Neighbours in the list of nodes are often alike, so a search takes steps of this prime length.
+const STRIDE: usize = 1_000_003;
+
+#[derive(Default)]
+struct Load {
+    requested: Resources,
+    pods: Vec<ShapeId>,
+}
+
+pub struct Scheduler<'a> {
+    pub(super) nodes: Nodes<'a>,
+    shapes: Vec<Shape<'a>>,
+    /// Made when a node gets its first pod, since admission touches few of a large cluster's nodes.
+    loads: Vec<Option<Box<Load>>>,
+    topology: Topology<'a>,
+    /// How many placed pods mount each ReadWriteOncePod claim, by namespace and name.
+    claim_users: HashMap<(&'a str, Name), i64>,
+}
+
+/// The filters for one shape, as the cluster stands.
+pub struct Filter<'s, 'a> {
+    scheduler: &'s Scheduler<'a>,
+    shape: ShapeId,
+    floors: Vec<i64>,
+}
+
+impl<'a> Scheduler<'a> {
+    /// Empty nodes, and every shape of pod that will be asked about or placed.
+    pub fn new(nodes: Vec<&'a Node>, shapes: Vec<Shape<'a>>, inventory: &Inventory) -> Self {
+        Self {
+            loads: nodes.iter().map(|_| None).collect(),
+            nodes: Nodes::new(nodes),
+            topology: Topology::new(&shapes, inventory),
+            shapes,
+            claim_users: HashMap::new(),
+        }
+    }
+
+    /// For a scheduler that lacks other workloads' pods: an affinity to them is taken to be met.
+    pub(super) fn assume_other_workloads_near(&mut self) {
+        self.topology.drop_affinity_to_others();
+    }
+
+    pub fn nodes(&self) -> &[&'a Node] {
+        &self.nodes.all
+    }
+
+    pub fn shape(&self, id: ShapeId) -> &Shape<'a> {
+        &self.shapes[id]
+    }
+
+    pub fn state(&self, node: NodeId) -> NodeState {
+        self.nodes.states[node]
+    }
+
+    pub fn set_state(&mut self, node: NodeId, state: NodeState) {
+        // The state decides whether some spread constraints count the node's pods.
+        let pods = self.loads[node].as_ref().map_or(&[][..], |load| &load.pods);
+        for shape in pods {
+            self.topology.count(*shape, &self.nodes, node, -1);
+        }
+        self.nodes.states[node] = state;
+        for shape in pods {
+            self.topology.count(*shape, &self.nodes, node, 1);
+        }
+    }
+
+    /// Puts a pod on a node, whether or not it fits.
+    pub fn add(&mut self, shape: ShapeId, node: NodeId) {
+        self.loads[node].get_or_insert_default().pods.push(shape);
+        self.count(shape, node, 1);
+    }
+
+    pub fn remove(&mut self, shape: ShapeId, node: NodeId) {
+        let pods = &mut self.loads[node].get_or_insert_default().pods;
+        if let Some(position) = pods.iter().rposition(|other| *other == shape) {
+            pods.swap_remove(position);
+            self.count(shape, node, -1);
+        }
+    }
+
+    fn count(&mut self, id: ShapeId, node: NodeId, by: i64) {
+        let shape = &self.shapes[id];
+        let load = self.loads[node].get_or_insert_default();
+        load.requested.add(&shape.requests, by);
+        self.topology.count(id, &self.nodes, node, by);
+        for mount in shape.mounts.iter().filter(|mount| mount.is_single_pod) {
+            let claim = (shape.namespace, mount.claim.clone());
+            *self.claim_users.entry(claim).or_default() += by;
+        }
+    }
+
+    /// What a node has left of a resource. `None` if it does not say what it has.
+    pub fn left(&self, node: NodeId, resource: &str) -> Option<Quantity> {
+        let allocatable = self.nodes.all[node].allocatable.as_ref()?;
+        if resource == "pods" && allocatable.get(resource).is_none() {
+            return None;
+        }
+        let requested = self.loads[node]
+            .as_ref()
+            .map(|load| load.requested.amount(resource));
+        Some(
+            allocatable
+                .amount(resource)
+                .minus(requested.unwrap_or_default()),
+        )
+    }
+
+    /// Whether a pod that fits nowhere can come to fit on a node by a change on another.
+    pub fn depends_on_other_nodes(&self, shape: ShapeId) -> bool {
+        let mounts = &self.shapes[shape].mounts;
+        self.topology.binds(shape) || mounts.iter().any(|mount| mount.is_single_pod)
+    }
+
+    pub fn filter(&self, shape: ShapeId) -> Filter<'_, 'a> {
+        Filter {
+            scheduler: self,
+            shape,
+            floors: self.topology.floors(shape, &self.nodes),
+        }
+    }
+
+    /// Each node that the shape selects, and a few others. `start` varies the order.
+    pub fn candidates(&self, shape: ShapeId, start: usize) -> impl Iterator<Item = NodeId> {
+        let selected = std::iter::once_with(move || self.nodes.selected_by(&self.shapes[shape]));
+        let selected = selected.flat_map(move |nodes| {
+            scattered(nodes.len(), start).map(move |position| nodes[position])
+        });
+        let count = self.nodes.all.len();
+        let first_look = if count > FIRST_LOOK { FIRST_LOOK } else { 0 };
+        scattered(count, start).take(first_look).chain(selected)
+    }
+
+    /// The nodes on which one more pod of the shape fits. A node may come twice.
+    pub fn feasible(&self, shape: ShapeId, start: usize) -> impl Iterator<Item = NodeId> {
+        let filter = self.filter(shape);
+        self.candidates(shape, start)
+            .filter(move |node| filter.check(*node).is_ok())
+    }
+}
+
+/// Each number below `count` once, from the `start`th of a fixed scattered order.
+fn scattered(count: usize, start: usize) -> impl Iterator<Item = usize> {
+    (0..count).map(move |step| (start % count + step) % count * (STRIDE % count) % count)
+}
+
+impl<'a> Filter<'_, 'a> {
+    /// The first reason why the pod cannot go to the node.
+    pub fn check(&self, id: NodeId) -> Result<(), Misfit<'a>> {
+        let scheduler = self.scheduler;
+        let (shape, node) = (&scheduler.shapes[self.shape], scheduler.nodes.all[id]);
+        let is_scheduled = shape.node_name.is_empty();
+        if scheduler.state(id) == NodeState::Absent {
+            return Err(Misfit::Absent);
+        }
+        if is_scheduled {
+            self.check_taints(id)?;
+        }
+        if !shape.selects(node) {
+            return Err(Misfit::NotSelected);
+        }
+        self.check_room(id)?;
+        self.check_ports(id)?;
+        for (index, mount) in shape.mounts.iter().enumerate() {
+            let claim = (shape.namespace, mount.claim.clone());
+            if mount.is_single_pod && scheduler.claim_users.get(&claim).is_some_and(|n| *n > 0) {
+                return Err(Misfit::ClaimInUse { mount: index });
+            }
+        }
+        if is_scheduled {
+            scheduler
+                .topology
+                .check(self.shape, &self.floors, &node.labels)?;
+        }
+        Ok(())
+    }
+
+    fn check_taints(&self, id: NodeId) -> Result<(), Misfit<'a>> {
+        let shape = &self.scheduler.shapes[self.shape];
+        let node = self.scheduler.nodes.all[id];
+        if shape.is_daemon && node.runs_daemon(shape.template) {
+            return Ok(());
+        }
+        if self.scheduler.state(id) == NodeState::Cordoned && !shape.template.tolerates_cordon() {
+            return Err(Misfit::Cordoned);
+        }
+        match node.untolerated_taint(shape.template) {
+            Some(key) => Err(Misfit::Taint { key }),
+            None => Ok(()),
+        }
+    }
+
+    fn check_room(&self, id: NodeId) -> Result<(), Misfit<'a>> {
+        let requests = &self.scheduler.shapes[self.shape].requests;
+        for (index, (resource, request)) in requests.iter().enumerate() {
+            let left = self.scheduler.left(id, resource);
+            if request.0 > 0 && left.is_some_and(|left| left < request) {
+                return Err(Misfit::Insufficient { request: index });
+            }
+        }
+        Ok(())
+    }
+
+    fn check_ports(&self, id: NodeId) -> Result<(), Misfit<'a>> {
+        let ports = |shape: ShapeId| &self.scheduler.shapes[shape].template.placement.host_ports;
+        for port in ports(self.shape) {
+            let others = self.scheduler.loads[id].iter().flat_map(|load| &load.pods);
+            let mut taken = others.flat_map(|other| ports(*other));
+            if taken.any(|other| other.clashes_with(port)) {
+                return Err(Misfit::HostPort { port: port.number });
+            }
+        }
+        Ok(())
+    }
+}

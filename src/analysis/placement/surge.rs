@@ -1,0 +1,37 @@
+//! Whether a namespace's quotas leave room for the pod that a rollout starts beside the old ones.
+
+use super::{Obstacle, quota_charge, quota_refusal, with_defaults};
+use crate::analysis::Subject;
+use crate::model::{Resources, Source, Workload};
+
+/// Why a quota refuses a new pod while `must_stay` old ones run.
+pub fn quota_against_surge(subject: &Subject, must_stay: i64) -> Option<Obstacle> {
+    let new = subject.workload;
+    let namespace = &new.meta.namespace;
+    let inventory = subject.view.inventory;
+    let mut quotas = inventory.quotas_in(namespace).peekable();
+    quotas.peek()?;
+    let ranges = subject
+        .view
+        .read(Source::LimitRanges)?
+        .limit_ranges_in(namespace);
+    let demand_of = |workload: &Workload| with_defaults(&workload.pod.placement.demand, &ranges);
+    let stored = inventory.workload(new.kind, namespace, &new.meta.name);
+    let old = stored.map_or(new, |stored| stored);
+    let (old_demand, new_demand) = (demand_of(old), demand_of(new));
+    quotas.find_map(|quota| {
+        let new_charge = quota_charge(quota, &new.pod, &new_demand)?;
+        let old_charge = quota_charge(quota, &old.pod, &old_demand).unwrap_or_default();
+        // What other workloads use: the quota's count, less this one's pods.
+        let mut others = quota.used.clone();
+        others.add(&old_charge, -old.status.pods);
+        let mut used = Resources::default();
+        used.raise_to(&others);
+        // With no room for even one pod, there are no old pods to be stuck behind.
+        if quota_refusal(quota, &used, &old_demand, &old_charge).is_some() && old.status.pods == 0 {
+            return None;
+        }
+        used.add(&old_charge, must_stay);
+        quota_refusal(quota, &used, &new_demand, &new_charge)
+    })
+}

@@ -1,0 +1,268 @@
+//! What a workload is for: whether it is a controller, and what depends on its pods.
+//!
+//! ```text
+//! workload <── selects ── Service <── calls ── admission webhook, conversion webhook or APIService
+//! ```
+
+use super::{Election, Subject};
+use crate::model::{
+    self, ApiExtension, ApiRequest, Labels, ProgramRole, Service, Webhook, Workload, keys,
+};
+use crate::store::Inventory;
+
+/// Set on the proxies that a Gateway API implementation runs for a Gateway.
+const GATEWAY_LABEL: &str = "gateway.networking.k8s.io/gateway-name";
+
+pub const CREATE_POD: ApiRequest = ApiRequest {
+    operation: "CREATE",
+    group: "",
+    resource: "pods",
+};
+
+/// What reaches a workload's pods through Services.
+#[derive(Clone)]
+pub struct Served<'a> {
+    pub services: Vec<&'a Service>,
+    pub webhooks: Vec<&'a Webhook>,
+    /// APIServices, and definitions whose conversion webhook it is.
+    pub extensions: Vec<&'a ApiExtension>,
+}
+
+impl<'a> Served<'a> {
+    pub fn by(workload: &Workload, inventory: &'a Inventory) -> Self {
+        let namespace = &workload.meta.namespace;
+        let services = inventory.services_selecting(namespace, &workload.pod.labels);
+        let (mut webhooks, mut extensions) = (Vec::new(), Vec::new());
+        for service in &services {
+            webhooks.extend(inventory.webhooks_calling(namespace, &service.name));
+            extensions.extend(inventory.extensions_calling(namespace, &service.name));
+        }
+        webhooks.sort_by_key(|webhook| &webhook.name);
+        extensions.sort_by_key(|extension| &extension.name);
+        Self {
+            services,
+            webhooks,
+            extensions,
+        }
+    }
+
+    pub fn is_called_by_api_server(&self) -> bool {
+        !self.webhooks.is_empty() || !self.extensions.is_empty()
+    }
+
+    pub fn exposing_service(&self) -> Option<&'a Service> {
+        self.services
+            .iter()
+            .copied()
+            .find(|service| service.is_exposed)
+    }
+
+    pub fn fail_closed_webhooks(&self) -> impl Iterator<Item = &'a Webhook> {
+        self.webhooks
+            .iter()
+            .copied()
+            .filter(|webhook| webhook.fails_closed)
+    }
+}
+
+/// Whether the API server calls a webhook for a request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Interception {
+    No,
+    /// That depends on `matchConditions`, or on the labels of a Namespace that is not known.
+    Maybe,
+    Yes,
+}
+
+/// Whether a request for an object with these labels, in this namespace, goes to the webhook.
+pub fn intercepts(
+    webhook: &Webhook,
+    request: ApiRequest,
+    namespace: &str,
+    labels: &Labels,
+    inventory: &Inventory,
+) -> Interception {
+    if !webhook.has_rule_for(request) || !webhook.object_selector.matches(labels) {
+        return Interception::No;
+    }
+    let stored = inventory.namespace(namespace);
+    let namespace_labels = model::namespace_labels(namespace, stored.map(AsRef::as_ref));
+    let selector = &webhook.namespace_selector;
+    if !selector.matches(&namespace_labels) {
+        return Interception::No;
+    }
+    // Conditions are not evaluated. One that names the namespace or a label is taken to exempt it.
+    let is_named = |name: &str| {
+        let mut literals = webhook
+            .conditions
+            .iter()
+            .flat_map(|text| text.split(['\'', '"']));
+        literals.any(|literal| literal == name)
+    };
+    if is_named(namespace) || labels.iter().any(|(key, _)| is_named(key)) {
+        return Interception::No;
+    }
+    let mut requirements = selector.match_expressions.iter();
+    let needs_unknown_labels =
+        stored.is_none() && requirements.any(|required| required.key != keys::NAMESPACE_NAME);
+    if needs_unknown_labels || !webhook.conditions.is_empty() {
+        Interception::Maybe
+    } else {
+        Interception::Yes
+    }
+}
+
+fn words(name: &str) -> impl Iterator<Item = &str> {
+    name.split(['-', '.', '_'])
+}
+
+fn says_controller(name: &str) -> bool {
+    words(name).any(|word| matches!(word, "controller" | "controllers" | "operator"))
+}
+
+/// "Gateway" alone does not say so: many an ordinary app is called that.
+fn says_ingress(name: &str) -> bool {
+    words(name).any(|word| matches!(word, "ingress" | "ingressgateway" | "eastwestgateway"))
+}
+
+/// What can make a workload a controller.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ControllerReason {
+    OptedIn,
+    Program,
+    Name,
+    ComponentLabel,
+    Owner,
+    Priority,
+    CsiPlugin,
+    CalledByApiServer,
+    Traffic,
+}
+
+impl ControllerReason {
+    /// The cheapest to test come first.
+    const ALL: [Self; 9] = [
+        Self::OptedIn,
+        Self::Program,
+        Self::Name,
+        Self::ComponentLabel,
+        Self::Owner,
+        Self::Priority,
+        Self::CsiPlugin,
+        Self::CalledByApiServer,
+        Self::Traffic,
+    ];
+
+    pub fn text(self) -> &'static str {
+        match self {
+            Self::OptedIn => "it has the label keelhold.dev/controller=true",
+            Self::Program => "a container has a controller's profile or a leader-election flag",
+            Self::Name => "its name has the word controller or operator",
+            Self::ComponentLabel => {
+                "it has a control-plane label, or a component label that says so"
+            }
+            Self::Owner => "a custom resource owns it",
+            Self::Priority => "its pods have a system-critical priority class",
+            Self::CsiPlugin => "it is part of a CSI driver",
+            Self::CalledByApiServer => "the API server calls it, as a webhook or an API service",
+            Self::Traffic => "other workloads' traffic passes through it",
+        }
+    }
+}
+
+impl Subject<'_> {
+    pub fn is_controller(&self) -> bool {
+        !self.is_opted_out() && ControllerReason::ALL.iter().any(|reason| self.has(*reason))
+    }
+
+    /// Empty exactly if it is not a controller.
+    pub fn controller_reasons(&self) -> Vec<ControllerReason> {
+        if self.is_opted_out() {
+            return Vec::new();
+        }
+        let reasons = ControllerReason::ALL.into_iter();
+        reasons.filter(|reason| self.has(*reason)).collect()
+    }
+
+    pub fn is_controller_by_name_alone(&self) -> bool {
+        let is_as_expected = |reason| self.has(reason) == (reason == ControllerReason::Name);
+        !self.is_opted_out() && ControllerReason::ALL.into_iter().all(is_as_expected)
+    }
+
+    pub fn is_opted_out(&self) -> bool {
+        self.workload.meta.labels.get(keys::CONTROLLER) == Some("false")
+    }
+
+    fn has(&self, reason: ControllerReason) -> bool {
+        let workload = self.workload;
+        match reason {
+            ControllerReason::OptedIn => workload.meta.labels.get(keys::CONTROLLER) == Some("true"),
+            ControllerReason::Program => self.runs_known_controller(),
+            ControllerReason::Name => says_controller(&workload.meta.name),
+            ControllerReason::ComponentLabel => self.is_labelled_as_controller(),
+            ControllerReason::Owner => workload.meta.operator().is_some(),
+            ControllerReason::Priority => workload.pod.is_system_critical,
+            ControllerReason::CsiPlugin => self.is_csi_plugin(),
+            ControllerReason::CalledByApiServer => self.served().is_called_by_api_server(),
+            ControllerReason::Traffic => self.is_proxy() || self.view.routes_traffic(workload),
+        }
+    }
+
+    fn runs_known_controller(&self) -> bool {
+        self.programs.iter().any(|program| {
+            program
+                .role()
+                .is_some_and(|role| role != ProgramRole::QuorumMember)
+                || program.election != Election::NoSwitch
+        })
+    }
+
+    fn is_labelled_as_controller(&self) -> bool {
+        let (meta, pod) = (&self.workload.meta, &self.workload.pod);
+        let mut labels = meta.labels.iter().chain(pod.labels.iter());
+        labels.any(|(key, value)| match key {
+            "control-plane" => true,
+            "component" | "app.kubernetes.io/component" => says_controller(value),
+            _ => false,
+        })
+    }
+
+    fn is_csi_plugin(&self) -> bool {
+        let pod = &self.workload.pod;
+        let mut words = pod
+            .containers
+            .iter()
+            .flat_map(|container| container.words());
+        pod.registers_csi_driver
+            || pod.serves_fuse_mounts
+            || words.any(|word| word.trim_start_matches('-').starts_with("csi-address"))
+    }
+
+    /// An ingress or a gateway: other workloads' traffic passes through its pods.
+    pub fn is_proxy(&self) -> bool {
+        let workload = self.workload;
+        let is_exposed = self.served().exposing_service().is_some();
+        self.has_program(ProgramRole::Proxy)
+            || workload.pod.labels.get(GATEWAY_LABEL).is_some()
+            || (is_exposed
+                && (says_ingress(&workload.meta.name) || self.view.routes_traffic(workload)))
+    }
+
+    /// A member of a replicated store, by its profile or by the Service through which it finds its peers.
+    pub fn is_quorum_member(&self) -> bool {
+        let finds_peers = || {
+            self.served()
+                .services
+                .iter()
+                .any(|service| service.lists_unready_pods)
+        };
+        self.has_program(ProgramRole::QuorumMember)
+            || (!self.runs_known_controller() && finds_peers())
+    }
+
+    fn has_program(&self, role: ProgramRole) -> bool {
+        self.programs
+            .iter()
+            .any(|program| program.role() == Some(role))
+    }
+}

@@ -1,0 +1,126 @@
+//! What rules are given: a workload or a budget, with the facts that several of them need.
+
+use super::{Program, Served};
+use crate::model::{Autoscaler, Budget, Kind, Profiles, Source, Workload};
+use crate::store::{Origin, View};
+
+pub struct Subject<'a> {
+    pub workload: &'a Workload,
+    pub view: &'a View<'a>,
+    pub programs: Vec<Program<'a>>,
+    autoscaler: Option<&'a Autoscaler>,
+    profiles: &'a Profiles,
+    served: Served<'a>,
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(workload: &'a Workload, profiles: &'a Profiles, view: &'a View<'a>) -> Self {
+        let programs = workload
+            .pod
+            .containers
+            .iter()
+            .map(|container| Program::new(container, workload, profiles))
+            .collect();
+        Self {
+            workload,
+            view,
+            programs,
+            profiles,
+            served: Served::by(workload, view.inventory),
+            autoscaler: view.inventory.autoscaler_of(workload),
+        }
+    }
+
+    /// Another workload in the same cluster.
+    pub fn about<'b>(&'b self, workload: &'b Workload) -> Subject<'b> {
+        Subject::new(workload, self.profiles, self.view)
+    }
+
+    /// A copy of this workload that differs only in its replicas or strategy.
+    pub fn rescaled<'b>(&'b self, copy: &'b Workload) -> Subject<'b> {
+        Subject {
+            workload: copy,
+            programs: self.programs.clone(),
+            served: self.served.clone(),
+            ..*self
+        }
+    }
+
+    /// The same workload, with the replicas that it states.
+    pub fn without_autoscaler(self) -> Self {
+        Self {
+            autoscaler: None,
+            ..self
+        }
+    }
+
+    /// What reaches its pods through Services.
+    pub fn served(&self) -> &Served<'a> {
+        &self.served
+    }
+
+    pub fn autoscaler(&self) -> Option<&'a Autoscaler> {
+        self.view.read(Source::Autoscalers).and(self.autoscaler)
+    }
+
+    /// The replicas that it will run, once any autoscaler has had its say. Zero for a DaemonSet.
+    pub fn replicas(&self) -> i64 {
+        replicas(self.workload, self.autoscaler())
+    }
+
+    /// How many pods it runs, if that is known.
+    pub fn pods(&self) -> Option<i64> {
+        let workload = self.workload;
+        if workload.kind != Kind::DaemonSet {
+            return Some(self.replicas());
+        }
+        let pod = &workload.pod;
+        let nodes = self.view.has_nodes().then(|| {
+            self.view
+                .memo
+                .answer(("daemons", pod.node_requirements()), || {
+                    let nodes = self.view.inventory.nodes();
+                    nodes.filter(|node| node.runs_daemon(pod)).count() as i64
+                })
+        });
+        nodes.or((workload.status.observed_generation > 0).then_some(workload.status.desired))
+    }
+
+    pub fn most_replicas(&self) -> i64 {
+        let replicas = self.replicas();
+        self.autoscaler
+            .filter(|_| replicas > 0)
+            .map_or(replicas, |scaler| scaler.max_replicas)
+    }
+
+    /// A StatefulSet's `maxUnavailable` needs a feature gate. An API server without it drops the field,
+    /// so only a manifest leaves the question open.
+    pub fn may_ignore_max_unavailable(&self) -> bool {
+        self.workload.kind == Kind::StatefulSet && self.view.inventory.origin == Origin::Files
+    }
+
+    /// The replicas that it may be scaled down to.
+    pub fn fewest_replicas(&self) -> i64 {
+        let replicas = self.replicas();
+        self.autoscaler
+            .map_or(replicas, |scaler| scaler.min_replicas.min(replicas))
+    }
+}
+
+fn replicas(workload: &Workload, autoscaler: Option<&Autoscaler>) -> i64 {
+    match (workload.kind, workload.desired(), autoscaler) {
+        (Kind::DaemonSet, ..) => 0,
+        // An autoscaler leaves a workload that was scaled to zero alone.
+        (_, stated, Some(scaler)) if stated > 0 => {
+            stated.clamp(scaler.min_replicas, scaler.max_replicas)
+        }
+        (_, stated, _) => stated,
+    }
+}
+
+/// A budget and the workloads whose pods it covers.
+pub struct Coverage<'a> {
+    pub budget: &'a Budget,
+    pub workloads: &'a [Subject<'a>],
+    pub view: &'a View<'a>,
+}

@@ -1,0 +1,296 @@
+//! `keelhold rehearse`
+
+mod input;
+pub(super) mod reading;
+
+use super::connection::ConnectionOptions;
+use super::options::{PolicyOptions, RenderArguments};
+use super::{Status, output};
+use crate::engine::{Context, Options};
+use crate::manifests::ReadOptions;
+use crate::model::{Kind, Selector};
+use crate::policy::{LoadError, PolicySet};
+use crate::rehearsal::{self, Admission, Cluster, ObjectType, Outcome, Rehearsal, UpgradeOptions};
+use crate::report;
+use crate::store::{Answers, History, View};
+use anyhow::{anyhow, ensure};
+use clap::value_parser;
+use jiff::Timestamp;
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Subcommand)]
+pub enum Arguments {
+    /// Play the drain of one or more nodes.
+    Drain {
+        #[arg(required = true, value_name = "NODE")]
+        nodes: Vec<String>,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Play the upgrade of a pool of nodes, and find the best order and the spare nodes that it needs.
+    Upgrade {
+        /// The pool: the nodes with these labels. Default: every node.
+        #[arg(long, value_name = "SELECTOR", value_parser = Selector::from_query)]
+        node_selector: Option<Selector>,
+        /// How many new nodes join before the first drain.
+        #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u16).range(..=5000))]
+        spare: u16,
+        /// How many nodes are drained together.
+        #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(1..=5000))]
+        at_once: u16,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Play an apply of manifests, such as the output of `helm template`.
+    Apply {
+        /// Files, folders, or - for standard input.
+        #[arg(required = true, value_name = "PATH")]
+        paths: Vec<PathBuf>,
+        #[command(flatten)]
+        render: RenderArguments,
+        #[command(flatten)]
+        common: Common,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Common {
+    /// Read a saved cluster: the output of `keelhold snapshot` or `kubectl get -o yaml`. May be repeated.
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["kubeconfig", "context"])]
+    from: Vec<PathBuf>,
+    /// The output format.
+    #[arg(
+        short = 'o',
+        long = "output",
+        value_name = "FORMAT",
+        default_value = "text"
+    )]
+    format: Format,
+    /// The least outcome that makes the exit status 1.
+    #[arg(long, value_name = "OUTCOME", default_value = "stuck")]
+    fail_on: FailOn,
+    /// List only this namespace's workloads. For `apply`: the namespace of objects that state none.
+    #[arg(short, long)]
+    namespace: Option<String>,
+    /// List every namespace's workloads, which is the default.
+    #[arg(short = 'A', long, conflicts_with = "namespace")]
+    all_namespaces: bool,
+    /// List only the workloads with these labels.
+    #[arg(short = 'l', long, value_parser = Selector::from_query)]
+    selector: Option<Selector>,
+    #[command(flatten)]
+    cluster: ConnectionOptions,
+    #[command(flatten)]
+    policy: PolicyOptions,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    /// For a pull request or a change ticket.
+    Markdown,
+    /// One page, with a timeline.
+    Html,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum FailOn {
+    /// Stuck, down or refused.
+    Stuck,
+    /// Also what is unknown.
+    Unknown,
+    /// Also a gap, and what is unknown, since it may hide one.
+    Gap,
+}
+
+/// What decides for the Keelhold in a cluster. Without one, only the policies' profiles count.
+struct Rules {
+    policies: PolicySet,
+    options: Options,
+    is_installed: bool,
+}
+
+impl Rules {
+    /// Policies that the user names take the place of the installed ones.
+    fn of(cluster: &Cluster, chosen: &PolicyOptions) -> anyhow::Result<Self> {
+        let installed = cluster.installed();
+        let policies = match &installed {
+            Some(installed) if chosen.paths.is_empty() && chosen.packs.is_empty() => {
+                PolicySet::load(&installed.policies, &installed.options.packs).map_err(
+                    |errors| {
+                        anyhow!(
+                            "the installed Keelhold's policies cannot be read; pass --policy\n{}",
+                            LoadError::join(&errors)
+                        )
+                    },
+                )?
+            }
+            _ => chosen.load()?,
+        };
+        let is_installed = installed.is_some();
+        let mut options = installed
+            .map(|installed| installed.options)
+            .unwrap_or_default();
+        options.drains |= chosen.drains;
+        Ok(Self {
+            policies,
+            is_installed,
+            options,
+        })
+    }
+
+    fn play<T>(&self, cluster: &Cluster, play: impl FnOnce(Context) -> T) -> T {
+        play_on(cluster, &self.policies, &self.options, play)
+    }
+}
+
+pub(super) fn play_on<T>(
+    cluster: &Cluster,
+    policies: &PolicySet,
+    options: &Options,
+    play: impl FnOnce(Context) -> T,
+) -> T {
+    let (history, answers) = (History::loaded(), Answers::new());
+    let view = View::new(&cluster.inventory, &history, &answers, Timestamp::now());
+    play(Context {
+        policies,
+        options,
+        view: &view,
+    })
+}
+
+pub async fn run(arguments: Arguments) -> anyhow::Result<Status> {
+    match arguments {
+        Arguments::Drain { nodes, common } => {
+            let cluster = common.read(Cluster::default()).await?;
+            // kubectl takes a node in either form.
+            let nodes: Vec<&str> = nodes
+                .iter()
+                .map(|node| node.trim_start_matches("node/"))
+                .collect();
+            let rules = Rules::of(&cluster, &common.policy)?;
+            let rehearsal = rules.play(&cluster, |context| {
+                rehearsal::drain(&cluster, context, &nodes)
+            })?;
+            common.report(rehearsal, &cluster, common.namespace.as_deref())
+        }
+        Arguments::Upgrade {
+            node_selector,
+            spare,
+            at_once,
+            common,
+        } => {
+            let cluster = common.read(Cluster::default()).await?;
+            let options = UpgradeOptions {
+                pool: node_selector.unwrap_or_default(),
+                spare: spare.into(),
+                at_once: at_once.into(),
+            };
+            let rules = Rules::of(&cluster, &common.policy)?;
+            let rehearsal = rules.play(&cluster, |context| {
+                rehearsal::upgrade(&cluster, context, &options)
+            })?;
+            common.report(rehearsal, &cluster, common.namespace.as_deref())
+        }
+        Arguments::Apply {
+            paths,
+            render,
+            common,
+        } => apply(paths, &render, &common).await,
+    }
+}
+
+async fn apply(
+    paths: Vec<PathBuf>,
+    render: &RenderArguments,
+    common: &Common,
+) -> anyhow::Result<Status> {
+    let has_stdin = |paths: &[PathBuf]| paths.iter().any(|path| path == Path::new("-"));
+    ensure!(
+        !(has_stdin(&paths) && has_stdin(&common.from)),
+        "standard input can hold the manifests or the saved cluster, but not both"
+    );
+    let namespace = match &common.namespace {
+        Some(namespace) => namespace.clone(),
+        None if common.from.is_empty() => common.cluster.connect()?.default_namespace().into(),
+        None => "default".into(),
+    };
+    let options = ReadOptions {
+        paths,
+        namespace: Some(namespace.clone()),
+        render: render.options(),
+        ..ReadOptions::default()
+    };
+    let manifests = input::read(&options, &namespace, common.policy.load()?.into())?;
+    let mut cluster = Cluster::default();
+    for manifest in &manifests {
+        cluster.keep(manifest.object_type, &manifest.namespace, &manifest.name);
+    }
+    let mut cluster = common.read(cluster).await?;
+    let rules = Rules::of(&cluster, &common.policy)?;
+    let admission = Admission {
+        policies: &rules.policies,
+        options: &rules.options,
+        now: Timestamp::now(),
+    };
+    let applied = rehearsal::prepare(
+        &mut cluster,
+        manifests,
+        rules.is_installed.then_some(admission),
+    )?;
+    let rehearsal = rules.play(&cluster, |context| {
+        rehearsal::apply(&cluster, context, applied)
+    });
+    common.report(rehearsal, &cluster, None)
+}
+
+impl Common {
+    /// Always the whole cluster, since every namespace's pods take room.
+    async fn read(&self, mut cluster: Cluster) -> anyhow::Result<Cluster> {
+        if self.from.is_empty() {
+            let api = self.cluster.connect()?;
+            reading::from_api(&mut cluster, &api, ObjectType::all().collect(), "").await?;
+        } else {
+            reading::from_files(&mut cluster, &self.from)?;
+        }
+        Ok(cluster)
+    }
+
+    fn report(
+        &self,
+        mut rehearsal: Rehearsal,
+        cluster: &Cluster,
+        namespace: Option<&str>,
+    ) -> anyhow::Result<Status> {
+        rehearsal.narrow(|listed| {
+            let kind = Kind::from_name(&listed.kind);
+            let workload = kind.and_then(|kind| {
+                cluster
+                    .inventory
+                    .workload(kind, &listed.namespace, &listed.name)
+            });
+            let is_selected = |selector: &Selector| {
+                workload.is_some_and(|workload| selector.matches(&workload.meta.labels))
+            };
+            namespace.is_none_or(|namespace| listed.namespace == namespace)
+                && self.selector.as_ref().is_none_or(is_selected)
+        });
+        match self.format {
+            Format::Text => output::print_styled(&report::rehearsal::text(&rehearsal))?,
+            Format::Json => output::print_json(&rehearsal)?,
+            Format::Markdown => output::print_plain(&report::rehearsal::markdown(&rehearsal))?,
+            Format::Html => output::print_plain(&report::rehearsal::html(&rehearsal))?,
+        }
+        let threshold = match self.fail_on {
+            FailOn::Stuck => Outcome::Stuck,
+            FailOn::Unknown => Outcome::Unknown,
+            FailOn::Gap => Outcome::Gap,
+        };
+        Ok(if rehearsal.outcome >= threshold {
+            Status::Failed
+        } else {
+            Status::Fine
+        })
+    }
+}

@@ -1,0 +1,94 @@
+//! Reads the cluster for a rehearsal or a snapshot, with a progress bar on a terminal.
+
+use crate::cluster::{self, Api};
+use crate::manifests::{files, saved};
+use crate::rehearsal::{Cluster, Contents, Entry, ObjectType};
+use anyhow::{Context, bail};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+fn progress_bar(length: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template("reading {bar:30} {msg}");
+    ProgressBar::new(length)
+        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+        .with_finish(ProgressFinish::AndClear)
+}
+
+/// Lists the types, and shows which one and how many of it so far.
+pub async fn list(
+    api: &Api,
+    types: Vec<ObjectType>,
+    namespace: &str,
+    mut take: impl FnMut(ObjectType, &str),
+) -> anyhow::Result<Contents> {
+    let bar = progress_bar(types.len() as u64);
+    let types = types.into_iter().inspect(|_| bar.inc(1));
+    let (mut current, mut count) = (None, 0);
+    let take_and_count = |object_type: ObjectType, json: &str| {
+        if current.replace(object_type) != Some(object_type) {
+            count = 0;
+        }
+        count += 1;
+        bar.set_message(format!("{count} {}", object_type.plural()));
+        take(object_type, json);
+    };
+    cluster::list_everything(api, types, namespace, take_and_count).await
+}
+
+pub async fn from_api(
+    cluster: &mut Cluster,
+    api: &Api,
+    types: Vec<ObjectType>,
+    namespace: &str,
+) -> anyhow::Result<()> {
+    let mut unreadable = Vec::new();
+    let add = |object_type: ObjectType, json: &str| match Entry::parse(json, Some(object_type)) {
+        Ok(entry) => cluster.add(entry, json),
+        Err(error) => unreadable.push((object_type.plural().to_string(), error.to_string())),
+    };
+    let mut contents = list(api, types, namespace, add).await?;
+    contents.unread.extend(unreadable);
+    cluster.contents = Some(contents);
+    Ok(())
+}
+
+/// The whole cluster, since every namespace's pods take room; or else only `namespace`, if that is all that may be read.
+pub async fn as_much_as_allowed(api: &Api, namespace: &str) -> anyhow::Result<Cluster> {
+    let read = async |namespace: &str| {
+        let mut cluster = Cluster::default();
+        from_api(&mut cluster, api, ObjectType::all().collect(), namespace).await?;
+        Ok(cluster)
+    };
+    match read("").await {
+        Err(_) if !namespace.is_empty() => read(namespace).await,
+        whole => whole,
+    }
+}
+
+pub fn from_files(cluster: &mut Cluster, paths: &[PathBuf]) -> anyhow::Result<()> {
+    for path in paths {
+        from_path(cluster, path)
+            .with_context(|| format!("cannot read the saved cluster {}", path.display()))?;
+    }
+    if let Some(defect) = cluster.defect() {
+        bail!("the saved cluster is incomplete: {defect}");
+    }
+    Ok(())
+}
+
+fn from_path(cluster: &mut Cluster, path: &Path) -> anyhow::Result<()> {
+    if path == Path::new("-") {
+        return Ok(saved::read_into(cluster, std::io::stdin().lock())?);
+    }
+    if path.is_dir() {
+        for input in files::read_all(&[path.into()]) {
+            let bytes = input.bytes.with_context(|| input.name.clone())?;
+            saved::read_into(cluster, bytes.as_slice()).context(input.name)?;
+        }
+        return Ok(());
+    }
+    let file = File::open(path)?;
+    let bar = progress_bar(file.metadata()?.len());
+    Ok(saved::read_into(cluster, bar.wrap_read(file))?)
+}

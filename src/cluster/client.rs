@@ -1,0 +1,23 @@
+//! A thin layer over the Kubernetes client.
+//!
+//! An [`Api`] hands out a [`Collection`] for each type of object. What Keelhold writes is a
+//! k8s-openapi type. What it lists and watches stays [`Raw`] JSON until the caller summarizes it,
+//! and is read one object at a time, so memory does not grow with the size of a list.
+
+mod api;
+mod collection;
+mod connect;
+mod error;
+mod items;
+mod list;
+mod proxy;
+mod raw;
+mod tls;
+mod watch;
+
+pub use api::Api;
+pub use collection::Collection;
+pub use connect::{Connection, connect};
+pub use error::{ApiError, ApiResult};
+pub use raw::Raw;
+pub use watch::Change;

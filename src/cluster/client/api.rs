@@ -1,0 +1,138 @@
+//! Finds the collection of a type: by its Rust type, or for any other by discovery.
+
+use super::collection::{Collection, is_path_segment};
+use super::error::{ApiResult, timed, unless_missing};
+use crate::model::{ResourceType, Source};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResource;
+use parking_lot::Mutex;
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// How long discovery's word holds that a type exists, and that it does not.
+const FOUND_FOR: Duration = Duration::from_secs(300);
+const MISSING_FOR: Duration = Duration::from_secs(4);
+
+#[derive(Clone)]
+pub struct Api {
+    client: kube::Client,
+    /// By API version.
+    discovered: Arc<Mutex<HashMap<String, Served>>>,
+}
+
+struct Served {
+    asked: Instant,
+    types: Vec<APIResource>,
+}
+
+/// A type that the cluster serves.
+pub struct Discovered {
+    pub plural: String,
+    pub is_namespaced: bool,
+}
+
+impl Served {
+    fn find(&self, kind: &str) -> Option<Discovered> {
+        let is_subresource = |served: &APIResource| served.name.contains('/');
+        let found = self
+            .types
+            .iter()
+            .find(|served| served.kind == kind && !is_subresource(served))?;
+        Some(Discovered {
+            plural: found.name.clone(),
+            is_namespaced: found.namespaced,
+        })
+    }
+}
+
+impl Api {
+    pub fn new(client: kube::Client) -> Self {
+        Self {
+            client,
+            discovered: Arc::default(),
+        }
+    }
+
+    pub fn default_namespace(&self) -> &str {
+        self.client.default_namespace()
+    }
+
+    /// The objects of a built-in type in one namespace or, with "", in the whole cluster.
+    pub fn objects<K: k8s_openapi::Resource>(&self, namespace: &str) -> Collection {
+        Collection::new(
+            self.client.clone(),
+            K::API_VERSION,
+            K::URL_PATH_SEGMENT,
+            namespace,
+        )
+    }
+
+    pub fn source(&self, source: Source, namespace: &str) -> Collection {
+        let (api_version, _, plural) = source.names();
+        let namespace = if source.is_namespaced() {
+            namespace
+        } else {
+            ""
+        };
+        Collection::new(self.client.clone(), api_version, plural, namespace)
+    }
+
+    /// The objects of a type that may not be served. A cluster-scoped type ignores the namespace.
+    pub async fn find(
+        &self,
+        resource: &ResourceType,
+        namespace: &str,
+    ) -> ApiResult<Option<Collection>> {
+        let Some(found) = self.discover(resource).await? else {
+            return Ok(None);
+        };
+        let namespace = if found.is_namespaced { namespace } else { "" };
+        Ok(Some(Collection::new(
+            self.client.clone(),
+            &resource.api_version,
+            &found.plural,
+            namespace,
+        )))
+    }
+
+    pub async fn discover(&self, resource: &ResourceType) -> ApiResult<Option<Discovered>> {
+        let version = resource.api_version.as_str();
+        if !version.split('/').all(is_path_segment) {
+            return Ok(None);
+        }
+        if let Some(served) = self.discovered.lock().get(version) {
+            let found = served.find(&resource.kind);
+            let holds_for = if found.is_some() {
+                FOUND_FOR
+            } else {
+                MISSING_FOR
+            };
+            if served.asked.elapsed() < holds_for {
+                return Ok(found);
+            }
+        }
+        let listed = if version.contains('/') {
+            timed(self.client.list_api_group_resources(version)).await
+        } else {
+            timed(self.client.list_core_api_resources(version)).await
+        };
+        let types = unless_missing(listed)?
+            .map(|list| list.resources)
+            .unwrap_or_default();
+        let served = Served {
+            asked: Instant::now(),
+            types,
+        };
+        let found = served.find(&resource.kind);
+
+        let mut discovered = self.discovered.lock();
+        discovered.retain(|_, served| served.asked.elapsed() < FOUND_FOR);
+        discovered.insert(version.into(), served);
+        Ok(found)
+    }
+
+    /// Forgets what discovery said of a type, after the API server has said otherwise.
+    pub(super) fn forget(&self, resource: &ResourceType) {
+        self.discovered.lock().remove(resource.api_version.as_str());
+    }
+}

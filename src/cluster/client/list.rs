@@ -1,0 +1,124 @@
+//! Lists a collection one object at a time.
+
+use super::collection::Collection;
+use super::error::{ApiError, ApiResult, timed};
+use super::items::ItemSplitter;
+use super::raw::Raw;
+use futures::{AsyncBufRead, AsyncBufReadExt};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ListMeta;
+use kube::api::ListParams;
+use serde::Deserialize;
+use std::pin::Pin;
+
+/// Pages spare the API server's memory. Keelhold never holds a whole one.
+const PAGE_SIZE: u32 = 250;
+
+pub(super) enum Listed {
+    Object(Raw),
+    /// The next page had expired, so the list begins again.
+    Restarted,
+    Ended {
+        resource_version: String,
+    },
+}
+
+pub(super) struct Listing {
+    collection: Collection,
+    params: ListParams,
+    page: Option<Page>,
+}
+
+struct Page {
+    body: Pin<Box<dyn AsyncBufRead + Send>>,
+    splitter: ItemSplitter,
+}
+
+#[derive(Deserialize)]
+struct Envelope {
+    metadata: ListMeta,
+}
+
+impl Page {
+    async fn next_item(&mut self) -> ApiResult<Option<Raw>> {
+        loop {
+            let bytes = timed(self.body.fill_buf()).await?;
+            if bytes.is_empty() {
+                return Ok(None);
+            }
+            let (length, item) = self.splitter.read(bytes);
+            self.body.consume_unpin(length);
+            if let Some(item) = item {
+                let json =
+                    String::from_utf8(item).map_err(|error| ApiError::Transport(error.into()))?;
+                return Ok(Some(Raw::new(json)?));
+            }
+        }
+    }
+}
+
+impl Listing {
+    pub fn new(collection: Collection) -> Self {
+        let params = ListParams::default()
+            .labels(&collection.labels)
+            .fields(&collection.fields)
+            .limit(PAGE_SIZE);
+        Self {
+            collection,
+            params,
+            page: None,
+        }
+    }
+
+    pub async fn next(&mut self) -> ApiResult<Listed> {
+        loop {
+            let mut page = match self.page.take() {
+                Some(page) => page,
+                None => match self.open_page().await {
+                    Ok(page) => page,
+                    Err(error) if error.is_expired() && self.params.continue_token.is_some() => {
+                        // Without pages, nothing can expire again.
+                        self.params.continue_token = None;
+                        self.params.limit = None;
+                        return Ok(Listed::Restarted);
+                    }
+                    Err(error) => return Err(error),
+                },
+            };
+            if let Some(object) = page.next_item().await? {
+                self.page = Some(page);
+                return Ok(Listed::Object(object));
+            }
+            let Envelope { metadata } = serde_json::from_slice(&page.splitter.envelope)?;
+            self.params.continue_token = metadata.continue_.filter(|token| !token.is_empty());
+            if self.params.continue_token.is_none() {
+                return Ok(Listed::Ended {
+                    resource_version: metadata.resource_version.unwrap_or_default(),
+                });
+            }
+        }
+    }
+
+    async fn open_page(&mut self) -> ApiResult<Page> {
+        let request = self.collection.requests.list(&self.params)?;
+        let body = timed(self.collection.client.request_stream(request)).await?;
+        Ok(Page {
+            body: Box::pin(body),
+            splitter: ItemSplitter::default(),
+        })
+    }
+}
+
+impl Collection {
+    /// Lists the objects as summaries, leaving out those that `summarize` turns down.
+    pub async fn list<T>(&self, mut summarize: impl FnMut(&Raw) -> Option<T>) -> ApiResult<Vec<T>> {
+        let mut listing = Listing::new(self.clone());
+        let mut summaries = Vec::new();
+        loop {
+            match listing.next().await? {
+                Listed::Object(object) => summaries.extend(summarize(&object)),
+                Listed::Restarted => summaries.clear(),
+                Listed::Ended { .. } => return Ok(summaries),
+            }
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! Makes the writes that an admission decision depends on.
+
+use super::client::ApiResult;
+use super::reconcile::change_pod;
+use super::{Cluster, record_metadata};
+use crate::engine::{Effect, GATE_STATE, GateWrite};
+use crate::runtime::{CommitError, Effects};
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use k8s_openapi::api::apps::v1::ReplicaSet;
+use k8s_openapi::api::coordination::v1::Lease;
+
+impl Effects for Cluster {
+    fn commit<'a>(&'a self, effect: &'a Effect) -> BoxFuture<'a, Result<(), CommitError>> {
+        let commit = async move {
+            match self.write(effect).await {
+                Ok(()) => Ok(()),
+                Err(error) if error.is_conflict() => Err(CommitError::Conflict),
+                Err(error) => {
+                    tracing::warn!(%error, "an admission decision could not be recorded");
+                    Err(CommitError::Failed)
+                }
+            }
+        };
+        commit.boxed()
+    }
+}
+
+impl Cluster {
+    async fn write(&self, effect: &Effect) -> ApiResult<()> {
+        match effect {
+            Effect::WriteGate(write) => {
+                let leases = self.api().objects::<Lease>(&self.installation.namespace);
+                leases.swap(&gate_lease(write)).await?;
+            }
+            Effect::Release { replica_set, patch } => {
+                let replica_sets = self.api().objects::<ReplicaSet>(&replica_set.namespace);
+                replica_sets.merge_patch(&replica_set.name, patch).await?;
+            }
+            Effect::Detach { marker, change } => {
+                let leases = self.api().objects::<Lease>(&self.installation.namespace);
+                // A conflict means that another request has written the same marker.
+                if let Err(error) = leases.create(&marker.to_lease()).await
+                    && !error.is_conflict()
+                {
+                    return Err(error);
+                }
+                change_pod(self.api(), change).await?;
+                let detachments = &self.state.metrics.detachments;
+                detachments.get_or_create(&[("change", "detached")]).inc();
+            }
+            Effect::RenewHold(change) => change_pod(self.api(), change).await?,
+            // With a cluster, the watch sees every workload.
+            Effect::Remember { .. } => {}
+        }
+        Ok(())
+    }
+}
+
+fn gate_lease(write: &GateWrite) -> Lease {
+    let resource_version = write.resource_version.as_deref().map(String::from);
+    let mut metadata = record_metadata(&write.lease, "gate", resource_version);
+    metadata.annotations = Some([(GATE_STATE.into(), write.state.clone())].into());
+    Lease {
+        metadata,
+        spec: None,
+    }
+}

@@ -1,0 +1,75 @@
+//! What every replica does in the background: it keeps its cache, policies and certificate current,
+//! writes its Events, and frees the Leases of pods that have ended.
+//!
+//! A replica is ready once each of these has loaded or has been found unreadable. What is
+//! unreadable is a standing problem, and decisions treat it as unknown.
+
+mod certificates;
+mod events;
+mod history;
+mod inventory;
+mod leases;
+mod policies;
+mod registration;
+mod resources;
+mod room;
+mod sharing;
+mod summary;
+mod watched;
+
+pub use certificates::{CertificateSetup, Issuer};
+pub(super) use history::{RECORDS_KEY, StoredHistory};
+pub(super) use inventory::follow_source;
+pub(super) use room::Room;
+
+use super::{Cluster, Installation};
+use crate::model::Source;
+use crate::runtime::State;
+use crate::webhook::ServingCertificate;
+use std::sync::Arc;
+use tokio::task::JoinSet;
+
+/// What `/readyz` names while it is loading, beside each source.
+pub(super) const CERTIFICATE: &str = "certificate";
+const POLICIES: &str = "policies";
+const RECORDS: &str = "records";
+
+pub(super) fn hold_readiness(state: &State, installation: &Installation) {
+    for source in Source::ALL {
+        state.health.wait_for(source.plural());
+    }
+    state.health.wait_for(RECORDS);
+    if installation.policy_config_map.is_some() {
+        state.health.wait_for(POLICIES);
+    }
+    if installation.certificate.is_some() {
+        state.health.wait_for(CERTIFICATE);
+    }
+}
+
+pub(super) fn start(
+    cluster: &Arc<Cluster>,
+    serving: Arc<ServingCertificate>,
+    tasks: &mut JoinSet<()>,
+) {
+    for source in Source::ALL {
+        let cluster = cluster.clone();
+        tasks.spawn(async move {
+            follow_source(
+                cluster.api().source(source, ""),
+                source,
+                &cluster.state,
+                &cluster.room,
+            )
+            .await;
+        });
+    }
+    let configurations = Arc::new(registration::Configurations::default());
+    tasks.spawn(registration::run(cluster.clone(), configurations.clone()));
+    tasks.spawn(certificates::run(cluster.clone(), configurations, serving));
+    tasks.spawn(policies::run(cluster.clone()));
+    tasks.spawn(resources::run(cluster.clone()));
+    tasks.spawn(history::run(cluster.clone()));
+    tasks.spawn(events::run(cluster.clone()));
+    tasks.spawn(leases::run(cluster.clone()));
+}

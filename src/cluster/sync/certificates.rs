@@ -1,0 +1,326 @@
+//! Serves the certificate in a Secret, renews it, and keeps both webhook configurations trusting it.
+//!
+//! Each step is a compare-and-swap that any replica may make, and is worked out from what is
+//! stored, so a crash anywhere loses nothing. A new authority is first added to `caBundle`, then
+//! served, and only then is the old one dropped.
+
+use super::CERTIFICATE;
+use super::registration::{Configuration, ConfigurationKind, Configurations};
+use super::watched::{Seen, Watched};
+use crate::cluster::client::{ApiResult, Collection};
+use crate::cluster::{ApiError, Cluster, record_metadata};
+use crate::model::{Duration as Lifetime, keys};
+use crate::pki::{self, Credentials};
+use crate::runtime::{Next, Queue, Reconciler, run_reconciler};
+use crate::webhook::ServingCertificate;
+use jiff::Timestamp;
+use k8s_openapi::ByteString;
+use k8s_openapi::api::core::v1::Secret;
+use serde_json::json;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use tokio::sync::Mutex;
+
+/// The time that API servers get to notice a new `caBundle`.
+const PROPAGATION: Duration = Duration::from_secs(2);
+/// How long to wait for `caBundle` before serving a certificate anyway.
+const PATIENCE: Duration = Duration::from_secs(15);
+/// How long an old authority stays trusted, for replicas that are slow to switch.
+const OVERLAP: Duration = Duration::from_secs(60);
+/// While a new certificate waits to be served.
+const RECHECK_SOON: Duration = Duration::from_millis(200);
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Issuer {
+    /// Keelhold makes and renews the Secret, and writes caBundle.
+    Keelhold,
+    /// The user keeps the Secret; Keelhold writes its ca.crt to caBundle.
+    User,
+    /// Something else, such as cert-manager, keeps both the Secret and caBundle.
+    External,
+}
+
+#[derive(Clone, Debug)]
+pub struct CertificateSetup {
+    pub secret: String,
+    pub issuer: Issuer,
+    pub lifetime: Lifetime,
+    pub authority_lifetime: Lifetime,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Error {
+    #[error("Keelhold cannot read its certificate: {0}")]
+    Read(Arc<ApiError>),
+    #[error("Keelhold cannot write {what}: {error}")]
+    Write { what: &'static str, error: ApiError },
+    #[error("The Secret {secret} cannot be served: {error}")]
+    Unusable { secret: String, error: pki::Error },
+    #[error("The Secret {0} was not made by Keelhold, which will not renew or overwrite it")]
+    Foreign(String),
+    #[error(transparent)]
+    Pki(#[from] pki::Error),
+}
+
+pub async fn run(
+    cluster: Arc<Cluster>,
+    configurations: Arc<Configurations>,
+    serving: Arc<ServingCertificate>,
+) {
+    let Some(setup) = &cluster.installation.certificate else {
+        return;
+    };
+    let rotation = Rotation {
+        stored: Credentials::default(),
+        served: None,
+        authority_changed: Instant::now(),
+        trusted_since: None,
+    };
+    let certificates = Certificates {
+        cluster: &cluster,
+        setup,
+        serving: &serving,
+        configurations: &configurations,
+        secrets: cluster
+            .api()
+            .objects::<Secret>(&cluster.installation.namespace),
+        secret: Watched::default(),
+        rotation: Mutex::new(rotation),
+    };
+    run_reconciler(certificates, &cluster.state).await;
+}
+
+struct Certificates<'a> {
+    cluster: &'a Cluster,
+    setup: &'a CertificateSetup,
+    serving: &'a ServingCertificate,
+    configurations: &'a Configurations,
+    secrets: Collection,
+    secret: Watched<Secret>,
+    rotation: Mutex<Rotation>,
+}
+
+/// How far this replica is in switching to what the Secret holds.
+struct Rotation {
+    stored: Credentials,
+    served: Option<Credentials>,
+    authority_changed: Instant,
+    /// Since when both configurations have trusted the stored authority.
+    trusted_since: Option<Instant>,
+}
+
+impl Rotation {
+    fn has_been_trusted_for(&self, duration: Duration) -> bool {
+        self.trusted_since
+            .is_some_and(|since| since.elapsed() >= duration)
+    }
+
+    fn may_switch_authority(&self) -> bool {
+        self.has_been_trusted_for(PROPAGATION) || self.authority_changed.elapsed() >= PATIENCE
+    }
+}
+
+impl Reconciler for Certificates<'_> {
+    type Key = ();
+    type Error = Error;
+    const NAME: &'static str = "certificate";
+    const LONGEST_BACKOFF: Duration = Duration::from_secs(4);
+
+    async fn watch(&self, queue: &Queue<()>) {
+        let namespace = &self.cluster.installation.namespace;
+        tokio::join!(
+            self.secret
+                .follow(self.secrets.clone(), namespace, &self.setup.secret),
+            self.secret.on_change(|| queue.add(())),
+            self.configurations.on_change(|| queue.add(())),
+        );
+    }
+
+    async fn reconcile(&self, (): &()) -> Result<Next, Error> {
+        let is_loading = |kind| self.configurations.of(kind).get().is_pending();
+        if self.secret.get().is_pending() || ConfigurationKind::BOTH.into_iter().any(is_loading) {
+            return Ok(Next::on_change());
+        }
+        let rotation = &mut *self.rotation.lock().await;
+        let stepped = self.step(rotation).await;
+        let problem = stepped.as_ref().err().map(Error::to_string);
+        self.cluster.state.problems.set(CERTIFICATE, problem);
+        stepped?;
+        // Expiry is compared with the clock every few seconds, never slept for.
+        let is_settled =
+            rotation.served.as_ref() == Some(&rotation.stored) && rotation.may_switch_authority();
+        Ok(Next::after(if is_settled {
+            PROPAGATION
+        } else {
+            RECHECK_SOON
+        }))
+    }
+}
+
+impl Certificates<'_> {
+    async fn step(&self, rotation: &mut Rotation) -> Result<(), Error> {
+        let seen = self.secret.get();
+        if let Seen::Unreadable(error) = seen {
+            return Err(Error::Read(error));
+        }
+        let stored = seen.present().map(credentials).unwrap_or_default();
+        if stored.authority != rotation.stored.authority {
+            rotation.authority_changed = Instant::now();
+            rotation.trusted_since = None;
+        }
+        rotation.stored = stored;
+
+        let issues = self.setup.issuer == Issuer::Keelhold;
+        let mut outcome = if issues {
+            self.renew(seen.present(), &rotation.stored).await
+        } else {
+            Ok(())
+        };
+        if let Err(error) = rotation.stored.certified_key() {
+            if issues {
+                // The Secret that replaces it is on its way back through the watch.
+                return outcome;
+            }
+            return Err(Error::Unusable {
+                secret: self.setup.secret.clone(),
+                error,
+            });
+        }
+
+        let mut is_trusted = true;
+        for kind in ConfigurationKind::BOTH {
+            let seen = self.configurations.of(kind).get();
+            let Some(configuration) = seen.present() else {
+                is_trusted = false;
+                continue;
+            };
+            if self.setup.issuer != Issuer::External {
+                outcome = outcome.and(self.publish(kind, configuration, rotation).await);
+            }
+            is_trusted &= bundles(configuration)
+                .all(|bundle| pki::trusts(&bundle, &rotation.stored.authority));
+        }
+        rotation.trusted_since =
+            is_trusted.then(|| rotation.trusted_since.unwrap_or_else(Instant::now));
+        self.serve(rotation)?;
+        outcome
+    }
+
+    async fn renew(&self, secret: Option<&Secret>, stored: &Credentials) -> Result<(), Error> {
+        let name = &self.setup.secret;
+        let is_ours = |secret: &Secret| {
+            secret
+                .metadata
+                .labels
+                .as_ref()
+                .is_some_and(|labels| labels.contains_key(keys::RECORD))
+        };
+        if !secret.is_none_or(is_ours) {
+            return Err(Error::Foreign(name.clone()));
+        }
+        let installation = &self.cluster.installation;
+        let profile = pki::Profile {
+            names: vec![format!(
+                "{}.{}.svc",
+                installation.name, installation.namespace
+            )],
+            lifetime: self.setup.lifetime,
+            authority_lifetime: self.setup.authority_lifetime,
+        };
+        let Some(renewed) = stored.renewed(&profile, Timestamp::now())? else {
+            return Ok(());
+        };
+        let resource_version = secret.and_then(|secret| secret.metadata.resource_version.clone());
+        let data = renewed
+            .files()
+            .map(|(name, pem)| (name.to_string(), ByteString(pem.clone().into())));
+        let next = Secret {
+            metadata: record_metadata(name, "certificate", resource_version),
+            type_: Some("kubernetes.io/tls".into()),
+            data: Some(data.collect()),
+            ..Secret::default()
+        };
+        written(self.secrets.swap(&next).await, "its certificate")
+    }
+
+    /// Sets only `caBundle`, by JSON patch, so that Helm keeps its ownership of the entries.
+    async fn publish(
+        &self,
+        kind: ConfigurationKind,
+        configuration: &Configuration,
+        rotation: &Rotation,
+    ) -> Result<(), Error> {
+        let authority = &rotation.stored.authority;
+        let is_settled = rotation.has_been_trusted_for(OVERLAP);
+        let mut patch = Vec::new();
+        for (index, bundle) in bundles(configuration).enumerate() {
+            if let Some(next) = pki::next_bundle(&bundle, authority, is_settled) {
+                let path = format!("/webhooks/{index}/clientConfig/caBundle");
+                patch.push(json!({"op": "add", "path": path, "value": ByteString(next.into())}));
+            }
+        }
+        if patch.is_empty() || pki::expiry(authority).is_none() {
+            return Ok(());
+        }
+        // A replica whose watch is behind must not bring back an authority that has been replaced.
+        let current = self
+            .secrets
+            .get(&self.setup.secret)
+            .await
+            .map_err(|error| Error::Read(error.into()))?;
+        if current.is_none_or(|secret| credentials(&secret).authority != *authority) {
+            return Ok(());
+        }
+        let version = &configuration.metadata.resource_version;
+        patch.push(json!({"op": "replace", "path": "/metadata/resourceVersion", "value": version}));
+        let configurations = kind.collection(self.cluster);
+        written(
+            configurations
+                .json_patch(&self.cluster.installation.name, &patch)
+                .await,
+            "caBundle",
+        )
+    }
+
+    fn serve(&self, rotation: &mut Rotation) -> Result<(), Error> {
+        let state = &self.cluster.state;
+        let keeps_authority = rotation
+            .served
+            .as_ref()
+            .is_none_or(|served| served.authority == rotation.stored.authority);
+        let is_served = rotation.served.as_ref() == Some(&rotation.stored);
+        if !is_served && (keeps_authority || rotation.may_switch_authority()) {
+            self.serving.install(&rotation.stored, &state.metrics)?;
+            rotation.served = Some(rotation.stored.clone());
+        }
+        if rotation.may_switch_authority() {
+            state.health.has_loaded(CERTIFICATE);
+        }
+        Ok(())
+    }
+}
+
+fn text(bytes: Option<&ByteString>) -> String {
+    bytes
+        .map(|bytes| String::from_utf8_lossy(&bytes.0).into())
+        .unwrap_or_default()
+}
+
+fn credentials(secret: &Secret) -> Credentials {
+    Credentials::from_files(|name| text(secret.data.as_ref().and_then(|data| data.get(name))))
+}
+
+fn bundles(configuration: &Configuration) -> impl Iterator<Item = String> {
+    configuration
+        .webhooks
+        .iter()
+        .map(|webhook| text(webhook.client_config.ca_bundle.as_ref()))
+}
+
+/// Losing a race means that another replica did the same work.
+fn written<T>(result: ApiResult<T>, what: &'static str) -> Result<(), Error> {
+    match result {
+        Err(error) if !error.is_conflict() => Err(Error::Write { what, error }),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,229 @@
+//! Watches Keelhold's two webhook configurations, and reports when they are gone or do not deliver
+//! what the policies ask for.
+
+use super::watched::{Seen, Watched};
+use crate::cluster::Cluster;
+use crate::cluster::client::Collection;
+use crate::engine::Mode;
+use crate::model::ResourceType;
+use crate::runtime::{Next, ProblemKey, Queue, Reconciler, run_reconciler};
+use k8s_openapi::api::admissionregistration::v1::{
+    MutatingWebhookConfiguration, RuleWithOperations, ValidatingWebhookConfiguration,
+    WebhookClientConfig,
+};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use serde::Deserialize;
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+pub const SWITCHED_OFF: &str = "switched off";
+const NOT_CALLED: &str = "not called";
+/// A CRD that a policy names may be installed at any time, and no watch here shows that.
+const RECHECK_AFTER: Duration = Duration::from_secs(10);
+
+/// What the validating and the mutating configuration have in common.
+#[derive(Deserialize)]
+pub struct Configuration {
+    pub metadata: ObjectMeta,
+    #[serde(default)]
+    pub webhooks: Vec<Webhook>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Webhook {
+    pub client_config: WebhookClientConfig,
+    failure_policy: Option<String>,
+    #[serde(default)]
+    rules: Vec<RuleWithOperations>,
+}
+
+impl Webhook {
+    fn is_called_for(&self, group: &str, plural: &str) -> bool {
+        let lists = |list: &Option<Vec<String>>, wanted: &str| {
+            list.iter()
+                .flatten()
+                .any(|item| item == wanted || item == "*")
+        };
+        self.rules
+            .iter()
+            .any(|rule| lists(&rule.api_groups, group) && lists(&rule.resources, plural))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum ConfigurationKind {
+    Validating,
+    Mutating,
+}
+
+impl ConfigurationKind {
+    pub const BOTH: [Self; 2] = [Self::Validating, Self::Mutating];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Validating => "validating",
+            Self::Mutating => "mutating",
+        }
+    }
+
+    pub fn collection(self, cluster: &Cluster) -> Collection {
+        match self {
+            Self::Validating => cluster.api().objects::<ValidatingWebhookConfiguration>(""),
+            Self::Mutating => cluster.api().objects::<MutatingWebhookConfiguration>(""),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Configurations {
+    validating: Watched<Configuration>,
+    mutating: Watched<Configuration>,
+}
+
+impl Configurations {
+    pub fn of(&self, kind: ConfigurationKind) -> &Watched<Configuration> {
+        match kind {
+            ConfigurationKind::Validating => &self.validating,
+            ConfigurationKind::Mutating => &self.mutating,
+        }
+    }
+
+    /// Calls `changed` now, and after each change of either.
+    pub async fn on_change(&self, changed: impl Fn()) {
+        tokio::join!(
+            self.validating.on_change(&changed),
+            self.mutating.on_change(&changed)
+        );
+    }
+}
+
+pub async fn run(cluster: Arc<Cluster>, configurations: Arc<Configurations>) {
+    let registration = Registration {
+        cluster: &cluster,
+        configurations: &configurations,
+        is_expected: cluster.installation.certificate.is_some().into(),
+    };
+    run_reconciler(registration, &cluster.state).await;
+}
+
+struct Registration<'a> {
+    cluster: &'a Cluster,
+    configurations: &'a Configurations,
+    /// False for a `serve` that runs beside a cluster and has never been registered in it.
+    is_expected: AtomicBool,
+}
+
+impl Reconciler for Registration<'_> {
+    type Key = ();
+    type Error = Infallible;
+    const NAME: &'static str = "registration";
+
+    async fn watch(&self, queue: &Queue<()>) {
+        let [validating, mutating] = ConfigurationKind::BOTH.map(|kind| {
+            let name = &self.cluster.installation.name;
+            self.configurations
+                .of(kind)
+                .follow(kind.collection(self.cluster), "", name)
+        });
+        let changes = self.cluster.state.writer.subscribe();
+        let policy_edits = async {
+            loop {
+                changes.wait_for(|changes| changes.policies).await;
+                queue.add(());
+            }
+        };
+        tokio::join!(
+            validating,
+            mutating,
+            policy_edits,
+            self.configurations.on_change(|| queue.add(()))
+        );
+    }
+
+    async fn reconcile(&self, (): &()) -> Result<Next, Infallible> {
+        self.report_switch_off();
+        let state = &self.cluster.state;
+        let policies = state.cache().policies.clone();
+        let seen = self.configurations.validating.get();
+        let Some(configuration) = seen.present() else {
+            return Ok(Next::on_change());
+        };
+
+        let fails_closed = configuration.webhooks.iter().any(|webhook| {
+            webhook.failure_policy.as_deref() == Some("Fail")
+                && webhook.is_called_for("apps", "deployments")
+        });
+        let is_weak =
+            !policies.gates.is_empty() && !fails_closed && state.options.mode == Mode::Enforce;
+        let problem = "A policy has a Gate, but gates protect only with failurePolicy: Fail";
+        state.problems.set("gates", is_weak.then(|| problem.into()));
+
+        let mut not_called = Vec::new();
+        for managed in &policies.resources {
+            if self.is_left_out(configuration, &managed.resource).await {
+                not_called.push(managed.resource.to_string());
+            }
+        }
+        state.problems.retain(NOT_CALLED, |resource| {
+            not_called.iter().any(|left_out| left_out == resource)
+        });
+        for resource in not_called {
+            let problem = format!(
+                "A policy names {resource}, but the webhook is not registered for it; \
+                 add it to the chart's resources"
+            );
+            state
+                .problems
+                .set(ProblemKey::new(NOT_CALLED, resource), Some(problem));
+        }
+        Ok(if policies.resources.is_empty() {
+            Next::on_change()
+        } else {
+            Next::after(RECHECK_AFTER)
+        })
+    }
+}
+
+impl Registration<'_> {
+    async fn is_left_out(&self, configuration: &Configuration, resource: &ResourceType) -> bool {
+        let Ok(Some(found)) = self.cluster.api().discover(resource).await else {
+            return false;
+        };
+        let (group, _) = resource.group_and_version();
+        !configuration
+            .webhooks
+            .iter()
+            .any(|webhook| webhook.is_called_for(group, &found.plural))
+    }
+
+    fn report_switch_off(&self) {
+        let state = &self.cluster.state;
+        for kind in ConfigurationKind::BOTH {
+            let is_registered = match self.configurations.of(kind).get() {
+                Seen::Present(_) => true,
+                Seen::Missing if self.is_expected.load(Ordering::Relaxed) => false,
+                Seen::Missing | Seen::NotYet | Seen::Unreadable(_) => continue,
+            };
+            self.is_expected.store(true, Ordering::Relaxed);
+            let labels = [("configuration", kind.name())];
+            state
+                .metrics
+                .webhook_registered
+                .get_or_create(&labels)
+                .set(is_registered.into());
+            let problem = format!(
+                "Keelhold is switched off: its {} webhook configuration {} does not exist, so the API \
+                 server does not call it. `helm upgrade` puts it back",
+                kind.name(),
+                self.cluster.installation.name
+            );
+            state.problems.set(
+                ProblemKey::new(SWITCHED_OFF, kind.name()),
+                (!is_registered).then_some(problem),
+            );
+        }
+    }
+}

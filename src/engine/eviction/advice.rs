@@ -1,0 +1,80 @@
+//! Adjusts the findings that speak of drains to what Keelhold does about drains.
+
+use super::replaces_first_once_enabled;
+use crate::analysis::{self, Subject};
+use crate::engine::{Context, Finding, Verdict};
+use crate::model::Budget;
+use crate::rules::RuleId;
+
+const OFFER: &str = "Or set the chart's drains.enabled, and a drain starts a replacement first";
+
+/// Drops `single-replica` and `blocking-disruption-budget` where a drain would start a replacement
+/// first, and offers that where it could. `budget` is the one that the findings are about, if any.
+pub(in crate::engine) fn adjust_for_drains<'a>(
+    context: Context<'a>,
+    workloads: &[&Subject<'a>],
+    budget: Option<&Budget>,
+    findings: &mut Vec<Finding>,
+) {
+    let is_about_drains = |finding: &Finding| {
+        matches!(
+            finding.rule,
+            RuleId::SingleReplica | RuleId::BlockingDisruptionBudget
+        ) && finding.verdict != Verdict::Exempt
+    };
+    if !findings.iter().any(is_about_drains) || !would_be_mended(context, workloads, budget) {
+        return;
+    }
+    if context.options.drains {
+        findings.retain(|finding| !is_about_drains(finding));
+        return;
+    }
+    for finding in findings {
+        if is_about_drains(finding) {
+            finding.help = format!("{}. {OFFER}", finding.help);
+        }
+    }
+}
+
+fn would_be_mended<'a>(
+    context: Context<'a>,
+    workloads: &[&Subject<'a>],
+    budget: Option<&Budget>,
+) -> bool {
+    let says_ask_first = budget.is_some_and(|budget| budget.max_unavailable.is_some());
+    let is_replaced_first = |subject: &&Subject<'a>| {
+        replaces_first_once_enabled(context, subject)
+            .is_some_and(|terms| terms.even_if_max_unavailable_zero || !says_ask_first)
+            && has_room_for_one_more(subject)
+    };
+    workloads.iter().all(is_replaced_first)
+        && budget.is_none_or(|budget| opens_with_one_more(budget, workloads))
+}
+
+/// Without nodes to look at, as in most files, the answer is yes.
+fn has_room_for_one_more(subject: &Subject) -> bool {
+    if !subject.view.has_nodes() {
+        return true;
+    }
+    let pod = &subject.workload.pod;
+    let mut usable = subject
+        .view
+        .inventory
+        .nodes()
+        .filter(|node| node.is_selected_by(pod) && node.is_tolerated_by(pod));
+    let pods = subject.replicas();
+    usable
+        .next()
+        .is_some_and(|drained| analysis::room_without(subject, drained, pods) >= pods)
+}
+
+fn opens_with_one_more(budget: &Budget, workloads: &[&Subject]) -> bool {
+    let fewest = |subject: &&Subject| {
+        let scaler = subject.autoscaler();
+        scaler.map_or(subject.replicas(), |scaler| scaler.min_replicas)
+    };
+    let pods = workloads.iter().map(fewest).sum();
+    budget
+        .required_healthy(pods)
+        .is_some_and(|required| required <= pods)
+}

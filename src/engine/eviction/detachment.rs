@@ -1,0 +1,204 @@
+//! What Keelhold writes to detach a pod from its ReplicaSet.
+//!
+//! A ReplicaSet ignores a pod that something else controls, and starts another. So the Deployment
+//! becomes the pod's controlling owner. The ReplicaSet stays an owner, and no label changes.
+//!
+//! The [`Hold`] is an annotation on the pod, written together with the owners. Pods cannot be
+//! watched by annotation, so a [`Marker`] in Keelhold's own namespace is written first: it is how
+//! the leader finds detached pods, also after a restart, without watching every pod.
+
+use crate::engine::Effect;
+use crate::model::{CustomObject, Duration, Kind, Meta, Name, Workload, keys, stable_hash};
+use jiff::Timestamp;
+use k8s_openapi::api::coordination::v1::Lease;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+/// The annotation that holds a pod's [`Hold`], and on a Lease its [`Marker`].
+const DETACHED: &str = "keelhold.dev/detached";
+/// The value of the label [`keys::RECORD`] on a [`Marker`]'s Lease.
+pub const DETACHMENT_RECORD: &str = "detachment";
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Hold {
+    pub since: Timestamp,
+    pub until: Timestamp,
+    /// When the pod's eviction was last asked for, to within a quarter of `undoAfter`.
+    pub asked: Timestamp,
+    /// A replacement has been seen, so the ReplicaSet is able to create one.
+    pub has_replacement: bool,
+}
+
+impl Hold {
+    pub fn starting(now: Timestamp, wait: Duration) -> Self {
+        Self {
+            since: now,
+            until: wait.after(now),
+            asked: now,
+            has_replacement: false,
+        }
+    }
+
+    /// `None` unless the pod is detached.
+    pub fn of(pod: &Meta) -> Option<Self> {
+        if !is_controlled_by_deployment(pod) {
+            return None;
+        }
+        serde_json::from_str(pod.annotations.get(DETACHED)?).ok()
+    }
+}
+
+fn is_controlled_by_deployment(pod: &Meta) -> bool {
+    let controller = pod.controller();
+    controller.is_some_and(|owner| owner.kind == Kind::Deployment.name())
+}
+
+/// A change to a pod that applies only to the version that was read.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PodChange {
+    pub namespace: Name,
+    pub name: Name,
+    resource_version: Name,
+    /// `None` leaves them as they are.
+    owners: Option<Vec<OwnerReference>>,
+    /// `None` removes it.
+    hold: Option<Hold>,
+}
+
+impl PodChange {
+    pub(super) fn of_hold(pod: &Meta, hold: &Hold) -> Self {
+        Self::new(pod, None, Some(*hold))
+    }
+
+    fn new(pod: &Meta, owners: Option<Vec<OwnerReference>>, hold: Option<Hold>) -> Self {
+        Self {
+            namespace: pod.namespace.clone(),
+            name: pod.name.clone(),
+            resource_version: pod.resource_version.clone(),
+            owners,
+            hold,
+        }
+    }
+
+    pub fn merge_patch(&self) -> Value {
+        let metadata = ObjectMeta {
+            resource_version: Some(self.resource_version.to_string()),
+            owner_references: self.owners.clone(),
+            ..ObjectMeta::default()
+        };
+        let mut patch = json!({"metadata": metadata});
+        // Only a null removes an annotation, and ObjectMeta cannot hold one.
+        let hold = self.hold.map(|hold| json!(hold).to_string());
+        patch["metadata"]["annotations"] = json!({DETACHED: hold});
+        patch
+    }
+}
+
+/// Says that a pod may be detached, and whose it was.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Marker {
+    pub namespace: Name,
+    pub pod: Name,
+    pub uid: Name,
+    /// The version of the pod that the detachment applies to.
+    pub(super) resource_version: Name,
+    pub(super) written: Timestamp,
+    replica_set: OwnerReference,
+}
+
+impl Marker {
+    pub fn of_lease(lease: &Meta) -> Option<Self> {
+        serde_json::from_str(lease.annotations.get(DETACHED)?).ok()
+    }
+
+    /// Each attempt has a Lease of its own, so removing an old one cannot hide a new detachment.
+    pub fn lease_name(&self) -> String {
+        let hash = stable_hash(&[&self.uid, &self.resource_version]);
+        format!("keelhold-detached-{hash:016x}")
+    }
+
+    pub fn to_lease(&self) -> Lease {
+        let labels = [
+            (keys::MANAGED_BY.into(), "keelhold".into()),
+            (keys::RECORD.into(), DETACHMENT_RECORD.into()),
+        ];
+        Lease {
+            metadata: ObjectMeta {
+                name: Some(self.lease_name()),
+                labels: Some(labels.into()),
+                annotations: Some([(DETACHED.into(), json!(self).to_string())].into()),
+                ..ObjectMeta::default()
+            },
+            spec: None,
+        }
+    }
+
+    /// Hands the pod back to its ReplicaSet, unless it bears no trace of the detachment. If the
+    /// ReplicaSet is gone, the garbage collector then removes the pod.
+    pub fn reattach(&self, pod: &CustomObject) -> Option<PodChange> {
+        let is_detached = is_controlled_by_deployment(&pod.meta);
+        if pod.meta.uid != self.uid
+            || (!is_detached && pod.meta.annotations.get(DETACHED).is_none())
+        {
+            return None;
+        }
+        if !is_detached && pod.meta.controller().is_some() {
+            return Some(PodChange::new(&pod.meta, None, None));
+        }
+        let mut owners = owners_of(pod);
+        owners.retain(|owner| owner.controller != Some(true));
+        match owners
+            .iter_mut()
+            .find(|owner| owner.uid == self.replica_set.uid)
+        {
+            Some(replica_set) => replica_set.controller = Some(true),
+            // Clusters that police owner references would want rights on the ReplicaSet's finalizers.
+            None => owners.push(OwnerReference {
+                block_owner_deletion: None,
+                ..self.replica_set.clone()
+            }),
+        }
+        Some(PodChange::new(&pod.meta, Some(owners), None))
+    }
+}
+
+fn owners_of(pod: &CustomObject) -> Vec<OwnerReference> {
+    let owners = pod.field("metadata.ownerReferences");
+    owners
+        .and_then(|owners| Vec::deserialize(owners).ok())
+        .unwrap_or_default()
+}
+
+pub(super) fn detach(pod: &CustomObject, deployment: &Workload, hold: &Hold) -> Option<Effect> {
+    let mut owners = owners_of(pod);
+    owners.retain(|owner| owner.uid != deployment.meta.uid);
+    let replica_set = owners.iter_mut().find(|owner| owner.kind == "ReplicaSet")?;
+    let marker = Marker {
+        namespace: pod.meta.namespace.clone(),
+        pod: pod.meta.name.clone(),
+        uid: pod.meta.uid.clone(),
+        resource_version: pod.meta.resource_version.clone(),
+        written: hold.since,
+        replica_set: OwnerReference {
+            controller: Some(true),
+            ..replica_set.clone()
+        },
+    };
+    replica_set.controller = Some(false);
+    let controller = OwnerReference {
+        api_version: "apps/v1".into(),
+        kind: Kind::Deployment.name().into(),
+        name: deployment.meta.name.to_string(),
+        uid: deployment.meta.uid.to_string(),
+        controller: Some(true),
+        block_owner_deletion: None,
+    };
+    owners.insert(0, controller);
+    Some(Effect::Detach {
+        marker: Box::new(marker),
+        change: PodChange::new(&pod.meta, Some(owners), Some(*hold)),
+    })
+}

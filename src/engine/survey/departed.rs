@@ -1,0 +1,73 @@
+//! Judges workloads that no longer exist, for `controller-down`.
+//!
+//! The continuous audit knows them from the history. `keelhold audit` has no history, and knows them
+//! by the terminating pods that they left behind.
+
+use crate::engine::judge::Judge;
+use crate::engine::{Context, Finding};
+use crate::model::{Pod, Source, Workload};
+use crate::rules::{Check, RuleId};
+use crate::store::{Departed, Departure};
+use std::collections::BTreeSet;
+
+const RULE: RuleId = RuleId::ControllerDown;
+/// Each may cost two requests to the API server.
+const MOST_JUDGED: usize = 16;
+
+fn is_gone(context: Context, departure: &Departure) -> bool {
+    let Departure {
+        kind,
+        namespace,
+        name,
+        ..
+    } = *departure;
+    let source = Source::Workloads(kind);
+    context.view.read(source).is_some_and(|inventory| {
+        inventory.workload(kind, namespace, name).is_none()
+            && !inventory.is_unreadable(source, namespace, name)
+    })
+}
+
+fn judge(context: Context, stand_in: &Workload) -> Vec<Finding> {
+    let Check::Running(check) = RULE.rule().check else {
+        return Vec::new();
+    };
+    if context.is_terminating(&stand_in.meta.namespace) {
+        return Vec::new();
+    }
+    let subject = context.subject(stand_in);
+    Judge::of_workload(context, &subject).run(RULE, |settings| check(&subject, settings))
+}
+
+/// The findings of the workloads that operators deleted last in a namespace.
+pub(super) fn survey_departed(context: Context, namespace: &str) -> Vec<Finding> {
+    let mut departures = context.view.history.departures(namespace);
+    departures.retain(|(departure, _)| is_gone(context, departure));
+    departures.sort_by_key(|(departure, _)| std::cmp::Reverse(departure.deleted));
+    departures
+        .iter()
+        .take(MOST_JUDGED)
+        .filter_map(|(departure, departed)| departed.stand_in(departure))
+        .flat_map(|stand_in| judge(context, &stand_in))
+        .collect()
+}
+
+/// The findings of the deleted workloads that left some of these pods behind.
+pub(super) fn survey_leftovers(context: Context, pods: &[Pod]) -> Vec<Finding> {
+    let mut judged = BTreeSet::new();
+    let mut findings = Vec::new();
+    for pod in pods {
+        let Some(departure) = Departure::of_pod(pod) else {
+            continue;
+        };
+        if !is_gone(context, &departure)
+            || !judged.insert((departure.namespace, departure.kind, departure.name))
+        {
+            continue;
+        }
+        if let Some(stand_in) = Departed::of_pod(pod).stand_in(&departure) {
+            findings.extend(judge(context, &stand_in));
+        }
+    }
+    findings
+}

@@ -1,0 +1,53 @@
+//! Evictions, in the orders and states that a cluster cannot be made to show on demand.
+
+mod drain;
+mod gates;
+mod holds;
+mod undo;
+
+use super::*;
+use crate::engine::EvictionOutcome::{self, Gap, Held, Passed, Replaced};
+use drain::Drain;
+
+const RULE: &str = "eviction-gap";
+
+pub(super) fn is_first_eviction_held(workload: &Object) -> bool {
+    let mut drain = Drain::of(workload);
+    drain.cordon("node1");
+    drain.outcome(0) == Held
+}
+
+#[test]
+fn the_findings_about_drains_offer_the_feature_and_go_once_it_is_on() {
+    let objects = [
+        deployment("a"),
+        budget("all", "a", json!({"minAvailable": 1})),
+    ];
+    let mut world = World::with(&objects);
+    for rule in ["single-replica", "blocking-disruption-budget"] {
+        world.options.drains = false;
+        assert_has(&world.finding(rule).unwrap().help, "drains.enabled");
+        world.options.drains = true;
+        assert!(world.finding(rule).is_none(), "{rule}");
+    }
+}
+
+#[test]
+fn the_findings_about_drains_stand_where_no_replacement_would_help() {
+    let blocking = "blocking-disruption-budget";
+    let under = |spec| vec![deployment("a"), budget("all", "a", spec)];
+    for (objects, rule) in [
+        (vec![deployment("a").recreate()], "single-replica"),
+        (vec![workload("StatefulSet", "a")], "single-replica"),
+        (vec![deployment("a").on_node("node1")], "single-replica"),
+        (vec![deployment("a").exempt(RULE)], "single-replica"),
+        (under(json!({"maxUnavailable": 0})), blocking),
+        (under(json!({"minAvailable": 2})), blocking),
+    ] {
+        let mut world = World::with(&objects);
+        world.put(&nodes(2));
+        world.options.drains = true;
+        let help = world.finding(rule).unwrap().help;
+        assert!(!help.contains("drains.enabled"), "{help}");
+    }
+}

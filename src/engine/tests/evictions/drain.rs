@@ -1,0 +1,203 @@
+//! Three nodes and some pods, which change as Keelhold's writes and a test say.
+
+use super::*;
+use crate::engine::{DetachedFate, Effect, GATE_STATE, Marker, PodChange, detached_fate};
+use crate::model::ObjectRef;
+
+pub(super) struct Drain {
+    pub world: World,
+    pub pods: Vec<Object>,
+    pub markers: Vec<Marker>,
+    nodes: Vec<Object>,
+    workloads: Vec<Object>,
+}
+
+impl Drain {
+    /// The workload's pods are Ready, on node1, node2 and so on.
+    pub fn of(workload: &Object) -> Self {
+        Self::in_world(World::new(), std::slice::from_ref(workload))
+    }
+
+    pub fn with_settings(workload: &Object, settings: Value) -> Self {
+        let rule = Object(json!({"action": "fix"})).with(settings).0;
+        let world = World::new().policy("Policy", json!({"rules": {RULE: rule}}));
+        Self::in_world(world, std::slice::from_ref(workload))
+    }
+
+    pub fn in_world(mut world: World, workloads: &[Object]) -> Self {
+        world.options.drains = true;
+        world.put(&nodes(3));
+        let mut drain = Self {
+            world,
+            pods: Vec::new(),
+            markers: Vec::new(),
+            nodes: nodes(3),
+            workloads: workloads.to_vec(),
+        };
+        for workload in workloads {
+            drain.world.put(&[workload.clone().settled()]);
+            for _ in 0..workload.0["spec"]["replicas"].as_u64().unwrap_or(1) {
+                let node = format!("node{}", drain.pods.len() % 3 + 1);
+                let pod = drain.add_pod_of(workload, &node);
+                drain.make_ready(pod);
+            }
+        }
+        drain
+    }
+
+    /// Adds a pod of the first workload that is not Ready, and returns its index.
+    pub fn add_pod(&mut self, node: &str) -> usize {
+        self.add_pod_of(&self.workloads[0].clone(), node)
+    }
+
+    pub fn add_pod_of(&mut self, workload: &Object, node: &str) -> usize {
+        let pod = pod_of(workload, self.pods.len())
+            .spec(json!({"nodeName": node}))
+            .metadata(json!({"creationTimestamp": self.world.now}));
+        self.pods.push(pod);
+        self.pods.len() - 1
+    }
+
+    pub fn change_pod(&mut self, pod: usize, patch: Value) {
+        let version = self.pods[pod].0["metadata"]["resourceVersion"].as_str();
+        let next = version.unwrap().parse::<u32>().unwrap() + 1;
+        self.pods[pod] = self.pods[pod]
+            .clone()
+            .with(patch)
+            .metadata(json!({"resourceVersion": next.to_string()}));
+    }
+
+    pub fn make_ready(&mut self, pod: usize) {
+        let ready =
+            json!({"type": "Ready", "status": "True", "lastTransitionTime": self.world.now});
+        self.change_pod(pod, json!({"status": {"conditions": [ready]}}));
+    }
+
+    pub fn terminate(&mut self, pod: usize) {
+        let now = self.world.now;
+        self.change_pod(pod, json!({"metadata": {"deletionTimestamp": now}}));
+    }
+
+    /// The cache does not learn of it, as when a drain has just begun.
+    pub fn change_node(&mut self, name: &str, spec: Value) {
+        let node = self.nodes.iter_mut().find(|node| node.name() == name);
+        node.unwrap().0["spec"] = spec;
+    }
+
+    pub fn cordon(&mut self, node: &str) {
+        self.change_node(node, json!({"unschedulable": true}));
+    }
+
+    pub fn taint(&mut self, node: &str, key: &str) {
+        let taint = json!({"key": key, "effect": "NoSchedule"});
+        self.change_node(node, json!({"taints": [taint]}));
+    }
+
+    pub fn owners(&self, pod: usize) -> &Value {
+        &self.pods[pod].0["metadata"]["ownerReferences"]
+    }
+
+    fn publish(&mut self) {
+        let reference = |kind, namespace, name| {
+            Lookup::Object(ObjectRef::new(
+                ResourceType::new("v1", kind),
+                namespace,
+                name,
+            ))
+        };
+        let answers = &mut self.world.answers;
+        for node in &self.nodes {
+            answers.insert(reference("Node", "", node.name()), whole(node));
+        }
+        for pod in &self.pods {
+            answers.insert(reference("Pod", NAMESPACE, pod.name()), whole(pod));
+        }
+        for workload in self.world.inventory.workloads_in(NAMESPACE) {
+            let pods = self
+                .pods
+                .iter()
+                .map(|pod| model::parse::<model::Pod>(&pod.to_string()).unwrap())
+                .filter(|pod| workload.selector.matches(&pod.meta.labels));
+            let lookup = Lookup::Pods {
+                namespace: NAMESPACE.into(),
+                selector: workload.selector.to_query(),
+            };
+            answers.insert(lookup, Fact::Known(Answer::Pods(pods.collect())));
+            let lookup = Lookup::Revisions {
+                workload: workload.key(),
+                selector: workload.selector.to_query(),
+            };
+            let replica_set = crate::store::Revision {
+                uid: format!("{}-7d4b9", workload.meta.name).into(),
+                is_current: true,
+                template_digest: 0,
+            };
+            answers.insert(lookup, Fact::Known(Answer::Revisions(vec![replica_set])));
+        }
+    }
+
+    pub fn eviction(&self, pod: usize) -> Object {
+        object("policy/v1", "Eviction", self.pods[pod].name())
+    }
+
+    /// Decides on an eviction, and commits nothing.
+    pub fn decide(&mut self, eviction: &Object) -> Decision {
+        self.publish();
+        self.world.create(eviction)
+    }
+
+    /// Asks for an eviction, and commits what the decision writes. The pod stays.
+    pub fn ask(&mut self, pod: usize) -> Decision {
+        let decision = self.decide(&self.eviction(pod));
+        for effect in &decision.effects {
+            match effect {
+                Effect::Detach { marker, change } => {
+                    self.markers.push((**marker).clone());
+                    self.apply(change);
+                }
+                Effect::RenewHold(change) => self.apply(change),
+                Effect::WriteGate(write) => {
+                    let lease = object("v1", "Lease", "gate").annotation(GATE_STATE, &write.state);
+                    let lookup = Lookup::GateState(write.lease.clone());
+                    self.world.answers.insert(lookup, whole(&lease));
+                }
+                other => panic!("an eviction wrote {other:?}"),
+            }
+        }
+        decision
+    }
+
+    pub fn outcome(&mut self, pod: usize) -> EvictionOutcome {
+        self.ask(pod).eviction.unwrap()
+    }
+
+    fn apply(&mut self, change: &PodChange) {
+        let pod = self.pods.iter().position(|pod| change.name == pod.name());
+        let (pod, patch) = (pod.unwrap(), change.merge_patch());
+        assert_eq!(
+            patch["metadata"]["resourceVersion"],
+            self.pods[pod].0["metadata"]["resourceVersion"]
+        );
+        self.change_pod(pod, patch);
+    }
+
+    pub fn fate(&mut self) -> DetachedFate {
+        self.publish();
+        self.world
+            .decide(|context| detached_fate(context, &self.markers[0]))
+    }
+
+    /// Commits the undoing that is due, and returns what it says.
+    #[track_caller]
+    pub fn undo(&mut self) -> String {
+        match self.fate() {
+            DetachedFate::Reattach {
+                change, message, ..
+            } => {
+                self.apply(&change);
+                message
+            }
+            other => panic!("nothing is undone: {other:?}"),
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! The rules about workloads that back a webhook.
+
+use super::*;
+
+fn finding(rule: &str, webhook: Value) -> Option<Finding> {
+    World::with(&[deployment("a"), service("a"), pod_webhook("a", webhook)]).finding(rule)
+}
+
+fn lockout(webhook: Value) -> Option<String> {
+    finding("webhook-lockout", webhook).map(|finding| finding.message)
+}
+
+fn rules(operation: &str, group: &str, resource: &str) -> Value {
+    json!({"rules": [{"operations": [operation], "apiGroups": [group], "resources": [resource]}]})
+}
+
+#[test]
+fn every_step_of_a_pods_return_can_lock_a_webhook_out() {
+    for (webhook, step) in [
+        (json!({"failurePolicy": null}), "creation of its own pods"),
+        (rules("*", "*", "*"), "creation of its own pods"),
+        (rules("UPDATE", "", "pods/status"), "status"),
+        (rules("CREATE", "", "pods/binding"), "scheduling"),
+        (rules("CREATE", "", "serviceaccounts/token"), "tokens"),
+        (
+            rules("UPDATE", "discovery.k8s.io", "endpointslices"),
+            "EndpointSlices",
+        ),
+        (rules("CREATE", "apps", "replicasets"), "ReplicaSets"),
+    ] {
+        assert_has(&lockout(webhook).unwrap(), step);
+    }
+}
+
+#[test]
+fn a_webhook_that_spares_its_own_pods_is_no_lockout() {
+    let other_namespaces = json!({"matchExpressions": [{"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": [NAMESPACE]}]});
+    for webhook in [
+        json!({"failurePolicy": "Ignore"}),
+        json!({"namespaceSelector": other_namespaces}),
+        json!({"namespaceSelector": {"matchLabels": {"inject": "on"}}}),
+        json!({"objectSelector": {"matchExpressions": [{"key": "app", "operator": "NotIn", "values": ["a"]}]}}),
+        json!({"matchConditions": [{"expression": "request.namespace != 'team'"}]}),
+        json!({"clientConfig": {"service": null, "url": "https://example.com"}}),
+        rules("UPDATE", "", "pods"),
+        rules("CREATE", "apps", "deployments"),
+    ] {
+        assert_eq!(lockout(webhook.clone()), None, "{webhook}");
+    }
+}
+
+#[test]
+fn a_condition_that_is_not_evaluated_makes_a_lockout_uncertain() {
+    let condition =
+        json!({"matchConditions": [{"expression": "request.userInfo.username != 'admin'"}]});
+    assert_has(&lockout(condition).unwrap(), "may cover");
+}
+
+#[test]
+fn two_webhooks_can_lock_each_other_out() {
+    let covering = |app| json!({"objectSelector": {"matchLabels": {"app": app}}});
+    let mut world = World::with(&[
+        deployment("a"),
+        service("a"),
+        pod_webhook("a", covering("b")),
+        deployment("b"),
+        service("b"),
+    ]);
+    assert!(world.finding("webhook-lockout").is_none());
+    world.put(&[pod_webhook("b", covering("a"))]);
+    assert_has(
+        &world.finding("webhook-lockout").unwrap().message,
+        "b.example.com of Deployment b",
+    );
+}
+
+#[test]
+fn one_replica_is_a_warning_only_where_built_in_resources_depend_on_it() {
+    let verdict = |webhook| finding("fragile-webhook", webhook).map(|finding| finding.verdict);
+    assert_eq!(
+        verdict(rules("CREATE", "networking.k8s.io", "ingresses")),
+        Some(Verdict::Warn)
+    );
+    assert_eq!(
+        verdict(rules("CREATE", "example.com", "widgets")),
+        Some(Verdict::Audit)
+    );
+    assert_eq!(verdict(json!({"failurePolicy": "Ignore"})), None);
+}

@@ -1,0 +1,187 @@
+//! Reads, renders and edits the files that users keep their manifests in.
+//!
+//! ```text
+//! paths -> layout -+- plain files ------------------+-> reader -> judge -> findings, placed by `origin`
+//!                  +- charts, overlays -> render ---+               +----> fix -> write
+//! ```
+//!
+//! A [`File`] is a text with the [`Manifest`]s in it: summaries of objects that remember where they were written.
+//! What helm or kustomize prints for a folder is a `File` too, one with a [`Rendering`].
+
+mod batches;
+mod file;
+pub mod files;
+pub mod fix;
+mod judge;
+mod kustomization;
+mod layout;
+mod left_out;
+mod namespaces;
+pub mod objects;
+mod origin;
+mod paths;
+mod reader;
+mod render;
+pub mod saved;
+mod versions;
+pub mod write;
+
+pub use file::{File, Manifest, Summary};
+pub use render::{RenderOptions, Rendering};
+
+use crate::engine;
+use crate::policy::PolicySet;
+use crate::report::{Location, Problem};
+use files::Input;
+use kustomization::Kustomizations;
+use layout::Layout;
+use left_out::LeftOut;
+use paths::Exclusions;
+use reader::Reader;
+use render::{RenderError, Tool};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+const DEFAULT_NAMESPACE: &str = "default";
+
+/// What to read, and how.
+#[derive(Clone, Default)]
+pub struct ReadOptions {
+    /// Files, folders, or `-` for standard input.
+    pub paths: Vec<PathBuf>,
+    /// The namespace of objects that state none. Without it, their neighbours decide.
+    pub namespace: Option<String>,
+    /// Patterns of paths to leave out.
+    pub exclude: Vec<String>,
+    /// What to call standard input.
+    pub stdin_name: Option<String>,
+    pub render: RenderOptions,
+    /// How the webhook that the manifests are meant for is set up.
+    pub webhook: engine::Options,
+}
+
+pub struct Manifests {
+    pub files: Vec<File>,
+    pub problems: Vec<Problem>,
+    /// What was seen but not judged.
+    pub notes: Vec<String>,
+    policies: Arc<PolicySet>,
+    options: ReadOptions,
+    kustomizations: Kustomizations,
+}
+
+impl Manifests {
+    pub fn read(options: &ReadOptions, policies: Arc<PolicySet>) -> Self {
+        let layout = Layout::of(&options.paths, &Exclusions::new(&options.exclude));
+        let mut manifests = Self::new(options, policies);
+        let mut left_out = LeftOut::default();
+        for plain in layout.files {
+            let mut input = Input::read(plain.path);
+            if let (None, Some(name)) = (&input.path, &options.stdin_name) {
+                input.name = name.clone();
+            }
+            if let Some(file) = manifests.decode(input) {
+                let is_named = plain.is_named;
+                manifests.files.push(File { is_named, ..file });
+            }
+        }
+        manifests.render(layout.renderings, &mut left_out);
+        manifests.problems.extend(layout.problems);
+        manifests.kustomizations = layout.kustomizations;
+        manifests.read_objects(&mut left_out);
+        left_out.add_unused(&layout.unused);
+        manifests.notes = left_out.notes();
+        let is_left_out_on_purpose = left_out.has_skipped_folders()
+            || left_out.has_patches()
+            || (layout.has_excluded && manifests.files.is_empty());
+        if !is_left_out_on_purpose {
+            manifests.require_objects();
+        }
+        manifests
+    }
+
+    /// The manifests of one stream, which may be empty.
+    pub fn of_input(input: Input, options: &ReadOptions, policies: Arc<PolicySet>) -> Self {
+        let mut manifests = Self::new(options, policies);
+        if let Some(file) = manifests.decode(input) {
+            manifests.files.push(file);
+        }
+        manifests.read_objects(&mut LeftOut::default());
+        manifests
+    }
+
+    fn new(options: &ReadOptions, policies: Arc<PolicySet>) -> Self {
+        Self {
+            files: Vec::new(),
+            problems: Vec::new(),
+            notes: Vec::new(),
+            policies,
+            options: options.clone(),
+            kustomizations: Kustomizations::default(),
+        }
+    }
+
+    fn decode(&mut self, input: Input) -> Option<File> {
+        match File::decode(input) {
+            Ok(file) => Some(file),
+            Err(problem) => {
+                self.problems.push(*problem);
+                None
+            }
+        }
+    }
+
+    fn render(&mut self, renderings: Vec<Rendering>, left_out: &mut LeftOut) {
+        let has_chart = renderings.iter().any(|one| one.tool == Tool::Helm);
+        if !self.options.render.values.is_empty() && !has_chart {
+            self.add_problem("--values is for charts, and the input holds none");
+        }
+        if self.options.render.is_off {
+            left_out.add_skipped(&renderings);
+            return;
+        }
+        let outputs = render::render_all(&renderings, &self.options);
+        for (rendering, output) in renderings.into_iter().zip(outputs) {
+            match output {
+                Ok(text) => self.files.push(File::rendered(rendering, text)),
+                Err(RenderError::NotInstalled) => left_out.add_without_tool(&rendering),
+                Err(error) => self.problems.push(rendering.problem(&error)),
+            }
+        }
+    }
+
+    fn read_objects(&mut self, left_out: &mut LeftOut) {
+        let given = self.options.namespace.as_deref();
+        let reader = |namespace| Reader {
+            policies: &self.policies,
+            namespace,
+        };
+        for file in &mut self.files {
+            reader(given.unwrap_or(DEFAULT_NAMESPACE)).read(file);
+        }
+        let likely = namespaces::likely(&self.files);
+        for (file, likely) in self.files.iter_mut().zip(&likely) {
+            if let (None, Some(namespace)) = (given, likely) {
+                reader(namespace).read(file);
+            }
+            left_out.add_from(file);
+            self.problems.extend(file.take_problems());
+        }
+    }
+
+    /// A check of nothing must not pass for a check that found nothing.
+    fn require_objects(&mut self) {
+        if self.problems.is_empty() && self.files.iter().all(|file| file.seen.objects == 0) {
+            self.add_problem(
+                "no Kubernetes object was found in the input; an object has an apiVersion and a kind",
+            );
+        }
+    }
+
+    fn add_problem(&mut self, message: &str) {
+        self.problems.push(Problem {
+            location: Location::default(),
+            message: message.into(),
+        });
+    }
+}

@@ -1,0 +1,178 @@
+//! A text that holds manifests, and places in it.
+
+use super::files::Input;
+use super::objects::objects_in;
+use super::reader::Seen;
+use super::render::Rendering;
+use crate::model::{CustomObject, Name, Object, ResourceType, Source, Workload};
+use crate::report::{Location, Problem};
+use crate::yaml::{self, Encoding, Lines, Node};
+use std::ops::Range;
+use std::path::PathBuf;
+
+/// JSON may have a whole cluster on one line.
+const LONGEST_EXCERPT: usize = 120;
+
+pub struct File {
+    /// As the user would write it.
+    pub name: String,
+    /// The canonical path. Standard input and renderings have none.
+    pub path: Option<PathBuf>,
+    pub text: String,
+    pub encoding: Encoding,
+    pub manifests: Vec<Manifest>,
+    /// The folder that this is the output of.
+    pub rendering: Option<Rendering>,
+    /// It was an argument, not found in a folder.
+    pub(super) is_named: bool,
+    pub(super) seen: Seen,
+    pub(super) lines: Lines,
+}
+
+/// An object that Keelhold reads, and where it is written.
+pub struct Manifest {
+    pub document: Range<usize>,
+    /// Its path within the document, such as `.items[3]`; empty for the document itself.
+    pub path: String,
+    pub outline: Node,
+    pub states_namespace: bool,
+    pub namespace: Name,
+    pub name: Name,
+    pub summary: Summary,
+}
+
+pub enum Summary {
+    BuiltIn(Source, Object),
+    Custom(ResourceType, Box<CustomObject>),
+}
+
+impl Manifest {
+    pub fn kind(&self) -> &str {
+        match &self.summary {
+            Summary::BuiltIn(source, _) => source.names().1,
+            Summary::Custom(resource, _) => &resource.kind,
+        }
+    }
+
+    pub fn workload(&self) -> Option<&Workload> {
+        match &self.summary {
+            Summary::BuiltIn(_, Object::Workload(workload)) => Some(workload),
+            _ => None,
+        }
+    }
+}
+
+impl File {
+    fn new(name: String, text: String) -> Self {
+        Self {
+            name,
+            path: None,
+            lines: Lines::of(&text),
+            text,
+            encoding: Encoding::Utf8,
+            manifests: Vec::new(),
+            rendering: None,
+            is_named: true,
+            seen: Seen::default(),
+        }
+    }
+
+    pub(super) fn decode(Input { name, path, bytes }: Input) -> Result<Self, Box<Problem>> {
+        let problem = |line, message| {
+            let location = Location {
+                line,
+                ..Location::of_file(&name)
+            };
+            Box::new(Problem { location, message })
+        };
+        let bytes = bytes.map_err(|error| problem(0, format!("it cannot be read: {error}")))?;
+        let (text, encoding) =
+            yaml::decode(&bytes).map_err(|error| problem(error.line, error.cause.into()))?;
+        Ok(Self {
+            path: path.map(|path| path.canonicalize().unwrap_or(path)),
+            encoding,
+            ..Self::new(name, text)
+        })
+    }
+
+    pub(super) fn rendered(rendering: Rendering, text: String) -> Self {
+        let file = Self::new(rendering.name.clone(), text);
+        Self {
+            rendering: Some(rendering),
+            is_named: false,
+            ..file
+        }
+    }
+
+    pub(super) fn has_workloads(&self) -> bool {
+        self.manifests.iter().any(|one| one.workload().is_some())
+    }
+
+    pub fn location(&self, offset: usize) -> Location {
+        let text = &self.text;
+        let offset = text.floor_char_boundary(offset.min(text.trim_end().len()));
+        let earliest = offset.saturating_sub(LONGEST_EXCERPT);
+        let start = text.ceil_char_boundary(self.lines.start(offset).max(earliest));
+        let rest = &text[offset..text.floor_char_boundary(offset + LONGEST_EXCERPT)];
+        let end = offset + rest.find(['\r', '\n']).unwrap_or(rest.len());
+        Location {
+            line: self.lines.number(offset),
+            excerpt: text[start..end].into(),
+            offset: offset - start,
+            ..Location::of_file(&self.name)
+        }
+    }
+
+    /// Parses a document again. Keeping every tree would take many times the memory of the text.
+    pub fn document(&self, range: &Range<usize>) -> Option<Node> {
+        Some(yaml::parse_document(&self.text, range.clone()).ok()??.root)
+    }
+
+    /// Every object of any type, whole. Documents that cannot be parsed are skipped.
+    pub(super) fn whole_objects(&self) -> Vec<WholeObject> {
+        let mut objects = Vec::new();
+        for document in yaml::split_documents(&self.text) {
+            let Some(root) = self.document(&document) else {
+                continue;
+            };
+            for object in objects_in(&root) {
+                objects.push(WholeObject {
+                    document: document.clone(),
+                    kind: object.kind.into(),
+                    node: object.node.clone(),
+                    path: object.path,
+                });
+            }
+        }
+        objects
+    }
+
+    pub(super) fn take_problems(&mut self) -> Vec<Problem> {
+        let faults = std::mem::take(&mut self.seen.faults);
+        let problem = |fault: yaml::Error| Problem {
+            location: match &self.rendering {
+                Some(rendering) => rendering.locate_output(&self.text, fault.offset),
+                None => self.location(fault.offset),
+            },
+            message: fault.message,
+        };
+        faults.into_iter().map(problem).collect()
+    }
+}
+
+pub(super) struct WholeObject {
+    pub document: Range<usize>,
+    pub path: String,
+    pub kind: Name,
+    pub node: Node,
+}
+
+impl WholeObject {
+    pub fn name(&self) -> &str {
+        self.node.text_at("metadata.name").unwrap_or_default()
+    }
+
+    pub fn namespace(&self) -> Option<&str> {
+        self.node.text_at("metadata.namespace")
+    }
+}

@@ -1,0 +1,251 @@
+//! Decides what to add, and to which object in which file.
+
+use super::budgets::KnownBudgets;
+use super::edit::{Change, Edit, EditKey, ObjectKey, Want, change_as_written, change_for};
+use crate::engine::Verdict;
+use crate::manifests::judge::InCluster;
+use crate::manifests::origin::{Origins, SourceFile};
+use crate::manifests::paths::{self, Exclusions};
+use crate::manifests::render::{Rendering, Tool};
+use crate::manifests::{File, Manifests};
+use crate::report::Row;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+/// A text to edit.
+pub enum Target<'m> {
+    Input(&'m File),
+    Resource(Rc<SourceFile>),
+}
+
+pub struct Plan<'m> {
+    manifests: &'m Manifests,
+    origins: Origins<'m>,
+    pub is_in_place: bool,
+    pub targets: Vec<Target<'m>>,
+    pub edits: Vec<Edit>,
+    pub notes: Vec<String>,
+    /// The findings that no edit is meant for.
+    rows: Vec<Row>,
+    targets_by_path: HashMap<PathBuf, usize>,
+    inputs_by_address: HashMap<*const File, usize>,
+    edits_by_key: HashMap<EditKey, usize>,
+    /// The file that gets the budget of each workload.
+    budgeted: HashMap<ObjectKey, &'m str>,
+    budgets: KnownBudgets,
+}
+
+impl Target<'_> {
+    pub fn file(&self) -> &File {
+        match self {
+            Self::Input(file) => file,
+            Self::Resource(source) => &source.file,
+        }
+    }
+}
+
+impl<'m> Plan<'m> {
+    pub fn new(manifests: &'m Manifests, origins: Origins<'m>, is_in_place: bool) -> Self {
+        let mut plan = Self {
+            manifests,
+            origins,
+            is_in_place,
+            targets: manifests.files.iter().map(Target::Input).collect(),
+            edits: Vec::new(),
+            notes: Vec::new(),
+            rows: Vec::new(),
+            targets_by_path: HashMap::new(),
+            inputs_by_address: HashMap::new(),
+            edits_by_key: HashMap::new(),
+            budgeted: HashMap::new(),
+            budgets: KnownBudgets::of(manifests),
+        };
+        for (index, file) in manifests.files.iter().enumerate() {
+            plan.inputs_by_address.insert(file, index);
+            if let Some(path) = &file.path {
+                plan.targets_by_path.insert(path.clone(), index);
+            }
+        }
+        plan
+    }
+
+    pub fn add(&mut self, one: InCluster<'m, '_>) {
+        for finding in one.findings() {
+            if finding.verdict < Verdict::Warn {
+                continue;
+            }
+            let change = change_for(one, &finding);
+            let location = self.origins.locate(one.file, one.manifest, &finding.path);
+            let row = Row {
+                finding,
+                location: Some(location),
+            };
+            let Some(change) = change else {
+                self.rows.push(row);
+                continue;
+            };
+            match self.edit_for(one, &change) {
+                Ok(Some(edit)) => self.record(one, edit, change, row),
+                Ok(None) => {}
+                Err(why) => self.rows.push(unfixed(row, &why)),
+            }
+        }
+    }
+
+    /// Notes which of the planned edits an overlay outside the input would be glad of too.
+    pub fn add_bystander(&mut self, one: InCluster) {
+        let Some(overlay) = &one.file.rendering else {
+            return;
+        };
+        for finding in one.findings() {
+            let Some(change) = change_for(one, &finding) else {
+                continue;
+            };
+            let Ok(edit) = self.edit_of_resource(overlay, one, &change) else {
+                continue;
+            };
+            if let Some(index) = self.edits_by_key.get(&edit.key()) {
+                let want = Want::new(overlay, one, change, None);
+                self.edits[*index].wants.push(want);
+            }
+        }
+    }
+
+    /// `Ok(None)` if another edit sees to it, and an error that says why none can.
+    fn edit_for(
+        &mut self,
+        one: InCluster<'m, '_>,
+        change: &Change,
+    ) -> Result<Option<Edit>, String> {
+        let is_budget = matches!(change, Change::Budget(_));
+        if is_budget {
+            self.budgets.refuse_second(one.manifest)?;
+        }
+        match &one.file.rendering {
+            Some(chart) if self.is_in_place && chart.tool == Tool::Helm => Err(
+                "a template is never edited: change the chart or its values, or use `keelhold post-render`"
+                    .into(),
+            ),
+            Some(overlay) if self.is_in_place => {
+                let edit = self.edit_of_resource(overlay, one, change)?;
+                self.refuse_outside_input(self.targets[edit.target].file())?;
+                Ok(Some(edit))
+            }
+            None if is_budget && self.has_budget_already(one) => Ok(None),
+            _ => {
+                let target = self.inputs_by_address[&std::ptr::from_ref(one.file)];
+                let (document, object) = (&one.manifest.document, &one.manifest.path);
+                Ok(Some(Edit::new(target, document, object, change.clone())))
+            }
+        }
+    }
+
+    fn record(&mut self, one: InCluster, mut edit: Edit, change: Change, row: Row) {
+        if let (Some(caveat), Change::Flags { flags, .. }) = (&row.finding.caveat, &change) {
+            let (object, flags) = (&row.finding.object, flags.join(" "));
+            edit.note = Some(format!("{object}: {caveat} for {flags}"));
+        }
+        let index = *self
+            .edits_by_key
+            .entry(edit.key())
+            .or_insert(self.edits.len());
+        if index == self.edits.len() {
+            self.edits.push(edit);
+        }
+        let edit = &mut self.edits[index];
+        match &one.file.rendering {
+            Some(overlay) if self.is_in_place => {
+                edit.wants.push(Want::new(overlay, one, change, Some(row)));
+            }
+            _ => edit.rows.push(row),
+        }
+    }
+
+    /// The edit of an overlay's resource that should bring about a change in what it renders.
+    fn edit_of_resource(
+        &mut self,
+        overlay: &Rendering,
+        one: InCluster,
+        change: &Change,
+    ) -> Result<Edit, String> {
+        let not_found = || format!("it is not written whole in a resource of {}", overlay.name);
+        let written = self.origins.resource_of(overlay, one.manifest);
+        let written = written.ok_or_else(not_found)?;
+        let change = change_as_written(change, one, &written).ok_or_else(not_found)?;
+        let path = written.source.file.path.clone().ok_or_else(not_found)?;
+        let target = *self
+            .targets_by_path
+            .entry(path)
+            .or_insert(self.targets.len());
+        if target == self.targets.len() {
+            self.targets.push(Target::Resource(written.source.clone()));
+        }
+        let object = written.object();
+        Ok(Edit::new(target, &object.document, &object.path, change))
+    }
+
+    fn refuse_outside_input(&self, file: &File) -> Result<(), String> {
+        let options = &self.manifests.options;
+        let is_given = |path: &PathBuf| {
+            let mut given = options.paths.iter();
+            given.any(|given| path.starts_with(paths::canonical(given)))
+        };
+        let is_excluded = Exclusions::new(&options.exclude).cover(Path::new(&file.name));
+        if is_excluded || !file.path.as_ref().is_some_and(is_given) {
+            return Err(format!("{} is outside the given paths", file.name));
+        }
+        Ok(())
+    }
+
+    /// A workload that stands twice gets one budget.
+    fn has_budget_already(&mut self, one: InCluster<'m, '_>) -> bool {
+        let key = ObjectKey {
+            kind: one.manifest.kind().into(),
+            namespace: one.manifest.namespace.clone(),
+            name: one.manifest.name.clone(),
+        };
+        let Some(first_file) = self.budgeted.get(&key) else {
+            self.budgeted.insert(key, &one.file.name);
+            return false;
+        };
+        if *first_file != one.file.name {
+            self.notes.push(format!(
+                "{} {} is in {} too, but its budget goes into {first_file} only",
+                key.kind, key.name, one.file.name
+            ));
+        }
+        true
+    }
+
+    /// Every target, with the edits that are to be made in it.
+    pub fn edits_by_target(&self) -> Vec<(&Target<'m>, Vec<&Edit>)> {
+        let mut grouped: Vec<_> = self.targets.iter().map(|one| (one, Vec::new())).collect();
+        for edit in self.edits.iter().filter(|edit| edit.withheld.is_none()) {
+            grouped[edit.target].1.push(edit);
+        }
+        grouped
+    }
+
+    /// The findings that the edits leave.
+    pub fn remaining(self) -> Vec<Row> {
+        let mut rows = self.rows;
+        for edit in self.edits {
+            if let Some(why) = &edit.withheld {
+                rows.extend(edit.rows.into_iter().map(|row| unfixed(row, why)));
+            }
+            let why = edit.withheld.as_deref().unwrap_or(OVERRIDDEN);
+            for want in edit.wants.into_iter().filter(|want| !want.is_met) {
+                rows.extend(want.row.map(|row| unfixed(row, why)));
+            }
+        }
+        rows
+    }
+}
+
+pub const OVERRIDDEN: &str = "a patch replaces what its resource says, and a patch is never edited";
+
+fn unfixed(mut row: Row, why: &str) -> Row {
+    row.finding.withhold_fix(why);
+    row
+}

@@ -1,0 +1,197 @@
+//! Makes planned changes in a text, and keeps every other byte. The cost is that of reading the text a few times.
+
+use super::edit::{Change, Edit};
+use crate::manifests::File;
+use crate::report::Problem;
+use crate::yaml::{self, Editor, Node, Replacement};
+use serde_json::Value;
+use std::collections::BTreeMap;
+
+pub struct Edited<'e> {
+    pub text: String,
+    pub made: Vec<&'e Edit>,
+    pub problems: Vec<Problem>,
+}
+
+pub fn edit<'e>(file: &File, edits: &[&'e Edit]) -> Edited<'e> {
+    let mut by_document: BTreeMap<usize, Vec<&Edit>> = BTreeMap::new();
+    for edit in edits {
+        by_document
+            .entry(edit.document.start)
+            .or_default()
+            .push(edit);
+    }
+    let is_json = !edits.is_empty() && yaml::is_json(&file.text);
+    let newline = yaml::newline_of(&file.text);
+    let mut replacements = Vec::new();
+    let mut made = Vec::new();
+    let mut problems = Vec::new();
+    for edits in by_document.into_values() {
+        let range = edits[0].document.clone();
+        let (budgets, flags): (Vec<&Edit>, Vec<&Edit>) = edits
+            .iter()
+            .partition(|edit| matches!(edit.change, Change::Budget(_)));
+        let mut text = file.text[range.clone()].to_string();
+        match with_flags(&text, &flags, newline) {
+            Some(flagged) => {
+                text = flagged;
+                made.extend(flags);
+            }
+            None => problems.push(flag_problem(file, flags[0])),
+        }
+        let objects: Vec<&Value> = budgets.iter().filter_map(|edit| budget_of(edit)).collect();
+        if !objects.is_empty() {
+            text = if is_json {
+                with_json_items(&text, &objects, newline)
+            } else {
+                with_documents(&text, &objects, &file.text[range.end..], newline)
+            };
+        }
+        made.extend(budgets);
+        replacements.push(Replacement { range, text });
+    }
+    Edited {
+        text: yaml::replace_all(&file.text, replacements).unwrap_or_else(|| file.text.clone()),
+        made,
+        problems,
+    }
+}
+
+fn budget_of(edit: &Edit) -> Option<&Value> {
+    match &edit.change {
+        Change::Budget(budget) => Some(budget),
+        Change::Flags { .. } => None,
+    }
+}
+
+fn flag_problem(file: &File, edit: &Edit) -> Problem {
+    let offset = match (file.document(&edit.document), &edit.change) {
+        (Some(root), Change::Flags { container, .. }) => {
+            root.locate(&format!("{}.{container}", edit.object))
+        }
+        _ => edit.document.start,
+    };
+    Problem {
+        location: file.location(offset),
+        message: "its leader-election flag cannot be added without changing something else, such as a shared \
+            anchor; add it by hand"
+            .into(),
+    }
+}
+
+fn parse(text: &str) -> Option<Node> {
+    Some(yaml::parse_document(text, 0..text.len()).ok()??.root)
+}
+
+/// The JSON pointer of a path such as `.items[3].spec`.
+pub fn pointer(path: &str) -> String {
+    let steps = path.split(['.', '[', ']']).filter(|step| !step.is_empty());
+    steps.flat_map(|step| ["/", step]).collect()
+}
+
+/// Edits the text, and reads it back to make sure that the flags are the only difference.
+fn with_flags(original: &str, edits: &[&Edit], newline: &'static str) -> Option<String> {
+    if edits.is_empty() {
+        return Some(original.into());
+    }
+    let root = parse(original)?;
+    let editor = Editor {
+        text: original,
+        newline,
+    };
+    let mut expected = root.to_value();
+    let mut replacements = Vec::new();
+    for edit in edits {
+        let Change::Flags { container, flags } = &edit.change else {
+            continue;
+        };
+        let path = format!("{}.{container}", edit.object);
+        let fields = expected.pointer_mut(&pointer(&path))?.as_object_mut()?;
+        let args = fields.entry("args").or_insert(Value::Array(Vec::new()));
+        args.as_array_mut()?
+            .extend(flags.iter().map(|flag| Value::from(flag.as_str())));
+        replacements.push(editor.append_to_list(root.at(&path)?, "args", flags)?);
+    }
+    let text = yaml::replace_all(original, replacements)?;
+    (parse(&text)?.to_value() == expected).then_some(text)
+}
+
+/// `rest` is what follows the document in its file.
+fn with_documents(document: &str, objects: &[&Value], rest: &str, newline: &str) -> String {
+    let added: String = objects
+        .iter()
+        .map(|object| format!("---\n{}", yaml::to_yaml(object)).replace('\n', newline))
+        .collect();
+    // A directive may only follow a document that has been ended.
+    let before = |next: &str| {
+        if next.starts_with('%') {
+            format!("{added}...{newline}")
+        } else {
+            added.clone()
+        }
+    };
+    if document.ends_with('\n') {
+        return format!("{document}{}", before(rest));
+    }
+    // A line break after the last line of a block scalar would become part of its value.
+    if !parse(document).is_some_and(|root| root.ends_in_block_scalar()) {
+        return format!("{document}{newline}{added}");
+    }
+    if yaml::has_start_marker(document) {
+        format!("{}{document}", before(document))
+    } else {
+        format!("{added}---{newline}{document}")
+    }
+}
+
+/// JSON has no second document, so the objects join a list. kubectl refuses a list inside a list.
+fn with_json_items(document: &str, objects: &[&Value], newline: &str) -> String {
+    let added: String = objects
+        .iter()
+        .map(|object| format!(",\n{object:#}").replace('\n', newline))
+        .collect();
+    match parse(document).and_then(|root| join_list(document, &root, &added)) {
+        Some(list) => list,
+        None => format!(
+            r#"{{"apiVersion": "v1", "kind": "List", "items": [{newline}{document}{added}{newline}]}}"#
+        ),
+    }
+}
+
+/// `None` if the document is not a list.
+fn join_list(document: &str, root: &Node, added: &str) -> Option<String> {
+    if let Some(last) = root.items().last() {
+        return yaml::replace_all(document, vec![Replacement::insertion(last.end(), added)]);
+    }
+    let item_kind = root.text_at("kind")?.strip_suffix("List")?;
+    let items = root.at("items")?.items();
+    let mut replacements = vec![Replacement::insertion(items.last()?.end(), added)];
+    if !item_kind.is_empty() {
+        // A DeploymentList becomes a List, so its items have to state their own type.
+        let api_version = root.at("apiVersion")?;
+        let implied = [
+            ("apiVersion", api_version.to_value()),
+            ("kind", Value::from(item_kind)),
+        ];
+        for item in items {
+            for (key, value) in &implied {
+                replacements.extend(state_field(item, key, value));
+            }
+        }
+        replacements.push(Replacement::of(api_version, r#""v1""#));
+        replacements.push(Replacement::of(root.at("kind")?, r#""List""#));
+    }
+    yaml::replace_all(document, replacements)
+}
+
+fn state_field(item: &Node, key: &str, value: &Value) -> Option<Replacement> {
+    match item.at(key) {
+        Some(stated) if stated.is_null() => Some(Replacement::of(stated, &value.to_string())),
+        Some(_) => None,
+        None if item.children().next().is_none() => None,
+        None => Some(Replacement::insertion(
+            item.offset() + 1,
+            &format!("\"{key}\": {value}, "),
+        )),
+    }
+}

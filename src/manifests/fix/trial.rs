@@ -1,0 +1,328 @@
+//! Tries edits on a copy of the kustomizations that use the edited files.
+//!
+//! Edits pass if every overlay still builds, and differs from before only by changes that it needs itself.
+//! The edits are tried together, and a group that fails is halved until the harmful ones are found.
+
+use super::edit::{Change, Edit, ObjectKey, Want};
+use super::plan::{OVERRIDDEN, Plan};
+use super::text;
+use crate::manifests::reader::Reader;
+use crate::manifests::render::{self, RenderError, Rendering, Tool};
+use crate::manifests::{DEFAULT_NAMESPACE, File, Manifests, paths};
+use crate::model::Budget;
+use serde_json::Value;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::io;
+use std::path::{Path, PathBuf};
+
+type Objects = BTreeMap<ObjectKey, Value>;
+
+/// An overlay that an edit could reach.
+pub struct Overlay {
+    rendering: Rendering,
+    /// Every file that it is made from.
+    inputs: BTreeSet<PathBuf>,
+    chart_homes: Vec<PathBuf>,
+    /// What it renders now, if it does.
+    before: Option<Objects>,
+    /// Its manifests, if it is not among the inputs.
+    pub outside_input: Option<File>,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Harm {
+    #[error("{0} uses the same file, and cannot be rendered to see what would become of it")]
+    Unknown(String),
+    #[error("{overlay} would no longer build: {source}")]
+    Broken {
+        overlay: String,
+        source: RenderError,
+    },
+    #[error(
+        "{0} uses the same file, and would change in a way that it does not need; add this in the overlay"
+    )]
+    Unwanted(String),
+    #[error("{OVERRIDDEN}")]
+    Useless,
+    #[error("it cannot be added without changing something else, such as a shared anchor")]
+    Uneditable,
+    #[error("no copy could be made to try it on: {0}")]
+    NoCopy(#[from] io::Error),
+}
+
+/// Identifies a [`Want`] by positions in the plan.
+#[derive(Clone, Copy)]
+struct WantId {
+    edit: usize,
+    want: usize,
+}
+
+/// The overlays among `folders` and in the input that share a file with the input.
+pub fn overlays(manifests: &Manifests, folders: &BTreeSet<PathBuf>) -> Vec<Overlay> {
+    let mut overlays = Vec::new();
+    let mut files: BTreeSet<PathBuf> = BTreeSet::new();
+    for file in &manifests.files {
+        files.extend(file.path.clone());
+        if let Some(rendering) = file
+            .rendering
+            .as_ref()
+            .filter(|one| one.tool == Tool::Kustomize)
+        {
+            let mut overlay = Overlay::new(rendering.clone(), manifests);
+            overlay.before = Some(objects(file));
+            files.extend(overlay.inputs.iter().cloned());
+            overlays.push(overlay);
+        }
+    }
+    let given = manifests.options.paths.first().cloned().unwrap_or_default();
+    for folder in manifests.kustomizations.overlays(folders) {
+        if overlays
+            .iter()
+            .any(|known| known.rendering.folder == folder)
+        {
+            continue;
+        }
+        let name = paths::shown(&folder, &given);
+        let mut overlay = Overlay::new(Rendering::new(Tool::Kustomize, folder, name), manifests);
+        if !overlay.inputs.is_disjoint(&files) {
+            overlay.render(manifests);
+            overlays.push(overlay);
+        }
+    }
+    overlays
+}
+
+impl Overlay {
+    fn new(rendering: Rendering, manifests: &Manifests) -> Self {
+        let mut inputs = BTreeSet::new();
+        let mut chart_homes = Vec::new();
+        for part in manifests.kustomizations.included_by(&rendering.folder) {
+            inputs.insert(part.file.clone());
+            inputs.extend(part.inputs.iter().cloned());
+            chart_homes.extend(part.chart_home.clone());
+        }
+        Self {
+            rendering,
+            inputs,
+            chart_homes,
+            before: None,
+            outside_input: None,
+        }
+    }
+
+    fn render(&mut self, manifests: &Manifests) {
+        let options = &manifests.options;
+        if options.render.is_off {
+            return;
+        }
+        let Ok(output) = render::kustomize(&self.rendering.folder, &options.render) else {
+            return;
+        };
+        let mut file = File::rendered(self.rendering.clone(), output);
+        let reader = Reader {
+            policies: &manifests.policies,
+            namespace: options.namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE),
+        };
+        reader.read(&mut file);
+        self.before = Some(objects(&file));
+        self.outside_input = Some(file);
+    }
+
+    /// What it would render if the files had these texts.
+    fn render_with(
+        &self,
+        texts: &HashMap<&Path, String>,
+        manifests: &Manifests,
+    ) -> Result<Objects, Harm> {
+        let scratch = scratch_folder()?;
+        let copy_of = |path: &Path| scratch.path().join(path.strip_prefix("/").unwrap_or(path));
+        for path in self.inputs.iter().chain(&self.chart_homes) {
+            let copy = copy_of(path);
+            std::fs::create_dir_all(copy.parent().unwrap_or(scratch.path()))?;
+            match texts.get(path.as_path()) {
+                Some(text) => std::fs::write(copy, text)?,
+                None if path.is_dir() && copy.exists() => {}
+                None if path.is_dir() => std::os::unix::fs::symlink(path, copy)?,
+                None => std::fs::write(copy, std::fs::read(path)?)?,
+            }
+        }
+        let output = render::kustomize(&copy_of(&self.rendering.folder), &manifests.options.render);
+        let output = output.map_err(|source| Harm::Broken {
+            overlay: self.rendering.name.clone(),
+            source,
+        })?;
+        Ok(objects(&File::rendered(self.rendering.clone(), output)))
+    }
+}
+
+/// Only the user can enter it, since a kustomization's files may hold secrets.
+fn scratch_folder() -> io::Result<tempfile::TempDir> {
+    let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
+    tempfile::Builder::new().permissions(private).tempdir()
+}
+
+fn objects(file: &File) -> Objects {
+    let mut objects = Objects::new();
+    for object in file.whole_objects() {
+        let key = ObjectKey {
+            kind: object.kind.clone(),
+            namespace: object.namespace().unwrap_or_default().into(),
+            name: object.name().into(),
+        };
+        objects.insert(key, object.node.to_value());
+    }
+    objects
+}
+
+pub fn withhold_harmful(plan: &mut Plan, overlays: &[Overlay], manifests: &Manifests) {
+    let is_in_overlay = |index: &usize| {
+        let path = &plan.targets[plan.edits[*index].target].file().path;
+        let mut users = overlays.iter();
+        users.any(|overlay| {
+            path.as_ref()
+                .is_some_and(|path| overlay.inputs.contains(path))
+        })
+    };
+    let all: Vec<usize> = (0..plan.edits.len()).filter(is_in_overlay).collect();
+    let mut passed: Vec<usize> = Vec::new();
+    let mut groups = vec![&all[..]];
+    while let Some(group) = groups.pop() {
+        let trial = Trial {
+            plan,
+            edits: [&passed[..], group].concat(),
+        };
+        match (trial.run(group, overlays, manifests), group) {
+            (Ok(met), _) => {
+                passed.extend(group);
+                for id in met {
+                    plan.edits[id.edit].wants[id.want].is_met = true;
+                }
+            }
+            (Err(harm), [only]) => plan.edits[*only].withheld = Some(harm.to_string()),
+            (Err(_), _) => {
+                let (first, second) = group.split_at(group.len() / 2);
+                groups.extend([second, first].into_iter().filter(|half| !half.is_empty()));
+            }
+        }
+    }
+}
+
+struct Trial<'a> {
+    plan: &'a Plan<'a>,
+    /// Those that have passed, and those on trial.
+    edits: Vec<usize>,
+}
+
+impl Trial<'_> {
+    /// Returns the wants that are met. Only the overlays that `new_edits` reach are rendered.
+    fn run(
+        &self,
+        new_edits: &[usize],
+        overlays: &[Overlay],
+        manifests: &Manifests,
+    ) -> Result<Vec<WantId>, Harm> {
+        let texts = self.texts()?;
+        let edit = |index: &usize| &self.plan.edits[*index];
+        let changed: BTreeSet<PathBuf> = new_edits
+            .iter()
+            .filter_map(|index| self.plan.targets[edit(index).target].file().path.clone())
+            .collect();
+        let mut met = Vec::new();
+        for overlay in overlays
+            .iter()
+            .filter(|one| !one.inputs.is_disjoint(&changed))
+        {
+            let name = || overlay.rendering.name.clone();
+            let before = overlay
+                .before
+                .as_ref()
+                .ok_or_else(|| Harm::Unknown(name()))?;
+            let mut after = overlay.render_with(&texts, manifests)?;
+            for (id, want) in self.wants_of(overlay) {
+                if take_back(want, before, &mut after).is_some() {
+                    met.push(id);
+                }
+            }
+            if after != *before {
+                return Err(Harm::Unwanted(name()));
+            }
+        }
+        let useful: BTreeSet<usize> = met.iter().map(|id| id.edit).collect();
+        let is_useful = |index| useful.contains(index) || edit(index).is_for_plain_input();
+        if !new_edits.iter().all(is_useful) {
+            return Err(Harm::Useless);
+        }
+        Ok(met)
+    }
+
+    fn texts(&self) -> Result<HashMap<&Path, String>, Harm> {
+        let mut by_target: BTreeMap<usize, Vec<&Edit>> = BTreeMap::new();
+        for edit in self.edits.iter().map(|index| &self.plan.edits[*index]) {
+            by_target.entry(edit.target).or_default().push(edit);
+        }
+        let mut texts = HashMap::new();
+        for (target, edits) in by_target {
+            let file = self.plan.targets[target].file();
+            let edited = text::edit(file, &edits);
+            if !edited.problems.is_empty() {
+                return Err(Harm::Uneditable);
+            }
+            if let Some(path) = &file.path {
+                texts.insert(path.as_path(), edited.text);
+            }
+        }
+        Ok(texts)
+    }
+
+    fn wants_of(&self, overlay: &Overlay) -> Vec<(WantId, &Want)> {
+        let mut wants = Vec::new();
+        for &edit in &self.edits {
+            for (position, want) in self.plan.edits[edit].wants.iter().enumerate() {
+                if want.overlay == overlay.rendering.folder {
+                    wants.push((
+                        WantId {
+                            edit,
+                            want: position,
+                        },
+                        want,
+                    ));
+                }
+            }
+        }
+        wants
+    }
+}
+
+/// Removes a wanted change from `after`. `None` if it is not there.
+fn take_back(want: &Want, before: &Objects, after: &mut Objects) -> Option<()> {
+    match &want.change {
+        Change::Budget(budget) => {
+            let is_wanted = |(key, object): &(&ObjectKey, &Value)| {
+                key.kind == Budget::KIND
+                    && key.namespace == want.object.namespace
+                    && object["spec"] == budget["spec"]
+                    && !before.contains_key(key)
+            };
+            let key = after.iter().find(is_wanted)?.0.clone();
+            after.remove(&key);
+        }
+        Change::Flags { container, flags } => {
+            let pointer = text::pointer(container);
+            let had_args = before
+                .get(&want.object)?
+                .pointer(&pointer)?
+                .get("args")
+                .is_some();
+            let container = after.get_mut(&want.object)?.pointer_mut(&pointer)?;
+            let args = container.get_mut("args")?.as_array_mut()?;
+            for flag in flags {
+                let position = args.iter().position(|argument| argument == flag)?;
+                args.remove(position);
+            }
+            if args.is_empty() && !had_args {
+                container.as_object_mut()?.remove("args");
+            }
+        }
+    }
+    Some(())
+}

@@ -1,0 +1,198 @@
+//! Judges each manifest against the others, as if together they were the cluster.
+//!
+//! The plain files are one cluster, and each chart or overlay is one of its own: the budget of `prod` does not
+//! cover the pods of `dev`. Each also sees the files that were named as arguments, and inputs that hold no workload,
+//! such as a list of Nodes.
+
+use super::origin::Origins;
+use super::{File, Manifest, Manifests, Summary};
+use crate::engine::{self, Context, Finding, Lint};
+use crate::model::Object;
+use crate::report::{Location, Results, Row};
+use crate::store::{Answers, History, Inventory, Memo, Origin, View};
+use jiff::Timestamp;
+use std::collections::HashMap;
+
+/// A manifest, with the cluster that it is judged in.
+#[derive(Clone, Copy)]
+pub struct InCluster<'m, 'c> {
+    pub file: &'m File,
+    pub manifest: &'m Manifest,
+    pub context: Context<'c>,
+}
+
+impl InCluster<'_, '_> {
+    fn show_to(&self, lint: &mut Lint) {
+        let context = self.context;
+        match &self.manifest.summary {
+            Summary::BuiltIn(_, Object::Workload(workload)) => lint.see_workload(context, workload),
+            Summary::BuiltIn(_, Object::Budget(budget)) => lint.see_budget(context, budget),
+            Summary::BuiltIn(..) => {}
+            Summary::Custom(resource, object) => lint.see_resource(context, resource, object),
+        }
+    }
+
+    pub fn findings(&self) -> Vec<Finding> {
+        let context = self.context;
+        match &self.manifest.summary {
+            Summary::BuiltIn(_, Object::Workload(workload)) => {
+                engine::survey_workload(context, workload)
+            }
+            Summary::BuiltIn(_, Object::Budget(budget)) => engine::survey_budget(context, budget),
+            Summary::BuiltIn(..) => Vec::new(),
+            Summary::Custom(resource, object) => {
+                match context.policies.managed_resource(resource) {
+                    Some(managed) => engine::survey_resource(context, managed, object),
+                    None => Vec::new(),
+                }
+            }
+        }
+    }
+}
+
+impl Manifests {
+    /// The findings and problems of everything that was read.
+    pub fn check(&self) -> Results {
+        let mut results = self.empty_results();
+        let mut origins = Origins::new(&self.kustomizations);
+        let mut lint = Lint::default();
+        self.visit(|one| {
+            one.show_to(&mut lint);
+            if one.manifest.workload().is_some() {
+                results.workloads += 1;
+            }
+            for finding in one.findings() {
+                let location = Some(origins.locate(one.file, one.manifest, &finding.path));
+                results.rows.push(Row { finding, location });
+            }
+        });
+        results.rows = merge_repeats(results.rows);
+        results.warnings = lint.unmatched_policies(&self.policies, "in the input");
+        results
+            .warnings
+            .extend(lint.exemption_warnings(&self.policies, Timestamp::now()));
+        results
+    }
+
+    /// The problems and notes of reading, with no findings.
+    pub fn empty_results(&self) -> Results {
+        Results {
+            problems: self.problems.clone(),
+            notes: self.notes.clone(),
+            ..Results::default()
+        }
+    }
+
+    /// Hands over each manifest: those of the plain files in their order, then those of each rendering.
+    pub fn visit<'m>(&'m self, mut take: impl FnMut(InCluster<'m, '_>)) {
+        let (rendered, plain): (Vec<&File>, Vec<&File>) =
+            self.files.iter().partition(|file| file.rendering.is_some());
+        let mut shared = rendered.clone();
+        shared.retain(|file| !file.has_workloads());
+        self.visit_cluster(&plain, &shared, &mut take);
+        let plain_has_workloads = plain.iter().any(|file| file.has_workloads());
+        for file in plain {
+            if file.is_named || !plain_has_workloads {
+                shared.push(file);
+            }
+        }
+        for file in rendered {
+            self.visit_cluster(&[file], &shared, &mut take);
+        }
+    }
+
+    /// Files may define an object more than once. Each definition is judged, and its own file takes precedence.
+    pub(super) fn visit_cluster<'m>(
+        &self,
+        files: &[&'m File],
+        background: &[&File],
+        take: &mut impl FnMut(InCluster<'m, '_>),
+    ) {
+        let mut inventory = Inventory::new(Origin::Files);
+        let mut has_twins = false;
+        for file in background.iter().chain(files) {
+            for manifest in &file.manifests {
+                has_twins |= put(&mut inventory, manifest);
+            }
+        }
+        let history = History::loaded();
+        let answers = Answers::new();
+        let now = Timestamp::now();
+        let mut memo = Memo::default();
+        for file in files {
+            if has_twins {
+                for manifest in &file.manifests {
+                    put(&mut inventory, manifest);
+                }
+                memo = Memo::default();
+            }
+            for manifest in &file.manifests {
+                if has_twins {
+                    put(&mut inventory, manifest);
+                    // No remembered answer depends on another workload.
+                    if manifest.workload().is_none() {
+                        memo = Memo::default();
+                    }
+                }
+                let mut view = View::new(&inventory, &history, &answers, now);
+                view.memo = memo;
+                let context = Context {
+                    policies: &self.policies,
+                    options: &self.options.webhook,
+                    view: &view,
+                };
+                take(InCluster {
+                    file,
+                    manifest,
+                    context,
+                });
+                memo = view.memo;
+            }
+        }
+    }
+}
+
+/// Returns whether it replaces another definition.
+fn put(inventory: &mut Inventory, manifest: &Manifest) -> bool {
+    let Summary::BuiltIn(source, object) = &manifest.summary else {
+        return false;
+    };
+    let object = Some(object.clone());
+    inventory
+        .set(*source, &manifest.namespace, &manifest.name, object)
+        .is_some()
+}
+
+/// A fault in a base is one finding, however many overlays render it alike.
+pub(super) fn merge_repeats(rows: Vec<Row>) -> Vec<Row> {
+    let mut merged: Vec<Row> = Vec::new();
+    let mut positions = HashMap::new();
+    for row in rows {
+        let Some(location) = row
+            .location
+            .as_ref()
+            .filter(|at| !at.rendered_by.is_empty())
+        else {
+            merged.push(row);
+            continue;
+        };
+        let Location { file, line, .. } = location;
+        let Finding {
+            rule,
+            object,
+            message,
+            verdict,
+            ..
+        } = &row.finding;
+        let key = format!("{file}:{line} {verdict:?} {rule} {object} {message}");
+        let position = *positions.entry(key).or_insert(merged.len());
+        match merged
+            .get_mut(position)
+            .and_then(|first| first.location.as_mut())
+        {
+            Some(first) => first.rendered_by.extend_from_slice(&location.rendered_by),
+            None => merged.push(row),
+        }
+    }
+    merged
+}

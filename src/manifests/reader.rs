@@ -1,0 +1,265 @@
+//! Turns the documents of a text into summaries of the objects that Keelhold reads.
+
+use super::batches::in_batches;
+use super::left_out::is_indirect;
+use super::namespaces::Evidence;
+use super::objects::{RawObject, objects_in};
+use super::versions::source_of;
+use super::{File, Manifest, Summary};
+use crate::model::{Budget, CustomObject, Kind, ResourceType, Source};
+use crate::policy::PolicySet;
+use crate::yaml::{self, Node};
+use std::ops::Range;
+
+/// The steps of `spec.template.spec.containers[0].args`.
+const DEEPEST_FINDING: usize = 6;
+const DOCUMENTS_FOR_A_THREAD: usize = 64;
+
+pub struct Reader<'a> {
+    pub policies: &'a PolicySet,
+    /// The namespace of objects that state none.
+    pub namespace: &'a str,
+}
+
+/// What a file holds besides its manifests.
+#[derive(Default)]
+pub struct Seen {
+    /// How many Kubernetes objects there are, of any type.
+    pub objects: usize,
+    pub faults: Vec<yaml::Error>,
+    pub namespaces: Evidence,
+    pub indirect: Vec<IndirectObject>,
+    /// The kind and name of each object that only adds to what is known of workloads, and cannot be read.
+    pub unreadable: Vec<String>,
+    pub has_patch: bool,
+    /// It lies in a folder of manifests, but cannot be parsed and has no workload.
+    pub is_foreign: bool,
+}
+
+/// An object that runs workloads which are not in the manifest.
+pub struct IndirectObject {
+    pub kind: String,
+    pub name: String,
+}
+
+#[derive(Default)]
+struct Contents {
+    manifests: Vec<Manifest>,
+    seen: Seen,
+}
+
+impl Reader<'_> {
+    /// Fills in the file's manifests, and what else was seen in it.
+    pub fn read(&self, file: &mut File) {
+        let documents = yaml::split_documents(&file.text);
+        let batches = in_batches(&documents, DOCUMENTS_FOR_A_THREAD, |batch| {
+            self.read_documents(&file.text, batch, file.path.is_some())
+        });
+        let mut seen = Seen::default();
+        file.manifests.clear();
+        for batch in batches {
+            file.manifests.extend(batch.manifests);
+            seen.objects += batch.seen.objects;
+            seen.faults.extend(batch.seen.faults);
+            seen.namespaces.add(&batch.seen.namespaces);
+            seen.indirect.extend(batch.seen.indirect);
+            seen.unreadable.extend(batch.seen.unreadable);
+            seen.has_patch |= batch.seen.has_patch;
+        }
+        file.seen = seen;
+        if file.path.is_some() {
+            set_aside_unless_manifest(file);
+        }
+    }
+
+    fn read_documents(&self, text: &str, ranges: &[Range<usize>], may_patch: bool) -> Contents {
+        let mut contents = Contents::default();
+        for range in ranges {
+            let root = match yaml::parse_document(text, range.clone()) {
+                Ok(Some(document)) => document.root,
+                Ok(None) => continue,
+                Err(fault) => {
+                    contents.seen.faults.push(fault);
+                    continue;
+                }
+            };
+            for object in objects_in(&root) {
+                if may_patch && is_patch(&object) {
+                    contents.seen.has_patch = true;
+                    continue;
+                }
+                contents.seen.add(&object);
+                let is_optional = Source::of_kind(object.kind).is_some_and(Source::is_optional);
+                let (kind, node) = (object.kind, object.node);
+                match self.manifest(object, range) {
+                    Ok(manifest) => contents.manifests.extend(manifest),
+                    Err(_) if is_optional => {
+                        let name = node.text_at("metadata.name").unwrap_or("without a name");
+                        contents.seen.unreadable.push(format!("{kind} {name}"));
+                    }
+                    Err(fault) => contents.seen.faults.push(fault),
+                }
+            }
+        }
+        contents
+    }
+
+    /// `None` for a type that Keelhold does not read.
+    fn manifest(
+        &self,
+        object: RawObject,
+        document: &Range<usize>,
+    ) -> Result<Option<Manifest>, yaml::Error> {
+        let RawObject { node, kind, .. } = object;
+        let resource = ResourceType::new(object.api_version.unwrap_or_default(), kind);
+        let source = source_of(&resource, node.at("metadata").is_some())
+            .map_err(|error| fault(node, "apiVersion", error))?;
+        if source.is_none() && self.policies.managed_resource(&resource).is_none() {
+            return Ok(None);
+        }
+        refuse_template(node)?;
+        let name = name_of(node, kind)?;
+        let is_namespaced = source.is_none_or(Source::is_namespaced);
+        let stated_namespace = if is_namespaced {
+            namespace_of(node)?
+        } else {
+            Some("")
+        };
+        let namespace = stated_namespace.unwrap_or(self.namespace);
+        let json = node.to_json_with_metadata(name, namespace);
+        let summary = summarize(source, resource, &json).map_err(|error| {
+            let field = source.and_then(|source| source.faulty_path(&json));
+            unreadable(node, &format!("{kind} {name}"), field, &error)
+        })?;
+        Ok(Some(Manifest {
+            document: document.clone(),
+            path: object.path,
+            outline: node.outline(DEEPEST_FINDING),
+            states_namespace: stated_namespace.is_some(),
+            namespace: namespace.into(),
+            name: name.into(),
+            summary,
+        }))
+    }
+}
+
+impl Seen {
+    fn add(&mut self, object: &RawObject) {
+        let Some(api_version) = object.api_version else {
+            return;
+        };
+        self.objects += 1;
+        self.namespaces.add_object(object);
+        if is_indirect(&ResourceType::new(api_version, object.kind)) {
+            let name = object.node.text_at("metadata.name").unwrap_or_default();
+            self.indirect.push(IndirectObject {
+                kind: object.kind.into(),
+                name: name.into(),
+            });
+        }
+    }
+}
+
+/// No part of a template is judged or edited, and it is one error. What was only found in a folder, and could not be
+/// a workload or a budget, is none.
+fn set_aside_unless_manifest(file: &mut File) {
+    let faults = &mut file.seen.faults;
+    let template = faults
+        .iter()
+        .find(|fault| fault.is_about_template())
+        .cloned();
+    let matters = if let Some(fault) = template {
+        *faults = vec![fault];
+        file.manifests.clear();
+        let mut kinds = Kind::ALL.map(Kind::name).into_iter().chain([Budget::KIND]);
+        kinds.any(|kind| file.text.contains(kind))
+    } else {
+        file.text.contains("apiVersion") || file.text.contains("kind")
+    };
+    if !file.is_named && !matters && !faults.is_empty() {
+        faults.clear();
+        file.seen.is_foreign = true;
+    }
+}
+
+/// A whole workload has a selector, which a patch has no reason to repeat.
+fn is_patch(object: &RawObject) -> bool {
+    object.api_version == Some("apps/v1")
+        && Kind::from_name(object.kind).is_some()
+        && object.node.at("spec.selector").is_none()
+}
+
+fn summarize(
+    source: Option<Source>,
+    resource: ResourceType,
+    json: &str,
+) -> serde_json::Result<Summary> {
+    Ok(match source {
+        Some(source) => Summary::BuiltIn(source, source.parse(json)?),
+        None => Summary::Custom(resource, Box::new(CustomObject::parse(json)?)),
+    })
+}
+
+fn fault(node: &Node, field: &str, message: impl ToString) -> yaml::Error {
+    yaml::Error {
+        offset: node.locate(field),
+        message: message.to_string(),
+    }
+}
+
+fn unreadable(
+    node: &Node,
+    object: &str,
+    field: Option<String>,
+    error: &serde_json::Error,
+) -> yaml::Error {
+    // The position is one in the JSON that was made from the file, so it would mislead.
+    let position = format!(" at line {} column {}", error.line(), error.column());
+    let error = error.to_string();
+    let cause = error.strip_suffix(&position).unwrap_or(&error);
+    match field {
+        Some(field) => fault(
+            node,
+            &field,
+            format!("{object} cannot be read: {field}: {cause}"),
+        ),
+        None => fault(node, "", format!("{object} cannot be read: {cause}")),
+    }
+}
+
+/// A template whose `{{ }}` are all in quotes is valid YAML.
+fn refuse_template(node: &Node) -> Result<(), yaml::Error> {
+    let containers = node
+        .at("spec.template.spec.containers")
+        .map_or(0, |containers| containers.items().len());
+    let images =
+        (0..containers).map(|index| format!("spec.template.spec.containers[{index}].image"));
+    for field in images.chain(["metadata.name".into(), "metadata.namespace".into()]) {
+        if node.text_at(&field).is_some_and(|text| text.contains("{{")) {
+            return Err(fault(node, &field, yaml::UNRENDERED));
+        }
+    }
+    Ok(())
+}
+
+fn name_of<'a>(node: &'a Node, kind: &str) -> Result<&'a str, yaml::Error> {
+    let name = node
+        .text_at("metadata.name")
+        .or(node.text_at("metadata.generateName"));
+    name.ok_or_else(|| {
+        let message = format!("this {kind} needs a metadata.name that is text");
+        fault(node, "metadata.name", message)
+    })
+}
+
+fn namespace_of(node: &Node) -> Result<Option<&str>, yaml::Error> {
+    const FIELD: &str = "metadata.namespace";
+    let Some(namespace) = node.at(FIELD).filter(|namespace| !namespace.is_null()) else {
+        return Ok(None);
+    };
+    match namespace.as_str() {
+        Some("") => Ok(None),
+        Some(name) => Ok(Some(name)),
+        None => Err(fault(node, FIELD, "the namespace must be text; quote it")),
+    }
+}

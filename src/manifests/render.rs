@@ -1,0 +1,199 @@
+//! Runs the user's own helm, kustomize or kubectl on a folder. None of them is asked to reach a cluster.
+
+use super::batches::in_batches;
+use super::{DEFAULT_NAMESPACE, ReadOptions, kustomization, paths};
+use crate::model::Source;
+use crate::report::{Location, Problem};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+/// Some builds of helm assume a Kubernetes so old that charts refuse it, or use versions that were removed since.
+const KUBERNETES_VERSION: &str = "1.34.0";
+const LONGEST_RELEASE_NAME: usize = 53;
+const LONGEST_COMPLAINT: usize = 600;
+
+#[derive(Clone, Default)]
+pub struct RenderOptions {
+    pub is_off: bool,
+    /// Files of values, for every chart.
+    pub values: Vec<PathBuf>,
+    pub helm_arguments: Vec<String>,
+    pub kustomize_arguments: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Tool {
+    Helm,
+    Kustomize,
+}
+
+/// A chart or an overlay.
+#[derive(Clone)]
+pub struct Rendering {
+    pub tool: Tool,
+    /// Canonical.
+    pub folder: PathBuf,
+    /// The folder as the user would write it.
+    pub name: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum RenderError {
+    #[error("the program that renders it is not installed")]
+    NotInstalled,
+    #[error("{program} cannot be started: {source}")]
+    NotStarted {
+        program: &'static str,
+        source: io::Error,
+    },
+    #[error("{program} cannot render it: {complaint}")]
+    Refused {
+        program: &'static str,
+        complaint: String,
+    },
+}
+
+impl Rendering {
+    pub(super) fn new(tool: Tool, folder: PathBuf, name: String) -> Self {
+        Self { tool, folder, name }
+    }
+
+    /// The name to show for a canonical path that this is made from.
+    pub(super) fn show(&self, path: &Path) -> String {
+        paths::shown(path, Path::new(&self.name))
+    }
+
+    /// Its Chart.yaml or kustomization file.
+    pub(super) fn main_file(&self) -> PathBuf {
+        match self.tool {
+            Tool::Helm => self.folder.join("Chart.yaml"),
+            Tool::Kustomize => kustomization::file_in(&self.folder).unwrap_or_default(),
+        }
+    }
+
+    /// The template that helm made the output at `offset` from, by the comment that it puts above each object.
+    pub(super) fn template_at(&self, output: &str, offset: usize) -> Option<PathBuf> {
+        const COMMENT: &str = "\n# Source: ";
+        if self.tool != Tool::Helm {
+            return None;
+        }
+        let start = output.get(..offset)?.rfind(COMMENT)? + COMMENT.len();
+        let (_chart_name, path) = output[start..].lines().next()?.split_once('/')?;
+        // A packed subchart has no file.
+        self.folder.join(path).canonicalize().ok()
+    }
+
+    /// The file to name for a fault in the output.
+    pub(super) fn locate_output(&self, output: &str, offset: usize) -> Location {
+        let template = self.template_at(output, offset);
+        Location {
+            rendered_by: vec![self.name.clone()],
+            ..Location::of_file(&self.show(&template.unwrap_or_else(|| self.main_file())))
+        }
+    }
+
+    pub(super) fn problem(&self, error: &RenderError) -> Problem {
+        let options = match self.tool {
+            Tool::Helm => "--values, --helm-arg",
+            Tool::Kustomize => "--kustomize-arg",
+        };
+        Problem {
+            location: Location::of_file(&self.show(&self.main_file())),
+            message: format!("{error} (see {options} and --exclude)"),
+        }
+    }
+}
+
+pub fn render_all(
+    renderings: &[Rendering],
+    options: &ReadOptions,
+) -> Vec<Result<String, RenderError>> {
+    let render = |rendering: &Rendering| match rendering.tool {
+        Tool::Helm => helm(&rendering.folder, options),
+        Tool::Kustomize => kustomize(&rendering.folder, &options.render),
+    };
+    let batches = in_batches(renderings, 1, |batch| {
+        batch.iter().map(render).collect::<Vec<_>>()
+    });
+    batches.into_iter().flatten().collect()
+}
+
+pub fn kustomize(folder: &Path, options: &RenderOptions) -> Result<String, RenderError> {
+    let build = |program, subcommand| {
+        let mut command = Command::new(program);
+        command.arg(subcommand).arg(folder);
+        command.args(&options.kustomize_arguments);
+        run(program, command)
+    };
+    match build("kustomize", "build") {
+        Err(RenderError::NotInstalled) => build("kubectl", "kustomize"),
+        outcome => outcome,
+    }
+}
+
+fn helm(folder: &Path, options: &ReadOptions) -> Result<String, RenderError> {
+    let namespace = options.namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE);
+    let mut command = Command::new("helm");
+    command.arg("template").arg(folder);
+    command.arg(format!("--name-template={}", release_name(folder)));
+    command.arg(format!("--namespace={namespace}"));
+    command.arg(format!("--kube-version={KUBERNETES_VERSION}"));
+    // Without a cluster helm knows of no kinds, and charts that ask for one would fall back to a removed version.
+    for source in Source::ALL {
+        let (api_version, kind, _) = source.names();
+        command.arg(format!("--api-versions={api_version}/{kind}"));
+    }
+    for values in &options.render.values {
+        // Helm reads the argument as a line of CSV.
+        let path = values.to_string_lossy().replace('"', "\"\"");
+        command.arg(format!("--values=\"{path}\""));
+    }
+    command.args(&options.render.helm_arguments);
+    run("helm", command)
+}
+
+/// The chart's own name, as most people install it.
+fn release_name(folder: &Path) -> String {
+    let documents = kustomization::documents(&folder.join("Chart.yaml"));
+    let name = documents.first().and_then(|chart| chart.text_at("name"));
+    let name = name.unwrap_or_default();
+    let is_word = |word: &str| {
+        let is_allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit();
+        !word.is_empty() && word.bytes().all(is_allowed)
+    };
+    if name.len() <= LONGEST_RELEASE_NAME && name.split('-').all(is_word) {
+        name.into()
+    } else {
+        "release-name".into()
+    }
+}
+
+fn run(program: &'static str, mut command: Command) -> Result<String, RenderError> {
+    let output = match command.stdin(Stdio::null()).output() {
+        Ok(output) => output,
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            return Err(RenderError::NotInstalled);
+        }
+        Err(source) => return Err(RenderError::NotStarted { program, source }),
+    };
+    if output.status.success() {
+        return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+    }
+    let complaint = match complaint(&String::from_utf8_lossy(&output.stderr)) {
+        silence if silence.is_empty() => output.status.to_string(),
+        complaint => complaint,
+    };
+    Err(RenderError::Refused { program, complaint })
+}
+
+/// The end of what a program said, on one line. Warnings come first, and the deepest cause last.
+fn complaint(stderr: &str) -> String {
+    let lines = stderr.lines().filter(|line| !line.starts_with('#'));
+    let words: Vec<_> = lines.flat_map(str::split_whitespace).collect();
+    let text = words.join(" ");
+    match text.len().checked_sub(LONGEST_COMPLAINT) {
+        Some(excess) => format!("...{}", &text[text.ceil_char_boundary(excess)..]),
+        None => text,
+    }
+}

@@ -1,0 +1,325 @@
+//! Reads a saved cluster: the output of `keelhold snapshot`, or of `kubectl get` as YAML or JSON.
+//!
+//! Such a file is one `List` that can take a gigabyte, so it is never held whole. It is cut into its
+//! items as it is read, and those are parsed a batch at a time, on every core.
+
+use super::batches::in_batches;
+use super::objects::objects_in;
+use crate::rehearsal::{Cluster, Entry, ReadError};
+use crate::yaml;
+use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_json::value::RawValue;
+use std::collections::BTreeMap;
+use std::io::{self, BufRead, BufReader, Read};
+
+const BATCH: usize = 2048;
+const SMALLEST_SHARE: usize = 64;
+
+#[derive(Debug, thiserror::Error)]
+pub enum SavedError {
+    #[error("{0}")]
+    Io(#[from] io::Error),
+    #[error("line {line}: {message}")]
+    Syntax { line: usize, message: String },
+    #[error("it is not valid JSON, or was cut short: {0}")]
+    Json(#[from] serde_json::Error),
+    #[error("it ends before its list does, so it was cut short; save the cluster again")]
+    CutShort,
+    #[error("{0}")]
+    Object(#[from] ReadError),
+}
+
+/// A piece of the file that can be parsed by itself.
+enum Piece {
+    Json(Box<str>),
+    /// A document, or with `is_item` one entry of a list, and the line on which it starts.
+    Yaml {
+        text: String,
+        line: usize,
+        is_item: bool,
+    },
+}
+
+struct Parsed {
+    entry: Entry,
+    json: String,
+}
+
+struct Loader<'c> {
+    cluster: &'c mut Cluster,
+    pieces: Vec<Piece>,
+    /// Kept here while serde unwinds, since its errors can hold only text.
+    failure: Option<SavedError>,
+}
+
+pub fn read_into(cluster: &mut Cluster, input: impl Read) -> Result<(), SavedError> {
+    let mut input = BufReader::with_capacity(1 << 16, input);
+    let start = input.fill_buf()?;
+    // A byte order mark, or UTF-16 as PowerShell writes it.
+    let is_marked = (start.iter().take(2)).any(|byte| *byte == 0 || !byte.is_ascii());
+    let has_bare_returns = start.contains(&b'\r') && !start.contains(&b'\n');
+    if is_marked || has_bare_returns {
+        let mut bytes = Vec::new();
+        input.read_to_end(&mut bytes)?;
+        let (text, _) = yaml::decode(&bytes).map_err(|fault| SavedError::Syntax {
+            line: fault.line,
+            message: fault.cause.into(),
+        })?;
+        return read_text(cluster, BufReader::new(text.as_bytes()));
+    }
+    read_text(cluster, input)
+}
+
+fn read_text(cluster: &mut Cluster, mut input: BufReader<impl Read>) -> Result<(), SavedError> {
+    let mut loader = Loader {
+        cluster,
+        pieces: Vec::new(),
+        failure: None,
+    };
+    if input.fill_buf()?.trim_ascii_start().starts_with(b"{") {
+        loader.read_json(input)?;
+    } else {
+        loader.read_yaml(input)?;
+    }
+    loader.flush()
+}
+
+impl Piece {
+    fn parse(&self) -> Result<Vec<Parsed>, SavedError> {
+        let objects = match self {
+            Self::Json(json) => vec![json.to_string()],
+            Self::Yaml {
+                text,
+                line,
+                is_item,
+            } => {
+                let document = yaml::parse_document(text, 0..text.len()).map_err(|error| {
+                    SavedError::Syntax {
+                        line: line + yaml::Lines::of(text).number(error.offset) - 1,
+                        message: error.message,
+                    }
+                })?;
+                match document.as_ref().map(|document| &document.root) {
+                    None => Vec::new(),
+                    Some(root) if *is_item => {
+                        root.items().iter().map(yaml::Node::to_json).collect()
+                    }
+                    Some(root) if root.text_at("kind").is_none() => vec![root.to_json()],
+                    Some(root) => objects_in(root)
+                        .iter()
+                        .map(|object| object.node.to_json())
+                        .collect(),
+                }
+            }
+        };
+        let parse = |json: String| {
+            Ok(Parsed {
+                entry: Entry::parse(&json, None)?,
+                json,
+            })
+        };
+        objects.into_iter().map(parse).collect()
+    }
+}
+
+impl Loader<'_> {
+    fn push(&mut self, piece: Piece) -> Result<(), SavedError> {
+        self.pieces.push(piece);
+        if self.pieces.len() >= BATCH {
+            self.flush()?;
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self) -> Result<(), SavedError> {
+        let pieces = std::mem::take(&mut self.pieces);
+        let parse = |share: &[Piece]| share.iter().map(Piece::parse).collect::<Vec<_>>();
+        for parsed in in_batches(&pieces, SMALLEST_SHARE, parse)
+            .into_iter()
+            .flatten()
+        {
+            for Parsed { entry, json } in parsed? {
+                self.cluster.add(entry, &json);
+            }
+        }
+        Ok(())
+    }
+
+    fn read_json(&mut self, mut input: BufReader<impl Read>) -> Result<(), SavedError> {
+        // The outputs of several commands may follow one another.
+        while skip_space(&mut input)? {
+            let read = serde_json::Deserializer::from_reader(&mut input)
+                .deserialize_map(JsonDocument(self));
+            if let Some(failure) = self.failure.take() {
+                return Err(failure);
+            }
+            if let Some(object) = read? {
+                self.push(Piece::Json(object.into()))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn read_yaml(&mut self, input: impl BufRead) -> Result<(), SavedError> {
+        let mut document = YamlDocument::starting_at(1);
+        for (index, line) in input.lines().enumerate() {
+            let (line, number) = (line?, index + 1);
+            let line = line.trim_start_matches('\u{feff}');
+            let after_marker = line.strip_prefix("---");
+            if after_marker.is_some_and(|rest| rest.chars().next().is_none_or(char::is_whitespace))
+            {
+                std::mem::replace(&mut document, YamlDocument::starting_at(number)).finish(self)?;
+            }
+            document.add(line, number, self)?;
+        }
+        document.finish(self)
+    }
+}
+
+/// Returns whether anything follows.
+fn skip_space(input: &mut impl BufRead) -> io::Result<bool> {
+    loop {
+        let buffer = input.fill_buf()?;
+        let (length, rest) = (buffer.len(), buffer.trim_ascii_start().len());
+        input.consume(length - rest);
+        if rest > 0 || length == 0 {
+            return Ok(rest > 0);
+        }
+    }
+}
+
+/// One YAML document, from which the entries of a top-level `items:` are taken out as they come.
+struct YamlDocument {
+    rest: String,
+    line: usize,
+    /// How many lists have begun, and how many have said that they are one. kubectl says so last.
+    lists: usize,
+    list_kinds: usize,
+    is_in_items: bool,
+    /// The indentation of the dash that starts each item, the open item, and its first line.
+    indent: Option<usize>,
+    item: String,
+    item_line: usize,
+}
+
+impl YamlDocument {
+    fn starting_at(line: usize) -> Self {
+        Self {
+            rest: String::new(),
+            line,
+            lists: 0,
+            list_kinds: 0,
+            is_in_items: false,
+            indent: None,
+            item: String::new(),
+            item_line: line,
+        }
+    }
+
+    fn add(&mut self, line: &str, number: usize, loader: &mut Loader) -> Result<(), SavedError> {
+        if self.is_in_items {
+            let content = line.trim_start_matches(' ');
+            let indent = line.len() - content.len();
+            let is_dash = content == "-" || content.starts_with("- ");
+            if is_dash && *self.indent.get_or_insert(indent) == indent {
+                self.end_item(loader)?;
+                self.item_line = number;
+            }
+            if is_dash || indent > 0 || content.is_empty() || content.starts_with('#') {
+                self.item.extend([line, "\n"]);
+                return Ok(());
+            }
+            self.end_item(loader)?;
+            self.is_in_items = false;
+        }
+        if line.trim_end() == "items:" {
+            (self.is_in_items, self.indent) = (true, None);
+            self.lists += 1;
+        } else if line.starts_with("kind:") && line.contains("List") {
+            self.list_kinds += 1;
+        }
+        self.rest.extend([line, "\n"]);
+        Ok(())
+    }
+
+    fn end_item(&mut self, loader: &mut Loader) -> Result<(), SavedError> {
+        let text = std::mem::take(&mut self.item);
+        loader.push(Piece::Yaml {
+            text,
+            line: self.item_line,
+            is_item: true,
+        })
+    }
+
+    fn finish(mut self, loader: &mut Loader) -> Result<(), SavedError> {
+        if self.lists > self.list_kinds {
+            return Err(SavedError::CutShort);
+        }
+        if self.lists > 0 {
+            return self.end_item(loader);
+        }
+        loader.push(Piece::Yaml {
+            text: self.rest,
+            line: self.line,
+            is_item: false,
+        })
+    }
+}
+
+/// Hands a list's items to the loader. For any other object, returns its JSON.
+struct JsonDocument<'l, 'c>(&'l mut Loader<'c>);
+
+struct JsonItems<'l, 'c>(&'l mut Loader<'c>);
+
+impl<'de> Visitor<'de> for JsonDocument<'_, '_> {
+    type Value = Option<String>;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("a Kubernetes object or list")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Self::Value, A::Error> {
+        let mut others: BTreeMap<String, Box<RawValue>> = BTreeMap::new();
+        let mut is_list = false;
+        while let Some(field) = fields.next_key::<String>()? {
+            if field == "items" {
+                fields.next_value_seed(JsonItems(self.0))?;
+                is_list = true;
+            } else {
+                others.insert(field, fields.next_value()?);
+            }
+        }
+        if is_list {
+            return Ok(None);
+        }
+        serde_json::to_string(&others)
+            .map(Some)
+            .map_err(de::Error::custom)
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for JsonItems<'_, '_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_seq(self)
+    }
+}
+
+impl<'de> Visitor<'de> for JsonItems<'_, '_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("a list of objects")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        while let Some(item) = items.next_element::<Box<RawValue>>()? {
+            if let Err(failure) = self.0.push(Piece::Json(item.into())) {
+                self.0.failure = Some(failure);
+                return Err(de::Error::custom("an item cannot be read"));
+            }
+        }
+        Ok(())
+    }
+}

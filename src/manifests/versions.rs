@@ -1,0 +1,84 @@
+//! Tells which built-in type an `apiVersion` and a `kind` name, and catches those that no cluster takes.
+
+use crate::model::{ResourceType, Source};
+use crate::policy::nearest;
+
+/// The versions that Kubernetes no longer serves, of the types that Keelhold reads, and the release that removed each.
+const REMOVED: [(&str, &str); 8] = [
+    ("extensions/v1beta1", "1.16"),
+    ("apps/v1beta1", "1.16"),
+    ("apps/v1beta2", "1.16"),
+    ("rbac.authorization.k8s.io/v1beta1", "1.22"),
+    ("rbac.authorization.k8s.io/v1alpha1", "1.22"),
+    ("policy/v1beta1", "1.25"),
+    ("autoscaling/v2beta1", "1.25"),
+    ("autoscaling/v2beta2", "1.26"),
+];
+
+#[derive(Debug, thiserror::Error)]
+pub enum TypeError {
+    #[error("{api_version} has no kind `{kind}`{suggestion}")]
+    UnknownKind {
+        api_version: String,
+        kind: String,
+        suggestion: String,
+    },
+    #[error("{kind} in {api_version} was removed in Kubernetes {release}; use {current}")]
+    Removed {
+        kind: &'static str,
+        api_version: &'static str,
+        release: &'static str,
+        current: &'static str,
+    },
+    #[error("a {kind} needs apiVersion {current}")]
+    WrongVersion {
+        kind: &'static str,
+        current: &'static str,
+    },
+}
+
+/// The built-in type of an object, or `None` if Keelhold does not read it.
+pub fn source_of(resource: &ResourceType, has_metadata: bool) -> Result<Option<Source>, TypeError> {
+    let api_version = resource.api_version.as_str();
+    let Some(source) = Source::of_kind(&resource.kind) else {
+        refuse_misspelt_kind(api_version, &resource.kind)?;
+        return Ok(None);
+    };
+    let (current, kind, _) = source.names();
+    if api_version == current || (source == Source::Autoscalers && api_version == "autoscaling/v1")
+    {
+        return Ok(Some(source));
+    }
+    if source.is_optional() {
+        return Ok(None);
+    }
+    if let Some((api_version, release)) = REMOVED.iter().find(|(old, _)| *old == api_version) {
+        return Err(TypeError::Removed {
+            kind,
+            api_version,
+            release,
+            current,
+        });
+    }
+    let group = resource.group_and_version().0;
+    let is_another_projects = group.contains('.') && !current.starts_with(group);
+    // Without metadata, it is a file that merely has a `kind` key.
+    if is_another_projects || !has_metadata {
+        return Ok(None);
+    }
+    Err(TypeError::WrongVersion { kind, current })
+}
+
+/// These groups have few kinds, so any other is a typo that would go unchecked.
+fn refuse_misspelt_kind(api_version: &str, kind: &str) -> Result<(), TypeError> {
+    let is_small_group = matches!(api_version, "apps/v1" | "policy/v1");
+    let exists = matches!(kind, "ReplicaSet" | "ControllerRevision" | "Eviction");
+    if !is_small_group || exists {
+        return Ok(());
+    }
+    Err(TypeError::UnknownKind {
+        api_version: api_version.into(),
+        kind: kind.into(),
+        suggestion: nearest(kind, Source::ALL.map(|source| source.names().1)),
+    })
+}

@@ -1,0 +1,257 @@
+//! Services, and the objects that make the API server call one: webhook configurations,
+//! APIServices, and CustomResourceDefinitions with a conversion webhook.
+
+use super::pod::json_structs;
+use super::{Labels, Meta, Name, Selector, Strings};
+use serde::Deserialize;
+
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[serde(from = "ServiceJson")]
+pub struct Service {
+    pub name: Name,
+    /// An empty one selects no pod.
+    pub selector: Labels,
+    /// A LoadBalancer or NodePort: its traffic comes from outside the cluster.
+    pub is_exposed: bool,
+    /// It lists pods that are not Ready, which is how the members of a quorum find each other.
+    pub lists_unready_pods: bool,
+}
+
+impl Service {
+    pub fn selects(&self, pod_labels: &Labels) -> bool {
+        let mut wanted = self.selector.iter();
+        !self.selector.is_empty() && wanted.all(|(key, value)| pod_labels.get(key) == Some(value))
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default)]
+pub struct ServiceRef {
+    pub namespace: Name,
+    pub name: Name,
+}
+
+/// A ValidatingWebhookConfiguration or a MutatingWebhookConfiguration.
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[serde(from = "ConfigurationJson")]
+pub struct WebhookConfiguration {
+    /// Those that a Service backs. One that is called by URL has no workload to judge.
+    pub webhooks: Vec<Webhook>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Webhook {
+    pub name: Name,
+    pub service: ServiceRef,
+    /// `failurePolicy: Fail`: while it cannot be reached, the requests that it covers are refused.
+    pub fails_closed: bool,
+    pub namespace_selector: Selector,
+    pub object_selector: Selector,
+    /// The expressions of its `matchConditions`.
+    pub conditions: Strings,
+    rules: Vec<WebhookRule>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default, rename_all = "camelCase")]
+struct WebhookRule {
+    operations: Strings,
+    api_groups: Strings,
+    resources: Strings,
+    scope: Name,
+}
+
+/// A kind of request for a namespaced object, as a webhook's rules name it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ApiRequest {
+    pub operation: &'static str,
+    pub group: &'static str,
+    /// Such as `pods` or `pods/status`.
+    pub resource: &'static str,
+}
+
+/// Kubernetes' own groups that end in `.k8s.io`. The others with that ending are custom resources.
+const BUILT_IN_GROUPS: [&str; 14] = [
+    "admissionregistration",
+    "apiextensions",
+    "apiregistration",
+    "authentication",
+    "certificates",
+    "coordination",
+    "discovery",
+    "events",
+    "networking",
+    "node",
+    "rbac.authorization",
+    "resource",
+    "scheduling",
+    "storage",
+];
+
+fn is_built_in(group: &str) -> bool {
+    match group.strip_suffix(".k8s.io") {
+        Some(name) => BUILT_IN_GROUPS.contains(&name),
+        None => !group.contains('.'),
+    }
+}
+
+impl WebhookRule {
+    fn matches(&self, request: ApiRequest) -> bool {
+        let lists = |list: &Strings, item| list.contains("*") || list.contains(item);
+        let (resource, subresource) = split_resource(request.resource);
+        let names_resource = self.resources.iter().any(|listed| {
+            let (listed, listed_subresource) = split_resource(listed);
+            (listed == "*" || listed == resource)
+                && (listed_subresource == "*" || listed_subresource == subresource)
+        });
+        names_resource
+            && self.scope != "Cluster"
+            && lists(&self.operations, request.operation)
+            && lists(&self.api_groups, request.group)
+    }
+}
+
+fn split_resource(text: &str) -> (&str, &str) {
+    text.split_once('/').unwrap_or((text, ""))
+}
+
+impl Webhook {
+    /// Whether its rules take in such a request, whatever its selectors and conditions say.
+    pub fn has_rule_for(&self, request: ApiRequest) -> bool {
+        self.rules.iter().any(|rule| rule.matches(request))
+    }
+
+    /// The resources of Kubernetes' own that its rules name, each once.
+    pub fn built_in_resources(&self) -> Vec<&str> {
+        let mut resources: Vec<&str> = self
+            .rules
+            .iter()
+            .filter(|rule| rule.api_groups.iter().any(is_built_in))
+            .flat_map(|rule| rule.resources.iter())
+            .collect();
+        resources.sort_unstable();
+        resources.dedup();
+        resources
+    }
+}
+
+/// An APIService or a CustomResourceDefinition.
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[serde(from = "ExtensionJson")]
+pub struct ApiExtension {
+    pub name: Name,
+    /// The Service behind the APIService, or behind the definition's conversion webhook.
+    pub service: Option<ServiceRef>,
+    pub is_conversion: bool,
+}
+
+json_structs! {
+    ServiceJson { metadata: Meta, spec: ServiceSpec }
+    ServiceSpec { r#type: Name, selector: Labels, publish_not_ready_addresses: bool }
+    ConfigurationJson { webhooks: Vec<WebhookJson> }
+    WebhookJson {
+        name: Name,
+        client_config: ClientConfig,
+        failure_policy: Name,
+        rules: Vec<WebhookRule>,
+        namespace_selector: Selector,
+        object_selector: Selector,
+        match_conditions: Vec<MatchCondition>
+    }
+    ClientConfig { service: Option<ServiceRef> }
+    MatchCondition { expression: String }
+    ExtensionJson { metadata: Meta, spec: ExtensionSpec }
+    ExtensionSpec { service: Option<ServiceRef>, conversion: Conversion }
+    Conversion { webhook: ConversionWebhook }
+    ConversionWebhook { client_config: ClientConfig }
+}
+
+impl From<ServiceJson> for Service {
+    fn from(ServiceJson { metadata, spec }: ServiceJson) -> Self {
+        Self {
+            name: metadata.name,
+            selector: spec.selector,
+            is_exposed: matches!(spec.r#type.as_str(), "LoadBalancer" | "NodePort"),
+            lists_unready_pods: spec.publish_not_ready_addresses,
+        }
+    }
+}
+
+impl WebhookJson {
+    fn summarize(self) -> Option<Webhook> {
+        let conditions = self
+            .match_conditions
+            .iter()
+            .map(|condition| &condition.expression)
+            .collect();
+        Some(Webhook {
+            name: self.name,
+            service: self.client_config.service?,
+            fails_closed: self.failure_policy != "Ignore",
+            namespace_selector: self.namespace_selector,
+            object_selector: self.object_selector,
+            conditions,
+            rules: self.rules,
+        })
+    }
+}
+
+impl From<ConfigurationJson> for WebhookConfiguration {
+    fn from(configuration: ConfigurationJson) -> Self {
+        let webhooks = configuration.webhooks.into_iter();
+        Self {
+            webhooks: webhooks.filter_map(WebhookJson::summarize).collect(),
+        }
+    }
+}
+
+impl From<ExtensionJson> for ApiExtension {
+    fn from(ExtensionJson { metadata, spec }: ExtensionJson) -> Self {
+        let converter = spec.conversion.webhook.client_config.service;
+        Self {
+            name: metadata.name,
+            is_conversion: converter.is_some(),
+            service: spec.service.or(converter),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wildcard_takes_in_subresources_only_after_a_slash() {
+        let covered_by = |listed: &str| {
+            let rule =
+                serde_json::json!({"operations": ["*"], "apiGroups": ["*"], "resources": [listed]});
+            let rule: WebhookRule = serde_json::from_str(&rule.to_string()).unwrap();
+            ["pods", "pods/status"].map(|resource| {
+                rule.matches(ApiRequest {
+                    operation: "UPDATE",
+                    group: "",
+                    resource,
+                })
+            })
+        };
+        assert_eq!(covered_by("*"), [true, false]);
+        assert_eq!(covered_by("*/*"), [true, true]);
+        assert_eq!(covered_by("pods/*"), [true, true]);
+        assert_eq!(covered_by("*/status"), [false, true]);
+        assert_eq!(covered_by("services"), [false, false]);
+    }
+
+    #[test]
+    fn not_every_group_of_the_kubernetes_project_is_built_in() {
+        assert!(
+            ["", "*", "apps", "networking.k8s.io"]
+                .into_iter()
+                .all(is_built_in)
+        );
+        assert!(
+            !["gateway.networking.k8s.io", "keda.sh"]
+                .into_iter()
+                .any(is_built_in)
+        );
+    }
+}

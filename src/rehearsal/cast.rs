@@ -1,0 +1,236 @@
+//! What stays the same through every play: the workloads, the kinds of pod that they make, and the
+//! budgets, quotas and webhooks that each kind of pod answers to.
+
+mod groups;
+mod varieties;
+
+use super::apply::Change;
+use super::cluster::{Cluster, PodRecord, Traits};
+use super::world::{Phase, Pod, World};
+use crate::analysis::{NodeId, NodeState, Obstacle, Scheduler, Shape, ShapeId};
+use crate::engine::Context;
+use crate::model::{Budget, Demand, Node, Quota, Resources, Webhook, Workload};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+pub(super) type GroupId = usize;
+pub(super) type BudgetId = usize;
+pub(super) type QuotaId = usize;
+pub(super) type HookId = usize;
+
+/// What happens when one of a group's pods is deleted.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Controller {
+    /// Another is made at once.
+    Replicas,
+    /// Another of the same number is made when it has ended; if `is_ordered`, once those before it are Ready.
+    Numbered { is_ordered: bool },
+    /// A DaemonSet's pod or a static pod: a drain leaves it.
+    PerNode,
+    /// Nothing: it is a bare pod.
+    Nobody,
+}
+
+/// A workload: the pods of one owner, or a bare pod.
+pub(super) struct Group<'a> {
+    pub kind: &'a str,
+    pub namespace: &'a str,
+    pub name: &'a str,
+    pub workload: Option<&'a Workload>,
+    pub controller: Controller,
+    /// The replicas that a budget expects of it. `None` if its kind has no scale.
+    pub scale: Option<i64>,
+    pub is_ready_only_as_leader: bool,
+    /// It elects a leader, and Leases were not read, so any of its pods may be the one.
+    pub has_unseen_leader: bool,
+    /// What an installed Keelhold does for it.
+    /// For how many seconds it holds an eviction while a replacement starts.
+    pub held_seconds: Option<i64>,
+    pub is_held_despite_max_unavailable: bool,
+    pub is_lease_freed: bool,
+    /// What makes its outcome unknown.
+    pub doubt: Option<String>,
+}
+
+/// One kind of pod. It has the same position as its [`Shape`] in the scheduler.
+pub(super) struct Variety {
+    pub group: GroupId,
+    pub traits: Traits,
+    pub demand: Demand,
+    pub never_preempts: bool,
+    /// The kind of pod that replaces it.
+    pub successor: ShapeId,
+    /// Why no such pod can be created, whatever else happens.
+    pub refusal: Option<Obstacle>,
+    pub budgets: Vec<BudgetId>,
+    pub charges: Vec<(QuotaId, Resources)>,
+    /// The webhooks that it answers for.
+    pub serves: Vec<HookId>,
+    /// The webhooks that must answer before it is created, and before it is evicted.
+    pub created_through: Vec<HookId>,
+    pub evicted_through: Vec<HookId>,
+}
+
+pub(super) struct Guarded<'a> {
+    pub budget: &'a Budget,
+    pub groups: BTreeSet<GroupId>,
+    /// How many pods it expects, and how many must stay healthy. `None` if it cannot count, and so allows nothing.
+    pub expected: i64,
+    pub required: Option<i64>,
+}
+
+/// A webhook that fails closed.
+pub(super) struct Hook<'a> {
+    pub webhook: &'a Webhook,
+    pub backend: Option<GroupId>,
+}
+
+#[derive(Default)]
+pub(super) struct Cast<'a> {
+    pub groups: Vec<Group<'a>>,
+    pub varieties: Vec<Variety>,
+    pub budgets: Vec<Guarded<'a>>,
+    pub quotas: Vec<&'a Quota>,
+    pub hooks: Vec<Hook<'a>>,
+    pub lowest_priority: i32,
+    /// For each group that an apply changes, the shapes of its new pods: one, or one for each of a StatefulSet's.
+    pub new_shapes: HashMap<GroupId, Vec<ShapeId>>,
+    /// The group of each of the apply's changes, in their order.
+    pub changed: Vec<GroupId>,
+    pub unknown: Vec<String>,
+    pub assumptions: Vec<String>,
+}
+
+/// A node that can join the cluster, with the DaemonSet pods of the one that it copies.
+pub(super) struct Spare {
+    pub node: Node,
+    pub original: NodeId,
+}
+
+/// Kind, namespace and name.
+type GroupKey<'a> = (&'a str, &'a str, &'a str);
+
+struct Builder<'a> {
+    cluster: &'a Cluster,
+    context: Context<'a>,
+    cast: Cast<'a>,
+    shapes: Vec<Shape<'a>>,
+    groups: HashMap<GroupKey<'a>, GroupId>,
+    budgets: HashMap<(&'a str, &'a str), BudgetId>,
+    quotas: HashMap<(&'a str, &'a str), QuotaId>,
+    /// One running pod of each group, which shows what admission adds to its template.
+    examples: BTreeMap<GroupId, &'a PodRecord>,
+}
+
+/// The cluster as it stands, with the spare nodes still absent and no change made yet.
+pub(super) fn assemble<'a>(
+    cluster: &'a Cluster,
+    context: Context<'a>,
+    spares: &'a [Spare],
+    changes: &'a [Change],
+) -> World<'a> {
+    let mut builder = Builder {
+        cluster,
+        context,
+        cast: Cast::default(),
+        shapes: Vec::new(),
+        groups: HashMap::new(),
+        budgets: HashMap::new(),
+        quotas: HashMap::new(),
+        examples: BTreeMap::new(),
+    };
+    builder.cast.unknown = cluster.gaps();
+    builder.cast.assumptions = cluster.assumptions();
+    builder.add_hooks();
+    let mut nodes: Vec<&Node> = cluster.inventory.nodes().collect();
+    let pods = builder.add_pods(&nodes);
+    for change in changes {
+        builder.add_target(change);
+    }
+    builder.count_budgets();
+    builder.look_for_missing_pods();
+    let priorities = builder.shapes.iter().map(|shape| shape.priority);
+    builder.cast.lowest_priority = priorities.min().unwrap_or(0);
+
+    let first_spare = nodes.len();
+    nodes.extend(spares.iter().map(|spare| &spare.node));
+    let mut scheduler = Scheduler::new(nodes, builder.shapes, &cluster.inventory);
+    for index in 0..spares.len() {
+        scheduler.set_state(first_spare + index, NodeState::Absent);
+    }
+    World::new(cluster, builder.cast, scheduler, pods)
+}
+
+impl<'a> Builder<'a> {
+    fn add_pods(&mut self, nodes: &[&Node]) -> Vec<Pod<'a>> {
+        let mut known = HashMap::new();
+        let mut pods = Vec::new();
+        for record in self.cluster.pods.values().filter(|pod| !pod.is_leaving) {
+            let group = self.group_of(record);
+            self.examples.entry(group).or_insert(record);
+            let shape = *known
+                .entry(std::sync::Arc::as_ptr(&record.spec))
+                .or_insert_with(|| self.add_running_variety(group, record));
+            let node = nodes
+                .binary_search_by(|node| node.name.cmp(&record.node))
+                .ok();
+            let controller = self.cast.groups[group].controller;
+            // Nodes and pods are not listed at one moment, so even a whole snapshot can have such a pod.
+            if node.is_none() && record.is_ready && controller != Controller::PerNode {
+                self.cast.groups[group].doubt.get_or_insert_with(|| {
+                    format!(
+                        "its pod {} is on node {}, which was not read",
+                        record.name, record.node
+                    )
+                });
+            }
+            let phase = if record.is_ready {
+                Phase::Ready
+            } else if record.node.is_empty() && controller != Controller::PerNode {
+                Phase::Pending
+            } else {
+                Phase::Unready
+            };
+            let number = record.name.rsplit('-').next();
+            pods.push(Pod {
+                node,
+                record: Some(record),
+                ordinal: number.and_then(|number| number.parse().ok()).unwrap_or(0),
+                phase,
+                ..Pod::wanted(shape)
+            });
+        }
+        pods
+    }
+
+    /// Counts as Kubernetes' disruption controller does.
+    fn count_budgets(&mut self) {
+        for guarded in &mut self.cast.budgets {
+            let budget = guarded.budget;
+            let groups = guarded.groups.iter().map(|id| &self.cast.groups[*id]);
+            let is_doubted = groups.clone().any(|group| group.doubt.is_some());
+            let owned = groups.filter(|group| group.controller != Controller::Nobody);
+            let mut expected: Option<i64> = owned.map(|group| group.scale).sum();
+            let lacks_status = budget.expected_pods == 0 && !budget.sync_failed;
+            let is_uncounted = expected.is_none() && is_doubted && lacks_status;
+            if expected.is_none() && !budget.sync_failed {
+                // A custom resource may have a scale, which only the budget's status shows.
+                expected = Some(budget.expected_pods);
+            }
+            guarded.expected = expected.unwrap_or(0);
+            let is_plain_minimum = budget.max_unavailable.is_none()
+                && matches!(budget.min_available, Some(crate::model::Amount::Count(_)));
+            if is_plain_minimum || guarded.expected > 0 {
+                guarded.required = budget.required_healthy(guarded.expected);
+            } else if is_uncounted {
+                // Whether it would hold a drain cannot be told, so it holds none and its workloads are unknown.
+                guarded.required = Some(0);
+                let name = &budget.meta.name;
+                for id in &guarded.groups {
+                    self.cast.groups[*id].doubt.get_or_insert_with(|| {
+                        format!("how many pods budget {name} expects was not read")
+                    });
+                }
+            }
+        }
+    }
+}

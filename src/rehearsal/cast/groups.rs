@@ -1,0 +1,147 @@
+//! From a pod to the workload that it belongs to.
+
+use super::{Builder, Controller, Group, GroupId, GroupKey};
+use crate::analysis::{Election, Subject};
+use crate::engine;
+use crate::model::{Kind, Owner, counted};
+use crate::rehearsal::ObjectType;
+use crate::rehearsal::cluster::PodRecord;
+use std::collections::HashMap;
+
+impl<'a> Builder<'a> {
+    pub(super) fn group_of(&mut self, pod: &'a PodRecord) -> GroupId {
+        let key = self.owner_of(pod);
+        self.group(key)
+    }
+
+    fn owner_of(&self, pod: &'a PodRecord) -> GroupKey<'a> {
+        let namespace = pod.namespace.as_str();
+        let key = |owner: &'a Owner| (owner.kind.as_str(), namespace, owner.name.as_str());
+        let Some(owner) = &pod.owner else {
+            return ("Pod", namespace, &pod.name);
+        };
+        if owner.kind != "ReplicaSet" {
+            return key(owner);
+        }
+        let replica_sets = &self.cluster.replica_sets;
+        if let Some(replica_set) = replica_sets.get(&(pod.namespace.clone(), owner.name.clone())) {
+            return key(replica_set.owner.as_ref().unwrap_or(owner));
+        }
+        // A Deployment names its ReplicaSets after itself and the hash in their pods' labels.
+        let has_hash = pod.spec.template.labels.get("pod-template-hash").is_some();
+        let inventory = &self.cluster.inventory;
+        match owner.name.rsplit_once('-') {
+            Some((name, _))
+                if has_hash
+                    || inventory
+                        .workload(Kind::Deployment, namespace, name)
+                        .is_some() =>
+            {
+                ("Deployment", namespace, name)
+            }
+            _ => key(owner),
+        }
+    }
+
+    pub(super) fn group(&mut self, key: GroupKey<'a>) -> GroupId {
+        if let Some(id) = self.groups.get(&key) {
+            return *id;
+        }
+        let group = self.describe(key);
+        self.cast.groups.push(group);
+        self.groups.insert(key, self.cast.groups.len() - 1);
+        self.cast.groups.len() - 1
+    }
+
+    fn describe(&self, (kind, namespace, name): GroupKey<'a>) -> Group<'a> {
+        let cluster = self.cluster;
+        let key = (namespace.into(), name.into());
+        let workload = Kind::from_name(kind)
+            .and_then(|kind| cluster.inventory.workload(kind, namespace, name));
+        let mut group = Group {
+            kind,
+            namespace,
+            name,
+            workload: workload.map(|workload| &**workload),
+            controller: Controller::Replicas,
+            scale: None,
+            is_ready_only_as_leader: false,
+            has_unseen_leader: false,
+            held_seconds: None,
+            is_held_despite_max_unavailable: false,
+            is_lease_freed: false,
+            doubt: None,
+        };
+        match kind {
+            "Pod" => group.controller = Controller::Nobody,
+            "DaemonSet" | "Node" => group.controller = Controller::PerNode,
+            "Job" | "ReplicationController" => {}
+            "Deployment" | "StatefulSet" | "ReplicaSet" => {
+                group.scale = match workload {
+                    Some(workload) => Some(workload.desired()),
+                    None if kind == "ReplicaSet" => {
+                        cluster.replica_sets.get(&key).map(|set| set.replicas)
+                    }
+                    None => None,
+                };
+                if group.scale.is_none() {
+                    group.doubt = Some(format!("its pods were read, but the {kind} was not"));
+                }
+                if kind == "StatefulSet" {
+                    let ordinals = cluster.ordinals.get(&key);
+                    let is_ordered = ordinals.is_none_or(|ordinals| ordinals.is_ordered());
+                    group.controller = Controller::Numbered { is_ordered };
+                }
+            }
+            _ => group.doubt = Some(format!("how a {kind} replaces its pods is not modelled")),
+        }
+        if let Some(workload) = group.workload {
+            let context = self.context;
+            let subject = Subject::new(workload, &context.policies.profiles, context.view);
+            let mut programs = subject.programs.iter();
+            group.is_ready_only_as_leader = subject.ready_only_as_leader().is_some();
+            group.has_unseen_leader = !cluster.has_all(ObjectType::Leases)
+                && programs.any(|program| program.election == Election::On);
+            if let Some(terms) = engine::replaces_first(context, workload) {
+                group.held_seconds = Some(terms.expires_after.as_seconds());
+                group.is_held_despite_max_unavailable = terms.even_if_max_unavailable_zero;
+            }
+            group.is_lease_freed = engine::frees_lease(context, workload);
+        }
+        group
+    }
+
+    /// A file may hold the pods of one namespace or one node only. The workloads' status shows that.
+    pub(super) fn look_for_missing_pods(&mut self) {
+        if self.cluster.contents.is_some() {
+            return;
+        }
+        let mut found: HashMap<GroupKey, i64> = HashMap::new();
+        for pod in self.cluster.pods.values() {
+            *found.entry(self.owner_of(pod)).or_default() += 1;
+        }
+        let inventory = &self.cluster.inventory;
+        let namespaces = inventory.judged_namespaces();
+        let workloads = namespaces
+            .iter()
+            .flat_map(|namespace| inventory.workloads_in(namespace));
+        let mut incomplete = workloads.filter(|workload| {
+            let meta = &workload.meta;
+            let key = (
+                workload.kind.name(),
+                meta.namespace.as_str(),
+                meta.name.as_str(),
+            );
+            found.get(&key).copied().unwrap_or(0) < workload.status.available
+        });
+        if let Some(first) = incomplete.next() {
+            self.cast.unknown.push(format!(
+                "the saved cluster lacks pods of {}, such as {} {}/{}",
+                counted(1 + incomplete.count() as i64, "workload"),
+                first.kind,
+                first.meta.namespace,
+                first.meta.name
+            ));
+        }
+    }
+}

@@ -1,0 +1,385 @@
+//! The kinds of pod: those that run, those that would replace them, and those that an apply would make.
+
+use super::{Builder, GroupId, Guarded, Hook, HookId, Variety};
+use crate::analysis::{
+    self, CREATE_POD, Interception, Mount, Obstacle, Shape, ShapeId, revision_label,
+};
+use crate::model::{ApiRequest, Demand, Kind, Labels, Object, PodTemplate, Source, Workload};
+use crate::rehearsal::ObjectType;
+use crate::rehearsal::apply::{Change, Rolls};
+use crate::rehearsal::cluster::{PodRecord, PriorityClass, Traits};
+
+const EVICT_POD: ApiRequest = ApiRequest {
+    operation: "CREATE",
+    group: "",
+    resource: "pods/eviction",
+};
+
+/// Stands for the hash of a template that the cluster has not seen yet.
+const NEW_REVISION: &str = "rehearsed";
+
+/// A kind of pod, before it is linked to budgets, quotas and webhooks.
+struct Draft<'a> {
+    group: GroupId,
+    shape: Shape<'a>,
+    demand: Demand,
+    traits: Traits,
+}
+
+impl<'a> Builder<'a> {
+    pub(super) fn add_hooks(&mut self) {
+        let inventory = &self.cluster.inventory;
+        for webhook in inventory.webhooks().filter(|webhook| webhook.fails_closed) {
+            if !webhook.has_rule_for(CREATE_POD) && !webhook.has_rule_for(EVICT_POD) {
+                continue;
+            }
+            let service = &webhook.service;
+            match inventory.get(Source::Services, &service.namespace, &service.name) {
+                // Its endpoints are not pods that a selector would show.
+                Some(Object::Service(found)) if found.selector.is_empty() => {}
+                None if self.cluster.contents.is_none() => self.cast.unknown.push(format!(
+                    "the saved cluster lacks Service {}/{}, which webhook {} calls",
+                    service.namespace, service.name, webhook.name
+                )),
+                _ => self.cast.hooks.push(Hook {
+                    webhook,
+                    backend: None,
+                }),
+            }
+        }
+    }
+
+    /// A replacement is like the pod that it replaces, which shows what webhooks add to the template.
+    pub(super) fn add_running_variety(&mut self, group: GroupId, pod: &'a PodRecord) -> ShapeId {
+        let (inventory, template) = (&self.cluster.inventory, &pod.spec.template);
+        let draft = |demand: Demand| Draft {
+            group,
+            shape: Shape::new(&pod.namespace, template, &demand, inventory),
+            demand,
+            traits: pod.spec.traits.clone(),
+        };
+        let running = draft(analysis::with_defaults(&template.placement.demand, &[]));
+        let ranges = inventory.limit_ranges_in(&pod.namespace);
+        let mut next = draft(analysis::with_defaults(&running.demand, &ranges));
+        let workload = self.cast.groups[group].workload;
+        if let Some(workload) = workload {
+            next.shape.node_name = &workload.pod.placement.node_name;
+            if workload.kind == Kind::StatefulSet
+                && workload.status.between_revisions
+                && let Some(ordinal) = pod.name.rsplit('-').next().and_then(|n| n.parse().ok())
+                && ordinal >= workload.partition()
+            {
+                let updated = self.draft_from(group, workload, NEW_REVISION, &pod.spec.traits);
+                next = self.numbered(updated, workload, ordinal);
+            }
+        }
+        let is_same = next.demand == running.demand
+            && next.shape.node_name.is_empty()
+            && std::ptr::eq(next.shape.template, template);
+        for claim in template.claims.iter() {
+            self.doubt_claim(group, claim);
+        }
+        let id = self.add_variety(running);
+        if !is_same {
+            self.cast.varieties[id].successor = self.add_variety(next);
+        }
+        id
+    }
+
+    fn doubt_claim(&mut self, group: GroupId, name: &str) {
+        let (group, inventory) = (&mut self.cast.groups[group], &self.cluster.inventory);
+        let missing = match inventory.claim(group.namespace, name) {
+            None => format!("its claim {name}"),
+            Some(claim)
+                if !claim.volume.is_empty() && inventory.volume(&claim.volume).is_none() =>
+            {
+                format!("its volume {}", claim.volume)
+            }
+            Some(_) => return,
+        };
+        let doubt = format!("{missing} was not read, and may tie it to some nodes");
+        group.doubt.get_or_insert(doubt);
+    }
+
+    pub(super) fn add_target(&mut self, change: &'a Change) {
+        let workload = &*change.workload;
+        let meta = &workload.meta;
+        let group = self.group((workload.kind.name(), &meta.namespace, &meta.name));
+        let example = self.examples.get(&group).map(|pod| &pod.spec);
+        let current =
+            example.and_then(|spec| spec.template.labels.get(revision_label(workload.kind)));
+        let revision = match current {
+            Some(current) if change.rolls == Rolls::No => current,
+            _ => NEW_REVISION,
+        };
+        let running = example.map(|spec| &spec.traits);
+        let traits = change
+            .traits
+            .as_ref()
+            .or(running)
+            .cloned()
+            .unwrap_or_default();
+        let class = &traits.runtime_class;
+        if !class.is_empty() && example.is_none_or(|spec| spec.traits.runtime_class != *class) {
+            let doubt = format!("what RuntimeClass {class} adds to its pods is not modelled");
+            self.cast.groups[group].doubt.get_or_insert(doubt);
+        }
+        let mut shapes = Vec::new();
+        if workload.kind == Kind::StatefulSet {
+            let key = (meta.namespace.clone(), meta.name.clone());
+            let first = self
+                .cluster
+                .ordinals
+                .get(&key)
+                .map_or(0, |known| known.first());
+            for ordinal in first..first + workload.desired() {
+                let draft = self.draft_from(group, workload, revision, &traits);
+                let draft = self.numbered(draft, workload, ordinal);
+                shapes.push(self.add_variety(draft));
+            }
+        } else {
+            let draft = self.draft_from(group, workload, revision, &traits);
+            shapes.push(self.add_variety(draft));
+        }
+        if !self.cluster.has_all(ObjectType::Stored(Source::Claims)) {
+            for claim in workload.pod.claims.iter() {
+                self.doubt_claim(group, claim);
+            }
+        }
+        if let Some(injected) = &change.previous {
+            self.add_injected(&shapes, injected);
+        }
+        self.cast.changed.push(group);
+        self.cast.new_shapes.insert(group, shapes);
+    }
+
+    /// New pods are taken to get the sidecars that the running ones have and their template lacks.
+    fn add_injected(&mut self, shapes: &[ShapeId], previous: &Workload) {
+        for id in shapes.iter().copied() {
+            let variety = &self.cast.varieties[id];
+            let Some(example) = self.examples.get(&variety.group) else {
+                return;
+            };
+            let running = &example.spec.template.placement.demand;
+            let mut demand = variety.demand.clone();
+            for container in &running.containers {
+                let mut stated = previous
+                    .pod
+                    .placement
+                    .demand
+                    .containers
+                    .iter()
+                    .chain(&demand.containers);
+                if !stated.any(|other| other.name == container.name) {
+                    demand.containers.push(container.clone());
+                }
+            }
+            if example.spec.traits.runtime_class == variety.traits.runtime_class {
+                demand.overhead.clone_from(&running.overhead);
+            }
+            self.shapes[id].set_demand(&demand);
+            self.cast.varieties[id].charges = self.charges(&self.shapes[id].clone(), &demand);
+            self.cast.varieties[id].demand = demand;
+        }
+    }
+
+    fn draft_from(
+        &self,
+        group: GroupId,
+        workload: &'a Workload,
+        revision: &str,
+        traits: &Traits,
+    ) -> Draft<'a> {
+        let inventory = &self.cluster.inventory;
+        let ranges = inventory.limit_ranges_in(&workload.meta.namespace);
+        let demand = analysis::with_defaults(&workload.pod.placement.demand, &ranges);
+        let mut shape = Shape::of_revision(workload, revision, &demand, inventory);
+        shape.priority = self
+            .priority_class(&workload.pod)
+            .map_or(0, |class| class.value);
+        Draft {
+            group,
+            shape,
+            demand,
+            traits: traits.clone(),
+        }
+    }
+
+    /// Gives a StatefulSet's pod the label and the claims of its number.
+    fn numbered(&self, mut draft: Draft<'a>, workload: &Workload, ordinal: i64) -> Draft<'a> {
+        let meta = &workload.meta;
+        let pod = format!("{}-{ordinal}", meta.name);
+        let labels = draft.shape.labels.to_mut();
+        *labels = labels
+            .with("statefulset.kubernetes.io/pod-name", &pod)
+            .with("apps.kubernetes.io/pod-index", &ordinal.to_string());
+        let ordinals = self
+            .cluster
+            .ordinals
+            .get(&(meta.namespace.clone(), meta.name.clone()));
+        for template in ordinals.iter().flat_map(|known| known.claim_templates()) {
+            let claim = format!("{template}-{pod}");
+            let mount = Mount::of(&meta.namespace, &claim, &self.cluster.inventory);
+            draft.shape.mounts.push(mount);
+        }
+        draft
+    }
+
+    fn priority_class(&self, template: &PodTemplate) -> Option<PriorityClass> {
+        let classes = &self.cluster.priority_classes;
+        let built_in = |value| {
+            Some(PriorityClass {
+                value,
+                ..PriorityClass::default()
+            })
+        };
+        match template.placement.priority_class.as_str() {
+            "" => classes.values().find(|class| class.global_default).cloned(),
+            "system-cluster-critical" => built_in(2_000_000_000),
+            "system-node-critical" => built_in(2_000_001_000),
+            name => classes.get(name).cloned(),
+        }
+    }
+
+    fn add_variety(&mut self, draft: Draft<'a>) -> ShapeId {
+        let Draft {
+            group,
+            shape,
+            demand,
+            traits,
+        } = draft;
+        let id = self.shapes.len();
+        let unreadable = || {
+            let is_incomplete = shape.requests.is_incomplete;
+            is_incomplete.then(|| "one of its requests is not a quantity".to_string())
+        };
+        if let Some(doubt) = traits.unmodelled.clone().or_else(unreadable) {
+            self.cast.groups[group].doubt.get_or_insert(doubt);
+        }
+        let class = self.priority_class(shape.template);
+        let variety = Variety {
+            group,
+            never_preempts: shape.template.placement.never_preempts
+                || class.is_some_and(|class| class.preemption_policy == "Never"),
+            successor: id,
+            refusal: self.refusal(&shape, &demand),
+            budgets: self.budgets(group, &shape),
+            charges: self.charges(&shape, &demand),
+            serves: self.served_hooks(group, &shape),
+            created_through: self.hooks_for(CREATE_POD, shape.namespace, &shape.labels),
+            // An Eviction carries none of its pod's labels.
+            evicted_through: self.hooks_for(EVICT_POD, shape.namespace, &Labels::default()),
+            traits,
+            demand,
+        };
+        self.cast.varieties.push(variety);
+        self.shapes.push(shape);
+        id
+    }
+
+    fn refusal(&self, shape: &Shape, demand: &Demand) -> Option<Obstacle> {
+        let (cluster, template, namespace) = (self.cluster, shape.template, shape.namespace);
+        let inventory = &cluster.inventory;
+        let missing = |kind: &str, name: &str| {
+            Some(Obstacle {
+                cause: format!("its {kind} {name} does not exist, so no new pod can start"),
+                help: format!("Create {kind} {name}"),
+            })
+        };
+        let account = &template.service_account;
+        // Kubernetes makes the default account again.
+        if account != "default"
+            && cluster.has_all(ObjectType::Stored(Source::ServiceAccounts))
+            && inventory
+                .get(Source::ServiceAccounts, namespace, account)
+                .is_none()
+        {
+            return missing("ServiceAccount", account);
+        }
+        let class = &template.placement.priority_class;
+        if !class.is_empty()
+            && cluster.has_all(ObjectType::PriorityClasses)
+            && self.priority_class(template).is_none()
+        {
+            return missing("PriorityClass", class);
+        }
+        let mut claims = template.claims.iter();
+        if cluster.has_all(ObjectType::Stored(Source::Claims))
+            && let Some(claim) = claims.find(|name| inventory.claim(namespace, name).is_none())
+        {
+            return missing("PersistentVolumeClaim", claim);
+        }
+        analysis::limit_range_refusal(demand, &inventory.limit_ranges_in(namespace))
+    }
+
+    fn budgets(&mut self, group: GroupId, shape: &Shape<'a>) -> Vec<super::BudgetId> {
+        let inventory = &self.cluster.inventory;
+        let mut ids = Vec::new();
+        for budget in inventory.budgets_covering(shape.namespace, &shape.labels) {
+            let budgets = &mut self.cast.budgets;
+            let key = (shape.namespace, budget.meta.name.as_str());
+            let id = *self.budgets.entry(key).or_insert_with(|| {
+                budgets.push(Guarded {
+                    budget,
+                    groups: Default::default(),
+                    expected: 0,
+                    required: None,
+                });
+                budgets.len() - 1
+            });
+            budgets[id].groups.insert(group);
+            ids.push(id);
+        }
+        ids
+    }
+
+    fn charges(
+        &mut self,
+        shape: &Shape<'a>,
+        demand: &Demand,
+    ) -> Vec<(super::QuotaId, crate::model::Resources)> {
+        let mut charges = Vec::new();
+        for quota in self.cluster.inventory.quotas_in(shape.namespace) {
+            let Some(charge) = analysis::quota_charge(quota, shape.template, demand) else {
+                continue;
+            };
+            let quotas = &mut self.cast.quotas;
+            let id = *self
+                .quotas
+                .entry((shape.namespace, &quota.name))
+                .or_insert_with(|| {
+                    quotas.push(quota);
+                    quotas.len() - 1
+                });
+            charges.push((id, charge));
+        }
+        charges
+    }
+
+    fn served_hooks(&mut self, group: GroupId, shape: &Shape) -> Vec<HookId> {
+        let inventory = &self.cluster.inventory;
+        let mut served = Vec::new();
+        for (id, hook) in self.cast.hooks.iter_mut().enumerate() {
+            let service = &hook.webhook.service;
+            if service.namespace == shape.namespace
+                && let Some(Object::Service(found)) =
+                    inventory.get(Source::Services, &service.namespace, &service.name)
+                && found.selects(&shape.labels)
+            {
+                hook.backend.get_or_insert(group);
+                served.push(id);
+            }
+        }
+        served
+    }
+
+    fn hooks_for(&self, request: ApiRequest, namespace: &str, labels: &Labels) -> Vec<HookId> {
+        let inventory = &self.cluster.inventory;
+        let hooks = self.cast.hooks.iter().enumerate();
+        let called = hooks.filter(|(_, hook)| {
+            analysis::intercepts(hook.webhook, request, namespace, labels, inventory)
+                != Interception::No
+        });
+        called.map(|(id, _)| id).collect()
+    }
+}

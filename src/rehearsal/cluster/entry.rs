@@ -1,0 +1,334 @@
+//! Reads one object into what a rehearsal keeps of it. Objects can be read on many threads at once.
+
+use super::Contents;
+use crate::model::{self, Kind, Meta, Name, Object, Owner, PodTemplate, Source, keys};
+use crate::rehearsal::ObjectType;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// Kubernetes removes this finalizer itself, as soon as it has counted the pod.
+const JOB_FINALIZER: &str = "batch.kubernetes.io/job-tracking";
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error("an item is not a Kubernetes object: {0}")]
+    NotAnObject(serde_json::Error),
+    #[error("an item has no kind or no name, so the file may have been cut short")]
+    Nameless,
+    #[error("{kind} {name} cannot be read: {cause}")]
+    Unreadable {
+        kind: Name,
+        name: Name,
+        cause: serde_json::Error,
+    },
+}
+
+pub struct Entry {
+    pub(super) namespace: Name,
+    pub(super) name: Name,
+    pub(super) content: Content,
+}
+
+pub(super) enum Content {
+    Stored(Source, Object),
+    StatefulSet(Object, Ordinals),
+    Pod(Box<PodRecord>),
+    ReplicaSet(ReplicaSet),
+    Job,
+    PriorityClass(PriorityClass),
+    Lease(LeaseSpec),
+    Policies(BTreeMap<String, String>),
+    Contents(Contents),
+    /// Of a type that no rehearsal reads.
+    Other,
+}
+
+pub struct PodRecord {
+    pub namespace: Name,
+    pub name: Name,
+    pub owner: Option<Owner>,
+    /// Empty until it is scheduled.
+    pub node: Name,
+    pub is_ready: bool,
+    /// Its phase is Pending, so its eviction asks no budget.
+    pub is_pending: bool,
+    /// It has ended or is being deleted.
+    pub is_leaving: bool,
+    pub finalizer: Option<Name>,
+    pub spec: Arc<PodSpec>,
+}
+
+/// What the pods of one revision have in common.
+#[derive(PartialEq)]
+pub struct PodSpec {
+    pub template: PodTemplate,
+    pub traits: Traits,
+}
+
+/// What matters to a rehearsal about a pod, and to no rule.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Traits {
+    /// The least time from its start to Ready.
+    pub start_seconds: i64,
+    /// The least time that it takes to end.
+    pub stop_seconds: i64,
+    /// An `emptyDir` volume, whose data goes with the pod.
+    pub local_volume: Option<Name>,
+    pub runtime_class: Name,
+    /// What decides where it goes and is not modelled.
+    pub unmodelled: Option<String>,
+}
+
+/// How a StatefulSet numbers and starts its pods.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Ordinals {
+    pod_management_policy: Name,
+    ordinals: FirstOrdinal,
+    volume_claim_templates: Vec<Head>,
+}
+
+pub struct ReplicaSet {
+    pub owner: Option<Owner>,
+    pub replicas: i64,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PriorityClass {
+    pub value: i32,
+    pub global_default: bool,
+    pub preemption_policy: Name,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct LeaseSpec {
+    pub holder_identity: Name,
+    pub lease_duration_seconds: i64,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+struct FirstOrdinal {
+    start: u32,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Head {
+    api_version: Name,
+    kind: Name,
+    metadata: Identity,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+struct Identity {
+    name: Name,
+    namespace: Name,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct WithSpec<T> {
+    spec: T,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct TraitsJson {
+    scheduler_name: Name,
+    scheduling_gates: Vec<IgnoredAny>,
+    resource_claims: Vec<IgnoredAny>,
+    runtime_class_name: Name,
+    volumes: Vec<VolumeJson>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct VolumeJson {
+    name: Name,
+    empty_dir: Option<IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct OwnedJson {
+    metadata: Meta,
+    spec: ReplicasJson,
+    data: BTreeMap<String, String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ReplicasJson {
+    replicas: Option<u32>,
+}
+
+impl Ordinals {
+    pub fn is_ordered(&self) -> bool {
+        self.pod_management_policy != "Parallel"
+    }
+
+    pub fn first(&self) -> i64 {
+        self.ordinals.start.into()
+    }
+
+    pub fn claim_templates(&self) -> impl Iterator<Item = &Name> {
+        let templates = self.volume_claim_templates.iter();
+        templates.map(|claim| &claim.metadata.name)
+    }
+}
+
+impl Traits {
+    /// `json` is a pod or a pod template, and `template` its summary.
+    pub fn read(json: &str, template: &PodTemplate) -> serde_json::Result<Self> {
+        let WithSpec::<TraitsJson> { spec } = model::parse(json)?;
+        let unmodelled = if !matches!(spec.scheduler_name.as_str(), "" | "default-scheduler") {
+            Some(format!(
+                "its scheduler, {}, is not modelled",
+                spec.scheduler_name
+            ))
+        } else if !spec.scheduling_gates.is_empty() {
+            Some("its scheduling gates are not modelled".into())
+        } else if !spec.resource_claims.is_empty() {
+            Some("its resource claims are not modelled".into())
+        } else {
+            None
+        };
+        let longest = |seconds: fn(&model::Container) -> u32| {
+            i64::from(template.containers.iter().map(seconds).max().unwrap_or(0))
+        };
+        let mut volumes = spec.volumes.into_iter();
+        Ok(Self {
+            start_seconds: longest(|container| container.ready_delay_seconds),
+            stop_seconds: longest(|container| container.pre_stop_sleep_seconds)
+                .min(template.termination_grace_seconds),
+            local_volume: volumes
+                .find(|volume| volume.empty_dir.is_some())
+                .map(|volume| volume.name),
+            runtime_class: spec.runtime_class_name,
+            unmodelled,
+        })
+    }
+}
+
+impl Entry {
+    /// `implied` is the type of an object that does not state it, as the items of the API's lists do not.
+    pub fn parse(json: &str, implied: Option<ObjectType>) -> Result<Self, ReadError> {
+        let head: Head = model::parse(json).map_err(ReadError::NotAnObject)?;
+        let Identity { name, namespace } = head.metadata;
+        if name.is_empty() || (head.kind.is_empty() && implied.is_none()) {
+            return Err(ReadError::Nameless);
+        }
+        let object_type = implied.or_else(|| ObjectType::of(&head.api_version, &head.kind));
+        if namespace.is_empty() && object_type.is_some_and(ObjectType::is_namespaced) {
+            let mut object: serde_json::Value =
+                model::parse(json).map_err(ReadError::NotAnObject)?;
+            if let Some(metadata) = object
+                .get_mut("metadata")
+                .and_then(|value| value.as_object_mut())
+            {
+                metadata.insert("namespace".into(), "default".into());
+                return Self::parse(&object.to_string(), object_type);
+            }
+        }
+        let content = match object_type {
+            Some(object_type) => Content::parse(object_type, json),
+            None if head.kind == Contents::KIND => model::parse(json).map(Content::Contents),
+            None => Ok(Content::Other),
+        };
+        let content = content.map_err(|cause| ReadError::Unreadable {
+            kind: object_type.map_or(head.kind, |known| known.kind().into()),
+            name: name.clone(),
+            cause,
+        })?;
+        Ok(Self {
+            namespace,
+            name,
+            content,
+        })
+    }
+
+    pub(super) fn object_type(&self) -> Option<ObjectType> {
+        Some(match &self.content {
+            Content::Stored(source, _) => ObjectType::Stored(*source),
+            Content::StatefulSet(..) => ObjectType::Stored(Source::Workloads(Kind::StatefulSet)),
+            Content::Pod(_) => ObjectType::Pods,
+            Content::ReplicaSet(_) => ObjectType::ReplicaSets,
+            Content::Job => ObjectType::Jobs,
+            Content::PriorityClass(_) => ObjectType::PriorityClasses,
+            Content::Lease(_) => ObjectType::Leases,
+            Content::Policies(_) => ObjectType::PolicyMaps,
+            Content::Contents(_) | Content::Other => return None,
+        })
+    }
+}
+
+impl Content {
+    fn parse(object_type: ObjectType, json: &str) -> serde_json::Result<Self> {
+        Ok(match object_type {
+            ObjectType::Stored(source @ Source::Workloads(Kind::StatefulSet)) => {
+                let WithSpec { spec } = model::parse(json)?;
+                Self::StatefulSet(source.parse(json)?, spec)
+            }
+            ObjectType::Stored(source) => Self::Stored(source, source.parse(json)?),
+            ObjectType::Pods => Self::Pod(Box::new(PodRecord::parse(json)?)),
+            ObjectType::ReplicaSets => {
+                let OwnedJson { metadata, spec, .. } = model::parse(json)?;
+                Self::ReplicaSet(ReplicaSet {
+                    owner: metadata.controller().cloned(),
+                    replicas: spec.replicas.unwrap_or(1).into(),
+                })
+            }
+            ObjectType::Jobs => Self::Job,
+            ObjectType::PriorityClasses => Self::PriorityClass(model::parse(json)?),
+            ObjectType::Leases => Self::Lease(model::parse::<WithSpec<LeaseSpec>>(json)?.spec),
+            ObjectType::PolicyMaps => {
+                let OwnedJson { metadata, data, .. } = model::parse(json)?;
+                match metadata.labels.get(keys::POLICIES) {
+                    Some(_) => Self::Policies(data),
+                    None => Self::Other,
+                }
+            }
+        })
+    }
+}
+
+impl PodRecord {
+    fn parse(json: &str) -> serde_json::Result<Self> {
+        let pod: model::Pod = model::parse(json)?;
+        let mut template: PodTemplate = model::parse(json)?;
+        let traits = Traits::read(json, &template)?;
+        let owner = pod.meta.controller().cloned();
+        // What is left is the same for each pod of a revision, so that they can share it.
+        template.containers = Arc::default();
+        template.annotations = model::Labels::default();
+        let placement = Arc::make_mut(&mut template.placement);
+        placement.node_name = Name::default();
+        if owner
+            .as_ref()
+            .is_some_and(|owner| owner.kind == "DaemonSet")
+        {
+            placement.node_affinity = None;
+        }
+        let mut finalizers = pod.meta.finalizers.iter();
+        let finalizer = finalizers
+            .find(|name| *name != JOB_FINALIZER)
+            .map(Name::from);
+        Ok(Self {
+            is_leaving: pod.is_finished() || pod.meta.is_terminating(),
+            is_pending: pod.phase == "Pending",
+            is_ready: pod.is_ready,
+            finalizer,
+            owner,
+            spec: Arc::new(PodSpec { template, traits }),
+            namespace: pod.meta.namespace.clone(),
+            name: pod.meta.name.clone(),
+            node: pod.node,
+        })
+    }
+}

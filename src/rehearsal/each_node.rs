@@ -1,0 +1,132 @@
+//! The drain of each node by itself, which is what `keelhold audit` reports.
+
+use super::drain::{Held, Hold};
+use super::outcome::{Outcome, WorkloadOutcome};
+use super::plays::play_count;
+use super::world::World;
+use super::{Cluster, cast};
+use crate::analysis::NodeId;
+use crate::engine::Context;
+use crate::model::Name;
+use serde::Serialize;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+/// What a drain of one node would do. It is also `audit`'s JSON output.
+#[derive(Serialize)]
+pub struct NodeDrain {
+    pub name: Name,
+    pub drainable: bool,
+    pub holds: Vec<HeldPod>,
+    /// The workloads that have a Ready pod now, and would be left with none.
+    pub outages: Vec<WorkloadOutcome>,
+    /// How many of its workloads have an unknown outcome.
+    pub unknown: usize,
+}
+
+/// One pod for all those that the same budgets cover.
+#[derive(Serialize)]
+pub struct HeldPod {
+    pub namespace: Name,
+    pub budgets: Vec<Name>,
+    pub pod: Name,
+    pub reason: String,
+    /// The scheduler's choice decides.
+    pub may: bool,
+}
+
+/// A namespace, and the budgets in it that cover a pod.
+type Cover = (Name, Vec<Name>);
+
+struct Sighting {
+    held: HeldPod,
+    plays: usize,
+}
+
+pub fn drain_each_node(cluster: &Cluster, context: Context) -> Vec<NodeDrain> {
+    let mut world = cast::assemble(cluster, context, &[], &[]);
+    let nodes: Vec<NodeId> = (0..world.scheduler.nodes().len()).collect();
+    let plays = play_count(world.work_of(&nodes));
+    let drains = nodes.iter().map(|node| world.drain_alone(*node, plays));
+    drains.collect()
+}
+
+impl NodeDrain {
+    /// Leaves out what concerns other namespaces.
+    pub fn narrow(&mut self, namespace: &str) {
+        self.holds.retain(|held| held.namespace == namespace);
+        self.outages.retain(|down| down.namespace == namespace);
+        self.drainable = self.holds.is_empty();
+    }
+}
+
+impl World<'_> {
+    fn drain_alone(&mut self, node: NodeId, plays: usize) -> NodeDrain {
+        let sightings: RefCell<BTreeMap<Cover, Sighting>> = RefCell::default();
+        let steps = vec![self.step_for(&[node])];
+        let mut rehearsal = self.rehearse(plays, steps, |world| {
+            let held = world.drain(&[node]);
+            world.count_holds(&held, &mut sightings.borrow_mut());
+            world.conclude();
+        });
+        rehearsal.sum_up();
+
+        let mut holds = Vec::new();
+        for mut sighting in sightings.into_inner().into_values() {
+            sighting.held.may = sighting.plays < plays;
+            holds.push(sighting.held);
+        }
+        let unknown = rehearsal.count(Outcome::Unknown);
+        let mut outages = rehearsal.workloads;
+        outages.retain(|workload| workload.outcome == Outcome::Down && workload.ready_before > 0);
+        NodeDrain {
+            name: self.node_name(node).into(),
+            drainable: holds.is_empty(),
+            holds,
+            outages,
+            unknown,
+        }
+    }
+
+    /// Adds one play's holds to those of the plays before it.
+    fn count_holds(&self, held: &[Held], sightings: &mut BTreeMap<Cover, Sighting>) {
+        let mut by_cover: BTreeMap<Cover, &Held> = BTreeMap::new();
+        for held in held {
+            by_cover.entry(self.cover_of(held)).or_insert(held);
+        }
+        for (cover, held) in by_cover {
+            let sighting = sightings.entry(cover.clone()).or_insert_with(|| Sighting {
+                held: self.describe_hold(held, cover),
+                plays: 0,
+            });
+            sighting.plays += 1;
+        }
+    }
+
+    fn cover_of(&self, held: &Held) -> Cover {
+        let budgets = match held.hold {
+            Hold::Budget(_) | Hold::OverlappingBudgets => self.variety(held.pod).budgets.as_slice(),
+            Hold::Webhook(_) | Hold::Replacement | Hold::LostNode => &[],
+        };
+        let mut names: Vec<Name> = budgets
+            .iter()
+            .map(|budget| self.cast.budgets[*budget].budget.meta.name.clone())
+            .collect();
+        names.sort();
+        (self.group_of(held.pod).namespace.into(), names)
+    }
+
+    fn describe_hold(&self, held: &Held, (namespace, budgets): Cover) -> HeldPod {
+        let record = self.pods[held.pod].record;
+        HeldPod {
+            namespace,
+            budgets,
+            pod: record.map_or_else(
+                || self.group_of(held.pod).name.into(),
+                |record| record.name.clone(),
+            ),
+            reason: self.why_held(held.pod, held.hold).cause,
+            may: false,
+        }
+    }
+}

@@ -1,0 +1,462 @@
+//! A pod's way from wanted to Ready and to gone, and what can stop it at each step.
+
+use super::cast::{Controller, GroupId, HookId};
+use super::outcome::Outcome;
+use super::plays::{Choice, Trouble};
+use super::world::{Phase, Pod, PodId, World};
+use crate::analysis::{self, Obstacle};
+use crate::model::{Kind, Strategy, counted};
+use std::cmp::Reverse;
+
+/// What client-go's elections use unless they are told otherwise.
+const USUAL_LEASE_SECONDS: i64 = 15;
+
+#[derive(Clone, Copy)]
+pub(super) enum Removal {
+    Evicted,
+    Preempted {
+        by: GroupId,
+    },
+    /// Its controller ends it in a rollout, and decides what comes next.
+    RolledOver,
+}
+
+/// What keeps a pod where it is.
+enum Block {
+    Refused(Obstacle),
+    Webhook(HookId),
+    /// A StatefulSet waits for this pod, which has a lower number.
+    Predecessor(PodId),
+    /// The volume at this position in its mounts is attached to another pod's node.
+    Attached {
+        mount: usize,
+    },
+    Leader,
+}
+
+impl World<'_> {
+    /// Lets everything happen that can. Returns whether anything did.
+    pub(super) fn settle(&mut self) -> bool {
+        let mut has_moved = false;
+        while self.place_pods() || self.start_pods() {
+            has_moved = true;
+        }
+        has_moved
+    }
+
+    /// Creates and schedules what can be, the highest priority first.
+    pub(super) fn place_pods(&mut self) -> bool {
+        let mut queue: Vec<PodId> = self.waiting.iter().copied().collect();
+        self.play.shuffle(&mut queue);
+        queue.sort_by_key(|id| Reverse(self.priority(*id)));
+        let mut has_moved = false;
+        for id in queue {
+            if self.pods[id].phase == Phase::Wanted && self.creation_block(id).is_none() {
+                self.set_phase(id, Phase::Pending);
+                has_moved = true;
+            }
+            if self.pods[id].phase == Phase::Pending {
+                has_moved |= self.schedule(id);
+            }
+        }
+        has_moved
+    }
+
+    pub(super) fn start_pods(&mut self) -> bool {
+        let mut has_moved = false;
+        for id in self.waiting.iter().copied().collect::<Vec<_>>() {
+            let pod = self.pods[id];
+            if pod.phase == Phase::Starting && self.start_block(id).is_none() {
+                self.set_phase(
+                    id,
+                    if pod.is_failing {
+                        Phase::Unready
+                    } else {
+                        Phase::Ready
+                    },
+                );
+                has_moved = true;
+            }
+        }
+        has_moved
+    }
+
+    fn creation_block(&self, id: PodId) -> Option<Block> {
+        let variety = self.variety(id);
+        if let Some(refusal) = &variety.refusal {
+            return Some(Block::Refused(refusal.clone()));
+        }
+        if self.group_of(id).controller == (Controller::Numbered { is_ordered: true }) {
+            let earlier = self.members(variety.group).filter(|other| {
+                let other = &self.pods[*other];
+                other.ordinal < self.pods[id].ordinal && other.phase != Phase::Ready
+            });
+            if let Some(first) = earlier.min_by_key(|other| self.pods[*other].ordinal) {
+                return Some(Block::Predecessor(first));
+            }
+        }
+        if let Some(hook) = self.unanswered(&variety.created_through) {
+            return Some(Block::Webhook(hook));
+        }
+        variety.charges.iter().find_map(|(quota, charge)| {
+            let (quota, used) = (self.cast.quotas[*quota], &self.quota_used[*quota]);
+            analysis::quota_refusal(quota, used, &variety.demand, charge).map(Block::Refused)
+        })
+    }
+
+    /// The first of these webhooks that has no Ready pod.
+    pub(super) fn unanswered(&self, hooks: &[HookId]) -> Option<HookId> {
+        hooks.iter().copied().find(|hook| self.serving[*hook] == 0)
+    }
+
+    fn start_block(&self, id: PodId) -> Option<Block> {
+        let (pod, group) = (&self.pods[id], self.variety(id).group);
+        if self.cast.groups[group].is_ready_only_as_leader && self.ready[group] > 0 {
+            return Some(Block::Leader);
+        }
+        let mounts = |pod: &Pod| &self.scheduler.shape(pod.shape).mounts;
+        let mut single = mounts(pod)
+            .iter()
+            .enumerate()
+            .filter(|(_, mount)| mount.is_single_node);
+        let (mount, _) = single.find(|(_, mount)| {
+            self.members(group)
+                .map(|other| &self.pods[other])
+                .any(|other| {
+                    matches!(other.phase, Phase::Ready | Phase::Unready)
+                        && other.node.is_some_and(|node| Some(node) != pod.node)
+                        && mounts(other)
+                            .iter()
+                            .any(|theirs| theirs.claim == mount.claim)
+                })
+        })?;
+        Some(Block::Attached { mount })
+    }
+
+    /// Why a pod is not Ready once nothing moves any more. The outcome is left to the caller.
+    pub(super) fn why_not_ready(&self, id: PodId) -> Trouble {
+        let pod = &self.pods[id];
+        let block = match pod.phase {
+            Phase::Wanted => self.creation_block(id),
+            Phase::Starting => self.start_block(id),
+            Phase::Pending => Some(Block::Refused(
+                self.scheduler.explain(pod.shape, pod.only_node),
+            )),
+            _ => None,
+        };
+        let (cause, help) = match block {
+            Some(Block::Refused(Obstacle { cause, help })) => (cause, help),
+            Some(Block::Predecessor(earlier)) => return self.why_not_ready(earlier),
+            Some(Block::Webhook(hook)) => return self.webhook_trouble(id, hook, "its new pod"),
+            Some(Block::Leader) => (
+                "a new pod is Ready only as leader, which it cannot be beside the old one".into(),
+                "Set maxUnavailable to 100%, so that the old leader goes first".into(),
+            ),
+            Some(Block::Attached { mount }) => (
+                format!(
+                    "a new pod on another node cannot attach the ReadWriteOnce claim {}",
+                    self.scheduler.shape(pod.shape).mounts[mount].claim
+                ),
+                "Use the strategy Recreate, which trades this for a short gap".into(),
+            ),
+            None => match pod.record {
+                Some(record) => (
+                    format!("pod {} is not Ready to begin with", record.name),
+                    format!("Mend pod {} first", record.name),
+                ),
+                None => (
+                    "the pod that it replaces was not Ready to begin with".into(),
+                    "Mend its pods first".into(),
+                ),
+            },
+        };
+        Trouble::new(Outcome::Safe, Obstacle { cause, help })
+    }
+
+    /// `refused` is what the webhook is asked about, such as "its new pod".
+    pub(super) fn webhook_trouble(&self, id: PodId, hook: HookId, refused: &str) -> Trouble {
+        let (webhook, backend) = (self.cast.hooks[hook].webhook, self.cast.hooks[hook].backend);
+        let (name, service) = (&webhook.name, &webhook.service);
+        let own = self.variety(id).group;
+        let first = match backend.map(|backend| &self.cast.groups[backend]) {
+            Some(group) => format!(
+                "{} {}/{} has no Ready pod",
+                group.kind, group.namespace, group.name
+            ),
+            None => format!("Service {}/{} has no pod", service.namespace, service.name),
+        };
+        let help = if backend == Some(own) {
+            format!(
+                "Leave namespace {} out of webhook {name} with a namespaceSelector",
+                service.namespace
+            )
+        } else {
+            format!("Keep a pod behind webhook {name}: run two, with a PodDisruptionBudget")
+        };
+        Trouble {
+            cause: format!("webhook {name} has no pod to admit {refused}"),
+            help,
+            chain: vec![
+                first,
+                format!("webhook {name} cannot be reached, and fails closed"),
+                format!("the API server refuses {refused}"),
+            ],
+            // A request can get in just before the webhook's last pod ends.
+            is_uncertain: !webhook.conditions.is_empty()
+                || backend
+                    .is_some_and(|backend| backend != own && self.play.seen.contains_key(&backend)),
+            ..Trouble::default()
+        }
+    }
+
+    /// Ends a pod, and has its controller want another unless that is seen to.
+    pub(super) fn delete(&mut self, id: PodId, removal: Removal) {
+        let (pod, variety) = (self.pods[id], self.variety(id));
+        let (group, successor) = (variety.group, variety.successor);
+        let controller = self.cast.groups[group].controller;
+        let is_replaced = controller != Controller::Nobody
+            && pod.replacement.is_none()
+            && !matches!(removal, Removal::RolledOver);
+        self.record_loss(id, removal);
+        let is_started = pod.record.is_none_or(|record| !record.is_pending);
+        self.set(
+            id,
+            Pod {
+                phase: if is_replaced {
+                    Phase::Wanted
+                } else {
+                    Phase::Gone
+                },
+                generation: pod.generation + 1,
+                ordinal: pod.ordinal,
+                is_updated: pod.is_updated,
+                only_node: if controller == Controller::PerNode {
+                    pod.node
+                } else {
+                    None
+                },
+                // Whether a restart mends a failing pod cannot be known, so the plays try both.
+                is_failing: pod.phase == Phase::Unready
+                    && is_started
+                    && self.play.choice != Choice::Likely,
+                ..Pod::wanted(successor)
+            },
+        );
+    }
+
+    fn record_loss(&mut self, id: PodId, removal: Removal) {
+        let (pod, group) = (self.pods[id], self.variety(id).group);
+        self.play.touch(group, Outcome::Safe);
+        if let Some(volume) = &self.variety(id).traits.local_volume
+            && pod.record.is_some()
+            && !matches!(removal, Removal::RolledOver)
+        {
+            let note = format!("it loses the data in its emptyDir volume {volume}");
+            self.play.note(group, note);
+        }
+        let trouble = if self.cast.groups[group].controller == Controller::Nobody {
+            let cause = format!(
+                "{}, and no controller makes another",
+                self.loss_text(id, removal)
+            );
+            let help =
+                "Run it from a Deployment or a Job; kubectl drain refuses it without --force"
+                    .into();
+            Some(Trouble::new(Outcome::Down, Obstacle { cause, help }))
+        } else if pod.phase == Phase::Ready && self.ready[group] == 1 {
+            let gap = self.gap(id, removal);
+            self.play.touch(group, Outcome::Gap).loss = Some(gap.clone());
+            Some(gap)
+        } else {
+            self.leader_gap(id)
+        };
+        if let Some(trouble) = trouble {
+            self.play.record(group, trouble);
+        }
+        if let Removal::Preempted { by } = removal {
+            let by = &self.cast.groups[by];
+            let note = format!(
+                "{} {}/{} preempts one of its pods",
+                by.kind, by.namespace, by.name
+            );
+            self.play.note(group, note);
+        }
+    }
+
+    fn loss_text(&self, id: PodId, removal: Removal) -> String {
+        let node = self.pods[id]
+            .node
+            .map_or("its node", |node| self.node_name(node));
+        let group = self.group_of(id);
+        let pods = match group.scale {
+            _ if group.controller == Controller::Nobody => "it",
+            Some(1) => "its only pod",
+            _ => "its last Ready pod",
+        };
+        match (removal, group.workload.map(|workload| workload.strategy)) {
+            (Removal::Evicted, _) => format!("the drain of {node} evicts {pods}"),
+            (Removal::Preempted { .. }, _) => {
+                format!("a pod of higher priority preempts {pods} on {node}")
+            }
+            (
+                Removal::RolledOver,
+                Some(Strategy::Rolling {
+                    max_unavailable, ..
+                }),
+            ) => {
+                format!(
+                    "maxUnavailable {max_unavailable} lets the rollout end {pods} before a new one is Ready"
+                )
+            }
+            (Removal::RolledOver, _) => {
+                format!("strategy Recreate ends {pods} before it starts a new one")
+            }
+        }
+    }
+
+    fn gap(&self, id: PodId, removal: Removal) -> Trouble {
+        let (group, variety) = (self.group_of(id), self.variety(id));
+        let mut mounts = self.scheduler.shape(self.pods[id].shape).mounts.iter();
+        let has_own_volume = mounts.any(|mount| mount.is_single_node || mount.is_single_pod);
+        let kind = group.workload.map(|workload| workload.kind);
+        let is_recreated = matches!(removal, Removal::RolledOver)
+            && group
+                .workload
+                .is_some_and(|workload| workload.strategy == Strategy::Recreate);
+        let waits_for_old_pod = has_own_volume || is_recreated || kind != Some(Kind::Deployment);
+        let is_alone = group.scale.is_none_or(|scale| scale <= 1);
+        let help = match removal {
+            Removal::Preempted { .. } => "Add room to the cluster, or raise its priority",
+            _ if group.kind == "Job" => "Let the Job finish first, if it cannot bear a restart",
+            _ if (has_own_volume && kind == Some(Kind::Deployment))
+                || group.is_ready_only_as_leader =>
+            {
+                "Only one of its pods can work at a time, so plan for the gap"
+            }
+            Removal::RolledOver if kind == Some(Kind::StatefulSet) && is_alone => {
+                "If two copies of it may run at once, run two replicas"
+            }
+            Removal::RolledOver => {
+                "If two copies of it may run at once, use RollingUpdate with maxUnavailable 0 and maxSurge 1"
+            }
+            Removal::Evicted if is_alone => {
+                "If two copies of it may run at once, run two replicas with a PodDisruptionBudget of maxUnavailable 1"
+            }
+            Removal::Evicted if variety.budgets.is_empty() => {
+                "Add a PodDisruptionBudget of maxUnavailable 1"
+            }
+            Removal::Evicted => "Give it a PodDisruptionBudget of its own, of maxUnavailable 1",
+        };
+        let next = self
+            .cast
+            .new_shapes
+            .get(&variety.group)
+            .and_then(|shapes| shapes.first());
+        let start = self.cast.varieties[*next.unwrap_or(&variety.successor)]
+            .traits
+            .start_seconds;
+        let stop = if waits_for_old_pod {
+            variety.traits.stop_seconds
+        } else {
+            0
+        };
+        let obstacle = Obstacle {
+            cause: self.loss_text(id, removal),
+            help: help.into(),
+        };
+        Trouble {
+            least_gap_seconds: Some(start + stop),
+            ..Trouble::new(Outcome::Gap, obstacle)
+        }
+    }
+
+    /// A Ready pod that waits for a Lease does no work.
+    fn leader_gap(&mut self, id: PodId) -> Option<Trouble> {
+        let record = self.pods[id].record.filter(|record| record.is_ready)?;
+        let (cause, seconds) = match self.cluster.leases.get(&record.name) {
+            Some(lease) => (
+                format!("pod {} holds Lease {}", record.name, lease.name),
+                lease.seconds,
+            ),
+            None if self.group_of(id).has_unseen_leader => (
+                format!("pod {} may be its leader", record.name),
+                USUAL_LEASE_SECONDS,
+            ),
+            None => return None,
+        };
+        if self.group_of(id).is_lease_freed {
+            let note = "its leader changes, and Keelhold frees the Lease for the next";
+            self.play.note(self.variety(id).group, note.into());
+            return None;
+        }
+        Some(Trouble {
+            outcome: Outcome::Gap,
+            cause: format!("{cause}; unless it gives the Lease up when it stops, no other pod leads until that expires"),
+            help: "Have it release its Lease when it stops, or install Keelhold with leaseRelease.enabled".into(),
+            is_uncertain: true,
+            least_gap_seconds: Some(seconds),
+            chain: Vec::new(),
+        })
+    }
+
+    /// The pod that best explains why a group lacks Ready pods: one that the play made, if any.
+    pub(super) fn first_unready(&self, group: GroupId) -> Option<PodId> {
+        let unready = self
+            .members(group)
+            .filter(|id| self.pods[*id].phase != Phase::Ready);
+        unready.min_by_key(|id| self.pods[*id].record.is_some())
+    }
+
+    /// Records that a group with no Ready pod stays so, for as long as `outcome` says.
+    pub(super) fn record_outage(&mut self, group: GroupId, outcome: Outcome) {
+        let known = self.play.seen.get(&group).map(|seen| &seen.trouble);
+        if known.is_some_and(|trouble| trouble.outcome == Outcome::Down) {
+            return;
+        }
+        let Some(pod) = self.first_unready(group) else {
+            return;
+        };
+        let gap = self
+            .play
+            .seen
+            .get(&group)
+            .and_then(|seen| seen.loss.as_ref());
+        let beginning = gap.map_or("it has no Ready pod", |gap| &gap.cause);
+        let trouble = Trouble {
+            least_gap_seconds: gap.and_then(|gap| gap.least_gap_seconds),
+            ..self.why_not_ready(pod).after(outcome, beginning)
+        };
+        let seen = self.play.touch(group, outcome);
+        if outcome >= seen.trouble.outcome {
+            seen.trouble = trouble;
+        }
+    }
+
+    /// Records how each workload that was touched is left at the end of a play.
+    pub(super) fn conclude(&mut self) {
+        let mut touched: Vec<GroupId> = self.play.seen.keys().copied().collect();
+        touched.sort_unstable();
+        for group in touched {
+            let Some(pod) = self.first_unready(group) else {
+                continue;
+            };
+            let ready = self.ready[group];
+            if ready == 0 {
+                // It has been down since the step that last touched it.
+                let last = self.play.seen[&group].events.last();
+                self.play.step = last.map_or(self.play.step, |event| event.step);
+                self.record_outage(group, Outcome::Down);
+            } else if self.pods[pod].record.is_none()
+                && self.play.seen[&group].trouble.outcome < Outcome::Stuck
+            {
+                let note = format!(
+                    "it ends with {} of {}: {}",
+                    counted(ready, "Ready pod"),
+                    self.members(group).count(),
+                    self.why_not_ready(pod).cause
+                );
+                self.play.note(group, note);
+            }
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! What a rehearsal finds. These types are also its JSON output.
+
+use crate::model::Name;
+use serde::Serialize;
+use std::fmt;
+
+/// From the best to the worst.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    /// It always has a Ready pod, and holds nothing up.
+    #[default]
+    Safe,
+    /// It is without a Ready pod or a leader for a while, and comes back by itself.
+    Gap,
+    /// Something that decides it could not be read, or is not modelled.
+    Unknown,
+    /// It keeps a Ready pod, but the drain or rollout never finishes on its account.
+    Stuck,
+    /// It is left with no Ready pod until someone acts.
+    Down,
+    /// The API server or Keelhold would refuse the change.
+    Refused,
+}
+
+impl Outcome {
+    pub const WORST_FIRST: [Self; 6] = [
+        Self::Refused,
+        Self::Down,
+        Self::Stuck,
+        Self::Unknown,
+        Self::Gap,
+        Self::Safe,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Safe => "safe",
+            Self::Gap => "gap",
+            Self::Unknown => "unknown",
+            Self::Stuck => "stuck",
+            Self::Down => "down",
+            Self::Refused => "refused",
+        }
+    }
+}
+
+#[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Rehearsal {
+    /// Such as "the drain of node1".
+    pub action: String,
+    pub outcome: Outcome,
+    /// Those that are touched, the worst first.
+    pub workloads: Vec<WorkloadOutcome>,
+    pub steps: Vec<Step>,
+    #[serde(flatten)]
+    pub upgrade: Option<UpgradePlan>,
+    /// What could not be read, and makes every good outcome `unknown`.
+    pub unknown: Vec<String>,
+    /// What was taken for granted.
+    pub assumptions: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct UpgradePlan {
+    /// The best order of nodes that was found. The steps follow it.
+    pub order: Vec<Name>,
+    pub spare: usize,
+    /// `None` if spare nodes do not make the upgrade finish.
+    pub fewest_spare: Option<usize>,
+}
+
+#[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Step {
+    /// The nodes that are drained together, or the workloads' apply.
+    pub name: String,
+    pub nodes: Vec<Name>,
+    /// In every play.
+    pub finishes: bool,
+    /// The worst that happens in this step.
+    pub outcome: Outcome,
+}
+
+#[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct WorkloadOutcome {
+    pub kind: Name,
+    pub namespace: Name,
+    pub name: Name,
+    pub outcome: Outcome,
+    /// The scheduler's choice or a race decides, and this is the worse outcome.
+    pub may: bool,
+    pub cause: String,
+    pub help: String,
+    /// The consequences that lead to the cause, the first first.
+    pub chain: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub least_gap_seconds: Option<i64>,
+    pub ready_before: i64,
+    pub ready_after: i64,
+    /// What else its owner should know, such as that local data is lost.
+    pub notes: Vec<String>,
+    pub events: Vec<Event>,
+}
+
+/// The worst that happens to a workload in one step. `safe` is a pod that moves.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Event {
+    /// A position in the steps.
+    pub step: usize,
+    pub outcome: Outcome,
+}
+
+impl Rehearsal {
+    pub fn count(&self, outcome: Outcome) -> usize {
+        let workloads = self.workloads.iter();
+        workloads
+            .filter(|workload| workload.outcome == outcome)
+            .count()
+    }
+
+    /// Leaves out the workloads that are not wanted, unless they stop the whole or are down.
+    pub fn narrow(&mut self, is_wanted: impl Fn(&WorkloadOutcome) -> bool) {
+        self.workloads
+            .retain(|workload| workload.outcome >= Outcome::Stuck || is_wanted(workload));
+        self.sum_up();
+    }
+
+    /// Sorts the workloads, and gives each step and the whole their outcomes.
+    pub(super) fn sum_up(&mut self) {
+        self.workloads.sort_by(|a, b| {
+            let by_name =
+                || (&a.namespace, &a.name, &a.kind).cmp(&(&b.namespace, &b.name, &b.kind));
+            b.outcome
+                .cmp(&a.outcome)
+                .then(a.may.cmp(&b.may))
+                .then_with(by_name)
+        });
+        for event in self.workloads.iter().flat_map(|workload| &workload.events) {
+            let step = &mut self.steps[event.step];
+            step.outcome = step.outcome.max(event.outcome);
+        }
+        let worst = self.workloads.first().map(|workload| workload.outcome);
+        self.outcome = worst.unwrap_or_default();
+        if !self.unknown.is_empty() {
+            self.outcome = self.outcome.max(Outcome::Unknown);
+        }
+    }
+}
+
+impl fmt::Display for WorkloadOutcome {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let separator = if self.namespace.is_empty() { "" } else { "/" };
+        write!(
+            f,
+            "{} {}{separator}{}",
+            self.kind, self.namespace, self.name
+        )
+    }
+}

@@ -1,0 +1,318 @@
+//! What the Deployment, StatefulSet and DaemonSet controllers do with a changed workload.
+
+use super::apply::{Change, Rolls};
+use super::cast::{Controller, GroupId};
+use super::lifecycle::Removal;
+use super::outcome::Outcome;
+use super::plays::{Choice, Trouble};
+use super::world::{Phase, Pod, PodId, World};
+use crate::analysis::{NodeId, Obstacle, ShapeId};
+use crate::model::{Kind, Strategy, Workload, counted};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+struct Rollout<'a> {
+    group: GroupId,
+    workload: &'a Workload,
+    shapes: Vec<ShapeId>,
+    /// False when it is only scaled, or when its controller leaves the old pods be.
+    replaces_pods: bool,
+    /// The nodes that should run a DaemonSet's pod.
+    nodes: Vec<NodeId>,
+}
+
+impl<'a> World<'a> {
+    /// Rolls all the changes out side by side, as a cluster does after one apply.
+    pub(super) fn roll_out(&mut self, changes: impl IntoIterator<Item = (&'a Change, GroupId)>) {
+        let mut rollouts: Vec<Rollout> = Vec::new();
+        for (change, group) in changes {
+            // The likely play shows what happens if a template turns out to be the same.
+            let is_played = self.play.choice != Choice::Likely;
+            let rolls = change.rolls == Rolls::Yes || (change.rolls == Rolls::Maybe && is_played);
+            rollouts.push(self.begin(group, &change.workload, rolls));
+        }
+        self.play.shuffle(&mut rollouts);
+        let mut active: Vec<&Rollout> = rollouts.iter().collect();
+        loop {
+            let mut has_moved = false;
+            for rollout in &active {
+                has_moved |= match rollout.workload.kind {
+                    Kind::Deployment => self.advance_deployment(rollout),
+                    Kind::StatefulSet => self.advance_stateful_set(rollout),
+                    Kind::DaemonSet => self.advance_daemon_set(rollout),
+                };
+            }
+            if !has_moved {
+                active.retain(|rollout| !self.is_finished(rollout));
+            }
+            if !(self.place_pods() || has_moved || self.start_pods()) {
+                break;
+            }
+        }
+        for rollout in &rollouts {
+            self.record_end(rollout);
+        }
+        self.conclude();
+    }
+
+    fn begin(&mut self, group: GroupId, workload: &'a Workload, rolls: bool) -> Rollout<'a> {
+        let shapes = self.cast.new_shapes[&group].clone();
+        self.play.touch(group, Outcome::Safe);
+        let is_inert = workload.paused || workload.strategy == Strategy::OnDelete;
+        if rolls && is_inert {
+            let why = if workload.paused {
+                "it is paused"
+            } else {
+                "its strategy is OnDelete"
+            };
+            self.play.note(
+                group,
+                format!("its pods keep the old template, since {why}"),
+            );
+        }
+        let nodes = self.scheduler.nodes();
+        let nodes = match workload.kind {
+            Kind::DaemonSet => (0..nodes.len())
+                .filter(|node| nodes[*node].runs_daemon(&workload.pod))
+                .collect(),
+            _ => Vec::new(),
+        };
+        Rollout {
+            group,
+            workload,
+            shapes,
+            replaces_pods: rolls && !is_inert,
+            nodes,
+        }
+    }
+
+    fn is_old(&self, rollout: &Rollout, id: PodId) -> bool {
+        let pod = &self.pods[id];
+        rollout.replaces_pods
+            && !pod.is_updated
+            && (rollout.workload.kind != Kind::StatefulSet
+                || pod.ordinal - self.first_ordinal(rollout) >= rollout.workload.partition())
+    }
+
+    fn is_ready(&self, id: PodId) -> bool {
+        self.pods[id].phase == Phase::Ready
+    }
+
+    fn is_finished(&self, rollout: &Rollout) -> bool {
+        let mut pods = self.members(rollout.group);
+        pods.all(|id| !self.is_old(rollout, id) && (self.is_ready(id) || !self.pods[id].is_updated))
+    }
+
+    fn add_new(&mut self, pod: Pod<'a>) {
+        self.add(Pod {
+            is_updated: true,
+            ..pod
+        });
+    }
+
+    fn end(&mut self, pods: impl IntoIterator<Item = PodId>) -> bool {
+        let mut has_ended = false;
+        for id in pods {
+            self.delete(id, Removal::RolledOver);
+            has_ended = true;
+        }
+        has_ended
+    }
+
+    fn advance_deployment(&mut self, rollout: &Rollout) -> bool {
+        let desired = rollout.workload.desired();
+        let mut pods: Vec<PodId> = self.members(rollout.group).collect();
+        // A ReplicaSet ends first the pods that have come least far.
+        self.play.shuffle(&mut pods);
+        pods.sort_by_key(|id| (self.pods[*id].node.is_some(), self.is_ready(*id)));
+        let total = pods.len() as i64;
+        let (old, new): (Vec<PodId>, Vec<PodId>) =
+            pods.iter().partition(|id| self.is_old(rollout, **id));
+        let missing = desired - new.len() as i64;
+        if missing < 0 {
+            return self.end(new.into_iter().take(missing.unsigned_abs() as usize));
+        }
+        let limits = rollout.workload.rolling_limits(desired);
+        if limits.is_none() && !old.is_empty() {
+            return self.end(old);
+        }
+        let (surge, unavailable) = limits.unwrap_or_default();
+        let wanted = missing.min(desired + surge - total);
+        for _ in 0..wanted {
+            self.add_new(Pod::wanted(rollout.shapes[0]));
+        }
+        if wanted > 0 {
+            return true;
+        }
+        let must_stay = desired - unavailable;
+        let new_unready = new.iter().filter(|id| !self.is_ready(**id)).count() as i64;
+        let may_go = total - must_stay - new_unready;
+        let old_unready = old.iter().filter(|id| !self.is_ready(**id)).count() as i64;
+        let spare_ready = (self.ready[rollout.group] - must_stay).max(0);
+        let count = may_go.min(old_unready + spare_ready).max(0);
+        self.end(old.into_iter().take(count as usize))
+    }
+
+    fn first_ordinal(&self, rollout: &Rollout) -> i64 {
+        let meta = &rollout.workload.meta;
+        let ordinals = self
+            .cluster
+            .ordinals
+            .get(&(meta.namespace.clone(), meta.name.clone()));
+        ordinals.map_or(0, |ordinals| ordinals.first())
+    }
+
+    fn advance_stateful_set(&mut self, rollout: &Rollout) -> bool {
+        let (first, desired) = (self.first_ordinal(rollout), rollout.workload.desired());
+        let (mut pods, extra): (Vec<PodId>, Vec<PodId>) = self
+            .members(rollout.group)
+            .partition(|id| (first..first + desired).contains(&self.pods[*id].ordinal));
+        pods.sort_by_key(|id| Reverse(self.pods[*id].ordinal));
+        let mut has_moved = self.end(extra);
+        for (ordinal, shape) in (first..).zip(&rollout.shapes) {
+            let found =
+                pods.binary_search_by_key(&Reverse(ordinal), |id| Reverse(self.pods[*id].ordinal));
+            if found.is_err() {
+                self.add_new(Pod {
+                    ordinal,
+                    ..Pod::wanted(*shape)
+                });
+                has_moved = true;
+            }
+        }
+        if has_moved {
+            return true;
+        }
+        let at_once = match rollout.workload.rolling_limits(desired) {
+            // A cluster that lacks the feature drops a StatefulSet's maxUnavailable, so the plays try both.
+            Some(_) if self.play.choice == Choice::Likely => 1,
+            Some((_, unavailable)) => unavailable,
+            None => desired,
+        };
+        let controller = self.cast.groups[rollout.group].controller;
+        let is_ordered = controller == Controller::Numbered { is_ordered: true };
+        let awaited = pods
+            .iter()
+            .filter(|id| !self.is_ready(**id) && (is_ordered || self.pods[**id].is_updated));
+        let awaited = awaited.count() as i64;
+        let count = if is_ordered && awaited > 0 {
+            0
+        } else {
+            (at_once - awaited).max(0)
+        };
+        pods.retain(|id| self.is_old(rollout, *id));
+        self.end(pods.into_iter().take(count as usize))
+    }
+
+    fn advance_daemon_set(&mut self, rollout: &Rollout) -> bool {
+        let mut by_node: BTreeMap<NodeId, Vec<PodId>> = rollout
+            .nodes
+            .iter()
+            .map(|node| (*node, Vec::new()))
+            .collect();
+        let mut ending = Vec::new();
+        for id in self.members(rollout.group) {
+            let node = self.pods[id].node.or(self.pods[id].only_node);
+            match node.and_then(|node| by_node.get_mut(&node)) {
+                Some(pods) => pods.push(id),
+                None if self.is_old(rollout, id) => ending.push(id),
+                None => {}
+            }
+        }
+        let limits = rollout.workload.rolling_limits(rollout.nodes.len() as i64);
+        let (surge, unavailable) = limits.unwrap_or_default();
+        let (mut starting, mut untouched, mut under_way) = (Vec::new(), Vec::new(), 0);
+        for (node, pods) in by_node {
+            let old = pods.iter().copied().find(|id| self.is_old(rollout, *id));
+            let new = pods.iter().copied().find(|id| !self.is_old(rollout, *id));
+            match (old, new) {
+                (None, None) => starting.push(node),
+                (None, Some(new)) => under_way += i64::from(surge == 0 && !self.is_ready(new)),
+                (Some(old), Some(new)) if self.is_ready(new) => ending.push(old),
+                (Some(_), Some(_)) => under_way += 1,
+                (Some(old), None) if !self.is_ready(old) => ending.push(old),
+                (Some(old), None) => untouched.push((node, old)),
+            }
+        }
+        if starting.is_empty() && ending.is_empty() {
+            self.play.shuffle(&mut untouched);
+            let at_once = if surge > 0 { surge } else { unavailable };
+            for (node, old) in untouched
+                .into_iter()
+                .take((at_once - under_way).max(0) as usize)
+            {
+                if surge > 0 {
+                    starting.push(node);
+                } else {
+                    ending.push(old);
+                }
+            }
+        }
+        for node in &starting {
+            self.add_new(Pod {
+                only_node: Some(*node),
+                ..Pod::wanted(rollout.shapes[0])
+            });
+        }
+        self.end(ending) || !starting.is_empty()
+    }
+
+    fn record_end(&mut self, rollout: &Rollout) {
+        let group = rollout.group;
+        let had_gap = self.play.seen[&group].trouble.outcome == Outcome::Gap;
+        if had_gap && self.members(group).next().is_none() {
+            let obstacle = Obstacle {
+                cause: "the change leaves it with no pods".into(),
+                help: "If that is not meant, check its replicas and its node selector".into(),
+            };
+            self.play
+                .record(group, Trouble::new(Outcome::Down, obstacle));
+        }
+        if self.is_finished(rollout) {
+            return;
+        }
+        self.play.unfinished_steps.push(self.play.step);
+        if self.ready[group] == 0 {
+            return;
+        }
+        let Some(unready) = self.first_unready(group) else {
+            return;
+        };
+        let old = self
+            .members(group)
+            .filter(|id| self.is_old(rollout, *id))
+            .count() as i64;
+        let mut trouble = self.why_not_ready(unready);
+        let workload = rollout.workload;
+        let beginning = match workload.strategy {
+            Strategy::Rolling {
+                max_unavailable, ..
+            } if old > 0 => {
+                format!(
+                    "maxUnavailable {max_unavailable} keeps {} running",
+                    counted(old, "old pod")
+                )
+            }
+            _ => format!("only {} can run", counted(self.ready[group], "pod")),
+        };
+        let desired = workload.desired();
+        let only_surges = workload
+            .rolling_limits(desired)
+            .is_some_and(|(_, unavailable)| unavailable == 0);
+        let is_short_of_room =
+            self.variety(unready).refusal.is_none() && self.pods[unready].phase != Phase::Starting;
+        if old > 0 && only_surges && is_short_of_room {
+            let trade = if desired == 1 {
+                ", at the price of a gap"
+            } else {
+                ""
+            };
+            trouble.help = format!(
+                "{}; or, if an old pod's place would do, set maxUnavailable 1 and maxSurge 0{trade}",
+                trouble.help
+            );
+        }
+        self.play
+            .record(group, trouble.after(Outcome::Stuck, &beginning));
+    }
+}

@@ -1,0 +1,199 @@
+//! Chooses a node for a Pending pod, and failing that, the pods to preempt for it.
+
+use super::lifecycle::Removal;
+use super::plays::Choice;
+use super::world::{Phase, Pod, PodId, World};
+use crate::analysis::{NodeId, ShapeId};
+use std::cmp::Reverse;
+
+/// In a cluster of up to this many nodes every one is weighed. In a larger one, a few of each sort.
+const SMALL_CLUSTER: usize = 64;
+const SAMPLE: usize = 4;
+const PREEMPTION_SAMPLE: usize = 16;
+
+struct Preemption {
+    node: NodeId,
+    victims: Vec<PodId>,
+}
+
+impl World<'_> {
+    /// Binds the pod to a node, if one can be had.
+    pub(super) fn schedule(&mut self, id: PodId) -> bool {
+        let pod = self.pods[id];
+        let Some(node) = self.choose(id).or_else(|| self.preempt(id)) else {
+            if pod.only_node.is_none() {
+                self.play
+                    .failed_at
+                    .insert(pod.shape, self.play.opened.len());
+            }
+            return false;
+        };
+        self.play.failed_at.remove(&pod.shape);
+        self.set(
+            id,
+            Pod {
+                phase: Phase::Starting,
+                node: Some(node),
+                ..pod
+            },
+        );
+        let is_room_known = self.scheduler.nodes()[node].allocatable.is_some();
+        if !is_room_known && !self.variety(id).demand.requests().is_zero() {
+            let doubt = format!(
+                "node {} does not say how much room it has",
+                self.node_name(node)
+            );
+            let group = self.variety(id).group;
+            self.play.seen.entry(group).or_default().doubt = Some(doubt);
+        }
+        true
+    }
+
+    /// The only nodes that can have come to suit a pod that fitted nowhere. `None` if any can.
+    fn changed_nodes(&self, id: PodId) -> Option<&[NodeId]> {
+        let pod = &self.pods[id];
+        let since = *self.play.failed_at.get(&pod.shape)?;
+        // A large cluster always has some Pending pods, and cannot be searched for them at each step.
+        let is_old_in_large_cluster = pod.record.is_some() && self.on_node.len() > SMALL_CLUSTER;
+        if self.scheduler.depends_on_other_nodes(pod.shape) && !is_old_in_large_cluster {
+            return None;
+        }
+        Some(&self.play.opened[since..])
+    }
+
+    fn choose(&mut self, id: PodId) -> Option<NodeId> {
+        let random = self.play.random();
+        let options = self.options(id, random);
+        let group = self.variety(id).group;
+        let siblings = |node: NodeId| {
+            let pods = self.on_node[node].iter();
+            pods.filter(|other| self.variety(**other).group == group)
+                .count()
+        };
+        let left = |node: NodeId| self.scheduler.left(node, "cpu");
+        match self.play.choice {
+            Choice::Likely => options.into_iter().min_by_key(|node| {
+                (
+                    siblings(*node),
+                    Reverse(left(*node)),
+                    self.on_node[*node].len(),
+                )
+            }),
+            Choice::Crowded => options.into_iter().min_by_key(|node| {
+                (
+                    self.play.upgraded.contains(node),
+                    Reverse(siblings(*node)),
+                    left(*node),
+                )
+            }),
+            Choice::Random => options.get(random % options.len().max(1)).copied(),
+        }
+    }
+
+    /// Nodes on which the pod fits. Empty only if there is none.
+    fn options(&self, id: PodId, start: usize) -> Vec<NodeId> {
+        let pod = &self.pods[id];
+        let changed = self.changed_nodes(id);
+        if pod.only_node.is_none() && changed.is_some_and(<[NodeId]>::is_empty) {
+            return Vec::new();
+        }
+        let filter = self.scheduler.filter(pod.shape);
+        let fits = |node: &NodeId| filter.check(*node).is_ok();
+        if pod.only_node.is_some() {
+            return pod.only_node.into_iter().filter(fits).collect();
+        }
+        if let Some(changed) = changed {
+            return changed.iter().copied().filter(fits).take(SAMPLE).collect();
+        }
+        if self.on_node.len() <= SMALL_CLUSTER {
+            return (0..self.on_node.len()).filter(fits).collect();
+        }
+        let mut candidates = self.scheduler.candidates(pod.shape, start);
+        let mut options: Vec<NodeId> = candidates.by_ref().take(SAMPLE).collect();
+        options.extend(self.play.fresh.iter().rev().take(SAMPLE));
+        if self.play.choice == Choice::Crowded {
+            let siblings = self.members(self.variety(id).group).take(4 * SAMPLE);
+            options.extend(siblings.filter_map(|sibling| self.pods[sibling].node));
+        }
+        options.retain(fits);
+        if options.is_empty() {
+            options.extend(candidates.find(fits));
+        }
+        options
+    }
+
+    /// Deletes pods of lower priority from one node, and returns that node.
+    fn preempt(&mut self, id: PodId) -> Option<NodeId> {
+        let pod = self.pods[id];
+        let shape = self.scheduler.shape(pod.shape);
+        // A pod that was Pending already has had its chance.
+        if shape.priority <= self.cast.lowest_priority
+            || self.variety(id).never_preempts
+            || !shape.node_name.is_empty()
+            || pod.record.is_some()
+        {
+            return None;
+        }
+        let start = self.play.random();
+        let nodes: Vec<NodeId> = match (pod.only_node, self.changed_nodes(id)) {
+            (Some(node), _) => vec![node],
+            (None, Some(changed)) => changed.to_vec(),
+            (None, None) => self.scheduler.candidates(pod.shape, start).collect(),
+        };
+        let plans = nodes
+            .into_iter()
+            .filter_map(|node| self.plan_preemption(pod.shape, node));
+        let plans: Vec<Preemption> = plans.take(PREEMPTION_SAMPLE).collect();
+        let best = plans.into_iter().min_by_key(|plan| {
+            let priorities = plan.victims.iter().map(|victim| self.priority(*victim));
+            let protected = plan
+                .victims
+                .iter()
+                .filter(|victim| self.is_protected(**victim));
+            (protected.count(), priorities.max(), plan.victims.len())
+        })?;
+        let by = self.variety(id).group;
+        for victim in best.victims {
+            self.delete(victim, Removal::Preempted { by });
+        }
+        Some(best.node)
+    }
+
+    /// As the scheduler does: takes every lesser pod off, then puts back as many as it can.
+    fn plan_preemption(&mut self, shape: ShapeId, node: NodeId) -> Option<Preemption> {
+        let priority = self.scheduler.shape(shape).priority;
+        let mut lesser = self.on_node[node].clone();
+        lesser.retain(|other| self.priority(*other) < priority);
+        if lesser.is_empty() {
+            return None;
+        }
+        self.play.shuffle(&mut lesser);
+        lesser.sort_by_key(|other| (!self.is_protected(*other), Reverse(self.priority(*other))));
+        for other in &lesser {
+            self.scheduler.remove(self.pods[*other].shape, node);
+        }
+        let is_possible = self.scheduler.filter(shape).check(node).is_ok();
+        let mut victims = Vec::new();
+        for other in lesser {
+            self.scheduler.add(self.pods[other].shape, node);
+            if is_possible && self.scheduler.filter(shape).check(node).is_err() {
+                self.scheduler.remove(self.pods[other].shape, node);
+                victims.push(other);
+            }
+        }
+        for victim in &victims {
+            self.scheduler.add(self.pods[*victim].shape, node);
+        }
+        is_possible.then_some(Preemption { node, victims })
+    }
+
+    pub(super) fn priority(&self, pod: PodId) -> i32 {
+        self.scheduler.shape(self.pods[pod].shape).priority
+    }
+
+    /// Preemption prefers not to break a budget, but will.
+    fn is_protected(&self, pod: PodId) -> bool {
+        let mut budgets = self.variety(pod).budgets.iter();
+        budgets.any(|budget| self.disruptions_allowed(*budget) <= 0)
+    }
+}

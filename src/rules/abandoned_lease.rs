@@ -1,0 +1,45 @@
+use super::{Check, Example, Rule};
+
+pub static RULE: Rule = Rule {
+    name: "abandoned-lease",
+    summary: "A leader's pod has ended, and its Lease still names it.",
+    documentation: "\
+Many controllers do not give up their Lease when they stop. The next pod is then Ready, but does no work until the Lease
+expires, which takes 15 s or more at each rollout and drain.
+
+The fix blanks the Lease's holder once the kubelet reports that all of the pod's containers have ended. It needs the
+chart's `leaseRelease.enabled` and `enforce` mode. Where there is any doubt that the holder has ended, as after a forced
+delete or on a lost node, the Lease is left to expire. Other actions than `fix` and `deny` do nothing.
+
+A program can also give up the Lease itself: with client-go's `ReleaseOnCancel`, or controller-runtime's
+`LeaderElectionReleaseOnCancel`. Where a profile knows a switch for that, the Event names it.",
+    example: Example {
+        bad: r#"
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: widget-controller}
+spec:
+  replicas: 1
+  selector: {matchLabels: {app: widget}}
+  template:
+    metadata: {labels: {app: widget}}
+    spec:
+      containers:
+        - {name: manager, image: example.com/widget:1.0, args: [--leader-elect]}
+---
+# After the pod widget-controller-7d4b9-0 has ended.
+apiVersion: coordination.k8s.io/v1
+kind: Lease
+metadata: {name: widget}
+spec: {holderIdentity: widget-controller-7d4b9-0_5f1c, renewTime: "2030-01-01T09:59:58.000000Z"}
+"#,
+        good: r#"
+kind: Lease
+metadata: {name: widget}
+spec: {holderIdentity: ""}
+"#,
+    },
+    settings: &[],
+    can_fix: true,
+    check: Check::EndedPod,
+};

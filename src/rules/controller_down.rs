@@ -1,0 +1,305 @@
+//! `controller-down`: the outage that the other rules try to prevent has happened.
+
+use super::stuck_rollout::{holdups, is_on_lost_node, is_overdue, own_pods};
+use super::{Check, Example, Rule, Setting, Settings, Violation};
+use crate::analysis::{CREATE_POD, Interception, Subject, intercepts};
+use crate::model::{Duration, ObjectRef, Owner, Source, Webhook};
+use crate::store::Fact;
+use jiff::Timestamp;
+
+const AFTER: Setting<Duration> = Setting {
+    name: "after",
+    default: Duration::minutes(2),
+    stricter: Ord::min,
+    meaning: "How long a controller may have no available pod.",
+};
+
+pub static RULE: Rule = Rule {
+    name: "controller-down",
+    summary: "A live controller has no available pod, has lost its service account, or was deleted and has no successor.",
+    documentation: "\
+The finding names the cause where Kubernetes shows one: a stuck pod and its node, or the quota or webhook that refuses new
+pods. It appears after `after`, or after 15 s when pods are refused or a terminating pod is overdue. A workload that is
+scaled to zero is not down.
+
+A deleted workload is reported while one of its pods is stuck in Terminating, since its operator may be waiting for that. The
+continuous audit also reports it, for up to a day, when its owner stays and has no other workload of that kind.
+
+Only `keelhold audit` and the continuous audit run this rule. The chart's `KeelholdControllerDown` alert follows it.",
+    example: Example {
+        bad: r#"
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: operator}
+spec:
+  selector: {matchLabels: {app: operator}}
+  template:
+    metadata: {labels: {app: operator}}
+    spec:
+      containers:
+        - {name: manager, image: example.com/operator:1.0}
+status:
+  observedGeneration: 1
+  conditions:
+    - {type: Available, status: "False", lastTransitionTime: "2025-01-01T00:00:00Z"}
+    - {type: ReplicaFailure, status: "True", message: "exceeded quota: pods"}
+"#,
+        good: r#"
+# The quota was raised.
+status:
+  availableReplicas: 1
+  conditions: [{type: Available, status: "True"}]
+"#,
+    },
+    settings: &[&AFTER],
+    can_fix: false,
+    check: Check::Running(|subject, settings| check(subject, settings).into_iter().collect()),
+};
+
+/// The wait where the cause is plain. An installation has pods refused for a moment, until their account exists.
+const BRIEFLY: Duration = Duration::seconds(15);
+const MEND_STUCK_POD: &str = "Mend the node or the finalizer's controller. Force the pod's removal only once its containers have surely stopped";
+
+/// How long the workload has been down.
+struct Outage {
+    since: Timestamp,
+    now: Timestamp,
+    patience: Duration,
+}
+
+impl Outage {
+    fn is_long(&self) -> bool {
+        self.now >= self.patience.after(self.since)
+    }
+
+    fn is_more_than_a_moment(&self) -> bool {
+        self.now >= self.patience.min(BRIEFLY).after(self.since)
+    }
+}
+
+fn check(subject: &Subject, settings: &Settings) -> Option<Violation> {
+    let (workload, view) = (subject.workload, subject.view);
+    if !view.is_live() {
+        return None;
+    }
+    let outage = |since| Outage {
+        since,
+        now: view.now,
+        patience: settings.get(&AFTER),
+    };
+    if let Some(deleted) = workload.meta.deletion_timestamp.get() {
+        return without_successor(subject, &outage(deleted));
+    }
+    if workload.desired() == 0 || workload.status.observed_generation == 0 {
+        return None;
+    }
+    if workload.status.available > 0 {
+        return without_account(subject);
+    }
+    without_pods(subject, &outage(down_since(subject)?))
+}
+
+fn without_account(subject: &Subject) -> Option<Violation> {
+    let (namespace, account) = (
+        &subject.workload.meta.namespace,
+        &subject.workload.pod.service_account,
+    );
+    // Kubernetes puts the default account back by itself.
+    if account == "default" {
+        return None;
+    }
+    let inventory = subject.view.read(Source::ServiceAccounts)?;
+    if inventory
+        .get(Source::ServiceAccounts, namespace, account)
+        .is_some()
+    {
+        return None;
+    }
+    Some(Violation::new(
+        "spec.template.spec.serviceAccountName",
+        format!(
+            "its service account {account} is gone, so the API server refuses its pods' tokens, and any new pod"
+        ),
+        "Create the service account again, then restart the workload so that its pods get new tokens",
+    ))
+}
+
+/// Only a Deployment reports this, and not if its strategy lets every pod go. Otherwise it is the last change of a pod.
+fn down_since(subject: &Subject) -> Option<Timestamp> {
+    let (workload, view) = (subject.workload, subject.view);
+    if let Some(since) = workload.status.unavailable_since.get() {
+        return Some(since);
+    }
+    view.pods(&workload.meta.namespace, &workload.selector)?;
+    let pods = own_pods(workload, view);
+    let changes = pods
+        .iter()
+        .flat_map(|pod| [pod.meta.creation_timestamp.get(), pod.readiness_changed]);
+    changes
+        .chain([
+            workload.meta.creation_timestamp.get(),
+            workload.status.progressed_at.get(),
+        ])
+        .max()?
+}
+
+fn without_pods(subject: &Subject, outage: &Outage) -> Option<Violation> {
+    let (workload, view) = (subject.workload, subject.view);
+    if !outage.is_more_than_a_moment() {
+        return None;
+    }
+    let down = |cause: &str, help: &str| {
+        Some(Violation::new(
+            "status",
+            format!("it has no available pod: {cause}"),
+            help,
+        ))
+    };
+    if let Some(failure) = &workload.status.replica_failure {
+        let help = match absent_webhook(subject) {
+            Some(webhook) => let_pods_past(webhook, subject),
+            None => "Mend what refuses its pods".into(),
+        };
+        return down(
+            &format!("new ones are refused (ReplicaFailure: {failure})"),
+            &help,
+        );
+    }
+    let pods = own_pods(workload, view);
+    // It is only waiting out its minReadySeconds.
+    if pods
+        .iter()
+        .any(|pod| pod.is_ready && !pod.meta.is_terminating() && !is_on_lost_node(pod, view))
+    {
+        return None;
+    }
+    let is_held = pods.iter().any(|pod| is_overdue(pod, view));
+    if !is_held && !outage.is_long() {
+        return None;
+    }
+    if let Some(cause) = holdups(workload, view) {
+        return down(
+            &cause,
+            if is_held {
+                MEND_STUCK_POD
+            } else {
+                "Mend what holds the pod, or roll back"
+            },
+        );
+    }
+    if let Some(webhook) = absent_webhook(subject) {
+        let cause = format!(
+            "new ones need the fail-closed webhook {}, which is down",
+            webhook.name
+        );
+        return down(&cause, &let_pods_past(webhook, subject));
+    }
+    without_account(subject).or_else(|| {
+        down(
+            "none has been made",
+            "See its Events for what refuses them, such as a quota",
+        )
+    })
+}
+
+/// A fail-closed webhook that covers the workload's new pods, and whose own workloads have no available pod.
+fn absent_webhook<'a>(subject: &Subject<'a>) -> Option<&'a Webhook> {
+    let (workload, inventory) = (subject.workload, subject.view.inventory);
+    let is_down = |webhook: &Webhook| {
+        let backends = inventory.workloads_behind(&webhook.service);
+        !backends.is_empty() && backends.iter().all(|backend| backend.status.available == 0)
+    };
+    inventory.webhooks().find(|webhook| {
+        let (namespace, labels) = (&workload.meta.namespace, &workload.pod.labels);
+        webhook.fails_closed
+            && intercepts(webhook, CREATE_POD, namespace, labels, inventory) != Interception::No
+            && is_down(webhook)
+    })
+}
+
+fn let_pods_past(webhook: &Webhook, subject: &Subject) -> String {
+    let name = &webhook.name;
+    if subject.served().webhooks.contains(&webhook) {
+        return format!(
+            "The webhook {name} is its own. Set its failurePolicy to Ignore until a pod is Ready"
+        );
+    }
+    let service = &webhook.service;
+    format!(
+        "Bring back the pods of the webhook {name}, behind Service {}/{}",
+        service.namespace, service.name
+    )
+}
+
+/// For a workload that is being deleted, or is gone.
+fn without_successor(subject: &Subject, outage: &Outage) -> Option<Violation> {
+    let (workload, view) = (subject.workload, subject.view);
+    if !outage.is_more_than_a_moment() {
+        return None;
+    }
+    let owner = workload.meta.operator();
+    let mut has_siblings = false;
+    for other in owner
+        .iter()
+        .flat_map(|owner| view.inventory.workloads_owned_by(&owner.uid))
+    {
+        if other.kind != workload.kind || other.meta.is_terminating() {
+            continue;
+        }
+        // Creation times are whole seconds, and an operator may create before it deletes.
+        if other
+            .meta
+            .creation_timestamp
+            .get()
+            .is_some_and(|created| outage.patience.after(created) >= outage.since)
+        {
+            return None;
+        }
+        has_siblings = true;
+    }
+    let stays = owner.map_or(Fact::Unknown, |owner| staying_owner(owner, subject));
+    if stays == Fact::Absent {
+        return None;
+    }
+    if own_pods(workload, view)
+        .iter()
+        .any(|pod| is_overdue(pod, view))
+    {
+        let message = format!(
+            "it was deleted and has no successor: {}",
+            holdups(workload, view)?
+        );
+        return Some(Violation::new(
+            "metadata.deletionTimestamp",
+            message,
+            MEND_STUCK_POD,
+        ));
+    }
+    // With others of its kind left, the operator has merely scaled in.
+    if has_siblings || !outage.is_long() {
+        return None;
+    }
+    let owner = stays.known()?;
+    Some(Violation::new(
+        "metadata.deletionTimestamp",
+        format!(
+            "it was deleted, and the operator of {} {} has made no successor",
+            owner.kind, owner.name
+        ),
+        "See that resource's status, and its operator's log. If it was removed on purpose, this finding ends after a day",
+    ))
+}
+
+/// The owner, unless it is gone or going too.
+fn staying_owner<'o>(owner: &'o Owner, subject: &Subject) -> Fact<&'o Owner> {
+    match subject
+        .view
+        .object(ObjectRef::of_owner(owner, &subject.workload.meta.namespace))
+    {
+        Fact::Known(found) if found.meta.uid == owner.uid && !found.meta.is_terminating() => {
+            Fact::Known(owner)
+        }
+        Fact::Known(_) | Fact::Absent => Fact::Absent,
+        Fact::Unknown => Fact::Unknown,
+    }
+}

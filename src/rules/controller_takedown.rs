@@ -1,0 +1,61 @@
+use super::delete_during_rollout::has_its_service_account;
+use super::{Check, Example, Rule, Settings, Violation};
+use crate::analysis::Subject;
+
+pub static RULE: Rule = Rule {
+    name: "controller-takedown",
+    summary: "A controller that is at work is deleted, or scaled to zero.",
+    documentation: "\
+A mistaken prune, uninstall or `kubectl scale` stops a controller as surely as a bad upgrade does. Turn this rule on for
+the controllers that must never stop. A denial gives a `kubectl annotate` command that overrides it, even where a policy
+forbids other annotation exemptions. Unlike the hold of `delete-during-rollout`, it does not expire.
+
+Never held: a controller with no available pod or without its service account, Kubernetes' own clean-up, an orphan
+delete, and anything in a terminating namespace. Only warned: an autoscaler, Flux's prune, and a service account that
+stops an operator-managed workload, since that may be its operator replacing it.",
+    example: Example {
+        bad: "
+# It is deleted while its pod is available.
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: operator}
+spec:
+  selector: {matchLabels: {app: operator}}
+  template:
+    metadata: {labels: {app: operator}}
+    spec:
+      containers:
+        - {name: manager, image: example.com/operator:1.0}
+status: {observedGeneration: 1, replicas: 1, updatedReplicas: 1, availableReplicas: 1}
+",
+        good: "
+# No pod is available, so the delete takes nothing down.
+status: {availableReplicas: 0}
+",
+    },
+    settings: &[],
+    can_fix: false,
+    check: Check::Deletion(check),
+};
+
+fn check(subject: &Subject, _: &Settings) -> Vec<Violation> {
+    takedown(subject, "metadata.name", "deleting it")
+}
+
+/// `subject` is the workload as it is before the request.
+pub fn scale_to_zero(subject: &Subject) -> Vec<Violation> {
+    takedown(subject, "spec.replicas", "scaling it to zero")
+}
+
+fn takedown(subject: &Subject, path: &str, act: &str) -> Vec<Violation> {
+    let workload = subject.workload;
+    let is_at_work = workload.desired() > 0 && workload.status.available > 0;
+    if !is_at_work || !subject.is_controller() || !has_its_service_account(workload, subject.view) {
+        return Vec::new();
+    }
+    vec![Violation::new(
+        path,
+        format!("it is a running controller, and {act} stops all of its work"),
+        "Make sure that nothing still depends on it",
+    )]
+}

@@ -1,0 +1,85 @@
+use super::{Check, Example, Rule, Setting};
+use crate::analysis::{SecondPod, Subject};
+use crate::model::{Duration, Kind};
+
+pub const EXPIRES_AFTER: Setting<Duration> = Setting {
+    name: "expiresAfter",
+    default: Duration::minutes(5),
+    stricter: Ord::max,
+    meaning: "How long an eviction waits for the replacement. Less for a drainer that is known to give up sooner.",
+};
+
+pub const SCHEDULE_WITHIN: Setting<Duration> = Setting {
+    name: "scheduleWithin",
+    default: Duration::seconds(15),
+    stricter: Ord::max,
+    meaning: "How long it waits for a replacement that cannot be created, or that no node takes.",
+};
+
+pub const UNDO_AFTER: Setting<Duration> = Setting {
+    name: "undoAfter",
+    default: Duration::minutes(1),
+    stricter: Ord::max,
+    meaning: "The pod goes back to its ReplicaSet when nobody has asked to evict it for this long.",
+};
+
+pub const EVEN_IF_MAX_UNAVAILABLE_ZERO: Setting<bool> = Setting {
+    name: "evenIfMaxUnavailableZero",
+    default: false,
+    stricter: Ord::min,
+    meaning: "Also start a replacement under a budget with `maxUnavailable: 0`, which then lets the eviction pass.",
+};
+
+pub static RULE: Rule = Rule {
+    name: "eviction-gap",
+    summary: "An eviction takes a workload's last Ready pod, or a budget would hold it for ever.",
+    documentation: "\
+Kubernetes replaces an evicted pod only after it is told to stop, so a lone replica is down at every drain. A budget that
+requires every pod prevents that, but then the drain never finishes.
+
+The fix starts the replacement first, and needs the chart's `drains.enabled`. Keelhold makes the Deployment the pod's
+controlling owner, so that the ReplicaSet starts another pod, and answers the eviction with 429 until that one is
+available. No spec changes. It applies where the node is being drained, two pods may run, and another node can take one.
+Any other eviction passes at once, with a warning if it leaves a gap. `deny` does the same as `fix`.",
+    example: Example {
+        bad: r#"
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: widget-controller}
+spec:
+  replicas: 1
+  selector: {matchLabels: {app: widget}}
+  template:
+    metadata: {labels: {app: widget}}
+    spec:
+      containers:
+        - {name: manager, image: example.com/widget:1.0, args: [--leader-elect]}
+"#,
+        good: r#"
+spec:
+  replicas: 2
+"#,
+    },
+    settings: &[
+        &EXPIRES_AFTER,
+        &SCHEDULE_WITHIN,
+        &UNDO_AFTER,
+        &EVEN_IF_MAX_UNAVAILABLE_ZERO,
+    ],
+    can_fix: true,
+    check: Check::Eviction,
+};
+
+/// Why a replacement must not run beside the pod that it replaces.
+pub fn overlap_obstacle(subject: &Subject) -> Option<String> {
+    if subject.workload.kind != Kind::Deployment {
+        return Some("only a Deployment can run a replacement beside its pod".into());
+    }
+    if let SecondPod::Harmful(why) = subject.second_pod() {
+        return Some(why);
+    }
+    if !subject.surges() {
+        return Some("its strategy allows no extra pod".into());
+    }
+    None
+}

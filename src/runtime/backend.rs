@@ -1,0 +1,60 @@
+//! What a decision needs from outside the process.
+
+use super::{State, Update};
+use crate::engine::Effect;
+use crate::store::{Answer, Fact, Lookup};
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use std::sync::Arc;
+
+/// Answers what a decision could not find in the cache. Any failure is unknown, never absent.
+pub trait Lookups: Send + Sync {
+    fn look_up<'a>(&'a self, lookup: &'a Lookup) -> BoxFuture<'a, Fact<Answer>>;
+}
+
+/// Makes the writes that a decision depends on, before it is answered.
+pub trait Effects: Send + Sync {
+    fn commit<'a>(&'a self, effect: &'a Effect) -> BoxFuture<'a, Result<(), CommitError>>;
+}
+
+pub trait Backend: Lookups + Effects {}
+
+impl<T: Lookups + Effects> Backend for T {}
+
+#[derive(Debug, thiserror::Error)]
+pub enum CommitError {
+    #[error("someone else wrote first, so the decision has to be made again")]
+    Conflict,
+    #[error("the write failed")]
+    Failed,
+}
+
+/// The backend of a server that has no cluster.
+pub struct NoCluster(pub Arc<State>);
+
+impl Lookups for NoCluster {
+    fn look_up<'a>(&'a self, _: &'a Lookup) -> BoxFuture<'a, Fact<Answer>> {
+        async { Fact::Unknown }.boxed()
+    }
+}
+
+impl Effects for NoCluster {
+    fn commit<'a>(&'a self, effect: &'a Effect) -> BoxFuture<'a, Result<(), CommitError>> {
+        let commit = async move {
+            let Effect::Remember {
+                workload,
+                is_deleted,
+            } = effect
+            else {
+                return Err(CommitError::Failed);
+            };
+            let update = Update::SeenInRequest {
+                workload: workload.clone(),
+                is_deleted: *is_deleted,
+            };
+            self.0.writer.publish(update).await;
+            Ok(())
+        };
+        commit.boxed()
+    }
+}

@@ -1,0 +1,93 @@
+//! The loop that gives a pure decision the lookups that it asks for.
+
+use super::{Lookups, State};
+use crate::engine::{Context, Options};
+use crate::store::{Answers, Fact, View};
+use futures::StreamExt;
+use jiff::Timestamp;
+use std::time::Duration;
+use tokio::time::Instant;
+
+/// One lookup can lead to another, but not far.
+const MOST_ROUNDS: usize = 8;
+const PARALLEL_LOOKUPS: usize = 8;
+
+/// How a decision gets its lookups.
+#[derive(Clone, Copy)]
+pub struct LookupPlan<'a> {
+    pub lookups: &'a dyn Lookups,
+    /// What is not answered by then is unknown.
+    pub deadline: Instant,
+    /// Ask the API server about Lease access, instead of trusting the cached RBAC objects.
+    pub reviews_access: bool,
+}
+
+pub struct Decided<T> {
+    pub outcome: T,
+    /// What could not be read.
+    pub unknown: Vec<&'static str>,
+    pub lookups_made: usize,
+    /// Without the time that the lookups took.
+    pub computed_for: Duration,
+}
+
+impl State {
+    /// Decides, makes the lookups that the decision lacked, and decides again until it lacks none.
+    pub async fn decide<T>(
+        &self,
+        plan: LookupPlan<'_>,
+        decide: impl Fn(Context) -> T,
+    ) -> Decided<T> {
+        let mut answers = Answers::new();
+        let mut round = 0;
+        let mut computed_for = Duration::ZERO;
+        loop {
+            round += 1;
+            let wanted = {
+                let cache = self.cache();
+                let mut view =
+                    View::new(&cache.inventory, &cache.history, &answers, Timestamp::now());
+                view.reviews_access = plan.reviews_access;
+                let cautious;
+                let options = if cache.knows_policies {
+                    &self.options
+                } else {
+                    view.note_unknown("its policies");
+                    cautious = Options {
+                        lacks_policies: true,
+                        ..self.options.clone()
+                    };
+                    &cautious
+                };
+                let context = Context {
+                    policies: &cache.policies,
+                    options,
+                    view: &view,
+                };
+                let began = Instant::now();
+                // The other tasks of this thread move to another while the decision computes.
+                let outcome = tokio::task::block_in_place(|| decide(context));
+                computed_for += began.elapsed();
+                let wanted = view.take_wanted();
+                if wanted.is_empty() || round == MOST_ROUNDS {
+                    return Decided {
+                        outcome,
+                        unknown: view.take_unknown(),
+                        lookups_made: answers.len(),
+                        computed_for,
+                    };
+                }
+                wanted
+            };
+            let ask = |lookup| async move {
+                let answer =
+                    tokio::time::timeout_at(plan.deadline, plan.lookups.look_up(&lookup)).await;
+                (lookup, answer.unwrap_or(Fact::Unknown))
+            };
+            let asked = futures::stream::iter(wanted)
+                .map(ask)
+                .buffer_unordered(PARALLEL_LOOKUPS);
+            answers.extend(asked.collect::<Vec<_>>().await);
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! The handle that every task of a running Keelhold holds.
+
+use super::health::Health;
+use super::notices::Notices;
+use super::problems::Problems;
+use super::writer::Writer;
+use super::{Cache, Metrics, Update};
+use crate::engine::Options;
+use crate::policy::{LoadError, PolicySet};
+use crate::store::Origin;
+use std::sync::Arc;
+
+pub struct State {
+    pub options: Options,
+    pub writer: Writer,
+    pub metrics: Metrics,
+    pub health: Health,
+    pub notices: Notices,
+    pub problems: Problems,
+}
+
+impl State {
+    pub fn start(options: Options, cache: Cache) -> std::io::Result<Self> {
+        let metrics = Metrics::default();
+        metrics.show_policies(&cache.policies.hash);
+        Ok(Self {
+            notices: Notices::new(cache.inventory.origin == Origin::Cluster),
+            writer: Writer::start(cache, options.clone())?,
+            options,
+            metrics,
+            health: Health::default(),
+            problems: Problems::default(),
+        })
+    }
+
+    /// The cache as it is now. It never changes, and holding it delays nobody.
+    pub fn cache(&self) -> Arc<Cache> {
+        self.writer.snapshot()
+    }
+
+    pub async fn put_policies_in_force(&self, policies: PolicySet) {
+        let hash = policies.hash.clone();
+        self.writer
+            .publish(Update::Policies(Arc::new(policies)))
+            .await;
+        self.metrics.show_policies(&hash);
+        tracing::info!(hash, "policies loaded");
+    }
+
+    pub fn report_broken_policies(&self, errors: &[LoadError]) {
+        self.metrics.policy_valid.set(0);
+        self.metrics.policy_errors.inc();
+        let errors = LoadError::join(errors);
+        tracing::error!(
+            errors,
+            "the policies cannot be loaded; the last good ones stay in force"
+        );
+    }
+
+    /// The metrics as Prometheus reads them. Gauges that time alone can change are set here, so
+    /// that they stay true when the task behind them hangs.
+    pub fn scrape(&self) -> String {
+        self.metrics.leader.set(self.health.is_leader().into());
+        self.metrics.problems.set(self.problems.count() as i64);
+        for reconciler in self.health.reconcilers() {
+            let labels = [("reconciler", reconciler.name)];
+            self.metrics
+                .reconciler_stalled
+                .get_or_create(&labels)
+                .set(reconciler.is_stalled().into());
+        }
+        self.metrics.encode()
+    }
+}

@@ -1,0 +1,27 @@
+//! What is known about a cluster.
+//!
+//! ```text
+//! watches, a list or files ──> Inventory ──┐
+//! changes over time ─────────> History ────┼──> View ──> a decision
+//! the API server ────────────> Answers ────┘      │
+//!        ^────────────── Lookup ──────────────────┘
+//! ```
+//!
+//! The [`Inventory`] holds a summary of each object, and the [`History`] what happened to
+//! workloads earlier. A decision reads both through a [`View`]. When it needs something that is not
+//! cached, the view notes a [`Lookup`]; the caller fetches the answer and decides again.
+
+mod departed;
+mod history;
+mod index;
+mod inventory;
+mod lookup;
+mod memo;
+mod view;
+
+pub use departed::{Departed, Departure};
+pub use history::{History, NamespaceRecords, Observation, Record};
+pub use inventory::{Inventory, Origin};
+pub use lookup::{Answer, Answers, Fact, Lookup, ProbeReading, Revision, template_digest};
+pub use memo::Memo;
+pub use view::View;

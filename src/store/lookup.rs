@@ -1,0 +1,122 @@
+//! Questions that a decision may put to the cluster, and their answers.
+
+use crate::model::{
+    CustomObject, LeaseAccess, LeaseQuery, Name, ObjectRef, Pod, Workload, WorkloadKey, stable_hash,
+};
+use serde_json::Value;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+/// Something that exists, is known not to, or could not be found out. Unknown is not absent.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fact<T> {
+    Known(T),
+    Absent,
+    Unknown,
+}
+
+impl<T> Fact<T> {
+    pub fn known(self) -> Option<T> {
+        if let Self::Known(value) = self {
+            Some(value)
+        } else {
+            None
+        }
+    }
+
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Fact<U> {
+        match self {
+            Self::Known(value) => Fact::Known(convert(value)),
+            Self::Absent => Fact::Absent,
+            Self::Unknown => Fact::Unknown,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Lookup {
+    Object(ObjectRef),
+    Workload(WorkloadKey),
+    LeaseAccess(LeaseQuery),
+    /// A workload's ReplicaSets or ControllerRevisions.
+    Revisions {
+        workload: WorkloadKey,
+        selector: String,
+    },
+    Pods {
+        namespace: Name,
+        selector: String,
+    },
+    /// The Lease in Keelhold's own namespace that holds a gate's places.
+    GateState(String),
+    /// The last reading of a probe, which is cached and never waited for.
+    Probe {
+        name: Name,
+        object: Option<(Name, Name)>,
+    },
+}
+
+impl Lookup {
+    /// What it reads, for messages and as a metric label.
+    pub fn subject(&self) -> &'static str {
+        match self {
+            Self::Object(object) => match object.resource.kind.as_str() {
+                "Namespace" => "namespaces",
+                "ServiceAccount" => "serviceaccounts",
+                _ => "objects named by a policy or an owner reference",
+            },
+            Self::Workload(_) => "workloads",
+            Self::LeaseAccess(_) => "subjectaccessreviews",
+            Self::Revisions { .. } => "revisions",
+            Self::Pods { .. } => "pods",
+            Self::GateState(_) => "gate state",
+            Self::Probe { .. } => "probes",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Answer {
+    Object(Arc<CustomObject>),
+    Workload(Arc<Workload>),
+    LeaseAccess(LeaseAccess),
+    /// Newest first.
+    Revisions(Vec<Revision>),
+    Pods(Vec<Pod>),
+    Probe(ProbeReading),
+}
+
+/// A probe's reply, or why there is none.
+pub type ProbeReading = Result<Arc<Value>, String>;
+
+pub type Answers = HashMap<Lookup, Fact<Answer>>;
+
+#[derive(Clone, Debug)]
+pub struct Revision {
+    pub uid: Name,
+    /// It has the template that the stored workload has now.
+    pub is_current: bool,
+    pub template_digest: u64,
+}
+
+/// Equal for a workload's template and for the copy of it that a revision stores.
+pub fn template_digest(template: &Value) -> u64 {
+    let (mut labels, mut annotations) = (
+        template["metadata"]["labels"].clone(),
+        template["metadata"]["annotations"].clone(),
+    );
+    if let Some(labels) = labels.as_object_mut() {
+        labels.remove("pod-template-hash");
+    }
+    if annotations
+        .as_object()
+        .is_some_and(serde_json::Map::is_empty)
+    {
+        annotations = Value::Null;
+    }
+    stable_hash(&[
+        &labels.to_string(),
+        &annotations.to_string(),
+        &template["spec"].to_string(),
+    ])
+}

@@ -1,0 +1,233 @@
+//! The cluster as one decision sees it.
+
+use super::memo::Memo;
+use super::{Answer, Answers, Fact, History, Inventory, Lookup, Origin, Revision};
+use crate::model::{
+    CustomObject, LeaseAccess, LeaseQuery, Lock, Meta, ObjectRef, Pod, ResourceType, Source,
+    Workload, WorkloadKey,
+};
+use jiff::Timestamp;
+use std::cell::RefCell;
+
+/// Reads never wait. One that needs the API server is noted and comes back unknown; the caller
+/// then makes the noted lookups and decides again with their answers.
+pub struct View<'a> {
+    pub inventory: &'a Inventory,
+    pub history: &'a History,
+    pub now: Timestamp,
+    /// Ask the API server about Lease access, instead of reading RBAC objects.
+    pub reviews_access: bool,
+    pub memo: Memo,
+    answers: &'a Answers,
+    wanted: RefCell<Vec<Lookup>>,
+    unknown: RefCell<Vec<&'static str>>,
+}
+
+macro_rules! ask {
+    ($view:ident, $lookup:expr, $variant:ident) => {
+        match $view.ask($lookup) {
+            Fact::Known(Answer::$variant(answer)) => Fact::Known(answer),
+            Fact::Absent => Fact::Absent,
+            _ => Fact::Unknown,
+        }
+    };
+}
+
+impl<'a> View<'a> {
+    pub fn new(
+        inventory: &'a Inventory,
+        history: &'a History,
+        answers: &'a Answers,
+        now: Timestamp,
+    ) -> Self {
+        Self {
+            inventory,
+            history,
+            now,
+            answers,
+            reviews_access: false,
+            memo: Memo::default(),
+            wanted: RefCell::default(),
+            unknown: RefCell::default(),
+        }
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.inventory.origin == Origin::Cluster
+    }
+
+    /// The lookups that the decision lacked.
+    pub fn take_wanted(&self) -> Vec<Lookup> {
+        self.wanted.take()
+    }
+
+    /// What could not be read, each once.
+    pub fn take_unknown(&self) -> Vec<&'static str> {
+        let mut unknown = self.unknown.take();
+        unknown.sort_unstable();
+        unknown.dedup();
+        unknown
+    }
+
+    /// Runs `decide`, and names the first thing that it tried to read and could not.
+    pub fn noting_unknown<T>(&self, decide: impl FnOnce() -> T) -> (T, Option<&'static str>) {
+        let before = self.unknown.borrow().len();
+        let outcome = decide();
+        (outcome, self.unknown.borrow().get(before).copied())
+    }
+
+    pub fn note_unknown(&self, subject: &'static str) {
+        if self.is_live() {
+            self.unknown.borrow_mut().push(subject);
+        }
+    }
+
+    /// The inventory, if its objects of this source can be relied on.
+    pub fn read(&self, source: Source) -> Option<&'a Inventory> {
+        let is_read = !self.inventory.unread.contains(&source);
+        if !is_read {
+            self.note_unknown(source.plural());
+        }
+        is_read.then_some(self.inventory)
+    }
+
+    fn ask(&self, lookup: Lookup) -> Fact<&'a Answer> {
+        match self.answers.get(&lookup) {
+            Some(Fact::Known(answer)) => return Fact::Known(answer),
+            Some(Fact::Absent) => return Fact::Absent,
+            Some(Fact::Unknown) => self.note_unknown(lookup.subject()),
+            None if !self.is_live() => {}
+            None => {
+                self.note_unknown(lookup.subject());
+                let mut wanted = self.wanted.borrow_mut();
+                if !wanted.contains(&lookup) {
+                    wanted.push(lookup);
+                }
+            }
+        }
+        Fact::Unknown
+    }
+
+    /// Whether any nodes are known.
+    pub fn has_nodes(&self) -> bool {
+        self.read(Source::Nodes)
+            .is_some_and(|inventory| inventory.nodes().next().is_some())
+    }
+
+    /// A namespace that is too new for the cache is looked up.
+    pub fn namespace(&self, name: &str) -> Fact<&'a Meta> {
+        match self.inventory.namespace(name) {
+            Some(namespace) => Fact::Known(namespace),
+            None if name.is_empty() || !self.is_live() => Fact::Absent,
+            None => self
+                .object(ObjectRef::new(
+                    ResourceType::new("v1", "Namespace"),
+                    "",
+                    name,
+                ))
+                .map(|object| &object.meta),
+        }
+    }
+
+    pub fn object(&self, object: ObjectRef) -> Fact<&'a CustomObject> {
+        ask!(self, Lookup::Object(object), Object).map(|object| &**object)
+    }
+
+    /// A workload as it is now, not as the cache last saw it.
+    pub fn fresh_workload(&self, key: WorkloadKey) -> Fact<&'a Workload> {
+        ask!(self, Lookup::Workload(key), Workload).map(|workload| &**workload)
+    }
+
+    /// What the stored roles and bindings grant, if they are all in sight.
+    pub fn stored_lease_access(&self, query: &LeaseQuery) -> Option<LeaseAccess> {
+        self.memo
+            .answer(query, || self.inventory.lease_access(query))
+    }
+
+    /// The same for a ConfigMap of the Lease's name.
+    pub fn stored_config_map_access(&self, query: &LeaseQuery) -> Option<LeaseAccess> {
+        self.memo.answer(("configmap", query), || {
+            self.inventory.lock_access(Lock::ConfigMap, query)
+        })
+    }
+
+    pub fn may_write_any_lock(&self, query: &LeaseQuery) -> Option<bool> {
+        self.memo
+            .answer(query, || self.inventory.may_write_any_lock(query))
+    }
+
+    pub fn routes_traffic(&self, workload: &Workload) -> bool {
+        let account = (&workload.meta.namespace, &workload.pod.service_account);
+        self.memo
+            .answer(account, || self.inventory.routes_traffic(workload))
+    }
+
+    /// Absent means that there is nobody to ask and no RBAC to read.
+    pub fn lease_access(&self, query: &LeaseQuery) -> Fact<LeaseAccess> {
+        match self.stored_lease_access(query) {
+            Some(LeaseAccess::FULL) => Fact::Known(LeaseAccess::FULL),
+            _ if self.inventory.origin == Origin::Nothing => Fact::Absent,
+            _ if self.reviews_access => {
+                ask!(self, Lookup::LeaseAccess(query.clone()), LeaseAccess).map(|access| *access)
+            }
+            Some(access) => Fact::Known(access),
+            None if self.is_live() => {
+                self.note_unknown("roles and bindings");
+                Fact::Unknown
+            }
+            None => Fact::Absent,
+        }
+    }
+
+    pub fn revisions(&self, workload: &Workload) -> Option<&'a [Revision]> {
+        let lookup = Lookup::Revisions {
+            workload: workload.key(),
+            selector: workload.selector.to_query(),
+        };
+        ask!(self, lookup, Revisions).known().map(Vec::as_slice)
+    }
+
+    /// Whether the pod is the workload's. A ReplicaSet that a Deployment has adopted may have any name, so where the
+    /// name does not tell, this follows the ReplicaSet's own owner reference.
+    pub fn owns(&self, workload: &Workload, pod: &Pod) -> bool {
+        if workload.owns(pod) {
+            return true;
+        }
+        let Some(owner) = pod.meta.controller() else {
+            return false;
+        };
+        if workload.kind != crate::model::Kind::Deployment || owner.kind != "ReplicaSet" {
+            return false;
+        }
+        let replica_sets = self.revisions(workload).unwrap_or_default();
+        replica_sets
+            .iter()
+            .any(|replica_set| replica_set.uid == owner.uid)
+    }
+
+    /// The pods that a selector takes in, whoever owns them.
+    pub fn pods(&self, namespace: &str, selector: &crate::model::Selector) -> Option<&'a [Pod]> {
+        let lookup = Lookup::Pods {
+            namespace: namespace.into(),
+            selector: selector.to_query(),
+        };
+        ask!(self, lookup, Pods).known().map(Vec::as_slice)
+    }
+
+    pub fn gate_state(&self, lease: &str) -> Fact<&'a CustomObject> {
+        ask!(self, Lookup::GateState(lease.into()), Object).map(|lease| &**lease)
+    }
+
+    pub fn probe(&self, name: &str, object: Option<&ObjectRef>) -> Option<&'a super::ProbeReading> {
+        let object = object.map(|object| (object.namespace.clone(), object.name.clone()));
+        ask!(
+            self,
+            Lookup::Probe {
+                name: name.into(),
+                object
+            },
+            Probe
+        )
+        .known()
+    }
+}

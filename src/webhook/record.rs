@@ -1,0 +1,166 @@
+//! Leaves the trace of an answered review: metrics, log lines and Events.
+
+use super::review::Review;
+use super::unjudged::Unjudged;
+use crate::engine::{Decision, EvictionOutcome, Finding, Mode, Verdict};
+use crate::rules::RuleId;
+use crate::runtime::{Notice, State};
+
+pub fn unjudged(state: &State, endpoint: &'static str, review: &Review, why: &Unjudged) {
+    let metrics = &state.metrics;
+    metrics
+        .unjudged
+        .get_or_create(&[("reason", why.label())])
+        .inc();
+    let labels = [
+        ("endpoint", endpoint),
+        ("decision", "allowed"),
+        ("mode", state.options.mode.name()),
+    ];
+    metrics.requests.get_or_create(&labels).inc();
+    tracing::warn!(
+        uid = review.uid.as_str(),
+        reason = why.label(),
+        kind = review.kind(),
+        namespace = review.namespace(),
+        name = review.name(),
+        user = review.user(),
+        "a request passed without being judged: {why}"
+    );
+}
+
+pub fn decision(
+    state: &State,
+    endpoint: &'static str,
+    review: &Review,
+    decision: &Decision,
+    unknown: &[&'static str],
+) {
+    let metrics = &state.metrics;
+    let mode = decision.mode.name();
+    let labels = [
+        ("endpoint", endpoint),
+        ("decision", outcome(endpoint, decision)),
+        ("mode", mode),
+    ];
+    metrics.requests.get_or_create(&labels).inc();
+    if let Some(outcome) = decision.eviction {
+        eviction(state, review, decision, outcome);
+    }
+    for gate in &decision.shut_gates {
+        metrics
+            .gate_holds
+            .get_or_create(&[("gate", gate.to_string()), ("mode", mode.into())])
+            .inc();
+    }
+    for subject in unknown {
+        metrics.unknown.get_or_create(&[("subject", subject)]).inc();
+    }
+    if let Some(object) = &decision.object
+        && !unknown.is_empty()
+        && !review.is_dry_run()
+    {
+        state.notices.push(Notice::unknown(object.clone(), unknown));
+    }
+    if let Some(refusal) = &decision.refusal {
+        tracing::info!(
+            uid = review.uid.as_str(),
+            refusal,
+            user = review.user(),
+            dry_run = review.is_dry_run(),
+            "refused"
+        );
+    }
+    for finding in &decision.findings {
+        let labels = [
+            ("endpoint", endpoint),
+            ("rule", finding.rule.name()),
+            ("action", finding.verdict.name()),
+            ("mode", mode),
+        ];
+        metrics.request_findings.get_or_create(&labels).inc();
+        if finding.is_new && finding.verdict != Verdict::Audit {
+            announce(state, review, finding, decision.mode);
+        }
+    }
+}
+
+fn eviction(state: &State, review: &Review, decision: &Decision, outcome: EvictionOutcome) {
+    let labels = [("outcome", outcome.name()), ("mode", decision.mode.name())];
+    state.metrics.evictions.get_or_create(&labels).inc();
+    // The other outcomes have a finding to show them, or nothing to show.
+    if let Some(workload) = &decision.object
+        && outcome == EvictionOutcome::Replaced
+        && !review.is_dry_run()
+    {
+        let message = format!(
+            "[{}] pod {} may be evicted, now that its replacement is available.",
+            RuleId::EvictionGap,
+            review.name()
+        );
+        tracing::info!(
+            uid = review.uid.as_str(),
+            namespace = review.namespace(),
+            "{message}"
+        );
+        let notice = Notice::normal(workload.clone(), "ReplacedFirst", message);
+        state.notices.push(notice);
+    }
+}
+
+fn outcome(endpoint: &str, decision: &Decision) -> &'static str {
+    if decision.is_denied() {
+        "denied"
+    } else if !decision.patch.is_empty() {
+        "patched"
+    } else if decision.would_deny() {
+        "would_deny"
+    } else if endpoint == "mutate" && !decision.findings.is_empty() {
+        "would_patch"
+    } else {
+        "allowed"
+    }
+}
+
+fn announce(state: &State, review: &Review, finding: &Finding, mode: Mode) {
+    let object = &finding.object;
+    let is_exempt = finding.verdict == Verdict::Exempt;
+    let detail = if is_exempt {
+        &finding.help
+    } else {
+        &finding.message
+    };
+    tracing::info!(
+        uid = review.uid.as_str(),
+        rule = finding.rule.name(),
+        action = finding.verdict.name(),
+        mode = mode.name(),
+        kind = object.kind.as_str(),
+        namespace = object.namespace.as_str(),
+        name = object.name.as_str(),
+        user = review.user(),
+        dry_run = review.is_dry_run(),
+        "{detail}"
+    );
+    if state.notices.is_enabled() && !review.is_dry_run() && !object.name.is_empty() {
+        let notice = Notice::of_request(finding, event_reason(finding, mode), finding.text(mode));
+        state.notices.push(Notice {
+            is_warning: !is_exempt,
+            ..notice
+        });
+    }
+}
+
+fn event_reason(finding: &Finding, mode: Mode) -> &'static str {
+    let is_eviction = finding.rule == RuleId::EvictionGap;
+    match (finding.verdict, mode) {
+        (Verdict::Deny, Mode::Enforce) if is_eviction => "EvictionHeld",
+        (Verdict::Warn, _) if is_eviction => "EvictionGap",
+        (Verdict::Deny, Mode::Enforce) => "Denied",
+        (Verdict::Deny, _) => "WouldDeny",
+        (Verdict::Fix, Mode::Enforce) => "Fixed",
+        (Verdict::Fix, _) => "WouldFix",
+        (Verdict::Exempt, _) => "Exempt",
+        (Verdict::Warn | Verdict::Audit, _) => "Warned",
+    }
+}

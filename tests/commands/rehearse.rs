@@ -1,0 +1,101 @@
+//! `keelhold rehearse` on saved clusters. tests/cluster compares the same model with real ones.
+
+#[path = "../support/saved.rs"]
+mod saved;
+
+mod apply;
+mod drain;
+mod reading;
+mod reports;
+mod upgrade;
+
+use crate::objects::*;
+use crate::process::assert_has;
+use crate::{folder, keelhold};
+use saved::*;
+use serde_json::{Value, json};
+
+/// A rehearsal's JSON.
+struct Report(Value);
+
+impl Report {
+    fn of(&self, name: &str) -> &Value {
+        let mut workloads = self.0["workloads"].as_array().unwrap().iter();
+        let found = workloads.find(|workload| workload["name"] == name);
+        found.unwrap_or_else(|| panic!("{name} is not in {:#}", self.0))
+    }
+
+    /// `outcome` is such as "safe" or "may stuck". The parts are looked for in all that is said of it.
+    #[track_caller]
+    fn shows(&self, name: &str, outcome: &str, parts: &[&str]) -> &Self {
+        let workload = self.of(name);
+        let may = if workload["may"] == true { "may " } else { "" };
+        assert_eq!(
+            format!("{may}{}", workload["outcome"].as_str().unwrap()),
+            outcome,
+            "{workload:#}"
+        );
+        assert_has(&workload.to_string(), parts);
+        self
+    }
+}
+
+impl Saved {
+    fn rehearse(&self, action: &str) -> Report {
+        Report(
+            keelhold(
+                &format!("rehearse {action} --from - -o json"),
+                self.to_json(),
+            )
+            .json(),
+        )
+    }
+
+    fn apply(&self, objects: &[Object]) -> Report {
+        let files = folder(&[("new.json", list(objects).to_string().as_bytes())]);
+        self.rehearse(&format!("apply {}", files.path().display()))
+    }
+}
+
+fn web() -> Object {
+    deployment("web")
+}
+
+fn one_at_a_time(app: &str) -> Object {
+    budget(app, app, json!({"maxUnavailable": 1}))
+}
+
+/// A webhook on the creation of every pod, which `app` backs.
+fn guarded_by(saved: Saved, app: &str, patch: Value) -> Saved {
+    let rule = json!({"apiGroups": [""], "operations": ["CREATE"], "resources": ["pods"]});
+    let service = json!({"service": {"namespace": "default", "name": "hook"}});
+    let webhook =
+        Object(json!({"name": "hook.example.com", "clientConfig": service, "rules": [rule]}))
+            .with(patch);
+    let configuration = object(
+        "admissionregistration.k8s.io/v1",
+        "ValidatingWebhookConfiguration",
+        "hooks",
+    );
+    saved
+        .with(object("v1", "Service", "hook").spec(json!({"selector": {"app": app}})))
+        .with(configuration.with(json!({"webhooks": [webhook.0]})))
+}
+
+/// A claim whose volume is attached to one node at a time, in one zone if that is given.
+fn with_disk(saved: Saved, claim: &str, zone: Option<&str>) -> Saved {
+    let term = json!({"matchExpressions": [{"key": ZONE, "operator": "In", "values": [zone]}]});
+    let affinity = zone.map(|_| json!({"required": {"nodeSelectorTerms": [term]}}));
+    let bound = json!({"accessModes": ["ReadWriteOnce"], "volumeName": "disk"});
+    saved
+        .with(object("v1", "PersistentVolumeClaim", claim).spec(bound))
+        .with(object("v1", "PersistentVolume", "disk").spec(json!({"nodeAffinity": affinity})))
+}
+
+fn with_keelhold(saved: Saved, flag: &str) -> Saved {
+    let keelhold = deployment("keelhold")
+        .metadata(json!({"namespace": "keelhold"}))
+        .pod_metadata(json!({"labels": {"app.kubernetes.io/name": "keelhold"}}))
+        .args(&["serve", flag]);
+    saved.run(keelhold, &["n2"])
+}

@@ -1,0 +1,148 @@
+use super::*;
+
+/// Applies a new image to a workload that runs on these nodes, of two.
+fn roll(workload: Object, nodes: &[&str]) -> Report {
+    Saved::with_nodes(2)
+        .run(workload.clone(), nodes)
+        .apply(&[workload.image(NEXT_APP)])
+}
+
+#[test]
+fn each_kind_rolls_in_its_own_way() {
+    let (one, two) = (&["n1"][..], &["n1", "n2"][..]);
+    let (set, daemon) = (workload("StatefulSet", "web"), workload("DaemonSet", "web"));
+    roll(web(), one).shows("web", "safe", &[]);
+    roll(web().recreate(), two).shows("web", "gap", &["strategy Recreate"]);
+    roll(web().rolling(0, 1), one).shows("web", "gap", &["maxUnavailable 1"]);
+    roll(web().anti_affinity(json!({})), two).shows(
+        "web",
+        "stuck",
+        &["keeps 2 old pods", "anti-affinity"],
+    );
+    roll(web().anti_affinity(json!({})).rolling(1, 1), two).shows("web", "safe", &[]);
+    roll(
+        web().anti_affinity(json!({"matchLabelKeys": ["pod-template-hash"]})),
+        two,
+    )
+    .shows("web", "safe", &[]);
+    roll(set.clone(), one).shows("web", "gap", &[]);
+    roll(set.clone().host_port(80), two).shows("web", "safe", &[]);
+    roll(set.on_delete(), one).shows("web", "safe", &["OnDelete"]);
+    roll(daemon.clone().host_port(80), two).shows("web", "safe", &[]);
+    roll(daemon.clone().rolling(0, "100%"), two).shows("web", "gap", &[]);
+    roll(daemon.rolling(1, 0).host_port(80), two).shows("web", "stuck", &["host port 80"]);
+}
+
+#[test]
+fn a_surge_needs_quota() {
+    let workload = web().container(requests("1"));
+    let quota =
+        |cpu| object("v1", "ResourceQuota", "team").spec(json!({"hard": {"requests.cpu": cpu}}));
+    let saved = Saved::with_nodes(2)
+        .run(workload.clone(), &["n1", "n2"])
+        .with(quota("2"));
+    let next = workload.image(NEXT_APP);
+    saved.apply(std::slice::from_ref(&next)).shows(
+        "web",
+        "stuck",
+        &["Raise requests.cpu in ResourceQuota team to 3"],
+    );
+    saved.apply(&[next, quota("3")]).shows("web", "safe", &[]);
+}
+
+#[test]
+fn a_new_template_that_fits_nowhere_is_stuck_or_down_by_its_strategy() {
+    let saved = Saved::with_nodes(2).run(web(), &["n1"]);
+    let huge = web().container(requests("5"));
+    saved
+        .apply(&[huge.clone().recreate()])
+        .shows("web", "down", &["requests 5 of cpu"]);
+    saved
+        .apply(&[huge])
+        .shows("web", "stuck", &["requests 5 of cpu"]);
+}
+
+#[test]
+fn a_surge_pod_may_land_away_from_its_volume() {
+    let workload = web().claim("data");
+    let saved = with_disk(
+        Saved::with_nodes(2).run(workload.clone(), &["n1"]),
+        "data",
+        None,
+    );
+    saved.apply(&[workload.image(NEXT_APP)]).shows(
+        "web",
+        "may stuck",
+        &["ReadWriteOnce claim data"],
+    );
+}
+
+#[test]
+fn an_immutable_field_is_refused() {
+    let saved = Saved::with_nodes(2)
+        .run(web(), &["n1"])
+        .run(workload("StatefulSet", "db"), &["n1"]);
+    let relabelled = web()
+        .spec(json!({"selector": {"matchLabels": {"version": "2"}}}))
+        .pod_metadata(json!({"labels": {"version": "2"}}));
+    let parallel = workload("StatefulSet", "db").spec(json!({"podManagementPolicy": "Parallel"}));
+    saved
+        .apply(&[relabelled, parallel])
+        .shows("web", "refused", &["spec.selector is immutable"])
+        .shows("db", "refused", &["spec.podManagementPolicy is immutable"]);
+}
+
+#[test]
+fn the_api_servers_defaults_are_no_change() {
+    let stated = web().recreate().container(requests("0.5"));
+    let stored = stated
+        .clone()
+        .container(requests("500m"))
+        .container(
+            json!({"imagePullPolicy": "IfNotPresent", "readinessProbe": {"failureThreshold": 3}}),
+        )
+        .pod(json!({"dnsPolicy": "ClusterFirst", "securityContext": {}}));
+    let saved = Saved::with_nodes(2).run(stored, &["n1"]);
+    saved
+        .apply(std::slice::from_ref(&stated))
+        .shows("web", "safe", &["does not change"]);
+    saved
+        .apply(&[stated.clone().replicas(2)])
+        .shows("web", "safe", &[r#""readyAfter":2"#]);
+    saved
+        .apply(&[stated.container(json!({"args": null}))])
+        .shows("web", "gap", &[]);
+}
+
+#[test]
+fn an_env_value_that_a_snapshot_left_out_may_be_a_change() {
+    let with = |variable: Value| web().recreate().container(json!({"env": [variable]}));
+    let saved = Saved::with_nodes(2).run(with(json!({"name": "LEVEL", "valueFrom": {}})), &["n1"]);
+    saved
+        .apply(&[with(json!({"name": "LEVEL", "value": "2"}))])
+        .shows("web", "may gap", &[]);
+}
+
+#[test]
+fn a_webhook_that_is_recreated_locks_itself_out() {
+    let guard = deployment("guard").recreate();
+    let saved = guarded_by(
+        Saved::with_nodes(2).run(guard.clone(), &["n1"]),
+        "guard",
+        json!({}),
+    );
+    saved
+        .apply(&[guard.image(NEXT_APP)])
+        .shows("guard", "down", &["webhook hook.example.com"]);
+}
+
+#[test]
+fn an_installed_keelhold_refuses_what_it_would_deny() {
+    let outcome = |mode: &str| {
+        with_keelhold(Saved::with_nodes(2), mode)
+            .run(web(), &["n1"])
+            .apply(&[web().recreate().image(NEXT_APP)])
+    };
+    outcome("--mode=enforce").shows("web", "refused", &["[single-replica-recreate]"]);
+    outcome("--mode=warn").shows("web", "gap", &[]);
+}
