@@ -1,0 +1,216 @@
+//! What `audit` and `explain` say about a cluster.
+
+use crate::mock_api::{Fault, MockApi};
+use crate::objects::*;
+use crate::process::*;
+use crate::replica::available;
+use serde_json::json;
+use std::process::Command;
+
+const POLICY: &str = "
+apiVersion: keelhold.dev/v1
+kind: Policy
+metadata: {name: team}
+spec:
+  exemptions:
+  - {match: {names: [accepted]}, rules: [single-replica-recreate], reason: it holds a lock on its disk}
+";
+
+pub fn keelhold(mock: &MockApi, arguments: &str) -> Outcome {
+    let mut command = Command::new(KEELHOLD);
+    command
+        .args(arguments.split(' '))
+        .env_remove("CLICOLOR_FORCE");
+    run(command.args(["--kubeconfig", &mock.kubeconfig()]), b"")
+}
+
+/// The objects of the chart that `audit` looks at.
+fn install(mock: &MockApi) {
+    let service = json!({"namespace": "keelhold", "name": "keelhold"});
+    let webhook = json!({"name": "workloads.keelhold.dev", "clientConfig": {"service": service}, "sideEffects": "None", "admissionReviewVersions": ["v1"]});
+    let configuration = object(
+        "admissionregistration.k8s.io/v1",
+        "ValidatingWebhookConfiguration",
+        "keelhold",
+    )
+    .label("app.kubernetes.io/name", "keelhold")
+    .with(json!({"webhooks": [webhook]}));
+    mock.put("", &configuration);
+    let arguments = [
+        "serve",
+        "--policy-config-map=policies",
+        "--pack=known-singletons",
+        "--exclude-namespace=legacy",
+    ];
+    mock.put(
+        "keelhold",
+        &available(deployment("keelhold").args(&arguments)),
+    );
+    mock.put(
+        "keelhold",
+        &object("v1", "ConfigMap", "policies").with(json!({"data": {"team.yaml": POLICY}})),
+    );
+}
+
+fn with_offenders() -> MockApi {
+    let mock = MockApi::start();
+    install(&mock);
+    mock.put("", &object("v1", "Namespace", "legacy"));
+    mock.put("team", &available(deployment("accepted").recreate()));
+    mock.put("legacy", &available(deployment("old").recreate()));
+    mock.put("legacy", &available(deployment("pair").replicas(2)));
+    mock
+}
+
+#[test]
+fn audit_judges_as_the_installed_keelhold_does_and_says_so() {
+    let audit = keelhold(&with_offenders(), "audit -A -o json").exits_with(0);
+    assert_has(
+        &audit.stderr,
+        &[
+            "judging as the installed Keelhold keelhold/keelhold",
+            "packs: known-singletons",
+            "legacy",
+        ],
+    );
+    let summary = &audit.json()["summary"];
+    assert_eq!(
+        [&summary["deny"], &summary["fix"], &summary["exempt"]],
+        [0, 0, 1]
+    );
+}
+
+#[test]
+fn a_given_policy_takes_the_place_of_the_installed_ones() {
+    let mock = with_offenders();
+    for arguments in ["--ignore-installed", "--pack known-singletons"] {
+        let audit = keelhold(&mock, &format!("audit -A -o json {arguments}")).exits_with(1);
+        assert_eq!(audit.json()["summary"]["deny"], 2);
+    }
+}
+
+#[test]
+fn audit_says_when_it_may_not_read_the_installed_policies() {
+    let mock = with_offenders();
+    mock.fail(&["get"], "configmaps", Fault::Status(403));
+    assert_has(
+        &keelhold(&mock, "audit").exits_with(1).stderr,
+        &[
+            "warning: judging by the built-in policy alone",
+            "cannot be read",
+        ],
+    );
+}
+
+/// A node whose only pod is under a budget that allows no eviction.
+fn with_undrainable_node() -> MockApi {
+    let mock = MockApi::start();
+    let ready = json!({"conditions": [{"type": "Ready", "status": "True"}]});
+    mock.put(
+        "",
+        &object("v1", "Node", "node1").with(json!({"status": ready})),
+    );
+    let pod = object("v1", "Pod", "db-0")
+        .label("app", "db")
+        .with(json!({"spec": {"nodeName": "node1"}, "status": ready}))
+        .with(json!({"status": {"phase": "Running"}}));
+    mock.put("team", &pod);
+    let counts = json!({"currentHealthy": 1, "desiredHealthy": 1, "expectedPods": 1, "disruptionsAllowed": 0});
+    mock.put(
+        "team",
+        &budget("db", "db", json!({"minAvailable": 1})).with(json!({"status": counts})),
+    );
+    mock
+}
+
+#[test]
+fn an_undrainable_node_is_in_every_format_and_fails_on_warn() {
+    let mock = with_undrainable_node();
+    for format in ["text", "json", "sarif", "github", "exemptions"] {
+        assert_has(
+            &keelhold(&mock, &format!("audit -A -o {format}")).succeeds(),
+            &["node1", "db"],
+        );
+    }
+    let strict = keelhold(&mock, "audit -A --fail-on warn -o json").exits_with(1);
+    assert_eq!(strict.json()["summary"]["warn"], 0);
+}
+
+#[test]
+fn audit_opens_with_what_is_down_then_drains_then_denials() {
+    let mock = with_undrainable_node();
+    mock.put("team", &available(deployment("a-warned").rolling(0, 1)));
+    mock.put("team", &available(deployment("denied").recreate()));
+    let outage = json!({"type": "Available", "status": "False", "lastTransitionTime": "2020-01-01T00:00:00Z"});
+    mock.put(
+        "team",
+        &deployment("down")
+            .with(json!({"status": {"observedGeneration": 1, "conditions": [outage]}})),
+    );
+    let text = keelhold(&mock, "audit -A").exits_with(1).stdout;
+    let is_heading = |line: &&str| line.starts_with(char::is_uppercase);
+    assert_eq!(
+        text.lines().filter(is_heading).collect::<Vec<_>>(),
+        [
+            "Down now",
+            "Drains that would hang or take something down",
+            "Would be denied",
+            "Namespace team"
+        ],
+        "{text}"
+    );
+}
+
+#[test]
+fn every_sarif_result_of_an_audit_has_a_location() {
+    let mock = with_undrainable_node();
+    mock.put("team", &available(deployment("denied").recreate()));
+    let sarif = keelhold(&mock, "audit -A -o sarif").json();
+    let results = sarif["runs"][0]["results"].as_array().unwrap().iter();
+    let uris: Vec<_> = results
+        .map(|result| &result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"])
+        .collect();
+    assert_eq!(
+        uris,
+        ["cluster/team/Deployment/denied", "cluster/Node/node1"]
+    );
+}
+
+#[test]
+fn explain_says_what_applies_to_a_live_workload_and_what_was_done_to_it() {
+    let mock = with_offenders();
+    let workload = deployment("accepted")
+        .recreate()
+        .annotation("keelhold.dev/injected", "main=--leader-elect");
+    mock.put("team", &available(workload));
+    let made = budget("accepted-budget", "accepted", json!({"maxUnavailable": 1}));
+    mock.put(
+        "team",
+        &made.label("app.kubernetes.io/managed-by", "keelhold"),
+    );
+    let event = json!({
+        "involvedObject": {"kind": "Deployment", "name": "accepted"},
+        "source": {"component": "keelhold"},
+        "lastTimestamp": "2030-01-01T00:00:00Z", "reason": "Denied", "message": "an earlier request",
+    });
+    mock.put("team", &object("v1", "Event", "accepted.1").with(event));
+    assert_has(
+        &keelhold(&mock, "explain deployment/accepted -n team").succeeds(),
+        &[
+            "single-replica-recreate, by policy \"team\": it holds a lock on its disk",
+            "added the flags main=--leader-elect",
+            "made the budget accepted-budget",
+            "2030-01-01T00:00:00Z Denied: an earlier request",
+        ],
+    );
+    assert_has(
+        &keelhold(&mock, "explain deploy/old -n legacy").succeeds(),
+        &["it is only audited"],
+    );
+    assert_has(
+        &keelhold(&mock, "explain deploy/acepted")
+            .exits_with(2)
+            .stderr,
+        &["did you mean `accepted`?"],
+    );
+}

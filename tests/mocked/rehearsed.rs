@@ -1,0 +1,75 @@
+//! `audit` and `restart --dry-run` count what other workloads have taken, as a rehearsal does.
+
+use crate::answers::keelhold;
+use crate::mock_api::{Fault, MockApi};
+use crate::objects::*;
+use crate::process::*;
+use crate::saved::{Saved, requests};
+use serde_json::json;
+
+fn serving(saved: Saved) -> MockApi {
+    let mock = MockApi::start();
+    mock.put("team", &object("v1", "ServiceAccount", "default"));
+    for object in &saved.0 {
+        let is_node = object.0["kind"] == "Node";
+        mock.put(if is_node { "" } else { "team" }, object);
+    }
+    mock
+}
+
+/// Each of `web`'s pods needs 2 CPUs, and n2 has only 1 left.
+fn with_a_full_node(web_nodes: &[&str]) -> Saved {
+    Saved::with_nodes(2)
+        .run(deployment("web").container(requests("2")), web_nodes)
+        .run(deployment("other").container(requests("3")), &["n2"])
+}
+
+#[test]
+fn audit_says_what_a_drain_takes_down() {
+    let mock = serving(with_a_full_node(&["n1"]));
+    assert_has(
+        &keelhold(&mock, "audit -A").succeeds(),
+        &[
+            "n1: a drain would finish, with an outage",
+            "Deployment team/web goes down",
+            "requests 2 of cpu, and at most 1 is left on n2",
+        ],
+    );
+}
+
+#[test]
+fn audit_says_that_a_drain_hangs_where_replacements_have_no_room() {
+    let one_at_a_time = budget("web", "web", json!({"maxUnavailable": 1}));
+    let mock = serving(with_a_full_node(&["n1", "n1"]).with(one_at_a_time));
+    let node = &keelhold(&mock, "audit -A -o json").json()["nodes"][0];
+    assert_eq!(node["drainable"], false);
+    assert_eq!(node["holds"][0]["budgets"], json!(["web"]));
+    assert_has(
+        node["holds"][0]["reason"].as_str().unwrap(),
+        &["at most 1 is left on n2"],
+    );
+}
+
+#[test]
+fn audit_says_what_it_could_not_read_for_its_drain_verdicts() {
+    let mock = serving(with_a_full_node(&["n1"]));
+    mock.fail(&["list"], "priorityclasses", Fault::Status(403));
+    assert_has(
+        &keelhold(&mock, "audit -A -o json").json()["unknown"].to_string(),
+        &["priorityclasses could not be read"],
+    );
+}
+
+#[test]
+fn a_restart_is_planned_as_stuck_where_its_extra_pod_has_no_room() {
+    let plan_of_web = |saved: Saved| {
+        let plan = keelhold(&serving(saved), "restart web --dry-run -o json").json();
+        plan["workloads"][0]["deadlock"].clone()
+    };
+    let crowded = with_a_full_node(&["n1", "n1"]);
+    assert_has(
+        plan_of_web(crowded.clone()).as_str().unwrap(),
+        &["requests 2 of cpu"],
+    );
+    assert_eq!(plan_of_web(crowded.without("other-r1-0")), json!(null));
+}
