@@ -1,0 +1,10 @@
+# Helm 4 takes a post-renderer only as a plugin. This one runs the keelhold on the PATH.
+apiVersion: v1
+type: postrenderer/v1
+name: keelhold
+version: 0.2.0
+runtime: subprocess
+runtimeConfig:
+  platformCommand:
+    - command: keelhold
+      args: [post-render]
