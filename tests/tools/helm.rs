@@ -1,0 +1,118 @@
+use crate::folder::{Folder, UNGUARDED};
+use crate::process::{Outcome, assert_has, run};
+use crate::{install, listed, path_with_keelhold, which};
+
+const STRATEGY: &str = "  replicas: {{ .Values.replicas }}
+  {{- if .Values.recreate }}
+  strategy:
+    type: Recreate
+  {{- end }}";
+
+fn repository(helm: &str) -> Folder {
+    let folder = Folder::with(&[
+        (
+            "app/Chart.yaml",
+            "{apiVersion: v2, name: app, version: 1.0.0, kubeVersion: '>=1.30.0-0'}",
+        ),
+        ("app/values.yaml", "replicas: 2"),
+        (
+            "app/templates/app.yaml",
+            &UNGUARDED.replace("  replicas: 2", STRATEGY),
+        ),
+        (
+            "common/Chart.yaml",
+            "{apiVersion: v2, name: common, version: 1.0.0, type: library}",
+        ),
+        ("one,recreated.yaml", "{replicas: 1, recreate: true}"),
+    ]);
+    install(&folder, &which(helm), "helm");
+    folder
+}
+
+#[test]
+fn a_chart_is_judged_as_it_renders_with_its_values() {
+    for helm in ["helm3", "helm"] {
+        let folder = repository(helm);
+        let check = |arguments| folder.keelhold_with_own_bin(&format!("check {arguments} -o json"));
+        assert_eq!(
+            listed(&check(".").exits_with(0)),
+            [
+                "missing-leader-election snapshots app/templates/app.yaml:20",
+                "missing-disruption-budget snapshots app/templates/app.yaml:6",
+            ]
+        );
+        for arguments in [
+            ". --values one,recreated.yaml",
+            "app/templates/app.yaml --helm-arg=--set=replicas=1,recreate=true",
+        ] {
+            assert_eq!(
+                listed(&check(arguments).exits_with(1)),
+                ["single-replica-recreate snapshots app/templates/app.yaml:9"]
+            );
+        }
+    }
+}
+
+#[test]
+fn a_chart_that_does_not_render_is_one_error() {
+    let folder = repository("helm");
+    folder.write(
+        "app/templates/more.yaml",
+        r#"{{ required "set a token" .Values.token }}"#,
+    );
+    let report = folder.keelhold("check . -o json").exits_with(2);
+    assert_has(
+        &report.stderr,
+        &["helm cannot render it", "set a token", "app/Chart.yaml"],
+    );
+    assert_eq!(report.json()["summary"]["errors"], 1);
+}
+
+#[test]
+fn a_template_is_never_edited() {
+    let folder = repository("helm");
+    folder.write("app/templates/app.yaml", UNGUARDED);
+    for path in [".", "app/templates", "app/templates/app.yaml"] {
+        let outcome = folder
+            .keelhold(&format!("fix --write {path}"))
+            .exits_with(0);
+        assert_has(&outcome.stderr, &["a template is never edited"]);
+        assert_eq!(folder.read("app/templates/app.yaml"), UNGUARDED);
+    }
+}
+
+fn helm(folder: &Folder, arguments: &str) -> Outcome {
+    let mut command = folder.command(folder.path("bin/helm").to_str().unwrap());
+    command.env("PATH", path_with_keelhold());
+    command.env("HELM_DATA_HOME", folder.path("helm-data"));
+    run(command.args(arguments.split(' ')), b"")
+}
+
+fn post_renders(folder: &Folder, options: &str) {
+    let template = format!("template release app --post-renderer keelhold{options}");
+    let output = helm(folder, &template).succeeds();
+    assert_has(
+        &output,
+        &["- --leader-election", "kind: PodDisruptionBudget"],
+    );
+    let denied = format!("{template} --set replicas=1,recreate=true");
+    assert_has(&helm(folder, &denied).succeeds(), &["type: Recreate"]);
+    let strict = helm(folder, &format!("{denied} --post-renderer-args --strict"));
+    assert_has(
+        &strict.exits_with(1).stderr,
+        &["error while running post render"],
+    );
+}
+
+#[test]
+fn helm_3_takes_it_as_a_post_renderer() {
+    post_renders(&repository("helm3"), " --post-renderer-args post-render");
+}
+
+#[test]
+fn helm_4_takes_it_as_a_post_renderer_plugin() {
+    let folder = repository("helm");
+    let plugin = std::fs::canonicalize("integrations/helm-plugin").unwrap();
+    helm(&folder, &format!("plugin install {}", plugin.display())).succeeds();
+    post_renders(&folder, "");
+}
