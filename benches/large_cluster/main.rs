@@ -1,0 +1,193 @@
+//! `keelhold serve` in clusters that are too large for the lab's etcd, so the mock API server holds
+//! them. `benches/run` runs it.
+//!
+//! Arguments choose tables: `nodes`, `largest`, `records` and `objects`. Default: all.
+
+#[path = "../shared/manifests.rs"]
+mod manifests;
+#[path = "../../tests/support/mock_api/mod.rs"]
+mod mock_api;
+#[path = "../../tests/support/objects.rs"]
+mod objects;
+#[path = "../../tests/support/process.rs"]
+mod process;
+#[allow(dead_code)] // Most of it is for tests.
+#[path = "../../tests/mocked/replica.rs"]
+mod replica;
+#[path = "../../tests/support/server.rs"]
+mod server;
+#[path = "../shared/usage.rs"]
+mod usage;
+
+use manifests::{csi_controller, node};
+use mock_api::MockApi;
+use objects::*;
+use process::*;
+use replica::{Replica, available, review};
+use serde_json::{Value, json};
+use std::time::{Duration, Instant};
+use usage::{cpu_microseconds, peak_memory};
+
+const WORKLOADS_IN_A_NAMESPACE: usize = 100;
+
+fn main() {
+    let wanted: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|word| !word.starts_with('-'))
+        .collect();
+    let tables: [(&str, fn()); 4] = [
+        ("nodes", among_many_nodes),
+        ("largest", in_the_largest_cluster),
+        ("records", beside_many_records),
+        ("objects", with_large_objects),
+    ];
+    for (name, print) in tables {
+        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+            print();
+        }
+    }
+}
+
+fn add_nodes(mock: &MockApi, count: usize) {
+    for number in 0..count {
+        mock.put("", &node(number));
+    }
+}
+
+/// Adds the objects that `make` gives for each number, spread over namespaces.
+fn add_workloads(mock: &MockApi, count: usize, make: impl Fn(usize) -> Vec<Object>) {
+    for number in 0..count {
+        let namespace = format!("team-{}", number / WORKLOADS_IN_A_NAMESPACE);
+        if number.is_multiple_of(WORKLOADS_IN_A_NAMESPACE) {
+            mock.put("", &object("v1", "Namespace", &namespace));
+            mock.put(&namespace, &object("v1", "ServiceAccount", "default"));
+            for object in lease_access("default", &["*"]) {
+                mock.put(&namespace, &object);
+            }
+        }
+        for object in make(number) {
+            mock.put(&namespace, &object);
+        }
+    }
+}
+
+/// Waits until the leader has given each namespace its first turn.
+fn wait_for_first_audit(replica: &Replica, workloads: usize) {
+    wait_until("every namespace is audited", || {
+        let turns = replica.metric("keelhold_reconciles_total", &["findings"]);
+        turns >= (workloads / WORKLOADS_IN_A_NAMESPACE) as f64
+    });
+}
+
+fn among_many_nodes() {
+    const REQUESTS: u32 = 200;
+    println!("\n| Nodes | one CREATE of 400 replicas with anti-affinity |\n|---|---|");
+    let spread_out = csi_controller("wide", 1)
+        .replicas(400)
+        .anti_affinity(json!({}));
+    let body = review("CREATE", &spread_out.0, &Value::Null).to_string();
+    for nodes in [1_000, 5_000] {
+        let mock = MockApi::start();
+        add_nodes(&mock, nodes);
+        for object in lease_access("default", &["*"]) {
+            mock.put("team", &object);
+        }
+        let replica = Replica::ready(&mock, &[]);
+        let mut connection = replica.0.connect();
+        let started = Instant::now();
+        for _ in 0..REQUESTS {
+            let reply =
+                server::exchange(&mut connection, "POST /validate", body.as_bytes()).unwrap();
+            assert_has(&reply.body, &["missing-disruption-budget"]);
+        }
+        println!("| {nodes} | {:.1?} |", started.elapsed() / REQUESTS);
+    }
+}
+
+fn in_the_largest_cluster() {
+    println!(
+        "\n| workloads, budgets, Nodes | ready after | peak memory, through the first audit |\n|---|---|---|"
+    );
+    for (workloads, nodes) in [(15_000, 500), (150_000, 5_000)] {
+        let mock = MockApi::start();
+        add_nodes(&mock, nodes);
+        add_workloads(&mock, workloads, |number| {
+            let name = format!("controller-{number}");
+            let workload = csi_controller(&name, number % 3);
+            if number.is_multiple_of(2) {
+                return vec![available(workload)];
+            }
+            vec![
+                available(workload.replicas(2)),
+                budget(&name, &name, json!({"maxUnavailable": 1})),
+            ]
+        });
+        let started = Instant::now();
+        let replica = Replica::ready(&mock, &["--drains", "--lease-release"]);
+        let ready_after = started.elapsed();
+        wait_for_first_audit(&replica, workloads);
+        println!(
+            "| {workloads}, {}, {nodes} | {ready_after:.1?} | {} |",
+            workloads / 2,
+            peak_memory(&replica.0.process)
+        );
+    }
+}
+
+fn beside_many_records() {
+    const RECORDS: usize = 70_000;
+    const IDLE_FOR: Duration = Duration::from_secs(70);
+    let mock = MockApi::start();
+    // Each has an owner, which is remembered, and no finding that would get an Event.
+    let owner = object("example.com/v1", "Widget", "owner").metadata(json!({"uid": "owner"}));
+    let managed = |name: String| available(deployment(&name).owned_by(&owner.0));
+    add_workloads(&mock, RECORDS, |number| {
+        vec![managed(format!("managed-{number}"))]
+    });
+    let replica = Replica::ready(&mock, &[]);
+    wait_for_first_audit(&replica, RECORDS);
+    wait_until("the records are stored", || {
+        mock.items("configmaps").len() == 16
+    });
+
+    let before = cpu_microseconds(&replica.0.process);
+    std::thread::sleep(IDLE_FOR);
+    let share = (cpu_microseconds(&replica.0.process) - before) / IDLE_FOR.as_micros() as f64;
+
+    let calls_before = mock.calls().len();
+    for number in 0..100 {
+        let name = format!("brief-{number}");
+        mock.put("team", &managed(name.clone()));
+        std::thread::sleep(Duration::from_millis(150));
+        mock.delete("deployments", "team", &name);
+        std::thread::sleep(Duration::from_millis(150));
+    }
+    std::thread::sleep(Duration::from_secs(3));
+    let written: usize = mock.calls()[calls_before..]
+        .iter()
+        .map(|call| call.body_bytes)
+        .sum();
+
+    println!("\n| the leader, with {RECORDS} records | |\n|---|---|");
+    println!("| idle | {:.1}% of a core |", share * 100.0);
+    println!(
+        "| written while 100 workloads are made and deleted in 30 s | {:.2} MiB |",
+        written as f64 / f64::from(1 << 20)
+    );
+}
+
+fn with_large_objects() {
+    println!("\n| 110 Deployments, each of | peak memory, through the first audit |\n|---|---|");
+    for kilobytes in [1, 1_000] {
+        let mock = MockApi::start();
+        let padding = json!({"env": [{"name": "PADDING", "value": "x".repeat(kilobytes * 1_000)}]});
+        add_workloads(&mock, 110, |number| {
+            vec![available(
+                deployment(&format!("large-{number}")).container(padding.clone()),
+            )]
+        });
+        let replica = Replica::ready(&mock, &[]);
+        wait_for_first_audit(&replica, 110);
+        println!("| {kilobytes} KB | {} |", peak_memory(&replica.0.process));
+    }
+}
