@@ -35,7 +35,6 @@ pub use finding::{Finding, Identity, Verdict};
 pub use follow::follow_patch;
 pub use gate::{GATE_STATE, GateWrite};
 pub use handover::{ReleasedFate, released_fate};
-#[allow(unused_imports)] // `frees_lease` is for rehearsals.
 pub use leases::{
     AbandonedLease, EndedPod, LeaseSearch, NODE_LEASES, abandoned_leases, frees_lease, lease_search,
 };
