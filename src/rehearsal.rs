@@ -17,6 +17,7 @@ mod drain;
 mod each_node;
 mod installation;
 mod kinds;
+mod leadership;
 mod lifecycle;
 mod outcome;
 mod plays;
