@@ -40,6 +40,21 @@ fn a_leader_whose_lease_was_taken_stops_leading() {
 }
 
 #[test]
+fn a_leader_gives_up_its_lease_when_it_is_told_to_stop() {
+    let mock = MockApi::start();
+    let replica = Replica::ready(&mock, &["--drain=1h"]);
+    let holder = || {
+        let lease = mock.get("leases", "keelhold", "keelhold").unwrap();
+        lease["spec"]["holderIdentity"].clone()
+    };
+    replica.wait_for_metric(LEADER, &[], 1.0);
+    assert_ne!(holder(), "");
+
+    replica.0.terminate();
+    wait_until("the Lease has no holder", || holder() == "");
+}
+
+#[test]
 fn a_reconciler_that_is_stalled_shows_in_health_and_metrics() {
     let mock = MockApi::start();
     // Each write takes the client's whole time limit, and one turn makes all of them.

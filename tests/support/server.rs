@@ -1,7 +1,7 @@
 //! A `keelhold serve` process on loopback, and a TLS client that verifies it.
 #![allow(dead_code)] // Each test program uses its own part of this.
 
-use crate::process::{Background, KEELHOLD};
+use crate::process::{Background, KEELHOLD, run};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use serde_json::Value;
@@ -81,6 +81,12 @@ impl Server {
 
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
+    }
+
+    /// Sends SIGTERM, as the kubelet does to end a pod.
+    pub fn terminate(&self) {
+        let kill = format!("kill -TERM {}", self.process.0.id());
+        run(Command::new("/bin/sh").args(["-c", &kill]), b"").succeeds();
     }
 
     /// A connection that trusts only the `ca.crt` that is in the server's folder now.

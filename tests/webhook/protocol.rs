@@ -175,24 +175,16 @@ fn a_renewed_certificate_is_served_without_a_restart() {
 #[test]
 fn sigterm_drains_and_a_second_one_stops() {
     let mut server = Server::start(&["--drain", "1h"], &[]);
-    let terminate = format!("kill -TERM {}", server.process.0.id());
-    let terminate = || {
-        run(
-            std::process::Command::new("/bin/sh").args(["-c", &terminate]),
-            b"",
-        )
-        .succeeds()
-    };
     let mut connection = server.connect();
     let mut ask = || exchange(&mut connection, "POST /validate", EXAMPLE.as_bytes()).unwrap();
     assert!(!ask().head.contains("connection: close"));
-    terminate();
+    server.terminate();
     wait_until("it is unready", || server.admin("/readyz").status == 503);
     wait_until("it asks the client to move on", || {
         ask().head.contains("connection: close")
     });
     assert_eq!(server.post("/validate", EXAMPLE).status, 200);
-    terminate();
+    server.terminate();
     assert!(server.process.0.wait().unwrap().success());
     wait_until("the log is complete", || {
         server.log.lock().unwrap().contains("\"draining\"")
