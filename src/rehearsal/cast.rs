@@ -6,6 +6,7 @@ mod varieties;
 
 use super::apply::Change;
 use super::cluster::{Cluster, PodRecord, Traits};
+use super::leadership::LeaseFate;
 use super::world::{Phase, Pod, World};
 use crate::analysis::{NodeId, NodeState, Obstacle, Scheduler, Shape, ShapeId};
 use crate::engine::Context;
@@ -42,11 +43,10 @@ pub(super) struct Group<'a> {
     pub is_ready_only_as_leader: bool,
     /// It elects a leader, and Leases were not read, so any of its pods may be the one.
     pub has_unseen_leader: bool,
-    /// What an installed Keelhold does for it.
-    /// For how many seconds it holds an eviction while a replacement starts.
+    pub lease_fate: LeaseFate,
+    /// For how many seconds an installed Keelhold holds an eviction while a replacement starts.
     pub held_seconds: Option<i64>,
     pub is_held_despite_max_unavailable: bool,
-    pub is_lease_freed: bool,
     /// What makes its outcome unknown.
     pub doubt: Option<String>,
 }

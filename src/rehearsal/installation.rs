@@ -26,6 +26,10 @@ fn server(workload: &Workload) -> Option<&Container> {
     containers.find(|container| container.words().any(|word| word == "serve"))
 }
 
+pub(super) fn is_keelhold(workload: &Workload) -> bool {
+    server(workload).is_some()
+}
+
 impl Cluster {
     pub fn installed(&self) -> Option<Installed> {
         let namespaces = self.inventory.judged_namespaces();

@@ -1,17 +1,39 @@
 //! What a workload suffers when its leader's pod ends.
 
+use super::installation::is_keelhold;
 use super::outcome::Outcome;
 use super::plays::Trouble;
 use super::world::{PodId, World};
+use crate::engine::{self, Context};
+use crate::model::Workload;
 
 /// What client-go's elections use unless they are told otherwise.
 const USUAL_LEASE_SECONDS: i64 = 15;
+
+/// What becomes of the Lease that one of a workload's pods holds, when that pod ends.
+pub(super) enum LeaseFate {
+    GivenUp,
+    FreedByKeelhold,
+    MayExpire,
+}
+
+impl LeaseFate {
+    pub(super) fn of(context: Context, workload: &Workload) -> Self {
+        if is_keelhold(workload) {
+            Self::GivenUp
+        } else if engine::frees_lease(context, workload) {
+            Self::FreedByKeelhold
+        } else {
+            Self::MayExpire
+        }
+    }
+}
 
 impl World<'_> {
     /// A Ready pod that waits for a Lease does no work.
     pub(super) fn leader_gap(&mut self, id: PodId) -> Option<Trouble> {
         let record = self.pods[id].record.filter(|record| record.is_ready)?;
-        let (cause, seconds) = match self.cluster.leases.get(&record.name) {
+        let (holder, seconds) = match self.cluster.leases.get(&record.name) {
             Some(lease) => (
                 format!("pod {} holds Lease {}", record.name, lease.name),
                 lease.seconds,
@@ -22,18 +44,29 @@ impl World<'_> {
             ),
             None => return None,
         };
-        if self.group_of(id).is_lease_freed {
-            let note = "its leader changes, and Keelhold frees the Lease for the next";
-            self.play.note(self.variety(id).group, note.into());
-            return None;
-        }
-        Some(Trouble {
-            outcome: Outcome::Gap,
-            cause: format!("{cause}; unless it gives the Lease up when it stops, no other pod leads until that expires"),
-            help: "Have it release its Lease when it stops, or install Keelhold with leaseRelease.enabled".into(),
-            is_uncertain: true,
-            least_gap_seconds: Some(seconds),
-            chain: Vec::new(),
-        })
+        let note = match self.group_of(id).lease_fate {
+            LeaseFate::GivenUp => "its leader changes, and gives up the Lease when it stops",
+            LeaseFate::FreedByKeelhold => {
+                "its leader changes, and Keelhold frees the Lease for the next"
+            }
+            LeaseFate::MayExpire => return Some(wait_for_expiry(&holder, seconds)),
+        };
+        self.play.note(self.variety(id).group, note.into());
+        None
+    }
+}
+
+fn wait_for_expiry(holder: &str, seconds: i64) -> Trouble {
+    Trouble {
+        outcome: Outcome::Gap,
+        cause: format!(
+            "{holder}; unless it gives the Lease up when it stops, no other pod leads until that expires"
+        ),
+        help:
+            "Have it release its Lease when it stops, or install Keelhold with leaseRelease.enabled"
+                .into(),
+        is_uncertain: true,
+        least_gap_seconds: Some(seconds),
+        chain: Vec::new(),
     }
 }

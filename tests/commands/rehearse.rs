@@ -5,6 +5,7 @@ mod saved;
 
 mod apply;
 mod drain;
+mod leadership;
 mod reading;
 mod reports;
 mod upgrade;
@@ -92,10 +93,13 @@ fn with_disk(saved: Saved, claim: &str, zone: Option<&str>) -> Saved {
         .with(object("v1", "PersistentVolume", "disk").spec(json!({"nodeAffinity": affinity})))
 }
 
-fn with_keelhold(saved: Saved, flag: &str) -> Saved {
-    let keelhold = deployment("keelhold")
+fn keelhold_server(flags: &[&str]) -> Object {
+    deployment("keelhold")
         .metadata(json!({"namespace": "keelhold"}))
         .pod_metadata(json!({"labels": {"app.kubernetes.io/name": "keelhold"}}))
-        .args(&["serve", flag]);
-    saved.run(keelhold, &["n2"])
+        .args(&[&["serve"], flags].concat())
+}
+
+fn with_keelhold(saved: Saved, flag: &str) -> Saved {
+    saved.run(keelhold_server(&[flag]), &["n2"])
 }

@@ -6,6 +6,7 @@ use crate::engine;
 use crate::model::{Kind, Owner, counted};
 use crate::rehearsal::ObjectType;
 use crate::rehearsal::cluster::PodRecord;
+use crate::rehearsal::leadership::LeaseFate;
 use std::collections::HashMap;
 
 impl<'a> Builder<'a> {
@@ -67,9 +68,9 @@ impl<'a> Builder<'a> {
             scale: None,
             is_ready_only_as_leader: false,
             has_unseen_leader: false,
+            lease_fate: LeaseFate::MayExpire,
             held_seconds: None,
             is_held_despite_max_unavailable: false,
-            is_lease_freed: false,
             doubt: None,
         };
         match kind {
@@ -106,7 +107,7 @@ impl<'a> Builder<'a> {
                 group.held_seconds = Some(terms.expires_after.as_seconds());
                 group.is_held_despite_max_unavailable = terms.even_if_max_unavailable_zero;
             }
-            group.is_lease_freed = engine::frees_lease(context, workload);
+            group.lease_fate = LeaseFate::of(context, workload);
         }
         group
     }

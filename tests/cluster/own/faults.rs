@@ -7,6 +7,9 @@ fn no_write_fails_during_an_upgrade_a_rollback_or_a_drain() {
     let lab = Lab::start("upgrades");
     lab.install("--set failurePolicy=Fail");
     lab.control(&["image", "lab.invalid/keelhold:2", KEELHOLD]);
+    // A rehearsal foresees as much, although it sees one of the pods hold a Lease.
+    lab.leader();
+    lab.sh("keelhold rehearse upgrade --fail-on gap").succeeds();
     let steps = [
         "helm upgrade keelhold charts/keelhold -n keelhold --reuse-values --set image.tag=2,handover.enabled=true --wait",
         "helm rollback keelhold -n keelhold --wait",

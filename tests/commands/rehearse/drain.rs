@@ -224,17 +224,6 @@ fn a_bare_pod_and_local_data_are_lost() {
 }
 
 #[test]
-fn evicting_the_leader_may_stop_the_work() {
-    let outcome = |holder| {
-        let spec = json!({"holderIdentity": holder, "leaseDurationSeconds": 15});
-        let lease = object("coordination.k8s.io/v1", "Lease", "lock").spec(spec);
-        drain(Saved::with_nodes(2).run(web(), &["n1", "n2"]).with(lease))
-    };
-    outcome("web-r1-0_1234").shows("web", "may gap", &["Lease lock", r#""leastGapSeconds":15"#]);
-    outcome("web-r1-1_1234").shows("web", "safe", &[]);
-}
-
-#[test]
 fn a_stateful_set_waits_for_its_lower_numbers() {
     let unready = json!({"status": {"conditions": []}});
     let outcome = |policy| {
