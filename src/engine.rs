@@ -36,7 +36,8 @@ pub use follow::follow_patch;
 pub use gate::{GATE_STATE, GateWrite};
 pub use handover::{ReleasedFate, released_fate};
 pub use leases::{
-    AbandonedLease, EndedPod, LeaseSearch, NODE_LEASES, abandoned_leases, frees_lease, lease_search,
+    AbandonedLease, EndedPod, LeaseSearch, NODE_LEASES, NotFreed, abandoned_leases, frees_lease,
+    lease_search,
 };
 pub use lint::Lint;
 pub use mutate::mutate;

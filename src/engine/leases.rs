@@ -43,14 +43,31 @@ pub struct AbandonedLease {
     pub message: String,
 }
 
+/// Why Keelhold leaves a workload's Leases to expire.
+#[derive(Clone, Copy)]
+pub enum NotFreed {
+    NotEnabled,
+    NamespaceExcluded,
+    NotEnforced,
+    RuleDoesNotFix,
+}
+
 /// Whether Keelhold frees the Leases of this workload's pods as they end.
-pub fn frees_lease(context: Context, workload: &Workload) -> bool {
+pub fn frees_lease(context: Context, workload: &Workload) -> Result<(), NotFreed> {
     let namespace = &workload.meta.namespace;
-    if !context.options.lease_release || context.options.excludes(namespace) {
-        return false;
+    if !context.options.lease_release {
+        return Err(NotFreed::NotEnabled);
     }
-    let judge = Judge::of_workload(context, &context.subject(workload));
-    judge.fixes(RULE) && context.mode_in(namespace) == Mode::Enforce
+    if context.options.excludes(namespace) {
+        return Err(NotFreed::NamespaceExcluded);
+    }
+    if !Judge::of_workload(context, &context.subject(workload)).fixes(RULE) {
+        return Err(NotFreed::RuleDoesNotFix);
+    }
+    if context.mode_in(namespace) != Mode::Enforce {
+        return Err(NotFreed::NotEnforced);
+    }
+    Ok(())
 }
 
 /// The pod's workload, or what the pod shows of it if it has been deleted.
@@ -65,9 +82,7 @@ pub fn lease_search(context: Context, pod: &EndedPod) -> Option<LeaseSearch> {
         return None;
     }
     let workload = workload_of(context, pod)?;
-    if !frees_lease(context, workload) {
-        return None;
-    }
+    frees_lease(context, workload).ok()?;
     // A StatefulSet's pod names recur in other namespaces, and a DaemonSet has too many pods to search widely for each.
     Some(match workload.kind {
         Kind::Deployment => LeaseSearch::Cluster,

@@ -4,7 +4,7 @@ use super::installation::is_keelhold;
 use super::outcome::Outcome;
 use super::plays::Trouble;
 use super::world::{PodId, World};
-use crate::engine::{self, Context};
+use crate::engine::{self, Context, NotFreed};
 use crate::model::Workload;
 
 /// What client-go's elections use unless they are told otherwise.
@@ -14,17 +14,18 @@ const USUAL_LEASE_SECONDS: i64 = 15;
 pub(super) enum LeaseFate {
     GivenUp,
     FreedByKeelhold,
-    MayExpire,
+    /// With the reason, if the workload is of a kind whose Leases Keelhold can free.
+    MayExpire(Option<NotFreed>),
 }
 
 impl LeaseFate {
     pub(super) fn of(context: Context, workload: &Workload) -> Self {
         if is_keelhold(workload) {
-            Self::GivenUp
-        } else if engine::frees_lease(context, workload) {
-            Self::FreedByKeelhold
-        } else {
-            Self::MayExpire
+            return Self::GivenUp;
+        }
+        match engine::frees_lease(context, workload) {
+            Ok(()) => Self::FreedByKeelhold,
+            Err(reason) => Self::MayExpire(Some(reason)),
         }
     }
 }
@@ -49,22 +50,27 @@ impl World<'_> {
             LeaseFate::FreedByKeelhold => {
                 "its leader changes, and Keelhold frees the Lease for the next"
             }
-            LeaseFate::MayExpire => return Some(wait_for_expiry(&holder, seconds)),
+            LeaseFate::MayExpire(reason) => return Some(wait_for_expiry(&holder, seconds, reason)),
         };
         self.play.note(self.variety(id).group, note.into());
         None
     }
 }
 
-fn wait_for_expiry(holder: &str, seconds: i64) -> Trouble {
+fn wait_for_expiry(holder: &str, seconds: i64, reason: Option<NotFreed>) -> Trouble {
+    let alternative = match reason {
+        Some(NotFreed::NotEnabled) => ", or run Keelhold in enforce mode with leaseRelease.enabled",
+        Some(NotFreed::NamespaceExcluded) => ", since Keelhold leaves its namespace alone",
+        Some(NotFreed::NotEnforced) => ", or put Keelhold in enforce mode for its namespace",
+        Some(NotFreed::RuleDoesNotFix) => ", or let the rule abandoned-lease fix it",
+        None => "",
+    };
     Trouble {
         outcome: Outcome::Gap,
         cause: format!(
             "{holder}; unless it gives the Lease up when it stops, no other pod leads until that expires"
         ),
-        help:
-            "Have it release its Lease when it stops, or install Keelhold with leaseRelease.enabled"
-                .into(),
+        help: format!("Have it release its Lease when it stops{alternative}"),
         is_uncertain: true,
         least_gap_seconds: Some(seconds),
         chain: Vec::new(),

@@ -68,7 +68,7 @@ impl<'a> Builder<'a> {
             scale: None,
             is_ready_only_as_leader: false,
             has_unseen_leader: false,
-            lease_fate: LeaseFate::MayExpire,
+            lease_fate: LeaseFate::MayExpire(None),
             held_seconds: None,
             is_held_despite_max_unavailable: false,
             doubt: None,

@@ -30,3 +30,34 @@ fn keelholds_own_leader_gives_up_its_lease() {
         .rehearse("drain n1")
         .shows("keelhold", "safe", &["gives up the Lease"]);
 }
+
+#[test]
+fn the_help_says_what_keeps_keelhold_from_freeing_the_lease() {
+    let drain = |workload, flags: &[&str]| {
+        led_from_n1(workload)
+            .run(keelhold_server(flags), &["n2"])
+            .rehearse("drain n1")
+    };
+    let enforced = ["--lease-release", "--mode=enforce"];
+    drain(web(), &enforced).shows("web", "safe", &["Keelhold frees the Lease"]);
+
+    let in_kube_system = web().metadata(json!({"namespace": "kube-system"}));
+    let reports = [
+        (drain(web(), &["--mode=enforce"]), "leaseRelease.enabled"),
+        (
+            drain(web(), &["--lease-release", "--mode=audit"]),
+            "enforce mode for its namespace",
+        ),
+        (
+            drain(in_kube_system, &enforced),
+            "leaves its namespace alone",
+        ),
+        (
+            drain(web().exempt("abandoned-lease"), &enforced),
+            "the rule abandoned-lease",
+        ),
+    ];
+    for (report, help) in reports {
+        report.shows("web", "may gap", &[help]);
+    }
+}
