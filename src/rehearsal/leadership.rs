@@ -4,8 +4,8 @@ use super::installation::is_keelhold;
 use super::outcome::Outcome;
 use super::plays::Trouble;
 use super::world::{PodId, World};
+use crate::analysis::{Election, Program, Subject};
 use crate::engine::{self, Context, NotFreed};
-use crate::model::Workload;
 
 /// What client-go's elections use unless they are told otherwise.
 const USUAL_LEASE_SECONDS: i64 = 15;
@@ -19,15 +19,25 @@ pub(super) enum LeaseFate {
 }
 
 impl LeaseFate {
-    pub(super) fn of(context: Context, workload: &Workload) -> Self {
-        if is_keelhold(workload) {
+    pub(super) fn of(context: Context, subject: &Subject) -> Self {
+        if is_keelhold(subject.workload) || gives_up_every_lease(&subject.programs) {
             return Self::GivenUp;
         }
-        match engine::frees_lease(context, workload) {
+        match engine::frees_lease(context, subject.workload) {
             Ok(()) => Self::FreedByKeelhold,
             Err(reason) => Self::MayExpire(Some(reason)),
         }
     }
+}
+
+/// A Lease names a pod, not a container, so any program that is not known may be its holder.
+fn gives_up_every_lease(programs: &[Program]) -> bool {
+    let holds_none =
+        |program: &Program| program.profile.is_some() && program.election == Election::NoSwitch;
+    programs.iter().any(Program::gives_up_lease)
+        && programs
+            .iter()
+            .all(|program| program.gives_up_lease() || holds_none(program))
 }
 
 impl World<'_> {

@@ -33,21 +33,39 @@ impl<'a> Program<'a> {
         flags.filter(|(name, _)| is_same_flag(name, flag)).count()
     }
 
+    fn release_flag(&self) -> Option<&'a str> {
+        let flag = self.certain_switch()?.release_flag.as_ref()?;
+        flag.taken_by(self.container)
+    }
+
+    /// Whether it runs with the flag that makes it give up its Lease when it stops.
+    pub fn gives_up_lease(&self) -> bool {
+        let Some((name, wanted)) = self.release_flag().and_then(split_flag) else {
+            return false;
+        };
+        let wanted = wanted.unwrap_or("true");
+        let next_words = self.words().skip(1).map(Some).chain([None]);
+        self.words().zip(next_words).any(|(word, next)| {
+            match split_flag(word).filter(|(given, _)| is_same_flag(given, name)) {
+                Some((_, Some(value))) => lists(value, wanted),
+                Some((_, None)) => wanted == "true" || next.is_some_and(|next| lists(next, wanted)),
+                None => false,
+            }
+        })
+    }
+
     /// A sentence that names the program's own way to give up its Lease, unless that is in use.
     pub fn release_advice(&self) -> Option<String> {
-        let flag = self
-            .certain_switch()?
-            .release_flag
-            .as_ref()?
-            .taken_by(self.container)?;
-        // The value may be one of a list, as a feature gate is.
-        let setting = flag.split_once('=').map_or(flag, |(_, value)| value);
-        if self.words().any(|word| word.contains(setting)) {
-            return None;
-        }
+        let flag = self.release_flag().filter(|_| !self.gives_up_lease())?;
         Some(format!(
             "With {flag}, container {} gives up its Lease itself when it stops",
             self.container.name
         ))
     }
+}
+
+/// A flag's value may be a list, as feature gates are.
+fn lists(value: &str, wanted: &str) -> bool {
+    let mut items = value.trim_matches(['"', '\'']).split(',');
+    items.any(|item| item.trim() == wanted)
 }

@@ -107,7 +107,7 @@ impl<'a> Builder<'a> {
                 group.held_seconds = Some(terms.expires_after.as_seconds());
                 group.is_held_despite_max_unavailable = terms.even_if_max_unavailable_zero;
             }
-            group.lease_fate = LeaseFate::of(context, workload);
+            group.lease_fate = LeaseFate::of(context, &subject);
         }
         group
     }

@@ -61,3 +61,56 @@ fn the_help_says_what_keeps_keelhold_from_freeing_the_lease() {
         report.shows("web", "may gap", &[help]);
     }
 }
+
+const RELEASE_GATE: &str = "--feature-gates=ReleaseLeaderElectionOnExit=true";
+
+fn provisioner(version: &str, flags: &[&str]) -> Object {
+    web()
+        .image(&format!(
+            "registry.k8s.io/sig-storage/csi-provisioner:{version}"
+        ))
+        .args(&[&["--leader-election"], flags].concat())
+}
+
+#[test]
+fn a_program_with_its_release_flag_gives_up_its_lease() {
+    let cases: [(&str, &[&str], &str); 6] = [
+        ("v6.0.0", &[RELEASE_GATE], "safe"),
+        (
+            "v6.0.0",
+            &[
+                "--feature-gates",
+                "Topology=true,ReleaseLeaderElectionOnExit=true",
+            ],
+            "safe",
+        ),
+        ("v6.0.0", &[], "may gap"),
+        (
+            "v6.0.0",
+            &["--feature-gates=ReleaseLeaderElectionOnExit=false"],
+            "may gap",
+        ),
+        (
+            "v6.0.0",
+            &["--other=ReleaseLeaderElectionOnExit=true"],
+            "may gap",
+        ),
+        ("v5.3.0", &[RELEASE_GATE], "may gap"),
+    ];
+    for (version, flags, outcome) in cases {
+        led_from_n1(provisioner(version, flags))
+            .rehearse("drain n1")
+            .shows("web", outcome, &["Lease"]);
+    }
+}
+
+#[test]
+fn an_unknown_sidecar_may_be_the_one_that_holds_the_lease() {
+    let mut workload = provisioner("v6.0.0", &[RELEASE_GATE]);
+    let containers = &mut workload.0["spec"]["template"]["spec"]["containers"];
+    let driver = json!({"name": "driver", "image": "example.com/driver:1.0"});
+    containers.as_array_mut().unwrap().push(driver);
+    led_from_n1(workload)
+        .rehearse("drain n1")
+        .shows("web", "may gap", &["Lease lock"]);
+}
