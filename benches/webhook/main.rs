@@ -140,13 +140,16 @@ impl Bench<'_> {
         let folder = &self.folder;
         let keelhold = self.lab.spawn(&format!("env MALLOC_ARENA_MAX=2 {KEELHOLD} serve --kubeconfig $KUBECONFIG --listen {GATEWAY}:{KEELHOLD_PORT} --cert-dir {folder} 2>{folder}/keelhold.log"));
         wait_until("Keelhold leads and has audited", || {
-            self.lab
-                .sh("curl -s http://127.0.0.1:9090/metrics")
-                .stdout
-                .contains("keelhold_findings{")
+            !self.findings().is_nan()
         });
         self.assert_verdicts(&format!("https://{GATEWAY}:{KEELHOLD_PORT}/validate"));
         keelhold
+    }
+
+    /// NaN until the first audit.
+    fn findings(&self) -> f64 {
+        let page = self.lab.sh("curl -s http://127.0.0.1:9090/metrics").stdout;
+        metric(&page, "keelhold_findings", &[])
     }
 
     fn assert_verdicts(&self, url: &str) {
@@ -408,7 +411,7 @@ impl Bench<'_> {
     /// The floor takes turns with Keelhold. Its work is the same in every row, so it shows how the machine's speed moved.
     fn in_large_clusters(&self, floor: &Background) {
         println!(
-            "\n| workloads, budgets | denied CREATE | allowed UPDATE | the floor, on each | peak memory, from start through load |\n|---|---|---|---|---|"
+            "\n| workloads, budgets | findings | denied CREATE | allowed UPDATE | the floor, on each | peak memory, from start through load |\n|---|---|---|---|---|---|"
         );
         for (from, count) in [(0, 0), (0, 1_000), (1_000, 10_000)] {
             self.add_workloads(from..count);
@@ -425,8 +428,9 @@ impl Bench<'_> {
                 create[0], update[0], create[1], update[1]
             );
             println!(
-                "| {count}, {} | {times} | {} |",
+                "| {count}, {} | {} | {times} | {} |",
                 count / 2,
+                self.findings(),
                 peak_memory(&keelhold)
             );
         }
