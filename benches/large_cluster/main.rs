@@ -35,9 +35,10 @@ fn main() {
         .skip(1)
         .filter(|word| !word.starts_with('-'))
         .collect();
-    let tables: [(&str, fn()); 4] = [
+    let tables: [(&str, fn()); 5] = [
         ("nodes", among_many_nodes),
         ("largest", in_the_largest_cluster),
+        ("namespace", in_one_namespace),
         ("records", beside_many_records),
         ("objects", with_large_objects),
     ];
@@ -54,16 +55,20 @@ fn add_nodes(mock: &MockApi, count: usize) {
     }
 }
 
+fn add_namespace(mock: &MockApi, name: &str) {
+    mock.put("", &object("v1", "Namespace", name));
+    mock.put(name, &object("v1", "ServiceAccount", "default"));
+    for object in lease_access("default", &["*"]) {
+        mock.put(name, &object);
+    }
+}
+
 /// Adds the objects that `make` gives for each number, spread over namespaces.
 fn add_workloads(mock: &MockApi, count: usize, make: impl Fn(usize) -> Vec<Object>) {
     for number in 0..count {
         let namespace = format!("team-{}", number / WORKLOADS_IN_A_NAMESPACE);
         if number.is_multiple_of(WORKLOADS_IN_A_NAMESPACE) {
-            mock.put("", &object("v1", "Namespace", &namespace));
-            mock.put(&namespace, &object("v1", "ServiceAccount", "default"));
-            for object in lease_access("default", &["*"]) {
-                mock.put(&namespace, &object);
-            }
+            add_namespace(mock, &namespace);
         }
         for object in make(number) {
             mock.put(&namespace, &object);
@@ -104,6 +109,19 @@ fn among_many_nodes() {
     }
 }
 
+/// One of three shapes. Every second one has two replicas and a budget.
+fn controller(number: usize) -> Vec<Object> {
+    let name = format!("controller-{number}");
+    let workload = csi_controller(&name, number % 3);
+    if number.is_multiple_of(2) {
+        return vec![available(workload)];
+    }
+    vec![
+        available(workload.replicas(2)),
+        budget(&name, &name, json!({"maxUnavailable": 1})),
+    ]
+}
+
 fn in_the_largest_cluster() {
     println!(
         "\n| workloads, budgets, Nodes | ready after | peak memory, through the first audit |\n|---|---|---|"
@@ -111,17 +129,7 @@ fn in_the_largest_cluster() {
     for (workloads, nodes) in [(15_000, 500), (150_000, 5_000)] {
         let mock = MockApi::start();
         add_nodes(&mock, nodes);
-        add_workloads(&mock, workloads, |number| {
-            let name = format!("controller-{number}");
-            let workload = csi_controller(&name, number % 3);
-            if number.is_multiple_of(2) {
-                return vec![available(workload)];
-            }
-            vec![
-                available(workload.replicas(2)),
-                budget(&name, &name, json!({"maxUnavailable": 1})),
-            ]
-        });
+        add_workloads(&mock, workloads, controller);
         let started = Instant::now();
         let replica = Replica::ready(&mock, &["--drains", "--lease-release"]);
         let ready_after = started.elapsed();
@@ -129,6 +137,29 @@ fn in_the_largest_cluster() {
         println!(
             "| {workloads}, {}, {nodes} | {ready_after:.1?} | {} |",
             workloads / 2,
+            peak_memory(&replica.0.process)
+        );
+    }
+}
+
+/// The leader holds all of a namespace's findings at once while it audits it.
+fn in_one_namespace() {
+    println!(
+        "\n| workloads in one namespace | findings | peak memory, through the first audit |\n|---|---|---|"
+    );
+    for workloads in [10_000, 20_000] {
+        let mock = MockApi::start();
+        add_nodes(&mock, 3);
+        add_namespace(&mock, "team");
+        for object in (0..workloads).flat_map(controller) {
+            mock.put("team", &object);
+        }
+        let replica = Replica::ready(&mock, &[]);
+        let findings = wait_for("the namespace is audited", || {
+            Some(replica.metric("keelhold_findings", &[])).filter(|count| *count > 0.0)
+        });
+        println!(
+            "| {workloads} | {findings} | {} |",
             peak_memory(&replica.0.process)
         );
     }
