@@ -373,7 +373,7 @@ pub(super) fn workload_target<'a>(context: Context<'a>, subject: &Subject<'a>) -
 }
 
 impl<'a> Context<'a> {
-    pub(super) fn subject(self, workload: &'a Workload) -> Subject<'a> {
+    pub fn subject(self, workload: &'a Workload) -> Subject<'a> {
         Subject::new(workload, &self.policies.profiles, self.view)
     }
 

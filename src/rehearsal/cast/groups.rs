@@ -1,7 +1,7 @@
 //! From a pod to the workload that it belongs to.
 
 use super::{Builder, Controller, Group, GroupId, GroupKey};
-use crate::analysis::{Election, Subject};
+use crate::analysis::Election;
 use crate::engine;
 use crate::model::{Kind, Owner, counted};
 use crate::rehearsal::ObjectType;
@@ -98,7 +98,7 @@ impl<'a> Builder<'a> {
         }
         if let Some(workload) = group.workload {
             let context = self.context;
-            let subject = Subject::new(workload, &context.policies.profiles, context.view);
+            let subject = context.subject(workload);
             let mut programs = subject.programs.iter();
             group.is_ready_only_as_leader = subject.ready_only_as_leader().is_some();
             group.has_unseen_leader = !cluster.has_all(ObjectType::Leases)
