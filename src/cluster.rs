@@ -154,13 +154,9 @@ async fn join_all(tasks: &mut JoinSet<()>) -> Result<(), JoinError> {
 /// The metadata of something that Keelhold stores in its own namespace, labelled so that an
 /// uninstall finds it. With a `resource_version`, a write is a compare-and-swap.
 fn record_metadata(name: &str, purpose: &str, resource_version: Option<String>) -> ObjectMeta {
-    let labels = [
-        (keys::MANAGED_BY.into(), "keelhold".into()),
-        (keys::RECORD.into(), purpose.into()),
-    ];
     ObjectMeta {
         name: Some(name.into()),
-        labels: Some(labels.into()),
+        labels: Some(keys::record_labels(purpose).into()),
         resource_version,
         ..ObjectMeta::default()
     }

@@ -26,6 +26,14 @@ pub mod keys {
     pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
     pub const NAMESPACE_NAME: &str = "kubernetes.io/metadata.name";
     pub const RESTORED: &str = "velero.io/restore-name";
+
+    /// The labels by which an uninstall finds something that Keelhold stores in its own namespace.
+    pub fn record_labels(purpose: &str) -> [(String, String); 2] {
+        [
+            (MANAGED_BY.into(), "keelhold".into()),
+            (RECORD.into(), purpose.into()),
+        ]
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq)]

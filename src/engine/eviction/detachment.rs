@@ -121,14 +121,10 @@ impl Marker {
     }
 
     pub fn to_lease(&self) -> Lease {
-        let labels = [
-            (keys::MANAGED_BY.into(), "keelhold".into()),
-            (keys::RECORD.into(), DETACHMENT_RECORD.into()),
-        ];
         Lease {
             metadata: ObjectMeta {
                 name: Some(self.lease_name()),
-                labels: Some(labels.into()),
+                labels: Some(keys::record_labels(DETACHMENT_RECORD).into()),
                 annotations: Some([(DETACHED.into(), json!(self).to_string())].into()),
                 ..ObjectMeta::default()
             },
