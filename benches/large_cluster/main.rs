@@ -19,7 +19,7 @@ mod server;
 #[path = "../shared/usage.rs"]
 mod usage;
 
-use manifests::{csi_controller, node};
+use manifests::{csi_controller, node, numbered_controller};
 use mock_api::MockApi;
 use objects::*;
 use process::*;
@@ -109,17 +109,8 @@ fn among_many_nodes() {
     }
 }
 
-/// One of three shapes. Every second one has two replicas and a budget.
 fn controller(number: usize) -> Vec<Object> {
-    let name = format!("controller-{number}");
-    let workload = csi_controller(&name, number % 3);
-    if number.is_multiple_of(2) {
-        return vec![available(workload)];
-    }
-    vec![
-        available(workload.replicas(2)),
-        budget(&name, &name, json!({"maxUnavailable": 1})),
-    ]
+    numbered_controller(number, available)
 }
 
 fn in_the_largest_cluster() {

@@ -2,7 +2,7 @@
 
 #![allow(dead_code)] // Each benchmark uses its own part of this.
 
-use crate::objects::{Object, deployment, object};
+use crate::objects::{Object, budget, deployment, object};
 use serde_json::{Value, json};
 
 fn container(name: &str, image: &str, args: &[&str]) -> Value {
@@ -52,6 +52,19 @@ pub fn csi_controller(name: &str, sidecars: usize) -> Object {
     let tolerations = json!([{"key": "CriticalAddonsOnly", "operator": "Exists"}]);
     (deployment(name).metadata(json!({"labels": labels})).pod_metadata(json!({"labels": labels})))
         .pod(json!({"containers": containers, "tolerations": tolerations, "nodeSelector": {"kubernetes.io/os": "linux"}, "volumes": [{"name": "socket", "emptyDir": {}}]}))
+}
+
+/// One of three shapes, as `finish` leaves it. Every second one has two replicas and a budget.
+pub fn numbered_controller(number: usize, finish: fn(Object) -> Object) -> Vec<Object> {
+    let name = format!("controller-{number}");
+    let workload = csi_controller(&name, number % 3);
+    if number.is_multiple_of(2) {
+        return vec![finish(workload)];
+    }
+    vec![
+        finish(workload.replicas(2)),
+        budget(&name, &name, json!({"maxUnavailable": 1})),
+    ]
 }
 
 /// A worker in one of three zones, with the labels that a cloud gives it.

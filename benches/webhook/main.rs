@@ -23,7 +23,7 @@ mod load;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use harness::*;
 use load::{Target, cpu_per_request, percentile, write_latencies};
-use manifests::csi_controller;
+use manifests::{csi_controller, numbered_controller};
 use usage::peak_memory;
 
 const FLOOR_PORT: u16 = 8441;
@@ -375,19 +375,10 @@ impl Bench<'_> {
 
     /// Paused, so that the controller manager makes no pods. All are in the namespace of the requests.
     fn add_workloads(&self, range: std::ops::Range<usize>) {
-        let objects = |index: usize| {
-            let name = format!("controller-{index}");
-            let workload = csi_controller(&name, index % 3).spec(json!({"paused": true}));
-            if index.is_multiple_of(2) {
-                vec![workload]
-            } else {
-                vec![
-                    workload.replicas(2),
-                    budget(&name, &name, json!({"maxUnavailable": 1})),
-                ]
-            }
-        };
-        let objects: Vec<Object> = range.flat_map(objects).collect();
+        let paused = |workload: Object| workload.spec(json!({"paused": true}));
+        let objects: Vec<Object> = range
+            .flat_map(|number| numbered_controller(number, paused))
+            .collect();
         std::thread::scope(|scope| {
             for part in objects.chunks(objects.len().div_ceil(4).max(1)) {
                 scope.spawn(|| {
