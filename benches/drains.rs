@@ -9,19 +9,17 @@ mod harness;
 mod objects;
 #[path = "../tests/support/process.rs"]
 mod process;
+#[path = "shared/tables.rs"]
+mod tables;
 
 use harness::*;
+use tables::is_wanted;
 
 /// client-go's default.
 const LEASE_SECONDS: u32 = 15;
 const EVICTIONS: usize = 300;
 
 fn main() {
-    let named: Vec<String> = std::env::args()
-        .skip(1)
-        .filter(|argument| !argument.starts_with('-'))
-        .collect();
-    let is_wanted = |table: &str| named.is_empty() || named.iter().any(|name| name == table);
     if is_wanted("pause") {
         pauses();
     }

@@ -1,7 +1,7 @@
 //! `keelhold serve` in clusters that are too large for the lab's etcd, so the mock API server holds
 //! them. `benches/run` runs it.
 //!
-//! Arguments choose tables: `nodes`, `largest`, `records` and `objects`. Default: all.
+//! Arguments choose tables: `nodes`, `largest`, `namespace`, `records` and `objects`. Default: all.
 
 #[path = "../shared/manifests.rs"]
 mod manifests;
@@ -16,6 +16,8 @@ mod process;
 mod replica;
 #[path = "../../tests/support/server.rs"]
 mod server;
+#[path = "../shared/tables.rs"]
+mod tables;
 #[path = "../shared/usage.rs"]
 mod usage;
 
@@ -26,15 +28,12 @@ use process::*;
 use replica::{Replica, available, review};
 use serde_json::{Value, json};
 use std::time::{Duration, Instant};
+use tables::is_wanted;
 use usage::{cpu_microseconds, peak_memory};
 
 const WORKLOADS_IN_A_NAMESPACE: usize = 100;
 
 fn main() {
-    let wanted: Vec<String> = std::env::args()
-        .skip(1)
-        .filter(|word| !word.starts_with('-'))
-        .collect();
     let tables: [(&str, fn()); 5] = [
         ("nodes", among_many_nodes),
         ("largest", in_the_largest_cluster),
@@ -43,7 +42,7 @@ fn main() {
         ("objects", with_large_objects),
     ];
     for (name, print) in tables {
-        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+        if is_wanted(name) {
             print();
         }
     }

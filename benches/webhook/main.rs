@@ -14,6 +14,8 @@ mod objects;
 #[path = "../../tests/support/process.rs"]
 mod process;
 
+#[path = "../shared/tables.rs"]
+mod tables;
 #[path = "../shared/usage.rs"]
 mod usage;
 
@@ -24,6 +26,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use harness::*;
 use load::{Target, cpu_per_request, percentile, write_latencies};
 use manifests::{csi_controller, numbered_controller};
+use tables::is_wanted;
 use usage::peak_memory;
 
 const FLOOR_PORT: u16 = 8441;
@@ -57,10 +60,6 @@ fn main() {
     };
     let floor = lab.spawn(&format!("{} floor {}", arguments[0], bench.folder));
     bench.capture_reviews();
-    let named: Vec<&String> = arguments[1..]
-        .iter()
-        .filter(|argument| !argument.starts_with('-'))
-        .collect();
     let tables: [(&str, &dyn Fn()); 4] = [
         ("cpu", &|| bench.side_by_side(&floor)),
         ("latency", &|| bench.through_the_api_server()),
@@ -69,7 +68,7 @@ fn main() {
     ];
     tables
         .iter()
-        .filter(|(name, _)| named.is_empty() || named.iter().any(|wanted| wanted == name))
+        .filter(|(name, _)| is_wanted(name))
         .for_each(|(_, print)| print());
 }
 
