@@ -113,6 +113,8 @@ pub struct Results {
     /// What does not work as the user may think, such as a policy that matches nothing.
     pub warnings: Vec<String>,
     pub stuck_nodes: Vec<StuckNode>,
+    /// Something could not be read or predicted, and may hide a finding or a node that cannot be drained.
+    pub has_unknown: bool,
     pub workloads: usize,
 }
 

@@ -40,6 +40,7 @@ pub async fn run(Arguments { live, output }: Arguments) -> anyhow::Result<Status
     let workloads = live.snapshot.workloads();
     results.workloads = workloads.len();
     results.stuck_nodes = drains.iter().filter_map(StuckNode::of).collect();
+    results.has_unknown = !gaps.is_empty() || drains.iter().any(|drain| drain.unknown > 0);
     results.notes.extend(live.installed.clone());
     results
         .warnings

@@ -19,7 +19,7 @@ pub enum Format {
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum FailOn {
     Deny,
-    /// Also what would be fixed or warned about.
+    /// Also what would be fixed or warned about, and what `audit` could not read or predict.
     Warn,
 }
 
@@ -69,7 +69,8 @@ impl OutputOptions {
     }
 }
 
-/// `threshold` is the least verdict that fails. A node that cannot be drained counts as a warning.
+/// `threshold` is the least verdict that fails. A node that cannot be drained counts as a warning, and so does
+/// what is unknown.
 pub fn status(results: &Results, threshold: Option<Verdict>) -> Status {
     if !results.problems.is_empty() {
         return Status::BadInput;
@@ -81,6 +82,7 @@ pub fn status(results: &Results, threshold: Option<Verdict>) -> Status {
     let of_nodes = results.stuck_nodes.iter().map(|_| Verdict::Warn);
     if of_findings
         .chain(of_nodes)
+        .chain(results.has_unknown.then_some(Verdict::Warn))
         .any(|verdict| verdict >= threshold)
     {
         Status::Failed

@@ -53,7 +53,7 @@ pub struct Arguments {
     /// Print the plan, and restart nothing.
     #[arg(long)]
     dry_run: bool,
-    /// Leave out workloads that would have an outage or get stuck.
+    /// Leave out workloads that would have an outage or get stuck, or whose rehearsal is unknown.
     #[arg(long)]
     skip_unsafe: bool,
     /// Exit with 1 if any restart has not finished in time.

@@ -12,6 +12,8 @@ pub struct RestartPlan {
     pub least_time: Duration,
     pub outage: Option<String>,
     pub deadlock: Option<String>,
+    /// Why a rehearsal could not tell whether it has an outage or gets stuck.
+    pub unknown: Option<String>,
     /// Why a restart would not replace its pods.
     pub inert: Option<&'static str>,
 }
@@ -33,6 +35,7 @@ pub fn plan_restarts(context: Context, workloads: &[&Workload]) -> Vec<RestartPl
             least_time: rules::least_duration(&subject),
             outage: rules::outage(&subject).map(|violation| violation.message),
             deadlock: rules::deadlock(&subject).map(|violation| violation.message),
+            unknown: None,
             inert: why_inert(workload),
         });
     }

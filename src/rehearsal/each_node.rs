@@ -22,6 +22,9 @@ pub struct NodeDrain {
     pub outages: Vec<WorkloadOutcome>,
     /// How many of its workloads have an unknown outcome.
     pub unknown: usize,
+    /// The namespace of each of those.
+    #[serde(skip)]
+    unknown_in: Vec<Name>,
 }
 
 /// One pod for all those that the same budgets cover.
@@ -56,6 +59,8 @@ impl NodeDrain {
     pub fn narrow(&mut self, namespace: &str) {
         self.holds.retain(|held| held.namespace == namespace);
         self.outages.retain(|down| down.namespace == namespace);
+        self.unknown_in.retain(|unknown| unknown == namespace);
+        self.unknown = self.unknown_in.len();
         self.drainable = self.holds.is_empty();
     }
 }
@@ -76,7 +81,9 @@ impl World<'_> {
             sighting.held.may = sighting.plays < plays;
             holds.push(sighting.held);
         }
-        let unknown = rehearsal.count(Outcome::Unknown);
+        let workloads = rehearsal.workloads.iter();
+        let unknown = workloads.filter(|workload| workload.outcome == Outcome::Unknown);
+        let unknown_in: Vec<Name> = unknown.map(|workload| workload.namespace.clone()).collect();
         let mut outages = rehearsal.workloads;
         outages.retain(|workload| workload.outcome == Outcome::Down && workload.ready_before > 0);
         NodeDrain {
@@ -84,7 +91,8 @@ impl World<'_> {
             drainable: holds.is_empty(),
             holds,
             outages,
-            unknown,
+            unknown: unknown_in.len(),
+            unknown_in,
         }
     }
 

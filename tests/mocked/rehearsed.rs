@@ -73,3 +73,34 @@ fn a_restart_is_planned_as_stuck_where_its_extra_pod_has_no_room() {
     );
     assert_eq!(plan_of_web(crowded.without("other-r1-0")), json!(null));
 }
+
+#[test]
+fn what_audit_cannot_read_or_predict_fails_on_warn() {
+    let quiet = || deployment("web").label("keelhold.dev/controller", "false");
+    let cluster = |workload| serving(Saved::with_nodes(2).run(workload, &["n1", "n2"]));
+    let mock = cluster(quiet());
+    keelhold(&mock, "audit -A --fail-on warn").succeeds();
+    mock.fail(&["list"], "poddisruptionbudgets", Fault::Status(403));
+    let unread = keelhold(&mock, "audit -A --fail-on warn").exits_with(1);
+    assert_has(&unread.stderr, &["budgets cannot be read"]);
+    let unmodelled = cluster(quiet().pod(json!({"schedulerName": "own"})));
+    let unknown = keelhold(&unmodelled, "audit -A --fail-on warn -o json").exits_with(1);
+    assert_eq!(unknown.json()["nodes"][0]["unknown"], 1);
+}
+
+#[test]
+fn a_restart_whose_rehearsal_is_unknown_says_so_and_is_not_taken_as_safe() {
+    for plural in ["resourcequotas", "pods"] {
+        let mock = serving(Saved::with_nodes(2).run(deployment("web"), &["n1"]));
+        mock.fail(&["list"], plural, Fault::Status(403));
+        assert_has(
+            &keelhold(&mock, "restart --dry-run").succeeds(),
+            &["UNKNOWN: ", plural],
+        );
+        let report = keelhold(&mock, "restart --skip-unsafe -o json")
+            .exits_with(1)
+            .json();
+        assert_eq!(report["workloads"][0]["state"], "refused");
+        assert_eq!(mock.count("patch", "deployments"), 0);
+    }
+}

@@ -56,6 +56,7 @@ fn job_json(job: &Job) -> Value {
         "state": state(job), "detail": detail(job),
         "desired": workload.desired(), "updated": workload.status.updated, "available": workload.status.available,
         "leastSeconds": plan.least_time.as_seconds(), "outage": plan.outage, "deadlock": plan.deadlock,
+        "unknown": plan.unknown,
     })
 }
 
@@ -87,6 +88,7 @@ pub fn plan(jobs: &[Job], limits: &Limits, is_json: bool) -> anyhow::Result<()> 
                 .map(|lane| format!("one at a time with {}", counted(lane.1 as i64 - 1, "other"))),
             plan.outage.as_ref().map(|why| format!("OUTAGE: {why}")),
             plan.deadlock.as_ref().map(|why| format!("STUCK: {why}")),
+            plan.unknown.as_ref().map(|why| format!("UNKNOWN: {why}")),
             plan.inert.map(|why| format!("not waited for: {why}")),
         ];
         let notes = if job.is_over() {

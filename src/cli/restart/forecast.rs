@@ -1,6 +1,5 @@
 //! Adds to the plans what only a rehearsal can tell, such as that other workloads have taken the room.
 
-use crate::cli::output;
 use crate::cli::rehearse::{play_on, reading};
 use crate::cluster::{Selection, Snapshot};
 use crate::engine::RestartPlan;
@@ -24,7 +23,9 @@ pub async fn add_rehearsal(
     let cluster = match reading.await {
         Ok(cluster) => cluster,
         Err(error) => {
-            output::note(&format!("warning: room is not counted: {error:#}"));
+            for plan in plans {
+                plan.unknown = Some(format!("room is not counted: {error:#}"));
+            }
             return;
         }
     };
@@ -47,6 +48,9 @@ pub async fn add_rehearsal(
         let cause = || format!("{may}{}", played.cause);
         if matches!(played.outcome, Outcome::Stuck | Outcome::Down) {
             plan.deadlock.get_or_insert_with(cause);
+        }
+        if played.outcome == Outcome::Unknown {
+            plan.unknown = Some(cause());
         }
         if played.outcome == Outcome::Down {
             plan.outage.get_or_insert_with(cause);

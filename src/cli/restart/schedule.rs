@@ -83,7 +83,10 @@ impl Job {
                 generation: workload.meta.generation,
             },
             Some(danger) => Phase::Skipped(format!("it is unsafe: {danger}")),
-            None => Phase::Waiting,
+            None => match plan.unknown.as_ref().filter(|_| skip_unsafe) {
+                Some(doubt) => Phase::Refused(format!("it may be unsafe: {doubt}")),
+                None => Phase::Waiting,
+            },
         };
         Self {
             workload,
@@ -188,6 +191,7 @@ mod tests {
             least_time: Duration::seconds(1),
             outage: None,
             deadlock: None,
+            unknown: None,
             inert: None,
         };
         Job {
