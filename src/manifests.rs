@@ -20,6 +20,7 @@ mod namespaces;
 pub mod objects;
 mod origin;
 mod paths;
+mod quoting;
 mod reader;
 mod render;
 pub mod saved;

@@ -34,7 +34,7 @@ pub struct Location {
     pub file: String,
     /// From 1; zero for the file as a whole.
     pub line: usize,
-    /// The line, or a part of a long one, and the offset in it to point at.
+    /// The line, or a part of a long one, and the offset in it to point at. Empty if it may be a Secret's.
     pub excerpt: String,
     pub offset: usize,
     /// The charts or overlays whose output was judged in place of the file.

@@ -31,6 +31,17 @@ impl Error {
     }
 }
 
+/// serde's message without the value that it quotes, which may be a credential.
+pub fn without_values(error: &impl ToString) -> String {
+    let message = error.to_string();
+    if !message.starts_with("invalid type: ") && !message.starts_with("invalid value: ") {
+        return message;
+    }
+    let (found, expected) = message.split_at(message.rfind(", expected ").unwrap_or(message.len()));
+    let sort = found.split(['"', '`']).next().unwrap_or_default();
+    format!("{}{expected}", sort.trim_end())
+}
+
 /// Finds the line of an offset.
 #[derive(Debug)]
 pub struct Lines(Vec<usize>);

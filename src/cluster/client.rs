@@ -10,6 +10,7 @@ mod connect;
 mod error;
 mod items;
 mod list;
+mod login;
 mod proxy;
 mod raw;
 mod tls;

@@ -2,13 +2,16 @@
 
 use super::files::Input;
 use super::objects::objects_in;
+use super::quoting;
 use super::reader::Seen;
 use super::render::Rendering;
 use crate::model::{CustomObject, Name, Object, ResourceType, Source, Workload};
 use crate::report::{Location, Problem};
 use crate::yaml::{self, Encoding, Lines, Node};
+use std::collections::HashMap;
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 /// JSON may have a whole cluster on one line.
 const LONGEST_EXCERPT: usize = 120;
@@ -27,6 +30,7 @@ pub struct File {
     pub(super) is_named: bool,
     pub(super) seen: Seen,
     pub(super) lines: Lines,
+    pub(super) may_hold_secret: OnceLock<bool>,
 }
 
 /// An object that Keelhold reads, and where it is written.
@@ -68,6 +72,7 @@ impl File {
             name,
             path: None,
             lines: Lines::of(&text),
+            may_hold_secret: OnceLock::new(),
             text,
             encoding: Encoding::Utf8,
             manifests: Vec::new(),
@@ -115,10 +120,18 @@ impl File {
         let start = text.ceil_char_boundary(self.lines.start(offset).max(earliest));
         let rest = &text[offset..text.floor_char_boundary(offset + LONGEST_EXCERPT)];
         let end = offset + rest.find(['\r', '\n']).unwrap_or(rest.len());
+        let (excerpt, column) = (&text[start..end], offset - start);
+        let shown = match self
+            .may_hold_secret
+            .get_or_init(|| quoting::may_hold_secret(text))
+        {
+            true => quoting::within_one_map(excerpt, column),
+            false => 0..excerpt.len(),
+        };
         Location {
             line: self.lines.number(offset),
-            excerpt: text[start..end].into(),
-            offset: offset - start,
+            offset: column - shown.start,
+            excerpt: excerpt[shown].into(),
             ..Location::of_file(&self.name)
         }
     }
@@ -149,10 +162,25 @@ impl File {
 
     pub(super) fn take_problems(&mut self) -> Vec<Problem> {
         let faults = std::mem::take(&mut self.seen.faults);
+        if faults.is_empty() {
+            return Vec::new();
+        }
+        let documents = yaml::split_documents(&self.text);
+        let mut quotable = HashMap::new();
+        let mut is_quotable = |offset: usize| {
+            let position = documents.partition_point(|document| document.start <= offset);
+            let document = documents[position.saturating_sub(1)].clone();
+            let judge = || quoting::is_quotable(&self.text[document]);
+            *quotable.entry(position).or_insert_with(judge)
+        };
         let problem = |fault: yaml::Error| Problem {
             location: match &self.rendering {
                 Some(rendering) => rendering.locate_output(&self.text, fault.offset),
-                None => self.location(fault.offset),
+                None if is_quotable(fault.offset) => self.location(fault.offset),
+                None => Location {
+                    line: self.location(fault.offset).line,
+                    ..Location::of_file(&self.name)
+                },
             },
             message: fault.message,
         };

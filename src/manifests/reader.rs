@@ -215,7 +215,7 @@ fn unreadable(
 ) -> yaml::Error {
     // The position is one in the JSON that was made from the file, so it would mislead.
     let position = format!(" at line {} column {}", error.line(), error.column());
-    let error = error.to_string();
+    let error = yaml::without_values(error);
     let cause = error.strip_suffix(&position).unwrap_or(&error);
     match field {
         Some(field) => fault(

@@ -191,7 +191,7 @@ fn run(program: &'static str, mut command: Command) -> Result<String, RenderErro
 fn complaint(stderr: &str) -> String {
     let lines = stderr.lines().filter(|line| !line.starts_with('#'));
     let words: Vec<_> = lines.flat_map(str::split_whitespace).collect();
-    let text = words.join(" ");
+    let text = super::quoting::without_input(&words.join(" ")).into_owned();
     match text.len().checked_sub(LONGEST_COMPLAINT) {
         Some(excess) => format!("...{}", &text[text.ceil_char_boundary(excess)..]),
         None => text,

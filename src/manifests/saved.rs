@@ -21,8 +21,8 @@ pub enum SavedError {
     Io(#[from] io::Error),
     #[error("line {line}: {message}")]
     Syntax { line: usize, message: String },
-    #[error("it is not valid JSON, or was cut short: {0}")]
-    Json(#[from] serde_json::Error),
+    #[error("it is not valid JSON, or was cut short: {}", yaml::without_values(.0))]
+    Json(serde_json::Error),
     #[error("it ends before its list does, so it was cut short; save the cluster again")]
     CutShort,
     #[error("{0}")]
@@ -153,7 +153,7 @@ impl Loader<'_> {
             if let Some(failure) = self.failure.take() {
                 return Err(failure);
             }
-            if let Some(object) = read? {
+            if let Some(object) = read.map_err(SavedError::Json)? {
                 self.push(Piece::Json(object.into()))?;
             }
         }

@@ -63,6 +63,13 @@ impl Document {
         let Some(parsed) = yaml::parse_document(text, range).map_err(|error| vec![error])? else {
             return Ok(None);
         };
+        if parsed.root.text_at("kind") == Some("Secret") {
+            let (offset, message) = (
+                parsed.root.locate("kind"),
+                "a Secret is not a policy".into(),
+            );
+            return Err(vec![yaml::Error { offset, message }]);
+        }
         if let Some((key, offset)) = parsed.duplicate_key {
             let message = format!("`{key}` is written twice");
             return Err(vec![yaml::Error { offset, message }]);
@@ -151,7 +158,7 @@ fn name_and_spec(root: &Node) -> Result<(Name, Spec), Fault> {
 fn deserialize<T: DeserializeOwned>(root: &Node) -> Result<T, Fault> {
     serde_path_to_error::deserialize(root.to_value()).map_err(|error| {
         let path = error.path().to_string().replace(".?", "");
-        with_suggestion(Fault::new(path, error.inner().to_string()))
+        with_suggestion(Fault::new(path, yaml::without_values(error.inner())))
     })
 }
 

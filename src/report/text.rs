@@ -36,7 +36,9 @@ fn render(title: Title, location: &Location, notes: &[String], help: Option<&str
     let before = printable(before);
     let source = format!("{before}{}", printable(marked));
     let mut group = Group::with_title(title);
-    if location.line > 0 {
+    if location.line > 0 && excerpt.is_empty() {
+        group = group.element(Origin::path(&*file).line(location.line));
+    } else if location.line > 0 {
         let span = before.len()..source.trim_end().len().max(before.len());
         let snippet = Snippet::source(&source)
             .path(&*file)

@@ -16,6 +16,7 @@ mod generated;
 mod placement;
 mod rehearse;
 mod rewriting;
+mod secrets;
 
 use process::{KEELHOLD, Outcome, run};
 use std::process::Command;

@@ -111,6 +111,10 @@ fn a_fault_in_the_kubeconfig_is_named_without_its_secrets() {
             "users: [{name: a, user: {token: s3cret}}\n",
             "cannot read the kubeconfig config",
         ),
+        (
+            "users: [{name: a, user: {s3cret: 1, s3cret: 2}}]",
+            "at line 1 column 37",
+        ),
         ("", "no current context"),
         ("current-context: prod", "no context named `prod`"),
         (
@@ -123,6 +127,42 @@ fn a_fault_in_the_kubeconfig_is_named_without_its_secrets() {
             .stderr;
         assert!(
             error.contains(cause) && !error.contains("s3cret"),
+            "{error}"
+        );
+    }
+}
+
+#[test]
+fn a_login_that_cannot_be_read_is_not_quoted() {
+    let plugin = |script: &str| {
+        let version = "client.authentication.k8s.io/v1";
+        json!({"exec": {"apiVersion": version, "interactiveMode": "Never", "command": "sh", "args": ["-c", script]}})
+    };
+    let expired =
+        json!({"status": {"token": "old", "expirationTimestamp": "2020-01-01T00:00:00Z"}});
+    let at_renewal =
+        format!("if [ -e used ]; then echo s3cret; else touch used; echo '{expired}'; fi");
+    let mock = MockApi::start();
+    let tls = mock.address.replace("http:", "https:");
+    for (server, user, cause) in [
+        (
+            &mock.address,
+            plugin("echo s3cret"),
+            "not an ExecCredential",
+        ),
+        (&mock.address, plugin(&at_renewal), "not an ExecCredential"),
+        (
+            &tls,
+            json!({"client-key": "key", "client-certificate": "key"}),
+            "not in PEM form",
+        ),
+    ] {
+        let folder = kubeconfig(json!({"server": server}), user);
+        folder.write("key", "-----BEGIN PRIVATE KEY----- s3cret -----END\n");
+        let error = keelhold(&folder, "audit", &[]).exits_with(2).stderr;
+        // The PEM reader quotes a line as a list of its bytes.
+        assert!(
+            error.contains(cause) && !error.contains("s3cret") && !error.contains("45, 45"),
             "{error}"
         );
     }

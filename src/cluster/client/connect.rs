@@ -3,6 +3,7 @@
 //! The one difference is deliberate: a pod's own cluster is used only when there is no kubeconfig at all.
 //! A kubeconfig with any fault is an error, so that a CI runner never acts on the cluster that it runs in by mistake.
 
+use super::login::explain_login;
 use super::proxy::proxy_for;
 use super::tls::explain_refusal;
 use anyhow::{Context as _, anyhow, bail};
@@ -10,7 +11,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use hyper::Uri;
 use kube::client::AuthError;
-use kube::config::{AuthInfo, Cluster, ExecConfig, Kubeconfig};
+use kube::config::{AuthInfo, Cluster, ExecConfig, Kubeconfig, KubeconfigError};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use std::io::ErrorKind;
@@ -86,7 +87,7 @@ fn read_merged(files: &[PathBuf]) -> anyhow::Result<Kubeconfig> {
             anyhow!(
                 "cannot read the kubeconfig {}: {}",
                 path.display(),
-                first_line(&error)
+                without_quotes(&error)
             )
         };
         let mut file = Kubeconfig::read_from(path).map_err(unreadable)?;
@@ -97,9 +98,17 @@ fn read_merged(files: &[PathBuf]) -> anyhow::Result<Kubeconfig> {
     Ok(merged)
 }
 
-/// The parser goes on to quote the file, which holds keys and tokens.
-fn first_line(error: &kube::config::KubeconfigError) -> String {
-    error.to_string().lines().next().unwrap_or_default().into()
+/// The parser quotes the file, which holds keys and tokens.
+fn without_quotes(error: &KubeconfigError) -> String {
+    let KubeconfigError::Parse(cause) = error else {
+        return error.to_string();
+    };
+    let location = cause.location();
+    let place = location.map(|at| format!(" at line {} column {}", at.line(), at.column()));
+    format!(
+        "it is not valid YAML, or not a kubeconfig{}",
+        place.unwrap_or_default()
+    )
 }
 
 /// kube's own loader differs from kubectl about proxies, and refuses values of `NO_PROXY` that are common.
@@ -163,7 +172,8 @@ fn authorities_of(cluster: &Cluster) -> anyhow::Result<Option<Vec<Vec<u8>>>> {
     };
     let mut authorities = Vec::new();
     for certificate in CertificateDer::pem_slice_iter(&pem) {
-        authorities.push(certificate?.to_vec());
+        let certificate = certificate.map_err(|_| anyhow!("it is not in PEM form"))?;
+        authorities.push(certificate.to_vec());
     }
     if authorities.is_empty() {
         bail!("it holds no certificate in PEM form");
@@ -212,19 +222,10 @@ fn explain(error: kube::Error, plugin: Option<&ExecConfig>) -> anyhow::Error {
         kube::Error::Auth(AuthError::AuthExecStart(cause)) => {
             anyhow!("the kubeconfig logs in with `{command}`, which cannot be started: {cause}")
         }
-        // kube's own message has the plugin's standard output, where a token may be.
-        kube::Error::Auth(AuthError::AuthExecRun { cmd, out }) => {
-            let said = String::from_utf8_lossy(&out.stderr);
-            anyhow!(
-                "the kubeconfig logs in with `{cmd}`, which failed with {}\n{}",
-                out.status,
-                said.trim()
-            )
-        }
         kube::Error::ProxyProtocolUnsupported { .. } => {
             anyhow!("a proxy's URL must start with http://, https:// or socks5://")
         }
-        other => match explain_refusal(&other) {
+        other => match explain_refusal(&other).or_else(|| explain_login(&other)) {
             Some(words) => anyhow!(words),
             None => anyhow!(other.to_string()),
         },

@@ -1,5 +1,6 @@
 //! How a call to the API server fails.
 
+use super::login::explain_login;
 use super::tls::explain_refusal;
 use kube::core::Status;
 use std::error::Error;
@@ -20,14 +21,16 @@ pub enum ApiError {
     Timeout,
     #[error("the API server broke off its answer")]
     BrokenOff,
-    #[error("the API server's answer cannot be read: {0}")]
+    #[error("the API server's answer cannot be read: {}", crate::yaml::without_values(.0))]
     Unreadable(serde_json::Error),
     #[error("{}", cause(.0.as_ref()))]
     Transport(Box<dyn Error + Send + Sync>),
 }
 
 fn cause(error: &(dyn Error + 'static)) -> String {
-    explain_refusal(error).unwrap_or_else(|| root_cause(error).to_string())
+    explain_refusal(error)
+        .or_else(|| explain_login(error))
+        .unwrap_or_else(|| root_cause(error).to_string())
 }
 
 fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {

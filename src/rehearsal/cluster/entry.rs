@@ -3,6 +3,7 @@
 use super::Contents;
 use crate::model::{self, Kind, Meta, Name, Object, Owner, PodTemplate, Source, keys};
 use crate::rehearsal::ObjectType;
+use crate::yaml::without_values;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use std::collections::BTreeMap;
@@ -13,11 +14,11 @@ const JOB_FINALIZER: &str = "batch.kubernetes.io/job-tracking";
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
-    #[error("an item is not a Kubernetes object: {0}")]
+    #[error("an item is not a Kubernetes object: {}", without_values(.0))]
     NotAnObject(serde_json::Error),
     #[error("an item has no kind or no name, so the file may have been cut short")]
     Nameless,
-    #[error("{kind} {name} cannot be read: {cause}")]
+    #[error("{kind} {name} cannot be read: {}", without_values(.cause))]
     Unreadable {
         kind: Name,
         name: Name,
