@@ -324,4 +324,5 @@ spec:
 apiVersion: keelhold.dev/v1
 kind: SnapshotContents
 metadata: {name: contents}
-read: {nodes: 4, namespaces: 4, deployments: 6, pods: 9, poddisruptionbudgets: 3, services: 1, validatingwebhookconfigurations: 1}
+read: {nodes: 4, namespaces: 4, deployments: 6, pods: 9, poddisruptionbudgets: 3, services: 1, resourcequotas: 0,
+  limitranges: 0, validatingwebhookconfigurations: 1, mutatingwebhookconfigurations: 0}

@@ -13,6 +13,10 @@ mod subject;
 mod underway;
 
 pub use election::{Election, Program};
+pub use election::{
+    SCRIPT_SEPARATORS, Vocabulary, WORDS_BEFORE_SHELL, is_shell_wrapper, is_shutdown_delay,
+    parse_bool, shell_ending, split_flag,
+};
 pub use overlap::SecondPod;
 pub use placement::{
     Constraints, HOSTNAME, Mount, NodeId, NodeState, Obstacle, Scheduler, Shape, ShapeId,
@@ -20,6 +24,6 @@ pub use placement::{
     quota_refusal, revision_label, room_for, room_without, selects_own_pods, spreads_own_pods,
     with_defaults,
 };
-pub use role::{CREATE_POD, ControllerReason, Interception, Served, intercepts};
+pub use role::{CONDITION_QUOTES, CREATE_POD, ControllerReason, Interception, Served, intercepts};
 pub use subject::{Coverage, Subject};
 pub use underway::underway;

@@ -23,7 +23,7 @@ mod snapshot;
 mod sync;
 
 pub use client::{Api, ApiError, Connection, connect};
-pub use everything::list_everything;
+pub use everything::{Arrival, list_everything};
 pub use installed::{Installed, own_events};
 pub use lifecycle::{clean_up, self_test};
 pub use snapshot::{Selection, Snapshot};

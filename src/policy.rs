@@ -110,6 +110,10 @@ impl PolicySet {
         Ok(set)
     }
 
+    pub fn all_packs() -> Vec<String> {
+        PACKS.map(|(name, _)| name.into()).into()
+    }
+
     /// The policies that the user wrote.
     pub fn own_policies(&self) -> impl Iterator<Item = (&Name, &Policy)> {
         let names = self.own_policy_names.iter();
@@ -192,12 +196,11 @@ mod tests {
 
     #[test]
     fn every_shipped_file_loads() {
-        let packs: Vec<String> = PACKS.iter().map(|(name, _)| name.to_string()).collect();
         let example = PolicyFile {
             name: "example".into(),
             text: include_str!("../policies/examples/trident-metrocluster.yaml").into(),
         };
-        let set = PolicySet::load(&[example], &packs).unwrap();
+        let set = PolicySet::load(&[example], &PolicySet::all_packs()).unwrap();
         assert!(set.known_singletons.is_some() && !set.gates.is_empty() && !set.follows.is_empty());
     }
 

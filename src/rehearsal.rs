@@ -18,6 +18,7 @@ mod each_node;
 mod installation;
 mod kinds;
 mod leadership;
+mod left_out;
 mod lifecycle;
 mod outcome;
 mod plays;
@@ -33,7 +34,7 @@ pub use drain::drain;
 pub use each_node::{NodeDrain, drain_each_node};
 pub use kinds::ObjectType;
 pub use outcome::{Event, Outcome, Rehearsal, WorkloadOutcome};
-pub use scrub::scrub;
+pub use scrub::Scrubber;
 pub use upgrade::{UpgradeOptions, upgrade};
 
 /// Why a rehearsal cannot start.

@@ -1,6 +1,9 @@
 //! Reads a container's leader-election setting from its command line and environment.
 
 mod extra_flags;
+mod vocabulary;
+
+pub use vocabulary::{Vocabulary, is_csi_address, is_shutdown_delay};
 
 use crate::model::{
     Container, ElectionProfile, Image, LeaseQuery, Name, Overlap, Profile, Profiles, ProgramRole,
@@ -16,6 +19,9 @@ const COMMON_FLAGS: [&str; 4] = [
 const COMMON_ENV_ENDINGS: [&str; 3] =
     ["LEADER_ELECT", "LEADER_ELECTION", "LEADER_ELECTION_ENABLED"];
 const SHELLS: [&str; 6] = ["sh", "bash", "ash", "dash", "zsh", "ksh"];
+/// A shell is looked for among this many words, since an init or `env` may come before it.
+pub const WORDS_BEFORE_SHELL: usize = 4;
+pub const SCRIPT_SEPARATORS: [char; 5] = [' ', '\n', '\t', ';', '\\'];
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Election {
@@ -44,7 +50,7 @@ pub struct Program<'a> {
 }
 
 /// Splits `--name=value`. Go programs take one dash or two.
-fn split_flag(word: &str) -> Option<(&str, Option<&str>)> {
+pub fn split_flag(word: &str) -> Option<(&str, Option<&str>)> {
     let flag = word.strip_prefix('-')?.trim_start_matches('-');
     Some(
         flag.bytes()
@@ -75,7 +81,7 @@ fn names_other_identity(flag: &str) -> bool {
         || (flag.contains("kubeconfig") && !flag.starts_with("auth"))
 }
 
-fn parse_bool(text: &str) -> Option<bool> {
+pub fn parse_bool(text: &str) -> Option<bool> {
     match text.trim_matches(['"', '\'']).to_ascii_lowercase().as_str() {
         "true" | "t" | "1" => Some(true),
         "false" | "f" | "0" => Some(false),
@@ -83,15 +89,23 @@ fn parse_bool(text: &str) -> Option<bool> {
     }
 }
 
-fn is_shell_wrapper(container: &Container) -> bool {
-    let is_shell = |word: &str| {
-        word.ends_with(".sh") || SHELLS.contains(&word.rsplit('/').next().unwrap_or_default())
-    };
+/// The end of a word that shows it to be a shell or a script.
+pub fn shell_ending(word: &str) -> Option<&str> {
+    if word.ends_with(".sh") {
+        return Some(".sh");
+    }
+    let ending = &word[word.rfind('/').unwrap_or(0)..];
+    SHELLS
+        .contains(&ending.trim_start_matches('/'))
+        .then_some(ending)
+}
+
+pub fn is_shell_wrapper(container: &Container) -> bool {
     let mut leading = container
         .words()
         .take_while(|word| *word == "--" || !word.starts_with('-'))
-        .take(4);
-    leading.any(is_shell)
+        .take(WORDS_BEFORE_SHELL);
+    leading.any(|word| shell_ending(word).is_some())
         || (container.command.is_empty() && container.args.iter().next() == Some("-c"))
 }
 
@@ -194,10 +208,7 @@ impl<'a> Program<'a> {
     fn words(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         let is_script = self.is_script;
         self.container.words().flat_map(move |word| {
-            word.splitn(
-                if is_script { usize::MAX } else { 1 },
-                [' ', '\n', '\t', ';', '\\'],
-            )
+            word.splitn(if is_script { usize::MAX } else { 1 }, SCRIPT_SEPARATORS)
         })
     }
 

@@ -4,6 +4,7 @@
 //! workload <── selects ── Service <── calls ── admission webhook, conversion webhook or APIService
 //! ```
 
+use super::election::is_csi_address;
 use super::{Election, Subject};
 use crate::model::{
     self, ApiExtension, ApiRequest, Labels, ProgramRole, Service, Webhook, Workload, keys,
@@ -12,6 +13,9 @@ use crate::store::Inventory;
 
 /// Set on the proxies that a Gateway API implementation runs for a Gateway.
 const GATEWAY_LABEL: &str = "gateway.networking.k8s.io/gateway-name";
+
+/// What encloses a name in a webhook's `matchConditions`.
+pub const CONDITION_QUOTES: [char; 2] = ['\'', '"'];
 
 pub const CREATE_POD: ApiRequest = ApiRequest {
     operation: "CREATE",
@@ -96,7 +100,7 @@ pub fn intercepts(
         let mut literals = webhook
             .conditions
             .iter()
-            .flat_map(|text| text.split(['\'', '"']));
+            .flat_map(|text| text.split(CONDITION_QUOTES));
         literals.any(|literal| literal == name)
     };
     if is_named(namespace) || labels.iter().any(|(key, _)| is_named(key)) {
@@ -233,9 +237,7 @@ impl Subject<'_> {
             .containers
             .iter()
             .flat_map(|container| container.words());
-        pod.registers_csi_driver
-            || pod.serves_fuse_mounts
-            || words.any(|word| word.trim_start_matches('-').starts_with("csi-address"))
+        pod.registers_csi_driver || pod.serves_fuse_mounts || words.any(is_csi_address)
     }
 
     /// An ingress or a gateway: other workloads' traffic passes through its pods.

@@ -67,7 +67,7 @@ pub struct Common {
     )]
     format: Format,
     /// The least outcome that makes the exit status 1.
-    #[arg(long, value_name = "OUTCOME", default_value = "stuck")]
+    #[arg(long, value_name = "OUTCOME", default_value = "unknown")]
     fail_on: FailOn,
     /// List only this namespace's workloads. For `apply`: the namespace of objects that state none.
     #[arg(short, long)]
@@ -96,11 +96,11 @@ enum Format {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum FailOn {
-    /// Stuck, down or refused.
+    /// Only stuck, down or refused, although what is unknown may be any of those.
     Stuck,
     /// Also what is unknown.
     Unknown,
-    /// Also a gap, and what is unknown, since it may hide one.
+    /// Also a gap.
     Gap,
 }
 
@@ -113,10 +113,15 @@ struct Rules {
 
 impl Rules {
     /// Policies that the user names take the place of the installed ones.
-    fn of(cluster: &Cluster, chosen: &PolicyOptions) -> anyhow::Result<Self> {
+    fn of(cluster: &mut Cluster, chosen: &PolicyOptions) -> anyhow::Result<Self> {
         let installed = cluster.installed();
         let policies = match &installed {
             Some(installed) if chosen.paths.is_empty() && chosen.packs.is_empty() => {
+                if let Some(config_map) = &installed.unread_policies {
+                    cluster.noted_gaps.push(format!(
+                        "the installed Keelhold's policies, in ConfigMap {config_map}, were not read; pass --policy"
+                    ));
+                }
                 PolicySet::load(&installed.policies, &installed.options.packs).map_err(
                     |errors| {
                         anyhow!(
@@ -163,13 +168,13 @@ pub(super) fn play_on<T>(
 pub async fn run(arguments: Arguments) -> anyhow::Result<Status> {
     match arguments {
         Arguments::Drain { nodes, common } => {
-            let cluster = common.read(Cluster::default()).await?;
+            let mut cluster = common.read(Cluster::default()).await?;
             // kubectl takes a node in either form.
             let nodes: Vec<&str> = nodes
                 .iter()
                 .map(|node| node.trim_start_matches("node/"))
                 .collect();
-            let rules = Rules::of(&cluster, &common.policy)?;
+            let rules = Rules::of(&mut cluster, &common.policy)?;
             let rehearsal = rules.play(&cluster, |context| {
                 rehearsal::drain(&cluster, context, &nodes)
             })?;
@@ -181,13 +186,13 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<Status> {
             at_once,
             common,
         } => {
-            let cluster = common.read(Cluster::default()).await?;
+            let mut cluster = common.read(Cluster::default()).await?;
             let options = UpgradeOptions {
                 pool: node_selector.unwrap_or_default(),
                 spare: spare.into(),
                 at_once: at_once.into(),
             };
-            let rules = Rules::of(&cluster, &common.policy)?;
+            let rules = Rules::of(&mut cluster, &common.policy)?;
             let rehearsal = rules.play(&cluster, |context| {
                 rehearsal::upgrade(&cluster, context, &options)
             })?;
@@ -228,7 +233,7 @@ async fn apply(
         cluster.keep(manifest.object_type, &manifest.namespace, &manifest.name);
     }
     let mut cluster = common.read(cluster).await?;
-    let rules = Rules::of(&cluster, &common.policy)?;
+    let rules = Rules::of(&mut cluster, &common.policy)?;
     let admission = Admission {
         policies: &rules.policies,
         options: &rules.options,

@@ -1,45 +1,66 @@
 //! `keelhold snapshot`
 
 use super::connection::ConnectionOptions;
+use super::options::PolicyOptions;
 use super::rehearse::reading;
 use super::{Status, output};
-use crate::rehearsal::{self, Contents, ObjectType};
-use anyhow::Context;
+use crate::cluster::Arrival;
+use crate::policy::PolicySet;
+use crate::rehearsal::{Contents, ObjectType, Scrubber};
+use anyhow::anyhow;
 use serde_json::json;
-use std::fmt::Write;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
     cluster: ConnectionOptions,
+    /// Also keep the arguments that the profiles in this policy file or folder look for. May be repeated.
+    #[arg(long = "policy", value_name = "PATH")]
+    policies: Vec<PathBuf>,
 }
 
 /// Prints a `List` in JSON, which is YAML too, with one object to a line.
-pub async fn run(Arguments { cluster }: Arguments) -> anyhow::Result<Status> {
-    let api = cluster.connect()?;
-    let mut text = String::from("{\"apiVersion\":\"v1\",\"kind\":\"List\",\"items\":[\n");
-    let mut failure = None;
-    let add = |object_type, json: &str| match serde_json::from_str(json) {
-        Ok(object) => {
-            writeln!(text, "{},", rehearsal::scrub(object, object_type)).ok();
-        }
-        Err(error) => failure = Some(error),
+pub async fn run(Arguments { cluster, policies }: Arguments) -> anyhow::Result<Status> {
+    let policy = PolicyOptions {
+        paths: policies,
+        packs: PolicySet::all_packs(),
+        drains: false,
     };
-    let contents = reading::list(&api, ObjectType::all().collect(), "", add).await?;
-    if let Some(error) = failure {
-        return Err(error).context("the API server's answer cannot be read");
+    let mut scrubber = Scrubber::new(policy.load()?.profiles);
+    let api = cluster.connect()?;
+    let mut lines: BTreeMap<ObjectType, String> = BTreeMap::new();
+    let mut unreadable = BTreeMap::new();
+    let add = |object_type, arrival: Arrival| match arrival {
+        Arrival::Object(json) => match scrubber.scrub(json, object_type) {
+            Ok(object) => *lines.entry(object_type).or_default() += &format!("{object},\n"),
+            Err(error) => {
+                unreadable.insert(object_type, error);
+            }
+        },
+        Arrival::StartOver => {
+            lines.remove(&object_type);
+            unreadable.remove(&object_type);
+        }
+    };
+    let mut contents = reading::list(&api, Scrubber::types(), "", add).await?;
+    if let Some((object_type, error)) = unreadable.pop_first() {
+        let plural = object_type.plural();
+        return Err(anyhow!("the API server's {plural} cannot be read: {error}"));
     }
     for (plural, why) in &contents.unread {
         output::note(&format!("warning: the snapshot lacks {plural}: {why}"));
     }
-    let last = json!({
-        "apiVersion": "keelhold.dev/v1",
-        "kind": Contents::KIND,
-        "metadata": {"name": "contents"},
-        "read": contents.read,
-        "unread": contents.unread,
-    });
-    writeln!(text, "{last}\n]}}")?;
-    output::print_plain(&text)?;
+    contents.kept_words = Some(scrubber.kept_words);
+    let mut last = json!(contents);
+    last["apiVersion"] = "keelhold.dev/v1".into();
+    last["kind"] = Contents::KIND.into();
+    last["metadata"] = json!({"name": "contents"});
+    output::print_plain("{\"apiVersion\":\"v1\",\"kind\":\"List\",\"items\":[\n")?;
+    for text in lines.values() {
+        output::print_plain(text)?;
+    }
+    output::print_plain(&format!("{last}\n]}}\n"))?;
     Ok(Status::Fine)
 }

@@ -208,6 +208,12 @@ impl Profiles {
         }
     }
 
+    /// Every profile that could apply to an image, whatever its version and its command line.
+    pub fn for_image(&self, image: &str) -> impl Iterator<Item = &Profile> + use<'_> {
+        let listings = self.0.get(Image::parse(image).name()).into_iter().flatten();
+        listings.map(|listing| &*listing.profile)
+    }
+
     pub fn recognize(&self, container: &Container) -> Option<Recognition<'_>> {
         let image = Image::parse(&container.image);
         let (listings, version) = (self.0.get(image.name())?, image.version());

@@ -12,7 +12,7 @@ use crate::engine::{self, Context, Envelope, Operation, Options, Request, Verdic
 use crate::model::{Kind, Name, ResourceType, Source, Workload, counted, keys};
 use crate::policy::PolicySet;
 use crate::store::{Answers, History, View};
-pub(super) use difference::Rolls;
+pub(super) use difference::{Rolls, is_default};
 use jiff::Timestamp;
 use serde_json::Value;
 use std::collections::BTreeMap;
@@ -44,6 +44,8 @@ pub struct Applied {
     changes: Vec<Change>,
     /// The objects whose outcome needs no play.
     decided: Vec<WorkloadOutcome>,
+    /// Those that the API server may refuse, with the reason for the doubt as their cause.
+    doubted: Vec<WorkloadOutcome>,
 }
 
 /// The Keelhold that is installed in the cluster.
@@ -114,13 +116,16 @@ pub fn apply(cluster: &Cluster, context: Context, applied: Applied) -> Rehearsal
     rehearsal.action = format!("the apply of {}", counted(count, "workload"));
     for decided in applied.decided {
         // A workload that the apply leaves alone can still be preempted.
-        let is_played = |played: &WorkloadOutcome| {
-            played.name == decided.name
-                && played.namespace == decided.namespace
-                && played.kind == decided.kind
-        };
+        let is_played = |played: &WorkloadOutcome| played.is_about_same_as(&decided);
         if decided.outcome != Outcome::Safe || !rehearsal.workloads.iter().any(is_played) {
             rehearsal.workloads.push(decided);
+        }
+    }
+    for doubted in applied.doubted {
+        let mut listed = rehearsal.workloads.iter_mut();
+        match listed.find(|listed| listed.is_about_same_as(&doubted)) {
+            Some(listed) => listed.doubt(&doubted.cause),
+            None => rehearsal.workloads.push(doubted),
         }
     }
     rehearsal.sum_up();
@@ -140,9 +145,15 @@ pub fn restart(cluster: &Cluster, context: Context, workloads: &[Arc<Workload>])
     });
     let restarted = Applied {
         changes: changes.collect(),
-        decided: Vec::new(),
+        ..Applied::default()
     };
     apply(cluster, context, restarted)
+}
+
+/// The manifest that kubectl recorded when it last applied the object.
+pub(super) fn last_applied(live: &Value) -> Option<Value> {
+    let text = live["metadata"]["annotations"][keys::LAST_APPLIED].as_str()?;
+    serde_json::from_str(text).ok()
 }
 
 impl Manifest {
@@ -206,10 +217,7 @@ impl Applied {
     ) -> Result<(), ReadError> {
         let stored = cluster.original(manifest.object_type, &manifest.key());
         let live: Option<Value> = stored.and_then(|json| serde_json::from_str(json).ok());
-        let last_applied = live.as_ref().and_then(|live| {
-            let text = live["metadata"]["annotations"][keys::LAST_APPLIED].as_str()?;
-            serde_json::from_str::<Value>(text).ok()
-        });
+        let last_applied = live.as_ref().and_then(last_applied);
         let find = |cluster: &Cluster, manifest: &Manifest| {
             let kind = manifest.kind()?;
             cluster
@@ -222,6 +230,7 @@ impl Applied {
             .as_ref()
             .map_or(0, |previous| previous.status.available);
         let mut refusal = refusals::by_api_server(cluster, &manifest, live.as_ref());
+        let doubt = refusals::doubt(cluster, &manifest, live.as_ref());
         if let Some(live) = &live {
             manifest.inherit(live, last_applied.as_ref());
             refusals::keep_assigned_fields(&mut manifest, live);
@@ -233,6 +242,12 @@ impl Applied {
             self.decided
                 .push(manifest.outcome(Outcome::Refused, refusal, ready));
             return Ok(());
+        }
+        if let Some(cause) = doubt {
+            let help = "Rehearse it against the cluster itself, or check this field by hand".into();
+            let doubt = Obstacle { cause, help };
+            self.doubted
+                .push(manifest.outcome(Outcome::Unknown, doubt, ready));
         }
         let entry = Entry::parse(&manifest.json.to_string(), Some(manifest.object_type))?;
         if !matches!(

@@ -146,7 +146,7 @@ pub(super) fn assemble<'a>(
     for change in changes {
         builder.add_target(change);
     }
-    builder.count_budgets();
+    builder.count_budgets(&pods);
     builder.look_for_missing_pods();
     let priorities = builder.shapes.iter().map(|shape| shape.priority);
     builder.cast.lowest_priority = priorities.min().unwrap_or(0);
@@ -203,7 +203,11 @@ impl<'a> Builder<'a> {
     }
 
     /// Counts as Kubernetes' disruption controller does.
-    fn count_budgets(&mut self) {
+    fn count_budgets(&mut self, pods: &[Pod]) {
+        let mut sizes = vec![0; self.cast.groups.len()];
+        for pod in pods {
+            sizes[self.cast.varieties[pod.shape].group] += 1;
+        }
         for guarded in &mut self.cast.budgets {
             let budget = guarded.budget;
             let groups = guarded.groups.iter().map(|id| &self.cast.groups[*id]);
@@ -222,8 +226,9 @@ impl<'a> Builder<'a> {
             if is_plain_minimum || guarded.expected > 0 {
                 guarded.required = budget.required_healthy(guarded.expected);
             } else if is_uncounted {
-                // Whether it would hold a drain cannot be told, so it holds none and its workloads are unknown.
-                guarded.required = Some(0);
+                // It is taken to expect the pods that there are. Unless it holds a drain even so, that is unknown.
+                guarded.expected = guarded.groups.iter().map(|id| sizes[*id]).sum();
+                guarded.required = budget.required_healthy(guarded.expected);
                 let name = &budget.meta.name;
                 for id in &guarded.groups {
                     self.cast.groups[*id].doubt.get_or_insert_with(|| {

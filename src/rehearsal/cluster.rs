@@ -1,15 +1,17 @@
 //! A cluster as it was read, from the API server or from files, and what is missing from it.
 
+mod completeness;
 mod entry;
 
+pub use completeness::Contents;
 pub use entry::{Entry, ReadError};
 pub(super) use entry::{Ordinals, PodRecord, PriorityClass, Traits};
 
 use super::ObjectType;
-use crate::model::{Kind, Name, Source, counted, listed};
+use crate::model::{Kind, Name, Source, stable_hash};
+use crate::policy::PolicyFile;
 use crate::store::{Inventory, Origin};
 use entry::{Content, PodSpec, ReplicaSet};
-use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
@@ -19,18 +21,12 @@ pub(super) type Key = (Name, Name);
 /// A pod shares its spec with one of this many of its owner's latest pods, if that has an equal one.
 const SHARED_SPECS: usize = 4;
 
-/// Says what a snapshot holds, so that a type with no objects can be told from one that was not read.
-#[derive(Clone, Default, Deserialize, Serialize)]
-#[serde(default)]
-pub struct Contents {
-    /// The number of objects, by plural name.
-    pub read: BTreeMap<String, usize>,
-    /// The reason, by plural name.
-    pub unread: BTreeMap<String, String>,
-}
-
-impl Contents {
-    pub const KIND: &str = "SnapshotContents";
+/// The objects of one type that were added.
+#[derive(Default)]
+struct Tally {
+    /// The hashes of their namespaces and names.
+    names: HashSet<u64>,
+    has_repeats: bool,
 }
 
 pub(super) struct Lease {
@@ -40,10 +36,12 @@ pub(super) struct Lease {
 
 pub struct Cluster {
     pub inventory: Inventory,
-    /// The policy files of installed Keelholds, by ConfigMap and file name.
-    pub policies: BTreeMap<Key, BTreeMap<String, String>>,
+    /// The policy files of installed Keelholds, by ConfigMap.
+    pub policies: BTreeMap<Key, Vec<PolicyFile>>,
     /// `None` for the output of `kubectl get`.
     pub contents: Option<Contents>,
+    /// What its reader knows to be missing.
+    pub noted_gaps: Vec<String>,
     pub(super) pods: BTreeMap<Key, Box<PodRecord>>,
     pub(super) replica_sets: HashMap<Key, ReplicaSet>,
     pub(super) ordinals: HashMap<Key, Ordinals>,
@@ -52,7 +50,7 @@ pub struct Cluster {
     pub(super) leases: HashMap<Name, Lease>,
     /// The JSON of the objects that an apply would change.
     originals: BTreeMap<(ObjectType, Key), Option<String>>,
-    counts: BTreeMap<ObjectType, usize>,
+    tallies: BTreeMap<ObjectType, Tally>,
     specs: HashMap<Key, Vec<Arc<PodSpec>>>,
 }
 
@@ -63,13 +61,14 @@ impl Default for Cluster {
             inventory: Inventory::new(Origin::Files),
             policies: BTreeMap::new(),
             contents: None,
+            noted_gaps: Vec::new(),
             pods: BTreeMap::new(),
             replica_sets: HashMap::new(),
             ordinals: HashMap::new(),
             priority_classes: BTreeMap::new(),
             leases: HashMap::new(),
             originals: BTreeMap::new(),
-            counts: BTreeMap::new(),
+            tallies: BTreeMap::new(),
             specs: HashMap::new(),
         }
     }
@@ -89,13 +88,43 @@ impl Cluster {
     /// Adds an object that was read from `json`.
     pub fn add(&mut self, entry: Entry, json: &str) {
         if let Some(object_type) = entry.object_type() {
-            *self.counts.entry(object_type).or_default() += 1;
+            let tally = self.tallies.entry(object_type).or_default();
+            let hash = stable_hash(&[&entry.namespace, &entry.name]);
+            tally.has_repeats |= !tally.names.insert(hash);
             let key = (entry.namespace.clone(), entry.name.clone());
             if let Some(original) = self.originals.get_mut(&(object_type, key)) {
                 *original = Some(json.into());
             }
         }
         self.put(entry);
+    }
+
+    /// Takes back every object of a type that was added.
+    pub fn forget(&mut self, object_type: ObjectType) {
+        self.tallies.remove(&object_type);
+        for ((kept_type, _), original) in &mut self.originals {
+            original.take_if(|_| *kept_type == object_type);
+        }
+        match object_type {
+            ObjectType::Stored(source) => {
+                let before = self.inventory.clone();
+                for (namespace, name) in before.names(source) {
+                    self.inventory.set(source, namespace, name, None);
+                }
+                if source == Source::Workloads(Kind::StatefulSet) {
+                    self.ordinals.clear();
+                }
+            }
+            ObjectType::Pods => {
+                self.pods.clear();
+                self.specs.clear();
+            }
+            ObjectType::ReplicaSets => self.replica_sets.clear(),
+            ObjectType::PriorityClasses => self.priority_classes.clear(),
+            ObjectType::Leases => self.leases.clear(),
+            ObjectType::PolicyMaps => self.policies.clear(),
+            ObjectType::Jobs => {}
+        }
     }
 
     /// Stores an object, in place of any of the same name.
@@ -153,93 +182,7 @@ impl Cluster {
     }
 
     pub fn count(&self, object_type: ObjectType) -> usize {
-        self.counts.get(&object_type).copied().unwrap_or(0)
-    }
-
-    /// Whether an object of this type that is not here can be taken not to exist.
-    pub(super) fn has_all(&self, object_type: ObjectType) -> bool {
-        match &self.contents {
-            Some(contents) => contents.read.contains_key(object_type.plural()),
-            None => self.count(object_type) > 0,
-        }
-    }
-
-    /// Why nothing can be played on it.
-    pub fn defect(&self) -> Option<String> {
-        for object_type in ObjectType::all() {
-            let (plural, count) = (object_type.plural(), self.count(object_type));
-            let stated = self
-                .contents
-                .as_ref()
-                .and_then(|contents| contents.read.get(plural));
-            if let Some(stated) = stated.filter(|stated| count < **stated) {
-                return Some(format!(
-                    "it should hold {stated} {plural} but holds {count}; take the snapshot again"
-                ));
-            }
-            if object_type.is_essential() && !self.has_all(object_type) {
-                return Some(format!(
-                    "it holds no {plural}; save the cluster with `keelhold snapshot`"
-                ));
-            }
-        }
-        None
-    }
-
-    /// What is known to be missing, and could make a good outcome wrong.
-    pub fn gaps(&self) -> Vec<String> {
-        let Some(contents) = &self.contents else {
-            return self.missing_nodes().into_iter().collect();
-        };
-        let deciding = ObjectType::all().filter(|known| known.decides_outcomes());
-        let unread = deciding.filter_map(|known| {
-            let why = contents.unread.get(known.plural())?;
-            Some(format!("{} could not be read: {why}", known.plural()))
-        });
-        unread.collect()
-    }
-
-    fn missing_nodes(&self) -> Option<String> {
-        let nodes = self.pods.values().filter(|pod| !pod.is_leaving);
-        let missing: HashSet<&str> = nodes
-            .map(|pod| pod.node.as_str())
-            .filter(|node| !node.is_empty() && self.inventory.node(node).is_none())
-            .collect();
-        let first = missing.iter().min()?;
-        Some(format!(
-            "the saved cluster lacks {} on which pods run, such as {first}",
-            counted(missing.len() as i64, "node")
-        ))
-    }
-
-    /// The output of `kubectl get` looks the same whether a type has no objects or was not asked for.
-    pub(super) fn assumptions(&self) -> Vec<String> {
-        if self.contents.is_some() {
-            let stay = |missing| format!("{missing}, and those pods stay where they are");
-            return self.missing_nodes().map(stay).into_iter().collect();
-        }
-        let sources = [
-            Source::Budgets,
-            Source::Quotas,
-            Source::LimitRanges,
-            Source::ValidatingWebhooks,
-            Source::MutatingWebhooks,
-        ];
-        let absent: Vec<&str> = sources
-            .into_iter()
-            .filter(|source| self.count(ObjectType::Stored(*source)) == 0)
-            .map(Source::plural)
-            .collect();
-        if absent.is_empty() {
-            return Vec::new();
-        }
-        let absent = if absent.len() > 4 {
-            absent.join(", ")
-        } else {
-            listed(absent)
-        };
-        vec![format!(
-            "the cluster has no {absent}, since the file holds none (`keelhold snapshot` records that for certain)"
-        )]
+        let tally = self.tallies.get(&object_type);
+        tally.map_or(0, |tally| tally.names.len())
     }
 }

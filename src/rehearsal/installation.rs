@@ -1,14 +1,37 @@
 //! Finds the Keelhold that runs in a cluster, and reads its settings from its command line.
 
-use super::Cluster;
+use super::{Cluster, ObjectType};
+use crate::analysis::Vocabulary;
 use crate::engine::{Mode, Options};
-use crate::model::{Container, Workload};
+use crate::model::{Container, Glob, Workload};
 use crate::policy::PolicyFile;
 use clap::ValueEnum;
+use serde_json::Value;
+use std::sync::LazyLock;
+
+const NAME_LABEL: &str = "app.kubernetes.io/name";
+const MODE: &str = "--mode";
+const PACK: &str = "--pack";
+const EXCLUDE_NAMESPACE: &str = "--exclude-namespace";
+const POLICY_CONFIG_MAP: &str = "--policy-config-map";
+static SERVE: LazyLock<Glob> = LazyLock::new(|| String::from("serve").into());
 
 pub struct Installed {
     pub options: Options,
     pub policies: Vec<PolicyFile>,
+    /// A ConfigMap of its policies that may exist, and was not read.
+    pub unread_policies: Option<String>,
+}
+
+pub(super) fn has_own_labels(template: &Value) -> bool {
+    template["metadata"]["labels"][NAME_LABEL] == "keelhold"
+}
+
+/// What a snapshot has to keep of Keelhold's own command line, besides the names of its flags.
+pub(super) fn add_own_words(vocabulary: &mut Vocabulary) {
+    vocabulary.patterns.push(&SERVE);
+    let flags = [MODE, PACK, EXCLUDE_NAMESPACE, POLICY_CONFIG_MAP];
+    vocabulary.settings.extend(flags);
 }
 
 /// The values of a flag that is written as `--flag=VALUE`, as the chart writes them.
@@ -18,12 +41,12 @@ fn values<'a>(container: &'a Container, flag: &'a str) -> impl Iterator<Item = &
 }
 
 fn server(workload: &Workload) -> Option<&Container> {
-    let is_keelhold = workload.pod.labels.get("app.kubernetes.io/name") == Some("keelhold");
+    let is_keelhold = workload.pod.labels.get(NAME_LABEL) == Some("keelhold");
     if !is_keelhold || workload.status.available == 0 {
         return None;
     }
     let mut containers = workload.pod.containers.iter();
-    containers.find(|container| container.words().any(|word| word == "serve"))
+    containers.find(|container| container.words().any(|word| SERVE.matches(word)))
 }
 
 pub(super) fn is_keelhold(workload: &Workload) -> bool {
@@ -45,30 +68,30 @@ impl Cluster {
                 .map(String::from)
                 .collect::<Vec<_>>()
         };
-        let mut excluded_namespaces = all("--exclude-namespace");
+        let mut excluded_namespaces = all(EXCLUDE_NAMESPACE);
         excluded_namespaces.push(namespace.to_string());
         if !has("--include-kube-system") {
             excluded_namespaces.push("kube-system".into());
         }
-        let mode = values(container, "--mode").find_map(|mode| Mode::from_str(mode, true).ok());
+        let mode = values(container, MODE).find_map(|mode| Mode::from_str(mode, true).ok());
         let options = Options {
             mode: mode.unwrap_or_default(),
             handover: has("--handover"),
             drains: has("--drains"),
             lease_release: has("--lease-release"),
-            packs: all("--pack"),
+            packs: all(PACK),
             excluded_namespaces,
             ..Options::default()
         };
-        let maps = values(container, "--policy-config-map");
-        let files = maps.filter_map(|name| self.policies.get(&(namespace.clone(), name.into())));
-        let policies = files.flatten().map(|(name, text)| PolicyFile {
-            name: name.clone(),
-            text: text.clone(),
-        });
+        let maps = || values(container, POLICY_CONFIG_MAP);
+        let files_in = |name: &str| self.policies.get(&(namespace.clone(), name.into()));
+        // kubectl's output may hold other ConfigMaps, and still not this one.
+        let is_complete = self.contents.is_some() && self.has_all(ObjectType::PolicyMaps);
+        let unread = maps().find(|name| !is_complete && files_in(name).is_none());
         Some(Installed {
             options,
-            policies: policies.collect(),
+            policies: maps().filter_map(files_in).flatten().cloned().collect(),
+            unread_policies: unread.map(|name| format!("{namespace}/{name}")),
         })
     }
 }

@@ -72,14 +72,14 @@ impl ObjectType {
         matches!(self, Self::Pods | Self::Stored(Source::Nodes))
     }
 
-    /// Whether an outcome can be wrong for want of it. The others only refine names and advice.
-    pub fn decides_outcomes(self) -> bool {
+    /// Whether any outcome can be wrong for want of it. `is_guarded` says that Keelhold is installed.
+    pub fn decides_outcomes(self, is_guarded: bool) -> bool {
         match self {
-            Self::Stored(source) => {
-                !Source::RBAC.contains(&source) && source != Source::ApiServices
-            }
-            Self::Jobs | Self::PolicyMaps | Self::Leases => false,
-            Self::Pods | Self::ReplicaSets | Self::PriorityClasses => true,
+            Self::Stored(source) if Source::RBAC.contains(&source) => is_guarded,
+            Self::Stored(Source::ApiServices) => is_guarded,
+            // These matter only to an apply of a Job, and where the user names no policies.
+            Self::Jobs | Self::PolicyMaps => false,
+            _ => true,
         }
     }
 }

@@ -122,10 +122,10 @@ impl Rehearsal {
             .count()
     }
 
-    /// Leaves out the workloads that are not wanted, unless they stop the whole or are down.
+    /// Leaves out the workloads that are not wanted, unless they stop the whole or are down, or may.
     pub fn narrow(&mut self, is_wanted: impl Fn(&WorkloadOutcome) -> bool) {
         self.workloads
-            .retain(|workload| workload.outcome >= Outcome::Stuck || is_wanted(workload));
+            .retain(|workload| workload.outcome >= Outcome::Unknown || is_wanted(workload));
         self.sum_up();
     }
 
@@ -147,6 +147,36 @@ impl Rehearsal {
         self.outcome = worst.unwrap_or_default();
         if !self.unknown.is_empty() {
             self.outcome = self.outcome.max(Outcome::Unknown);
+            for step in &mut self.steps {
+                step.outcome = step.outcome.max(Outcome::Unknown);
+            }
+        }
+    }
+}
+
+impl WorkloadOutcome {
+    pub(super) fn is_about_same_as(&self, other: &Self) -> bool {
+        self.name == other.name && self.namespace == other.namespace && self.kind == other.kind
+    }
+
+    /// Makes a good outcome unknown. A worse one stands, and the doubt becomes a note.
+    pub(super) fn doubt(&mut self, doubt: &str) {
+        if self.outcome >= Outcome::Unknown {
+            self.notes.push(doubt.into());
+            return;
+        }
+        let known_cause = std::mem::replace(&mut self.cause, doubt.into());
+        if self.outcome != Outcome::Safe {
+            self.notes.push(format!("by what is known, {known_cause}"));
+            self.notes.sort();
+        }
+        self.outcome = Outcome::Unknown;
+        self.may = false;
+        self.help = "Give the rehearsal what it lacks, or check this workload by hand".into();
+        self.chain.clear();
+        self.least_gap_seconds = None;
+        for event in &mut self.events {
+            event.outcome = Outcome::Unknown;
         }
     }
 }

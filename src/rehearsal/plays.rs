@@ -188,14 +188,16 @@ impl World<'_> {
             for step in play.unfinished_steps {
                 steps[step].finishes = false;
             }
-            for (group, seen) in play.seen {
+            for (group, mut seen) in play.seen {
                 match worst.get_mut(&group) {
                     Some(known) if known.seen.trouble.outcome >= seen.trouble.outcome => {
                         known.plays +=
                             usize::from(known.seen.trouble.outcome == seen.trouble.outcome);
                         known.seen.doubt = known.seen.doubt.take().or(seen.doubt);
                     }
-                    _ => {
+                    known => {
+                        let earlier = known.and_then(|known| known.seen.doubt.take());
+                        seen.doubt = seen.doubt.or(earlier);
                         worst.insert(group, Worst { seen, plays: 1 });
                     }
                 }
@@ -214,42 +216,14 @@ impl World<'_> {
         }
     }
 
-    fn outcome_of(&self, id: GroupId, mut seen: Seen, is_in_every_play: bool) -> WorkloadOutcome {
+    fn outcome_of(&self, id: GroupId, seen: Seen, is_in_every_play: bool) -> WorkloadOutcome {
         let group = &self.cast.groups[id];
         let mut trouble = seen.trouble;
-        let mut may =
-            trouble.outcome != Outcome::Safe && (trouble.is_uncertain || !is_in_every_play);
-        // A budget holds a drain whatever becomes of the pod. Other outcomes rest on the replacement.
-        let doubt = match trouble.outcome {
-            Outcome::Safe | Outcome::Gap => {
-                let own = group.doubt.as_ref().or(seen.doubt.as_ref());
-                own.or(self.cast.unknown.first())
-            }
-            Outcome::Down if group.kind != "Pod" => group.doubt.as_ref(),
-            _ => None,
-        };
-        if let Some(doubt) = doubt {
-            if trouble.outcome != Outcome::Safe {
-                seen.notes
-                    .insert(format!("by what is known, {}", trouble.cause));
-            }
-            let help = "Give the rehearsal what it lacks, or check this workload by hand".into();
-            trouble = Trouble::new(
-                Outcome::Unknown,
-                Obstacle {
-                    cause: doubt.clone(),
-                    help,
-                },
-            );
-            may = false;
-            for event in &mut seen.events {
-                event.outcome = Outcome::Unknown;
-            }
-        }
+        let may = trouble.outcome != Outcome::Safe && (trouble.is_uncertain || !is_in_every_play);
         if trouble.outcome == Outcome::Safe {
             trouble.cause = "it always has a Ready pod, and holds nothing up".into();
         }
-        WorkloadOutcome {
+        let mut outcome = WorkloadOutcome {
             kind: group.kind.into(),
             namespace: group.namespace.into(),
             name: group.name.into(),
@@ -266,6 +240,20 @@ impl World<'_> {
             ready_after: seen.ready_after,
             notes: seen.notes.into_iter().collect(),
             events: seen.events,
+        };
+        // A budget holds a drain whatever becomes of the pod. Other outcomes rest on the replacement.
+        let doubt = match outcome.outcome {
+            Outcome::Safe | Outcome::Gap => {
+                let own = group.doubt.as_ref().or(seen.doubt.as_ref());
+                own.or(self.cast.unknown.first())
+            }
+            Outcome::Down if group.kind != "Pod" => group.doubt.as_ref(),
+            _ => None,
+        };
+        if let Some(doubt) = doubt {
+            outcome.may = true;
+            outcome.doubt(doubt);
         }
+        outcome
     }
 }

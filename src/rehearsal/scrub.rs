@@ -1,109 +1,195 @@
-//! Takes out of an object what a snapshot must not hold, and the bulk that no rehearsal reads.
+//! Reduces objects to the fields that a rehearsal needs, so that a snapshot can be handed to others.
+//!
+//! Of a value that is left out, a snapshot says only that there was one. It holds no digest: any that a rehearsal
+//! could compare with a manifest, a reader of the file could compare with a list of passwords.
 
-use super::ObjectType;
-use crate::model::{Source, keys};
-use serde_json::{Map, Value, json};
+mod fields;
+mod policies;
+mod words;
 
-/// The object as a snapshot holds it. The API's lists leave the type out of their items, so it is put in.
-pub fn scrub(mut object: Value, object_type: ObjectType) -> Value {
-    match object_type {
-        ObjectType::Pods => {
-            keep_only(object.get_mut("status"), &["phase", "conditions"]);
-            remove_everywhere(
-                &mut object,
-                &[
-                    "command",
-                    "args",
-                    "env",
-                    "envFrom",
-                    "volumeMounts",
-                    "projected",
-                ],
-            );
+use super::left_out::{Excerpt, LEFT_OUT};
+use super::{Contents, ObjectType, apply, installation};
+use crate::analysis::{CONDITION_QUOTES, Vocabulary};
+use crate::model::{self, Container, Image, Meta, Profiles, Source, keys};
+use fields::{FIELDS, Kept, Treatment};
+use serde_json::{Map, Value};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+/// An apply compares these fields with the manifest's, so each object in them says if it had more.
+const COMPARED: [&str; 2] = ["template", "volumeClaimTemplates"];
+
+pub struct Scrubber {
+    profiles: Profiles,
+    /// The namespaces and label keys so far, which a webhook's conditions may name.
+    names: HashSet<String>,
+    /// By the name of an image: what its profiles asked to be kept.
+    pub kept_words: BTreeMap<String, BTreeSet<String>>,
+}
+
+/// Where in which object a value is.
+#[derive(Clone, Copy)]
+struct Place<'a> {
+    meta: &'a Meta,
+    is_keelhold: bool,
+    is_compared: bool,
+}
+
+impl Scrubber {
+    pub fn new(profiles: Profiles) -> Self {
+        Self {
+            profiles,
+            names: HashSet::new(),
+            kept_words: BTreeMap::new(),
         }
-        ObjectType::ReplicaSets => keep_only(object.get_mut("spec"), &["replicas"]),
-        ObjectType::Stored(Source::Nodes) => {
-            keep_only(object.get_mut("status"), &["allocatable", "conditions"])
-        }
-        ObjectType::Stored(Source::ServiceAccounts) => keep_only(Some(&mut object), &["metadata"]),
-        ObjectType::Stored(Source::Volumes) => {
-            remove_everywhere(&mut object, &["volumeAttributes", "options"])
-        }
-        _ => {}
     }
-    remove_everywhere(&mut object, &["managedFields", "caBundle"]);
-    hide_values(&mut object);
-    scrub_annotations(&mut object, object_type);
-    if let Some(fields) = object.as_object_mut() {
+
+    /// The order in which it needs the objects: policies say what to keep of workloads, and pods of webhooks.
+    pub fn types() -> Vec<ObjectType> {
+        let mut types: Vec<ObjectType> = ObjectType::all().collect();
+        types.sort_by_key(|object_type| match object_type {
+            ObjectType::PolicyMaps => 0,
+            ObjectType::Stored(Source::MutatingWebhooks | Source::ValidatingWebhooks) => 2,
+            _ => 1,
+        });
+        types
+    }
+
+    /// The object as a snapshot holds it. The API's lists leave the type out of their items, so it is put in.
+    pub fn scrub(&mut self, json: &str, object_type: ObjectType) -> serde_json::Result<Value> {
+        let object = Value::Object(serde_json::from_str(json)?);
+        let meta: Meta = model::parse(&object["metadata"].to_string())?;
+        let place = Place {
+            meta: &meta,
+            is_keelhold: installation::has_own_labels(&object["spec"]["template"]),
+            is_compared: false,
+        };
         let (api_version, kind, _) = object_type.names();
-        fields.insert("apiVersion".into(), api_version.into());
-        fields.insert("kind".into(), kind.into());
-    }
-    object
-}
-
-/// Tools copy whole manifests into annotations, env values and all.
-fn scrub_annotations(object: &mut Value, object_type: ObjectType) {
-    let annotations = object.pointer_mut("/metadata/annotations");
-    let Some(annotations) = annotations.and_then(Value::as_object_mut) else {
-        return;
-    };
-    let last_applied = annotations.remove(keys::LAST_APPLIED);
-    annotations.retain(|key, _| key.starts_with("keelhold.dev/") || key == keys::REVISION);
-    // A workload's last manifest tells which fields an apply would remove.
-    if let (ObjectType::Stored(Source::Workloads(_)), Some(Value::String(text))) =
-        (object_type, last_applied)
-        && let Ok(mut manifest) = serde_json::from_str::<Value>(&text)
-    {
-        keep_only(Some(&mut manifest), &["spec"]);
-        hide_values(&mut manifest);
-        annotations.insert(keys::LAST_APPLIED.into(), manifest.to_string().into());
-    }
-}
-
-fn keep_only(value: Option<&mut Value>, kept: &[&str]) {
-    if let Some(Value::Object(fields)) = value {
-        fields.retain(|field, _| kept.contains(&field.as_str()));
-    }
-}
-
-/// Calls `change` on every object inside the value, except the maps whose keys are the user's.
-fn visit(value: &mut Value, change: &impl Fn(&mut Map<String, Value>)) {
-    match value {
-        Value::Object(fields) => {
-            change(fields);
-            for (field, inner) in fields {
-                let is_users = matches!(
-                    field.as_str(),
-                    "labels" | "matchLabels" | "nodeSelector" | "selector" | "data"
-                );
-                if !is_users {
-                    visit(inner, change);
+        let mut saved = self.reduce(&object, &FIELDS.kinds[kind], place);
+        saved["apiVersion"] = api_version.into();
+        saved["kind"] = kind.into();
+        match object_type {
+            ObjectType::PolicyMaps => saved["data"] = policies::reduce(&object, &mut self.profiles),
+            ObjectType::Stored(Source::Namespaces) => self.names.extend([meta.name.to_string()]),
+            ObjectType::Pods => self.learn_label_keys(&object),
+            ObjectType::Stored(Source::Workloads(_)) => {
+                self.learn_label_keys(&object["spec"]["template"]);
+                if let Some(manifest) = apply::last_applied(&object) {
+                    let manifest = self.reduce(&manifest, &FIELDS.last_applied, place);
+                    saved["metadata"]["annotations"][keys::LAST_APPLIED] =
+                        manifest.to_string().into();
                 }
             }
+            _ => {}
         }
-        Value::Array(items) => items.iter_mut().for_each(|item| visit(item, change)),
-        _ => {}
+        Ok(saved)
+    }
+
+    fn learn_label_keys(&mut self, pod: &Value) {
+        let labels = pod["metadata"]["labels"].as_object();
+        let label_keys = labels.into_iter().flat_map(Map::keys);
+        self.names.extend(label_keys.cloned());
+    }
+
+    fn reduce(&mut self, value: &Value, kept: &Kept, place: Place) -> Value {
+        match (value, kept) {
+            (Value::Null, _) | (_, Kept::By(Treatment::Keep)) => value.clone(),
+            (Value::Array(items), _) => {
+                let reduce = |item| self.reduce(item, kept, place);
+                items.iter().map(reduce).collect()
+            }
+            (Value::Object(object), Kept::Fields(fields)) => {
+                self.reduce_object(object, fields, place).into()
+            }
+            (Value::Object(_), Kept::By(Treatment::Containers)) => {
+                self.reduce_container(value, place)
+            }
+            (Value::String(text), Kept::Parts(parts)) => only_parts(text, parts).into(),
+            (Value::String(image), Kept::By(Treatment::Image)) => without_login(image).into(),
+            (Value::String(expression), Kept::By(Treatment::Condition)) => {
+                self.only_names(expression).into()
+            }
+            _ => LEFT_OUT.into(),
+        }
+    }
+
+    fn reduce_object(
+        &mut self,
+        object: &Map<String, Value>,
+        fields: &HashMap<String, Kept>,
+        place: Place,
+    ) -> Map<String, Value> {
+        let mut saved = Map::new();
+        for (field, value) in object {
+            if place.is_compared && !fields.contains_key(field) {
+                if !apply::is_default(field, value) {
+                    saved.insert(LEFT_OUT.into(), LEFT_OUT.into());
+                }
+            } else if let Some(kept) = fields.get(field) {
+                let inner = Place {
+                    is_compared: place.is_compared || COMPARED.contains(&field.as_str()),
+                    ..place
+                };
+                saved.insert(field.clone(), self.reduce(value, kept, inner));
+            }
+        }
+        saved
+    }
+
+    fn reduce_container(&mut self, container: &Value, place: Place) -> Value {
+        let image = container["image"].as_str().unwrap_or_default();
+        let mut vocabulary = Vocabulary::of(image, &self.profiles);
+        let terms = words::terms(&vocabulary);
+        if !terms.is_empty() {
+            let image_name = Image::parse(image).name().into();
+            self.kept_words.entry(image_name).or_default().extend(terms);
+        }
+        for annotation in [keys::LEADER_ELECTION, keys::INJECTED] {
+            let declared = place.meta.container_flags(annotation);
+            vocabulary.switches.extend(declared.map(|(_, flag)| flag));
+        }
+        if place.is_keelhold {
+            installation::add_own_words(&mut vocabulary);
+        }
+        let reduced = words::reduce(container, &vocabulary);
+        self.reduce(&reduced, &FIELDS.container, place)
+    }
+
+    /// Conditions are not evaluated, but searched for the names of namespaces and labels.
+    fn only_names(&self, expression: &str) -> String {
+        let pieces = expression.split(CONDITION_QUOTES);
+        let names = pieces.filter(|piece| self.names.contains(*piece));
+        names.fold(LEFT_OUT.into(), |text, name| format!("{text} '{name}'"))
     }
 }
 
-fn remove_everywhere(value: &mut Value, removed: &[&str]) {
-    visit(value, &|fields| {
-        fields.retain(|field, _| !removed.contains(&field.as_str()))
-    });
+impl Contents {
+    /// Something that a profile looks for in the container, and that the snapshot may have left out.
+    pub(super) fn lost_word(&self, container: &Container, profiles: &Profiles) -> Option<String> {
+        let mut variables = container.env_names();
+        let is_reduced = container.words().any(|word| word.contains(LEFT_OUT))
+            || variables.any(|name| container.env(name, "") == Some(None));
+        let kept_words = self.kept_words.as_ref().filter(|_| is_reduced)?;
+        let kept = kept_words.get(Image::parse(&container.image).name());
+        let mut terms = words::terms(&Vocabulary::of(&container.image, profiles)).into_iter();
+        terms.find(|term| kept.is_none_or(|kept| !kept.contains(term)))
+    }
 }
 
-/// An empty `valueFrom` marks a variable or a probe's header whose value was left out.
-fn hide_values(value: &mut Value) {
-    visit(value, &|fields| {
-        let lists = fields
-            .iter_mut()
-            .filter(|(field, _)| matches!(field.as_str(), "env" | "httpHeaders"));
-        let entries = lists.filter_map(|(_, list)| list.as_array_mut()).flatten();
-        for entry in entries.filter_map(Value::as_object_mut) {
-            if entry.remove("value").is_some() {
-                entry.insert("valueFrom".into(), json!({}));
-            }
-        }
-    });
+fn only_parts(text: &str, parts: &[String]) -> String {
+    // The default path of a probe.
+    if text == "/" {
+        return text.into();
+    }
+    let mut excerpt = Excerpt::of(text);
+    parts.iter().for_each(|part| excerpt.keep_each(part));
+    excerpt.finish()
+}
+
+/// No runtime takes `user:password@registry/name`, but the API server stores it.
+fn without_login(image: &str) -> String {
+    let last_slash = image.rfind('/').unwrap_or(0);
+    match image[..last_slash].rfind('@') {
+        Some(sign) => format!("{LEFT_OUT}{}", &image[sign + 1..]),
+        None => image.into(),
+    }
 }

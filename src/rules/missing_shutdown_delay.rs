@@ -1,7 +1,7 @@
 //! `missing-shutdown-delay`: a pod stops listening while requests still come to it.
 
 use super::{Check, Example, Rule, Settings, Violation};
-use crate::analysis::{Program, Subject};
+use crate::analysis::{Program, Subject, is_shutdown_delay};
 use crate::model::Kind;
 
 pub static RULE: Rule = Rule {
@@ -51,15 +51,11 @@ spec:
 };
 
 fn delays_shutdown(program: &Program) -> bool {
-    let is_delay_flag = |word: &str| {
-        let flag = word.trim_start_matches('-');
-        flag.starts_with("shutdown-delay") || flag.starts_with("shutdown-grace-period")
-    };
     program.container.has_pre_stop
         || program
             .profile
             .is_some_and(|profile| profile.delays_shutdown)
-        || program.container.words().any(is_delay_flag)
+        || program.container.words().any(is_shutdown_delay)
 }
 
 fn check(subject: &Subject) -> Option<Violation> {

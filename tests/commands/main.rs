@@ -2,6 +2,8 @@
 
 #[path = "../support/folder.rs"]
 mod folder;
+#[path = "../support/mock_api/mod.rs"]
+mod mock_api;
 #[path = "../support/objects.rs"]
 mod objects;
 #[path = "../support/process.rs"]

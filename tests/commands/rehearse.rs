@@ -8,10 +8,11 @@ mod drain;
 mod leadership;
 mod reading;
 mod reports;
+mod saving;
 mod upgrade;
 
 use crate::objects::*;
-use crate::process::assert_has;
+use crate::process::{Outcome, assert_has};
 use crate::{folder, keelhold};
 use saved::*;
 use serde_json::{Value, json};
@@ -43,6 +44,12 @@ impl Report {
 
 impl Saved {
     fn rehearse(&self, action: &str) -> Report {
+        saving::assert_snapshot_agrees(self, action);
+        self.rehearse_as_saved(action)
+    }
+
+    /// For a file that no live cluster gives.
+    fn rehearse_as_saved(&self, action: &str) -> Report {
         Report(
             keelhold(
                 &format!("rehearse {action} --from - -o json"),

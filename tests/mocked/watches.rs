@@ -56,6 +56,22 @@ fn what_changed_while_a_watch_had_expired_is_found_by_a_new_list() {
 }
 
 #[test]
+fn what_was_deleted_while_a_list_expired_is_not_kept() {
+    let mock = MockApi::start();
+    for name in ["a-deleted", "a-kept"] {
+        mock.put("team", &available(deployment(name).recreate()));
+    }
+    for number in 0..300 {
+        mock.put("team", &deployment(&format!("filler-{number}")).replicas(0));
+    }
+    let expiry = Fault::ExpireAndDelete("team", "a-deleted");
+    mock.fail_times(1, &["next-page"], "deployments", expiry);
+    let replica = Replica::ready(&mock, &[]);
+    assert_eq!(mock.count("next-page", "deployments"), 1);
+    replica.wait_for_metric(FINDINGS, &[RECREATE], 1.0);
+}
+
+#[test]
 fn a_workload_that_becomes_unreadable_keeps_its_budget() {
     let mock = MockApi::start();
     let pair = |name| available(deployment(name).replicas(2));

@@ -1,10 +1,11 @@
 //! Reads the cluster for a rehearsal or a snapshot, with a progress bar on a terminal.
 
-use crate::cluster::{self, Api};
+use crate::cluster::{self, Api, Arrival};
 use crate::manifests::{files, saved};
 use crate::rehearsal::{Cluster, Contents, Entry, ObjectType};
 use anyhow::{Context, bail};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
@@ -20,18 +21,19 @@ pub async fn list(
     api: &Api,
     types: Vec<ObjectType>,
     namespace: &str,
-    mut take: impl FnMut(ObjectType, &str),
+    mut take: impl FnMut(ObjectType, Arrival),
 ) -> anyhow::Result<Contents> {
     let bar = progress_bar(types.len() as u64);
     let types = types.into_iter().inspect(|_| bar.inc(1));
     let (mut current, mut count) = (None, 0);
-    let take_and_count = |object_type: ObjectType, json: &str| {
-        if current.replace(object_type) != Some(object_type) {
+    let take_and_count = |object_type: ObjectType, arrival: Arrival| {
+        let is_next_type = current.replace(object_type) != Some(object_type);
+        if is_next_type || matches!(arrival, Arrival::StartOver) {
             count = 0;
         }
         count += 1;
         bar.set_message(format!("{count} {}", object_type.plural()));
-        take(object_type, json);
+        take(object_type, arrival);
     };
     cluster::list_everything(api, types, namespace, take_and_count).await
 }
@@ -42,10 +44,18 @@ pub async fn from_api(
     types: Vec<ObjectType>,
     namespace: &str,
 ) -> anyhow::Result<()> {
-    let mut unreadable = Vec::new();
-    let add = |object_type: ObjectType, json: &str| match Entry::parse(json, Some(object_type)) {
-        Ok(entry) => cluster.add(entry, json),
-        Err(error) => unreadable.push((object_type.plural().to_string(), error.to_string())),
+    let mut unreadable = BTreeMap::new();
+    let add = |object_type: ObjectType, arrival: Arrival| match arrival {
+        Arrival::Object(json) => match Entry::parse(json, Some(object_type)) {
+            Ok(entry) => cluster.add(entry, json),
+            Err(error) => {
+                unreadable.insert(object_type.plural().to_string(), error.to_string());
+            }
+        },
+        Arrival::StartOver => {
+            cluster.forget(object_type);
+            unreadable.remove(object_type.plural());
+        }
     };
     let mut contents = list(api, types, namespace, add).await?;
     contents.unread.extend(unreadable);
@@ -61,7 +71,12 @@ pub async fn as_much_as_allowed(api: &Api, namespace: &str) -> anyhow::Result<Cl
         Ok(cluster)
     };
     match read("").await {
-        Err(_) if !namespace.is_empty() => read(namespace).await,
+        Err(error) if !namespace.is_empty() => {
+            let mut cluster: Cluster = read(namespace).await?;
+            let gap = format!("only namespace {namespace} could be read: {error}");
+            cluster.noted_gaps.push(gap);
+            Ok(cluster)
+        }
         whole => whole,
     }
 }

@@ -13,7 +13,7 @@ use std::pin::Pin;
 /// Pages spare the API server's memory. Keelhold never holds a whole one.
 const PAGE_SIZE: u32 = 250;
 
-pub(super) enum Listed {
+pub enum Listed {
     Object(Raw),
     /// The next page had expired, so the list begins again.
     Restarted,
@@ -22,7 +22,7 @@ pub(super) enum Listed {
     },
 }
 
-pub(super) struct Listing {
+pub struct Listing {
     collection: Collection,
     params: ListParams,
     page: Option<Page>,

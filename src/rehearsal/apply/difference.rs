@@ -1,6 +1,7 @@
 //! Whether a manifest differs from what the API server has stored, with its defaults filled in.
 
 use crate::model::{Quantity, keys};
+use crate::rehearsal::left_out::{LEFT_OUT, may_be};
 use serde_json::{Map, Value};
 
 /// Whether an apply replaces a workload's pods.
@@ -19,8 +20,8 @@ pub fn rolls(template: &Value, live: &Value, last_applied: Option<&Value>) -> Ro
     added.max(lacks(template, before, ""))
 }
 
-pub fn differs(stated: &Value, live: &Value) -> bool {
-    lacks(live, stated, "") == Rolls::Yes || lacks(stated, live, "") == Rolls::Yes
+pub fn differs(stated: &Value, live: &Value) -> Rolls {
+    lacks(live, stated, "").max(lacks(stated, live, ""))
 }
 
 /// Whether `whole` lacks something that `part` states. `field` is the name that both are under.
@@ -34,6 +35,12 @@ fn lacks(whole: &Value, part: &Value, field: &str) -> Rolls {
                 .max()
                 .unwrap_or(Rolls::No)
         }
+        (Value::String(saved), Value::String(text))
+        | (Value::String(text), Value::String(saved))
+            if saved.contains(LEFT_OUT) && may_be(saved, text) =>
+        {
+            Rolls::Maybe
+        }
         _ if whole == part || part.is_null() => Rolls::No,
         (Value::Null, _) if is_default(field, part) => Rolls::No,
         _ => Rolls::Yes,
@@ -41,13 +48,17 @@ fn lacks(whole: &Value, part: &Value, field: &str) -> Rolls {
 }
 
 fn lacks_field(whole: &Map<String, Value>, part: &Map<String, Value>, parent: &str) -> Rolls {
+    // This is how earlier releases mark a variable or a header whose value they left out.
     let is_left_out = whole
         .get("valueFrom")
         .is_some_and(|source| *source == Value::Object(Map::new()));
     let compare = |(field, stated): (&String, &Value)| {
         let stored = whole.get(field).unwrap_or(&Value::Null);
         let is_quantity = matches!(parent, "requests" | "limits") || field == "sizeLimit";
-        if field == "value" && is_left_out {
+        let may_be_left_out = stored.is_null() && whole.contains_key(LEFT_OUT);
+        if field == LEFT_OUT || (field == "value" && is_left_out) {
+            Rolls::Maybe
+        } else if may_be_left_out && !is_default(field, stated) {
             Rolls::Maybe
         } else if is_quantity && Quantity::from_json(stored) == Quantity::from_json(stated) {
             Rolls::No
@@ -59,7 +70,7 @@ fn lacks_field(whole: &Map<String, Value>, part: &Map<String, Value>, parent: &s
 }
 
 /// Whether leaving the field out comes to the same.
-fn is_default(field: &str, value: &Value) -> bool {
+pub fn is_default(field: &str, value: &Value) -> bool {
     // The API server derives these from other fields, or kubectl sets them.
     if matches!(
         field,

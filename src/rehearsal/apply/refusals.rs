@@ -1,7 +1,7 @@
 //! What the API server's own validation refuses: fields that cannot change, and some that contradict.
 
 use super::Manifest;
-use super::difference::differs;
+use super::difference::{Rolls, differs};
 use crate::analysis::Obstacle;
 use crate::model::{Kind, Quantity, Source, Strategy, Workload};
 use crate::rehearsal::{Cluster, ObjectType};
@@ -64,9 +64,30 @@ pub fn by_api_server(
     changed.or_else(|| contradiction(manifest))
 }
 
-fn changed_field(manifest: &Manifest, live: &Value) -> Option<Obstacle> {
-    let kind = manifest.object_type.kind();
-    immutable_fields(kind).iter().find_map(|pointer| {
+/// Why it cannot be told whether the API server refuses a manifest.
+pub fn doubt(cluster: &Cluster, manifest: &Manifest, live: Option<&Value>) -> Option<String> {
+    let Some(live) = live else {
+        let can_be_refused = !immutable_fields(manifest.object_type.kind()).is_empty();
+        return cluster
+            .why_unread(manifest.object_type)
+            .filter(|_| can_be_refused);
+    };
+    let Changed { path, .. } = immutable_change(manifest, live, Rolls::Maybe)?;
+    Some(format!(
+        "{path} is immutable, and the snapshot does not hold enough of it to tell whether the manifest changes it"
+    ))
+}
+
+struct Changed {
+    path: String,
+    stored: Value,
+    stated: Value,
+}
+
+/// The first immutable field whose change is this certain.
+fn immutable_change(manifest: &Manifest, live: &Value, certainty: Rolls) -> Option<Changed> {
+    let mut pointers = immutable_fields(manifest.object_type.kind()).iter();
+    pointers.find_map(|pointer| {
         let field = pointer.rsplit('/').next().unwrap_or_default();
         let default = match field {
             "podManagementPolicy" => json!("OrderedReady"),
@@ -76,20 +97,29 @@ fn changed_field(manifest: &Manifest, live: &Value) -> Option<Obstacle> {
         let stored = live.pointer(pointer).unwrap_or(&default);
         let is_left_to_cluster =
             ASSIGNED.contains(&field) && (stated.is_null() || stated == "" || stored.is_null());
-        if is_left_to_cluster || !differs(stated, stored) {
-            return None;
-        }
-        let path = pointer[1..].replace('/', ".");
-        let values = format!(" from {stored} to {stated}");
-        let values = if values.len() <= 200 {
-            values.as_str()
-        } else {
-            ""
-        };
-        Some(Obstacle {
-            cause: format!("{path} is immutable, and the manifest changes it{values}"),
-            help: format!("Leave {path} as it is, or delete the {kind} and create it anew"),
+        (!is_left_to_cluster && differs(stated, stored) == certainty).then(|| Changed {
+            path: pointer[1..].replace('/', "."),
+            stored: stored.clone(),
+            stated: stated.clone(),
         })
+    })
+}
+
+fn changed_field(manifest: &Manifest, live: &Value) -> Option<Obstacle> {
+    let kind = manifest.object_type.kind();
+    let Changed {
+        path,
+        stored,
+        stated,
+    } = immutable_change(manifest, live, Rolls::Yes)?;
+    let mut values = format!(" from {stored} to {stated}");
+    // A pod template may hold credentials.
+    if values.len() > 200 || path.starts_with("spec.template") {
+        values.clear();
+    }
+    Some(Obstacle {
+        cause: format!("{path} is immutable, and the manifest changes it{values}"),
+        help: format!("Leave {path} as it is, or delete the {kind} and create it anew"),
     })
 }
 

@@ -3,7 +3,7 @@
 use super::{Builder, Controller, Group, GroupId, GroupKey};
 use crate::analysis::Election;
 use crate::engine;
-use crate::model::{Kind, Owner, counted};
+use crate::model::{Kind, Owner, Workload, counted};
 use crate::rehearsal::ObjectType;
 use crate::rehearsal::cluster::PodRecord;
 use crate::rehearsal::leadership::LeaseFate;
@@ -102,21 +102,36 @@ impl<'a> Builder<'a> {
             let mut programs = subject.programs.iter();
             group.is_ready_only_as_leader = subject.ready_only_as_leader().is_some();
             group.has_unseen_leader = !cluster.has_all(ObjectType::Leases)
-                && programs.any(|program| program.election == Election::On);
+                && programs
+                    .any(|program| matches!(program.election, Election::On | Election::Unknown));
             if let Some(terms) = engine::replaces_first(context, workload) {
                 group.held_seconds = Some(terms.expires_after.as_seconds());
                 group.is_held_despite_max_unavailable = terms.even_if_max_unavailable_zero;
             }
             group.lease_fate = LeaseFate::of(context, &subject);
+            group.doubt = group.doubt.or_else(|| self.lost_word(workload));
         }
         group
     }
 
+    fn lost_word(&self, workload: &Workload) -> Option<String> {
+        let contents = self.cluster.contents.as_ref()?;
+        workload.pod.containers.iter().find_map(|container| {
+            let word = contents.lost_word(container, &self.context.policies.profiles)?;
+            Some(format!(
+                "a profile looks for {word} in container {}, which the snapshot may have left out; take it again with the same --policy",
+                container.name
+            ))
+        })
+    }
+
     /// A file may hold the pods of one namespace or one node only. The workloads' status shows that.
     pub(super) fn look_for_missing_pods(&mut self) {
-        if self.cluster.contents.is_some() {
-            return;
-        }
+        // Workloads and pods are not listed at one moment, so where the pods were counted, one may have just been scaled.
+        let most_expected = match self.cluster.contents {
+            Some(_) => 1,
+            None => i64::MAX,
+        };
         let mut found: HashMap<GroupKey, i64> = HashMap::new();
         for pod in self.cluster.pods.values() {
             *found.entry(self.owner_of(pod)).or_default() += 1;
@@ -133,7 +148,7 @@ impl<'a> Builder<'a> {
                 meta.namespace.as_str(),
                 meta.name.as_str(),
             );
-            found.get(&key).copied().unwrap_or(0) < workload.status.available
+            found.get(&key).copied().unwrap_or(0) < workload.status.available.min(most_expected)
         });
         if let Some(first) = incomplete.next() {
             self.cast.unknown.push(format!(

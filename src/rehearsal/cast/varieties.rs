@@ -4,7 +4,9 @@ use super::{Builder, GroupId, Guarded, Hook, HookId, Variety};
 use crate::analysis::{
     self, CREATE_POD, Interception, Mount, Obstacle, Shape, ShapeId, revision_label,
 };
-use crate::model::{ApiRequest, Demand, Kind, Labels, Object, PodTemplate, Source, Workload};
+use crate::model::{
+    ApiRequest, Demand, Kind, Labels, Object, PodTemplate, Selector, Source, Workload, keys,
+};
 use crate::rehearsal::ObjectType;
 use crate::rehearsal::apply::{Change, Rolls};
 use crate::rehearsal::cluster::{PodRecord, PriorityClass, Traits};
@@ -148,6 +150,9 @@ impl<'a> Builder<'a> {
         }
         if let Some(injected) = &change.previous {
             self.add_injected(&shapes, injected);
+        } else if self.examples.contains_key(&group) {
+            let doubt = format!("its pods were read, but the {} was not", workload.kind);
+            self.cast.groups[group].doubt.get_or_insert(doubt);
         }
         self.cast.changed.push(group);
         self.cast.new_shapes.insert(group, shapes);
@@ -253,7 +258,8 @@ impl<'a> Builder<'a> {
             let is_incomplete = shape.requests.is_incomplete;
             is_incomplete.then(|| "one of its requests is not a quantity".to_string())
         };
-        if let Some(doubt) = traits.unmodelled.clone().or_else(unreadable) {
+        let doubt = traits.unmodelled.clone().or_else(unreadable);
+        if let Some(doubt) = doubt.or_else(|| self.unread_namespace(&shape)) {
             self.cast.groups[group].doubt.get_or_insert(doubt);
         }
         let class = self.priority_class(shape.template);
@@ -275,6 +281,35 @@ impl<'a> Builder<'a> {
         self.cast.varieties.push(variety);
         self.shapes.push(shape);
         id
+    }
+
+    /// Whether a selector of namespaces decides something for the pod, and a Namespace that it would read is missing.
+    fn unread_namespace(&self, shape: &Shape) -> Option<String> {
+        let reads_labels = |selector: &Selector| {
+            let labelled = selector.match_labels.iter().map(|(key, _)| key);
+            let required = selector
+                .match_expressions
+                .iter()
+                .map(|one| one.key.as_str());
+            labelled
+                .chain(required)
+                .any(|key| key != keys::NAMESPACE_NAME)
+        };
+        if self.cluster.inventory.namespace(shape.namespace).is_some() {
+            return None;
+        }
+        let mut webhooks = self.cast.hooks.iter().map(|hook| hook.webhook);
+        let placement = &shape.template.placement;
+        let terms = placement.affinity.iter().chain(&placement.anti_affinity);
+        let mut selectors = terms.filter_map(|term| term.namespace_selector.as_ref());
+        let reader = match webhooks.find(|webhook| reads_labels(&webhook.namespace_selector)) {
+            Some(webhook) => format!("webhook {}", webhook.name),
+            None if selectors.any(reads_labels) => "its pod affinity".into(),
+            None => return None,
+        };
+        Some(format!(
+            "{reader} selects namespaces by their labels, and its Namespace was not read"
+        ))
     }
 
     fn refusal(&self, shape: &Shape, demand: &Demand) -> Option<Obstacle> {

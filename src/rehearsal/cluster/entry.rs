@@ -2,11 +2,11 @@
 
 use super::Contents;
 use crate::model::{self, Kind, Meta, Name, Object, Owner, PodTemplate, Source, keys};
+use crate::policy::PolicyFile;
 use crate::rehearsal::ObjectType;
 use crate::yaml::without_values;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// Kubernetes removes this finalizer itself, as soon as it has counted the pod.
@@ -40,7 +40,7 @@ pub(super) enum Content {
     Job,
     PriorityClass(PriorityClass),
     Lease(LeaseSpec),
-    Policies(BTreeMap<String, String>),
+    Policies(Vec<PolicyFile>),
     Contents(Contents),
     /// Of a type that no rehearsal reads.
     Other,
@@ -160,7 +160,6 @@ struct VolumeJson {
 struct OwnedJson {
     metadata: Meta,
     spec: ReplicasJson,
-    data: BTreeMap<String, String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -279,7 +278,7 @@ impl Content {
             ObjectType::Stored(source) => Self::Stored(source, source.parse(json)?),
             ObjectType::Pods => Self::Pod(Box::new(PodRecord::parse(json)?)),
             ObjectType::ReplicaSets => {
-                let OwnedJson { metadata, spec, .. } = model::parse(json)?;
+                let OwnedJson { metadata, spec } = model::parse(json)?;
                 Self::ReplicaSet(ReplicaSet {
                     owner: metadata.controller().cloned(),
                     replicas: spec.replicas.unwrap_or(1).into(),
@@ -289,9 +288,9 @@ impl Content {
             ObjectType::PriorityClasses => Self::PriorityClass(model::parse(json)?),
             ObjectType::Leases => Self::Lease(model::parse::<WithSpec<LeaseSpec>>(json)?.spec),
             ObjectType::PolicyMaps => {
-                let OwnedJson { metadata, data, .. } = model::parse(json)?;
+                let OwnedJson { metadata, .. } = model::parse(json)?;
                 match metadata.labels.get(keys::POLICIES) {
-                    Some(_) => Self::Policies(data),
+                    Some(_) => Self::Policies(PolicyFile::of_config_map(&model::parse(json)?)),
                     None => Self::Other,
                 }
             }
@@ -300,6 +299,12 @@ impl Content {
 }
 
 impl PodRecord {
+    /// It is a DaemonSet's pod or a static one.
+    pub fn is_bound_to_its_node(&self) -> bool {
+        let kind = self.owner.as_ref().map(|owner| owner.kind.as_str());
+        matches!(kind, Some("DaemonSet" | "Node"))
+    }
+
     fn parse(json: &str) -> serde_json::Result<Self> {
         let pod: model::Pod = model::parse(json)?;
         let mut template: PodTemplate = model::parse(json)?;

@@ -43,7 +43,7 @@ fn every_way_of_saving_gives_the_same_report() {
             .collect::<String>()
             .into(),
     ];
-    let expected = saved.rehearse("drain n1");
+    let expected = saved.rehearse_as_saved("drain n1");
     expected.shows("web", "safe", &[]);
     for form in forms {
         assert_eq!(
@@ -86,7 +86,7 @@ fn a_faulty_object_is_named() {
 
 #[test]
 fn what_is_missing_is_unknown_and_never_safe() {
-    let drain = |saved: Saved| saved.rehearse("drain n1");
+    let drain = |saved: Saved| saved.rehearse_as_saved("drain n1");
     drain(cluster().without("web")).shows("web", "unknown", &["the Deployment was not"]);
     let uncounted = budget("web", "web", json!({"maxUnavailable": 1}));
     drain(cluster().without("web").with(uncounted)).shows(
@@ -116,7 +116,7 @@ fn a_snapshot_says_what_it_should_hold() {
         )
     };
     let forbidden = snapshot(json!({"unread": {"poddisruptionbudgets": "forbidden"}}));
-    forbidden.rehearse("drain n1").shows(
+    forbidden.rehearse_as_saved("drain n1").shows(
         "web",
         "unknown",
         &["poddisruptionbudgets could not be read"],
@@ -128,18 +128,116 @@ fn a_snapshot_says_what_it_should_hold() {
     );
 }
 
+fn counted(saved: Saved, read: Value) -> Saved {
+    saved
+        .with(object("keelhold.dev/v1", "SnapshotContents", "contents").with(json!({"read": read})))
+}
+
 #[test]
-fn a_pod_on_a_node_that_a_snapshot_missed_makes_only_its_workload_unknown() {
-    let contents = object("keelhold.dev/v1", "SnapshotContents", "contents")
-        .with(json!({"read": {"nodes": 3, "pods": 4}}));
-    let report = Saved::with_nodes(3)
-        .run(web(), &["n1", "n2"])
-        .run(deployment("strayed"), &["n1", "joined-later"])
-        .with(contents)
-        .rehearse("drain n1");
-    report.shows("strayed", "unknown", &["node joined-later"]);
-    report.shows("web", "safe", &[]);
-    assert_has(&report.0["assumptions"].to_string(), &["joined-later"]);
+fn a_snapshot_that_lacks_a_node_is_not_safe() {
+    let whole = cluster()
+        .with(node("n3", "z3"))
+        .run(deployment("pinned").on_node("n3"), &["n3"]);
+    let without_node = counted(whole.clone().without("n3"), json!({"nodes": 2, "pods": 3}));
+    let without_its_pods = counted(
+        whole.without("n3").without("pinned-r1-0"),
+        json!({"nodes": 2, "pods": 2}),
+    );
+    for (saved, lack) in [
+        (without_node, "lacks 1 node"),
+        (without_its_pods, "lacks pods of 1 workload"),
+    ] {
+        let report = keelhold("rehearse upgrade --from - -o json", saved.to_json()).exits_with(1);
+        Report(report.json()).shows("web", "unknown", &[lack]);
+        assert_eq!(report.json()["steps"][0]["outcome"], "unknown");
+    }
+}
+
+#[test]
+fn the_daemon_pods_of_a_deleted_node_leave_a_snapshot_whole() {
+    let saved = cluster().run(workload("DaemonSet", "agent"), &["n1", "deleted"]);
+    let report = counted(saved, json!({"nodes": 2, "pods": 4})).rehearse_as_saved("drain n1");
+    assert_eq!(report.0["outcome"], "safe");
+}
+
+#[test]
+fn an_object_that_is_saved_twice_counts_once() {
+    let twice = cluster().with(node("n1", "z1"));
+    let lacking = counted(twice.clone(), json!({"nodes": 3, "pods": 2}));
+    assert_has(
+        &error_of(lacking.to_json()),
+        &["should hold 3 nodes but holds 2"],
+    );
+    let with_deleted = counted(
+        twice.with(node("deleted", "z1")),
+        json!({"nodes": 2, "pods": 2}),
+    );
+    with_deleted
+        .rehearse_as_saved("drain n1")
+        .shows("web", "unknown", &["some twice"]);
+}
+
+#[test]
+fn a_missing_namespace_is_unknown_where_its_labels_decide() {
+    let selector = json!({"namespaceSelector": {"matchLabels": {"checked": "yes"}}});
+    let saved = guarded_by(Saved::with_nodes(2).run(web(), &["n1"]), "web", selector);
+    saved
+        .rehearse_as_saved("drain n1")
+        .shows("web", "unknown", &["its Namespace was not read"]);
+    let namespace = object("v1", "Namespace", "default").label("checked", "yes");
+    saved
+        .with(namespace)
+        .rehearse("drain n1")
+        .shows("web", "down", &[]);
+}
+
+#[test]
+fn missing_policies_of_an_installed_keelhold_are_unknown() {
+    with_keelhold(cluster(), "--policy-config-map=policies")
+        .rehearse_as_saved("drain n1")
+        .shows("web", "unknown", &["ConfigMap keelhold/policies"]);
+}
+
+#[test]
+fn an_apply_to_a_workload_that_was_not_saved_is_unknown() {
+    cluster().without("web").apply(&[web().replicas(2)]).shows(
+        "web",
+        "unknown",
+        &["the Deployment was not"],
+    );
+}
+
+#[test]
+fn a_doubt_does_not_soften_a_worse_outcome() {
+    let pinned = web().pod(json!({"nodeSelector": {ZONE: "z1"}}));
+    let saved = Saved::with_nodes(2).run(pinned.claim("data"), &["n1"]);
+    let report = saved.rehearse_as_saved("drain n1");
+    report.shows("web", "may down", &["claim data was not read"]);
+    assert_eq!(report.0["outcome"], "down");
+
+    let closed = budget("web", "web", json!({"maxUnavailable": 0}));
+    let report = cluster()
+        .without("web")
+        .with(closed)
+        .rehearse_as_saved("drain n1");
+    report.shows("web", "stuck", &["maxUnavailable 0"]);
+}
+
+#[test]
+fn unknown_fails_by_default_even_in_a_namespace_that_is_not_listed() {
+    let saved = cluster().without("web").to_json();
+    for (flags, status) in [
+        ("", 1),
+        (" -n other", 1),
+        (" -l app=other", 1),
+        (" --fail-on stuck", 0),
+    ] {
+        let outcome = keelhold(&format!("rehearse drain n1 --from -{flags}"), &saved);
+        assert_has(
+            &outcome.exits_with(status).stdout,
+            &["unknown: Deployment default/web"],
+        );
+    }
 }
 
 #[test]

@@ -21,6 +21,8 @@ pub enum Fault {
     Status(u16),
     /// Answers 403 with this cause, as a webhook's denial does.
     Denial(&'static str),
+    /// Deletes the object of this namespace and name, and answers that the list has expired.
+    ExpireAndDelete(&'static str, &'static str),
     /// Does not answer for as long as the fault lasts, and then breaks off.
     Stall,
 }

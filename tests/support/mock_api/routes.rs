@@ -116,6 +116,11 @@ async fn handle(
             status(403, json!([{"reason": cause}])).to_string(),
         )
             .into_response(),
+        Some(Fault::ExpireAndDelete(namespace, name)) => {
+            let mut store = shared.store.lock().unwrap();
+            store.delete(&request.key.plural, namespace, name);
+            failure(410)
+        }
         Some(Fault::Stall) => {
             faults_changed.changed().await.ok();
             failure(500)

@@ -1,0 +1,53 @@
+//! The list of fields that a snapshot keeps, as `fields.yaml` writes it.
+
+use crate::yaml;
+use serde::Deserialize;
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+pub static FIELDS: LazyLock<Fields> = LazyLock::new(|| {
+    const TEXT: &str = include_str!("fields.yaml");
+    let document = yaml::parse_document(TEXT, 0..TEXT.len()).ok().flatten();
+    let fields = document.and_then(|read| serde_json::from_value(read.root.to_value()).ok());
+    fields.expect("the built-in list of fields is valid")
+});
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Fields {
+    pub container: Kept,
+    pub last_applied: Kept,
+    pub kinds: HashMap<String, Kept>,
+}
+
+/// What is kept of one value.
+#[derive(Deserialize)]
+#[serde(untagged)]
+pub enum Kept {
+    By(Treatment),
+    Parts(Vec<String>),
+    Fields(HashMap<String, Kept>),
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Treatment {
+    Keep,
+    Hide,
+    Image,
+    Condition,
+    Containers,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rehearsal::ObjectType;
+
+    #[test]
+    fn every_kind_that_is_saved_has_its_fields() {
+        for object_type in ObjectType::all() {
+            assert!(FIELDS.kinds.contains_key(object_type.kind()));
+        }
+    }
+}

@@ -1,0 +1,290 @@
+# The fields that a snapshot keeps. Whatever is not named here is left out.
+#
+#   keep        the whole value
+#   a map       these fields, of an object or of each object in a list
+#   a list      these parts of a text, wherever they occur in it
+#   hide        only that there is a value
+#   image       an image, without any login before it
+#   condition   the namespaces and labels that a webhook's condition names
+#   containers  the fields of `container`, with only those words and variables that Keelhold reads
+#
+# Keep numbers, Kubernetes' own words, selectors and the names of objects. Keep other text only if a rehearsal reads it.
+
+parts:
+  metadata: &metadata
+    name: keep
+    namespace: keep
+    uid: keep
+    generation: keep
+    creationTimestamp: keep
+    deletionTimestamp: keep
+    ownerReferences: {apiVersion: keep, kind: keep, name: keep, uid: keep, controller: keep}
+
+  annotations: &annotations
+    deployment.kubernetes.io/revision: keep
+    kubectl.kubernetes.io/restartedAt: keep
+    keelhold.dev/added-flags: keep
+    keelhold.dev/exempt: keep
+    keelhold.dev/exempt-reason: hide
+    keelhold.dev/injected: keep
+    keelhold.dev/leader-election: keep
+    keelhold.dev/lease: keep
+    keelhold.dev/mode: keep
+
+  # For the kinds that selectors choose from, and that policies judge.
+  labelled: &labelled
+    <<: *metadata
+    labels: keep
+    annotations: *annotations
+
+  conditions: &conditions {type: keep, status: keep, reason: keep, lastUpdateTime: keep, lastTransitionTime: keep}
+
+  started: &started {name: keep, state: {running: {startedAt: keep}, terminated: {startedAt: keep}}}
+
+  handler: &handler
+    exec: {command: [/tmp/operator-sdk-ready]}
+    httpGet: {port: keep, scheme: keep, path: [/healthz, /readyz, /livez, /health, /ready, /metrics]}
+    tcpSocket: {port: keep}
+    grpc: {port: keep}
+    sleep: {seconds: keep}
+
+  probe: &probe
+    <<: *handler
+    initialDelaySeconds: keep
+    periodSeconds: keep
+    timeoutSeconds: keep
+    successThreshold: keep
+    failureThreshold: keep
+    terminationGracePeriodSeconds: keep
+
+  security: &security
+    runAsUser: keep
+    runAsGroup: keep
+    runAsNonRoot: keep
+    fsGroup: keep
+    fsGroupChangePolicy: keep
+    supplementalGroups: keep
+    privileged: keep
+    allowPrivilegeEscalation: keep
+    readOnlyRootFilesystem: keep
+    capabilities: {add: keep, drop: keep}
+    seccompProfile: {type: keep}
+
+  claim: &claim
+    accessModes: keep
+    resources: keep
+    selector: keep
+    storageClassName: keep
+    volumeMode: keep
+    volumeName: keep
+
+  # What decides where a pod runs, and when it is Ready.
+  placement: &placement
+    activeDeadlineSeconds: keep
+    affinity: keep
+    hostNetwork: keep
+    hostname: hide
+    nodeName: keep
+    nodeSelector: keep
+    overhead: keep
+    preemptionPolicy: keep
+    priority: keep
+    priorityClassName: keep
+    readinessGates: {conditionType: keep}
+    resourceClaims: {name: keep}
+    resources: keep
+    runtimeClassName: keep
+    schedulerName: keep
+    schedulingGates: {name: keep}
+    serviceAccount: keep
+    serviceAccountName: keep
+    terminationGracePeriodSeconds: keep
+    tolerations: keep
+    topologySpreadConstraints: keep
+
+  volume: &volume
+    name: keep
+    emptyDir: {medium: keep, sizeLimit: keep}
+    hostPath: {type: keep, path: [/dev/fuse, /dev/fuse/, /plugins_registry, /plugins_registry/]}
+    persistentVolumeClaim: {claimName: keep, readOnly: keep}
+
+  running-container: &running-container
+    name: keep
+    image: image
+    ports: {name: keep, containerPort: keep, hostPort: keep, hostIP: keep, protocol: keep}
+    resources: keep
+    restartPolicy: keep
+    readinessProbe: *probe
+    startupProbe: *probe
+    lifecycle: {preStop: *handler}
+
+  # A template has more than its pods, so that `rehearse apply` can tell more often whether it changes.
+  template: &template
+    metadata: {labels: keep, annotations: *annotations}
+    spec:
+      <<: *placement
+      containers: containers
+      initContainers: containers
+      automountServiceAccountToken: keep
+      dnsPolicy: keep
+      enableServiceLinks: keep
+      hostIPC: keep
+      hostPID: keep
+      imagePullSecrets: {name: keep}
+      restartPolicy: keep
+      securityContext: *security
+      shareProcessNamespace: keep
+      volumes:
+        <<: *volume
+        configMap: {name: keep, optional: keep, defaultMode: keep}
+        secret: {secretName: keep, optional: keep, defaultMode: keep}
+
+  workload: &workload
+    metadata: *labelled
+    spec:
+      replicas: keep
+      paused: keep
+      minReadySeconds: keep
+      selector: keep
+      strategy: keep
+      updateStrategy: keep
+      template: *template
+      serviceName: keep
+      podManagementPolicy: keep
+      ordinals: keep
+      volumeClaimTemplates: {metadata: {name: keep, labels: keep}, spec: *claim}
+    status:
+      observedGeneration: keep
+      replicas: keep
+      updatedReplicas: keep
+      availableReplicas: keep
+      currentRevision: keep
+      updateRevision: keep
+      desiredNumberScheduled: keep
+      currentNumberScheduled: keep
+      updatedNumberScheduled: keep
+      numberAvailable: keep
+      conditions: *conditions
+
+  role: &role
+    metadata: *metadata
+    rules: {apiGroups: keep, resources: keep, resourceNames: keep, verbs: keep}
+    aggregationRule: {}
+
+  binding: &binding
+    metadata: *metadata
+    roleRef: {kind: keep, name: keep}
+    subjects: {kind: keep, name: keep, namespace: keep}
+
+  service: &service {namespace: keep, name: keep}
+
+  webhooks: &webhooks
+    metadata: *metadata
+    webhooks:
+      name: keep
+      clientConfig: {service: *service}
+      failurePolicy: keep
+      rules: {operations: keep, apiGroups: keep, resources: keep, scope: keep}
+      namespaceSelector: keep
+      objectSelector: keep
+      matchConditions: {expression: condition}
+
+container:
+  <<: *running-container
+  command: keep
+  args: keep
+  env:
+    name: keep
+    value: keep
+    valueFrom:
+      fieldRef: {fieldPath: keep}
+      resourceFieldRef: {containerName: keep, resource: keep, divisor: keep}
+      configMapKeyRef: {name: keep, key: keep, optional: keep}
+      secretKeyRef: {name: keep, key: keep, optional: keep}
+  envFrom:
+    configMapRef: {name: keep, optional: keep}
+    secretRef: {name: keep, optional: keep}
+  imagePullPolicy: keep
+  livenessProbe: *probe
+  securityContext: *security
+  terminationMessagePolicy: keep
+  volumeMounts: {name: keep, readOnly: keep, mountPropagation: keep}
+
+# Of the manifest that kubectl last applied to a workload, which tells what an apply would remove.
+lastApplied:
+  spec: {replicas: keep, paused: keep, strategy: keep, updateStrategy: keep, template: *template}
+
+kinds:
+  Deployment: *workload
+  StatefulSet: *workload
+  DaemonSet: *workload
+  ReplicaSet:
+    metadata: *metadata
+    spec: {replicas: keep, selector: keep}
+  Job:
+    metadata: *metadata
+    spec: {template: *template}
+  Pod:
+    metadata: {<<: *metadata, labels: keep, finalizers: keep}
+    spec:
+      <<: *placement
+      containers: *running-container
+      initContainers: *running-container
+      volumes: *volume
+    status:
+      phase: keep
+      conditions: {type: keep, status: keep}
+      startTime: keep
+      containerStatuses: *started
+      initContainerStatuses: *started
+  Node:
+    metadata: {<<: *metadata, labels: keep}
+    spec: {unschedulable: keep, taints: {key: keep, value: keep, effect: keep}}
+    status: {allocatable: keep, conditions: {type: keep, status: keep}}
+  Namespace:
+    metadata: *labelled
+  PodDisruptionBudget:
+    metadata: *labelled
+    spec: {selector: keep, minAvailable: keep, maxUnavailable: keep, unhealthyPodEvictionPolicy: keep}
+    status: {disruptionsAllowed: keep, currentHealthy: keep, expectedPods: keep, conditions: *conditions}
+  HorizontalPodAutoscaler:
+    metadata: *metadata
+    spec: {scaleTargetRef: {kind: keep, name: keep}, minReplicas: keep, maxReplicas: keep}
+  PersistentVolumeClaim:
+    metadata: *metadata
+    spec: *claim
+  PersistentVolume:
+    metadata: *metadata
+    spec: {hostPath: {}, local: {}, nfs: {}, nodeAffinity: keep}
+  ResourceQuota:
+    metadata: *metadata
+    spec: {hard: keep, scopes: keep, scopeSelector: keep}
+    status: {used: keep}
+  LimitRange:
+    metadata: *metadata
+    spec: {limits: keep}
+  PriorityClass:
+    metadata: *metadata
+    value: keep
+    globalDefault: keep
+    preemptionPolicy: keep
+  Service:
+    metadata: *metadata
+    spec: {type: keep, selector: keep, clusterIP: keep, publishNotReadyAddresses: keep}
+  ServiceAccount:
+    metadata: *metadata
+  Role: *role
+  ClusterRole: *role
+  RoleBinding: *binding
+  ClusterRoleBinding: *binding
+  MutatingWebhookConfiguration: *webhooks
+  ValidatingWebhookConfiguration: *webhooks
+  APIService:
+    metadata: *metadata
+    spec: {service: *service}
+  Lease:
+    metadata: {<<: *metadata, managedFields: {manager: keep}}
+    spec: {holderIdentity: keep, leaseDurationSeconds: keep, renewTime: keep, strategy: keep}
+  # Its policy files are written anew, without what a rehearsal does not read.
+  ConfigMap:
+    metadata: {<<: *metadata, labels: {keelhold.dev/policies: keep}}

@@ -1,0 +1,61 @@
+//! Writes an installed Keelhold's policy files anew, with only what a rehearsal reads.
+//!
+//! That leaves out comments, the reasons of exemptions, and gates and probes with their expressions and addresses.
+
+use crate::model::Profiles;
+use crate::policy::{PolicyFile, PolicySet};
+use crate::rehearsal::left_out::LEFT_OUT;
+use crate::yaml;
+use serde_json::{Value, json};
+
+/// The `data` that a snapshot gives the ConfigMap. Its profiles are added to `profiles`.
+pub fn reduce(config_map: &Value, profiles: &mut Profiles) -> Value {
+    let files = PolicyFile::of_config_map(config_map);
+    // Only a file that loads is known to hold no other fields. A rehearsal has to refuse this one too.
+    if PolicySet::load(&files, &PolicySet::all_packs()).is_err() {
+        return json!({"left-out-because-it-has-faults": LEFT_OUT});
+    }
+    let mut data = json!({});
+    for file in files {
+        let mut text = String::new();
+        for document in documents(&file.text).filter_map(reduce_document) {
+            if document["kind"] == "ControllerProfile"
+                && let Ok(profile) = serde_json::from_value(document["spec"].clone())
+            {
+                profiles.add(profile);
+            }
+            text += &format!("{document}\n");
+        }
+        data[file.name] = text.into();
+    }
+    data
+}
+
+fn documents(text: &str) -> impl Iterator<Item = Value> {
+    let ranges = yaml::split_documents(text).into_iter();
+    let parsed = ranges.filter_map(|range| yaml::parse_document(text, range).ok().flatten());
+    parsed.map(|document| document.root.to_value())
+}
+
+fn reduce_document(mut document: Value) -> Option<Value> {
+    let mut spec = document.get_mut("spec")?.take();
+    match document["kind"].as_str()? {
+        "ControllerProfile" => {}
+        "ManagedResource" => {
+            spec.as_object_mut()?.remove("rollingOut");
+        }
+        "Policy" => {
+            let exemptions = spec.get_mut("exemptions").and_then(Value::as_array_mut);
+            for exemption in exemptions.into_iter().flatten() {
+                *exemption.get_mut("reason")? = LEFT_OUT.into();
+            }
+        }
+        _ => return None,
+    }
+    Some(json!({
+        "apiVersion": document["apiVersion"],
+        "kind": document["kind"],
+        "metadata": {"name": document["metadata"]["name"]},
+        "spec": spec,
+    }))
+}

@@ -1,0 +1,6 @@
+# Release 0.2.0 wrote snapshot.json, and from it the three answers beside it. This is the input of the apply.
+{"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "same", "namespace": "default"}, "spec": {"selector": {"matchLabels": {"app": "same"}}, "template": {"metadata": {"labels": {"app": "same"}}, "spec": {"containers": [{"name": "main", "image": "example.com/app:1", "args": ["--config=/etc/same.yaml"], "readinessProbe": {"httpGet": {"port": 80, "path": "/status"}}}]}}, "strategy": {"type": "Recreate"}, "replicas": 1}}
+---
+{"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "env", "namespace": "default"}, "spec": {"selector": {"matchLabels": {"app": "env"}}, "template": {"metadata": {"labels": {"app": "env"}}, "spec": {"containers": [{"name": "main", "image": "example.com/app:1", "env": [{"name": "LEVEL", "value": "debug"}]}]}}, "strategy": {"type": "Recreate"}, "replicas": 1}}
+---
+{"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "changed", "namespace": "default"}, "spec": {"selector": {"matchLabels": {"app": "changed"}}, "template": {"metadata": {"labels": {"app": "changed"}}, "spec": {"containers": [{"name": "main", "image": "example.com/app:1", "args": ["--queue=refunds"]}]}}, "strategy": {"type": "Recreate"}, "replicas": 1}}
