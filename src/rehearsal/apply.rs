@@ -12,7 +12,7 @@ use crate::engine::{self, Context, Envelope, Operation, Options, Request, Verdic
 use crate::model::{Kind, Name, ResourceType, Source, Workload, counted, keys};
 use crate::policy::PolicySet;
 use crate::store::{Answers, History, View};
-pub(super) use difference::{Rolls, is_default};
+pub(super) use difference::{Rolls, has_default_value};
 use jiff::Timestamp;
 use serde_json::Value;
 use std::collections::BTreeMap;

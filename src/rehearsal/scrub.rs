@@ -121,7 +121,7 @@ impl Scrubber {
         let mut saved = Map::new();
         for (field, value) in object {
             if place.is_compared && !fields.contains_key(field) {
-                if !apply::is_default(field, value) {
+                if !apply::has_default_value(field, value) {
                     saved.insert(LEFT_OUT.into(), LEFT_OUT.into());
                 }
             } else if let Some(kept) = fields.get(field) {

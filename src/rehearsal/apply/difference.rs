@@ -55,10 +55,8 @@ fn lacks_field(whole: &Map<String, Value>, part: &Map<String, Value>, parent: &s
     let compare = |(field, stated): (&String, &Value)| {
         let stored = whole.get(field).unwrap_or(&Value::Null);
         let is_quantity = matches!(parent, "requests" | "limits") || field == "sizeLimit";
-        let may_be_left_out = stored.is_null() && whole.contains_key(LEFT_OUT);
-        if field == LEFT_OUT || (field == "value" && is_left_out) {
-            Rolls::Maybe
-        } else if may_be_left_out && !is_default(field, stated) {
+        let may_be_left_out = stored.is_null() && !stated.is_null() && whole.contains_key(LEFT_OUT);
+        if field == LEFT_OUT || may_be_left_out || (field == "value" && is_left_out) {
             Rolls::Maybe
         } else if is_quantity && Quantity::from_json(stored) == Quantity::from_json(stated) {
             Rolls::No
@@ -70,7 +68,7 @@ fn lacks_field(whole: &Map<String, Value>, part: &Map<String, Value>, parent: &s
 }
 
 /// Whether leaving the field out comes to the same.
-pub fn is_default(field: &str, value: &Value) -> bool {
+fn is_default(field: &str, value: &Value) -> bool {
     // The API server derives these from other fields, or kubectl sets them.
     if matches!(
         field,
@@ -84,6 +82,14 @@ pub fn is_default(field: &str, value: &Value) -> bool {
         return true;
     }
     match value {
+        Value::Object(fields) => fields.iter().all(|(field, value)| is_default(field, value)),
+        _ => has_default_value(field, value),
+    }
+}
+
+/// Whether the value is the very one that a field has if it is left out.
+pub fn has_default_value(field: &str, value: &Value) -> bool {
+    match value {
         Value::Null => true,
         Value::Bool(is_set) => {
             // For these an explicit `false` is not what absence means.
@@ -94,7 +100,9 @@ pub fn is_default(field: &str, value: &Value) -> bool {
             !is_set && !is_tristate
         }
         Value::Array(items) => items.is_empty(),
-        Value::Object(fields) => fields.iter().all(|(field, value)| is_default(field, value)),
+        Value::Object(fields) => fields
+            .iter()
+            .all(|(field, value)| has_default_value(field, value)),
         Value::Number(number) => {
             let default = match field {
                 "terminationGracePeriodSeconds" => 30,

@@ -152,7 +152,12 @@ parts:
       serviceName: keep
       podManagementPolicy: keep
       ordinals: keep
-      volumeClaimTemplates: {metadata: {name: keep, labels: keep}, spec: *claim}
+      volumeClaimTemplates:
+        apiVersion: keep
+        kind: keep
+        metadata: {name: keep, labels: keep}
+        spec: *claim
+        status: {phase: keep}
     status:
       observedGeneration: keep
       replicas: keep

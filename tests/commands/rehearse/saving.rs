@@ -91,12 +91,13 @@ fn nothing_in_a_snapshot_depends_on_a_password() {
 
 #[test]
 fn a_change_that_a_snapshot_cannot_see_may_roll() {
-    let places: [fn(&str) -> Object; 6] = [
+    let places: [fn(&str) -> Object; 7] = [
         |text| web().args(&[&format!("--token={text}")]),
         |text| web().container(json!({"command": ["sh", "-c", format!("run {text}")]})),
         |text| web().container(json!({"env": [{"name": "TOKEN", "value": text}]})),
         |text| web().container(json!({"livenessProbe": {"httpGet": {"port": 80, "path": text}}})),
         |text| web().pod_metadata(json!({"annotations": {"checksum": text}})),
+        |text| web().pod_metadata(json!({"annotations": {"status": text}})),
         |text| web().pod(json!({"volumes": [{"name": "a", "csi": {"driver": text}}]})),
     ];
     for place in places {
@@ -107,13 +108,32 @@ fn a_change_that_a_snapshot_cannot_see_may_roll() {
             let apply = |workload: Object| apply_to(&snapshot, &[workload.recreate()]);
             apply(place("before")).shows("web", "may gap", &[]);
             apply(place("after")).shows("web", "may gap", &[]);
-            apply(place("before").image(NEXT_APP)).shows("web", "gap", &[]);
             assert_eq!(apply(web()).of("web")["outcome"], "gap");
+            apply(place("before").image(NEXT_APP)).shows("web", "gap", &[]);
         }
     }
 }
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+#[test]
+fn a_stateful_set_as_the_api_server_stores_it_is_not_changed_by_its_own_manifest() {
+    let claim =
+        Object(json!({"metadata": {"name": "data"}, "spec": {"accessModes": ["ReadWriteOnce"]}}));
+    let with = |claim: Object| {
+        workload("StatefulSet", "db").spec(json!({"volumeClaimTemplates": [claim.0]}))
+    };
+    let defaults = json!({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "status": {"phase": "Pending"}});
+    let stored = with(
+        claim
+            .clone()
+            .with(defaults)
+            .spec(json!({"volumeMode": "Filesystem"})),
+    )
+    .container(json!({"terminationMessagePath": "/dev/termination-log"}));
+    let snapshot = snapshot_of(&Saved::with_nodes(2).run(stored, &["n1"]));
+    apply_to(&snapshot, &[with(claim)]).shows("db", "safe", &["does not change"]);
+}
 
 #[test]
 fn a_change_that_a_snapshot_can_see_is_certain() {
