@@ -18,6 +18,7 @@ mod layout;
 mod left_out;
 mod namespaces;
 pub mod objects;
+pub mod opening;
 mod origin;
 mod paths;
 mod quoting;
@@ -77,8 +78,12 @@ impl Manifests {
         let mut manifests = Self::new(options, policies);
         let mut left_out = LeftOut::default();
         for plain in layout.files {
-            let mut input = Input::read(plain.path);
-            if let (None, Some(name)) = (&input.path, &options.stdin_name) {
+            let mut input = if plain.is_named {
+                Input::read_argument(plain.path)
+            } else {
+                Input::read(plain.path)
+            };
+            if let (files::STDIN_NAME, Some(name)) = (input.name.as_str(), &options.stdin_name) {
                 input.name = name.clone();
             }
             if let Some(file) = manifests.decode(input) {
@@ -86,9 +91,9 @@ impl Manifests {
                 manifests.files.push(File { is_named, ..file });
             }
         }
+        manifests.kustomizations = layout.kustomizations;
         manifests.render(layout.renderings, &mut left_out);
         manifests.problems.extend(layout.problems);
-        manifests.kustomizations = layout.kustomizations;
         manifests.read_objects(&mut left_out);
         left_out.add_unused(&layout.unused);
         manifests.notes = left_out.notes();
@@ -141,7 +146,7 @@ impl Manifests {
             left_out.add_skipped(&renderings);
             return;
         }
-        let outputs = render::render_all(&renderings, &self.options);
+        let outputs = render::render_all(&renderings, &self.kustomizations, &self.options);
         for (rendering, output) in renderings.into_iter().zip(outputs) {
             match output {
                 Ok(text) => self.files.push(File::rendered(rendering, text)),

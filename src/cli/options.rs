@@ -32,8 +32,9 @@ impl PolicyOptions {
                 message: error.to_string(),
             }),
         };
-        files::read_all(&self.paths)
-            .map(read)
+        files::find_all(&self.paths)
+            .into_iter()
+            .map(|found| read(found.read()))
             .collect::<Result<_, _>>()
             .map_err(|error| vec![error])
     }

@@ -19,7 +19,7 @@ const LONGEST_EXCERPT: usize = 120;
 pub struct File {
     /// As the user would write it.
     pub name: String,
-    /// The canonical path. Standard input and renderings have none.
+    /// The canonical path. Standard input, pipes and renderings have none.
     pub path: Option<PathBuf>,
     pub text: String,
     pub encoding: Encoding,

@@ -1,74 +1,106 @@
 //! Finds and reads input files.
 
+use super::opening::{self, open_argument, open_found, read_whole};
 use std::collections::HashSet;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+pub const STDIN_NAME: &str = "<stdin>";
+
 pub struct Input {
     pub name: String,
-    /// `None` for standard input.
+    /// `None` for standard input and pipes.
     pub path: Option<PathBuf>,
     pub bytes: io::Result<Vec<u8>>,
 }
 
 impl Input {
-    /// Reads a file, or for `-` standard input.
+    /// Reads a file that was found in a folder, or that another file names.
     pub fn read(path: PathBuf) -> Self {
-        if path == Path::new("-") {
-            return Self::stdin();
-        }
         Self {
             name: path.display().to_string(),
-            bytes: std::fs::read(&path),
+            bytes: open_found(&path).and_then(read_whole),
             path: Some(path),
+        }
+    }
+
+    /// Reads a file or a pipe that the user named, or for `-` standard input.
+    pub fn read_argument(path: PathBuf) -> Self {
+        Self {
+            name: if opening::is_stdin(&path) {
+                STDIN_NAME.into()
+            } else {
+                path.display().to_string()
+            },
+            bytes: open_argument(&path).and_then(read_whole),
+            path: (!opening::is_stream(&path)).then_some(path),
         }
     }
 
     pub fn stdin() -> Self {
-        let mut bytes = Vec::new();
-        Self {
-            name: "<stdin>".into(),
-            path: None,
-            bytes: io::stdin().read_to_end(&mut bytes).map(|_| bytes),
+        Self::read_argument("-".into())
+    }
+}
+
+/// What some arguments lead to.
+pub enum Found {
+    Argument(PathBuf),
+    InFolder(PathBuf),
+    UnreadableFolder(PathBuf, io::Error),
+}
+
+impl Found {
+    pub fn path(&self) -> &Path {
+        match self {
+            Self::Argument(path) | Self::InFolder(path) | Self::UnreadableFolder(path, _) => path,
+        }
+    }
+
+    pub fn open(self) -> io::Result<Box<dyn Read>> {
+        match self {
+            Self::Argument(path) => open_argument(&path),
+            Self::InFolder(path) => Ok(Box::new(open_found(&path)?)),
+            Self::UnreadableFolder(_, error) => Err(error),
+        }
+    }
+
+    pub fn read(self) -> Input {
+        match self {
+            Self::Argument(path) => Input::read_argument(path),
+            Self::InFolder(path) => Input::read(path),
+            Self::UnreadableFolder(path, error) => Input {
+                name: path.display().to_string(),
+                path: Some(path),
+                bytes: Err(error),
+            },
         }
     }
 }
 
-/// Reads files, the YAML and JSON files under folders, and for `-` standard input; each once. Nothing is rendered.
-pub fn read_all(paths: &[PathBuf]) -> impl Iterator<Item = Input> {
+/// The arguments, with the YAML and JSON files under each folder in its place; each once. Nothing is rendered.
+pub fn find_all(arguments: &[PathBuf]) -> Vec<Found> {
     let mut found = Vec::new();
     let mut seen = HashSet::new();
-    for path in paths {
-        collect(path, &mut seen, &mut found);
+    for path in arguments {
+        collect(Found::Argument(path.clone()), &mut seen, &mut found);
     }
-    found.into_iter().map(|found| match found {
-        Found::File(path) => Input::read(path),
-        Found::UnreadableFolder(path, error) => Input {
-            name: path.display().to_string(),
-            path: Some(path),
-            bytes: Err(error),
-        },
-    })
+    found
 }
 
-enum Found {
-    File(PathBuf),
-    UnreadableFolder(PathBuf, io::Error),
-}
-
-fn collect(path: &Path, seen: &mut HashSet<PathBuf>, found: &mut Vec<Found>) {
+fn collect(next: Found, seen: &mut HashSet<PathBuf>, found: &mut Vec<Found>) {
+    let path = next.path();
     // Links can lead in circles.
     if !seen.insert(super::paths::canonical(path)) {
         return;
     }
     if !path.is_dir() {
-        found.push(Found::File(path.into()));
+        found.push(next);
         return;
     }
     match entries(path) {
         Ok(entries) => {
             for entry in entries {
-                collect(&entry, seen, found);
+                collect(Found::InFolder(entry), seen, found);
             }
         }
         Err(error) => found.push(Found::UnreadableFolder(path.into(), error)),

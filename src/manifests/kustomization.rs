@@ -29,6 +29,8 @@ pub struct Kustomization {
     pub patches: Vec<PathBuf>,
     /// Every file that it names, whatever for.
     pub inputs: BTreeSet<PathBuf>,
+    /// Its own file under any spelling, and all that it names: what kustomize may open.
+    pub opened: BTreeSet<PathBuf>,
     /// The folder of the charts that it renders.
     pub chart_home: Option<PathBuf>,
 }
@@ -46,8 +48,12 @@ pub struct Kustomizations(BTreeMap<PathBuf, Kustomization>);
 
 /// The kustomization file of a folder.
 pub fn file_in(folder: &Path) -> Option<PathBuf> {
-    let mut candidates = FILE_NAMES.iter().map(|name| folder.join(name));
-    candidates.find(|path| path.is_file())
+    files_in(folder).next()
+}
+
+fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let candidates = FILE_NAMES.iter().map(|name| folder.join(name));
+    candidates.filter(|path| path.exists() && !path.is_dir())
 }
 
 impl Kustomizations {
@@ -148,6 +154,7 @@ impl Kustomization {
     fn read(folder: &Path) -> Option<Self> {
         let mut kustomization = Self {
             file: file_in(folder)?,
+            opened: files_in(folder).collect(),
             ..Self::default()
         };
         // What is wrong with a file that cannot be parsed is for kustomize to say.
@@ -180,6 +187,7 @@ impl Kustomization {
                 self.inputs.extend(paths_in(&settings, folder));
             }
         }
+        self.opened.extend(self.inputs.iter().cloned());
         self.inputs.retain(|path| path.is_file());
         if root.at("helmCharts").is_some() {
             let home = root.text_at("helmGlobals.chartHome").unwrap_or("charts");

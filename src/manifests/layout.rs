@@ -1,9 +1,9 @@
 //! Sorts the given paths into plain files, and charts and overlays to render.
 
-use super::files;
 use super::kustomization::{self, Kustomizations};
 use super::paths::{self, Exclusions};
 use super::render::{Rendering, Tool};
+use super::{files, opening};
 use crate::report::{Location, Problem};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
@@ -58,7 +58,12 @@ impl Search<'_> {
         if self.is_excluded(path) {
             return;
         }
-        let canonical = paths::canonical(path);
+        // Where standard input comes from says nothing of what it is part of.
+        let canonical = if opening::is_stdin(path) {
+            "-".into()
+        } else {
+            paths::canonical(path)
+        };
         if let Some(chart) = chart_of_part(&canonical) {
             self.charts.insert(chart.into(), paths::shown(chart, path));
         } else if path.is_dir() {

@@ -10,7 +10,7 @@ pub fn canonical(path: &Path) -> PathBuf {
 
 /// A canonical path as the user would write it: from the working folder, unless `like` is absolute.
 pub fn shown(path: &Path, like: &Path) -> String {
-    if like.is_absolute() {
+    if like.is_absolute() || path.is_relative() {
         return path.display().to_string();
     }
     let mut relative = PathBuf::new();

@@ -1,7 +1,8 @@
 //! Runs the user's own helm, kustomize or kubectl on a folder. None of them is asked to reach a cluster.
 
 use super::batches::in_batches;
-use super::{DEFAULT_NAMESPACE, ReadOptions, kustomization, paths};
+use super::kustomization::{self, Kustomizations};
+use super::{DEFAULT_NAMESPACE, ReadOptions, opening, paths};
 use crate::model::Source;
 use crate::report::{Location, Problem};
 use std::io;
@@ -47,6 +48,8 @@ pub enum RenderError {
         program: &'static str,
         source: io::Error,
     },
+    #[error("it is not rendered, because {file} cannot be read: {source}")]
+    SpecialFile { file: String, source: io::Error },
     #[error("{program} cannot render it: {complaint}")]
     Refused {
         program: &'static str,
@@ -62,6 +65,42 @@ impl Rendering {
     /// The name to show for a canonical path that this is made from.
     pub(super) fn show(&self, path: &Path) -> String {
         paths::shown(path, Path::new(&self.name))
+    }
+
+    /// What it renders to.
+    pub(super) fn output(
+        &self,
+        kustomizations: &Kustomizations,
+        options: &ReadOptions,
+    ) -> Result<String, RenderError> {
+        self.refuse_special_files(kustomizations, &options.render)?;
+        match self.tool {
+            Tool::Helm => helm(&self.folder, options),
+            Tool::Kustomize => kustomize(&self.folder, &options.render),
+        }
+    }
+
+    /// Either program would wait on a pipe for ever. Helm checks the other files of a chart itself.
+    fn refuse_special_files(
+        &self,
+        kustomizations: &Kustomizations,
+        options: &RenderOptions,
+    ) -> Result<(), RenderError> {
+        let refuse = |path: &Path, check: fn(&Path) -> io::Result<()>| {
+            check(path).map_err(|source| RenderError::SpecialFile {
+                file: self.show(path),
+                source,
+            })
+        };
+        if self.tool == Tool::Helm {
+            for values in &options.values {
+                refuse(values, opening::refuse_special_argument)?;
+            }
+            return refuse(&self.folder.join(".helmignore"), opening::refuse_special);
+        }
+        let parts = kustomizations.included_by(&self.folder);
+        let mut opened = parts.iter().flat_map(|part| &part.opened);
+        opened.try_for_each(|path| refuse(path, opening::refuse_special))
     }
 
     /// Its Chart.yaml or kustomization file.
@@ -107,12 +146,10 @@ impl Rendering {
 
 pub fn render_all(
     renderings: &[Rendering],
+    kustomizations: &Kustomizations,
     options: &ReadOptions,
 ) -> Vec<Result<String, RenderError>> {
-    let render = |rendering: &Rendering| match rendering.tool {
-        Tool::Helm => helm(&rendering.folder, options),
-        Tool::Kustomize => kustomize(&rendering.folder, &options.render),
-    };
+    let render = |rendering: &Rendering| rendering.output(kustomizations, options);
     let batches = in_batches(renderings, 1, |batch| {
         batch.iter().map(render).collect::<Vec<_>>()
     });

@@ -19,6 +19,7 @@ mod placement;
 mod rehearse;
 mod rewriting;
 mod secrets;
+mod special_files;
 
 use process::{KEELHOLD, Outcome, run};
 use std::process::Command;

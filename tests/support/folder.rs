@@ -59,6 +59,12 @@ impl Folder {
         run(self.command(KEELHOLD).args(arguments.split(' ')), b"")
     }
 
+    /// Runs a script in which `keelhold` is the program under test.
+    pub fn bash(&self, script: &str) -> Outcome {
+        let script = format!("keelhold() {{ \"$0\" \"$@\"; }}; {script}");
+        run(self.command("bash").args(["-c", &script, KEELHOLD]), b"")
+    }
+
     /// Runs Keelhold where the only programs are those in `bin`.
     pub fn keelhold_with_own_bin(&self, arguments: &str) -> Outcome {
         let mut command = self.command(KEELHOLD);

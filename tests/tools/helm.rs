@@ -116,3 +116,18 @@ fn helm_4_takes_it_as_a_post_renderer_plugin() {
     helm(&folder, &format!("plugin install {}", plugin.display())).succeeds();
     post_renders(&folder, "");
 }
+
+#[test]
+fn a_pipe_in_a_chart_is_an_error_and_one_for_values_is_read() {
+    for file in ["app/.helmignore", "app/templates/x.yaml"] {
+        let folder = repository("helm");
+        folder.run(&format!("mkfifo {file}")).succeeds();
+        let outcome = folder.keelhold("check app").exits_with(2);
+        assert_has(&outcome.stderr, &[file, "regular file"]);
+    }
+    let folder = repository("helm");
+    let outcome = folder.bash("keelhold check app --values <(cat one,recreated.yaml)");
+    assert_has(&outcome.exits_with(1).stdout, &["single-replica-recreate"]);
+    let outcome = folder.keelhold("check app --values /dev/zero");
+    assert_has(&outcome.exits_with(2).stderr, &["it is a device"]);
+}

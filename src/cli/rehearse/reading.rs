@@ -1,13 +1,16 @@
 //! Reads the cluster for a rehearsal or a snapshot, with a progress bar on a terminal.
 
 use crate::cluster::{self, Api, Arrival};
+use crate::manifests::opening::Limited;
 use crate::manifests::{files, saved};
 use crate::rehearsal::{Cluster, Contents, Entry, ObjectType};
 use anyhow::{Context, bail};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::path::{Path, PathBuf};
+
+/// Room for the 150,000 pods that Kubernetes supports, as kubectl saves them.
+const MOST_SAVED_MEBIBYTES: u64 = 4096;
 
 fn progress_bar(length: u64) -> ProgressBar {
     let style = ProgressStyle::with_template("reading {bar:30} {msg}");
@@ -93,17 +96,21 @@ pub fn from_files(cluster: &mut Cluster, paths: &[PathBuf]) -> anyhow::Result<()
 }
 
 fn from_path(cluster: &mut Cluster, path: &Path) -> anyhow::Result<()> {
-    if path == Path::new("-") {
-        return Ok(saved::read_into(cluster, std::io::stdin().lock())?);
-    }
-    if path.is_dir() {
-        for input in files::read_all(&[path.into()]) {
-            let bytes = input.bytes.with_context(|| input.name.clone())?;
-            saved::read_into(cluster, bytes.as_slice()).context(input.name)?;
+    for found in files::find_all(&[path.into()]) {
+        let file = found.path().to_path_buf();
+        match from_file(cluster, found) {
+            Err(error) if file != path => return Err(error.context(file.display().to_string())),
+            read => read?,
         }
-        return Ok(());
     }
-    let file = File::open(path)?;
-    let bar = progress_bar(file.metadata()?.len());
-    Ok(saved::read_into(cluster, bar.wrap_read(file))?)
+    Ok(())
+}
+
+fn from_file(cluster: &mut Cluster, found: files::Found) -> anyhow::Result<()> {
+    let bar = match found.path().metadata() {
+        Ok(metadata) if metadata.is_file() => progress_bar(metadata.len()),
+        _ => ProgressBar::hidden(),
+    };
+    let input = Limited::new(found.open()?, MOST_SAVED_MEBIBYTES);
+    Ok(saved::read_into(cluster, bar.wrap_read(input))?)
 }

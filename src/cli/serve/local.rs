@@ -1,6 +1,8 @@
 //! Certificates and policies from local files. They are polled, which also sees a mounted volume's swapped link.
 
 use crate::cli::options::PolicyOptions;
+use crate::manifests::files::Input;
+use crate::manifests::opening;
 use crate::model::Duration;
 use crate::pki::{self, Credentials};
 use crate::policy::PolicySet;
@@ -35,7 +37,8 @@ fn poll<T: PartialEq + Send + 'static>(
 }
 
 pub fn follow_policies(options: PolicyOptions, state: Arc<State>) {
-    if options.paths.is_empty() {
+    // A pipe gives its policies only once, so a second reading would lose them.
+    if options.paths.is_empty() || options.paths.iter().any(|path| opening::is_stream(path)) {
         return;
     }
     let runtime = tokio::runtime::Handle::current();
@@ -62,7 +65,8 @@ pub fn serve_folder(
     let context = format!("cannot serve the certificate in {}", folder.display());
     let read = move || {
         Credentials::from_files(|name| {
-            std::fs::read_to_string(folder.join(name)).unwrap_or_default()
+            let bytes = Input::read(folder.join(name)).bytes.unwrap_or_default();
+            String::from_utf8(bytes).unwrap_or_default()
         })
     };
     certificate

@@ -6,6 +6,7 @@
 use super::edit::{Change, Edit, ObjectKey, Want};
 use super::plan::{OVERRIDDEN, Plan};
 use super::text;
+use crate::manifests::files::Input;
 use crate::manifests::reader::Reader;
 use crate::manifests::render::{self, RenderError, Rendering, Tool};
 use crate::manifests::{DEFAULT_NAMESPACE, File, Manifests, paths};
@@ -115,7 +116,7 @@ impl Overlay {
         if options.render.is_off {
             return;
         }
-        let Ok(output) = render::kustomize(&self.rendering.folder, &options.render) else {
+        let Ok(output) = self.rendering.output(&manifests.kustomizations, options) else {
             return;
         };
         let mut file = File::rendered(self.rendering.clone(), output);
@@ -143,7 +144,7 @@ impl Overlay {
                 Some(text) => std::fs::write(copy, text)?,
                 None if path.is_dir() && copy.exists() => {}
                 None if path.is_dir() => std::os::unix::fs::symlink(path, copy)?,
-                None => std::fs::write(copy, std::fs::read(path)?)?,
+                None => std::fs::write(copy, Input::read(path.clone()).bytes?)?,
             }
         }
         let output = render::kustomize(&copy_of(&self.rendering.folder), &manifests.options.render);

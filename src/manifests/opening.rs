@@ -1,0 +1,139 @@
+//! Opens what a path leads to, so that reading it neither waits for ever nor fills the memory.
+//!
+//! What Keelhold came upon by itself must be a regular file. What the user named may also be a pipe.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::unix::fs::FileTypeExt;
+use std::path::Path;
+use std::sync::mpsc;
+use std::time::Duration;
+
+/// The most that one file or stream of manifests or policies may hold.
+pub const MOST_MEBIBYTES: u64 = 256;
+/// A shell opens a pipe before it starts the program that writes to it, however slow that program is.
+const LONGEST_WAIT_FOR_WRITER: Duration = Duration::from_secs(3);
+
+#[derive(Debug, thiserror::Error)]
+enum Refusal {
+    #[error("it is {0}, not a regular file")]
+    Special(&'static str),
+    #[error("it is a named pipe that nothing writes to")]
+    NoWriter,
+    #[error("it holds more than {0} MiB, which is the limit")]
+    TooLarge(u64),
+}
+
+impl From<Refusal> for io::Error {
+    fn from(refusal: Refusal) -> Self {
+        Self::other(refusal)
+    }
+}
+
+pub fn is_stdin(path: &Path) -> bool {
+    path == Path::new("-") || path == Path::new("/dev/stdin")
+}
+
+/// Whether it gives what it holds only once.
+pub fn is_stream(path: &Path) -> bool {
+    is_stdin(path) || is_pipe(path)
+}
+
+fn is_pipe(path: &Path) -> bool {
+    path.metadata()
+        .is_ok_and(|metadata| metadata.file_type().is_fifo())
+}
+
+/// Fails for a pipe, a socket or a device, and for a link to one.
+pub fn refuse_special(path: &Path) -> io::Result<()> {
+    let what = match path.metadata().map(|metadata| metadata.file_type()) {
+        Ok(kind) if kind.is_fifo() => "a named pipe",
+        Ok(kind) if kind.is_socket() => "a socket",
+        Ok(kind) if kind.is_char_device() || kind.is_block_device() => "a device",
+        _ => return Ok(()),
+    };
+    Err(Refusal::Special(what).into())
+}
+
+/// The same for an argument, where a pipe or /dev/null is meant.
+pub fn refuse_special_argument(path: &Path) -> io::Result<()> {
+    if is_stream(path) || path == Path::new("/dev/null") {
+        return Ok(());
+    }
+    refuse_special(path)
+}
+
+pub fn open_found(path: &Path) -> io::Result<File> {
+    refuse_special(path)?;
+    File::open(path)
+}
+
+pub fn open_argument(path: &Path) -> io::Result<Box<dyn Read>> {
+    refuse_special_argument(path)?;
+    Ok(if is_stdin(path) {
+        Box::new(io::stdin().lock())
+    } else if is_pipe(path) {
+        Box::new(open_pipe(path)?)
+    } else {
+        Box::new(File::open(path)?)
+    })
+}
+
+/// Opening a pipe waits for a writer and has no timeout, so a thread does the waiting.
+fn open_pipe(path: &Path) -> io::Result<File> {
+    let (sender, opened) = mpsc::channel();
+    let path = path.to_path_buf();
+    std::thread::Builder::new().spawn(move || sender.send(File::open(path)).ok())?;
+    let opened = opened.recv_timeout(LONGEST_WAIT_FOR_WRITER);
+    opened.map_err(|_| Refusal::NoWriter)?
+}
+
+pub fn read_whole(source: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    Limited::new(source, MOST_MEBIBYTES).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// A reader that fails past a size, where [`Read::take`] would pass off a part for the whole.
+pub struct Limited<R> {
+    source: R,
+    most_mebibytes: u64,
+    bytes_read: u64,
+}
+
+impl<R> Limited<R> {
+    pub fn new(source: R, most_mebibytes: u64) -> Self {
+        Self {
+            source,
+            most_mebibytes,
+            bytes_read: 0,
+        }
+    }
+}
+
+impl<R: Read> Read for Limited<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.source.read(buffer)?;
+        self.bytes_read += length as u64;
+        if self.bytes_read > self.most_mebibytes << 20 {
+            return Err(Refusal::TooLarge(self.most_mebibytes).into());
+        }
+        Ok(length)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_limit_itself_is_read_and_one_more_byte_is_not() {
+        let copy = |length| {
+            let mut limited = Limited::new(io::repeat(b' ').take(length), 1);
+            io::copy(&mut limited, &mut io::sink())
+        };
+        assert_eq!(copy(1 << 20).unwrap(), 1 << 20);
+        let error = copy((1 << 20) + 1).unwrap_err().to_string();
+        assert_eq!(error, "it holds more than 1 MiB, which is the limit");
+    }
+}
