@@ -60,10 +60,7 @@ impl<'a> Subject<'a> {
 
     /// The program that is strictest about sharing, if it is at least as strict as `least`.
     pub fn limits_overlap(&self, least: Overlap) -> Option<&Program<'a>> {
-        self.programs
-            .iter()
-            .filter(|program| program.overlap() >= least)
-            .max_by_key(|program| program.overlap())
+        Some(&self.programs[self.strictest_program?]).filter(|program| program.overlap() >= least)
     }
 
     /// A container that keeps the pod unready unless it leads.

@@ -3,13 +3,20 @@
 //! Two workloads with one Lease elect one leader between them, and the other does nothing.
 
 use super::{Election, Program, Subject};
-use crate::model::{Image, LeaseQuery, Workload};
+use crate::model::{Image, LeaseQuery, Workload, stable_hash};
 
 /// Bounds the cost where a namespace runs one image many times over, each with a Lease of its own.
 const MOST_COMPARED: usize = 64;
 
 /// What tells one CSI driver from another: the images beside the sidecars, and any name given to them.
-fn driver_of<'a>(subject: &Subject<'a>) -> Vec<&'a str> {
+fn driver_of(subject: &Subject) -> Option<u64> {
+    *subject.driver.get_or_init(|| {
+        let marks = driver_marks(subject);
+        (!marks.is_empty()).then(|| stable_hash(&marks))
+    })
+}
+
+fn driver_marks<'a>(subject: &Subject<'a>) -> Vec<&'a str> {
     let is_about_name = |text: &str| {
         let text = text.to_ascii_lowercase();
         text.contains("name") && (text.contains("driver") || text.contains("plugin"))
@@ -21,11 +28,12 @@ fn driver_of<'a>(subject: &Subject<'a>) -> Vec<&'a str> {
         }
         let container = program.container;
         marks.push(Image::parse(&container.image).repository);
-        for (position, word) in container.words().enumerate() {
+        let mut words = container.words().peekable();
+        while let Some(word) = words.next() {
             if is_about_name(word) {
                 marks.push(word);
                 if !word.contains('=') {
-                    marks.extend(container.words().nth(position + 1));
+                    marks.extend(words.peek());
                 }
             }
         }
@@ -42,9 +50,9 @@ impl<'a> Subject<'a> {
         let driver = if lease.name.is_none() && program.names_lease_after_driver() {
             driver_of(self)
         } else {
-            Vec::new()
+            None
         };
-        if lease.name.is_none() && driver.is_empty() {
+        if lease.name.is_none() && driver.is_none() {
             return None;
         }
         let image = Image::parse(&program.container.image).name();

@@ -3,6 +3,7 @@
 use super::{Program, Served};
 use crate::model::{Autoscaler, Budget, Kind, Profiles, Source, Workload};
 use crate::store::{Origin, View};
+use std::cell::OnceCell;
 
 pub struct Subject<'a> {
     pub workload: &'a Workload,
@@ -11,11 +12,14 @@ pub struct Subject<'a> {
     autoscaler: Option<&'a Autoscaler>,
     profiles: &'a Profiles,
     served: Served<'a>,
+    /// These two are asked for once for each container, and depend on all the others.
+    pub(super) driver: OnceCell<Option<u64>>,
+    pub(super) strictest_program: Option<usize>,
 }
 
 impl<'a> Subject<'a> {
     pub fn new(workload: &'a Workload, profiles: &'a Profiles, view: &'a View<'a>) -> Self {
-        let programs = workload
+        let programs: Vec<_> = workload
             .pod
             .containers
             .iter()
@@ -24,6 +28,8 @@ impl<'a> Subject<'a> {
         Self {
             workload,
             view,
+            driver: OnceCell::new(),
+            strictest_program: (0..programs.len()).max_by_key(|index| programs[*index].overlap()),
             programs,
             profiles,
             served: Served::by(workload, view.inventory),
@@ -42,6 +48,7 @@ impl<'a> Subject<'a> {
             workload: copy,
             programs: self.programs.clone(),
             served: self.served.clone(),
+            driver: self.driver.clone(),
             ..*self
         }
     }

@@ -67,8 +67,11 @@ impl Demand {
             match container.lifetime {
                 Lifetime::WholePod => running.add(own, 1),
                 Lifetime::Init => {
-                    let mut during_init = running.clone();
-                    during_init.add(own, 1);
+                    // Of any other resource, no more runs now than in the end.
+                    let mut during_init = own.clone();
+                    for (resource, quantity) in own.iter() {
+                        during_init.set(resource, quantity.plus(running.amount(resource)));
+                    }
                     peak.raise_to(&during_init);
                 }
             }

@@ -133,7 +133,7 @@ impl Container {
 
     /// A variable's value: `None` when it is not set, `Some(None)` when it is set but not visible.
     pub fn env<'a>(&'a self, name: &str, namespace: &'a str) -> Option<Option<&'a str>> {
-        let (_, value) = self.env.iter().filter(|(key, _)| *key == name).last()?;
+        let value = self.env.get_last(name)?;
         Some(match value {
             OWN_NAMESPACE => Some(namespace),
             FROM_ELSEWHERE => None,

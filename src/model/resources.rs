@@ -103,6 +103,7 @@ fn decimal_exponent(suffix: &str) -> Option<i32> {
 pub struct Resources {
     cpu: Option<Quantity>,
     memory: Option<Quantity>,
+    /// Sorted by name.
     others: Vec<(Name, Quantity)>,
     /// A value was no quantity, as a `${VARIABLE}` in a manifest is not, and was left out.
     pub is_incomplete: bool,
@@ -113,12 +114,14 @@ impl Resources {
         match resource {
             "cpu" => self.cpu,
             "memory" => self.memory,
-            _ => self
-                .others
-                .iter()
-                .find(|(name, _)| name == resource)
-                .map(|(_, quantity)| *quantity),
+            _ => Some(self.others[self.position(resource).ok()?].1),
         }
+    }
+
+    /// Where one of the other resources is, or else where it belongs.
+    fn position(&self, resource: &str) -> Result<usize, usize> {
+        self.others
+            .binary_search_by(|(name, _)| name.as_str().cmp(resource))
     }
 
     /// Zero for a resource that is not stated.
@@ -130,9 +133,9 @@ impl Resources {
         match resource {
             "cpu" => self.cpu = Some(quantity),
             "memory" => self.memory = Some(quantity),
-            _ => match self.others.iter_mut().find(|(name, _)| name == resource) {
-                Some(entry) => entry.1 = quantity,
-                None => self.others.push((resource.into(), quantity)),
+            _ => match self.position(resource) {
+                Ok(index) => self.others[index].1 = quantity,
+                Err(index) => self.others.insert(index, (resource.into(), quantity)),
             },
         }
     }

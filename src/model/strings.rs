@@ -5,13 +5,56 @@ use arcstr::ArcStr;
 use serde::de::{Deserialize, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use std::borrow::Cow;
 use std::fmt;
+use std::sync::Arc;
 
 const END: char = '\0';
+/// A longer list, in bytes, gets an index. Otherwise looking up each item of one list in another takes quadratic time.
+const LONGEST_SCANNED: usize = 2_048;
 
 /// A list of strings. One allocation instead of one per item keeps parsing and caches cheap, and
 /// clones share it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Strings(ArcStr);
+pub struct Strings {
+    packed: ArcStr,
+    index: Option<Arc<Index>>,
+}
+
+/// Where each key of a long list starts, sorted by key and then by position.
+#[derive(Debug, PartialEq, Eq, Hash)]
+struct Index(Box<[usize]>);
+
+/// The items that a list is searched by.
+#[derive(Clone, Copy)]
+enum Keys {
+    EveryItem = 1,
+    FirstOfEachPair = 2,
+}
+
+impl Index {
+    fn of(packed: &str, keys: Keys) -> Self {
+        let mut next = 0;
+        let items = packed.split_terminator(END).map(|item| {
+            let start = next;
+            next += item.len() + 1;
+            (item, start)
+        });
+        let mut sorted: Vec<_> = items.step_by(keys as usize).collect();
+        sorted.sort_unstable();
+        Self(sorted.into_iter().map(|(_, start)| start).collect())
+    }
+
+    /// Where each occurrence of a key starts.
+    fn find(&self, packed: &str, key: &str) -> &[usize] {
+        let first = self.0.partition_point(|at| item_at(packed, *at) < key);
+        let rest = &self.0[first..];
+        &rest[..rest.partition_point(|at| item_at(packed, *at) == key)]
+    }
+}
+
+fn item_at(packed: &str, start: usize) -> &str {
+    let rest = &packed[start..];
+    rest.split_once(END).map_or(rest, |(item, _)| item)
+}
 
 impl Strings {
     /// A copy with one more item.
@@ -21,7 +64,7 @@ impl Strings {
 
     pub fn iter(&self) -> impl Iterator<Item = &str> + Clone {
         // Items are short, and a plain scan starts faster than `split` does.
-        let mut rest = self.0.as_str();
+        let mut rest = self.packed.as_str();
         std::iter::from_fn(move || {
             let (item, following) = rest.split_at(rest.bytes().position(|byte| byte == END as u8)?);
             rest = &following[1..];
@@ -30,11 +73,14 @@ impl Strings {
     }
 
     pub fn contains(&self, wanted: &str) -> bool {
-        self.iter().any(|item| item == wanted)
+        match &self.index {
+            Some(index) => !index.find(&self.packed, wanted).is_empty(),
+            None => self.iter().any(|item| item == wanted),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.packed.is_empty()
     }
 
     pub fn join(&self, separator: &str) -> String {
@@ -48,7 +94,7 @@ impl<Item: AsRef<str>> FromIterator<Item> for Strings {
         for item in items {
             packer.push(item.as_ref());
         }
-        packer.finish()
+        packer.finish(Keys::EveryItem)
     }
 }
 
@@ -72,8 +118,12 @@ impl Packer {
         self.0.push(END);
     }
 
-    fn finish(self) -> Strings {
-        Strings(self.0.into())
+    fn finish(self, keys: Keys) -> Strings {
+        let is_long = self.0.len() > LONGEST_SCANNED;
+        Strings {
+            index: is_long.then(|| Arc::new(Index::of(&self.0, keys))),
+            packed: self.0.into(),
+        }
     }
 }
 
@@ -113,7 +163,7 @@ impl<'de> Deserialize<'de> for Strings {
             fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Strings, A::Error> {
                 let mut list = Packer::new();
                 while items.next_element_seed(Append(&mut list))?.is_some() {}
-                Ok(list.finish())
+                Ok(list.finish(Keys::EveryItem))
             }
         }
         deserializer.deserialize_seq(List)
@@ -157,10 +207,34 @@ impl Labels {
         std::iter::from_fn(move || Some((spelt_out(items.next()?), items.next()?)))
     }
 
-    pub fn get(&self, wanted: &str) -> Option<&str> {
+    pub fn get(&self, key: &str) -> Option<&str> {
+        match &self.0.index {
+            Some(index) => self.indexed_values(index, key).next(),
+            None => self.scanned_values(key).next(),
+        }
+    }
+
+    /// Where a key stands twice, the later value.
+    pub(super) fn get_last(&self, key: &str) -> Option<&str> {
+        match &self.0.index {
+            Some(index) => self.indexed_values(index, key).next_back(),
+            None => self.scanned_values(key).last(),
+        }
+    }
+
+    fn indexed_values<'a>(
+        &'a self,
+        index: &'a Index,
+        key: &str,
+    ) -> impl DoubleEndedIterator<Item = &'a str> {
+        let (packed, key) = (self.0.packed.as_str(), abbreviated(key));
+        let starts = index.find(packed, key).iter();
+        starts.map(move |start| item_at(packed, start + key.len() + 1))
+    }
+
+    fn scanned_values<'a>(&'a self, wanted: &str) -> impl Iterator<Item = &'a str> {
         self.iter()
-            .find(|(key, _)| *key == wanted)
-            .map(|(_, value)| value)
+            .filter_map(move |(key, value)| (key == wanted).then_some(value))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -190,7 +264,7 @@ impl Labels {
                         entries.next_value::<serde::de::IgnoredAny>()?;
                     }
                 }
-                Ok(Labels(pairs.finish()))
+                Ok(Labels(pairs.finish(Keys::FirstOfEachPair)))
             }
         }
         deserializer.deserialize_map(Map(keep))
@@ -204,7 +278,7 @@ impl<Key: AsRef<str>, Value: AsRef<str>> FromIterator<(Key, Value)> for Labels {
             packer.push(abbreviated(key.as_ref()));
             packer.push(value.as_ref());
         }
-        Self(packer.finish())
+        Self(packer.finish(Keys::FirstOfEachPair))
     }
 }
 
@@ -227,6 +301,26 @@ mod tests {
             (labels.get("a"), labels.get("b"), labels.get("")),
             (Some(""), Some("a"), None)
         );
+    }
+
+    #[test]
+    fn a_long_list_answers_as_a_short_one_does() {
+        for length in [0, LONGEST_SCANNED] {
+            let filler = (0..length).map(|number| number.to_string());
+            let list: Strings = filler.clone().chain(["b".into(), "".into()]).collect();
+            assert!(list.contains("b") && list.contains("") && !list.contains("bb"));
+
+            let name = "app.kubernetes.io/name";
+            let own = [("b", "first"), (name, "é"), ("a", ""), ("b", "last")];
+            let own = own.map(|(key, value)| (key.to_string(), value));
+            let labels: Labels = filler.map(|key| (key, "value")).chain(own).collect();
+            assert_eq!(labels.0.index.is_some(), length > 0);
+            assert_eq!(
+                ["b", name, "a", "value", "", "z"].map(|key| labels.get(key)),
+                [Some("first"), Some("é"), Some(""), None, None, None]
+            );
+            assert_eq!(labels.get_last("b"), Some("last"));
+        }
     }
 
     #[test]

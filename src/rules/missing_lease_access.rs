@@ -1,6 +1,7 @@
 use super::{Check, Example, Rule, Settings, Violation};
 use crate::analysis::{Election, Program, Subject};
 use crate::model::{LeaseQuery, listed};
+use std::collections::HashSet;
 
 pub static RULE: Rule = Rule {
     name: "missing-lease-access",
@@ -56,7 +57,7 @@ rules:
 
 fn check(subject: &Subject, _: &Settings) -> Vec<Violation> {
     let mut violations: Vec<Violation> = Vec::new();
-    let mut leases = Vec::new();
+    let mut leases = HashSet::new();
     let mut with_unknown_lock = None;
     let programs = subject.programs.iter();
     for program in programs.filter(|program| program.election == Election::On) {
@@ -91,7 +92,7 @@ fn check(subject: &Subject, _: &Settings) -> Vec<Violation> {
                 format!("Bind it to a Role in {} with get, create and update on leases.coordination.k8s.io", lease.namespace),
             ));
         }
-        leases.push(lease);
+        leases.insert(lease);
     }
     if violations.is_empty()
         && let Some(program) = with_unknown_lock

@@ -9,8 +9,11 @@ use super::{Misfit, Shape, ShapeId};
 use crate::model::{AffinityTerm, Labels, NodeTerms, PodTemplate, SpreadConstraint, Toleration};
 use crate::store::Inventory;
 use std::collections::HashMap;
+use std::hash::Hash;
 
 type TallyId = usize;
+type PeersId = usize;
+type SpreadNodesId = usize;
 
 /// Pods by domain. A domain with none has no entry.
 #[derive(Default)]
@@ -33,15 +36,33 @@ impl<'a> Counts<'a> {
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Rule<'a> {
     key: &'a str,
-    /// A pod counts if it is among all of these.
-    peers: Vec<Peers<'a>>,
-    spread: Option<SpreadNodes<'a>>,
+    peers: PeersId,
+    spread: Option<Spread<'a>>,
 }
 
-/// What decides which nodes a spread constraint counts.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct SpreadNodes<'a> {
+struct Spread<'a> {
     constraint: &'a SpreadConstraint,
+    nodes: SpreadNodesId,
+}
+
+/// The rules so far. What a pod's rules have in common gets a number, so that it is not read again for each of them.
+#[derive(Default)]
+struct Known<'a> {
+    rules: HashMap<Rule<'a>, TallyId>,
+    /// A pod counts if it is among all of these.
+    peers: HashMap<Vec<Peers<'a>>, PeersId>,
+    spread_nodes: HashMap<SpreadNodes<'a>, SpreadNodesId>,
+}
+
+fn number_of<T: Eq + Hash>(value: T, known: &mut HashMap<T, usize>) -> usize {
+    let next = known.len();
+    *known.entry(value).or_insert(next)
+}
+
+/// What decides which nodes a pod's spread constraints count.
+#[derive(PartialEq, Eq, Hash)]
+struct SpreadNodes<'a> {
     all_constraints: &'a [SpreadConstraint],
     selector: &'a Labels,
     affinity: Option<&'a NodeTerms>,
@@ -63,6 +84,7 @@ struct Links {
     affinity: Vec<TallyId>,
     anti_affinity: Vec<TallyId>,
     spread: Vec<SpreadLink>,
+    /// In ascending order.
     counted_in: Vec<TallyId>,
 }
 
@@ -88,10 +110,8 @@ impl<'a> Tally<'a> {
             node.untolerated_taint(self.template).is_none()
                 && (state == NodeState::Open || self.template.tolerates_cordon())
         };
-        let mut required = spread
-            .all_constraints
-            .iter()
-            .filter(|constraint| constraint.is_required());
+        let mut required =
+            (self.template.placement.spread.iter()).filter(|constraint| constraint.is_required());
         state != NodeState::Absent
             && required.all(|other| node.labels.get(&other.topology_key).is_some())
             && (spread.constraint.node_affinity_policy == "Ignore"
@@ -119,7 +139,7 @@ impl<'a> Tally<'a> {
 impl<'a> Topology<'a> {
     pub fn new(shapes: &[Shape<'a>], inventory: &Inventory) -> Self {
         let mut topology = Self::default();
-        let mut known = HashMap::new();
+        let mut known = Known::default();
         for shape in shapes {
             let links = topology.link(shape, &mut known, inventory);
             topology.links.push(links);
@@ -128,32 +148,39 @@ impl<'a> Topology<'a> {
             return topology;
         }
         let index = ShapeIndex::new(shapes);
+        let mut groups: Vec<_> = known.peers.iter().collect();
+        groups.sort_unstable_by_key(|(_, id)| **id);
+        let members_of = |group: &[Peers<'a>]| {
+            let mut members = index.candidates(&group[0]);
+            members.retain(|id| {
+                let Shape {
+                    namespace, labels, ..
+                } = &shapes[*id];
+                group
+                    .iter()
+                    .all(|peers| peers.include(namespace, labels, inventory))
+            });
+            members
+        };
+        let members: Vec<_> = groups.iter().map(|(group, _)| members_of(group)).collect();
         for (tally, Tally { rule, .. }) in topology.tallies.iter().enumerate() {
+            let (group, _) = groups[rule.peers];
             // The scheduler counts nothing for a spread whose selector is empty.
-            if rule.spread.is_some() && rule.peers[0].is_everyone() {
+            if rule.spread.is_some() && group[0].is_everyone() {
                 continue;
             }
-            for id in index.candidates(&rule.peers[0]) {
-                let shape = &shapes[id];
-                let mut peers = rule.peers.iter();
-                if peers.all(|peers| peers.include(shape.namespace, &shape.labels, inventory)) {
-                    topology.links[id].counted_in.push(tally);
-                }
+            for id in &members[rule.peers] {
+                topology.links[*id].counted_in.push(tally);
             }
         }
         topology
     }
 
-    fn link(
-        &mut self,
-        shape: &Shape<'a>,
-        known: &mut HashMap<Rule<'a>, TallyId>,
-        inventory: &Inventory,
-    ) -> Links {
+    fn link(&mut self, shape: &Shape<'a>, known: &mut Known<'a>, inventory: &Inventory) -> Links {
         let placement = &shape.template.placement;
-        let mut tally = |key: &'a str, peers: Vec<Peers<'a>>, spread| {
+        let mut tally = |key: &'a str, peers, spread| {
             let rule = Rule { key, peers, spread };
-            *known.entry(rule).or_insert_with_key(|rule| {
+            *known.rules.entry(rule).or_insert_with_key(|rule| {
                 self.tallies.push(Tally {
                     rule: rule.clone(),
                     template: shape.template,
@@ -166,30 +193,43 @@ impl<'a> Topology<'a> {
         let peers = |term: &'a AffinityTerm| Peers::of_term(term, shape.namespace, &shape.labels);
         let mut links = Links::default();
         for term in &placement.anti_affinity {
-            let id = tally(&term.topology_key, vec![peers(term)], None);
-            links.anti_affinity.push(id);
+            let group = number_of(vec![peers(term)], &mut known.peers);
+            links
+                .anti_affinity
+                .push(tally(&term.topology_key, group, None));
         }
-        for term in &placement.affinity {
+        if !placement.affinity.is_empty() {
             // Only a pod that matches every one of the terms satisfies any.
-            let all = placement.affinity.iter().map(peers).collect();
-            links.affinity.push(tally(&term.topology_key, all, None));
+            let all = number_of(
+                placement.affinity.iter().map(peers).collect(),
+                &mut known.peers,
+            );
+            for term in &placement.affinity {
+                links.affinity.push(tally(&term.topology_key, all, None));
+            }
         }
+        if placement.spread.is_empty() {
+            return links;
+        }
+        let nodes = SpreadNodes {
+            all_constraints: &placement.spread,
+            selector: &placement.node_selector,
+            affinity: placement.node_affinity.as_ref(),
+            tolerations: &placement.tolerations,
+        };
+        let nodes = number_of(nodes, &mut known.spread_nodes);
         for constraint in placement
             .spread
             .iter()
             .filter(|constraint| constraint.is_required())
         {
             let peers = Peers::of_spread(constraint, shape);
-            let nodes = SpreadNodes {
-                constraint,
-                all_constraints: &placement.spread,
-                selector: &placement.node_selector,
-                affinity: placement.node_affinity.as_ref(),
-                tolerations: &placement.tolerations,
-            };
+            let counts_itself = peers.include(shape.namespace, &shape.labels, inventory);
+            let group = number_of(vec![peers], &mut known.peers);
+            let spread = Spread { constraint, nodes };
             links.spread.push(SpreadLink {
-                counts_itself: peers.include(shape.namespace, &shape.labels, inventory),
-                tally: tally(&constraint.topology_key, vec![peers], Some(nodes)),
+                counts_itself,
+                tally: tally(&constraint.topology_key, group, Some(spread)),
             });
         }
         links
@@ -197,7 +237,9 @@ impl<'a> Topology<'a> {
 
     pub fn drop_affinity_to_others(&mut self) {
         for links in &mut self.links {
-            links.affinity.retain(|id| links.counted_in.contains(id));
+            links
+                .affinity
+                .retain(|id| links.counted_in.binary_search(id).is_ok());
         }
     }
 
@@ -255,10 +297,9 @@ impl<'a> Topology<'a> {
             }
         }
         // The first pod of a group that wants to be together may go anywhere.
-        let is_first = links
-            .affinity
-            .iter()
-            .all(|id| self.tallies[*id].peers.0.is_empty() && links.counted_in.contains(id));
+        let is_first = links.affinity.iter().all(|id| {
+            self.tallies[*id].peers.0.is_empty() && links.counted_in.binary_search(id).is_ok()
+        });
         for id in &links.affinity {
             let Tally { rule, peers, .. } = &self.tallies[*id];
             let key = rule.key;
