@@ -17,6 +17,8 @@ use serde_json::json;
 
 /// Ten times the input may cost this many times the CPU.
 const STEEPEST_GROWTH: f64 = 15.0;
+/// For `fix` on a `List` of 40,000 workloads, which takes 21 MB as YAML.
+const MOST_MEBIBYTES: f64 = 500.0;
 
 fn main() {
     let divisor = std::env::var("BENCH_DIVISOR").map_or(1, |text| text.parse().unwrap());
@@ -68,6 +70,10 @@ fn fix(divisor: usize) {
             growth <= STEEPEST_GROWTH,
             "the cost of `fix` grows faster than its input"
         );
+        assert!(
+            second.peak_mebibytes < MOST_MEBIBYTES,
+            "`fix` needs too much memory"
+        );
     }
 }
 
@@ -77,7 +83,8 @@ fn fix_list(format: &str, count: usize) -> Measurement {
             .replicas(2)
             .electable()
     };
-    let list = objects::list(&(0..count).map(workload).collect::<Vec<_>>()).0;
+    let access = objects::lease_access("default", &["get", "create", "update"]);
+    let list = objects::list(&(0..count).map(workload).chain(access).collect::<Vec<_>>()).0;
     let input = match format {
         "YAML" => serde_saphyr::to_string(&list).unwrap(),
         _ => list.to_string(),

@@ -68,8 +68,9 @@ impl Manifests {
         folders
     }
 
-    fn carry_out(&self, plan: Plan) -> Fixed {
+    fn carry_out(&self, mut plan: Plan) -> Fixed {
         let mut results = self.empty_results();
+        results.rows = merge_repeats(plan.take_remaining());
         let mut printed = Vec::new();
         let mut rewrites = Vec::new();
         for (target, edits) in plan.edits_by_target() {
@@ -89,7 +90,6 @@ impl Manifests {
             }
         }
         results.notes.extend_from_slice(&plan.notes);
-        results.rows = merge_repeats(plan.remaining());
         Fixed {
             output: joined(printed),
             rewrites,

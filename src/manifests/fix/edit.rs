@@ -18,7 +18,21 @@ pub enum Change {
         container: String,
         flags: Vec<String>,
     },
-    Budget(Value),
+    Budget(NewBudget),
+}
+
+/// A budget to add, as JSON. A [`Value`] would take twenty times the memory.
+#[derive(Clone, PartialEq)]
+pub struct NewBudget(Box<str>);
+
+impl NewBudget {
+    fn of(budget: &Value) -> Self {
+        Self(budget.to_string().into())
+    }
+
+    pub fn to_value(&self) -> Value {
+        serde_json::from_str(&self.0).unwrap_or_default()
+    }
 }
 
 /// One change to one object.
@@ -138,12 +152,12 @@ pub fn change_for(one: InCluster, finding: &Finding) -> Option<Change> {
     }
 }
 
-fn budget_for(one: InCluster, workload: &Workload) -> Value {
+fn budget_for(one: InCluster, workload: &Workload) -> NewBudget {
     let mut budget = engine::budget_for_manifest(one.context, workload);
     if one.manifest.states_namespace {
         budget["metadata"]["namespace"] = workload.meta.namespace.as_str().into();
     }
-    budget
+    NewBudget::of(&budget)
 }
 
 /// A change to a rendered object, in the terms of its resource: before names, labels and containers are added.
@@ -158,7 +172,7 @@ pub fn change_as_written(change: &Change, one: InCluster, written: &Written) -> 
             Some(Change::Flags { container, flags })
         }
         Change::Budget(budget) => {
-            let mut budget = budget.clone();
+            let mut budget = budget.to_value();
             let name = budget["metadata"]["name"].as_str()?;
             let name = name.replacen(one.manifest.name.as_str(), object.name(), 1);
             budget["metadata"] = serde_json::json!({ "name": name });
@@ -166,7 +180,7 @@ pub fn change_as_written(change: &Change, one: InCluster, written: &Written) -> 
                 budget["metadata"]["namespace"] = namespace.into();
             }
             budget["spec"]["selector"] = object.node.at("spec.selector")?.to_value();
-            Some(Change::Budget(budget))
+            Some(Change::Budget(NewBudget::of(&budget)))
         }
     }
 }

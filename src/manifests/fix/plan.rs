@@ -10,6 +10,7 @@ use crate::manifests::render::{Rendering, Tool};
 use crate::manifests::{File, Manifests};
 use crate::report::Row;
 use std::collections::HashMap;
+use std::mem::take;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -158,7 +159,11 @@ impl<'m> Plan<'m> {
             Some(overlay) if self.is_in_place => {
                 edit.wants.push(Want::new(overlay, one, change, Some(row)));
             }
-            _ => edit.rows.push(row),
+            _ => {
+                // Nearly every edit has one, and a growing list starts with room for four.
+                edit.rows.reserve_exact(1);
+                edit.rows.push(row);
+            }
         }
     }
 
@@ -227,15 +232,19 @@ impl<'m> Plan<'m> {
         grouped
     }
 
-    /// The findings that the edits leave.
-    pub fn remaining(self) -> Vec<Row> {
-        let mut rows = self.rows;
-        for edit in self.edits {
+    /// The findings that the edits leave. Those that they mend are dropped, which makes room for editing.
+    pub fn take_remaining(&mut self) -> Vec<Row> {
+        let mut rows = take(&mut self.rows);
+        for edit in &mut self.edits {
+            let own_rows = take(&mut edit.rows).into_iter();
             if let Some(why) = &edit.withheld {
-                rows.extend(edit.rows.into_iter().map(|row| unfixed(row, why)));
+                rows.extend(own_rows.map(|row| unfixed(row, why)));
             }
             let why = edit.withheld.as_deref().unwrap_or(OVERRIDDEN);
-            for want in edit.wants.into_iter().filter(|want| !want.is_met) {
+            for want in take(&mut edit.wants)
+                .into_iter()
+                .filter(|want| !want.is_met)
+            {
                 rows.extend(want.row.map(|row| unfixed(row, why)));
             }
         }

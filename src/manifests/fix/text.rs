@@ -5,6 +5,7 @@ use crate::manifests::File;
 use crate::report::Problem;
 use crate::yaml::{self, Editor, Node, Replacement};
 use serde_json::Value;
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 pub struct Edited<'e> {
@@ -31,23 +32,24 @@ pub fn edit<'e>(file: &File, edits: &[&'e Edit]) -> Edited<'e> {
         let (budgets, flags): (Vec<&Edit>, Vec<&Edit>) = edits
             .iter()
             .partition(|edit| matches!(edit.change, Change::Budget(_)));
-        let mut text = file.text[range.clone()].to_string();
+        let mut text = Cow::from(&file.text[range.clone()]);
         match with_flags(&text, &flags, newline) {
             Some(flagged) => {
-                text = flagged;
+                text = flagged.into();
                 made.extend(flags);
             }
             None => problems.push(flag_problem(file, flags[0])),
         }
-        let objects: Vec<&Value> = budgets.iter().filter_map(|edit| budget_of(edit)).collect();
-        if !objects.is_empty() {
-            text = if is_json {
-                with_json_items(&text, &objects, newline)
+        if !budgets.is_empty() {
+            let objects = budgets.iter().filter_map(|edit| budget_of(edit));
+            text = Cow::from(if is_json {
+                with_json_items(&text, objects, newline)
             } else {
-                with_documents(&text, &objects, &file.text[range.end..], newline)
-            };
+                with_documents(&text, objects, &file.text[range.end..], newline)
+            });
         }
         made.extend(budgets);
+        let text = text.into_owned();
         replacements.push(Replacement { range, text });
     }
     Edited {
@@ -57,9 +59,9 @@ pub fn edit<'e>(file: &File, edits: &[&'e Edit]) -> Edited<'e> {
     }
 }
 
-fn budget_of(edit: &Edit) -> Option<&Value> {
+fn budget_of(edit: &Edit) -> Option<Value> {
     match &edit.change {
-        Change::Budget(budget) => Some(budget),
+        Change::Budget(budget) => Some(budget.to_value()),
         Change::Flags { .. } => None,
     }
 }
@@ -83,44 +85,40 @@ fn parse(text: &str) -> Option<Node> {
     Some(yaml::parse_document(text, 0..text.len()).ok()??.root)
 }
 
-/// The JSON pointer of a path such as `.items[3].spec`.
-pub fn pointer(path: &str) -> String {
-    let steps = path.split(['.', '[', ']']).filter(|step| !step.is_empty());
-    steps.flat_map(|step| ["/", step]).collect()
-}
-
 /// Edits the text, and reads it back to make sure that the flags are the only difference.
 fn with_flags(original: &str, edits: &[&Edit], newline: &'static str) -> Option<String> {
     if edits.is_empty() {
         return Some(original.into());
     }
-    let root = parse(original)?;
+    let mut root = parse(original)?;
     let editor = Editor {
         text: original,
         newline,
     };
-    let mut expected = root.to_value();
     let mut replacements = Vec::new();
     for edit in edits {
         let Change::Flags { container, flags } = &edit.change else {
             continue;
         };
         let path = format!("{}.{container}", edit.object);
-        let fields = expected.pointer_mut(&pointer(&path))?.as_object_mut()?;
-        let args = fields.entry("args").or_insert(Value::Array(Vec::new()));
-        args.as_array_mut()?
-            .extend(flags.iter().map(|flag| Value::from(flag.as_str())));
         replacements.push(editor.append_to_list(root.at(&path)?, "args", flags)?);
+        root.append_to_list(&path, "args", flags)?;
     }
+    // A document may be a whole cluster, so its two trees are never held at once.
+    let expected = root.into_canonical_json();
     let text = yaml::replace_all(original, replacements)?;
-    (parse(&text)?.to_value() == expected).then_some(text)
+    (parse(&text)?.into_canonical_json() == expected).then_some(text)
 }
 
 /// `rest` is what follows the document in its file.
-fn with_documents(document: &str, objects: &[&Value], rest: &str, newline: &str) -> String {
+fn with_documents(
+    document: &str,
+    objects: impl Iterator<Item = Value>,
+    rest: &str,
+    newline: &str,
+) -> String {
     let added: String = objects
-        .iter()
-        .map(|object| format!("---\n{}", yaml::to_yaml(object)).replace('\n', newline))
+        .map(|object| format!("---\n{}", yaml::to_yaml(&object)).replace('\n', newline))
         .collect();
     // A directive may only follow a document that has been ended.
     let before = |next: &str| {
@@ -145,9 +143,8 @@ fn with_documents(document: &str, objects: &[&Value], rest: &str, newline: &str)
 }
 
 /// JSON has no second document, so the objects join a list. kubectl refuses a list inside a list.
-fn with_json_items(document: &str, objects: &[&Value], newline: &str) -> String {
+fn with_json_items(document: &str, objects: impl Iterator<Item = Value>, newline: &str) -> String {
     let added: String = objects
-        .iter()
         .map(|object| format!(",\n{object:#}").replace('\n', newline))
         .collect();
     match parse(document).and_then(|root| join_list(document, &root, &added)) {

@@ -298,6 +298,7 @@ impl Trial<'_> {
 fn take_back(want: &Want, before: &Objects, after: &mut Objects) -> Option<()> {
     match &want.change {
         Change::Budget(budget) => {
+            let budget = budget.to_value();
             let is_wanted = |(key, object): &(&ObjectKey, &Value)| {
                 key.kind == Budget::KIND
                     && key.namespace == want.object.namespace
@@ -308,7 +309,7 @@ fn take_back(want: &Want, before: &Objects, after: &mut Objects) -> Option<()> {
             after.remove(&key);
         }
         Change::Flags { container, flags } => {
-            let pointer = text::pointer(container);
+            let pointer = pointer(container);
             let had_args = before
                 .get(&want.object)?
                 .pointer(&pointer)?
@@ -326,4 +327,10 @@ fn take_back(want: &Want, before: &Objects, after: &mut Objects) -> Option<()> {
         }
     }
     Some(())
+}
+
+/// The JSON pointer of a path such as `.items[3].spec`.
+fn pointer(path: &str) -> String {
+    let steps = path.split(['.', '[', ']']).filter(|step| !step.is_empty());
+    steps.flat_map(|step| ["/", step]).collect()
 }
