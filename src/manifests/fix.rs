@@ -6,6 +6,7 @@
 mod budgets;
 mod edit;
 mod plan;
+mod scope;
 mod text;
 mod trial;
 

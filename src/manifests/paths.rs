@@ -8,6 +8,11 @@ pub fn canonical(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.into())
 }
 
+/// The canonical folder that a file is in, or that a link is in itself.
+pub fn folder_of(file: &Path) -> PathBuf {
+    canonical(&file.with_file_name("."))
+}
+
 /// A canonical path as the user would write it: from the working folder, unless `like` is absolute.
 pub fn shown(path: &Path, like: &Path) -> String {
     if like.is_absolute() || path.is_relative() {

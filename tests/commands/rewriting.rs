@@ -32,6 +32,32 @@ fn a_file_keeps_its_mode_and_a_link_stays_a_link() {
 }
 
 #[test]
+fn nothing_is_written_through_a_link_to_outside_the_given_paths() {
+    for (link, target, arguments) in [
+        ("given/app.yaml", "../outside/app.yaml", "given"),
+        ("given/app.yaml", "../outside/app.yaml", "given/app.yaml"),
+        ("given/more", "../outside", "given"),
+        (
+            "given/app.yaml",
+            "../outside/app.yaml",
+            ". --exclude outside",
+        ),
+    ] {
+        let folder = Folder::with(&[("outside/app.yaml", UNGUARDED), ("given/.keep", "")]);
+        symlink(target, folder.path(link)).unwrap();
+        let outcome = folder.keelhold(&format!("fix --write {arguments}"));
+        assert_has(
+            &outcome.exits_with(0).stderr,
+            &["leads by a link to outside/app.yaml, which is outside the given paths"],
+        );
+        assert_eq!(folder.read("outside/app.yaml"), UNGUARDED);
+
+        folder.keelhold("fix --write given outside").succeeds();
+        assert_has(&folder.read("outside/app.yaml"), &[BUDGET]);
+    }
+}
+
+#[test]
 fn a_file_that_cannot_be_changed_is_reported_and_the_rest_still_are() {
     let named = |name| UNGUARDED.replace("snapshots", name);
     let folder = Folder::with(&[

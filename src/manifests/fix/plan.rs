@@ -2,16 +2,16 @@
 
 use super::budgets::KnownBudgets;
 use super::edit::{Change, Edit, EditKey, ObjectKey, Want, change_as_written, change_for};
+use super::scope::Scope;
 use crate::engine::Verdict;
 use crate::manifests::judge::InCluster;
 use crate::manifests::origin::{Origins, SourceFile};
-use crate::manifests::paths::{self, Exclusions};
 use crate::manifests::render::{Rendering, Tool};
 use crate::manifests::{File, Manifests};
 use crate::report::Row;
 use std::collections::HashMap;
 use std::mem::take;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::rc::Rc;
 
 /// A text to edit.
@@ -35,6 +35,7 @@ pub struct Plan<'m> {
     /// The file that gets the budget of each workload.
     budgeted: HashMap<ObjectKey, &'m str>,
     budgets: KnownBudgets,
+    scope: Scope<'m>,
 }
 
 impl Target<'_> {
@@ -61,6 +62,7 @@ impl<'m> Plan<'m> {
             edits_by_key: HashMap::new(),
             budgeted: HashMap::new(),
             budgets: KnownBudgets::of(manifests),
+            scope: Scope::of(&manifests.options),
         };
         for (index, file) in manifests.files.iter().enumerate() {
             plan.inputs_by_address.insert(file, index);
@@ -120,6 +122,9 @@ impl<'m> Plan<'m> {
         change: &Change,
     ) -> Result<Option<Edit>, String> {
         let is_budget = matches!(change, Change::Budget(_));
+        if self.is_in_place {
+            self.scope.refuse_outside(one.file)?;
+        }
         if is_budget {
             self.budgets.refuse_second(one.manifest)?;
         }
@@ -130,7 +135,7 @@ impl<'m> Plan<'m> {
             ),
             Some(overlay) if self.is_in_place => {
                 let edit = self.edit_of_resource(overlay, one, change)?;
-                self.refuse_outside_input(self.targets[edit.target].file())?;
+                self.scope.refuse_outside(self.targets[edit.target].file())?;
                 Ok(Some(edit))
             }
             None if is_budget && self.has_budget_already(one) => Ok(None),
@@ -188,19 +193,6 @@ impl<'m> Plan<'m> {
         }
         let object = written.object();
         Ok(Edit::new(target, &object.document, &object.path, change))
-    }
-
-    fn refuse_outside_input(&self, file: &File) -> Result<(), String> {
-        let options = &self.manifests.options;
-        let is_given = |path: &PathBuf| {
-            let mut given = options.paths.iter();
-            given.any(|given| path.starts_with(paths::canonical(given)))
-        };
-        let is_excluded = Exclusions::new(&options.exclude).cover(Path::new(&file.name));
-        if is_excluded || !file.path.as_ref().is_some_and(is_given) {
-            return Err(format!("{} is outside the given paths", file.name));
-        }
-        Ok(())
     }
 
     /// A workload that stands twice gets one budget.
