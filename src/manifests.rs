@@ -25,6 +25,7 @@ mod quoting;
 mod reader;
 mod render;
 pub mod saved;
+mod surroundings;
 mod versions;
 pub mod write;
 
@@ -41,8 +42,10 @@ use left_out::LeftOut;
 use paths::Exclusions;
 use reader::Reader;
 use render::{RenderError, Tool};
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
+use surroundings::Surroundings;
 
 const DEFAULT_NAMESPACE: &str = "default";
 
@@ -57,6 +60,8 @@ pub struct ReadOptions {
     pub exclude: Vec<String>,
     /// What to call standard input.
     pub stdin_name: Option<String>,
+    /// Also read what lies around the paths, without judging it.
+    pub with_surroundings: bool,
     pub render: RenderOptions,
     /// How the webhook that the manifests are meant for is set up.
     pub webhook: engine::Options,
@@ -70,6 +75,10 @@ pub struct Manifests {
     policies: Arc<PolicySet>,
     options: ReadOptions,
     kustomizations: Kustomizations,
+    /// The files beside those that were named. They are part of the cluster, but are neither judged nor edited.
+    neighbours: Vec<File>,
+    /// The rest of what lies around the input, unread.
+    surroundings: Surroundings,
 }
 
 impl Manifests {
@@ -94,6 +103,9 @@ impl Manifests {
         manifests.kustomizations = layout.kustomizations;
         manifests.render(layout.renderings, &mut left_out);
         manifests.problems.extend(layout.problems);
+        if options.with_surroundings {
+            manifests.look_around();
+        }
         manifests.read_objects(&mut left_out);
         left_out.add_unused(&layout.unused);
         manifests.notes = left_out.notes();
@@ -124,6 +136,8 @@ impl Manifests {
             policies,
             options: options.clone(),
             kustomizations: Kustomizations::default(),
+            neighbours: Vec::new(),
+            surroundings: Surroundings::default(),
         }
     }
 
@@ -156,20 +170,41 @@ impl Manifests {
         }
     }
 
+    fn look_around(&mut self) {
+        let mut read = HashSet::new();
+        for file in &self.files {
+            read.extend(file.path.clone());
+            if let Some(rendering) = &file.rendering {
+                let parts = self.kustomizations.included_by(&rendering.folder);
+                read.extend(parts.iter().flat_map(|part| &part.inputs).cloned());
+            }
+        }
+        self.surroundings = Surroundings::of(&self.options, read);
+        for nearby in std::mem::take(&mut self.surroundings.files) {
+            match nearby.is_neighbour.then(|| File::decode(nearby.read())) {
+                Some(Ok(file)) => self.neighbours.push(file),
+                _ => self.surroundings.files.push(nearby),
+            }
+        }
+    }
+
     fn read_objects(&mut self, left_out: &mut LeftOut) {
         let given = self.options.namespace.as_deref();
         let reader = |namespace| Reader {
             policies: &self.policies,
             namespace,
         };
-        for file in &mut self.files {
+        let mut files: Vec<&mut File> = self.files.iter_mut().chain(&mut self.neighbours).collect();
+        for file in &mut files {
             reader(given.unwrap_or(DEFAULT_NAMESPACE)).read(file);
         }
-        let likely = namespaces::likely(&self.files);
-        for (file, likely) in self.files.iter_mut().zip(&likely) {
+        let likely = namespaces::likely(&files.iter().map(|file| &**file).collect::<Vec<_>>());
+        for (file, likely) in files.into_iter().zip(&likely) {
             if let (None, Some(namespace)) = (given, likely) {
                 reader(namespace).read(file);
             }
+        }
+        for file in &mut self.files {
             left_out.add_from(file);
             self.problems.extend(file.take_problems());
         }

@@ -29,7 +29,7 @@ pub struct PostRender {
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<Status> {
-    let mut manifests = arguments.input.read()?;
+    let mut manifests = arguments.input.read_with_surroundings()?;
     let fixed = if arguments.write {
         manifests.fix_in_place()
     } else {
@@ -58,7 +58,7 @@ pub fn post_render(arguments: &PostRender) -> anyhow::Result<Status> {
         ..ReadOptions::default()
     };
     let policies = arguments.policy.load()?;
-    let manifests = Manifests::of_input(Input::stdin(), &options, policies.into());
+    let mut manifests = Manifests::of_input(Input::stdin(), &options, policies.into());
     let fixed = manifests.fix_to_print();
     output::print_plain(&fixed.output)?;
     print_remaining(&fixed.results);

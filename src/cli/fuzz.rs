@@ -83,7 +83,7 @@ fn manifest(bytes: &[u8]) {
         path: None,
         bytes: Ok(bytes.into()),
     };
-    let manifests = Manifests::of_input(input, &ReadOptions::default(), BUILT_IN.clone());
+    let mut manifests = Manifests::of_input(input, &ReadOptions::default(), BUILT_IN.clone());
     let results = manifests.check();
     for row in &results.rows {
         report::diagnostic(row);

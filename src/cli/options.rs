@@ -66,7 +66,7 @@ pub struct InputOptions {
     /// Leave out the files and folders that match, such as `examples` or `*.tpl.yaml`. May be repeated.
     #[arg(long, value_name = "PATTERN")]
     exclude: Vec<String>,
-    /// The file to name in findings from standard input.
+    /// The file that standard input stands for: findings name it, and `fix` reads the files around it.
     #[arg(long, value_name = "FILE")]
     stdin_name: Option<String>,
     #[command(flatten)]
@@ -104,15 +104,27 @@ impl RenderArguments {
 
 impl InputOptions {
     pub fn read(&self) -> anyhow::Result<Manifests> {
+        Ok(Manifests::read(&self.options(), self.policy.load()?.into()))
+    }
+
+    pub fn read_with_surroundings(&self) -> anyhow::Result<Manifests> {
         let options = ReadOptions {
+            with_surroundings: true,
+            ..self.options()
+        };
+        Ok(Manifests::read(&options, self.policy.load()?.into()))
+    }
+
+    fn options(&self) -> ReadOptions {
+        ReadOptions {
+            with_surroundings: false,
             exclude: self.exclude.clone(),
             stdin_name: self.stdin_name.clone(),
             render: self.render.options(),
             webhook: self.policy.webhook(),
             paths: self.paths.clone(),
             namespace: self.namespace.clone(),
-        };
-        Ok(Manifests::read(&options, self.policy.load()?.into()))
+        }
     }
 }
 

@@ -40,6 +40,8 @@ pub struct Manifest {
     pub path: String,
     pub outline: Node,
     pub states_namespace: bool,
+    /// Helm or Argo CD makes it for one step of a release, and may delete it afterwards.
+    pub is_hook: bool,
     pub namespace: Name,
     pub name: Name,
     pub summary: Summary,

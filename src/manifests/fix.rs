@@ -1,8 +1,10 @@
 //! Adds to manifests the leader-election flags and the budgets that the webhook would.
 //!
-//! `plan` turns findings into changes, each to one object in one text. A change to a file that a kustomization uses
-//! then has to pass a `trial`. `text` makes the changes, and keeps every other byte. Nothing here writes a user's file.
+//! `plan` turns findings into changes, each to one object in one text, unless `access`, `budgets` or `scope` objects.
+//! A change to a file that a kustomization uses then has to pass a `trial`. `text` makes the changes, and keeps every
+//! other byte. Nothing here writes a user's file.
 
+mod access;
 mod budgets;
 mod edit;
 mod plan;
@@ -13,13 +15,14 @@ mod trial;
 use super::judge::merge_repeats;
 use super::layout::kustomizations_around;
 use super::origin::Origins;
+use super::surroundings::file_of_stdin;
 use super::write::Rewrite;
 use super::{File, Manifests};
 use crate::model::counted;
 use crate::report::Results;
 use crate::yaml;
-use edit::{Change, Edit};
-use plan::Plan;
+use edit::Edit;
+use plan::{Plan, Target};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -33,22 +36,25 @@ pub struct Fixed {
 
 impl Manifests {
     /// Every input with its fixes made, and each chart or overlay as it renders.
-    pub fn fix_to_print(&self) -> Fixed {
-        let mut plan = Plan::new(self, Origins::new(&self.kustomizations), false);
-        self.visit(|one| plan.add(one));
-        self.carry_out(plan)
+    pub fn fix_to_print(&mut self) -> Fixed {
+        self.fix(false)
     }
 
     /// The new text of each file that can be fixed where it is.
     pub fn fix_in_place(&mut self) -> Fixed {
+        self.fix(true)
+    }
+
+    fn fix(&mut self, is_in_place: bool) -> Fixed {
         let folders = self.load_kustomizations_around();
-        let overlays = trial::overlays(self, &folders);
-        let mut plan = Plan::new(self, Origins::new(&self.kustomizations), true);
+        let overlays = trial::overlays(self, &folders, is_in_place);
+        let mut plan = Plan::new(self, Origins::new(&self.kustomizations), is_in_place);
         self.visit(|one| plan.add(one));
         for file in overlays.iter().filter_map(|one| one.outside_input.as_ref()) {
             self.visit_cluster(&[file], &[], &mut |one| plan.add_bystander(one));
         }
         trial::withhold_harmful(&mut plan, &overlays, self);
+        plan.withhold_doubtful();
         self.carry_out(plan)
     }
 
@@ -63,10 +69,16 @@ impl Manifests {
         let known: BTreeSet<&Path> = known.filter_map(|one| one.file.parent()).collect();
         let mut folders = kustomizations_around(&known);
         folders.extend(known.into_iter().map(Path::to_path_buf));
+        folders.extend(self.surroundings.kustomized.iter().cloned());
         for folder in &folders {
             self.kustomizations.load(folder);
         }
         folders
+    }
+
+    /// A stream that comes from no known file has nothing around it.
+    fn stands_alone(&self, file: &File) -> bool {
+        file.path.is_none() && file.rendering.is_none() && file_of_stdin(&self.options).is_none()
     }
 
     fn carry_out(&self, mut plan: Plan) -> Fixed {
@@ -78,8 +90,11 @@ impl Manifests {
             let file = target.file();
             let edited = text::edit(file, &edits);
             results.problems.extend(edited.problems);
-            for edit in &edited.made {
-                results.notes.extend(edit.note.clone());
+            if edited.made.iter().any(|edit| edit.is_budget()) && self.stands_alone(file) {
+                results.notes.push(format!(
+                    "only {} was searched for budgets; if its pods have one elsewhere, remove the one that was added",
+                    file.name
+                ));
             }
             match &file.path {
                 Some(path) if plan.is_in_place && !edited.made.is_empty() => {
@@ -87,6 +102,7 @@ impl Manifests {
                 }
                 Some(_) if plan.is_in_place => {}
                 None if plan.is_in_place && file.rendering.is_some() => {}
+                _ if matches!(target, Target::Resource(_)) => {}
                 _ => printed.push(edited.text),
             }
         }
@@ -100,8 +116,7 @@ impl Manifests {
 }
 
 fn rewrite(file: &File, path: &Path, after: String, edits: &[&Edit]) -> Rewrite {
-    let is_budget = |edit: &&&Edit| matches!(edit.change, Change::Budget(_));
-    let budgets = edits.iter().filter(is_budget).count();
+    let budgets = edits.iter().filter(|edit| edit.is_budget()).count();
     let mut added = Vec::new();
     if edits.len() > budgets {
         let flags = edits.len() - budgets;

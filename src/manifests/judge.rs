@@ -2,7 +2,7 @@
 //!
 //! The plain files are one cluster, and each chart or overlay is one of its own: the budget of `prod` does not
 //! cover the pods of `dev`. Each also sees the files that were named as arguments, and inputs that hold no workload,
-//! such as a list of Nodes.
+//! such as a list of Nodes. For `fix`, the plain files also see their neighbours.
 
 use super::origin::Origins;
 use super::{File, Manifest, Manifests, Summary};
@@ -89,7 +89,8 @@ impl Manifests {
             self.files.iter().partition(|file| file.rendering.is_some());
         let mut shared = rendered.clone();
         shared.retain(|file| !file.has_workloads());
-        self.visit_cluster(&plain, &shared, &mut take);
+        let background: Vec<&File> = self.neighbours.iter().chain(shared.clone()).collect();
+        self.visit_cluster(&plain, &background, &mut take);
         let plain_has_workloads = plain.iter().any(|file| file.has_workloads());
         for file in plain {
             if file.is_named || !plain_has_workloads {

@@ -8,8 +8,8 @@ use crate::report::{Location, Problem};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-/// How far below the folder above a kustomization its overlays are looked for, outside a Git repository.
-const NEARBY_DEPTH: usize = 3;
+/// How many levels down a search of the surroundings goes, outside a Git repository.
+pub const NEARBY_DEPTH: usize = 3;
 
 pub struct PlainFile {
     pub path: PathBuf,
@@ -178,7 +178,7 @@ impl Search<'_> {
     }
 }
 
-fn is_chart(folder: &Path) -> bool {
+pub fn is_chart(folder: &Path) -> bool {
     folder.join("Chart.yaml").is_file()
 }
 
@@ -198,11 +198,16 @@ fn chart_of_part(path: &Path) -> Option<&Path> {
     })
 }
 
+/// The root of the Git repository that a canonical folder is in.
+pub fn repository_of(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|above| above.join(".git").exists())
+}
+
 /// The folders of the kustomizations that could include the one in `folder`: those in its Git repository, or else nearby.
 pub fn kustomizations_around(folders: &BTreeSet<&Path>) -> BTreeSet<PathBuf> {
     let mut starts = BTreeMap::new();
     for folder in folders {
-        match folder.ancestors().find(|above| above.join(".git").exists()) {
+        match repository_of(folder) {
             Some(repository) => starts.insert(repository, usize::MAX),
             None => starts.insert(folder.parent().unwrap_or(folder), NEARBY_DEPTH),
         };

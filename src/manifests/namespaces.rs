@@ -91,7 +91,7 @@ enum Opinion {
 }
 
 /// For each file, the namespace that it has to be read with again, if any.
-pub fn likely(files: &[File]) -> Vec<Option<Name>> {
+pub fn likely(files: &[&File]) -> Vec<Option<Name>> {
     let mut in_folders: HashMap<Option<&Path>, Evidence> = HashMap::new();
     let mut everywhere = Evidence::default();
     for file in files.iter().filter(|file| file.rendering.is_none()) {
@@ -122,7 +122,7 @@ pub fn likely(files: &[File]) -> Vec<Option<Name>> {
             _ => None,
         }
     };
-    files.iter().map(likely).collect()
+    files.iter().copied().map(likely).collect()
 }
 
 fn folder_of(file: &File) -> Option<&Path> {

@@ -9,11 +9,13 @@ use super::{File, Manifest, Summary};
 use crate::model::{Budget, CustomObject, Kind, ResourceType, Source};
 use crate::policy::PolicySet;
 use crate::yaml::{self, Node};
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 /// The steps of `spec.template.spec.containers[0].args`.
 const DEEPEST_FINDING: usize = 6;
 const DOCUMENTS_FOR_A_THREAD: usize = 64;
+const HOOK_ANNOTATIONS: &str = include_str!("../../policies/hook-annotations.txt");
 
 pub struct Reader<'a> {
     pub policies: &'a PolicySet,
@@ -34,6 +36,8 @@ pub struct Seen {
     pub has_patch: bool,
     /// It lies in a folder of manifests, but cannot be parsed and has no workload.
     pub is_foreign: bool,
+    /// A part of it that cannot be read may be a budget.
+    pub may_hide_budget: bool,
 }
 
 /// An object that runs workloads which are not in the manifest.
@@ -66,6 +70,7 @@ impl Reader<'_> {
             seen.unreadable.extend(batch.seen.unreadable);
             seen.has_patch |= batch.seen.has_patch;
         }
+        seen.may_hide_budget = may_hide_budget(file, &documents, &seen.faults);
         file.seen = seen;
         if file.path.is_some() {
             set_aside_unless_manifest(file);
@@ -136,6 +141,7 @@ impl Reader<'_> {
             path: object.path,
             outline: node.outline(DEEPEST_FINDING),
             states_namespace: stated_namespace.is_some(),
+            is_hook: is_hook(node),
             namespace: namespace.into(),
             name: name.into(),
             summary,
@@ -180,6 +186,37 @@ fn set_aside_unless_manifest(file: &mut File) {
         faults.clear();
         file.seen.is_foreign = true;
     }
+}
+
+/// Whether a text that cannot be parsed, or the name of its file, hints at a budget.
+pub fn may_be_budget(file: &str, text: &str) -> bool {
+    let (api_version, kind, _) = Source::Budgets.names();
+    let name = file.rsplit('/').next().unwrap_or(file).to_lowercase();
+    let is_named_so = name.contains("pdb") || name.contains("budget");
+    is_named_so || text.contains(kind) || text.contains(api_version)
+}
+
+fn may_hide_budget(file: &File, documents: &[Range<usize>], faults: &[yaml::Error]) -> bool {
+    let File { name, text, .. } = file;
+    if faults.iter().any(yaml::Error::is_about_template) {
+        return may_be_budget(name, text);
+    }
+    let mut faulty = BTreeSet::new();
+    for fault in faults {
+        // A fault between two documents may be that of either.
+        let first = documents.partition_point(|document| document.end < fault.offset);
+        let after = documents.partition_point(|document| document.start <= fault.offset);
+        faulty.extend(first..after);
+    }
+    (faulty.into_iter()).any(|index| may_be_budget(name, &text[documents[index].clone()]))
+}
+
+fn is_hook(node: &Node) -> bool {
+    let mut keys = HOOK_ANNOTATIONS
+        .lines()
+        .filter(|line| !line.starts_with('#'));
+    let annotations = node.at("metadata.annotations");
+    annotations.is_some_and(|annotations| keys.any(|key| annotations.has_key(key)))
 }
 
 /// A whole workload has a selector, which a patch has no reason to repeat.

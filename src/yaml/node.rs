@@ -77,6 +77,10 @@ impl Node {
         self.entries().iter().find(|entry| entry.key == key)
     }
 
+    pub fn has_key(&self, key: &str) -> bool {
+        self.entry(key).is_some()
+    }
+
     pub fn items(&self) -> &[Node] {
         if let Content::List(items) = &self.content {
             items

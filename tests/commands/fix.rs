@@ -1,3 +1,4 @@
+use crate::folder::{Folder, ITS_ACCESS};
 use crate::objects::*;
 use crate::process::assert_has;
 use crate::{OFFENDER, folder, keelhold};
@@ -20,6 +21,12 @@ spec:
         image: registry.k8s.io/sig-storage/snapshot-controller:v8.5.0
         args:
         - --v=5 # chatty
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: snapshots, namespace: storage}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: edit}
+subjects: [{kind: ServiceAccount, name: default}]
 ---
 # Untouched.
 kind:   Service
@@ -81,8 +88,10 @@ fn files_are_rewritten_in_their_own_encoding() {
 #[test]
 fn json_stays_json() {
     let pair = deployment("a").replicas(2).electable();
+    let files = Folder::with(&[("access.yaml", ITS_ACCESS)]);
     for input in [pair.to_string(), list(&[pair]).0.to_string()] {
-        let fixed = keelhold("fix -", input).exits_with(0);
+        files.write("a.json", &input);
+        let fixed = files.keelhold("fix a.json").exits_with(0);
         let items = &fixed.json()["items"];
         assert!(
             items[0]["spec"]["template"]["spec"]["containers"][0]["args"][1] == "--leader-elect"

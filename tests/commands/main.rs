@@ -20,6 +20,7 @@ mod rehearse;
 mod rewriting;
 mod secrets;
 mod special_files;
+mod surroundings;
 
 use process::{KEELHOLD, Outcome, run};
 use std::process::Command;

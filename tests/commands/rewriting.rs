@@ -1,6 +1,6 @@
 //! `fix` loses nothing of a file: not its mode, its links, its neighbours or its values.
 
-use crate::folder::{Folder, UNGUARDED};
+use crate::folder::{Folder, ITS_ACCESS, UNGUARDED};
 use crate::keelhold;
 use crate::process::assert_has;
 use std::fs::{self, Permissions};
@@ -10,7 +10,11 @@ const BUDGET: &str = "kind: PodDisruptionBudget";
 
 #[test]
 fn a_file_keeps_its_mode_and_a_link_stays_a_link() {
-    let folder = Folder::with(&[("real/app.yaml", UNGUARDED), ("other", "untouched")]);
+    let folder = Folder::with(&[
+        ("real/app.yaml", UNGUARDED),
+        ("access.yaml", ITS_ACCESS),
+        ("other", "untouched"),
+    ]);
     fs::set_permissions(folder.path("real/app.yaml"), Permissions::from_mode(0o640)).unwrap();
     symlink("real/app.yaml", folder.path("link.yaml")).unwrap();
     symlink("../other", folder.path("real/app.yaml.keelhold-new")).unwrap();
@@ -107,9 +111,14 @@ fn a_final_block_scalar_gains_no_newline() {
 fn a_workload_that_stands_twice_gets_two_flags_and_one_budget() {
     let in_one_file = keelhold(
         "fix -",
-        format!("{UNGUARDED}...\n%YAML 1.1\n---\n{UNGUARDED}"),
+        format!("{UNGUARDED}...\n%YAML 1.1\n---\n{UNGUARDED}---\n{ITS_ACCESS}"),
     );
-    let in_two = Folder::with(&[("a.yaml", UNGUARDED), ("b.yaml", UNGUARDED)]).keelhold("fix .");
+    let in_two = Folder::with(&[
+        ("a.yaml", UNGUARDED),
+        ("b.yaml", UNGUARDED),
+        ("c.yaml", ITS_ACCESS),
+    ])
+    .keelhold("fix .");
     for fixed in [in_one_file.succeeds(), in_two.succeeds()] {
         assert_eq!(fixed.matches("--leader-election\n").count(), 2, "{fixed}");
         assert_eq!(fixed.matches(BUDGET).count(), 1, "{fixed}");

@@ -104,3 +104,20 @@ spec:
   selector:
     matchLabels: {app: snapshots}
 ";
+
+/// Lets the pods of [`UNGUARDED`] take their Lease.
+pub const ITS_ACCESS: &str = "\
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: leases
+rules:
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: leases
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: leases}
+subjects: [{kind: ServiceAccount, name: default}]
+";

@@ -1,4 +1,4 @@
-use crate::folder::{Folder, UNGUARDED};
+use crate::folder::{Folder, ITS_ACCESS, ITS_BUDGET, UNGUARDED};
 use crate::process::{Outcome, assert_has, run};
 use crate::{install, listed, path_with_keelhold, which};
 
@@ -15,6 +15,7 @@ fn repository(helm: &str) -> Folder {
             "{apiVersion: v2, name: app, version: 1.0.0, kubeVersion: '>=1.30.0-0'}",
         ),
         ("app/values.yaml", "replicas: 2"),
+        ("app/templates/access.yaml", ITS_ACCESS),
         (
             "app/templates/app.yaml",
             &UNGUARDED.replace("  replicas: 2", STRATEGY),
@@ -109,12 +110,48 @@ fn helm_3_takes_it_as_a_post_renderer() {
     post_renders(&repository("helm3"), " --post-renderer-args post-render");
 }
 
-#[test]
-fn helm_4_takes_it_as_a_post_renderer_plugin() {
+fn with_helm_4_plugin() -> Folder {
     let folder = repository("helm");
     let plugin = std::fs::canonicalize("integrations/helm-plugin").unwrap();
     helm(&folder, &format!("plugin install {}", plugin.display())).succeeds();
-    post_renders(&folder, "");
+    folder
+}
+
+#[test]
+fn helm_4_takes_it_as_a_post_renderer_plugin() {
+    post_renders(&with_helm_4_plugin(), "");
+}
+
+#[test]
+fn a_hook_that_helm_4_passes_on_gets_nothing() {
+    let folder = with_helm_4_plugin();
+    let hook = UNGUARDED.replace("snapshots", "migration").replacen(
+        "metadata:\n",
+        "metadata:\n  annotations: {helm.sh/hook: pre-upgrade}\n",
+        1,
+    );
+    folder.write("app/templates/app.yaml", &hook);
+    let template = || helm(&folder, "template release app --post-renderer keelhold").succeeds();
+    let output = template();
+    assert_has(&output, &["name: migration"]);
+    assert!(
+        !output.contains("PodDisruptionBudget") && !output.contains("--leader-election"),
+        "{output}"
+    );
+
+    folder.write("app/templates/lasting.yaml", UNGUARDED);
+    assert_eq!(template().matches("PodDisruptionBudget").count(), 1);
+}
+
+#[test]
+fn a_budget_that_a_chart_nearby_renders_is_not_doubled() {
+    let folder = repository("helm");
+    let budget = ITS_BUDGET.replace("own-budget", "{{ .Release.Name }}");
+    folder.write("app/templates/budget.yaml", &budget);
+    folder.write("plain/app.yaml", UNGUARDED);
+    let outcome = folder.keelhold("fix --write plain").exits_with(0);
+    assert_has(&outcome.stderr, &["budget app in app may cover its pods"]);
+    assert_eq!(folder.read("plain/app.yaml"), UNGUARDED);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-use crate::folder::{Folder, ITS_BUDGET, UNGUARDED};
+use crate::folder::{Folder, ITS_ACCESS, ITS_BUDGET, UNGUARDED};
 use crate::process::assert_has;
 use crate::{OFFENDER, install, listed, which};
 
@@ -9,7 +9,11 @@ const FLAG: &str = "--leader-election\n";
 /// A base with [`UNGUARDED`], and the overlays `dev` and `prod`, whose kustomization ends in `more`.
 fn repository(more: &str) -> Folder {
     Folder::with(&[
-        ("base/kustomization.yaml", "resources: [app.yaml]\n"),
+        (
+            "base/kustomization.yaml",
+            "resources: [app.yaml, access.yaml]\n",
+        ),
+        ("base/access.yaml", ITS_ACCESS),
         ("base/app.yaml", UNGUARDED),
         ("dev/kustomization.yaml", "resources: [../base]\n"),
         (
@@ -46,6 +50,8 @@ fn a_sound_overlay_has_no_finding_and_is_not_edited() {
 #[test]
 fn a_flag_goes_into_the_base_and_no_argument_is_lost() {
     let folder = Folder::copy_of("tests/tools/cases/kustomize-patch-with-command");
+    let base = folder.read("base/controller.yaml");
+    folder.write("base/controller.yaml", &format!("{base}---\n{ITS_ACCESS}"));
     let patch = folder.read("prod/patch.yaml");
     folder.keelhold("fix --write .").succeeds();
     assert_has(&built(&folder, "prod"), &["--csi-address", FLAG]);
@@ -214,4 +220,46 @@ fn a_base_outside_the_given_paths_is_not_edited() {
 fn without_write_an_overlay_is_printed_as_it_renders() {
     let printed = repository("").keelhold("fix prod").succeeds();
     assert_has(&printed, &["namespace: prod", FLAG, BUDGET]);
+}
+
+#[test]
+fn a_file_is_not_printed_with_a_budget_that_an_overlay_would_double() {
+    let folder =
+        repository("- budget.yaml\nlabels: [{pairs: {env: prod}, includeTemplates: true}]");
+    folder.write(
+        "prod/budget.yaml",
+        &ITS_BUDGET.replace("app: snapshots", "env: prod"),
+    );
+    let outcome = folder.keelhold("fix base/app.yaml").exits_with(0);
+    assert_has(&outcome.stderr, &["prod uses the same file"]);
+    assert_eq!(
+        outcome.stdout,
+        format!("{UNGUARDED}        - {FLAG}        - --leader-election-retry-period=1s\n")
+    );
+}
+
+#[test]
+fn a_flag_goes_into_a_base_only_if_every_overlay_shows_the_access() {
+    for path in [".", "base/app.yaml"] {
+        let folder = repository("- access.yaml");
+        folder.write("base/kustomization.yaml", "resources: [app.yaml]");
+        folder.write("prod/access.yaml", ITS_ACCESS);
+        let fix = || {
+            folder
+                .keelhold(&format!("fix --write {path}"))
+                .exits_with(0)
+        };
+        assert_has(
+            &fix().stderr,
+            &["no Role and binding that were read", "dev"],
+        );
+        assert!(!folder.read("base/app.yaml").contains(FLAG), "{path}");
+
+        folder.write(
+            "dev/kustomization.yaml",
+            "resources: [../base, access.yaml]",
+        );
+        folder.write("dev/access.yaml", ITS_ACCESS);
+        assert_has(&fix().stderr, &["added 1 leader-election flag"]);
+    }
 }

@@ -1,74 +1,271 @@
-//! Every budget in the input, whichever file, chart or overlay has it.
+//! Every budget in the input and around it, whichever file, chart or overlay has it.
 //!
 //! No pod can be evicted under two budgets, so one that only might cover a workload is reason enough to add none.
 
-use crate::manifests::{Manifest, Manifests, Summary};
-use crate::model::{Budget, Object, Source};
+use super::edit::NewBudget;
+use crate::manifests::reader::{self, Reader};
+use crate::manifests::render::{self, Rendering, Tool};
+use crate::manifests::surroundings::{Nearby, PartOf};
+use crate::manifests::{DEFAULT_NAMESPACE, File, Manifest, Manifests, Summary, paths};
+use crate::model::{Budget, Kind, Name, Object, Selector, Workload};
 use crate::store::{Inventory, Origin};
+use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-/// In place of a namespace: where every budget is kept, and where those are whose namespace is a guess.
+/// In place of a namespace: where everything is kept, and where that is whose namespace is a guess.
 const ANY_NAMESPACE: &str = "*";
 const GUESSED_NAMESPACE: &str = "?";
 
-pub struct KnownBudgets {
+pub struct KnownBudgets<'m> {
+    manifests: &'m Manifests,
+    /// The budgets, each named with its file, and the workloads that were not judged together with the input.
     inventory: Inventory,
-    is_namespace_given: bool,
+    /// The file of each budget, by namespace and name.
+    files: HashMap<(Name, Name), String>,
+    /// A file or a folder that cannot be read, and may hold a budget.
+    unread: Option<String>,
 }
 
-impl KnownBudgets {
-    pub fn of(manifests: &Manifests) -> Self {
+/// How far the namespaces of a file's objects can be relied on.
+#[derive(Clone, Copy)]
+enum Namespaces {
+    AllGiven,
+    AsStated,
+    /// A kustomization or a release may put them anywhere.
+    Open,
+}
+
+impl Namespaces {
+    fn of(self, manifest: &Manifest) -> Option<&str> {
+        let is_sure = match self {
+            Self::AllGiven => true,
+            Self::AsStated => manifest.states_namespace,
+            Self::Open => false,
+        };
+        Some(manifest.namespace.as_str()).filter(|name| is_sure && !is_placeholder(name))
+    }
+
+    /// Where in the inventory an object is kept.
+    fn homes(self, manifest: &Manifest) -> [&str; 2] {
+        [
+            self.of(manifest).unwrap_or(GUESSED_NAMESPACE),
+            ANY_NAMESPACE,
+        ]
+    }
+
+    /// Where those are kept that may share its namespace.
+    fn shared_with(self, manifest: &Manifest) -> Vec<&str> {
+        match self.of(manifest) {
+            Some(namespace) => vec![namespace, GUESSED_NAMESPACE],
+            None => vec![ANY_NAMESPACE],
+        }
+    }
+}
+
+/// No name or label may hold these, so something replaces it before it is applied.
+fn is_placeholder(text: &str) -> bool {
+    text.contains(['$', '{', '<', '%'])
+}
+
+impl<'m> KnownBudgets<'m> {
+    /// Reads what is around the input and has not been read yet.
+    pub fn of(manifests: &'m Manifests) -> Self {
         let mut known = Self {
+            manifests,
             inventory: Inventory::new(Origin::Files),
-            is_namespace_given: manifests.options.namespace.is_some(),
+            files: HashMap::new(),
+            unread: manifests.surroundings.unreadable_folders.first().cloned(),
         };
         for file in &manifests.files {
-            for manifest in &file.manifests {
-                if let Summary::BuiltIn(_, Object::Budget(budget)) = &manifest.summary {
-                    known.add(budget, manifest, &file.name);
-                }
-            }
+            known.add_budgets(file, known.of_input());
+            known.note_unread(&file.name, file.seen.may_hide_budget);
         }
+        for file in &manifests.neighbours {
+            known.add_budgets(file, Namespaces::AsStated);
+            known.note_unread(&file.name, file.seen.may_hide_budget);
+        }
+        let mut charts = BTreeSet::new();
+        for nearby in &manifests.surroundings.files {
+            known.add_nearby(nearby, &mut charts);
+        }
+        known.add_charts(charts);
         known
     }
 
-    fn add(&mut self, budget: &Budget, manifest: &Manifest, file: &str) {
-        let own_namespace = self.sure_namespace(manifest).unwrap_or(GUESSED_NAMESPACE);
-        let unique = format!("{file} {} {}", manifest.document.start, manifest.path);
-        for namespace in [own_namespace, ANY_NAMESPACE] {
-            let mut copy = budget.clone();
-            copy.meta.namespace = namespace.into();
-            copy.meta.name = format!("{} in {file}", manifest.name).into();
-            let copy = Some(Object::Budget(Arc::new(copy)));
-            self.inventory
-                .set(Source::Budgets, namespace, &unique, copy);
+    fn of_input(&self) -> Namespaces {
+        match self.manifests.options.namespace {
+            Some(_) => Namespaces::AllGiven,
+            None => Namespaces::AsStated,
         }
     }
 
-    fn sure_namespace<'m>(&self, manifest: &'m Manifest) -> Option<&'m str> {
-        (manifest.states_namespace || self.is_namespace_given).then_some(&manifest.namespace)
+    fn note_unread(&mut self, name: &str, may_hide_budget: bool) {
+        if may_hide_budget {
+            self.unread.get_or_insert_with(|| name.into());
+        }
     }
 
-    /// The error says which budget stands in the way of another.
-    pub fn refuse_second(&self, manifest: &Manifest) -> Result<(), String> {
+    /// A template says little by itself, so its chart is added to `charts`.
+    fn add_nearby(&mut self, nearby: &Nearby, charts: &mut BTreeSet<PathBuf>) {
+        let input = nearby.read();
+        let may_be_budget = input.bytes.as_ref().ok().is_none_or(|bytes| {
+            // Without its zeros, ASCII reads the same in any encoding.
+            reader::may_be_budget(
+                &nearby.name,
+                &String::from_utf8_lossy(bytes).replace('\0', ""),
+            )
+        });
+        if let PartOf::Chart(folder) = &nearby.part_of {
+            charts.extend(may_be_budget.then(|| folder.clone()));
+            return;
+        }
+        let Ok(mut file) = File::decode(input) else {
+            return self.note_unread(&nearby.name, may_be_budget && !nearby.is_excluded);
+        };
+        if !may_be_budget && !Kind::ALL.iter().any(|kind| file.text.contains(kind.name())) {
+            return;
+        }
+        self.read(&mut file);
+        self.note_unread(&file.name, file.seen.may_hide_budget && !nearby.is_excluded);
+        if nearby.part_of == PartOf::Kustomization {
+            self.add_budgets(&file, Namespaces::Open);
+        } else {
+            self.add_budgets(&file, Namespaces::AsStated);
+            self.add_workloads(&file);
+        }
+    }
+
+    /// A chart's budget is nearly always for its own pods, so one that does not render raises no doubt.
+    fn add_charts(&mut self, mut folders: BTreeSet<PathBuf>) {
+        let Manifests {
+            files,
+            options,
+            kustomizations,
+            ..
+        } = self.manifests;
+        for rendering in files.iter().filter_map(|file| file.rendering.as_ref()) {
+            folders.remove(&rendering.folder);
+        }
+        let (Some(given), false) = (options.paths.first(), options.render.is_off) else {
+            return;
+        };
+        let chart = |folder: PathBuf| {
+            let name = paths::shown(&folder, given);
+            Rendering::new(Tool::Helm, folder, name)
+        };
+        let charts: Vec<_> = folders.into_iter().map(chart).collect();
+        let outputs = render::render_all(&charts, kustomizations, options);
+        for (chart, output) in charts.into_iter().zip(outputs) {
+            let mut file = File::rendered(chart, output.unwrap_or_default());
+            self.read(&mut file);
+            self.add_budgets(&file, Namespaces::Open);
+        }
+    }
+
+    fn read(&self, file: &mut File) {
+        let reader = Reader {
+            policies: &self.manifests.policies,
+            namespace: DEFAULT_NAMESPACE,
+        };
+        reader.read(file);
+    }
+
+    fn add_budgets(&mut self, file: &File, namespaces: Namespaces) {
+        for manifest in &file.manifests {
+            let Summary::BuiltIn(_, Object::Budget(budget)) = &manifest.summary else {
+                continue;
+            };
+            for namespace in namespaces.homes(manifest) {
+                let mut copy = Budget::clone(budget);
+                copy.meta.namespace = namespace.into();
+                copy.meta.name = format!("{} in {}", manifest.name, file.name).into();
+                copy.selector = copy.selector.as_ref().map(widest_meaning);
+                self.keep(file, manifest, namespace, Object::Budget(Arc::new(copy)));
+                let key = (namespace.into(), manifest.name.clone());
+                self.files.insert(key, file.name.clone());
+            }
+        }
+    }
+
+    fn add_workloads(&mut self, file: &File) {
+        for manifest in &file.manifests {
+            let Some(workload) = manifest.workload() else {
+                continue;
+            };
+            for namespace in Namespaces::AsStated.homes(manifest) {
+                let mut copy = workload.clone();
+                copy.meta.namespace = namespace.into();
+                self.keep(file, manifest, namespace, Object::Workload(Arc::new(copy)));
+            }
+        }
+    }
+
+    /// Under a key of its own, since files may define one object in several ways.
+    fn keep(&mut self, file: &File, manifest: &Manifest, namespace: &str, object: Object) {
+        if let Summary::BuiltIn(source, _) = manifest.summary {
+            let unique = format!(
+                "{} {} {}",
+                file.name, manifest.document.start, manifest.path
+            );
+            self.inventory.set(source, namespace, &unique, Some(object));
+        }
+    }
+
+    /// The error says what stands in the way of a new budget for the manifest's workload.
+    pub fn refuse_second(&self, manifest: &Manifest, new: &NewBudget) -> Result<(), String> {
         let Some(workload) = manifest.workload() else {
             return Ok(());
         };
-        let namespaces = match self.sure_namespace(manifest) {
-            Some(namespace) => vec![namespace, GUESSED_NAMESPACE],
-            None => vec![ANY_NAMESPACE],
-        };
-        for namespace in namespaces {
-            let covering = self
-                .inventory
-                .budgets_covering(namespace, &workload.pod.labels);
-            if let Some(budget) = covering.first() {
-                let name = &budget.meta.name;
-                return Err(format!(
-                    "budget {name} may cover its pods once both are applied"
-                ));
+        let name = new.name();
+        for namespace in self.of_input().shared_with(manifest) {
+            self.refuse_overlap(workload, namespace)?;
+            if let Some(file) = self.files.get(&(namespace.into(), name.clone())) {
+                return Err(format!("it would replace the budget {name} in {file}"));
             }
         }
-        Ok(())
+        match &self.unread {
+            Some(name) => Err(format!(
+                "{name} cannot be read in full, and may hold a budget for its pods"
+            )),
+            None => Ok(()),
+        }
     }
+
+    fn refuse_overlap(&self, workload: &Workload, namespace: &str) -> Result<(), String> {
+        let inventory = &self.inventory;
+        if let Some(budget) = inventory
+            .budgets_covering(namespace, &workload.pod.labels)
+            .first()
+        {
+            let name = &budget.meta.name;
+            return Err(format!(
+                "budget {name} may cover its pods once both are applied"
+            ));
+        }
+        let mut selected = inventory.workloads_matching(namespace, &workload.selector);
+        match selected
+            .find(|other| other.kind != workload.kind || other.meta.name != workload.meta.name)
+        {
+            Some(other) => Err(format!(
+                "its selector may also take in the pods of {} {}, in another folder",
+                other.kind.name(),
+                other.meta.name
+            )),
+            None => Ok(()),
+        }
+    }
+}
+
+/// The selector without the requirements that are yet to be filled in.
+fn widest_meaning(selector: &Selector) -> Selector {
+    let mut widest = selector.clone();
+    let labels = selector.match_labels.iter();
+    widest.match_labels = labels
+        .filter(|(key, value)| !is_placeholder(key) && !is_placeholder(value))
+        .collect();
+    widest.match_expressions.retain(|requirement| {
+        !is_placeholder(&requirement.key) && !requirement.values.iter().any(is_placeholder)
+    });
+    widest
 }

@@ -30,6 +30,13 @@ impl NewBudget {
         Self(budget.to_string().into())
     }
 
+    pub fn name(&self) -> Name {
+        self.to_value()["metadata"]["name"]
+            .as_str()
+            .unwrap_or_default()
+            .into()
+    }
+
     pub fn to_value(&self) -> Value {
         serde_json::from_str(&self.0).unwrap_or_default()
     }
@@ -43,8 +50,8 @@ pub struct Edit {
     /// The object's path in the document.
     pub object: String,
     pub change: Change,
-    /// What to tell the user if it is made.
-    pub note: Option<String>,
+    /// Why it would be a guess, unless an overlay turns out to need it.
+    pub doubt: Option<String>,
     /// What overlays need of it.
     pub wants: Vec<Want>,
     /// The findings of plain inputs that it mends.
@@ -88,11 +95,15 @@ impl Edit {
             document: document.clone(),
             object: object.into(),
             change,
-            note: None,
+            doubt: None,
             wants: Vec::new(),
             rows: Vec::new(),
             withheld: None,
         }
+    }
+
+    pub fn is_budget(&self) -> bool {
+        matches!(self.change, Change::Budget(_))
     }
 
     /// A plain input needs it, whatever becomes of the overlays.

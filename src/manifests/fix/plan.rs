@@ -1,5 +1,6 @@
 //! Decides what to add, and to which object in which file.
 
+use super::access::Access;
 use super::budgets::KnownBudgets;
 use super::edit::{Change, Edit, EditKey, ObjectKey, Want, change_as_written, change_for};
 use super::scope::Scope;
@@ -7,12 +8,15 @@ use crate::engine::Verdict;
 use crate::manifests::judge::InCluster;
 use crate::manifests::origin::{Origins, SourceFile};
 use crate::manifests::render::{Rendering, Tool};
-use crate::manifests::{File, Manifests};
+use crate::manifests::{File, Manifests, Summary};
+use crate::model::{Budget, Object};
 use crate::report::Row;
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::mem::take;
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::Arc;
 
 /// A text to edit.
 pub enum Target<'m> {
@@ -34,7 +38,11 @@ pub struct Plan<'m> {
     edits_by_key: HashMap<EditKey, usize>,
     /// The file that gets the budget of each workload.
     budgeted: HashMap<ObjectKey, &'m str>,
-    budgets: KnownBudgets,
+    /// Read when a workload first lacks one.
+    budgets: OnceCell<KnownBudgets<'m>>,
+    /// The file of each budget that a neighbour holds.
+    neighbours_budgets: HashMap<*const Budget, &'m str>,
+    access: Access<'m>,
     scope: Scope<'m>,
 }
 
@@ -61,7 +69,9 @@ impl<'m> Plan<'m> {
             inputs_by_address: HashMap::new(),
             edits_by_key: HashMap::new(),
             budgeted: HashMap::new(),
-            budgets: KnownBudgets::of(manifests),
+            budgets: OnceCell::new(),
+            neighbours_budgets: budgets_of(&manifests.neighbours),
+            access: Access::of(manifests),
             scope: Scope::of(&manifests.options),
         };
         for (index, file) in manifests.files.iter().enumerate() {
@@ -74,6 +84,7 @@ impl<'m> Plan<'m> {
     }
 
     pub fn add(&mut self, one: InCluster<'m, '_>) {
+        self.note_neighbours_budget(one);
         for finding in one.findings() {
             if finding.verdict < Verdict::Warn {
                 continue;
@@ -88,10 +99,30 @@ impl<'m> Plan<'m> {
                 self.rows.push(row);
                 continue;
             };
-            match self.edit_for(one, &change) {
-                Ok(Some(edit)) => self.record(one, edit, change, row),
+            let doubt = self.access.doubt(one, &row.finding);
+            match self.edit_for(one, &change, doubt.as_deref()) {
+                Ok(Some(edit)) => self.record(one, Edit { doubt, ..edit }, change, row),
                 Ok(None) => {}
                 Err(why) => self.rows.push(unfixed(row, &why)),
+            }
+        }
+    }
+
+    /// `check` of the same file would miss a budget, so this says why none is added.
+    fn note_neighbours_budget(&mut self, one: InCluster) {
+        let Some(workload) = one.manifest.workload() else {
+            return;
+        };
+        if self.neighbours_budgets.is_empty() || workload.desired() < 2 {
+            return;
+        }
+        let inventory = one.context.view.inventory;
+        for budget in inventory.budgets_covering(&workload.meta.namespace, &workload.pod.labels) {
+            if let Some(file) = self.neighbours_budgets.get(&std::ptr::from_ref(budget)) {
+                let name = &budget.meta.name;
+                self.notes.push(format!(
+                    "{workload} gets no budget, because {name} in {file} covers its pods"
+                ));
             }
         }
     }
@@ -108,9 +139,23 @@ impl<'m> Plan<'m> {
             let Ok(edit) = self.edit_of_resource(overlay, one, &change) else {
                 continue;
             };
-            if let Some(index) = self.edits_by_key.get(&edit.key()) {
-                let want = Want::new(overlay, one, change, None);
-                self.edits[*index].wants.push(want);
+            let Some(index) = self.edits_by_key.get(&edit.key()) else {
+                continue;
+            };
+            let planned = &mut self.edits[*index];
+            match self.access.doubt(one, &finding) {
+                Some(doubt) => planned.withheld = Some(format!("in {}, {doubt}", overlay.name)),
+                None if one.manifest.is_hook => {}
+                None => planned.wants.push(Want::new(overlay, one, change, None)),
+            }
+        }
+    }
+
+    /// After the trial: an overlay that needs an edit has shown what its resource alone could not.
+    pub fn withhold_doubtful(&mut self) {
+        for edit in &mut self.edits {
+            if edit.withheld.is_none() && !edit.wants.iter().any(|want| want.is_met) {
+                edit.withheld = edit.doubt.take();
             }
         }
     }
@@ -120,13 +165,24 @@ impl<'m> Plan<'m> {
         &mut self,
         one: InCluster<'m, '_>,
         change: &Change,
+        doubt: Option<&str>,
     ) -> Result<Option<Edit>, String> {
+        if one.manifest.is_hook {
+            return Err("it is a hook, which a budget or a Lease would outlast".into());
+        }
         let is_budget = matches!(change, Change::Budget(_));
         if self.is_in_place {
             self.scope.refuse_outside(one.file)?;
         }
-        if is_budget {
-            self.budgets.refuse_second(one.manifest)?;
+        if let Change::Budget(budget) = change {
+            let known = self
+                .budgets
+                .get_or_init(|| KnownBudgets::of(self.manifests));
+            known.refuse_second(one.manifest, budget)?;
+        }
+        // Only a plain file may be part of an overlay that lifts the doubt.
+        if let (Some(doubt), None) = (doubt, &one.file.path) {
+            return Err(doubt.into());
         }
         match &one.file.rendering {
             Some(chart) if self.is_in_place && chart.tool == Tool::Helm => Err(
@@ -147,11 +203,7 @@ impl<'m> Plan<'m> {
         }
     }
 
-    fn record(&mut self, one: InCluster, mut edit: Edit, change: Change, row: Row) {
-        if let (Some(caveat), Change::Flags { flags, .. }) = (&row.finding.caveat, &change) {
-            let (object, flags) = (&row.finding.object, flags.join(" "));
-            edit.note = Some(format!("{object}: {caveat} for {flags}"));
-        }
+    fn record(&mut self, one: InCluster, edit: Edit, change: Change, row: Row) {
         let index = *self
             .edits_by_key
             .entry(edit.key())
@@ -245,6 +297,18 @@ impl<'m> Plan<'m> {
 }
 
 pub const OVERRIDDEN: &str = "a patch replaces what its resource says, and a patch is never edited";
+
+fn budgets_of(files: &[File]) -> HashMap<*const Budget, &str> {
+    let mut budgets = HashMap::new();
+    for file in files {
+        for manifest in &file.manifests {
+            if let Summary::BuiltIn(_, Object::Budget(budget)) = &manifest.summary {
+                budgets.insert(Arc::as_ptr(budget), file.name.as_str());
+            }
+        }
+    }
+    budgets
+}
 
 fn unfixed(mut row: Row, why: &str) -> Row {
     row.finding.withhold_fix(why);

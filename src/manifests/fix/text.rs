@@ -29,9 +29,8 @@ pub fn edit<'e>(file: &File, edits: &[&'e Edit]) -> Edited<'e> {
     let mut problems = Vec::new();
     for edits in by_document.into_values() {
         let range = edits[0].document.clone();
-        let (budgets, flags): (Vec<&Edit>, Vec<&Edit>) = edits
-            .iter()
-            .partition(|edit| matches!(edit.change, Change::Budget(_)));
+        let (budgets, flags): (Vec<&Edit>, Vec<&Edit>) =
+            edits.iter().partition(|edit| edit.is_budget());
         let mut text = Cow::from(&file.text[range.clone()]);
         match with_flags(&text, &flags, newline) {
             Some(flagged) => {

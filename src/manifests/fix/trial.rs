@@ -58,8 +58,12 @@ struct WantId {
     want: usize,
 }
 
-/// The overlays among `folders` and in the input that share a file with the input.
-pub fn overlays(manifests: &Manifests, folders: &BTreeSet<PathBuf>) -> Vec<Overlay> {
+/// The overlays among `folders` and in the input that share a file with what is edited.
+pub fn overlays(
+    manifests: &Manifests,
+    folders: &BTreeSet<PathBuf>,
+    edits_resources: bool,
+) -> Vec<Overlay> {
     let mut overlays = Vec::new();
     let mut files: BTreeSet<PathBuf> = BTreeSet::new();
     for file in &manifests.files {
@@ -67,7 +71,7 @@ pub fn overlays(manifests: &Manifests, folders: &BTreeSet<PathBuf>) -> Vec<Overl
         if let Some(rendering) = file
             .rendering
             .as_ref()
-            .filter(|one| one.tool == Tool::Kustomize)
+            .filter(|one| edits_resources && one.tool == Tool::Kustomize)
         {
             let mut overlay = Overlay::new(rendering.clone(), manifests);
             overlay.before = Some(objects(file));
@@ -184,7 +188,10 @@ pub fn withhold_harmful(plan: &mut Plan, overlays: &[Overlay], manifests: &Manif
                 .is_some_and(|path| overlay.inputs.contains(path))
         })
     };
-    let all: Vec<usize> = (0..plan.edits.len()).filter(is_in_overlay).collect();
+    let all: Vec<usize> = (0..plan.edits.len())
+        .filter(|index| plan.edits[*index].withheld.is_none())
+        .filter(is_in_overlay)
+        .collect();
     let mut passed: Vec<usize> = Vec::new();
     let mut groups = vec![&all[..]];
     while let Some(group) = groups.pop() {
@@ -208,13 +215,13 @@ pub fn withhold_harmful(plan: &mut Plan, overlays: &[Overlay], manifests: &Manif
     }
 }
 
-struct Trial<'a> {
-    plan: &'a Plan<'a>,
+struct Trial<'a, 'm> {
+    plan: &'a Plan<'m>,
     /// Those that have passed, and those on trial.
     edits: Vec<usize>,
 }
 
-impl Trial<'_> {
+impl Trial<'_, '_> {
     /// Returns the wants that are met. Only the overlays that `new_edits` reach are rendered.
     fn run(
         &self,
