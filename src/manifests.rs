@@ -204,6 +204,7 @@ impl Manifests {
                 reader(namespace).read(file);
             }
         }
+        self.neighbours.iter_mut().for_each(File::forget_text);
         for file in &mut self.files {
             left_out.add_from(file);
             self.problems.extend(file.take_problems());

@@ -83,7 +83,7 @@ impl Manifests {
 
     fn carry_out(&self, mut plan: Plan) -> Fixed {
         let mut results = self.empty_results();
-        results.rows = merge_repeats(plan.take_remaining());
+        results.rows = merge_repeats(plan.finish());
         let mut printed = Vec::new();
         let mut rewrites = Vec::new();
         for (target, edits) in plan.edits_by_target() {

@@ -8,7 +8,7 @@ use super::versions::source_of;
 use super::{File, Manifest, Summary};
 use crate::model::{Budget, CustomObject, Kind, ResourceType, Source};
 use crate::policy::PolicySet;
-use crate::yaml::{self, Node};
+use crate::yaml::{self, Node, Outline};
 use std::collections::BTreeSet;
 use std::ops::Range;
 
@@ -139,7 +139,7 @@ impl Reader<'_> {
         Ok(Some(Manifest {
             document: document.clone(),
             path: object.path,
-            outline: node.outline(DEEPEST_FINDING),
+            outline: Outline::of(node, DEEPEST_FINDING),
             states_namespace: stated_namespace.is_some(),
             is_hook: is_hook(node),
             namespace: namespace.into(),

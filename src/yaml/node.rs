@@ -133,29 +133,6 @@ impl Node {
         offset
     }
 
-    /// A copy that can only locate paths of up to `depth` steps, and takes far less memory.
-    pub fn outline(&self, depth: usize) -> Self {
-        let content = match (&self.content, depth.checked_sub(1)) {
-            (Content::List(items), Some(depth)) => {
-                Content::List(items.iter().map(|item| item.outline(depth)).collect())
-            }
-            (Content::Map(entries), Some(depth)) => {
-                let entries = entries.iter().filter(|entry| entry.key != "managedFields");
-                Content::Map(
-                    entries
-                        .map(|entry| Entry {
-                            key: entry.key.clone(),
-                            value: entry.value.outline(depth),
-                            ..*entry
-                        })
-                        .collect(),
-                )
-            }
-            _ => Content::Null,
-        };
-        Self { content, ..*self }
-    }
-
     fn step(&self, step: &str) -> Option<(usize, &Node)> {
         match step.strip_suffix(']') {
             Some(index) => self
@@ -283,7 +260,7 @@ impl Serialize for Fields<'_> {
     }
 }
 
-fn steps(path: &str) -> impl Iterator<Item = &str> {
+pub(super) fn steps(path: &str) -> impl Iterator<Item = &str> {
     path.split(['.', '[']).filter(|step| !step.is_empty())
 }
 

@@ -276,8 +276,11 @@ impl<'m> Plan<'m> {
         grouped
     }
 
-    /// The findings that the edits leave. Those that they mend are dropped, which makes room for editing.
-    pub fn take_remaining(&mut self) -> Vec<Row> {
+    /// Returns the findings that the edits leave. What only planning needs is dropped, which makes room for editing.
+    pub fn finish(&mut self) -> Vec<Row> {
+        self.budgets.take();
+        self.edits_by_key = HashMap::new();
+        self.budgeted = HashMap::new();
         let mut rows = take(&mut self.rows);
         for edit in &mut self.edits {
             let own_rows = take(&mut edit.rows).into_iter();
