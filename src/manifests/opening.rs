@@ -2,17 +2,29 @@
 //!
 //! What Keelhold came upon by itself must be a regular file. What the user named may also be a pipe.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
+use std::rc::Rc;
 use std::sync::mpsc;
 use std::time::Duration;
 
-/// The most that one file or stream of manifests or policies may hold.
-pub const MOST_MEBIBYTES: u64 = 256;
+/// For one file or stream of manifests or policies.
+const WHOLE_FILE: Limit = Limit {
+    of: "it",
+    mebibytes: 256,
+};
 /// A shell opens a pipe before it starts the program that writes to it, however slow that program is.
 const LONGEST_WAIT_FOR_WRITER: Duration = Duration::from_secs(3);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limit {
+    /// What the refusal calls the thing that is too large.
+    pub of: &'static str,
+    pub mebibytes: u64,
+}
 
 #[derive(Debug, thiserror::Error)]
 enum Refusal {
@@ -20,8 +32,8 @@ enum Refusal {
     Special(&'static str),
     #[error("it is a named pipe that nothing writes to")]
     NoWriter,
-    #[error("it holds more than {0} MiB, which is the limit")]
-    TooLarge(u64),
+    #[error("{} holds more than {} MiB, which is the limit", .0.of, .0.mebibytes)]
+    TooLarge(Limit),
 }
 
 impl From<Refusal> for io::Error {
@@ -90,23 +102,24 @@ fn open_pipe(path: &Path) -> io::Result<File> {
 
 pub fn read_whole(source: impl Read) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    Limited::new(source, MOST_MEBIBYTES).read_to_end(&mut bytes)?;
+    Limited::new(source, WHOLE_FILE).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
 /// A reader that fails past a size, where [`Read::take`] would pass off a part for the whole.
 pub struct Limited<R> {
     source: R,
-    most_mebibytes: u64,
-    bytes_read: u64,
+    limit: Limit,
+    /// Whoever holds a clone may set it back, to limit each part of the input in turn.
+    pub bytes_read: Rc<Cell<u64>>,
 }
 
 impl<R> Limited<R> {
-    pub fn new(source: R, most_mebibytes: u64) -> Self {
+    pub fn new(source: R, limit: Limit) -> Self {
         Self {
             source,
-            most_mebibytes,
-            bytes_read: 0,
+            limit,
+            bytes_read: Rc::default(),
         }
     }
 }
@@ -114,9 +127,9 @@ impl<R> Limited<R> {
 impl<R: Read> Read for Limited<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.source.read(buffer)?;
-        self.bytes_read += length as u64;
-        if self.bytes_read > self.most_mebibytes << 20 {
-            return Err(Refusal::TooLarge(self.most_mebibytes).into());
+        self.bytes_read.update(|before| before + length as u64);
+        if self.bytes_read.get() > self.limit.mebibytes << 20 {
+            return Err(Refusal::TooLarge(self.limit).into());
         }
         Ok(length)
     }
@@ -128,8 +141,12 @@ mod tests {
 
     #[test]
     fn the_limit_itself_is_read_and_one_more_byte_is_not() {
+        let limit = Limit {
+            of: "it",
+            mebibytes: 1,
+        };
         let copy = |length| {
-            let mut limited = Limited::new(io::repeat(b' ').take(length), 1);
+            let mut limited = Limited::new(io::repeat(b' ').take(length), limit);
             io::copy(&mut limited, &mut io::sink())
         };
         assert_eq!(copy(1 << 20).unwrap(), 1 << 20);

@@ -5,15 +5,32 @@
 
 use super::batches::in_batches;
 use super::objects::objects_in;
+use super::opening::{Limit, Limited};
 use crate::rehearsal::{Cluster, Entry, ReadError};
 use crate::yaml;
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read};
+use std::rc::Rc;
 
 const BATCH: usize = 2048;
 const SMALLEST_SHARE: usize = 64;
+/// Room for the 150,000 pods that Kubernetes supports, as kubectl saves them.
+const WHOLE: Limit = Limit {
+    of: "it",
+    mebibytes: 4096,
+};
+/// Such a file is held whole.
+const WHOLE_TO_DECODE: Limit = Limit {
+    of: "it is not plain UTF-8 and",
+    mebibytes: 512,
+};
+const ONE_PIECE: Limit = Limit {
+    of: "one object in it",
+    mebibytes: 64,
+};
 
 #[derive(Debug, thiserror::Error)]
 pub enum SavedError {
@@ -48,32 +65,35 @@ struct Parsed {
 struct Loader<'c> {
     cluster: &'c mut Cluster,
     pieces: Vec<Piece>,
+    bytes_since_piece: Rc<Cell<u64>>,
     /// Kept here while serde unwinds, since its errors can hold only text.
     failure: Option<SavedError>,
 }
 
 pub fn read_into(cluster: &mut Cluster, input: impl Read) -> Result<(), SavedError> {
-    let mut input = BufReader::with_capacity(1 << 16, input);
+    let mut input = BufReader::with_capacity(1 << 16, Limited::new(input, WHOLE));
     let start = input.fill_buf()?;
     // A byte order mark, or UTF-16 as PowerShell writes it.
     let is_marked = (start.iter().take(2)).any(|byte| *byte == 0 || !byte.is_ascii());
     let has_bare_returns = start.contains(&b'\r') && !start.contains(&b'\n');
     if is_marked || has_bare_returns {
         let mut bytes = Vec::new();
-        input.read_to_end(&mut bytes)?;
+        Limited::new(input, WHOLE_TO_DECODE).read_to_end(&mut bytes)?;
         let (text, _) = yaml::decode(&bytes).map_err(|fault| SavedError::Syntax {
             line: fault.line,
             message: fault.cause.into(),
         })?;
-        return read_text(cluster, BufReader::new(text.as_bytes()));
+        return read_text(cluster, text.as_bytes());
     }
     read_text(cluster, input)
 }
 
-fn read_text(cluster: &mut Cluster, mut input: BufReader<impl Read>) -> Result<(), SavedError> {
+fn read_text(cluster: &mut Cluster, input: impl Read) -> Result<(), SavedError> {
+    let mut input = BufReader::with_capacity(1 << 16, Limited::new(input, ONE_PIECE));
     let mut loader = Loader {
         cluster,
         pieces: Vec::new(),
+        bytes_since_piece: input.get_ref().bytes_read.clone(),
         failure: None,
     };
     if input.fill_buf()?.trim_ascii_start().starts_with(b"{") {
@@ -124,6 +144,7 @@ impl Piece {
 
 impl Loader<'_> {
     fn push(&mut self, piece: Piece) -> Result<(), SavedError> {
+        self.bytes_since_piece.set(0);
         self.pieces.push(piece);
         if self.pieces.len() >= BATCH {
             self.flush()?;

@@ -100,4 +100,11 @@ fn endless_input_meets_the_limit() {
         let outcome = folder.bash(script).exits_with(2);
         assert_has(&outcome.stderr, &["it holds more than 256 MiB"]);
     }
+    for (source, refusal) in [
+        ("cat /dev/zero", "holds more than 512 MiB"),
+        ("yes $(seq 200)", "one object in it holds more than 64 MiB"),
+    ] {
+        let outcome = folder.bash(&format!("{source} | keelhold rehearse drain n1 --from -"));
+        assert_has(&outcome.exits_with(2).stderr, &[refusal]);
+    }
 }

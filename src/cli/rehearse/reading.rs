@@ -1,16 +1,12 @@
 //! Reads the cluster for a rehearsal or a snapshot, with a progress bar on a terminal.
 
 use crate::cluster::{self, Api, Arrival};
-use crate::manifests::opening::Limited;
 use crate::manifests::{files, saved};
 use crate::rehearsal::{Cluster, Contents, Entry, ObjectType};
 use anyhow::{Context, bail};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-
-/// Room for the 150,000 pods that Kubernetes supports, as kubectl saves them.
-const MOST_SAVED_MEBIBYTES: u64 = 4096;
 
 fn progress_bar(length: u64) -> ProgressBar {
     let style = ProgressStyle::with_template("reading {bar:30} {msg}");
@@ -111,6 +107,5 @@ fn from_file(cluster: &mut Cluster, found: files::Found) -> anyhow::Result<()> {
         Ok(metadata) if metadata.is_file() => progress_bar(metadata.len()),
         _ => ProgressBar::hidden(),
     };
-    let input = Limited::new(found.open()?, MOST_SAVED_MEBIBYTES);
-    Ok(saved::read_into(cluster, bar.wrap_read(input))?)
+    Ok(saved::read_into(cluster, bar.wrap_read(found.open()?))?)
 }
