@@ -75,8 +75,17 @@ pub fn overlap_obstacle(subject: &Subject) -> Option<String> {
     if subject.workload.kind != Kind::Deployment {
         return Some("only a Deployment can run a replacement beside its pod".into());
     }
-    if let SecondPod::Harmful(why) = subject.second_pod() {
-        return Some(why);
+    match subject.second_pod() {
+        SecondPod::Harmful(why) => return Some(why),
+        SecondPod::NeedsElection(containers) => {
+            return Some(format!(
+                "leader election is off in {containers}, so two pods would act at once"
+            ));
+        }
+        SecondPod::CannotElect => {
+            return Some("it cannot elect a leader, so two pods would act at once".into());
+        }
+        SecondPod::Safe | SecondPod::OnlyBriefly | SecondPod::Unknown => {}
     }
     if !subject.surges() {
         return Some("its strategy allows no extra pod".into());

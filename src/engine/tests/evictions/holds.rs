@@ -49,6 +49,12 @@ fn what_cannot_be_replaced_first_passes_with_a_warning_that_says_why() {
         (deployment("a").rolling(0, 1), "no extra pod"),
         (deployment("a").image(TRIDENT), "must run alone"),
         (deployment("a").claim("data"), "volume data"),
+        (
+            deployment("a").args(&["--leader-elect=false"]),
+            "leader election is off in main",
+        ),
+        (deployment("a").electable(), "leader election is off"),
+        (deployment("a").image(PROVISIONER), "leader election is off"),
         (deployment("a").on_node("node1"), "no other node"),
         (workload("StatefulSet", "a"), "only a Deployment"),
     ] {
