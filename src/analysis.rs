@@ -20,9 +20,9 @@ pub use election::{
 pub use overlap::SecondPod;
 pub use placement::{
     Constraints, HOSTNAME, Mount, NodeId, NodeState, Obstacle, Scheduler, Shape, ShapeId,
-    has_room_for_replacement, limit_range_refusal, quota_against_surge, quota_charge,
-    quota_refusal, revision_label, room_for, room_without, selects_own_pods, spreads_own_pods,
-    with_defaults,
+    has_room_for_replacement, limit_range_refusal, quota_against_replacement, quota_against_surge,
+    quota_charge, quota_refusal, revision_label, room_for, room_without, selects_own_pods,
+    spreads_own_pods, with_defaults,
 };
 pub use role::{CONDITION_QUOTES, CREATE_POD, ControllerReason, Interception, Served, intercepts};
 pub use subject::{Coverage, Subject};

@@ -25,7 +25,7 @@ pub use misfit::Misfit;
 pub use nodes::{NodeId, NodeState};
 pub use scheduler::{Scheduler, ShapeId};
 pub use shape::{Mount, Shape, revision_label};
-pub use surge::quota_against_surge;
+pub use surge::{quota_against_replacement, quota_against_surge};
 
 use super::Subject;
 use crate::model::{AffinityTerm, Name, Node, SpreadConstraint, Strings, Workload};

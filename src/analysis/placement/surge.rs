@@ -1,4 +1,4 @@
-//! Whether a namespace's quotas leave room for the pod that a rollout starts beside the old ones.
+//! Whether a namespace's quotas leave room for a pod that starts beside the old ones.
 
 use super::{Obstacle, quota_charge, quota_refusal, with_defaults};
 use crate::analysis::Subject;
@@ -33,5 +33,17 @@ pub fn quota_against_surge(subject: &Subject, must_stay: i64) -> Option<Obstacle
         }
         used.add(&old_charge, must_stay);
         quota_refusal(quota, &used, &new_demand, &new_charge)
+    })
+}
+
+/// Why a quota, as it is used now, refuses one more pod of the workload.
+pub fn quota_against_replacement(subject: &Subject) -> Option<Obstacle> {
+    let (workload, inventory) = (subject.workload, subject.view.inventory);
+    let namespace = &workload.meta.namespace;
+    let ranges = inventory.limit_ranges_in(namespace);
+    let demand = with_defaults(&workload.pod.placement.demand, &ranges);
+    inventory.quotas_in(namespace).find_map(|quota| {
+        let charge = quota_charge(quota, &workload.pod, &demand)?;
+        quota_refusal(quota, &quota.used, &demand, &charge)
     })
 }

@@ -243,6 +243,10 @@ impl Case<'_> {
         {
             return Err("no other node can take it".into());
         }
+        // Each refusal lengthens the ReplicaSet's back-off, and so the gap that follows.
+        if let Some(obstacle) = analysis::quota_against_replacement(subject) {
+            return Err(obstacle.cause);
+        }
         // The cache may not yet show that the Deployment has stopped allowing two pods.
         let fresh = context.view.fresh_workload(subject.workload.key()).known();
         let Some(fresh) = fresh.filter(|fresh| fresh.meta.uid == subject.workload.meta.uid) else {

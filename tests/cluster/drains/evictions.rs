@@ -124,7 +124,7 @@ fn a_hold_expires() {
 }
 
 #[test]
-fn a_hold_ends_early_when_a_quota_refuses_the_replacement() {
+fn no_hold_starts_under_a_full_quota() {
     let lab = lab();
     let stage = Stage::new(&lab, "quota");
     let pod = stage.run_lone_pod();
@@ -136,8 +136,8 @@ fn a_hold_ends_early_when_a_quota_refuses_the_replacement() {
         stage.ns.get("quota/one")["status"]["used"]["pods"] == "1"
     });
     stage.taint_node_of(&pod);
-    let warning = stage.evict_eventually(&pod).passes_with_warning(RULE);
-    assert_has(&warning, &["the ReplicaSet created none"]);
+    let warning = stage.ns.evict(&pod).passes_with_warning(RULE);
+    assert_has(&warning, &["ResourceQuota one has 1 of its 1 pods in use"]);
 }
 
 #[test]

@@ -66,6 +66,21 @@ fn what_cannot_be_replaced_first_passes_with_a_warning_that_says_why() {
     }
 }
 
+fn quota_of_one_pod(used: &str) -> Object {
+    object("v1", "ResourceQuota", "one")
+        .spec(json!({"hard": {"pods": "1"}}))
+        .with(json!({"status": {"used": {"pods": used}}}))
+}
+
+#[test]
+fn no_hold_starts_under_a_quota_that_has_no_room_for_the_replacement() {
+    let mut drain = lone();
+    drain.world.put(&[quota_of_one_pod("1")]);
+    let decision = drain.ask(0);
+    assert_has(&decision.says(Verdict::Warn, RULE), "ResourceQuota one");
+    assert!(decision.effects.is_empty() && !decision.is_denied());
+}
+
 #[test]
 fn a_node_is_being_drained_if_it_is_cordoned_or_tainted_against_the_pod() {
     let tolerant = deployment("a").pod(json!({"tolerations": [{"operator": "Exists"}]}));
