@@ -113,6 +113,20 @@ impl Reader {
         )?))))
     }
 
+    async fn pod(&self, namespace: &str, name: &str) -> Found {
+        Ok(match self.api.objects::<Pod>(namespace).get(name).await? {
+            Some(pod) => Fact::Known(Answer::Pod(pod)),
+            None => Fact::Absent,
+        })
+    }
+
+    async fn node(&self, name: &str) -> Found {
+        Ok(match self.api.source(Source::Nodes, "").get(name).await? {
+            Some(node) => Fact::Known(Answer::Node(node)),
+            None => Fact::Absent,
+        })
+    }
+
     async fn lease_access(&self, query: &LeaseQuery) -> Found {
         let granted = self.grants.lock().get(query).copied();
         if granted.is_some_and(|granted| granted.elapsed() < GRANT_CACHED_FOR) {
@@ -207,6 +221,8 @@ impl Lookups for Reader {
                 } => Ok(Fact::Known(Answer::Pods(
                     self.pods(namespace, selector).await?,
                 ))),
+                Lookup::Pod { namespace, name } => self.pod(namespace, name).await,
+                Lookup::Node(name) => self.node(name).await,
                 // Only an installed Keelhold has these.
                 Lookup::GateState(_) | Lookup::Probe { .. } => Ok(Fact::Unknown),
             }

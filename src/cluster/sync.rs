@@ -38,6 +38,9 @@ pub(super) fn hold_readiness(state: &State, installation: &Installation) {
     for source in Source::ALL {
         state.health.wait_for(source.plural());
     }
+    if state.options.drains {
+        state.health.wait_for(Source::Pods.plural());
+    }
     state.health.wait_for(RECORDS);
     if installation.policy_config_map.is_some() {
         state.health.wait_for(POLICIES);
@@ -64,6 +67,9 @@ pub(super) fn start(
             .await;
         });
     }
+    if cluster.state.options.drains {
+        tasks.spawn(follow_pods(cluster.clone()));
+    }
     let configurations = Arc::new(registration::Configurations::default());
     tasks.spawn(registration::run(cluster.clone(), configurations.clone()));
     tasks.spawn(certificates::run(cluster.clone(), configurations, serving));
@@ -72,4 +78,14 @@ pub(super) fn start(
     tasks.spawn(history::run(cluster.clone()));
     tasks.spawn(events::run(cluster.clone()));
     tasks.spawn(leases::run(cluster.clone()));
+}
+
+/// Pods come last, since they get only the room that the other types leave.
+async fn follow_pods(cluster: Arc<Cluster>) {
+    for source in Source::ALL {
+        cluster.state.health.loaded(source.plural()).await;
+    }
+    let pods = cluster.api().source(Source::Pods, "");
+    let unfinished = pods.with_fields("status.phase!=Succeeded,status.phase!=Failed");
+    follow_source(unfinished, Source::Pods, &cluster.state, &cluster.room).await;
 }

@@ -217,7 +217,7 @@ impl World {
                 }),
             Lookup::Revisions { .. } => Fact::Known(Answer::Revisions(Vec::new())),
             Lookup::Pods { .. } => Fact::Known(Answer::Pods(Vec::new())),
-            Lookup::GateState(_) => Fact::Absent,
+            Lookup::GateState(_) | Lookup::Pod { .. } | Lookup::Node(_) => Fact::Absent,
             Lookup::LeaseAccess(_) | Lookup::Probe { .. } => Fact::Unknown,
         }
     }

@@ -1,11 +1,12 @@
 //! Summaries of the objects around a workload: autoscalers, claims, volumes and pods.
 
-use super::node::NodeTerms;
+use super::node::{NodeTerms, Toleration};
 use super::pod::json_structs;
 use super::{Kind, Meta, Name, Strings};
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use std::sync::Arc;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -64,9 +65,12 @@ pub struct Pod {
     pub meta: Meta,
     pub node: Name,
     pub images: Strings,
+    pub tolerations: Arc<[Toleration]>,
     pub phase: Name,
     pub is_ready: bool,
     pub readiness_changed: Option<Timestamp>,
+    /// The scheduler has tried, and found no node for it.
+    pub is_unschedulable: bool,
     /// Why it is not running, in the scheduler's or the kubelet's words.
     pub trouble: Option<Name>,
 }
@@ -90,7 +94,7 @@ json_structs! {
     }
     VolumeAffinity { required: Option<NodeTerms> }
     PodJson { metadata: Meta, spec: PodSpec, status: PodStatus }
-    PodSpec { node_name: Name, containers: Vec<PodContainer> }
+    PodSpec { node_name: Name, containers: Vec<PodContainer>, tolerations: Vec<Toleration> }
     PodContainer { image: Name }
     PodStatus {
         phase: Name,
@@ -193,6 +197,9 @@ impl From<PodJson> for Pod {
             meta: metadata,
             node: spec.node_name,
             images,
+            tolerations: spec.tolerations.into(),
+            is_unschedulable: unscheduled
+                .is_some_and(|condition| condition.reason != "SchedulerError"),
             is_ready: ready.is_some_and(Condition::is_true),
             readiness_changed: ready.and_then(|condition| condition.last_transition_time),
             trouble: unscheduled

@@ -5,7 +5,7 @@ use super::pod::json_structs;
 use super::rbac::{Binding, Role};
 use super::{ApiExtension, Service, WebhookConfiguration};
 use super::{
-    Autoscaler, Budget, Claim, Kind, LimitRange, Meta, Node, Quota, Volume, Workload, parse,
+    Autoscaler, Budget, Claim, Kind, LimitRange, Meta, Node, Pod, Quota, Volume, Workload, parse,
 };
 use serde::Deserialize;
 use std::sync::Arc;
@@ -33,6 +33,8 @@ pub enum Source {
     Definitions,
     /// KEDA's. In a cluster each has a HorizontalPodAutoscaler, so they are read only from files.
     ScaledObjects,
+    /// Cached only where evictions are judged.
+    Pods,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -53,6 +55,7 @@ pub enum Object {
     Service(Arc<Service>),
     Webhooks(Arc<WebhookConfiguration>),
     ApiExtension(Arc<ApiExtension>),
+    Pod(Arc<Pod>),
 }
 
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
@@ -131,6 +134,7 @@ impl Source {
                 "customresourcedefinitions",
             ),
             Self::ScaledObjects => ("keda.sh/v1alpha1", "ScaledObject", "scaledobjects"),
+            Self::Pods => ("v1", "Pod", "pods"),
         }
     }
 
@@ -194,6 +198,7 @@ impl Source {
             Self::Services => Object::Service(parse(json)?),
             Self::MutatingWebhooks | Self::ValidatingWebhooks => Object::Webhooks(parse(json)?),
             Self::ApiServices | Self::Definitions => Object::ApiExtension(parse(json)?),
+            Self::Pods => Object::Pod(parse(json)?),
             Self::ScaledObjects => {
                 Object::Autoscaler(Arc::new(parse::<ScaledObject>(json)?.into()))
             }

@@ -73,8 +73,10 @@ pub enum Update {
 impl Cache {
     pub fn new(policies: PolicySet, origin: Origin) -> Self {
         let inventory = Inventory::new(origin);
+        let mut stale = inventory.unread.clone();
+        stale.insert(Source::Pods);
         Self {
-            stale: inventory.unread.clone(),
+            stale,
             inventory,
             history: if origin == Origin::Cluster {
                 History::default()
@@ -230,6 +232,11 @@ impl Batch<'_> {
     /// unreadable workload or budget matters only to the budgets of its own namespace.
     fn update_unread(&mut self, source: Source) {
         let inventory = &mut self.cache.inventory;
+        if source == Source::Pods {
+            // No finding changes with it, since a lookup stands in for the cached pods.
+            inventory.knows_pods = !self.cache.stale.contains(&source);
+            return;
+        }
         let is_local = matches!(source, Source::Workloads(_) | Source::Budgets);
         let is_incomplete = !is_local && inventory.unreadable(source).next().is_some();
         self.changes.everything |= if is_incomplete || self.cache.stale.contains(&source) {

@@ -19,6 +19,10 @@ pub struct Changes {
 
 impl Changes {
     pub(super) fn note(&mut self, source: Source, namespace: &str, name: &str) {
+        // Pods change all the time, and what matters of that shows in their workload's status.
+        if source == Source::Pods {
+            return;
+        }
         // A RoleBinding can give access to a service account of any namespace.
         let is_rbac = Source::RBAC.contains(&source);
         if source == Source::Namespaces {

@@ -3,6 +3,7 @@
 //! The tables are persistent maps: a clone is cheap, and shares all that does not change later.
 
 mod access;
+mod pods;
 mod services;
 
 use super::index::{Entry, Index, any_value_key, label_key, label_range, owner_key, required_keys};
@@ -35,6 +36,8 @@ pub struct Inventory {
     pub origin: Origin,
     /// The sources that could not be read, or have not been yet.
     pub unread: BTreeSet<Source>,
+    /// Every pod that has not finished is here, and its watch is current.
+    pub knows_pods: bool,
     objects: BTreeMap<Source, ByNamespace<Object>>,
     /// Objects that exist, but of which there is no summary.
     unreadable: BTreeMap<Source, ByNamespace<()>>,

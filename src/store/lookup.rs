@@ -1,7 +1,8 @@
 //! Questions that a decision may put to the cluster, and their answers.
 
 use crate::model::{
-    CustomObject, LeaseAccess, LeaseQuery, Name, ObjectRef, Pod, Workload, WorkloadKey, stable_hash,
+    CustomObject, LeaseAccess, LeaseQuery, Name, Node, ObjectRef, Pod, Workload, WorkloadKey,
+    stable_hash,
 };
 use serde_json::Value;
 use std::collections::HashMap;
@@ -47,6 +48,11 @@ pub enum Lookup {
         namespace: Name,
         selector: String,
     },
+    Pod {
+        namespace: Name,
+        name: Name,
+    },
+    Node(Name),
     /// The Lease in Keelhold's own namespace that holds a gate's places.
     GateState(String),
     /// The last reading of a probe, which is cached and never waited for.
@@ -68,7 +74,8 @@ impl Lookup {
             Self::Workload(_) => "workloads",
             Self::LeaseAccess(_) => "subjectaccessreviews",
             Self::Revisions { .. } => "revisions",
-            Self::Pods { .. } => "pods",
+            Self::Pods { .. } | Self::Pod { .. } => "pods",
+            Self::Node(_) => "nodes",
             Self::GateState(_) => "gate state",
             Self::Probe { .. } => "probes",
         }
@@ -83,6 +90,8 @@ pub enum Answer {
     /// Newest first.
     Revisions(Vec<Revision>),
     Pods(Vec<Pod>),
+    Pod(Arc<Pod>),
+    Node(Arc<Node>),
     Probe(ProbeReading),
 }
 

@@ -3,7 +3,7 @@
 use super::memo::Memo;
 use super::{Answer, Answers, Fact, History, Inventory, Lookup, Origin, Revision};
 use crate::model::{
-    CustomObject, LeaseAccess, LeaseQuery, Lock, Meta, ObjectRef, Pod, ResourceType, Source,
+    CustomObject, LeaseAccess, LeaseQuery, Lock, Meta, Node, ObjectRef, Pod, ResourceType, Source,
     Workload, WorkloadKey,
 };
 use jiff::Timestamp;
@@ -74,6 +74,14 @@ impl<'a> View<'a> {
         let before = self.unknown.borrow().len();
         let outcome = decide();
         (outcome, self.unknown.borrow().get(before).copied())
+    }
+
+    /// Makes lookups that only confirm what is cached, so that nothing is unknown if they fail.
+    pub fn if_answered<T>(&self, ask: impl FnOnce() -> T) -> T {
+        let before = self.unknown.borrow().len();
+        let answer = ask();
+        self.unknown.borrow_mut().truncate(before);
+        answer
     }
 
     pub fn note_unknown(&self, subject: &'static str) {
@@ -212,6 +220,32 @@ impl<'a> View<'a> {
             selector: selector.to_query(),
         };
         ask!(self, lookup, Pods).known().map(Vec::as_slice)
+    }
+
+    /// A workload's own pods. They are listed only if the cache does not know them.
+    pub fn pods_of(&self, workload: &Workload) -> Option<Vec<&'a Pod>> {
+        let mut pods = if self.inventory.knows_pods {
+            self.inventory.pods_named_after(workload)
+        } else {
+            let listed = self.pods(&workload.meta.namespace, &workload.selector)?;
+            listed.iter().collect()
+        };
+        pods.retain(|pod| workload.selector.matches(&pod.meta.labels) && workload.owns(pod));
+        Some(pods)
+    }
+
+    /// A pod as it is now, not as the cache last saw it.
+    pub fn fresh_pod(&self, namespace: &str, name: &str) -> Fact<&'a Pod> {
+        let lookup = Lookup::Pod {
+            namespace: namespace.into(),
+            name: name.into(),
+        };
+        ask!(self, lookup, Pod).map(|pod| &**pod)
+    }
+
+    /// The same for a node.
+    pub fn fresh_node(&self, name: &str) -> Fact<&'a Node> {
+        ask!(self, Lookup::Node(name.into()), Node).map(|node| &**node)
     }
 
     pub fn gate_state(&self, lease: &str) -> Fact<&'a CustomObject> {

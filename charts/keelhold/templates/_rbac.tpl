@@ -22,7 +22,7 @@ subjects:
 - {apiGroups: [apps], resources: [replicasets, controllerrevisions], verbs: [list]}
 - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [nodes, persistentvolumeclaims, persistentvolumes, resourcequotas, limitranges], verbs: [list, watch]}
-- {apiGroups: [""], resources: [pods], verbs: [list]}
+- {apiGroups: [""], resources: [pods], verbs: [get, list]}
 - {apiGroups: [""], resources: [serviceaccounts], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [services], verbs: [list, watch]}
 - {apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations], verbs: [list, watch]}
@@ -42,12 +42,12 @@ subjects:
 - {apiGroups: [wgpolicyk8s.io], resources: [policyreports, clusterpolicyreports], verbs: [list, watch, create, patch, delete]}
 {{- end }}
 {{- if include "keelhold.leaseRelease" . }}
-- {apiGroups: [""], resources: [pods], verbs: [get, watch]}
+- {apiGroups: [""], resources: [pods], verbs: [watch]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, patch]}
 {{- end }}
 {{- if include "keelhold.changesPods" . }}
 {{- /* Clusters that police owner references ask for `delete` before a pod's owner may change. */}}
-- {apiGroups: [""], resources: [pods], verbs: [get, patch, delete]}
+- {apiGroups: [""], resources: [pods], verbs: [watch, patch, delete]}
 - {apiGroups: [""], resources: [nodes], verbs: [get]}
 {{- end }}
 {{- if .Values.handover.enabled }}

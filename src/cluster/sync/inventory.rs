@@ -81,6 +81,7 @@ impl Follower<'_> {
                 match &mut object {
                     Object::Namespace(meta) => check_mode_label(self.state, meta),
                     Object::Workload(workload) => self.shared.share(Arc::make_mut(workload)),
+                    Object::Pod(pod) => self.shared.share_tolerations(Arc::make_mut(pod)),
                     _ => {}
                 }
                 Update::Object {
@@ -104,7 +105,7 @@ impl Follower<'_> {
 
     async fn find_room(&mut self, namespace: &str, name: &str) -> bool {
         let id = stable_hash(&[namespace, name]);
-        if self.cached.contains(&id) || self.room.take() {
+        if self.cached.contains(&id) || self.room.take(self.source) {
             self.cached.insert(id);
             return true;
         }
@@ -116,11 +117,20 @@ impl Follower<'_> {
     }
 
     fn lack_of_room(&self) -> String {
+        let consequence = match self.source {
+            Source::Pods => {
+                "It lists pods for each eviction, which a slow API server may not answer in time"
+                    .into()
+            }
+            source => format!(
+                "It treats {} as unknown, and denies nothing that depends on them",
+                source.plural()
+            ),
+        };
         format!(
-            "Keelhold's memory limit has room for {} objects, and the cluster has more. It treats {} as \
-             unknown, and denies nothing that depends on them. Raise containerResources.limits.memory",
+            "Keelhold's memory limit has room for {} objects, and the cluster has more. {consequence}. \
+             Raise containerResources.limits.memory",
             self.room.most_objects,
-            self.source.plural()
         )
     }
 

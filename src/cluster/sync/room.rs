@@ -1,6 +1,7 @@
 //! How many objects the cache may hold, so that a cluster that is too large for a replica's memory
 //! leaves it degraded and answering, instead of being killed again at every start.
 
+use crate::model::Source;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 /// For the program itself and its requests.
@@ -26,8 +27,13 @@ impl Room {
     }
 
     /// Returns whether there was room for one more object.
-    pub fn take(&self) -> bool {
-        let one_more = |taken| (taken < self.most_objects).then_some(taken + 1);
+    pub fn take(&self, source: Source) -> bool {
+        // Pods can be looked up instead, so they leave a quarter to what cannot.
+        let most = match source {
+            Source::Pods => self.most_objects / 4 * 3,
+            _ => self.most_objects,
+        };
+        let one_more = |taken| (taken < most).then_some(taken + 1);
         self.taken
             .fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_more)
             .is_ok()

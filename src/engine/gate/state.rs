@@ -120,7 +120,7 @@ impl AdmittedUpdate {
         member: &'a Workload,
         view: &View<'a>,
     ) -> Progress<'a> {
-        let Some(pods) = view.pods(&member.meta.namespace, &member.selector) else {
+        let Some(pods) = view.pods_of(member) else {
             return Progress::InFlight;
         };
         let staying = || pods.iter().filter(|pod| !pod.meta.is_terminating());
@@ -131,7 +131,7 @@ impl AdmittedUpdate {
                 Progress::Lapsed
             };
         }
-        let ready = staying().filter(|pod| pod.is_ready && member.owns(pod));
+        let ready = staying().filter(|pod| pod.is_ready);
         if ready.count() as i64 >= member.desired() && members::is_at_rest(member) {
             return Progress::Returned(member);
         }
