@@ -20,6 +20,7 @@ mod request;
 mod resource;
 mod restart;
 mod survey;
+mod unjudged;
 mod validate;
 
 #[cfg(test)]
@@ -47,9 +48,10 @@ pub use restart::{RestartPlan, plan_restarts};
 pub use survey::{
     Survey, budget_for_manifest, observe, survey, survey_budget, survey_resource, survey_workload,
 };
+pub use unjudged::validate_without_judging;
 pub use validate::validate;
 
-use crate::model::{Meta, Name, ObjectRef, Workload, keys};
+use crate::model::{Duration, Meta, Name, ObjectRef, Workload, keys};
 use crate::policy::PolicySet;
 use crate::rules::RuleId;
 use crate::store::View;
@@ -161,12 +163,21 @@ pub struct Decision {
     pub patch: Vec<json_patch::PatchOperation>,
     /// To be committed in order before answering, unless the request is a dry run.
     pub effects: Vec<Effect>,
+    /// The answer in place of this one, if its `Effect::Detach` cannot be committed.
+    pub if_not_detached: Option<Box<Fallback>>,
     /// The gates that hold the request.
     pub shut_gates: Vec<Name>,
     /// `Some` if the request is an eviction, whose denial tells the client to ask again.
     pub eviction: Option<EvictionOutcome>,
     /// The object that the user is looking at.
     pub object: Option<Arc<Identity>>,
+}
+
+#[derive(Debug)]
+pub struct Fallback {
+    /// How long a failure that may pass is borne, over all of a drainer's requests.
+    pub after: Duration,
+    pub decision: Decision,
 }
 
 impl Decision {
@@ -207,20 +218,18 @@ impl Decision {
         })
     }
 
-    /// Amends the decision after one of its effects could not be committed.
-    pub fn effect_failed(&mut self, effect: Effect) {
+    /// Amends the decision after one of its effects could not be committed. It may gain effects.
+    pub fn effect_failed(&mut self, effect: &Effect) {
         match effect {
-            Effect::WriteGate(write) => self.findings.extend(write.denial_if_unwritten),
+            Effect::WriteGate(write) => self.findings.extend(write.denial_if_unwritten.clone()),
             // The handover fails open: the garbage collector goes ahead.
             Effect::Release { .. } => {
                 self.findings.clear();
                 self.refusal = None;
             }
-            // No replacement will come, so there is nothing to wait for.
             Effect::Detach { .. } => {
-                self.eviction = Some(EvictionOutcome::Gap);
-                for finding in &mut self.findings {
-                    finding.excuse("Keelhold could not detach the pod");
+                if let Some(fallback) = self.if_not_detached.take() {
+                    *self = fallback.decision;
                 }
             }
             Effect::RenewHold(_) | Effect::Remember { .. } => {}

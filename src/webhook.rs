@@ -3,6 +3,7 @@
 //! ```text
 //! listener ──> body ──> review ──> admit ──> response
 //!                                    ├──> the runtime decides
+//!                                    ├──> commit: the writes that the answer depends on
 //!                                    └──> record: metrics, log and Events
 //! ```
 //!
@@ -13,6 +14,7 @@ mod admin;
 mod admit;
 mod body;
 mod clients;
+mod commit;
 mod connections;
 mod listener;
 mod record;

@@ -18,7 +18,13 @@ impl Effects for Cluster {
                 Err(error) if error.is_conflict() => Err(CommitError::Conflict),
                 Err(error) => {
                     tracing::warn!(%error, "an admission decision could not be recorded");
-                    Err(CommitError::Failed)
+                    // A token that has just been rotated is no refusal of the write.
+                    let may_pass_later = error.is_temporary() || error.code() == Some(401);
+                    Err(if may_pass_later {
+                        CommitError::Failed
+                    } else {
+                        CommitError::Refused
+                    })
                 }
             }
         };

@@ -10,29 +10,35 @@
 //!              detach the pod; 429 until the replacement is available or the hold expires
 //! ```
 //!
-//! The request gives only a pod's name. Everything that is acted on is read from the API server.
-//! [`gap`] decides on the hold, [`detachment`] is what a hold writes, [`undo`] takes that back, and
+//! The request gives only a pod's name. The rest comes from the cache, so that a slow API server
+//! changes no answer; lookups only confirm what the cache may not show yet.
+//!
+//! [`gap`] decides on the hold, [`attempt`] turns that into an answer, and [`doubt`] answers when
+//! something cannot be read. [`detachment`] is what a hold writes, [`undo`] takes that back, and
 //! [`advice`] adjusts the rules that speak of drains.
 
 mod advice;
+mod attempt;
 mod detachment;
+mod doubt;
 mod gap;
 mod undo;
 
 pub(super) use advice::adjust_for_drains;
 pub use detachment::{DETACHMENT_RECORD, Marker, PodChange};
+pub(super) use doubt::answer_without_judging;
 pub use undo::{DetachedFate, detached_fate};
 
 use super::judge::Judge;
-use super::{Context, Decision, Effect, Finding, Mode, Request, Verdict, gate};
+use super::{Context, Decision, Mode, Request, gate};
 use crate::analysis::Subject;
-use crate::model::{
-    self, CustomObject, Duration, Kind, Meta, Name, ObjectRef, Pod, PodTemplate, ResourceType,
-    Source, Strings, Workload,
-};
-use crate::policy::{Action, RuleConfig};
-use crate::rules::{RuleId, Violation, eviction_gap};
+use crate::model::{Duration, Kind, Meta, Name, Pod, Source, Strings, Workload};
+use crate::policy::Action;
+use crate::rules::{RuleId, eviction_gap};
+use crate::store::{Fact, View};
+use attempt::Attempt;
 use detachment::Hold;
+use doubt::Doubt;
 use gap::Assessment;
 use serde::Deserialize;
 
@@ -67,6 +73,12 @@ impl Eviction {
     pub fn is_dry_run(&self) -> bool {
         !self.delete_options.dry_run.is_empty()
     }
+
+    /// Whether it would start to delete this pod, and is not meant for an earlier one of its name.
+    fn would_delete(&self, pod: &Pod) -> bool {
+        let meant = self.delete_options.preconditions.uid.as_ref();
+        meant.is_none_or(|uid| *uid == pod.meta.uid) && !pod.meta.is_terminating()
+    }
 }
 
 /// What became of an eviction. Outside enforce mode, what would have.
@@ -82,6 +94,8 @@ pub enum EvictionOutcome {
     Replaced,
     /// It passes, and takes the last Ready pod.
     Gap,
+    /// It passes, because Keelhold could not tell what it takes.
+    Unjudged,
 }
 
 impl EvictionOutcome {
@@ -92,6 +106,7 @@ impl EvictionOutcome {
             Self::Gated => "gated",
             Self::Replaced => "replaced",
             Self::Gap => "gap",
+            Self::Unjudged => "unjudged",
         }
     }
 }
@@ -136,14 +151,18 @@ fn replaces_first_once_enabled<'a>(
 impl<'a> Context<'a> {
     /// The cached workload that a pod belongs to.
     pub(super) fn workload_of_pod(self, pod: &Meta) -> Option<&'a Workload> {
-        let owner = pod.controller()?;
+        self.view.read(Source::Workloads(kind_of_workload(pod)?))?;
+        self.last_known_workload_of_pod(pod)
+    }
+
+    /// The same, even if the watch of its kind has failed.
+    fn last_known_workload_of_pod(self, pod: &Meta) -> Option<&'a Workload> {
+        let (owner, inventory) = (pod.controller()?, self.view.inventory);
         if owner.kind != "ReplicaSet" {
-            let kind = Kind::from_name(&owner.kind)?;
-            let inventory = self.view.read(Source::Workloads(kind))?;
-            let workload = inventory.workload(kind, &pod.namespace, &owner.name)?;
+            let workload =
+                inventory.workload(kind_of_workload(pod)?, &pod.namespace, &owner.name)?;
             return (workload.meta.uid == owner.uid).then_some(&**workload);
         }
-        let inventory = self.view.read(Source::Workloads(Kind::Deployment))?;
         let (name, _hash) = owner.name.rsplit_once('-')?;
         // A ReplicaSet's name starts with its Deployment's, which is cut short if it is very long.
         let by_start_of_name = || {
@@ -161,40 +180,11 @@ impl<'a> Context<'a> {
     }
 }
 
-/// A pod as the API server has it now.
-struct LivePod<'a> {
-    object: &'a CustomObject,
-    summary: Pod,
-    spec: PodTemplate,
-}
-
-impl<'a> LivePod<'a> {
-    fn reference(namespace: &str, name: &str) -> ObjectRef {
-        ObjectRef::new(ResourceType::new("v1", "Pod"), namespace, name)
+fn kind_of_workload(pod: &Meta) -> Option<Kind> {
+    match pod.controller()?.kind.as_str() {
+        "ReplicaSet" => Some(Kind::Deployment),
+        kind => Kind::from_name(kind),
     }
-
-    fn parse(object: &'a CustomObject) -> Option<Self> {
-        let json = object.json.to_string();
-        Some(Self {
-            object,
-            summary: model::parse(&json).ok()?,
-            spec: model::parse(&json).ok()?,
-        })
-    }
-
-    fn meta(&self) -> &'a Meta {
-        &self.object.meta
-    }
-}
-
-/// One eviction of a workload's pod.
-struct Attempt<'a> {
-    context: Context<'a>,
-    subject: &'a Subject<'a>,
-    judge: &'a Judge<'a>,
-    pod: &'a LivePod<'a>,
-    user: &'a str,
-    is_dry_run: bool,
 }
 
 pub(super) fn judge(
@@ -204,174 +194,114 @@ pub(super) fn judge(
     decision: &mut Decision,
 ) {
     decision.eviction = Some(EvictionOutcome::Passed);
-    let Some(object) = evicted_pod(context, request.envelope.namespace, eviction) else {
-        return;
-    };
-    let Some(workload) = context.workload_of_pod(&object.meta) else {
-        return;
-    };
-    let Some(pod) = LivePod::parse(object) else {
-        return;
-    };
-    // A pod that does no work is no loss, and evicting it may be the repair.
-    if !pod.summary.is_ready || workload.meta.is_terminating() {
+    let (view, namespace) = (context.view, request.envelope.namespace);
+    if !context.options.drains
+        || context.is_terminating(namespace)
+        || is_of_no_concern(context, namespace, eviction)
+    {
         return;
     }
-    let subject = context.subject(workload);
+    let (pod, unread_pod) =
+        view.noting_unknown(|| latest_pod(view, namespace, &eviction.metadata.name));
+    let pod = pod.known();
+    // A pod that does no work is no loss, and evicting it may be the repair.
+    if pod.is_some_and(|pod| !pod.is_ready || !eviction.would_delete(pod)) {
+        return;
+    }
+    let (_, unread_workload) = view.noting_unknown(|| context.workload_of_pod(&pod?.meta));
+    let unread_policies = context.options.lacks_policies.then_some("its policies");
+    let doubt = unread_pod.or(unread_workload).or(unread_policies);
+    let workload = pod.and_then(|pod| context.last_known_workload_of_pod(&pod.meta));
+    match (pod.zip(workload), doubt) {
+        (Some((pod, workload)), _) => judge_pod(context, request, pod, workload, doubt, decision),
+        (None, Some(unread)) => {
+            Doubt::about_unread(context, request, unread).answer_for_pod(eviction, pod, decision)
+        }
+        (None, None) => {}
+    }
+}
+
+/// Whether the cache alone shows that neither the rule nor a gate covers the pod, which spares
+/// most evictions a lookup.
+fn is_of_no_concern(context: Context, namespace: &str, eviction: &Eviction) -> bool {
+    let cached = context
+        .view
+        .inventory
+        .pod(namespace, &eviction.metadata.name);
+    let Some(pod) = cached.filter(|pod| eviction.would_delete(pod)) else {
+        return false;
+    };
+    if Hold::of(&pod.meta).is_some() {
+        return false;
+    }
+    let (workload, unread) = context
+        .view
+        .noting_unknown(|| context.workload_of_pod(&pod.meta));
+    let Some(workload) = workload else {
+        return unread.is_none();
+    };
+    let judge = Judge::of_workload(context, &context.subject(workload));
+    judge.config(RULE).action == Action::Off && !gate::covers(context, &judge)
+}
+
+/// A pod as the API server has it now, or as the cache has it if no answer comes in time.
+fn latest_pod<'a>(view: &View<'a>, namespace: &str, name: &str) -> Fact<&'a Pod> {
+    let fresh = view.if_answered(|| view.fresh_pod(namespace, name));
+    if !matches!(fresh, Fact::Unknown) {
+        return fresh;
+    }
+    let cached = view.inventory.pod(namespace, name);
+    if cached.is_none() || !view.inventory.knows_pods {
+        view.note_unknown(Source::Pods.plural());
+    }
+    cached.map_or(Fact::Unknown, Fact::Known)
+}
+
+fn judge_pod<'a>(
+    context: Context<'a>,
+    request: &Request,
+    pod: &'a Pod,
+    workload: &'a Workload,
+    doubt: Option<&'static str>,
+    decision: &mut Decision,
+) {
+    if workload.meta.is_terminating() {
+        return;
+    }
+    let view = context.view;
+    let (subject, unread_role) = view.noting_unknown(|| context.subject(workload));
     let judge = Judge::of_workload(context, &subject);
     decision.object = Some(judge.object.clone());
     let attempt = Attempt {
         context,
         subject: &subject,
         judge: &judge,
-        pod: &pod,
+        pod,
         user: request.envelope.user,
         is_dry_run: request.is_dry_run(),
     };
+    let is_held = Hold::of(&pod.meta).is_some();
+    let is_off = judge.config(RULE).action == Action::Off;
     // Before the gates, so that the lookups of both are made together.
-    let assessment = match judge.config(RULE).action {
-        Action::Off => Assessment::Harmless,
-        _ => gap::assess(&attempt),
+    let (assessment, unread) = view.noting_unknown(|| match is_off {
+        true => Assessment::Harmless,
+        false => gap::assess(&attempt),
+    });
+    let doubt = match is_off {
+        true => doubt.or(unread_role).filter(|_| is_held),
+        false => doubt.or(unread),
     };
-    gate::judge_eviction(context, request, &judge, workload, &pod.summary, decision);
+    gate::judge_eviction(context, request, &judge, workload, pod, decision);
     if decision.would_deny() {
-        decision.eviction = Some(EvictionOutcome::Gated);
-        decision.effects.extend(attempt.renewal(Renewal::Waiting));
+        attempt.wait_at_gate(decision);
+    } else if let Some(unread) = doubt
+        && !matches!(assessment, Assessment::Replaced)
+    {
+        Doubt::about_unread(context, request, unread).answer(&judge, &pod.meta, decision);
     } else {
         attempt.settle(assessment, decision);
     }
     if decision.mode != Mode::Enforce || attempt.is_dry_run {
         decision.effects.clear();
-    }
-}
-
-/// The pod that the eviction would delete, if it is Keelhold's business.
-fn evicted_pod<'a>(
-    context: Context<'a>,
-    namespace: &str,
-    eviction: &Eviction,
-) -> Option<&'a CustomObject> {
-    let view = context.view;
-    if !context.options.drains || context.is_terminating(namespace) {
-        return None;
-    }
-    view.inventory.workloads_in(namespace).next()?;
-    let reference = LivePod::reference(namespace, &eviction.metadata.name);
-    let pod = view.object(reference).known()?;
-    let meant = eviction.delete_options.preconditions.uid.as_ref();
-    let is_meant = meant.is_none_or(|uid| *uid == pod.meta.uid);
-    (is_meant && !pod.meta.is_terminating()).then_some(pod)
-}
-
-/// Why a detached pod's hold is written again.
-enum Renewal {
-    /// The drainer still asks.
-    Waiting,
-    /// The pod is about to go, so it must not be handed back to its ReplicaSet at this moment.
-    Leaving,
-}
-
-impl Attempt<'_> {
-    fn settle(&self, assessment: Assessment, decision: &mut Decision) {
-        let name = &self.pod.meta().name;
-        match assessment {
-            Assessment::Harmless => decision.effects.extend(self.renewal(Renewal::Leaving)),
-            Assessment::Replaced => {
-                decision.eviction = Some(EvictionOutcome::Replaced);
-                decision.effects.extend(self.renewal(Renewal::Leaving));
-            }
-            Assessment::Gap { why } => {
-                decision.eviction = Some(EvictionOutcome::Gap);
-                decision.effects.extend(self.renewal(Renewal::Leaving));
-                decision.findings.push(self.finding(
-                    format!("evicting pod {name} leaves it with no Ready pod; no replacement runs first, because {why}"),
-                    "Expect a gap until the next pod is Ready".into(),
-                ));
-            }
-            Assessment::Wait { hold, reason } => {
-                decision.eviction = Some(EvictionOutcome::Held);
-                // A member that stays up needs no place at its gate.
-                decision.effects.clear();
-                decision.effects.extend(self.write(&hold));
-                decision.findings.push(self.denial(&hold, &reason));
-            }
-        }
-    }
-
-    fn finding(&self, message: String, help: String) -> Finding {
-        let config = self.judge.config(RULE);
-        let config = RuleConfig {
-            action: config.action.min(Action::Warn),
-            ..config
-        };
-        let violation = Violation::new("spec.replicas", message, help);
-        self.judge.finding(RULE, &config, violation)
-    }
-
-    fn denial(&self, hold: &Hold, reason: &str) -> Finding {
-        let Meta {
-            name, namespace, ..
-        } = self.pod.meta();
-        // A dry run starts no replacement, so a drainer that was told to retry would do so for ever.
-        if self.is_dry_run {
-            return self.finding(
-                format!("{reason}, so a drain would start a replacement for pod {name} and wait until that is available"),
-                "This dry run starts none".into(),
-            );
-        }
-        let message = format!(
-            "{reason}, so the eviction of pod {name} waits until a replacement is available"
-        );
-        let violation = Violation {
-            ends_in_command: true,
-            ..Violation::new(
-                "spec.replicas",
-                message,
-                format!(
-                    "Try again shortly; this hold expires at {:.0}. To evict it now, first run: \
-                     kubectl annotate --overwrite pod {name} -n {namespace} {EVICT_NOW}=true",
-                    hold.until
-                ),
-            )
-        };
-        let warning = RuleConfig {
-            action: Action::Warn,
-            ..self.judge.config(RULE)
-        };
-        // This is the fix at work, not a policy's refusal.
-        Finding {
-            verdict: Verdict::Deny,
-            policy: None,
-            ..self.judge.finding(RULE, &warning, violation)
-        }
-    }
-
-    /// Detaches the pod, or brings its hold up to date.
-    fn write(&self, hold: &Hold) -> Option<Effect> {
-        match Hold::of(self.pod.meta()) {
-            None => detachment::detach(self.pod.object, self.subject.workload, hold),
-            Some(stored) if stored.has_replacement != hold.has_replacement => {
-                Some(Effect::RenewHold(PodChange::of_hold(self.pod.meta(), hold)))
-            }
-            Some(_) => self.renewal(Renewal::Waiting),
-        }
-    }
-
-    /// Notes on a detached pod that it was asked for, unless that was noted a moment ago.
-    fn renewal(&self, renewal: Renewal) -> Option<Effect> {
-        let mut hold = Hold::of(self.pod.meta())?;
-        let undo_after = self.judge.config(RULE).settings;
-        let undo_after = undo_after.get(&eviction_gap::UNDO_AFTER);
-        let interval = match renewal {
-            Renewal::Waiting => Duration::seconds(undo_after.as_seconds() / 4),
-            Renewal::Leaving => Duration::seconds(1),
-        };
-        let now = self.context.view.now;
-        if now < interval.after(hold.asked) {
-            return None;
-        }
-        hold.asked = now;
-        let change = PodChange::of_hold(self.pod.meta(), &hold);
-        Some(Effect::RenewHold(change))
     }
 }

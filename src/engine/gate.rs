@@ -102,6 +102,10 @@ pub(super) fn judge_eviction(
     ask_gates(&update, gates, decision);
 }
 
+pub(super) fn covers(context: Context, judge: &Judge) -> bool {
+    !gates_of(context, judge).is_empty()
+}
+
 fn gates_of<'a>(context: Context<'a>, judge: &Judge) -> Vec<(&'a Name, &'a Gate)> {
     let gates = context.policies.gates.iter();
     gates

@@ -62,6 +62,8 @@ pub struct Owner {
     pub name: Name,
     pub uid: Name,
     pub controller: bool,
+    #[serde(skip_serializing)]
+    pub block_owner_deletion: bool,
 }
 
 pub(super) fn known_annotations<'de, D: Deserializer<'de>>(

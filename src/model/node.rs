@@ -3,7 +3,7 @@
 use super::objects::Condition;
 use super::pod::json_structs;
 use super::selector::{Operator, Requirement};
-use super::{Labels, Meta, Name, PodTemplate, Resources};
+use super::{Labels, Meta, Name, Pod, PodTemplate, Resources};
 use serde::Deserialize;
 
 #[derive(Clone, Debug, Deserialize, PartialEq)]
@@ -149,6 +149,11 @@ impl Node {
         (!self.is_cordoned || pod.tolerates_cordon()) && self.untolerated_taint(pod).is_none()
     }
 
+    /// Whether it is cordoned, or tainted against a pod that runs on it.
+    pub fn is_closed_to(&self, pod: &Pod) -> bool {
+        self.is_cordoned || self.not_tolerated_by(&pod.tolerations).next().is_some()
+    }
+
     /// The key of a taint that keeps the pod out. A cordon does not count.
     pub fn untolerated_taint(&self, pod: &PodTemplate) -> Option<&str> {
         self.untolerated(pod).next().map(|taint| taint.key.as_str())
@@ -171,9 +176,12 @@ impl Node {
     }
 
     fn untolerated(&self, pod: &PodTemplate) -> impl Iterator<Item = &Taint> {
+        self.not_tolerated_by(&pod.placement.tolerations)
+    }
+
+    fn not_tolerated_by(&self, tolerations: &[Toleration]) -> impl Iterator<Item = &Taint> {
         self.taints.iter().filter(|taint| {
-            !pod.placement
-                .tolerations
+            !tolerations
                 .iter()
                 .any(|toleration| toleration.tolerates(taint))
         })

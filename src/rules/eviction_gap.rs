@@ -13,7 +13,7 @@ pub const SCHEDULE_WITHIN: Setting<Duration> = Setting {
     name: "scheduleWithin",
     default: Duration::seconds(15),
     stricter: Ord::max,
-    meaning: "How long it waits for a replacement that cannot be created, or that no node takes.",
+    meaning: "How long it waits for a replacement that the API server refuses, or for which the scheduler finds no node.",
 };
 
 pub const UNDO_AFTER: Setting<Duration> = Setting {

@@ -25,8 +25,10 @@ impl<T: Lookups + Effects> Backend for T {}
 pub enum CommitError {
     #[error("someone else wrote first, so the decision has to be made again")]
     Conflict,
-    #[error("the write failed")]
+    #[error("the write failed, but may pass later")]
     Failed,
+    #[error("the write was refused")]
+    Refused,
 }
 
 /// The backend of a server that has no cluster.

@@ -44,35 +44,22 @@ impl State {
         loop {
             round += 1;
             let wanted = {
-                let cache = self.cache();
-                let mut view =
-                    View::new(&cache.inventory, &cache.history, &answers, Timestamp::now());
-                view.reviews_access = plan.reviews_access;
-                let cautious;
-                let options = if cache.knows_policies {
-                    &self.options
-                } else {
-                    view.note_unknown("its policies");
-                    cautious = Options {
-                        lacks_policies: true,
-                        ..self.options.clone()
-                    };
-                    &cautious
-                };
-                let context = Context {
-                    policies: &cache.policies,
-                    options,
-                    view: &view,
-                };
                 let began = Instant::now();
-                // The other tasks of this thread move to another while the decision computes.
-                let outcome = tokio::task::block_in_place(|| decide(context));
+                let (outcome, wanted, unknown) =
+                    self.with_context(&answers, plan.reviews_access, |context| {
+                        // The other tasks of this thread move to another while the decision computes.
+                        let outcome = tokio::task::block_in_place(|| decide(context));
+                        (
+                            outcome,
+                            context.view.take_wanted(),
+                            context.view.take_unknown(),
+                        )
+                    });
                 computed_for += began.elapsed();
-                let wanted = view.take_wanted();
                 if wanted.is_empty() || round == MOST_ROUNDS {
                     return Decided {
                         outcome,
-                        unknown: view.take_unknown(),
+                        unknown,
                         lookups_made: answers.len(),
                         computed_for,
                     };
@@ -89,5 +76,37 @@ impl State {
                 .buffer_unordered(PARALLEL_LOOKUPS);
             answers.extend(asked.collect::<Vec<_>>().await);
         }
+    }
+
+    /// Decides once, with every lookup unknown.
+    pub fn decide_from_cache<T>(&self, decide: impl FnOnce(Context) -> T) -> T {
+        self.with_context(&Answers::new(), false, decide)
+    }
+
+    fn with_context<T>(
+        &self,
+        answers: &Answers,
+        reviews_access: bool,
+        decide: impl FnOnce(Context) -> T,
+    ) -> T {
+        let cache = self.cache();
+        let mut view = View::new(&cache.inventory, &cache.history, answers, Timestamp::now());
+        view.reviews_access = reviews_access;
+        let cautious;
+        let options = if cache.knows_policies {
+            &self.options
+        } else {
+            view.note_unknown("its policies");
+            cautious = Options {
+                lacks_policies: true,
+                ..self.options.clone()
+            };
+            &cautious
+        };
+        decide(Context {
+            policies: &cache.policies,
+            options,
+            view: &view,
+        })
     }
 }

@@ -1,15 +1,17 @@
 //! `POST /validate` and `POST /mutate`.
 //!
 //! A review that is well-formed always gets an answer: when Keelhold cannot judge it, or not in
-//! time, it passes with a warning. Only a gate holds an update that runs out of time.
+//! time, it passes with a warning. Only a gate holds an update that runs out of time, and an eviction
+//! that is held stays so.
 
 use super::body::{self, Rejection};
+use super::commit::{COMMIT_TIME, Committer};
 use super::review::Review;
 use super::threads::AdmissionThreads;
 use super::unjudged::Unjudged;
 use super::{record, response, values};
 use crate::engine::{self, Context, Decision, Request};
-use crate::runtime::{Backend, CommitError, Decided, LookupPlan, State};
+use crate::runtime::{Backend, Decided, LookupPlan, State};
 use axum::Router;
 use axum::body::Body;
 use axum::extract;
@@ -22,10 +24,8 @@ use std::time::Duration;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 
-/// How long lookups may take, then effects, and then the whole decision. All fit in the chart's
-/// timeout of 5 s.
+/// How long lookups may take, and the whole decision. Both fit in the chart's timeout of 5 s.
 const LOOKUP_TIME: Duration = Duration::from_secs(2);
-const COMMIT_TIME: Duration = Duration::from_secs(4);
 const DECISION_TIME: Duration = Duration::from_millis(4_400);
 /// One for each connection, and some for decisions that run on after their time was up.
 const MOST_DECISIONS: usize = 288;
@@ -34,7 +34,20 @@ const MOST_DECISIONS: usize = 288;
 struct Endpoint {
     name: &'static str,
     decide: fn(Context, &Request) -> Decision,
+    /// The answer when `decide` gives none, for this reason.
+    fall_back: fn(Context, &Request, &str) -> Decision,
 }
+
+const VALIDATE: Endpoint = Endpoint {
+    name: "validate",
+    decide: engine::validate,
+    fall_back: engine::validate_without_judging,
+};
+const MUTATE: Endpoint = Endpoint {
+    name: "mutate",
+    decide: engine::mutate,
+    fall_back: |_, _, why| Decision::unjudged(why),
+};
 
 /// A gate's hold from the latest round of a decision, for when the decision runs out of time.
 type LateAnswer = Mutex<Option<Decision>>;
@@ -42,6 +55,7 @@ type LateAnswer = Mutex<Option<Decision>>;
 struct Admission {
     state: Arc<State>,
     backend: Arc<dyn Backend>,
+    committer: Committer,
     threads: Arc<AdmissionThreads>,
     body_bytes: Arc<Semaphore>,
     json_values: Semaphore,
@@ -53,9 +67,7 @@ pub fn admission_router(
     backend: Arc<dyn Backend>,
     threads: Arc<AdmissionThreads>,
 ) -> Router {
-    let route = |name, decide| {
-        post(move |admission, body| handle(admission, Endpoint { name, decide }, body))
-    };
+    let route = |endpoint| post(move |admission, body| handle(admission, endpoint, body));
     let not_found = async || {
         (
             StatusCode::NOT_FOUND,
@@ -63,8 +75,8 @@ pub fn admission_router(
         )
     };
     Router::new()
-        .route("/validate", route("validate", engine::validate))
-        .route("/mutate", route("mutate", engine::mutate))
+        .route("/validate", route(VALIDATE))
+        .route("/mutate", route(MUTATE))
         .fallback(not_found)
         .with_state(Arc::new(Admission::new(state, backend, threads)))
 }
@@ -97,6 +109,7 @@ impl Admission {
     fn new(state: Arc<State>, backend: Arc<dyn Backend>, threads: Arc<AdmissionThreads>) -> Self {
         Self {
             state,
+            committer: Committer::new(backend.clone(), threads.handle().clone()),
             backend,
             threads,
             body_bytes: Arc::new(Semaphore::new(body::POOL_BYTES)),
@@ -139,7 +152,7 @@ impl Admission {
             record::decision(&self.state, endpoint.name, &review, &hold, &[]);
             return Ok(response::encode(&review.uid, &hold));
         }
-        Ok(self.pass(endpoint, &review, &why))
+        Ok(self.fall_back(endpoint, &review, &why))
     }
 
     fn observe_duration(&self, endpoint: Endpoint, started: Instant) {
@@ -151,13 +164,19 @@ impl Admission {
         duration.observe(started.elapsed().as_secs_f64());
     }
 
-    /// Allows a request that could not be judged, and says so.
-    fn pass(&self, endpoint: Endpoint, review: &Review, why: &Unjudged) -> Vec<u8> {
-        record::unjudged(&self.state, endpoint.name, review, why);
-        let decision = Decision {
-            notices: vec![format!("Keelhold did not judge this request: {why}")],
-            ..Decision::default()
+    /// Answers a request that could not be judged, and says so.
+    fn fall_back(&self, endpoint: Endpoint, review: &Review, why: &Unjudged) -> Vec<u8> {
+        let reason = why.to_string();
+        let is_readable = !matches!(why, Unjudged::Unreadable(_) | Unjudged::TooLarge)
+            && values::reserve(review, &self.json_values).is_ok();
+        let request = is_readable.then(|| Request::parse(review.envelope()).ok());
+        let decision = match request.flatten() {
+            Some(request) => self
+                .state
+                .decide_from_cache(|context| (endpoint.fall_back)(context, &request, &reason)),
+            None => Decision::unjudged(&reason),
         };
+        record::unjudged(&self.state, endpoint.name, review, &decision, why);
         response::encode(&review.uid, &decision)
     }
 
@@ -191,26 +210,13 @@ impl Admission {
                 // The request may have its answer already, so this decision must leave no trace.
                 return Err(Unjudged::Timeout);
             }
-            if !review.is_dry_run() && self.commit(&mut decision, started).await.is_err() {
+            if !review.is_dry_run() && self.committer.commit(&mut decision, started).await.is_err()
+            {
                 continue;
             }
             record::decision(&self.state, endpoint.name, review, &decision, &unknown);
             return Ok(response::encode(&review.uid, &decision));
         }
-    }
-
-    /// Commits the decision's effects. An error means that it lost a race, and has to be made again.
-    async fn commit(&self, decision: &mut Decision, started: Instant) -> Result<(), CommitError> {
-        for effect in std::mem::take(&mut decision.effects) {
-            match timeout_at(started + COMMIT_TIME, self.backend.commit(&effect)).await {
-                Ok(Ok(())) => {}
-                Ok(Err(CommitError::Conflict)) if started.elapsed() < LOOKUP_TIME => {
-                    return Err(CommitError::Conflict);
-                }
-                Ok(Err(_)) | Err(_) => decision.effect_failed(effect),
-            }
-        }
-        Ok(())
     }
 }
 
@@ -240,13 +246,7 @@ mod tests {
     ) -> Value {
         let body = Body::from(include_str!("../../examples/review.json"));
         let answer = admission
-            .answer(
-                Endpoint {
-                    name: "validate",
-                    decide,
-                },
-                body,
-            )
+            .answer(Endpoint { decide, ..VALIDATE }, body)
             .await
             .unwrap();
         serde_json::from_slice::<Value>(&answer).unwrap()["response"].take()

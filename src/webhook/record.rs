@@ -6,18 +6,23 @@ use crate::engine::{Decision, EvictionOutcome, Finding, Mode, Verdict};
 use crate::rules::RuleId;
 use crate::runtime::{Notice, State};
 
-pub fn unjudged(state: &State, endpoint: &'static str, review: &Review, why: &Unjudged) {
-    let metrics = &state.metrics;
-    metrics
-        .unjudged
-        .get_or_create(&[("reason", why.label())])
-        .inc();
-    let labels = [
-        ("endpoint", endpoint),
-        ("decision", "allowed"),
-        ("mode", state.options.mode.name()),
-    ];
-    metrics.requests.get_or_create(&labels).inc();
+/// `decision` is the answer that was given in place of a judgement.
+pub fn unjudged(
+    state: &State,
+    endpoint: &'static str,
+    review: &Review,
+    decision: &Decision,
+    why: &Unjudged,
+) {
+    let mode = match decision.eviction {
+        Some(_) => decision.mode,
+        None => state.options.mode,
+    };
+    answer(state, endpoint, review, decision, mode);
+    if decision.is_denied() {
+        return;
+    }
+    count_unjudged(state, why.label());
     tracing::warn!(
         uid = review.uid.as_str(),
         reason = why.label(),
@@ -29,6 +34,11 @@ pub fn unjudged(state: &State, endpoint: &'static str, review: &Review, why: &Un
     );
 }
 
+fn count_unjudged(state: &State, reason: &'static str) {
+    let unjudged = &state.metrics.unjudged;
+    unjudged.get_or_create(&[("reason", reason)]).inc();
+}
+
 pub fn decision(
     state: &State,
     endpoint: &'static str,
@@ -37,7 +47,23 @@ pub fn decision(
     unknown: &[&'static str],
 ) {
     let metrics = &state.metrics;
-    let mode = decision.mode.name();
+    answer(state, endpoint, review, decision, decision.mode);
+    if decision.eviction == Some(EvictionOutcome::Unjudged) {
+        count_unjudged(state, "lookup");
+    }
+    for subject in unknown {
+        metrics.unknown.get_or_create(&[("subject", subject)]).inc();
+    }
+    if let Some(object) = &decision.object
+        && !unknown.is_empty()
+        && !review.is_dry_run()
+    {
+        state.notices.push(Notice::unknown(object.clone(), unknown));
+    }
+}
+
+fn answer(state: &State, endpoint: &'static str, review: &Review, decision: &Decision, mode: Mode) {
+    let (metrics, mode) = (&state.metrics, mode.name());
     let labels = [
         ("endpoint", endpoint),
         ("decision", outcome(endpoint, decision)),
@@ -52,15 +78,6 @@ pub fn decision(
             .gate_holds
             .get_or_create(&[("gate", gate.to_string()), ("mode", mode.into())])
             .inc();
-    }
-    for subject in unknown {
-        metrics.unknown.get_or_create(&[("subject", subject)]).inc();
-    }
-    if let Some(object) = &decision.object
-        && !unknown.is_empty()
-        && !review.is_dry_run()
-    {
-        state.notices.push(Notice::unknown(object.clone(), unknown));
     }
     if let Some(refusal) = &decision.refusal {
         tracing::info!(
@@ -80,7 +97,7 @@ pub fn decision(
         ];
         metrics.request_findings.get_or_create(&labels).inc();
         if finding.is_new && finding.verdict != Verdict::Audit {
-            announce(state, review, finding, decision.mode);
+            announce(state, review, finding, decision);
         }
     }
 }
@@ -122,8 +139,8 @@ fn outcome(endpoint: &str, decision: &Decision) -> &'static str {
     }
 }
 
-fn announce(state: &State, review: &Review, finding: &Finding, mode: Mode) {
-    let object = &finding.object;
+fn announce(state: &State, review: &Review, finding: &Finding, decision: &Decision) {
+    let (object, mode) = (&finding.object, decision.mode);
     let is_exempt = finding.verdict == Verdict::Exempt;
     let detail = if is_exempt {
         &finding.help
@@ -143,7 +160,8 @@ fn announce(state: &State, review: &Review, finding: &Finding, mode: Mode) {
         "{detail}"
     );
     if state.notices.is_enabled() && !review.is_dry_run() && !object.name.is_empty() {
-        let notice = Notice::of_request(finding, event_reason(finding, mode), finding.text(mode));
+        let notice =
+            Notice::of_request(finding, event_reason(finding, decision), finding.text(mode));
         state.notices.push(Notice {
             is_warning: !is_exempt,
             ..notice
@@ -151,10 +169,12 @@ fn announce(state: &State, review: &Review, finding: &Finding, mode: Mode) {
     }
 }
 
-fn event_reason(finding: &Finding, mode: Mode) -> &'static str {
+fn event_reason(finding: &Finding, decision: &Decision) -> &'static str {
     let is_eviction = finding.rule == RuleId::EvictionGap;
-    match (finding.verdict, mode) {
+    let is_unjudged = decision.eviction == Some(EvictionOutcome::Unjudged);
+    match (finding.verdict, decision.mode) {
         (Verdict::Deny, Mode::Enforce) if is_eviction => "EvictionHeld",
+        (Verdict::Warn, _) if is_eviction && is_unjudged => "EvictionUnjudged",
         (Verdict::Warn, _) if is_eviction => "EvictionGap",
         (Verdict::Deny, Mode::Enforce) => "Denied",
         (Verdict::Deny, _) => "WouldDeny",

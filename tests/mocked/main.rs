@@ -15,6 +15,7 @@ mod server;
 
 mod answers;
 mod commands;
+mod evictions;
 mod installation;
 mod kubeconfig;
 mod leader;

@@ -20,7 +20,7 @@ groups:
         annotations:
           summary: Keelhold's {{ $labels.reconciler }} reconciler is stalled. Look for a slow API server in its log.
       - alert: KeelholdNotJudging
-        expr: sum(rate(keelhold_unjudged_total{reason=~"timeout|busy|fault"}[10m])) > 0
+        expr: sum(rate(keelhold_unjudged_total{reason=~"timeout|busy|fault|lookup"}[10m])) > 0
         labels: {severity: warning}
         annotations:
           summary: Requests have passed because Keelhold could not decide them. Its log names each.

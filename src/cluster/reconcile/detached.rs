@@ -5,7 +5,7 @@
 use crate::cluster::client::{Api, ApiResult, Change, Collection, Raw};
 use crate::cluster::{ApiError, Cluster};
 use crate::engine::{self, DETACHMENT_RECORD, DetachedFate, Marker, PodChange};
-use crate::model::{CustomObject, Name, keys};
+use crate::model::{Name, keys};
 use crate::runtime::{Next, Notice, Queue, Reconciler, run_reconciler};
 use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::core::v1::Pod;
@@ -46,7 +46,7 @@ pub async fn reattach_all(api: &Api, own_namespace: &str) -> ApiResult<()> {
     for marker in marker_leases(api, own_namespace).list(marker_in).await? {
         let pods = api.objects::<Pod>(&marker.namespace);
         while let Some(pod) = pods.get_raw(&marker.pod).await?
-            && let Some(change) = marker.reattach(&CustomObject::parse(pod.json())?)
+            && let Some(change) = marker.reattach(&pod.meta()?)
         {
             match change_pod(api, &change).await {
                 Ok(()) => break,

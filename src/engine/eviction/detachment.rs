@@ -8,7 +8,7 @@
 //! the leader finds detached pods, also after a restart, without watching every pod.
 
 use crate::engine::Effect;
-use crate::model::{CustomObject, Duration, Kind, Meta, Name, Workload, keys, stable_hash};
+use crate::model::{Duration, Kind, Meta, Name, Owner, Workload, keys, stable_hash};
 use jiff::Timestamp;
 use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
@@ -27,8 +27,6 @@ pub(super) struct Hold {
     pub until: Timestamp,
     /// When the pod's eviction was last asked for, to within a quarter of `undoAfter`.
     pub asked: Timestamp,
-    /// A replacement has been seen, so the ReplicaSet is able to create one.
-    pub has_replacement: bool,
 }
 
 impl Hold {
@@ -37,7 +35,6 @@ impl Hold {
             since: now,
             until: wait.after(now),
             asked: now,
-            has_replacement: false,
         }
     }
 
@@ -60,6 +57,7 @@ fn is_controlled_by_deployment(pod: &Meta) -> bool {
 pub struct PodChange {
     pub namespace: Name,
     pub name: Name,
+    pub uid: Name,
     resource_version: Name,
     /// `None` leaves them as they are.
     owners: Option<Vec<OwnerReference>>,
@@ -76,6 +74,7 @@ impl PodChange {
         Self {
             namespace: pod.namespace.clone(),
             name: pod.name.clone(),
+            uid: pod.uid.clone(),
             resource_version: pod.resource_version.clone(),
             owners,
             hold,
@@ -134,15 +133,13 @@ impl Marker {
 
     /// Hands the pod back to its ReplicaSet, unless it bears no trace of the detachment. If the
     /// ReplicaSet is gone, the garbage collector then removes the pod.
-    pub fn reattach(&self, pod: &CustomObject) -> Option<PodChange> {
-        let is_detached = is_controlled_by_deployment(&pod.meta);
-        if pod.meta.uid != self.uid
-            || (!is_detached && pod.meta.annotations.get(DETACHED).is_none())
-        {
+    pub fn reattach(&self, pod: &Meta) -> Option<PodChange> {
+        let is_detached = is_controlled_by_deployment(pod);
+        if pod.uid != self.uid || (!is_detached && pod.annotations.get(DETACHED).is_none()) {
             return None;
         }
-        if !is_detached && pod.meta.controller().is_some() {
-            return Some(PodChange::new(&pod.meta, None, None));
+        if !is_detached && pod.controller().is_some() {
+            return Some(PodChange::new(pod, None, None));
         }
         let mut owners = owners_of(pod);
         owners.retain(|owner| owner.controller != Some(true));
@@ -157,27 +154,35 @@ impl Marker {
                 ..self.replica_set.clone()
             }),
         }
-        Some(PodChange::new(&pod.meta, Some(owners), None))
+        Some(PodChange::new(pod, Some(owners), None))
     }
 }
 
-fn owners_of(pod: &CustomObject) -> Vec<OwnerReference> {
-    let owners = pod.field("metadata.ownerReferences");
-    owners
-        .and_then(|owners| Vec::deserialize(owners).ok())
-        .unwrap_or_default()
+fn owners_of(pod: &Meta) -> Vec<OwnerReference> {
+    pod.owner_references.iter().map(reference_to).collect()
 }
 
-pub(super) fn detach(pod: &CustomObject, deployment: &Workload, hold: &Hold) -> Option<Effect> {
+fn reference_to(owner: &Owner) -> OwnerReference {
+    OwnerReference {
+        api_version: owner.api_version.to_string(),
+        kind: owner.kind.to_string(),
+        name: owner.name.to_string(),
+        uid: owner.uid.to_string(),
+        controller: owner.controller.then_some(true),
+        block_owner_deletion: owner.block_owner_deletion.then_some(true),
+    }
+}
+
+pub(super) fn detach(pod: &Meta, deployment: &Workload, hold: &Hold) -> Option<Effect> {
     let mut owners = owners_of(pod);
     owners.retain(|owner| owner.uid != deployment.meta.uid);
     let replica_set = owners.iter_mut().find(|owner| owner.kind == "ReplicaSet")?;
     let marker = Marker {
-        namespace: pod.meta.namespace.clone(),
-        pod: pod.meta.name.clone(),
-        uid: pod.meta.uid.clone(),
-        resource_version: pod.meta.resource_version.clone(),
-        written: hold.since,
+        namespace: pod.namespace.clone(),
+        pod: pod.name.clone(),
+        uid: pod.uid.clone(),
+        resource_version: pod.resource_version.clone(),
+        written: hold.asked,
         replica_set: OwnerReference {
             controller: Some(true),
             ..replica_set.clone()
@@ -195,6 +200,6 @@ pub(super) fn detach(pod: &CustomObject, deployment: &Workload, hold: &Hold) -> 
     owners.insert(0, controller);
     Some(Effect::Detach {
         marker: Box::new(marker),
-        change: PodChange::new(&pod.meta, Some(owners), Some(*hold)),
+        change: PodChange::new(pod, Some(owners), Some(*hold)),
     })
 }

@@ -1,17 +1,18 @@
 //! Whether an eviction would leave a gap, and whether it should wait for a replacement.
 
+use super::attempt::Attempt;
 use super::detachment::Hold;
-use super::{Attempt, EVICT_NOW, RULE};
+use super::{EVICT_NOW, RULE};
 use crate::analysis;
-use crate::model::{
-    self, Budget, Duration, Kind, Name, Node, ObjectRef, Pod, PodTemplate, ResourceType, Source,
-};
+use crate::model::{Budget, Duration, Kind, Meta, Name, Node, Pod, Source, Workload};
 use crate::rules::{Settings, eviction_gap};
-use crate::store::View;
+use crate::store::{Fact, View};
 use jiff::Timestamp;
 
+const EXPIRED: &str = "none was available before the hold expired";
+
 pub(super) enum Assessment {
-    /// Another pod serves, or a budget has the last word, or Keelhold cannot tell.
+    /// Another pod serves, or a budget has the last word.
     Harmless,
     /// The pod was detached, and its replacement is available.
     Replaced,
@@ -34,18 +35,13 @@ enum Protection<'a> {
     Decides,
 }
 
+/// What cannot be read is noted in the view, and then only `Replaced` can be relied on.
 pub(super) fn assess(attempt: &Attempt) -> Assessment {
-    let (assessment, unknown) = attempt.context.view.noting_unknown(|| try_assess(attempt));
-    match assessment {
-        Some(assessment) if unknown.is_none() => assessment,
-        _ => Assessment::Harmless,
-    }
+    try_assess(attempt).unwrap_or(Assessment::Harmless)
 }
 
-/// `None` if something cannot be read.
 fn try_assess(attempt: &Attempt) -> Option<Assessment> {
-    let (view, workload) = (attempt.context.view, attempt.subject.workload);
-    let pod = &attempt.pod.summary;
+    let (view, workload, pod) = (attempt.context.view, attempt.subject.workload, attempt.pod);
     if workload.kind == Kind::DaemonSet || workload.desired() == 0 {
         return Some(Assessment::Harmless);
     }
@@ -56,23 +52,14 @@ fn try_assess(attempt: &Attempt) -> Option<Assessment> {
         Protection::EveryPod(budget) => Some(budget),
         Protection::Nothing => None,
     };
-    if hold.is_none() && (budget.is_some() || workload.desired() == 1) {
-        // A hold is likely. Asking for all that it needs at once saves round trips, which a drain makes slow.
-        live_node(view, &pod.node);
-        view.fresh_workload(workload.key());
-        view.revisions(workload);
-    }
-    let pods = view.pods(&pod.meta.namespace, &workload.selector)?;
-    let is_sibling = |other: &&Pod| {
-        other.meta.uid != pod.meta.uid
-            && workload.owns(other)
-            && !other.meta.is_terminating()
-            && !other.is_finished()
-    };
+    let mut siblings = view.pods_of(workload)?;
+    siblings.retain(|other| {
+        other.meta.uid != pod.meta.uid && !other.meta.is_terminating() && !other.is_finished()
+    });
     let case = Case {
         attempt,
         settings,
-        siblings: pods.iter().filter(is_sibling).collect(),
+        siblings,
     };
     let is_covered = match budget {
         Some(_) => case.available().count() as i64 >= workload.desired(),
@@ -84,8 +71,8 @@ fn try_assess(attempt: &Attempt) -> Option<Assessment> {
             None => Assessment::Harmless,
         });
     }
-    let node = live_node(view, &pod.node)?;
-    Some(match (case.hold(hold, &node), budget) {
+    let node = node_of(view, pod)?;
+    Some(match (case.hold(hold, node), budget) {
         (Ok(hold), None) => Assessment::Wait {
             hold,
             reason: "it has no other Ready pod that will stay".into(),
@@ -102,8 +89,9 @@ fn try_assess(attempt: &Attempt) -> Option<Assessment> {
 }
 
 fn protection<'a>(attempt: &Attempt<'a>, settings: &Settings) -> Option<Protection<'a>> {
-    let pod = attempt.pod.meta();
-    let inventory = attempt.context.view.read(Source::Budgets)?;
+    let (pod, view) = (&attempt.pod.meta, attempt.context.view);
+    // Budgets that are out of date still tell whether a replacement is enough.
+    let inventory = view.read(Source::Budgets).unwrap_or(view.inventory);
     let budgets = inventory.budgets_covering(&pod.namespace, &pod.labels);
     let budget = match budgets.as_slice() {
         [] => return Some(Protection::Nothing),
@@ -136,15 +124,31 @@ fn protection<'a>(attempt: &Attempt<'a>, settings: &Settings) -> Option<Protecti
     Some(Protection::EveryPod(budget))
 }
 
-/// A drain evicts within moments of its cordon, which is too soon to trust the cache.
-pub(super) fn live_node(view: &View, name: &str) -> Option<Node> {
-    let reference = ObjectRef::new(ResourceType::new("v1", "Node"), "", name);
-    let node = view.object(reference).known()?;
-    model::parse(&node.json.to_string()).ok()
+/// A drain evicts within moments of its cordon, so a node that the cache shows open is looked up.
+pub(super) fn node_of<'a>(view: &View<'a>, pod: &Pod) -> Option<&'a Node> {
+    match view.inventory.node(&pod.node) {
+        Some(node) if node.is_closed_to(pod) => Some(node),
+        _ => view.fresh_node(&pod.node).known(),
+    }
 }
 
-pub(super) fn is_being_drained(node: &Node, pod: &PodTemplate) -> bool {
-    node.is_cordoned || !node.is_tolerated_by(pod)
+pub(super) fn is_overridden(pod: &Meta) -> bool {
+    pod.annotations.get(EVICT_NOW) == Some("true")
+}
+
+/// The Deployment was found by its ReplicaSet's name, which another's ReplicaSet can resemble.
+fn is_from_replica_set_of(view: &View, pod: &Meta, deployment: &Workload) -> bool {
+    let Some(owner) = pod.controller() else {
+        return false;
+    };
+    let hash = pod.labels.get(analysis::revision_label(Kind::Deployment));
+    let is_named_by_deployment =
+        hash.is_some_and(|hash| owner.name == format!("{}-{hash}", deployment.meta.name));
+    if is_named_by_deployment && deployment.selector.matches(&pod.labels) {
+        return true;
+    }
+    let replica_sets = view.revisions(deployment).unwrap_or_default();
+    replica_sets.iter().any(|own| own.uid == owner.uid)
 }
 
 /// When all of a workload's Ready pods are being drained at once, each sees the others and could
@@ -176,27 +180,38 @@ impl Case<'_> {
         siblings.filter(|pod| self.is_available(pod))
     }
 
-    fn is_on_open_node(&self, pod: &Pod) -> bool {
-        let cached = self.attempt.context.view.inventory.node(&pod.node);
-        cached.is_some_and(|node| !is_being_drained(node, &self.attempt.pod.spec))
-    }
-
     /// Whether another pod serves, and will not go before it is replaced in its turn.
     fn has_survivor(&self, is_detached: bool) -> bool {
-        let evicted = self.attempt.pod;
-        let siblings = self.siblings.iter().copied();
-        let serving: Vec<&Pod> = siblings
-            .filter(|pod| self.is_available(pod) || (pod.is_ready && !is_detached))
-            .collect();
-        let own_order = staying_order(&evicted.summary);
-        if serving.iter().any(|pod| staying_order(pod) > own_order) {
-            return true;
-        }
-        serving
-            .iter()
-            .find(|pod| Hold::of(&pod.meta).is_none() && self.is_on_open_node(pod))
-            .and_then(|pod| live_node(self.attempt.context.view, &pod.node))
-            .is_some_and(|node| !is_being_drained(&node, &evicted.spec))
+        let view = self.attempt.context.view;
+        let stays = |pod: &Pod, node: Option<&Node>| {
+            let serves = self.is_available(pod) || (pod.is_ready && !is_detached);
+            let is_left_alone =
+                Hold::of(&pod.meta).is_none() && node.is_some_and(|node| !node.is_closed_to(pod));
+            let goes_later = staying_order(pod) > staying_order(self.attempt.pod);
+            serves && !pod.meta.is_terminating() && (goes_later || is_left_alone)
+        };
+        self.siblings.iter().any(|cached| {
+            let cached_node = view.inventory.node(&cached.node).map(|node| &**node);
+            if !stays(cached, cached_node) {
+                return false;
+            }
+            // Another drain may have reached it a moment ago.
+            let (pod, node) = view.if_answered(|| {
+                let Meta {
+                    namespace, name, ..
+                } = &cached.meta;
+                (
+                    view.fresh_pod(namespace, name),
+                    view.fresh_node(&cached.node),
+                )
+            });
+            let node = node.known().or(cached_node);
+            match pod {
+                Fact::Known(pod) => stays(pod, node),
+                Fact::Absent => false,
+                Fact::Unknown => stays(cached, node),
+            }
+        })
     }
 
     /// The hold to start or to continue, or why there is none.
@@ -205,14 +220,14 @@ impl Case<'_> {
         if !attempt.judge.fixes(RULE) {
             return Err("the policy does not ask for that".into());
         }
-        if attempt.pod.meta().annotations.get(EVICT_NOW) == Some("true") {
+        if is_overridden(&attempt.pod.meta) {
             return Err(format!("the pod is annotated with {EVICT_NOW}"));
         }
         if let Some(why) = eviction_gap::overlap_obstacle(attempt.subject) {
             return Err(why);
         }
         // A dry run of a drain only pretends to cordon.
-        if !is_being_drained(node, &attempt.pod.spec) && !attempt.is_dry_run {
+        if !node.is_closed_to(attempt.pod) && !attempt.is_dry_run {
             return Err(format!("node {} is not being drained", node.name));
         }
         match stored {
@@ -248,40 +263,44 @@ impl Case<'_> {
             return Err(obstacle.cause);
         }
         // The cache may not yet show that the Deployment has stopped allowing two pods.
-        let fresh = context.view.fresh_workload(subject.workload.key()).known();
-        let Some(fresh) = fresh.filter(|fresh| fresh.meta.uid == subject.workload.meta.uid) else {
-            return Err("its Deployment is gone".into());
+        let (view, cached) = (context.view, subject.workload);
+        let deployment = match view.if_answered(|| view.fresh_workload(cached.key())) {
+            Fact::Known(fresh) if fresh.meta.uid == cached.meta.uid => fresh,
+            Fact::Known(_) | Fact::Absent => return Err("its Deployment is gone".into()),
+            Fact::Unknown => cached,
         };
-        if let Some(why) = eviction_gap::overlap_obstacle(&context.subject(fresh)) {
+        if let Some(why) = eviction_gap::overlap_obstacle(&context.subject(deployment)) {
             return Err(why);
         }
-        // The Deployment was found by the ReplicaSet's name, which another's ReplicaSet can resemble.
-        let owner = self.attempt.pod.meta().controller();
-        let replica_sets = context.view.revisions(fresh).unwrap_or_default();
-        if !owner.is_some_and(|owner| replica_sets.iter().any(|own| own.uid == owner.uid)) {
+        if !is_from_replica_set_of(view, &self.attempt.pod.meta, deployment) {
             return Err("the pod's ReplicaSet is not one of the Deployment's".into());
         }
         Ok(Hold::starting(context.view.now, wait))
     }
 
-    fn continue_hold(&self, mut hold: Hold) -> Result<Hold, String> {
-        let now = self.attempt.context.view.now;
+    /// A slow control plane is no reason to give up. Only a refusal of the replacement is.
+    fn continue_hold(&self, hold: Hold) -> Result<Hold, String> {
+        let (subject, now) = (self.attempt.subject, self.attempt.context.view.now);
         if now >= hold.until {
-            return Err("none was available before the hold expired".into());
+            return Err(EXPIRED.into());
         }
         let limit = self.settings.get(&eviction_gap::SCHEDULE_WITHIN);
-        let replacements: Vec<&&Pod> = self
-            .siblings
-            .iter()
+        let siblings = self.siblings.iter().copied();
+        let replacements: Vec<&Pod> = siblings
             .filter(|pod| Hold::of(&pod.meta).is_none() && !self.is_available(pod))
             .collect();
-        hold.has_replacement |= !replacements.is_empty();
-        if !hold.has_replacement && now >= limit.after(hold.since) {
-            return Err(format!("the ReplicaSet created none within {limit}"));
+        if replacements.is_empty() && subject.workload.status.replica_failure.is_some() {
+            // Another pod took the last room, and waiting would only lengthen the back-off.
+            if let Some(obstacle) = analysis::quota_against_replacement(subject) {
+                return Err(obstacle.cause);
+            }
+            if now >= limit.after(hold.since) {
+                return Err(format!("the ReplicaSet could create none within {limit}"));
+            }
         }
-        let is_stranded = |pod: &&&Pod| {
+        let is_stranded = |pod: &&Pod| {
             let created = pod.meta.creation_timestamp.get().unwrap_or(hold.since);
-            pod.node.is_empty() && now >= limit.after(created.max(hold.since))
+            pod.is_unschedulable && now >= limit.after(created.max(hold.since))
         };
         if !replacements.is_empty() && replacements.iter().all(is_stranded) {
             return Err(format!("no node took it within {limit}"));

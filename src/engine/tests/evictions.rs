@@ -1,15 +1,23 @@
 //! Evictions, in the orders and states that a cluster cannot be made to show on demand.
 
+mod doubts;
 mod drain;
 mod gates;
 mod holds;
 mod undo;
 
 use super::*;
-use crate::engine::EvictionOutcome::{self, Gap, Held, Passed, Replaced};
+use crate::engine::EvictionOutcome::{self, Gap, Held, Passed, Replaced, Unjudged};
 use drain::Drain;
 
 const RULE: &str = "eviction-gap";
+
+/// One replica, whose node is cordoned.
+fn lone() -> Drain {
+    let mut drain = Drain::of(&deployment("a"));
+    drain.cordon("node1");
+    drain
+}
 
 pub(super) fn is_first_eviction_held(workload: &Object) -> bool {
     let mut drain = Drain::of(workload);

@@ -90,7 +90,7 @@ fn a_place_that_cannot_be_written_holds_all_but_a_repair() {
     ] {
         let mut decision = world.update(&member, &member.clone().image(NEXT_APP));
         let effect = decision.effects.remove(0);
-        decision.effect_failed(effect);
+        decision.effect_failed(&effect);
         assert_eq!(decision.denials() == ["gate"], is_held);
     }
 }

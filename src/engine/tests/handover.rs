@@ -86,6 +86,6 @@ fn a_release_is_recorded_as_a_fix_and_fails_open() {
         panic!("{release:?}")
     };
     assert_eq!(json!(patch)["metadata"]["ownerReferences"], json!([]));
-    decision.effect_failed(release);
+    decision.effect_failed(&release);
     assert!(!decision.is_denied() && decision.findings.is_empty());
 }

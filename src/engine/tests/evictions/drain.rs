@@ -2,12 +2,15 @@
 
 use super::*;
 use crate::engine::{DetachedFate, Effect, GATE_STATE, Marker, PodChange, detached_fate};
-use crate::model::ObjectRef;
 
 pub(super) struct Drain {
     pub world: World,
     pub pods: Vec<Object>,
     pub markers: Vec<Marker>,
+    /// The API server answers no lookup.
+    pub is_api_slow: bool,
+    /// The cache does not learn of changes to pods.
+    pub is_cache_behind: bool,
     nodes: Vec<Object>,
     workloads: Vec<Object>,
 }
@@ -26,11 +29,14 @@ impl Drain {
 
     pub fn in_world(mut world: World, workloads: &[Object]) -> Self {
         world.options.drains = true;
+        world.inventory.knows_pods = true;
         world.put(&nodes(3));
         let mut drain = Self {
             world,
             pods: Vec::new(),
             markers: Vec::new(),
+            is_api_slow: false,
+            is_cache_behind: false,
             nodes: nodes(3),
             workloads: workloads.to_vec(),
         };
@@ -53,7 +59,8 @@ impl Drain {
     pub fn add_pod_of(&mut self, workload: &Object, node: &str) -> usize {
         let pod = pod_of(workload, self.pods.len())
             .spec(json!({"nodeName": node}))
-            .metadata(json!({"creationTimestamp": self.world.now}));
+            .metadata(json!({"creationTimestamp": self.world.now}))
+            .label("pod-template-hash", "7d4b9");
         self.pods.push(pod);
         self.pods.len() - 1
     }
@@ -88,6 +95,19 @@ impl Drain {
         self.change_node(node, json!({"unschedulable": true}));
     }
 
+    /// The cache learns of the nodes' changes.
+    pub fn see_nodes(&mut self) {
+        self.world.put(&self.nodes);
+    }
+
+    /// Every watch and every lookup fails, as when the API server restarts.
+    pub fn lose_api_server(&mut self) {
+        self.publish();
+        (self.is_api_slow, self.is_cache_behind) = (true, true);
+        self.world.inventory.knows_pods = false;
+        self.world.inventory.unread.extend(Source::ALL);
+    }
+
     pub fn taint(&mut self, node: &str, key: &str) {
         let taint = json!({"key": key, "effect": "NoSchedule"});
         self.change_node(node, json!({"taints": [taint]}));
@@ -97,32 +117,37 @@ impl Drain {
         &self.pods[pod].0["metadata"]["ownerReferences"]
     }
 
-    fn publish(&mut self) {
-        let reference = |kind, namespace, name| {
-            Lookup::Object(ObjectRef::new(
-                ResourceType::new("v1", kind),
-                namespace,
-                name,
-            ))
-        };
-        let answers = &mut self.world.answers;
+    pub fn publish(&mut self) {
+        let pods: Vec<Arc<model::Pod>> = self
+            .pods
+            .iter()
+            .map(|pod| model::parse(&pod.to_string()).unwrap())
+            .collect();
+        let mut answers = Vec::new();
         for node in &self.nodes {
-            answers.insert(reference("Node", "", node.name()), whole(node));
+            let summary = model::parse(&node.to_string()).unwrap();
+            answers.push((Lookup::Node(node.name().into()), Answer::Node(summary)));
         }
-        for pod in &self.pods {
-            answers.insert(reference("Pod", NAMESPACE, pod.name()), whole(pod));
+        for pod in &pods {
+            let (namespace, name) = (NAMESPACE.into(), pod.meta.name.clone());
+            if !self.is_cache_behind {
+                let cached = Some(model::Object::Pod(pod.clone()));
+                self.world
+                    .inventory
+                    .set(Source::Pods, NAMESPACE, &name, cached);
+            }
+            answers.push((Lookup::Pod { namespace, name }, Answer::Pod(pod.clone())));
         }
         for workload in self.world.inventory.workloads_in(NAMESPACE) {
-            let pods = self
-                .pods
+            let selected = pods
                 .iter()
-                .map(|pod| model::parse::<model::Pod>(&pod.to_string()).unwrap())
                 .filter(|pod| workload.selector.matches(&pod.meta.labels));
             let lookup = Lookup::Pods {
                 namespace: NAMESPACE.into(),
                 selector: workload.selector.to_query(),
             };
-            answers.insert(lookup, Fact::Known(Answer::Pods(pods.collect())));
+            let selected = selected.map(|pod| (**pod).clone());
+            answers.push((lookup, Answer::Pods(selected.collect())));
             let lookup = Lookup::Revisions {
                 workload: workload.key(),
                 selector: workload.selector.to_query(),
@@ -132,7 +157,16 @@ impl Drain {
                 is_current: true,
                 template_digest: 0,
             };
-            answers.insert(lookup, Fact::Known(Answer::Revisions(vec![replica_set])));
+            answers.push((lookup, Answer::Revisions(vec![replica_set])));
+            let lookup = Lookup::Workload(workload.key());
+            answers.push((lookup, Answer::Workload(workload.clone())));
+        }
+        for (lookup, answer) in answers {
+            let fact = match self.is_api_slow {
+                true => Fact::Unknown,
+                false => Fact::Known(answer),
+            };
+            self.world.answers.insert(lookup, fact);
         }
     }
 
@@ -149,6 +183,11 @@ impl Drain {
     /// Asks for an eviction, and commits what the decision writes. The pod stays.
     pub fn ask(&mut self, pod: usize) -> Decision {
         let decision = self.decide(&self.eviction(pod));
+        self.commit(&decision);
+        decision
+    }
+
+    pub fn commit(&mut self, decision: &Decision) {
         for effect in &decision.effects {
             match effect {
                 Effect::Detach { marker, change } => {
@@ -164,7 +203,6 @@ impl Drain {
                 other => panic!("an eviction wrote {other:?}"),
             }
         }
-        decision
     }
 
     pub fn outcome(&mut self, pod: usize) -> EvictionOutcome {

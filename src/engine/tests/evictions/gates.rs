@@ -82,6 +82,21 @@ fn a_member_that_waits_for_its_replacement_takes_no_place() {
 }
 
 #[test]
+fn a_member_whose_pod_cannot_be_detached_takes_its_place_after_all() {
+    let mut drain = Drain::in_world(gated(json!({})), &["a", "b", "c"].map(deployment));
+    drain.cordon("node1");
+    let mut decision = drain.decide(&drain.eviction(0));
+    let detach = decision.effects.remove(0);
+    decision.effect_failed(&detach);
+    assert!(!decision.is_denied());
+    drain.commit(&decision);
+    assert_has(
+        &drain.ask(1).says(Verdict::Deny, "gate"),
+        "Deployment a is still in flight",
+    );
+}
+
+#[test]
 fn a_group_that_nothing_guards_against_drains_is_a_finding() {
     let grouped = |name| member(name).pod_metadata(json!({"labels": {"group": "x"}}));
     let mut world = gated(json!({}));

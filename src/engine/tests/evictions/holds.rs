@@ -3,13 +3,6 @@
 use super::*;
 use crate::engine::Mode;
 
-/// One replica, whose node is cordoned.
-fn lone() -> Drain {
-    let mut drain = Drain::of(&deployment("a"));
-    drain.cordon("node1");
-    drain
-}
-
 fn under_budget(workload: &Object, spec: Value) -> Drain {
     let mut drain = Drain::of(workload);
     drain.world.put(&[budget("all", "a", spec)]);
@@ -110,14 +103,11 @@ fn an_eviction_that_loses_nothing_passes_in_silence() {
     terminating.terminate(0);
     let mut disabled = lone();
     disabled.world.options.drains = false;
-    let mut blind = lone();
-    blind.world.inventory.unread.insert(Source::Budgets);
     let application = deployment("a").label("keelhold.dev/controller", "false");
     for mut drain in [
         unready,
         terminating,
         disabled,
-        blind,
         Drain::of(&deployment("a").replicas(2)),
         Drain::of(&application),
     ] {
@@ -227,19 +217,54 @@ fn a_client_that_asks_only_once_is_never_held() {
     assert_has(&drain.ask(0).says(Verdict::Warn, RULE), "would not wait");
 }
 
+fn failing_to_create_pods() -> Object {
+    let failure = json!({"type": "ReplicaFailure", "status": "True", "message": "forbidden"});
+    deployment("a").status(json!({"conditions": [failure]}))
+}
+
 #[test]
-fn a_hold_ends_early_if_no_replacement_is_created_or_scheduled() {
+fn a_hold_ends_early_if_the_replacement_is_refused_or_finds_no_node() {
     let mut refused = lone();
     refused.ask(0);
+    refused.world.put(&[failing_to_create_pods()]);
+    assert_eq!(refused.outcome(0), Held);
     refused.world.wait("15s");
-    assert_has(&refused.ask(0).says(Verdict::Warn, RULE), "created none");
+    assert_has(&refused.ask(0).says(Verdict::Warn, RULE), "create none");
 
     let mut pending = lone();
     pending.ask(0);
-    pending.add_pod("");
+    let replacement = pending.add_pod("");
+    let unschedulable =
+        json!({"type": "PodScheduled", "status": "False", "reason": "Unschedulable"});
+    pending.change_pod(
+        replacement,
+        json!({"status": {"conditions": [unschedulable]}}),
+    );
     assert_eq!(pending.outcome(0), Held);
     pending.world.wait("15s");
     assert_has(&pending.ask(0).says(Verdict::Warn, RULE), "no node took it");
+}
+
+#[test]
+fn a_hold_ends_at_once_if_another_pod_takes_the_last_room_in_the_quota() {
+    let mut drain = lone();
+    drain.ask(0);
+    // The quota may be counting the replacement itself.
+    drain.world.put(&[quota_of_one_pod("1")]);
+    assert_eq!(drain.outcome(0), Held);
+    drain.world.put(&[failing_to_create_pods()]);
+    assert_has(&drain.ask(0).says(Verdict::Warn, RULE), "ResourceQuota one");
+}
+
+#[test]
+fn a_hold_waits_for_a_slow_controller_manager_and_a_slow_scheduler() {
+    let mut drain = lone();
+    drain.ask(0);
+    drain.world.wait("2m");
+    assert_eq!(drain.outcome(0), Held);
+    drain.add_pod("");
+    drain.world.wait("2m");
+    assert_eq!(drain.outcome(0), Held);
 }
 
 #[test]
@@ -298,7 +323,7 @@ fn an_eviction_passes_if_the_pod_cannot_be_detached() {
     let mut drain = lone();
     let mut decision = drain.decide(&drain.eviction(0));
     let effect = decision.effects.remove(0);
-    decision.effect_failed(effect);
+    decision.effect_failed(&effect);
     assert_has(&decision.says(Verdict::Warn, RULE), "could not detach");
     assert!(!decision.is_denied());
 }

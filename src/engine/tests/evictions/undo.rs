@@ -101,6 +101,6 @@ fn a_marker_stays_while_its_detachment_may_still_be_written() {
     };
     drain.markers.push(*marker);
     assert!(matches!(drain.fate(), DetachedFate::Waiting));
-    drain.world.wait("40s");
+    drain.world.wait("1m");
     assert!(matches!(drain.fate(), DetachedFate::Settled));
 }

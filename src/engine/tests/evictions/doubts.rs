@@ -1,0 +1,128 @@
+//! Evictions while the API server is slow or gone, or the cache is behind.
+
+use super::*;
+use crate::engine::DetachedFate;
+
+fn held() -> Drain {
+    let mut drain = lone();
+    assert_eq!(drain.outcome(0), Held);
+    drain.see_nodes();
+    drain
+}
+
+/// Each way in which Keelhold can lack something that a hold depends on.
+const FAULTS: [fn(&mut Drain); 6] = [
+    Drain::lose_api_server,
+    |drain| drain.world.options.lacks_policies = true,
+    |drain| drain.world.inventory.unread.extend([Source::Budgets]),
+    |drain| {
+        let deployments = Source::Workloads(Kind::Deployment);
+        drain.world.inventory.unread.insert(deployments);
+    },
+    |drain| {
+        drain.world.remove(&deployment("a"));
+        drain.lose_api_server();
+    },
+    |drain| (drain.is_api_slow, drain.world.inventory.knows_pods) = (true, false),
+];
+
+#[test]
+fn a_hold_begins_and_ends_without_any_lookup() {
+    let mut drain = lone();
+    drain.see_nodes();
+    drain.is_api_slow = true;
+    assert_eq!(drain.outcome(0), Held);
+    let replacement = drain.add_pod("node2");
+    assert_eq!(drain.outcome(0), Held);
+    drain.make_ready(replacement);
+    assert_eq!(drain.outcome(0), Replaced);
+}
+
+#[test]
+fn without_cached_pods_a_hold_goes_by_lookups() {
+    let mut drain = lone();
+    (drain.is_cache_behind, drain.world.inventory.knows_pods) = (true, false);
+    assert_eq!(drain.outcome(0), Held);
+    let replacement = drain.add_pod("node2");
+    drain.make_ready(replacement);
+    assert_eq!(drain.outcome(0), Replaced);
+}
+
+#[test]
+fn a_doubt_ends_no_hold_but_its_expiry_does() {
+    for fault in FAULTS {
+        let mut drain = held();
+        fault(&mut drain);
+        drain.world.wait("299s");
+        let decision = drain.ask(0);
+        assert!(decision.is_denied());
+        assert_has(&decision.says(Verdict::Deny, RULE), "could not read");
+        drain.world.wait("1s");
+        assert_eq!(drain.outcome(0), Unjudged);
+    }
+}
+
+#[test]
+fn a_doubt_starts_no_hold_and_says_so() {
+    for fault in FAULTS {
+        let mut drain = lone();
+        fault(&mut drain);
+        let decision = drain.ask(0);
+        assert_eq!(decision.eviction, Some(Unjudged));
+        assert_has(&decision.says(Verdict::Warn, RULE), "passes unjudged");
+        assert!(decision.effects.is_empty() && !decision.is_denied());
+    }
+}
+
+#[test]
+fn a_doubt_does_not_hand_a_pod_back() {
+    for fault in FAULTS {
+        let mut drain = held();
+        fault(&mut drain);
+        drain.world.wait("30s");
+        assert!(matches!(drain.fate(), DetachedFate::Waiting));
+    }
+}
+
+#[test]
+fn a_replacement_that_is_seen_ends_a_hold_whatever_else_is_in_doubt() {
+    let mut drain = held();
+    let replacement = drain.add_pod("node2");
+    drain.make_ready(replacement);
+    drain.world.inventory.unread.extend(Source::ALL);
+    assert_eq!(drain.outcome(0), Replaced);
+}
+
+#[test]
+fn the_override_ends_a_hold_that_is_in_doubt() {
+    let mut drain = held();
+    let annotations = json!({"keelhold.dev/evict-now": "true"});
+    drain.change_pod(0, json!({"metadata": {"annotations": annotations}}));
+    drain.lose_api_server();
+    assert!(!drain.ask(0).is_denied());
+}
+
+#[test]
+fn a_sibling_that_has_just_gone_is_not_counted_on() {
+    for (gone, asked, node) in [(0, 1, "node2"), (1, 0, "node1")] {
+        let mut drain = Drain::of(&deployment("a").replicas(2));
+        drain.publish();
+        drain.is_cache_behind = true;
+        drain.terminate(gone);
+        drain.cordon(node);
+        assert_eq!(drain.outcome(asked), Held);
+    }
+}
+
+#[test]
+fn a_decision_that_fails_ends_no_hold() {
+    let without_judging: fn(Context, &Request) -> Decision =
+        |context, request| crate::engine::validate_without_judging(context, request, "it is busy");
+    for (mut drain, outcome) in [(held(), Held), (lone(), Unjudged)] {
+        drain.publish();
+        let eviction = drain.eviction(0);
+        let decision = drain.world.admit(without_judging, Some(&eviction), None);
+        assert_eq!(decision.eviction, Some(outcome));
+        assert_eq!(decision.is_denied(), outcome == Held);
+    }
+}

@@ -1,0 +1,147 @@
+//! Evictions while the API server stalls, fails or refuses.
+
+use crate::mock_api::{Fault, MockApi};
+use crate::objects::*;
+use crate::process::*;
+use crate::replica::*;
+use serde_json::{Value, json};
+
+const HELD: [&str; 1] = ["eviction-gap"];
+
+/// A Ready pod of a Deployment, which is named after its node.
+fn pod(deployment: &str, node: &str) -> Object {
+    let name = format!("{deployment}-7d4b9");
+    let replica_set = object("apps/v1", "ReplicaSet", &name).metadata(json!({"uid": name}));
+    let ready = json!({"type": "Ready", "status": "True"});
+    object("v1", "Pod", &format!("{name}-{node}"))
+        .label("app", deployment)
+        .label("pod-template-hash", "7d4b9")
+        .owned_by(&replica_set.0)
+        .spec(json!({"nodeName": node}))
+        .with(json!({"status": {"phase": "Running", "conditions": [ready]}}))
+}
+
+/// Lone controllers on the node `old`, which is cordoned.
+fn cluster(deployments: &[&str]) -> MockApi {
+    let mock = MockApi::start();
+    let cordon = json!({"unschedulable": true});
+    mock.put("", &object("v1", "Node", "old").spec(cordon));
+    mock.put("", &object("v1", "Node", "new"));
+    for name in deployments {
+        mock.put("team", &available(deployment(name)));
+        mock.put("team", &pod(name, "old"));
+    }
+    mock
+}
+
+fn evict(replica: &Replica, deployment: &str) -> Value {
+    let name = pod(deployment, "old").name().to_string();
+    let eviction = object("policy/v1", "Eviction", &name);
+    let request = json!({"kind": {"group": "policy"}, "subResource": "eviction", "name": name});
+    let review = Object(review("CREATE", &eviction.0, &Value::Null));
+    replica
+        .0
+        .review("/validate", review.with(json!({"request": request})))
+}
+
+fn controller_of(mock: &MockApi, deployment: &str) -> Value {
+    let pod = mock.get("pods", "team", pod(deployment, "old").name());
+    pod.unwrap()["metadata"]["ownerReferences"][0]["kind"].take()
+}
+
+#[test]
+fn a_drain_leaves_no_gap_and_lists_no_pods_when_every_read_stalls() {
+    let names: Vec<String> = (0..100).map(|number| format!("lone{number}")).collect();
+    let names: Vec<&str> = names.iter().map(String::as_str).collect();
+    let mock = cluster(&names);
+    let replica = Replica::ready(&mock, &["--drains"]);
+    for plural in ["pods", "nodes", "deployments", "replicasets"] {
+        mock.fail(&["get", "list"], plural, Fault::Stall);
+    }
+    let drain = || -> Vec<Vec<String>> {
+        std::thread::scope(|scope| {
+            let replica = &replica;
+            let asking: Vec<_> = names
+                .iter()
+                .map(|name| scope.spawn(move || denials(&evict(replica, name))))
+                .collect();
+            asking.into_iter().map(|ask| ask.join().unwrap()).collect()
+        })
+    };
+    wait_until("every pod is detached", || {
+        assert_eq!(drain(), [HELD; 100]);
+        names
+            .iter()
+            .all(|name| controller_of(&mock, name) == "Deployment")
+    });
+    assert_eq!(drain(), [HELD; 100]);
+
+    for name in &names {
+        mock.put("team", &pod(name, "new"));
+    }
+    wait_until("every eviction passes", || {
+        drain().iter().all(Vec::is_empty)
+    });
+    assert!(replica.metric("keelhold_evictions_total", &["replaced"]) >= 100.0);
+    assert!(mock.count("list", "pods") < 10);
+}
+
+#[test]
+fn a_hold_outlasts_the_api_server_and_a_new_eviction_is_announced_as_unjudged() {
+    let mock = cluster(&["held", "other"]);
+    let replica = Replica::ready(&mock, &["--drains"]);
+    assert_eq!(denials(&evict(&replica, "held")), HELD);
+    wait_until("the cache shows the hold", || {
+        mock.fail(&["get"], "pods", Fault::Status(500));
+        let before = mock.count("patch", "pods");
+        assert_eq!(denials(&evict(&replica, "held")), HELD);
+        mock.count("patch", "pods") == before
+    });
+
+    mock.fail(&["get", "list", "watch"], "*", Fault::Status(500));
+    replica.wait_for_log("Keelhold cannot read pods");
+    assert_eq!(denials(&evict(&replica, "held")), HELD);
+
+    let passed = evict(&replica, "other");
+    assert_eq!(passed["allowed"], true);
+    assert_has(&passed["warnings"].to_string(), &["passes unjudged"]);
+    assert_eq!(replica.metric("keelhold_unjudged_total", &["lookup"]), 1.0);
+    assert_eq!(
+        replica.metric("keelhold_evictions_total", &["unjudged"]),
+        1.0
+    );
+    wait_for_event(&mock, "EvictionUnjudged", "other-7d4b9-old");
+}
+
+#[test]
+fn an_eviction_waits_while_the_detachment_may_yet_succeed() {
+    let mock = cluster(&["lone"]);
+    let replica = Replica::ready(&mock, &["--drains"]);
+    for fault in [Fault::Stall, Fault::Status(500)] {
+        mock.fail(&["patch"], "pods", fault);
+        assert_eq!(denials(&evict(&replica, "lone")), HELD);
+        mock.recover();
+    }
+    wait_until("the pod is detached", || {
+        assert_eq!(denials(&evict(&replica, "lone")), HELD);
+        controller_of(&mock, "lone") == "Deployment"
+    });
+}
+
+#[test]
+fn a_pod_that_cannot_be_detached_goes_and_takes_its_place_at_the_gate() {
+    for fault in [403, 500] {
+        let mock = cluster(&["a", "b", "c"]);
+        let short = json!({"rules": {"eviction-gap": {"action": "fix", "expiresAfter": "2s"}}});
+        let documents = [("Gate", json!({"match": {}})), ("Policy", short)];
+        mock.put("keelhold", &policies(&documents));
+        let replica = Replica::ready(&mock, &["--drains", WITH_POLICIES]);
+        mock.fail(&["patch"], "pods", Fault::Status(fault));
+
+        let passed = wait_for("the eviction passes", || {
+            Some(evict(&replica, "a")).filter(|answer| answer["allowed"] == true)
+        });
+        assert_has(&passed["warnings"].to_string(), &["could not detach"]);
+        assert_eq!(denials(&evict(&replica, "b")), ["gate"]);
+    }
+}
