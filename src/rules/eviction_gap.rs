@@ -20,7 +20,7 @@ pub const UNDO_AFTER: Setting<Duration> = Setting {
     name: "undoAfter",
     default: Duration::minutes(1),
     stricter: Ord::max,
-    meaning: "The pod goes back to its ReplicaSet when nobody has asked to evict it for this long.",
+    meaning: "The pod goes back to its ReplicaSet when nobody has asked to evict it for this long. A later request resumes the hold.",
 };
 
 pub const EVEN_IF_MAX_UNAVAILABLE_ZERO: Setting<bool> = Setting {

@@ -117,6 +117,7 @@ impl Reconciler for DetachedPods<'_> {
         match fate.outcome {
             DetachedFate::Waiting => return Ok(Next::after(RECHECK_AFTER)),
             DetachedFate::Settled => {}
+            DetachedFate::Forget(change) => change_pod(self.cluster.api(), &change).await?,
             DetachedFate::Reattach {
                 change,
                 workload,
@@ -130,6 +131,9 @@ impl Reconciler for DetachedPods<'_> {
                 if let Some(workload) = workload {
                     let notice = Notice::normal(workload, "PodReattached", message);
                     state.notices.push(notice);
+                }
+                if change.leaves_hold_on_record() {
+                    return Ok(Next::after(RECHECK_AFTER));
                 }
             }
         }

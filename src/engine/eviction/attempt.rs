@@ -126,6 +126,8 @@ impl Attempt<'_> {
         let now = self.context.view.now;
         let interval = match renewal {
             Renewal::Waiting => Duration::seconds(undo_after.as_seconds() / 4),
+            // Something else keeps refusing the eviction, which is no reason to run two pods for longer.
+            Renewal::Leaving if now >= hold.until => return None,
             Renewal::Leaving => Duration::seconds(1),
         };
         if now < interval.after(hold.asked) {

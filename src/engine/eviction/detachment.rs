@@ -20,6 +20,10 @@ const DETACHED: &str = "keelhold.dev/detached";
 /// The value of the label [`keys::RECORD`] on a [`Marker`]'s Lease.
 pub const DETACHMENT_RECORD: &str = "detachment";
 
+/// A request this long after a hold's expiry is taken for a new drain. That happens only once, or
+/// a drainer that asks this rarely would never finish.
+const NEW_DRAIN_AFTER: Duration = Duration::minutes(10);
+
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Hold {
@@ -27,6 +31,9 @@ pub(super) struct Hold {
     pub until: Timestamp,
     /// When the pod's eviction was last asked for, to within a quarter of `undoAfter`.
     pub asked: Timestamp,
+    /// The drainer fell silent and came back, so it is a slow one and not one that has given up.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_resumed: bool,
 }
 
 impl Hold {
@@ -35,14 +42,36 @@ impl Hold {
             since: now,
             until: wait.after(now),
             asked: now,
+            is_resumed: false,
         }
+    }
+
+    /// The hold that goes on when a pod that was handed back is asked for again, if any does.
+    pub fn resumed(self, now: Timestamp, wait: Duration) -> Option<Self> {
+        let is_new_drain = !self.is_resumed && now >= NEW_DRAIN_AFTER.after(self.until);
+        let hold = match now < self.until {
+            true => Self { asked: now, ..self },
+            false if is_new_drain => Self::starting(now, wait),
+            false => return None,
+        };
+        Some(Self {
+            is_resumed: true,
+            ..hold
+        })
+    }
+
+    /// Whether the drainer has been silent for so long that the pod goes back to its ReplicaSet.
+    pub fn has_lapsed(&self, now: Timestamp, undo_after: Duration) -> bool {
+        now >= undo_after.after(self.asked) && (!self.is_resumed || now >= self.until)
     }
 
     /// `None` unless the pod is detached.
     pub fn of(pod: &Meta) -> Option<Self> {
-        if !is_controlled_by_deployment(pod) {
-            return None;
-        }
+        is_controlled_by_deployment(pod).then(|| Self::on_record(pod))?
+    }
+
+    /// The same, or the hold of a pod that was handed back while its node is still being drained.
+    pub fn on_record(pod: &Meta) -> Option<Self> {
         serde_json::from_str(pod.annotations.get(DETACHED)?).ok()
     }
 }
@@ -79,6 +108,18 @@ impl PodChange {
             owners,
             hold,
         }
+    }
+
+    /// Leaves the hold on record, so that the next request cannot start it afresh.
+    pub(super) fn keeping(self, hold: Hold) -> Self {
+        Self {
+            hold: Some(hold),
+            ..self
+        }
+    }
+
+    pub fn leaves_hold_on_record(&self) -> bool {
+        self.hold.is_some()
     }
 
     pub fn merge_patch(&self) -> Value {

@@ -251,6 +251,11 @@ impl Case<'_> {
         if wait.as_seconds() == 0 {
             return Err("the client would not wait for it".into());
         }
+        let now = context.view.now;
+        let hold = match Hold::on_record(&self.attempt.pod.meta) {
+            Some(earlier) => earlier.resumed(now, wait).ok_or(EXPIRED)?,
+            None => Hold::starting(now, wait),
+        };
         let mut running = vec![node.name.as_str()];
         running.extend(self.siblings.iter().map(|pod| pod.node.as_str()));
         if context.view.read(Source::Nodes).is_none()
@@ -275,7 +280,7 @@ impl Case<'_> {
         if !is_from_replica_set_of(view, &self.attempt.pod.meta, deployment) {
             return Err("the pod's ReplicaSet is not one of the Deployment's".into());
         }
-        Ok(Hold::starting(context.view.now, wait))
+        Ok(hold)
     }
 
     /// A slow control plane is no reason to give up. Only a refusal of the replacement is.

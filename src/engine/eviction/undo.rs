@@ -20,13 +20,25 @@ const EVICTION_IN_FLIGHT: Duration = Duration::seconds(4);
 #[derive(Debug)]
 pub enum DetachedFate {
     Waiting,
-    /// The pod is gone or is not detached, so its marker can go.
+    /// The pod is gone or bears no trace of the detachment, so its marker can go.
     Settled,
+    /// The pod was handed back earlier, and its drain is over.
+    Forget(PodChange),
     Reattach {
         change: PodChange,
         workload: Option<Arc<Identity>>,
         message: String,
     },
+}
+
+/// Why a pod goes back.
+enum Ending {
+    /// The drainer is silent, and may come back.
+    Lapsed {
+        hold: Hold,
+        why: String,
+    },
+    Over(String),
 }
 
 pub fn detached_fate(context: Context, marker: &Marker) -> DetachedFate {
@@ -46,13 +58,21 @@ pub fn detached_fate(context: Context, marker: &Marker) -> DetachedFate {
         };
     };
     let (workload, unknown) = view.noting_unknown(|| context.workload_of_pod(&pod.meta));
-    let why = match (Hold::of(&pod.meta), workload) {
+    let ending = match (Hold::on_record(&pod.meta), workload) {
         _ if unknown.is_some() => None,
-        (Some(hold), Some(workload)) => why_hold_ends(context, workload, pod, &hold),
-        _ => Some("its hold or its Deployment is gone".into()),
+        (Some(hold), Some(workload)) => how_hold_ends(context, workload, pod, hold),
+        _ => Some(Ending::Over("its hold or its Deployment is gone".into())),
     };
-    let Some(why) = why else {
-        return DetachedFate::Waiting;
+    let is_back = pod
+        .meta
+        .controller()
+        .is_some_and(|owner| owner.kind == "ReplicaSet");
+    let (change, why) = match ending {
+        None => return DetachedFate::Waiting,
+        Some(Ending::Lapsed { .. }) if is_back => return DetachedFate::Waiting,
+        Some(Ending::Over(_)) if is_back => return DetachedFate::Forget(change),
+        Some(Ending::Lapsed { hold, why }) => (change.keeping(hold), why),
+        Some(Ending::Over(why)) => (change, why),
     };
     let identity = |workload| Judge::of_workload(context, &context.subject(workload)).object;
     DetachedFate::Reattach {
@@ -69,41 +89,49 @@ pub fn detached_fate(context: Context, marker: &Marker) -> DetachedFate {
 /// applies only to the version that was read.
 fn marked_pod<'a>(view: &View<'a>, marker: &Marker) -> Fact<&'a Pod> {
     match view.inventory.pod(&marker.namespace, &marker.pod) {
-        Some(pod) if view.inventory.knows_pods && Hold::of(&pod.meta).is_some() => Fact::Known(pod),
+        Some(pod) if view.inventory.knows_pods && Hold::on_record(&pod.meta).is_some() => {
+            Fact::Known(pod)
+        }
         _ => view.fresh_pod(&marker.namespace, &marker.pod),
     }
 }
 
-fn why_hold_ends<'a>(
+fn how_hold_ends<'a>(
     context: Context<'a>,
     workload: &'a Workload,
     pod: &Pod,
-    hold: &Hold,
-) -> Option<String> {
+    hold: Hold,
+) -> Option<Ending> {
     let view = context.view;
     if workload.desired() == 0 {
-        return Some("the Deployment was scaled to zero".into());
+        return Some(Ending::Over("the Deployment was scaled to zero".into()));
     }
     let ((subject, terms), unknown) =
         view.noting_unknown(|| (context.subject(workload), replaces_first(context, workload)));
+    let is_in_doubt = unknown.is_some() || context.options.lacks_policies;
     // Keelhold cannot judge the drainer's requests either, and so does not note them.
-    if (unknown.is_some() || context.options.lacks_policies) && view.now < hold.until {
+    if is_in_doubt && view.now < hold.until {
         return None;
     }
     if let Some(why) = eviction_gap::overlap_obstacle(&subject) {
-        return Some(why);
+        return Some(Ending::Over(why));
     }
     if view.now < EVICTION_IN_FLIGHT.after(hold.asked) {
         return None;
     }
-    if terms.is_none() {
-        return Some("Keelhold no longer holds this Deployment's evictions".into());
+    if terms.is_none() && !is_in_doubt {
+        let why = "Keelhold no longer holds this Deployment's evictions";
+        return Some(Ending::Over(why.into()));
+    }
+    if let Some(node) = node_of(view, pod).filter(|node| !node.is_closed_to(pod)) {
+        return Some(Ending::Over(format!("node {} is open again", node.name)));
     }
     let settings = Judge::of_workload(context, &subject).config(RULE).settings;
     let undo_after = settings.get(&eviction_gap::UNDO_AFTER);
-    if view.now >= undo_after.after(hold.asked) {
-        return Some(format!("nobody has asked to evict it for {undo_after}"));
-    }
-    let node = node_of(view, pod)?;
-    (!node.is_closed_to(pod)).then(|| format!("node {} is open again", node.name))
+    let why = match view.now < hold.until {
+        true => format!("nobody has asked to evict it for {undo_after}"),
+        false => "its hold has expired".into(),
+    };
+    hold.has_lapsed(view.now, undo_after)
+        .then_some(Ending::Lapsed { hold, why })
 }

@@ -162,9 +162,30 @@ fn a_drainer_that_stops_asking_leaves_nothing_behind() {
         .ns
         .wait_for_event("lone", "PodReattached", "nobody has asked");
     wait_until_only_pod_is(&stage.ns, &pod);
-    let metadata = &stage.ns.get(&format!("pod/{pod}"))["metadata"];
-    assert_eq!(metadata["annotations"], Value::Null);
-    assert_eq!(metadata["ownerReferences"].as_array().unwrap().len(), 1);
+    let metadata = || stage.ns.get(&format!("pod/{pod}"))["metadata"].take();
+    assert_eq!(metadata()["ownerReferences"].as_array().unwrap().len(), 1);
+    stage.reopen_node_of(&pod);
+    wait_until("the hold is forgotten", || {
+        metadata()["annotations"].is_null()
+    });
+}
+
+#[test]
+fn a_drainer_that_pauses_for_long_resumes_its_hold_and_finishes() {
+    let lab = lab();
+    let stage = Stage::new(&lab, "silence-and-back");
+    let (ns, pod) = (&stage.ns, stage.run_lone_pod());
+    let watch = PodWatch::start(ns, "app");
+    stage.taint_node_of(&pod);
+    let refusal = ns.evict(&pod).is_denied_by(RULE);
+    ns.wait_for_event("lone", "PodReattached", "nobody has asked");
+    wait_until_only_pod_is(ns, &pod);
+
+    // It names the same expiry.
+    assert_eq!(ns.evict(&pod).is_denied_by(RULE), refusal);
+    make_ready(ns, &wait_for_new_pod(ns, &[&pod]));
+    ns.evict(&pod).succeeds();
+    assert_eq!(watch.fewest_serving(ns)["lone"], 1);
 }
 
 #[test]

@@ -209,7 +209,7 @@ impl Drain {
         self.ask(pod).eviction.unwrap()
     }
 
-    fn apply(&mut self, change: &PodChange) {
+    pub fn apply(&mut self, change: &PodChange) {
         let pod = self.pods.iter().position(|pod| change.name == pod.name());
         let (pod, patch) = (pod.unwrap(), change.merge_patch());
         assert_eq!(

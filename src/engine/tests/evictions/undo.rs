@@ -35,6 +35,65 @@ fn a_hold_lasts_only_while_the_drainer_asks() {
     assert_has(&drain.undo(), "nobody has asked to evict it for 1m");
 }
 
+/// Asks at this pace until the eviction passes, with the leader at work in between. Returns the
+/// number of requests, and the last outcome.
+fn drain_at_pace(seconds: u32, is_replacement_ever_ready: bool) -> (u32, EvictionOutcome) {
+    let mut drain = lone();
+    for requests in 1..=100 {
+        let outcome = drain.outcome(0);
+        if outcome != Held {
+            return (requests, outcome);
+        }
+        let replacement = drain.add_pod("node2");
+        if is_replacement_ever_ready {
+            drain.make_ready(replacement);
+        }
+        for _ in 0..seconds / 5 {
+            drain.world.wait("5s");
+            if matches!(drain.fate(), DetachedFate::Reattach { .. }) {
+                drain.undo();
+                (1..drain.pods.len()).for_each(|spare| drain.terminate(spare));
+            }
+        }
+    }
+    panic!("a drainer that asks every {seconds} s never finishes");
+}
+
+#[test]
+fn a_drainer_finishes_at_any_pace() {
+    assert_eq!(drain_at_pace(70, true), (3, Replaced));
+    assert_eq!(drain_at_pace(70, false), (6, Gap));
+    assert_eq!(drain_at_pace(400, true), (2, Gap));
+    assert_eq!(drain_at_pace(1_000, true), (3, Gap));
+}
+
+#[test]
+fn a_drain_that_was_broken_off_is_forgotten_once_the_node_reopens() {
+    let mut drain = held();
+    drain.world.wait("6m");
+    drain.undo();
+    assert!(matches!(drain.fate(), DetachedFate::Waiting));
+    drain.change_node("node1", json!({}));
+    let DetachedFate::Forget(change) = drain.fate() else {
+        panic!("the hold stays on record");
+    };
+    drain.apply(&change);
+    drain.cordon("node1");
+    assert_eq!(drain.outcome(0), Held);
+}
+
+#[test]
+fn requests_that_something_else_refuses_keep_no_pod_doubled_past_the_expiry() {
+    let mut drain = held();
+    drain.world.wait("290s");
+    for _ in 0..12 {
+        drain.ask(0);
+        drain.world.wait("5s");
+    }
+    assert_has(&drain.undo(), "its hold has expired");
+    assert_eq!(drain.outcome(0), Gap);
+}
+
 #[test]
 fn a_pod_whose_eviction_was_just_allowed_is_not_handed_back() {
     let mut drain = held();
