@@ -58,14 +58,14 @@ enum Command {
     Restart(restart::Arguments),
     /// Say why a workload is treated as it is, show a rule's documentation, or list the rules.
     Explain(explain::Arguments),
+    /// After an uninstall without hooks, hand detached pods back and remove what Keelhold made.
+    CleanUp(hooks::CleanUp),
     /// Print the JSON Schema of policy files.
     Schema,
     /// Print a shell's completion script.
     Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
     SelfTest(hooks::SelfTest),
-    #[command(hide = true)]
-    CleanUp(hooks::CleanUp),
     #[command(hide = true)]
     LoadPolicies(hooks::LoadPolicies),
 }

@@ -1,6 +1,7 @@
 //! The commands that the chart's hooks run.
 
 use super::Status;
+use super::connection::ConnectionOptions;
 use super::logging::LogOptions;
 use super::options::PolicyOptions;
 use crate::cluster::{self, Api};
@@ -15,15 +16,22 @@ pub struct SelfTest {
     log: LogOptions,
 }
 
-/// Remove the budgets, reports and records that Keelhold made.
 #[derive(clap::Args)]
 pub struct CleanUp {
-    /// The labels of the pods that have to stop first.
-    #[arg(long)]
-    pods: String,
-    /// The installation's name.
-    #[arg(long)]
+    /// The namespace in which Keelhold was installed. Default: the context's.
+    #[arg(short, long)]
+    namespace: Option<String>,
+    /// The name that its Deployment had.
+    #[arg(long, default_value = "keelhold")]
     name: String,
+    /// The labels of the pods that have to stop first.
+    #[arg(
+        long,
+        default_value = "app.kubernetes.io/name=keelhold,app.kubernetes.io/component=webhook"
+    )]
+    pods: String,
+    #[command(flatten)]
+    connection: ConnectionOptions,
     #[command(flatten)]
     log: LogOptions,
 }
@@ -49,13 +57,9 @@ pub async fn self_test(arguments: SelfTest) -> anyhow::Result<Status> {
 
 pub async fn clean_up(arguments: CleanUp) -> anyhow::Result<Status> {
     arguments.log.start()?;
-    let api = Api::new(cluster::connect(None, None)?.client);
-    cluster::clean_up(
-        &api,
-        api.default_namespace(),
-        &arguments.name,
-        &arguments.pods,
-    )
-    .await
-    .map(|()| Status::Fine)
+    let api = arguments.connection.connect()?;
+    let namespace = arguments.namespace.as_deref();
+    let namespace = namespace.unwrap_or(api.default_namespace());
+    cluster::clean_up(&api, namespace, &arguments.name, &arguments.pods).await?;
+    Ok(Status::Fine)
 }

@@ -3,7 +3,7 @@
 use super::client::{Api, ApiResult, Collection, Raw};
 use super::reconcile::{report_types, unmark};
 use crate::engine::InstallationId;
-use crate::model::{self, Source, keys};
+use crate::model::{self, Kind, Source, keys};
 use anyhow::{Context, bail};
 use k8s_openapi::api::apps::v1::ReplicaSet;
 use k8s_openapi::api::coordination::v1::Lease;
@@ -53,12 +53,28 @@ pub async fn self_test(api: &Api, namespace: &str, timeout: Duration) -> anyhow:
 
 /// Removes everything that Keelhold made, once no replica is left to make it again.
 pub async fn clean_up(api: &Api, namespace: &str, name: &str, pods: &str) -> anyhow::Result<()> {
+    let installed = api.source(Source::Workloads(Kind::Deployment), namespace);
+    if let Ok(Some(deployment)) = installed.get_raw(name).await
+        && !deployment.meta()?.is_terminating()
+    {
+        bail!("Keelhold is still installed as {namespace}/{name}; run `helm uninstall` first");
+    }
     wait_until_stopped(api.objects::<Pod>(namespace).labelled(pods))
         .await
         .context("cannot list Keelhold's pods")?;
 
-    unless_forbidden(super::reconcile::reattach_all(api, namespace).await)
-        .context("cannot hand the detached pods back to their ReplicaSets")?;
+    let mut is_complete = true;
+    let mut unless_forbidden = |what: &str, result: ApiResult<()>| match result {
+        // The chart grants the permissions of a feature only when it is on.
+        Err(error) if error.is_forbidden() => {
+            tracing::warn!(%error, "not allowed to {what}");
+            is_complete = false;
+            Ok(())
+        }
+        other => other.with_context(|| format!("cannot {what}")),
+    };
+    let reattached = super::reconcile::reattach_all(api).await;
+    unless_forbidden("hand detached pods back to their ReplicaSets", reattached)?;
     let managed = format!("{}=keelhold", keys::MANAGED_BY);
     // Another installation's budgets stay. Those of the first release name no installation.
     let (key, own) = (
@@ -77,9 +93,8 @@ pub async fn clean_up(api: &Api, namespace: &str, name: &str, pods: &str) -> any
         .await
         .context("cannot remove the generated budgets")?;
     }
-    unless_forbidden(delete_reports(api, &managed).await).context("cannot remove the reports")?;
-    unless_forbidden(settle_released(api).await)
-        .context("cannot remove the released ReplicaSets")?;
+    unless_forbidden("remove the reports", delete_reports(api, &managed).await)?;
+    unless_forbidden("remove released ReplicaSets", settle_released(api).await)?;
     for records in [Api::objects::<ConfigMap>, Api::objects::<Lease>] {
         delete_all(|namespace| records(api, namespace), namespace, keys::RECORD)
             .await
@@ -92,7 +107,9 @@ pub async fn clean_up(api: &Api, namespace: &str, name: &str, pods: &str) -> any
         .delete(&format!("{name}-test"), None)
         .await
         .context("cannot remove the pod of `helm test`")?;
-    tracing::info!("everything that Keelhold made is removed");
+    if is_complete {
+        tracing::info!("everything that Keelhold made is removed");
+    }
     Ok(())
 }
 
@@ -107,14 +124,6 @@ async fn wait_until_stopped(pods: Collection) -> ApiResult<()> {
         tokio::time::sleep(POLL).await;
     }
     Ok(())
-}
-
-/// The chart grants the permissions of a feature only when it is on.
-fn unless_forbidden(result: ApiResult<()>) -> ApiResult<()> {
-    match result {
-        Err(error) if error.is_forbidden() => Ok(()),
-        other => other,
-    }
 }
 
 async fn delete_all(

@@ -15,18 +15,21 @@
 //!
 //! [`gap`] decides on the hold, [`attempt`] turns that into an answer, and [`doubt`] answers when
 //! something cannot be read. [`detachment`] is what a hold writes, [`undo`] takes that back, and
-//! [`advice`] adjusts the rules that speak of drains.
+//! [`stranded`] finds what an earlier installation left. [`advice`] adjusts the rules that speak of drains.
 
 mod advice;
 mod attempt;
 mod detachment;
 mod doubt;
 mod gap;
+mod stranded;
 mod undo;
 
 pub(super) use advice::adjust_for_drains;
 pub use detachment::{DETACHMENT_RECORD, Marker, PodChange};
 pub(super) use doubt::answer_without_judging;
+pub(super) use stranded::survey_stranded;
+pub use stranded::{stranded_advice, stranded_fate};
 pub use undo::{DetachedFate, detached_fate};
 
 use super::judge::Judge;

@@ -3,7 +3,7 @@
 mod departed;
 
 use super::judge::{Judge, spec_rules, workload_target};
-use super::{Context, Finding, Identity, excuse, gate, resource};
+use super::{Context, Finding, Identity, eviction, excuse, gate, resource};
 use crate::analysis::Subject;
 use crate::model::{Budget, CustomObject, Kind, Pod, Workload};
 use crate::policy::{Action, ManagedResource};
@@ -19,10 +19,12 @@ pub struct Survey {
 }
 
 impl Survey {
-    /// The findings of the deleted workloads that left some of these pods behind.
+    /// The findings of the pods among these that a deleted workload or an earlier Keelhold left behind.
     pub fn of_leftovers(context: Context, pods: &[Pod]) -> Self {
+        let mut findings = departed::survey_leftovers(context, pods);
+        findings.extend(eviction::survey_stranded(context, pods));
         Self {
-            findings: departed::survey_leftovers(context, pods),
+            findings,
             unknown: Vec::new(),
         }
     }

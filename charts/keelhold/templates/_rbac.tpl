@@ -76,7 +76,7 @@ subjects:
 - {apiGroups: [openreports.io], resources: [reports, clusterreports], verbs: [list, delete]}
 - {apiGroups: [wgpolicyk8s.io], resources: [policyreports, clusterpolicyreports], verbs: [list, delete]}
 {{- if include "keelhold.changesPods" . }}
-- {apiGroups: [""], resources: [pods], verbs: [get, patch, delete]}
+- {apiGroups: [""], resources: [pods], verbs: [get, list, patch, delete]}
 {{- end }}
 {{- if .Values.handover.enabled }}
 - {apiGroups: [apps], resources: [replicasets], verbs: [list, patch, delete]}

@@ -1,33 +1,32 @@
 //! Sees each detached pod through to its eviction, or back to its ReplicaSet.
 //!
-//! It runs even with drains turned off, since pods may have been detached before they were.
+//! It runs even with drains turned off, since pods may have been detached before they were, or by
+//! an earlier installation.
 
 use crate::cluster::client::{Api, ApiResult, Change, Collection, Raw};
 use crate::cluster::{ApiError, Cluster};
 use crate::engine::{self, DETACHMENT_RECORD, DetachedFate, Marker, PodChange};
 use crate::model::{Name, keys};
-use crate::runtime::{Next, Notice, Queue, Reconciler, run_reconciler};
+use crate::runtime::{Next, Notice, ProblemKey, Queue, Reconciler, run_reconciler};
 use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::core::v1::Pod;
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
+use tokio::sync::Notify;
 
-/// No watch here shows the pod, or that its drainer has fallen silent.
+const STRANDED: &str = "stranded pods";
+/// No watch shows that a drainer has fallen silent.
 const RECHECK_AFTER: Duration = Duration::from_secs(2);
 
 pub async fn run(cluster: Arc<Cluster>) {
     let reconciler = DetachedPods {
         cluster: &cluster,
         markers: Mutex::default(),
+        found: Notify::new(),
     };
     run_reconciler(reconciler, &cluster.state).await;
-}
-
-fn marker_leases(api: &Api, own_namespace: &str) -> Collection {
-    api.objects::<Lease>(own_namespace)
-        .labelled(&format!("{}={DETACHMENT_RECORD}", keys::RECORD))
 }
 
 fn marker_in(lease: &Raw) -> Option<Marker> {
@@ -41,9 +40,15 @@ pub async fn change_pod(api: &Api, change: &PodChange) -> ApiResult<()> {
     Ok(())
 }
 
+/// Finds the pods that bear a trace of a detachment, whether or not their markers still exist.
+async fn search_pods(api: &Api) -> ApiResult<Vec<Marker>> {
+    let pods = api.objects::<Pod>("");
+    pods.list(|pod| Marker::of_pod(&pod.meta().ok()?)).await
+}
+
 /// Hands every detached pod back, for an uninstall.
-pub async fn reattach_all(api: &Api, own_namespace: &str) -> ApiResult<()> {
-    for marker in marker_leases(api, own_namespace).list(marker_in).await? {
+pub async fn reattach_all(api: &Api) -> ApiResult<()> {
+    for marker in search_pods(api).await? {
         let pods = api.objects::<Pod>(&marker.namespace);
         while let Some(pod) = pods.get_raw(&marker.pod).await?
             && let Some(change) = marker.reattach(&pod.meta()?)
@@ -58,25 +63,32 @@ pub async fn reattach_all(api: &Api, own_namespace: &str) -> ApiResult<()> {
     Ok(())
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Key {
+    /// Once for each leader: look for pods whose markers are lost.
+    Search,
+    /// By the name of the marker's Lease.
+    Marked(Name),
+    /// By the pod's UID.
+    Found(Name),
+}
+
 struct DetachedPods<'a> {
     cluster: &'a Cluster,
-    /// By the name of their Lease.
-    markers: Mutex<BTreeMap<Name, Marker>>,
+    markers: Mutex<BTreeMap<Key, Marker>>,
+    found: Notify,
 }
 
 impl DetachedPods<'_> {
     fn leases(&self) -> Collection {
-        marker_leases(self.cluster.api(), &self.cluster.installation.namespace)
+        let leases = self
+            .cluster
+            .api()
+            .objects::<Lease>(&self.cluster.installation.namespace);
+        leases.labelled(&format!("{}={DETACHMENT_RECORD}", keys::RECORD))
     }
-}
 
-impl Reconciler for DetachedPods<'_> {
-    type Key = Name;
-    type Error = ApiError;
-    const NAME: &'static str = "detached-pods";
-    const PARALLEL: usize = 4;
-
-    async fn watch(&self, queue: &Queue<Name>) {
+    async fn follow_markers(&self, queue: &Queue<Key>) {
         let state = &self.cluster.state;
         let namespace = &self.cluster.installation.namespace;
         let mut watch = self.leases().watch();
@@ -84,16 +96,19 @@ impl Reconciler for DetachedPods<'_> {
             match watch.next().await {
                 Change::Applied(raw) => {
                     if let Some(marker) = marker_in(&raw) {
-                        self.markers.lock().insert(raw.name().into(), marker);
-                        queue.add(raw.name().into());
+                        let key = Key::Marked(raw.name().into());
+                        self.markers.lock().insert(key.clone(), marker);
+                        queue.add(key);
                     }
                 }
                 Change::Deleted(raw) => {
-                    self.markers.lock().remove(raw.name());
+                    self.markers.lock().remove(&Key::Marked(raw.name().into()));
                 }
                 Change::Listed(names) => {
-                    let mut markers = self.markers.lock();
-                    markers.retain(|name, _| names.holds(namespace, name));
+                    self.markers.lock().retain(|key, _| match key {
+                        Key::Marked(lease) => names.holds(namespace, lease),
+                        _ => true,
+                    });
                     state.problems.set(Self::NAME, None);
                 }
                 Change::Unavailable(error) if state.options.drains => {
@@ -106,18 +121,23 @@ impl Reconciler for DetachedPods<'_> {
         }
     }
 
-    async fn reconcile(&self, lease: &Name) -> ApiResult<Next> {
-        let Some(marker) = self.markers.lock().get(lease).cloned() else {
-            return Ok(Next::on_change());
-        };
-        let fate = self
-            .cluster
-            .decide(|context| engine::detached_fate(context, &marker))
-            .await;
-        match fate.outcome {
-            DetachedFate::Waiting => return Ok(Next::after(RECHECK_AFTER)),
-            DetachedFate::Settled => {}
-            DetachedFate::Forget(change) => change_pod(self.cluster.api(), &change).await?,
+    async fn search(&self) -> ApiResult<Next> {
+        let found = search_pods(self.cluster.api()).await?.into_iter();
+        let keyed = found.map(|marker| (Key::Found(marker.uid.clone()), marker));
+        self.markers.lock().extend(keyed);
+        self.found.notify_one();
+        Ok(Next::on_change())
+    }
+
+    /// Returns whether the marker has done its work.
+    async fn carry_out(&self, fate: DetachedFate) -> ApiResult<bool> {
+        match fate {
+            DetachedFate::Waiting => Ok(false),
+            DetachedFate::Settled => Ok(true),
+            DetachedFate::Forget(change) => {
+                change_pod(self.cluster.api(), &change).await?;
+                Ok(true)
+            }
             DetachedFate::Reattach {
                 change,
                 workload,
@@ -132,12 +152,69 @@ impl Reconciler for DetachedPods<'_> {
                     let notice = Notice::normal(workload, "PodReattached", message);
                     state.notices.push(notice);
                 }
-                if change.leaves_hold_on_record() {
-                    return Ok(Next::after(RECHECK_AFTER));
-                }
+                Ok(!change.leaves_hold_on_record())
             }
         }
-        self.leases().delete(lease, None).await?;
+    }
+
+    /// Without `drains.enabled` Keelhold may not change the pod, and can only say so.
+    fn report_if_forbidden(&self, marker: &Marker, outcome: &ApiResult<bool>) {
+        let Marker { namespace, pod, .. } = marker;
+        let is_forbidden = outcome.as_ref().is_err_and(ApiError::is_forbidden);
+        let problem = is_forbidden.then(|| {
+            format!(
+                "Pod {namespace}/{pod} is still detached from its ReplicaSet, and Keelhold may not hand it back. {}",
+                engine::stranded_advice(namespace, pod)
+            )
+        });
+        let key = ProblemKey::new(STRANDED, &marker.uid);
+        self.cluster.state.problems.set(key, problem);
+    }
+}
+
+impl Reconciler for DetachedPods<'_> {
+    type Key = Key;
+    type Error = ApiError;
+    const NAME: &'static str = "detached-pods";
+    const PARALLEL: usize = 4;
+
+    async fn watch(&self, queue: &Queue<Key>) {
+        let queue_found_pods = async {
+            queue.add(Key::Search);
+            self.found.notified().await;
+            for key in self.markers.lock().keys() {
+                queue.add(key.clone());
+            }
+        };
+        tokio::join!(self.follow_markers(queue), queue_found_pods);
+    }
+
+    async fn reconcile(&self, key: &Key) -> ApiResult<Next> {
+        let fate = match key {
+            Key::Search => return self.search().await,
+            Key::Marked(_) => engine::detached_fate,
+            Key::Found(_) => engine::stranded_fate,
+        };
+        let Some(marker) = self.markers.lock().get(key).cloned() else {
+            return Ok(Next::on_change());
+        };
+        let fate = self.cluster.decide(|context| fate(context, &marker)).await;
+        let outcome = self.carry_out(fate.outcome).await;
+        self.report_if_forbidden(&marker, &outcome);
+        if !outcome? {
+            return Ok(Next::after(RECHECK_AFTER));
+        }
+        match key {
+            Key::Marked(lease) => self.leases().delete(lease, None).await?,
+            _ => drop(self.markers.lock().remove(key)),
+        }
         Ok(Next::on_change())
+    }
+}
+
+/// The next leader reports the pods that are still stranded then.
+impl Drop for DetachedPods<'_> {
+    fn drop(&mut self) {
+        self.cluster.state.problems.retain(STRANDED, |_| false);
     }
 }

@@ -154,6 +154,34 @@ impl Marker {
         serde_json::from_str(lease.annotations.get(DETACHED)?).ok()
     }
 
+    /// Stands in for a marker that is lost, as it is when Keelhold's namespace was deleted.
+    pub fn of_pod(pod: &Meta) -> Option<Self> {
+        pod.annotations.get(DETACHED)?;
+        let mut owners = pod.owner_references.iter();
+        let replica_set = match owners.find(|owner| owner.kind == "ReplicaSet") {
+            Some(owner) => reference_to(owner),
+            // Later rollouts have removed it. An owner that does not exist has the same effect.
+            None => OwnerReference {
+                api_version: "apps/v1".into(),
+                kind: "ReplicaSet".into(),
+                name: pod.name.rsplit_once('-')?.0.into(),
+                uid: format!("gone-{}", pod.uid),
+                ..OwnerReference::default()
+            },
+        };
+        Some(Self {
+            namespace: pod.namespace.clone(),
+            pod: pod.name.clone(),
+            uid: pod.uid.clone(),
+            resource_version: Name::default(),
+            written: Timestamp::UNIX_EPOCH,
+            replica_set: OwnerReference {
+                controller: Some(true),
+                ..replica_set
+            },
+        })
+    }
+
     /// Each attempt has a Lease of its own, so removing an old one cannot hide a new detachment.
     pub fn lease_name(&self) -> String {
         let hash = stable_hash(&[&self.uid, &self.resource_version]);

@@ -87,7 +87,7 @@ pub fn detached_fate(context: Context, marker: &Marker) -> DetachedFate {
 
 /// The cache may be behind, so it is believed only where it shows the hold. The write that follows
 /// applies only to the version that was read.
-fn marked_pod<'a>(view: &View<'a>, marker: &Marker) -> Fact<&'a Pod> {
+pub(super) fn marked_pod<'a>(view: &View<'a>, marker: &Marker) -> Fact<&'a Pod> {
     match view.inventory.pod(&marker.namespace, &marker.pod) {
         Some(pod) if view.inventory.knows_pods && Hold::on_record(&pod.meta).is_some() => {
             Fact::Known(pod)

@@ -169,3 +169,35 @@ fn a_detached_pod_is_handed_back_after_a_restart_a_switch_off_and_an_uninstall()
         .succeeds();
     lone.wait_until_handed_back(&ns);
 }
+
+#[test]
+fn a_pod_that_an_uninstall_without_hooks_strands_is_found_and_handed_back() {
+    let lab = Lab::start("stranded");
+    let ns = lab.namespace("lone");
+    let lone = LonePod::start(&ns);
+    let uninstall = "helm uninstall keelhold -n keelhold --no-hooks --wait";
+
+    lone.start_drain(&ns);
+    lab.sh(uninstall).succeeds();
+    let documented = include_str!("../../../docs/operations.md")
+        .lines()
+        .find(|line| line.starts_with("keelhold clean-up"));
+    lab.sh(documented.unwrap()).succeeds();
+    lone.wait_until_handed_back(&ns);
+
+    lab.install("--set drains.enabled=true");
+    lone.start_drain(&ns);
+    lab.sh(&format!(
+        "{uninstall} && kubectl delete leases --all -n keelhold"
+    ))
+    .succeeds();
+    ns.kubectl("scale deployment/lone --replicas 0").succeeds();
+    wait_until_only_pod_is(&ns, &lone.pod);
+    assert_has(&ns.wait_for_finding("lone", "eviction-gap"), &[&lone.pod]);
+
+    lab.install("");
+    lab.own_namespace()
+        .wait_for_event("keelhold-policies", "Degraded", &lone.pod);
+    lab.install("--set drains.enabled=true");
+    wait_until("no pod is left", || ns.names("pods").is_empty());
+}
