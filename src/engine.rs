@@ -48,7 +48,7 @@ pub use restart::{RestartPlan, plan_restarts};
 pub use survey::{
     Survey, budget_for_manifest, observe, survey, survey_budget, survey_resource, survey_workload,
 };
-pub use unjudged::validate_without_judging;
+pub use unjudged::{mutate_without_judging, validate_without_judging};
 pub use validate::validate;
 
 use crate::model::{Duration, Meta, Name, ObjectRef, Workload, keys};

@@ -4,6 +4,8 @@
 
 use super::request::Payload;
 use super::{Context, Decision, Request, eviction};
+use crate::model::{Container, Workload, keys};
+use serde_json::{Value, json};
 
 impl Decision {
     pub fn unjudged(why: &str) -> Self {
@@ -21,4 +23,61 @@ pub fn validate_without_judging(context: Context, request: &Request, why: &str) 
         }
         _ => Decision::unjudged(why),
     }
+}
+
+/// Puts back the injected flags that an update leaves out, going by the request alone. `None` if
+/// that is not known to be right, so that the entry's failure policy decides.
+pub fn mutate_without_judging(request: &Request, why: &str) -> Option<Decision> {
+    let mut decision = Decision::unjudged(why);
+    let (Payload::Workload(incoming), Some(stored)) = (&request.payload, request.old_workload())
+    else {
+        return Some(decision);
+    };
+    let mut operations = Vec::new();
+    for before in stored.pod.containers.iter() {
+        let mut containers = incoming.pod.containers.iter();
+        let after = containers.find(|after| after.name == before.name);
+        let dropped = dropped_flags(stored, before, after);
+        if dropped.is_empty() {
+            continue;
+        }
+        let after = after.filter(|after| runs_same_program(before, after))?;
+        let args: Vec<&str> = after.args.iter().chain(dropped).collect();
+        let path = format!(
+            "/spec/template/spec/{}/{}/args",
+            after.list_name(),
+            after.index
+        );
+        operations.push(json!({"op": "add", "path": path, "value": args}));
+    }
+    // Without its record, the next apply would drop the flag for good.
+    if !operations.is_empty() && incoming.meta.annotations.get(keys::INJECTED).is_none() {
+        return None;
+    }
+    decision.patch = serde_json::from_value(Value::from(operations)).ok()?;
+    Some(decision)
+}
+
+/// The injected flags of a stored container that its successor does not set in any way.
+fn dropped_flags<'a>(
+    stored: &'a Workload,
+    before: &Container,
+    after: Option<&Container>,
+) -> Vec<&'a str> {
+    let is_set = |flag: &str| {
+        let mut words = after.into_iter().flat_map(Container::words);
+        words.any(|word| word.split('=').next() == flag.split('=').next())
+    };
+    let recorded = stored.meta.container_flags(keys::INJECTED);
+    recorded
+        .filter(|(name, flag)| *name == before.name && before.args.contains(flag) && !is_set(flag))
+        .map(|(_, flag)| flag)
+        .collect()
+}
+
+fn runs_same_program(before: &Container, after: &Container) -> bool {
+    let own_arguments = after.args.iter().count();
+    before.image == after.image
+        && before.command == after.command
+        && after.args.iter().eq(before.args.iter().take(own_arguments))
 }

@@ -35,18 +35,20 @@ struct Endpoint {
     name: &'static str,
     decide: fn(Context, &Request) -> Decision,
     /// The answer when `decide` gives none, for this reason.
-    fall_back: fn(Context, &Request, &str) -> Decision,
+    fall_back: fn(Context, &Request, &str) -> Option<Decision>,
 }
 
 const VALIDATE: Endpoint = Endpoint {
     name: "validate",
     decide: engine::validate,
-    fall_back: engine::validate_without_judging,
+    fall_back: |context, request, why| {
+        Some(engine::validate_without_judging(context, request, why))
+    },
 };
 const MUTATE: Endpoint = Endpoint {
     name: "mutate",
     decide: engine::mutate,
-    fall_back: |_, _, why| Decision::unjudged(why),
+    fall_back: |_, request, why| engine::mutate_without_judging(request, why),
 };
 
 /// A gate's hold from the latest round of a decision, for when the decision runs out of time.
@@ -152,7 +154,7 @@ impl Admission {
             record::decision(&self.state, endpoint.name, &review, &hold, &[]);
             return Ok(response::encode(&review.uid, &hold));
         }
-        Ok(self.fall_back(endpoint, &review, &why))
+        self.fall_back(endpoint, &review, &why)
     }
 
     fn observe_duration(&self, endpoint: Endpoint, started: Instant) {
@@ -165,7 +167,12 @@ impl Admission {
     }
 
     /// Answers a request that could not be judged, and says so.
-    fn fall_back(&self, endpoint: Endpoint, review: &Review, why: &Unjudged) -> Vec<u8> {
+    fn fall_back(
+        &self,
+        endpoint: Endpoint,
+        review: &Review,
+        why: &Unjudged,
+    ) -> Result<Vec<u8>, Rejection> {
         let reason = why.to_string();
         let is_readable = !matches!(why, Unjudged::Unreadable(_) | Unjudged::TooLarge)
             && values::reserve(review, &self.json_values).is_ok();
@@ -173,11 +180,12 @@ impl Admission {
         let decision = match request.flatten() {
             Some(request) => self
                 .state
-                .decide_from_cache(|context| (endpoint.fall_back)(context, &request, &reason)),
+                .decide_from_cache(|context| (endpoint.fall_back)(context, &request, &reason))
+                .ok_or(Rejection::DropsFlag)?,
             None => Decision::unjudged(&reason),
         };
         record::unjudged(&self.state, endpoint.name, review, &decision, why);
-        response::encode(&review.uid, &decision)
+        Ok(response::encode(&review.uid, &decision))
     }
 
     async fn judge(

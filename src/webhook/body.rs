@@ -30,6 +30,10 @@ pub enum Rejection {
     TooLarge,
     #[error("the body did not arrive within 10 s")]
     Timeout,
+    #[error(
+        "this update drops a leader-election flag that Keelhold injected, and could not be judged; try again"
+    )]
+    DropsFlag,
 }
 
 impl Rejection {
@@ -40,6 +44,7 @@ impl Rejection {
             Self::Busy => "busy",
             Self::TooLarge => "too_large",
             Self::Timeout => "timeout",
+            Self::DropsFlag => "drops_flag",
         }
     }
 }
@@ -51,6 +56,7 @@ impl IntoResponse for Rejection {
             Self::Busy => StatusCode::TOO_MANY_REQUESTS,
             Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Self::Timeout => StatusCode::REQUEST_TIMEOUT,
+            Self::DropsFlag => StatusCode::SERVICE_UNAVAILABLE,
         };
         let mut response = (status, format!("{self}\n")).into_response();
         if matches!(self, Self::Busy) {

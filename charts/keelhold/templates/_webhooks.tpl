@@ -26,7 +26,7 @@ doing so, since Helm would remove a field that the chart had stopped setting. Ta
 {{- end -}}
 {{- end -}}
 
-{{/* One webhook entry. Takes root, name, path, failurePolicy, rules, namespaces, and optionally objects and condition. */}}
+{{/* One webhook entry. Takes root, name, path, failurePolicy, rules, namespaces, and optionally objects, condition and conditionName. */}}
 {{- define "keelhold.webhook" }}
 {{- $mutates := eq .path "/mutate" }}
 {{- /* The name is the prefix of an entry's audit annotations, so the two configurations must not share one. */}}
@@ -59,7 +59,7 @@ doing so, since Helm would remove a field that the chart had stopped setting. Ta
   {{- end }}
   {{- with .condition }}
   matchConditions:
-    - name: fails-open-or-closed
+    - name: {{ $.conditionName | default "fails-open-or-closed" }}
       expression: {{ quote . }}
   {{- end }}
   rules: {{- toYaml .rules | nindent 4 }}
@@ -111,6 +111,41 @@ Keelhold is down: Kubernetes' own controllers, objects that are being deleted, s
 {{- $system := list (dict "key" "kubernetes.io/metadata.name" "operator" "In" "values" (list "kube-system")) -}}
 {{- include "keelhold.webhook" (merge (dict "name" "kube-system" "namespaces" $system) $namespaced) -}}
 {{- end -}}
+{{- end -}}
+
+{{/*
+The entry that keeps an apply from dropping an injected leader-election flag while Keelhold is down. Takes root.
+
+It comes after the entries that put the flag back, and matches only an update that still lacks it. The first flag
+that the record lists for a container is the one that turns its election on.
+*/}}
+{{- define "keelhold.injectedFlagsWebhook" -}}
+{{- $mode := dict "key" "keelhold.dev/mode" "operator" "In" "values" (list "enforce") -}}
+{{- if eq .Values.mode "enforce" -}}
+{{- $mode = dict "key" "keelhold.dev/mode" "operator" "NotIn" "values" (list "warn" "audit") -}}
+{{- end -}}
+{{- $judged := include "keelhold.judgedNamespaces" (dict "root" . "withSystem" true) | fromJson -}}
+{{- $containers := "(%[1]s.spec.template.spec.?containers.orValue([]) + %[1]s.spec.template.spec.?initContainers.orValue([]))" -}}
+{{- $dropsFlag := list
+      "oldObject.metadata.?annotations[?'keelhold.dev/injected'].hasValue() && !has(oldObject.metadata.deletionTimestamp)"
+      (printf "&& %s.exists(before," (printf $containers "oldObject"))
+      "oldObject.metadata.annotations['keelhold.dev/injected'].split(',')"
+      ".filter(entry, entry.startsWith(before.name + '=')).map(entry, entry.substring(size(before.name) + 1))[?0]"
+      ".optMap(flag, flag in before.?args.orValue([])"
+      (printf "&& !%s.exists(after, after.name == before.name" (printf $containers "object"))
+      "&& (after.?command.orValue([]) + after.?args.orValue([])).exists(word, word.split('=')[0] == flag.split('=')[0])))"
+      ".orValue(false))"
+    | join " " -}}
+{{- include "keelhold.webhook" (dict
+      "root" .
+      "name" "keeps-injected-flags"
+      "path" "/mutate"
+      "failurePolicy" "Fail"
+      "namespaces" (list $judged $mode)
+      "conditionName" "drops-leader-election-flag"
+      "condition" $dropsFlag
+      "rules" (list (dict "apiGroups" (list "apps") "apiVersions" (list "v1") "resources" (list "deployments" "statefulsets") "operations" (list "UPDATE")))
+    ) -}}
 {{- end -}}
 
 {{- define "keelhold.webhookMetadata" -}}

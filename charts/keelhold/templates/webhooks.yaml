@@ -48,3 +48,4 @@ metadata: {{- include "keelhold.webhookMetadata" . | nindent 2 }}
 webhooks:
 {{- $injected := list (merge (dict "resources" (list "deployments" "statefulsets") "operations" $writes) $apps) }}
 {{- include "keelhold.workloadWebhooks" (dict "root" . "path" "/mutate" "rules" $injected) }}
+{{- include "keelhold.injectedFlagsWebhook" . }}

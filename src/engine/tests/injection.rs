@@ -303,3 +303,30 @@ fn an_extra_flag_is_taken_back_for_an_older_version_and_for_the_users_own_value(
         assert_eq!(*stored.first_args(), json!([own, "--leader-election"]));
     }
 }
+
+#[test]
+fn a_request_that_cannot_be_judged_drops_no_injected_flag() {
+    let world = World::new();
+    let manifest = deployment("a").replicas(2).electable();
+    let running = world.mutated(None, &manifest);
+    let applied = running.clone().args(&["--verbose"]);
+    let without_judging: fn(Context, &Request) -> Decision = |_, request| {
+        crate::engine::mutate_without_judging(request, "it is busy").unwrap_or_else(|| Decision {
+            refusal: Some("the failure policy decides".into()),
+            ..Decision::default()
+        })
+    };
+    let answer = |new: &Object| world.admit(without_judging, Some(new), Some(&running));
+
+    let mut patched = applied.clone();
+    json_patch::patch(&mut patched.0, &answer(&applied).patch).unwrap();
+    assert_eq!(
+        *patched.first_args(),
+        json!(["--verbose", "--leader-elect"])
+    );
+    let own_choice = answer(&running.clone().args(&["--leader-elect=false"]));
+    assert!(own_choice.patch.is_empty() && own_choice.refusal.is_none());
+    for unsure in [applied.image(NEXT_APP), manifest] {
+        assert_has(&answer(&unsure).refusal.unwrap(), "failure policy");
+    }
+}

@@ -129,14 +129,65 @@ fn with_every_replica_down_it_can_be_started_or_switched_off() {
     );
 
     lab.stop_keelhold();
-    let switch_off = include_str!("../../../docs/operations.md")
-        .lines()
-        .find(|line| line.starts_with("kubectl delete validatingwebhookconfiguration"))
-        .unwrap();
-    lab.sh(switch_off).succeeds();
+    lab.sh(switch_off()).succeeds();
     wait_until("writes pass", || ns.apply(&deployment("other")).is_ok());
     writer.wait_for_a_write();
     lab.start_keelhold();
     lab.install("--set failurePolicy=Fail --force-conflicts");
     lab.wait_until_judging();
+}
+
+#[test]
+fn while_it_is_down_only_an_update_that_drops_an_injected_flag_is_refused() {
+    let lab = Lab::with_nodes("dropped-flag", 1);
+    lab.install("--set replicaCount=1");
+    let ns = lab.namespace("team");
+    ns.apply(&list(&lease_access("default", &["*"]))).succeeds();
+    let manifest = deployment("pair").replicas(2).electable();
+    let set = workload("StatefulSet", "set").replicas(2).electable();
+    ns.run(&[manifest.clone(), set.clone(), deployment("plain")]);
+    let injected = json!(["--verbose", "--leader-elect"]);
+    assert_eq!(ns.args_of("deployment/pair"), injected);
+
+    lab.stop_keelhold();
+    for (verb, object) in [
+        ("apply", &manifest),
+        ("apply --server-side --force-conflicts", &manifest),
+        ("replace", &manifest),
+        ("apply", &set),
+    ] {
+        let refusal = ns.send(verb, object).exits_with(1).stderr;
+        assert_has(&refusal, &["keeps-injected-flags.mutate.keelhold.dev"]);
+    }
+    for change in [
+        "scale deployment/pair --replicas 3",
+        "scale deployment/pair --replicas 0",
+        r#"patch deployment/pair -p '{"spec": {"replicas": 1}}'"#,
+        "rollout restart deployment/pair",
+    ] {
+        ns.kubectl(change).succeeds();
+    }
+    let with_own_flag = manifest.clone().args(&["--leader-elect=true"]);
+    ns.send("apply --dry-run=server", &with_own_flag).succeeds();
+    ns.apply(&deployment("plain").image(NEXT_APP)).succeeds();
+    assert_eq!(ns.args_of("deployment/pair"), injected);
+
+    lab.start_keelhold();
+    wait_until("the apply passes", || ns.apply(&manifest).is_ok());
+    assert_eq!(ns.args_of("deployment/pair"), injected);
+    // Keelhold may take its flag back.
+    ns.apply(&manifest.exempt("missing-leader-election"))
+        .succeeds();
+    assert_eq!(ns.args_of("deployment/pair"), json!(["--verbose"]));
+
+    lab.stop_keelhold();
+    lab.sh(switch_off()).succeeds();
+    wait_until("the apply passes", || ns.apply(&set).is_ok());
+}
+
+fn switch_off() -> &'static str {
+    include_str!("../../../docs/operations.md")
+        .lines()
+        .find(|line| line.starts_with("kubectl delete validatingwebhookconfiguration"))
+        .unwrap()
 }

@@ -219,10 +219,12 @@ fn audit_mode_admits_everything_and_records_what_it_would_have_done() {
         .succeeds()
     };
     install("--set mode=audit,failurePolicy=Fail");
-    let policies = lab
-        .sh("kubectl get validatingwebhookconfiguration,mutatingwebhookconfiguration -o jsonpath={..failurePolicy}")
-        .succeeds();
-    assert!(!policies.contains("Fail"), "{policies}");
+    let failing_closed = lab
+        .sh(r#"kubectl get validatingwebhookconfiguration,mutatingwebhookconfiguration -o json |
+               jq -c '.items[].webhooks[] | select(.failurePolicy == "Fail") | .namespaceSelector.matchExpressions[1]'"#)
+        .json();
+    let opted_in = json!({"key": "keelhold.dev/mode", "operator": "In", "values": ["enforce"]});
+    assert_eq!(failing_closed, opted_in);
 
     let ns = lab.namespace("team");
     ns.run(&lease_access("default", &["*"]));
