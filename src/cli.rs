@@ -68,6 +68,8 @@ enum Command {
     SelfTest(hooks::SelfTest),
     #[command(hide = true)]
     LoadPolicies(hooks::LoadPolicies),
+    #[command(hide = true)]
+    ReplacePods(hooks::ReplacePods),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -100,6 +102,7 @@ pub fn run() -> ExitCode {
         }
         Command::SelfTest(arguments) => block_on(hooks::self_test(arguments)),
         Command::CleanUp(arguments) => block_on(hooks::clean_up(arguments)),
+        Command::ReplacePods(arguments) => block_on(hooks::replace_pods(arguments)),
         Command::LoadPolicies(arguments) => hooks::load_policies(&arguments),
     };
     let status = outcome.unwrap_or_else(|error| {

@@ -7,7 +7,7 @@
 //! | `sync` | every replica | keeps the cache, the policies and the certificate current; writes Events |
 //! | `probes` | every replica | polls the endpoints that policies name |
 //! | `reconcile` | the leader | writes budgets, reports and records |
-//! | `snapshot`, `lifecycle` | commands | read a cluster once; the chart's hooks |
+//! | `snapshot`, `lifecycle`, `replace_pods` | commands | read a cluster once; the chart's hooks |
 //!
 //! Each watch and each reconciler is a task of its own, so none can hold up another.
 
@@ -19,6 +19,7 @@ mod lifecycle;
 mod lookups;
 mod probes;
 mod reconcile;
+mod replace_pods;
 mod snapshot;
 mod sync;
 
@@ -26,6 +27,7 @@ pub use client::{Api, ApiError, Connection, connect};
 pub use everything::{Arrival, list_everything};
 pub use installed::{Installed, own_events};
 pub use lifecycle::{clean_up, self_test};
+pub use replace_pods::{NewImage, replace_pods};
 pub use snapshot::{Selection, Snapshot};
 pub use sync::{CertificateSetup, Issuer};
 
@@ -33,7 +35,7 @@ use crate::engine::{Context, Identity};
 use crate::model::keys;
 use crate::runtime::{Decided, LookupPlan, Lookups, State};
 use crate::store::{Answer, Fact, Lookup};
-use crate::webhook::{ServingCertificate, Shutdown};
+use crate::webhook::{RegisteredPaths, ServingCertificate, Shutdown};
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -97,10 +99,11 @@ impl Cluster {
     pub async fn run(
         self: Arc<Self>,
         serving: Arc<ServingCertificate>,
+        paths: Arc<RegisteredPaths>,
         shutdown: Shutdown,
     ) -> Result<(), JoinError> {
         let mut tasks = JoinSet::new();
-        sync::start(&self, serving, &mut tasks);
+        sync::start(&self, serving, paths, &mut tasks);
         tasks.spawn(probes::run(self.clone()));
         let until_stopped = async {
             let ended = shutdown

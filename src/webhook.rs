@@ -1,14 +1,14 @@
 //! The HTTPS and HTTP endpoints.
 //!
 //! ```text
-//! listener ──> body ──> review ──> admit ──> response
-//!                                    ├──> the runtime decides
-//!                                    ├──> commit: the writes that the answer depends on
-//!                                    └──> record: metrics, log and Events
+//! listener ──> body ──> paths ──> review ──> admit ──> response
+//!                                              ├──> the runtime decides
+//!                                              ├──> commit: the writes that the answer depends on
+//!                                              └──> record: metrics, log and Events
 //! ```
 //!
-//! A body that is no AdmissionReview gets an HTTP error. Every other gets an answer, and passes
-//! when it cannot be judged. Nothing here knows how a cluster is reached.
+//! A body that is no AdmissionReview gets an HTTP error, and so does a caller that is not the API
+//! server. Every other gets an answer, and passes when it cannot be judged. Nothing here knows how a cluster is reached.
 
 mod admin;
 mod admit;
@@ -17,6 +17,7 @@ mod clients;
 mod commit;
 mod connections;
 mod listener;
+mod paths;
 mod record;
 mod response;
 mod review;
@@ -29,6 +30,7 @@ pub use admin::admin_router;
 pub use admit::admission_router;
 pub use clients::TrustedClients;
 pub use listener::{Shutdown, serve};
+pub use paths::{RegisteredPaths, Resources};
 pub use threads::AdmissionThreads;
 pub use tls::ServingCertificate;
 #[cfg(any(test, feature = "fuzzing"))]

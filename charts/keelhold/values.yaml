@@ -102,6 +102,8 @@ podLabels: {}
 hooks:
   # With tls.source keelhold, the install waits until the API server reaches Keelhold.
   verifyInstall: true
+  # An upgrade from before 0.3 replaces the pods first, since the old ones cannot answer the new webhook entries.
+  replacePodsFirst: true
   # The uninstall removes the generated budgets, reports and records.
   cleanUp: true
 

@@ -4,7 +4,7 @@ use super::Status;
 use super::connection::ConnectionOptions;
 use super::logging::LogOptions;
 use super::options::PolicyOptions;
-use crate::cluster::{self, Api};
+use crate::cluster::{self, Api, NewImage};
 use crate::model::Duration;
 
 /// Check that the API server reaches Keelhold.
@@ -41,6 +41,33 @@ pub struct CleanUp {
 pub struct LoadPolicies {
     #[command(flatten)]
     policy: PolicyOptions,
+}
+
+/// Give Keelhold's pods the new image before the rest of an upgrade is applied.
+#[derive(clap::Args)]
+pub struct ReplacePods {
+    /// The installation's name.
+    #[arg(long)]
+    name: String,
+    #[arg(long)]
+    image: String,
+    #[arg(long = "pull-secret")]
+    pull_secrets: Vec<String>,
+    #[arg(long, default_value = "4m")]
+    timeout: Duration,
+    #[command(flatten)]
+    log: LogOptions,
+}
+
+pub async fn replace_pods(arguments: ReplacePods) -> anyhow::Result<Status> {
+    arguments.log.start()?;
+    let api = Api::new(cluster::connect(None, None)?.client);
+    let new = NewImage {
+        image: arguments.image,
+        pull_secrets: arguments.pull_secrets,
+    };
+    cluster::replace_pods(&api, &arguments.name, &new, arguments.timeout.to_std()).await?;
+    Ok(Status::Fine)
 }
 
 pub fn load_policies(arguments: &LoadPolicies) -> anyhow::Result<Status> {

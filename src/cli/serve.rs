@@ -13,7 +13,7 @@ use crate::cluster::{self, Cluster};
 use crate::model::Duration;
 use crate::runtime::{Backend, Cache, NoCluster, State};
 use crate::store::Origin;
-use crate::webhook::{self, AdmissionThreads, ServingCertificate, Shutdown};
+use crate::webhook::{self, AdmissionThreads, RegisteredPaths, ServingCertificate, Shutdown};
 use anyhow::{Context, bail};
 use arguments::ClusterArguments;
 use axum::Router;
@@ -75,11 +75,12 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<Status> {
 
     let shutdown = Shutdown::default();
     let threads = AdmissionThreads::start()?;
+    let paths = Arc::new(RegisteredPaths::new(arguments.cluster.secret_paths));
     let admission = serve_admission(
         &threads,
         listener,
         certificate.clone().acceptor(clients)?,
-        webhook::admission_router(state.clone(), backend, threads.clone()),
+        webhook::admission_router(state.clone(), backend, threads.clone(), paths.clone()),
         shutdown.clone(),
     );
     let admin = webhook::serve(
@@ -90,7 +91,7 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<Status> {
     );
     let background = async {
         if let Some(cluster) = cluster {
-            cluster.run(certificate, shutdown.clone()).await?;
+            cluster.run(certificate, paths, shutdown.clone()).await?;
         }
         Ok(())
     };
@@ -122,6 +123,9 @@ fn connect(arguments: &ClusterArguments, is_in_pod: bool) -> anyhow::Result<Opti
     }
     if arguments.tls_secret.is_some() || arguments.policy_config_map.is_some() {
         bail!("--tls-secret and --policy-config-map need a cluster");
+    }
+    if arguments.secret_paths {
+        bail!("--secret-paths needs a cluster");
     }
     Ok(None)
 }

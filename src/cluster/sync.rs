@@ -1,5 +1,5 @@
-//! What every replica does in the background: it keeps its cache, policies and certificate current,
-//! writes its Events, and frees the Leases of pods that have ended.
+//! What every replica does in the background: it keeps its cache, policies, certificate and secret
+//! paths current, writes its Events, and frees the Leases of pods that have ended.
 //!
 //! A replica is ready once each of these has loaded or has been found unreadable. What is
 //! unreadable is a standing problem, and decisions treat it as unknown.
@@ -9,6 +9,7 @@ mod events;
 mod history;
 mod inventory;
 mod leases;
+mod paths;
 mod policies;
 mod registration;
 mod resources;
@@ -25,7 +26,7 @@ pub(super) use room::Room;
 use super::{Cluster, Installation};
 use crate::model::Source;
 use crate::runtime::State;
-use crate::webhook::ServingCertificate;
+use crate::webhook::{RegisteredPaths, ServingCertificate};
 use std::sync::Arc;
 use tokio::task::JoinSet;
 
@@ -53,6 +54,7 @@ pub(super) fn hold_readiness(state: &State, installation: &Installation) {
 pub(super) fn start(
     cluster: &Arc<Cluster>,
     serving: Arc<ServingCertificate>,
+    paths: Arc<RegisteredPaths>,
     tasks: &mut JoinSet<()>,
 ) {
     for source in Source::ALL {
@@ -72,6 +74,7 @@ pub(super) fn start(
     }
     let configurations = Arc::new(registration::Configurations::default());
     tasks.spawn(registration::run(cluster.clone(), configurations.clone()));
+    tasks.spawn(paths::run(cluster.clone(), configurations.clone(), paths));
     tasks.spawn(certificates::run(cluster.clone(), configurations, serving));
     tasks.spawn(policies::run(cluster.clone()));
     tasks.spawn(resources::run(cluster.clone()));

@@ -1,4 +1,4 @@
-//! `POST /validate` and `POST /mutate`.
+//! `POST /validate` and `POST /mutate`, with or without a secret after them.
 //!
 //! A review that is well-formed always gets an answer: when Keelhold cannot judge it, or not in
 //! time, it passes with a warning. Only a gate holds an update that runs out of time, and an eviction
@@ -6,16 +6,18 @@
 
 use super::body::{self, Rejection};
 use super::commit::{COMMIT_TIME, Committer};
+use super::paths::{Access, RegisteredPaths};
 use super::review::Review;
 use super::threads::AdmissionThreads;
 use super::unjudged::Unjudged;
 use super::{record, response, values};
 use crate::engine::{self, Context, Decision, Request};
 use crate::runtime::{Backend, Decided, LookupPlan, State};
+use crate::store::Origin;
 use axum::Router;
 use axum::body::Body;
 use axum::extract;
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{HeaderValue, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
 use parking_lot::Mutex;
@@ -59,82 +61,116 @@ struct Admission {
     backend: Arc<dyn Backend>,
     committer: Committer,
     threads: Arc<AdmissionThreads>,
+    paths: Arc<RegisteredPaths>,
     body_bytes: Arc<Semaphore>,
     json_values: Semaphore,
     decisions: Semaphore,
 }
 
+type Shared = extract::State<Arc<Admission>>;
+
 pub fn admission_router(
     state: Arc<State>,
     backend: Arc<dyn Backend>,
     threads: Arc<AdmissionThreads>,
+    paths: Arc<RegisteredPaths>,
 ) -> Router {
-    let route = |endpoint| post(move |admission, body| handle(admission, endpoint, body));
+    let route = |endpoint| {
+        post(async move |admission: Shared, uri: Uri, body| {
+            admission.respond(admission.answer(endpoint, uri.path(), body).await)
+        })
+    };
     let not_found = async || {
         (
             StatusCode::NOT_FOUND,
             "POST an AdmissionReview to /validate or /mutate\n",
         )
     };
-    Router::new()
+    let mut router = Router::new()
         .route("/validate", route(VALIDATE))
+        .route("/validate/{secret}", route(VALIDATE))
         .route("/mutate", route(MUTATE))
-        .fallback(not_found)
-        .with_state(Arc::new(Admission::new(state, backend, threads)))
-}
-
-async fn handle(
-    extract::State(admission): extract::State<Arc<Admission>>,
-    endpoint: Endpoint,
-    body: Body,
-) -> Response {
-    match admission.answer(endpoint, body).await {
-        Ok(review) => {
-            let json = HeaderValue::from_static("application/json");
-            ([(header::CONTENT_TYPE, json)], review).into_response()
-        }
-        Err(rejection) => {
-            let reason = rejection.label();
-            admission
-                .state
-                .metrics
-                .bad_requests
-                .get_or_create(&[("reason", reason)])
-                .inc();
-            tracing::debug!(reason, message = %rejection, "bad request");
-            rejection.into_response()
-        }
+        .route("/mutate/{secret}", route(MUTATE));
+    if state.cache().inventory.origin == Origin::Cluster {
+        let without_path = async |admission: Shared, body| {
+            admission.respond(admission.answer_without_path(body).await)
+        };
+        router = router.route("/", post(without_path));
     }
+    let admission = Admission::new(state, backend, threads, paths);
+    router.fallback(not_found).with_state(Arc::new(admission))
 }
 
 impl Admission {
-    fn new(state: Arc<State>, backend: Arc<dyn Backend>, threads: Arc<AdmissionThreads>) -> Self {
+    fn new(
+        state: Arc<State>,
+        backend: Arc<dyn Backend>,
+        threads: Arc<AdmissionThreads>,
+        paths: Arc<RegisteredPaths>,
+    ) -> Self {
         Self {
             state,
             committer: Committer::new(backend.clone(), threads.handle().clone()),
             backend,
             threads,
+            paths,
             body_bytes: Arc::new(Semaphore::new(body::POOL_BYTES)),
             json_values: Semaphore::new(values::POOL),
             decisions: Semaphore::new(MOST_DECISIONS),
         }
     }
 
+    fn respond(&self, answer: Result<Vec<u8>, Rejection>) -> Response {
+        match answer {
+            Ok(review) => {
+                let json = HeaderValue::from_static("application/json");
+                ([(header::CONTENT_TYPE, json)], review).into_response()
+            }
+            Err(rejection) => {
+                let reason = rejection.label();
+                let bad_requests = &self.state.metrics.bad_requests;
+                bad_requests.get_or_create(&[("reason", reason)]).inc();
+                tracing::debug!(reason, message = %rejection, "bad request");
+                rejection.into_response()
+            }
+        }
+    }
+
+    /// The API server calls `/` between an apply of the chart and Keelhold's writing of the paths.
+    /// So can anyone, so the answer depends on the request alone, and only a count is kept of it.
+    async fn answer_without_path(self: &Arc<Self>, body: Body) -> Result<Vec<u8>, Rejection> {
+        let received = body::read(body, &self.body_bytes).await?;
+        let admission = self.clone();
+        let work = self.threads.decide(async move {
+            let received = received;
+            let review = Review::parse(&received.bytes)?;
+            let why = Unjudged::NoPath;
+            record::count_unjudged(&admission.state, why.label());
+            let decision =
+                admission.without_judging(&review, &why, engine::mutate_without_judging)?;
+            Ok(response::encode(&review.uid, &decision))
+        });
+        work.await.unwrap_or(Err(Rejection::Busy))
+    }
+
     async fn answer(
         self: &Arc<Self>,
         endpoint: Endpoint,
+        path: &str,
         body: Body,
     ) -> Result<Vec<u8>, Rejection> {
         let received = body::read(body, &self.body_bytes).await?;
         let started = Instant::now();
+        let access = self.paths.access(path).await;
+        let access = Arc::new(access.ok_or(Rejection::UnknownCaller)?);
         let bytes = received.bytes.clone();
         let late_answer = Arc::new(LateAnswer::default());
 
-        let (admission, noted) = (self.clone(), late_answer.clone());
+        let (admission, noted, granted) = (self.clone(), late_answer.clone(), access.clone());
         let work = self.threads.decide(async move {
             // Moves all of it, so that the body's share of the pool lasts as long as the body does.
             let received = received;
-            let review = Review::parse(&received.bytes)?;
+            let review = parse_within(&granted, &received.bytes)?;
             Ok::<_, Rejection>(admission.judge(endpoint, &review, started, &noted).await)
         });
         let judged = match timeout_at(started + DECISION_TIME, work).await {
@@ -147,7 +183,7 @@ impl Admission {
             Ok(answer) => return Ok(answer),
             Err(why) => why,
         };
-        let review = Review::parse(&bytes)?;
+        let review = parse_within(&access, &bytes)?;
         if matches!(why, Unjudged::Timeout)
             && let Some(hold) = late_answer.lock().take()
         {
@@ -173,19 +209,28 @@ impl Admission {
         review: &Review,
         why: &Unjudged,
     ) -> Result<Vec<u8>, Rejection> {
-        let reason = why.to_string();
-        let is_readable = !matches!(why, Unjudged::Unreadable(_) | Unjudged::TooLarge)
-            && values::reserve(review, &self.json_values).is_ok();
-        let request = is_readable.then(|| Request::parse(review.envelope()).ok());
-        let decision = match request.flatten() {
-            Some(request) => self
-                .state
-                .decide_from_cache(|context| (endpoint.fall_back)(context, &request, &reason))
-                .ok_or(Rejection::DropsFlag)?,
-            None => Decision::unjudged(&reason),
-        };
+        let decision = self.without_judging(review, why, |request, why| {
+            self.state
+                .decide_from_cache(|context| (endpoint.fall_back)(context, request, why))
+        })?;
         record::unjudged(&self.state, endpoint.name, review, &decision, why);
         Ok(response::encode(&review.uid, &decision))
+    }
+
+    fn without_judging(
+        &self,
+        review: &Review,
+        why: &Unjudged,
+        answer: impl FnOnce(&Request, &str) -> Option<Decision>,
+    ) -> Result<Decision, Rejection> {
+        let why = why.to_string();
+        let Ok(_memory) = values::reserve(review, &self.json_values) else {
+            return Ok(Decision::unjudged(&why));
+        };
+        match Request::parse(review.envelope()) {
+            Ok(request) => answer(&request, &why).ok_or(Rejection::DropsFlag),
+            Err(_) => Ok(Decision::unjudged(&why)),
+        }
     }
 
     async fn judge(
@@ -228,6 +273,16 @@ impl Admission {
     }
 }
 
+/// A secret that has leaked is good only for what its entry is registered for.
+fn parse_within<'a>(access: &Access, body: &'a [u8]) -> Result<Review<'a>, Rejection> {
+    let review = Review::parse(body)?;
+    let (plural, subresource) = review.resource();
+    if !access.covers(plural, subresource) {
+        return Err(Rejection::UnknownCaller);
+    }
+    Ok(review)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -235,7 +290,6 @@ mod tests {
     use crate::policy::PolicySet;
     use crate::rules::RuleId;
     use crate::runtime::{Cache, NoCluster};
-    use crate::store::Origin;
     use serde_json::{Value, json};
     use std::sync::Barrier;
     use std::sync::atomic::{AtomicUsize, Ordering};
@@ -245,7 +299,8 @@ mod tests {
         let state = Arc::new(State::start(Options::default(), cache).unwrap());
         let backend = Arc::new(NoCluster(state.clone()));
         let threads = AdmissionThreads::start().unwrap();
-        Arc::new(Admission::new(state, backend, threads))
+        let paths = Arc::new(RegisteredPaths::new(false));
+        Arc::new(Admission::new(state, backend, threads, paths))
     }
 
     async fn response(
@@ -254,7 +309,7 @@ mod tests {
     ) -> Value {
         let body = Body::from(include_str!("../../examples/review.json"));
         let answer = admission
-            .answer(Endpoint { decide, ..VALIDATE }, body)
+            .answer(Endpoint { decide, ..VALIDATE }, "/validate", body)
             .await
             .unwrap();
         serde_json::from_slice::<Value>(&answer).unwrap()["response"].take()

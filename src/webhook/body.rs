@@ -34,6 +34,8 @@ pub enum Rejection {
         "this update drops a leader-election flag that Keelhold injected, and could not be judged; try again"
     )]
     DropsFlag,
+    #[error("only the API server may call Keelhold")]
+    UnknownCaller,
 }
 
 impl Rejection {
@@ -45,6 +47,7 @@ impl Rejection {
             Self::TooLarge => "too_large",
             Self::Timeout => "timeout",
             Self::DropsFlag => "drops_flag",
+            Self::UnknownCaller => "unknown_caller",
         }
     }
 }
@@ -57,6 +60,7 @@ impl IntoResponse for Rejection {
             Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Self::Timeout => StatusCode::REQUEST_TIMEOUT,
             Self::DropsFlag => StatusCode::SERVICE_UNAVAILABLE,
+            Self::UnknownCaller => StatusCode::FORBIDDEN,
         };
         let mut response = (status, format!("{self}\n")).into_response();
         if matches!(self, Self::Busy) {

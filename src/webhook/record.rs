@@ -34,7 +34,7 @@ pub fn unjudged(
     );
 }
 
-fn count_unjudged(state: &State, reason: &'static str) {
+pub fn count_unjudged(state: &State, reason: &'static str) {
     let unjudged = &state.metrics.unjudged;
     unjudged.get_or_create(&[("reason", reason)]).inc();
 }

@@ -127,6 +127,15 @@ impl<'a> Review<'a> {
         &self.request.kind.kind
     }
 
+    /// The plural name and the subresource, as a webhook entry's rules have them.
+    pub fn resource(&self) -> (&str, &str) {
+        let subresource = self.request.sub_resource.as_deref();
+        (
+            &self.request.resource.resource,
+            subresource.unwrap_or_default(),
+        )
+    }
+
     pub fn namespace(&self) -> &str {
         self.request.namespace.as_deref().unwrap_or_default()
     }

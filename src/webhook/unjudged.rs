@@ -13,6 +13,8 @@ pub enum Unjudged {
     Timeout,
     #[error("the decision failed; see Keelhold's log")]
     Fault,
+    #[error("its webhook entry has no path yet")]
+    NoPath,
 }
 
 impl Unjudged {
@@ -28,6 +30,7 @@ impl Unjudged {
             Self::Busy => "busy",
             Self::Timeout => "timeout",
             Self::Fault => "fault",
+            Self::NoPath => "no_path",
         }
     }
 }

@@ -14,6 +14,7 @@ mod saved;
 mod server;
 
 mod answers;
+mod callers;
 mod commands;
 mod evictions;
 mod installation;

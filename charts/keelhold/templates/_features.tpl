@@ -20,3 +20,10 @@
 {{- end -}}
 {{- $changesPods -}}
 {{- end -}}
+
+{{/* Pods that serve no secret paths must go before the webhook entries change. Without `lookup`, the hook looks for itself. */}}
+{{- define "keelhold.replacesPodsFirst" -}}
+{{- $installed := lookup "apps/v1" "Deployment" .Release.Namespace (include "keelhold.name" .) -}}
+{{- $servesSecretPaths := dig "spec" "template" "spec" "containers" list $installed | toJson | contains "--secret-paths" -}}
+{{- if and (dig "replacePodsFirst" true .Values.hooks) (not $servesSecretPaths) -}}true{{- end -}}
+{{- end -}}

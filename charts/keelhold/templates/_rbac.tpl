@@ -36,7 +36,7 @@ subjects:
 - apiGroups: [admissionregistration.k8s.io]
   resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
   resourceNames: [{{ include "keelhold.name" . }}]
-  verbs: [get, list, watch{{ if ne (include "keelhold.tlsIssuer" .) "external" }}, patch{{ end }}]
+  verbs: [get, list, watch, patch]
 {{- if .Values.reports.enabled }}
 - {apiGroups: [openreports.io], resources: [reports, clusterreports], verbs: [list, watch, create, patch, delete]}
 - {apiGroups: [wgpolicyk8s.io], resources: [policyreports, clusterpolicyreports], verbs: [list, watch, create, patch, delete]}

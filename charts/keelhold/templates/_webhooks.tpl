@@ -26,9 +26,9 @@ doing so, since Helm would remove a field that the chart had stopped setting. Ta
 {{- end -}}
 {{- end -}}
 
-{{/* One webhook entry. Takes root, name, path, failurePolicy, rules, namespaces, and optionally objects, condition and conditionName. */}}
+{{/* One webhook entry. Takes root, kind, name, failurePolicy, rules, namespaces, and optionally objects, condition and conditionName. */}}
 {{- define "keelhold.webhook" }}
-{{- $mutates := eq .path "/mutate" }}
+{{- $mutates := eq .kind "Mutating" }}
 {{- /* The name is the prefix of an entry's audit annotations, so the two configurations must not share one. */}}
 - name: {{ .name }}{{ if $mutates }}.mutate{{ end }}.keelhold.dev
   admissionReviewVersions: [v1]
@@ -42,12 +42,12 @@ doing so, since Helm would remove a field that the chart had stopped setting. Ta
     service:
       name: {{ include "keelhold.name" .root }}
       namespace: {{ .root.Release.Namespace | quote }}
-      path: {{ .path }}
+      {{- /* Keelhold writes the path, with a secret in it. */}}
       port: 443
     {{- if and (eq .root.Values.tls.source "secret") .root.Values.tls.caBundle }}
     caBundle: {{ b64enc .root.Values.tls.caBundle }}
     {{- else }}
-    {{- with include "keelhold.copiedCaBundle" (dict "root" .root "kind" (ternary "Mutating" "Validating" $mutates)) }}
+    {{- with include "keelhold.copiedCaBundle" (dict "root" .root "kind" .kind) }}
     caBundle: {{ . }}
     {{- end }}
     {{- end }}
@@ -75,7 +75,7 @@ doing so, since Helm would remove a field that the chart had stopped setting. Ta
 {{- end -}}
 
 {{/*
-The entries for workloads. Takes root, path and rules.
+The entries for workloads. Takes root, kind and rules.
 
 Under failurePolicy Fail, what Keelhold would never refuse goes to entries that fail open, so that it works while
 Keelhold is down: Kubernetes' own controllers, objects that are being deleted, scaling up, and relaxed namespaces.
@@ -139,7 +139,7 @@ that the record lists for a container is the one that turns its election on.
 {{- include "keelhold.webhook" (dict
       "root" .
       "name" "keeps-injected-flags"
-      "path" "/mutate"
+      "kind" "Mutating"
       "failurePolicy" "Fail"
       "namespaces" (list $judged $mode)
       "conditionName" "drops-leader-election-flag"

@@ -57,6 +57,7 @@ spec:
             - "--admin-listen=[::]:{{ .Values.ports.admin }}"
             - --mode={{ .Values.mode }}
             - --name={{ $name }}
+            - --secret-paths
             - --policy-config-map={{ $name }}-policies
             - --tls-secret={{ include "keelhold.tlsSecret" . }}
             - --tls-issuer={{ include "keelhold.tlsIssuer" . }}

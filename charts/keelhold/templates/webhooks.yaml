@@ -9,12 +9,12 @@
 {{- end -}}
 {{- end -}}
 {{- $judged := include "keelhold.judgedNamespaces" (dict "root" . "withSystem" true) | fromJson | list -}}
-{{- $open := dict "root" . "path" "/validate" "failurePolicy" "Ignore" -}}
+{{- $open := dict "root" . "kind" "Validating" "failurePolicy" "Ignore" -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata: {{- include "keelhold.webhookMetadata" . | nindent 2 }}
 webhooks:
-{{- include "keelhold.workloadWebhooks" (dict "root" . "path" "/validate" "rules" $rules) }}
+{{- include "keelhold.workloadWebhooks" (dict "root" . "kind" "Validating" "rules" $rules) }}
 {{- include "keelhold.webhook" (merge (dict
       "name" "budgets"
       "namespaces" $judged
@@ -47,5 +47,5 @@ kind: MutatingWebhookConfiguration
 metadata: {{- include "keelhold.webhookMetadata" . | nindent 2 }}
 webhooks:
 {{- $injected := list (merge (dict "resources" (list "deployments" "statefulsets") "operations" $writes) $apps) }}
-{{- include "keelhold.workloadWebhooks" (dict "root" . "path" "/mutate" "rules" $injected) }}
+{{- include "keelhold.workloadWebhooks" (dict "root" . "kind" "Mutating" "rules" $injected) }}
 {{- include "keelhold.injectedFlagsWebhook" . }}

@@ -61,6 +61,9 @@ pub struct ClusterArguments {
     /// Judge and change kube-system too.
     #[arg(long)]
     pub include_kube_system: bool,
+    /// Answer only at the paths that the webhook configurations name. Keelhold gives a secret one to each entry that has none.
+    #[arg(long)]
+    pub secret_paths: bool,
     /// Serve the certificate in this Secret, instead of --cert-dir.
     #[arg(long, value_name = "NAME")]
     pub tls_secret: Option<String>,

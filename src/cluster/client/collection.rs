@@ -156,6 +156,27 @@ impl Collection {
         self.patch(name, Patch::<&()>::Json(operations)).await
     }
 
+    /// Gives up Keelhold's ownership of an object's fields. They keep their values, and a later
+    /// server-side apply may change them without a conflict.
+    pub async fn disown(&self, object: &ObjectMeta) -> ApiResult<()> {
+        let managers = object.managed_fields.as_deref().unwrap_or_default();
+        let mut others = managers.to_vec();
+        others.retain(|entry| entry.manager.as_deref() != Some(FIELD_MANAGER));
+        // The API server takes an empty list to mean no change.
+        if others.len() == managers.len() || others.is_empty() {
+            return Ok(());
+        }
+        let metadata = ObjectMeta {
+            resource_version: object.resource_version.clone(),
+            managed_fields: Some(others),
+            ..ObjectMeta::default()
+        };
+        let name = object.name.as_deref().unwrap_or_default();
+        self.merge_patch(name, &serde_json::json!({"metadata": metadata}))
+            .await?;
+        Ok(())
+    }
+
     /// Merges `object` into the stored one, or creates it.
     pub async fn upsert(&self, name: &str, object: &impl Serialize) -> ApiResult<Raw> {
         match unless_missing(self.merge_patch(name, object).await)? {

@@ -41,6 +41,15 @@ pub struct Webhook {
 }
 
 impl Webhook {
+    pub fn fails_closed(&self) -> bool {
+        self.failure_policy.as_deref() == Some("Fail")
+    }
+
+    pub fn resources(&self) -> impl Iterator<Item = String> {
+        let rules = self.rules.iter();
+        rules.flat_map(|rule| rule.resources.iter().flatten().cloned())
+    }
+
     fn is_called_for(&self, group: &str, plural: &str) -> bool {
         let lists = |list: &Option<Vec<String>>, wanted: &str| {
             list.iter()
@@ -53,7 +62,7 @@ impl Webhook {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ConfigurationKind {
     Validating,
     Mutating,
@@ -66,6 +75,14 @@ impl ConfigurationKind {
         match self {
             Self::Validating => "validating",
             Self::Mutating => "mutating",
+        }
+    }
+
+    /// The start of its entries' paths.
+    pub fn endpoint(self) -> &'static str {
+        match self {
+            Self::Validating => "/validate",
+            Self::Mutating => "/mutate",
         }
     }
 
@@ -152,10 +169,10 @@ impl Reconciler for Registration<'_> {
             return Ok(Next::on_change());
         };
 
-        let fails_closed = configuration.webhooks.iter().any(|webhook| {
-            webhook.failure_policy.as_deref() == Some("Fail")
-                && webhook.is_called_for("apps", "deployments")
-        });
+        let fails_closed = configuration
+            .webhooks
+            .iter()
+            .any(|webhook| webhook.fails_closed() && webhook.is_called_for("apps", "deployments"));
         let is_weak =
             !policies.gates.is_empty() && !fails_closed && state.options.mode == Mode::Enforce;
         let problem = "A policy has a Gate, but gates protect only with failurePolicy: Fail";

@@ -77,6 +77,38 @@ fn keelholds_account_can_only_free_anothers_lease() {
 }
 
 #[test]
+fn a_made_up_eviction_detaches_no_pod_and_tells_nothing() {
+    let lab = lab();
+    let stage = Stage::new(&lab, "made-up");
+    let pod = stage.run_lone_pod();
+    stage.taint_node_of(&pod);
+    let review = json!({
+        "apiVersion": "admission.k8s.io/v1",
+        "kind": "AdmissionReview",
+        "request": {
+            "uid": "made-up",
+            "kind": {"group": "policy", "version": "v1", "kind": "Eviction"},
+            "resource": {"resource": "pods"},
+            "subResource": "eviction",
+            "operation": "CREATE",
+            "namespace": "made-up",
+            "name": pod,
+            "object": object("policy/v1", "Eviction", &pod).0,
+        },
+    });
+    let address = lab.keelhold_pods()[0]["status"]["podIP"].clone();
+    let call = |path: &str| {
+        let url = format!("https://{}:8443{path}", address.as_str().unwrap());
+        let curl = format!("curl -sSk -d @- {url}");
+        lab.pipe(&review.to_string(), &curl).succeeds()
+    };
+    assert_eq!(call("/validate"), "only the API server may call Keelhold");
+    assert_has(&call("/"), &["did not judge"]);
+    assert_eq!(controller_of(&stage.ns, &pod), "ReplicaSet");
+    stage.ns.evict(&pod).is_denied_by("eviction-gap");
+}
+
+#[test]
 fn with_a_client_ca_only_the_api_server_is_answered() {
     let lab = Lab::with_nodes("client-ca", 1);
     let pki = lab.folder().join("pki").display().to_string();
@@ -87,7 +119,7 @@ fn with_a_client_ca_only_the_api_server_is_answered() {
         lab.sh(&format!("curl -sSfk {credentials} {review} {url}"))
     };
     lab.install("--set replicaCount=1");
-    call("").succeeds();
+    assert_has(&call("").stderr, &["403"]);
 
     lab.install(&format!(
         "--set replicaCount=1,networkPolicy.enabled=true --set-file tls.clientCA={pki}/ca.crt \

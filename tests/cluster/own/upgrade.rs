@@ -72,6 +72,28 @@ fn an_upgrade_from_the_release_keeps_its_records_its_budgets_and_every_write() {
             .is_denied_by("gate"),
         &["member-a"],
     );
+
+    let paths = || {
+        let jsonpath = "-o jsonpath={..clientConfig.service.path}";
+        let configurations = "validatingwebhookconfiguration,mutatingwebhookconfiguration";
+        let paths = lab.sh(&format!("kubectl get {configurations} keelhold {jsonpath}"));
+        let paths = paths.succeeds();
+        paths.split(' ').map(String::from).collect::<Vec<_>>()
+    };
+    assert!(paths().iter().all(|path| path.len() > 32), "{:?}", paths());
+    // What Argo CD and Flux compare.
+    lab.sh("helm get manifest keelhold -n keelhold | kubectl diff --server-side -f -")
+        .succeeds();
+
+    let writer = Writer::start(&lab);
+    lab.sh("helm rollback keelhold -n keelhold --wait")
+        .succeeds();
+    writer.assert_no_write_failed("the rollback");
+    assert!(
+        paths()
+            .iter()
+            .all(|path| path == "/validate" || path == "/mutate")
+    );
 }
 
 #[test]

@@ -1,0 +1,181 @@
+//! Gives each webhook entry a secret path, and tells the listener which paths the entries name.
+//!
+//! The chart sets no path, as it sets no `caBundle`, so GitOps tools see no drift. A path that
+//! someone else has set is left alone, which is what a rollback to an older chart needs.
+
+use super::registration::{Configuration, ConfigurationKind, Configurations, Webhook};
+use crate::cluster::{ApiError, Cluster};
+use crate::runtime::{Next, ProblemKey, Queue, Reconciler, run_reconciler};
+use crate::webhook::{RegisteredPaths, Resources};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// When a call fails under `Fail`, the API server shows its URL to the client. So those entries get
+/// new secrets whenever a replica starts, as one does after an outage, and then this often.
+const RENEW_AFTER: Duration = Duration::from_secs(60 * 60);
+const SECRET_DIGITS: usize = 32;
+
+#[derive(Debug, thiserror::Error)]
+enum Error {
+    #[error(
+        "Keelhold cannot write the paths of its webhook entries, and judges no request of an entry that lacks one: {0}"
+    )]
+    Write(#[from] ApiError),
+    #[error("Keelhold cannot make a secret, since the system gives no random numbers")]
+    NoRandomness,
+}
+
+pub async fn run(
+    cluster: Arc<Cluster>,
+    configurations: Arc<Configurations>,
+    paths: Arc<RegisteredPaths>,
+) {
+    let reconciler = SecretPaths {
+        cluster: &cluster,
+        configurations: &configurations,
+        paths: &paths,
+        renewed: Mutex::default(),
+    };
+    run_reconciler(reconciler, &cluster.state).await;
+}
+
+struct SecretPaths<'a> {
+    cluster: &'a Cluster,
+    configurations: &'a Configurations,
+    paths: &'a RegisteredPaths,
+    /// When this replica last renewed each configuration's exposed secrets.
+    renewed: Mutex<BTreeMap<ConfigurationKind, Instant>>,
+}
+
+impl Reconciler for SecretPaths<'_> {
+    type Key = ConfigurationKind;
+    type Error = Error;
+    const NAME: &'static str = "paths";
+    const PARALLEL: usize = 2;
+    const LONGEST_BACKOFF: Duration = Duration::from_secs(4);
+
+    async fn watch(&self, queue: &Queue<ConfigurationKind>) {
+        let [validating, mutating] = ConfigurationKind::BOTH.map(|kind| {
+            let watched = self.configurations.of(kind);
+            watched.on_change(move || {
+                // Here and not in its turn, which may be waiting for a slow write.
+                if let Some(configuration) = watched.get().present() {
+                    self.paths
+                        .register(kind.endpoint(), named_paths(configuration, kind));
+                }
+                queue.add(kind);
+            })
+        });
+        tokio::join!(validating, mutating);
+    }
+
+    async fn reconcile(&self, kind: &ConfigurationKind) -> Result<Next, Error> {
+        let seen = self.configurations.of(*kind).get();
+        let Some(configuration) = seen.present() else {
+            return Ok(Next::on_change());
+        };
+        let outcome = match self.write(*kind, configuration).await {
+            // The watch brings what the other writer did.
+            Err(Error::Write(error)) if error.is_conflict() => Ok(()),
+            outcome => outcome,
+        };
+        let problem = match &outcome {
+            Err(error) => Some(error.to_string()),
+            Ok(()) => self.open_path(*kind, configuration),
+        };
+        let key = ProblemKey::new(Self::NAME, kind.endpoint());
+        self.cluster.state.problems.set(key, problem);
+        outcome.map(|()| Next::after(RENEW_AFTER))
+    }
+}
+
+impl SecretPaths<'_> {
+    async fn write(
+        &self,
+        kind: ConfigurationKind,
+        configuration: &Configuration,
+    ) -> Result<(), Error> {
+        let renewed = self.renewed.lock().get(&kind).copied();
+        let is_renewal_due = renewed.is_none_or(|at| at.elapsed() >= RENEW_AFTER);
+        let mut patch = Vec::new();
+        for (index, entry) in configuration.webhooks.iter().enumerate() {
+            if needs_new_path(entry, kind, is_renewal_due) {
+                let path = format!("{}/{}", kind.endpoint(), new_secret()?);
+                let field = format!("/webhooks/{index}/clientConfig/service/path");
+                patch.push(json!({"op": "add", "path": field, "value": path}));
+            }
+        }
+        let (collection, metadata) = (kind.collection(self.cluster), &configuration.metadata);
+        if !patch.is_empty() {
+            let version = Value::from(metadata.resource_version.clone());
+            patch.push(
+                json!({"op": "replace", "path": "/metadata/resourceVersion", "value": version}),
+            );
+            collection
+                .json_patch(&self.cluster.installation.name, &patch)
+                .await?;
+        } else if configuration
+            .webhooks
+            .iter()
+            .any(|entry| has_secret_path(entry, kind))
+        {
+            // Or a rollback's server-side apply would conflict, and leave the older pods with paths that they do not serve.
+            collection.disown(metadata).await?;
+        }
+        if is_renewal_due {
+            self.renewed.lock().insert(kind, Instant::now());
+        }
+        Ok(())
+    }
+
+    fn open_path(&self, kind: ConfigurationKind, configuration: &Configuration) -> Option<String> {
+        let endpoint = kind.endpoint();
+        let is_open = named_paths(configuration, kind).contains_key(endpoint);
+        (is_open && self.paths.is_required()).then(|| {
+            format!(
+                "A webhook entry has the path {endpoint}, which any pod can call. Remove it, and Keelhold sets a secret one"
+            )
+        })
+    }
+}
+
+fn service_path(entry: &Webhook) -> Option<&str> {
+    entry.client_config.service.as_ref()?.path.as_deref()
+}
+
+fn has_secret_path(entry: &Webhook, kind: ConfigurationKind) -> bool {
+    let secret =
+        service_path(entry).and_then(|path| path.strip_prefix(kind.endpoint())?.strip_prefix('/'));
+    secret.is_some_and(|secret| secret.len() == SECRET_DIGITS)
+}
+
+fn needs_new_path(entry: &Webhook, kind: ConfigurationKind, is_renewal_due: bool) -> bool {
+    let lacks_path = entry.client_config.service.is_some() && service_path(entry).is_none();
+    lacks_path || (is_renewal_due && entry.fails_closed() && has_secret_path(entry, kind))
+}
+
+fn named_paths(
+    configuration: &Configuration,
+    kind: ConfigurationKind,
+) -> HashMap<String, Resources> {
+    let mut paths: HashMap<String, Resources> = HashMap::new();
+    for entry in &configuration.webhooks {
+        if let Some(path) = service_path(entry).filter(|path| path.starts_with(kind.endpoint())) {
+            paths
+                .entry(path.into())
+                .or_default()
+                .extend(entry.resources());
+        }
+    }
+    paths
+}
+
+fn new_secret() -> Result<String, Error> {
+    let mut bytes = [0; SECRET_DIGITS / 2];
+    let random = rustls::crypto::aws_lc_rs::default_provider().secure_random;
+    random.fill(&mut bytes).map_err(|_| Error::NoRandomness)?;
+    Ok(format!("{:0SECRET_DIGITS$x}", u128::from_be_bytes(bytes)))
+}

@@ -1,0 +1,130 @@
+//! Tells the API server from other callers by the path that it calls.
+//!
+//! A managed cluster's API server has no client certificate. But it alone calls the path that a
+//! webhook entry names, so each entry gets a path with a secret in it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::sync::watch;
+use tokio::time::Instant;
+
+/// The API server may learn of a new path before this replica's watch does.
+const WAIT_FOR_NEW_PATH: Duration = Duration::from_secs(3);
+/// And it may go on calling an old one for a moment.
+const OLD_PATH_LASTS: Duration = Duration::from_secs(20);
+
+/// The resources that the entries with one path are registered for, as their rules name them.
+pub type Resources = Vec<String>;
+
+/// What a caller may ask about.
+pub(super) enum Access {
+    Everything,
+    Only(Arc<Resources>),
+}
+
+impl Access {
+    pub fn covers(&self, plural: &str, subresource: &str) -> bool {
+        let Self::Only(resources) = self else {
+            return true;
+        };
+        resources.iter().any(|listed| {
+            let (resource, part) = listed.split_once('/').unwrap_or((listed, ""));
+            [plural, "*"].contains(&resource) && [subresource, "*"].contains(&part)
+        })
+    }
+}
+
+struct Registered {
+    resources: Arc<Resources>,
+    /// When the last entry stopped naming it.
+    retired: Option<Instant>,
+}
+
+impl Registered {
+    fn is_valid(&self) -> bool {
+        self.retired.is_none_or(|at| at.elapsed() < OLD_PATH_LASTS)
+    }
+}
+
+/// The paths that Keelhold's webhook configurations name.
+pub struct RegisteredPaths {
+    /// Otherwise anyone may call `/validate` and `/mutate`.
+    is_required: bool,
+    /// The map's keyed hash keeps the time of a search from telling anything about a secret.
+    paths: watch::Sender<HashMap<String, Registered>>,
+}
+
+impl RegisteredPaths {
+    pub fn new(is_required: bool) -> Self {
+        Self {
+            is_required,
+            paths: watch::Sender::default(),
+        }
+    }
+
+    pub fn is_required(&self) -> bool {
+        self.is_required
+    }
+
+    /// Replaces the paths that start with `endpoint`.
+    pub fn register(&self, endpoint: &str, current: HashMap<String, Resources>) {
+        self.paths.send_modify(|paths| {
+            paths.retain(|_, registered| registered.is_valid());
+            for (path, registered) in paths.iter_mut() {
+                if path.starts_with(endpoint) {
+                    registered.retired.get_or_insert_with(Instant::now);
+                }
+            }
+            for (path, resources) in current {
+                let registered = Registered {
+                    resources: Arc::new(resources),
+                    retired: None,
+                };
+                paths.insert(path, registered);
+            }
+        });
+    }
+
+    /// `None` if the caller is not the API server.
+    pub(super) async fn access(&self, path: &str) -> Option<Access> {
+        if !self.is_required && matches!(path, "/validate" | "/mutate") {
+            return Some(Access::Everything);
+        }
+        let mut paths = self.paths.subscribe();
+        let named = paths.wait_for(|paths| paths.get(path).is_some_and(Registered::is_valid));
+        let paths = tokio::time::timeout(WAIT_FOR_NEW_PATH, named)
+            .await
+            .ok()?
+            .ok()?;
+        Some(Access::Only(paths.get(path)?.resources.clone()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn only(path: &str) -> HashMap<String, Resources> {
+        [(path.into(), vec!["deployments".into()])].into()
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_path_is_answered_from_just_before_it_is_seen_until_just_after_it_is_replaced() {
+        let paths = RegisteredPaths::new(true);
+        let seen_late = async {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            paths.register("/validate", only("/validate/first"));
+        };
+        let (access, ()) = tokio::join!(paths.access("/validate/first"), seen_late);
+        assert!(access.is_some());
+
+        paths.register("/mutate", only("/mutate/other"));
+        paths.register("/validate", only("/validate/second"));
+        assert!(paths.access("/validate/first").await.is_some());
+        tokio::time::advance(OLD_PATH_LASTS).await;
+        assert!(paths.access("/validate/first").await.is_none());
+        assert!(paths.access("/validate/second").await.is_some());
+        assert!(paths.access("/mutate/other").await.is_some());
+    }
+}
