@@ -30,7 +30,7 @@ pub use admin::admin_router;
 pub use admit::admission_router;
 pub use clients::TrustedClients;
 pub use listener::{Shutdown, serve};
-pub use paths::{RegisteredPaths, Resources};
+pub use paths::{Grant, RegisteredPaths};
 pub use threads::AdmissionThreads;
 pub use tls::ServingCertificate;
 #[cfg(any(test, feature = "fuzzing"))]

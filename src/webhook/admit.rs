@@ -275,7 +275,10 @@ impl Admission {
 
 /// A secret that has leaked is good only for what its entry is registered for.
 fn parse_within<'a>(access: &Access, body: &'a [u8]) -> Result<Review<'a>, Rejection> {
-    let review = Review::parse(body)?;
+    let mut review = Review::parse(body)?;
+    if access.is_read_only() {
+        review.make_dry_run();
+    }
     let (plural, subresource) = review.resource();
     if !access.covers(plural, subresource) {
         return Err(Rejection::UnknownCaller);

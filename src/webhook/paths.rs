@@ -14,21 +14,31 @@ const WAIT_FOR_NEW_PATH: Duration = Duration::from_secs(3);
 /// And it may go on calling an old one for a moment.
 const OLD_PATH_LASTS: Duration = Duration::from_secs(20);
 
-/// The resources that the entries with one path are registered for, as their rules name them.
-pub type Resources = Vec<String>;
+/// What the entries with one path are registered for.
+#[derive(Default)]
+pub struct Grant {
+    /// As their rules name them.
+    pub resources: Vec<String>,
+    /// Its requests are answered as dry runs are, so they write nothing.
+    pub is_read_only: bool,
+}
 
 /// What a caller may ask about.
 pub(super) enum Access {
     Everything,
-    Only(Arc<Resources>),
+    Only(Arc<Grant>),
 }
 
 impl Access {
+    pub fn is_read_only(&self) -> bool {
+        matches!(self, Self::Only(grant) if grant.is_read_only)
+    }
+
     pub fn covers(&self, plural: &str, subresource: &str) -> bool {
-        let Self::Only(resources) = self else {
+        let Self::Only(grant) = self else {
             return true;
         };
-        resources.iter().any(|listed| {
+        grant.resources.iter().any(|listed| {
             let (resource, part) = listed.split_once('/').unwrap_or((listed, ""));
             [plural, "*"].contains(&resource) && [subresource, "*"].contains(&part)
         })
@@ -36,7 +46,7 @@ impl Access {
 }
 
 struct Registered {
-    resources: Arc<Resources>,
+    grant: Arc<Grant>,
     /// When the last entry stopped naming it.
     retired: Option<Instant>,
 }
@@ -68,7 +78,7 @@ impl RegisteredPaths {
     }
 
     /// Replaces the paths that start with `endpoint`.
-    pub fn register(&self, endpoint: &str, current: HashMap<String, Resources>) {
+    pub fn register(&self, endpoint: &str, current: HashMap<String, Grant>) {
         self.paths.send_modify(|paths| {
             paths.retain(|_, registered| registered.is_valid());
             for (path, registered) in paths.iter_mut() {
@@ -76,9 +86,9 @@ impl RegisteredPaths {
                     registered.retired.get_or_insert_with(Instant::now);
                 }
             }
-            for (path, resources) in current {
+            for (path, grant) in current {
                 let registered = Registered {
-                    resources: Arc::new(resources),
+                    grant: Arc::new(grant),
                     retired: None,
                 };
                 paths.insert(path, registered);
@@ -97,7 +107,7 @@ impl RegisteredPaths {
             .await
             .ok()?
             .ok()?;
-        Some(Access::Only(paths.get(path)?.resources.clone()))
+        Some(Access::Only(paths.get(path)?.grant.clone()))
     }
 }
 
@@ -105,8 +115,8 @@ impl RegisteredPaths {
 mod tests {
     use super::*;
 
-    fn only(path: &str) -> HashMap<String, Resources> {
-        [(path.into(), vec!["deployments".into()])].into()
+    fn only(path: &str) -> HashMap<String, Grant> {
+        [(path.into(), Grant::default())].into()
     }
 
     #[tokio::test(start_paused = true)]

@@ -123,6 +123,10 @@ impl<'a> Review<'a> {
         self.request.dry_run == Some(true) || (is_eviction && self.object.is_some_and(says_dry_run))
     }
 
+    pub fn make_dry_run(&mut self) {
+        self.request.dry_run = Some(true);
+    }
+
     pub fn kind(&self) -> &str {
         &self.request.kind.kind
     }

@@ -6,7 +6,6 @@ use crate::process::*;
 use crate::replica::*;
 use serde_json::{Value, json};
 
-const CONFIGURATIONS: &str = "validatingwebhookconfigurations";
 const WORKLOADS: usize = 0;
 const EVICTIONS: usize = 1;
 
@@ -26,19 +25,23 @@ fn register(mock: &MockApi, path: Option<&str>) {
 }
 
 fn path_of(mock: &MockApi, entry: usize) -> String {
+    path_in(mock, "validatingwebhookconfigurations", entry)
+}
+
+fn path_in(mock: &MockApi, configurations: &str, entry: usize) -> String {
     wait_for("the entry has a path", || {
-        let configuration = mock.get(CONFIGURATIONS, "", "keelhold")?;
+        let configuration = mock.get(configurations, "", "keelhold")?;
         let path = &configuration["webhooks"][entry]["clientConfig"]["service"]["path"];
         path.as_str().map(String::from)
     })
 }
 
 fn offender(name: &str) -> String {
-    let create = Object(review(
-        "CREATE",
-        &deployment(name).recreate().0,
-        &Value::Null,
-    ));
+    creation(&deployment(name).recreate())
+}
+
+fn creation(deployment: &Object) -> String {
+    let create = Object(review("CREATE", &deployment.0, &Value::Null));
     let resource = json!({"request": {"resource": {"resource": "deployments"}}});
     create.with(resource).to_string()
 }
@@ -108,4 +111,27 @@ fn a_path_that_an_older_chart_sets_is_answered_and_reported() {
     let answer = replica.0.review("/validate", offender("real"));
     assert_eq!(denials(&answer), ["single-replica-recreate"]);
     assert_eq!(path_of(&mock, WORKLOADS), "/validate");
+}
+
+#[test]
+fn the_secret_that_a_refused_apply_shows_writes_no_event() {
+    let mock = MockApi::start();
+    let entry = |name: &str| {
+        let service = json!({"namespace": "keelhold", "name": "keelhold"});
+        json!({"name": format!("{name}.mutate.keelhold.dev"), "clientConfig": {"service": service}, "rules": [{"resources": ["deployments"]}]})
+    };
+    let entries = json!({"webhooks": [entry("keeps-injected-flags"), entry("workloads")]});
+    let kind = "MutatingWebhookConfiguration";
+    let configuration = object("admissionregistration.k8s.io/v1", kind, "keelhold");
+    mock.put("", &configuration.with(entries));
+    let replica = Replica::ready(&mock, &["--secret-paths"]);
+    for (entry, name) in ["made-up", "real"].into_iter().enumerate() {
+        let path = path_in(&mock, "mutatingwebhookconfigurations", entry);
+        let answer = replica
+            .0
+            .review(&path, creation(&deployment(name).replicas(2).electable()));
+        assert_eq!(answer["patchType"], "JSONPatch");
+    }
+    wait_for_event(&mock, "Fixed", "real");
+    assert_eq!(events(&mock, "Fixed").len(), 1);
 }

@@ -6,7 +6,7 @@
 use super::registration::{Configuration, ConfigurationKind, Configurations, Webhook};
 use crate::cluster::{ApiError, Cluster};
 use crate::runtime::{Next, ProblemKey, Queue, Reconciler, run_reconciler};
-use crate::webhook::{RegisteredPaths, Resources};
+use crate::webhook::{Grant, RegisteredPaths};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, HashMap};
@@ -16,6 +16,8 @@ use std::time::{Duration, Instant};
 /// When a call fails under `Fail`, the API server shows its URL to the client. So those entries get
 /// new secrets whenever a replica starts, as one does after an outage, and then this often.
 const RENEW_AFTER: Duration = Duration::from_secs(60 * 60);
+/// The one entry that fails closed by default. It only repeats a request that another has had.
+const KEEPS_INJECTED_FLAGS: &str = "keeps-injected-flags.mutate.keelhold.dev";
 const SECRET_DIGITS: usize = 32;
 
 #[derive(Debug, thiserror::Error)]
@@ -157,17 +159,13 @@ fn needs_new_path(entry: &Webhook, kind: ConfigurationKind, is_renewal_due: bool
     lacks_path || (is_renewal_due && entry.fails_closed() && has_secret_path(entry, kind))
 }
 
-fn named_paths(
-    configuration: &Configuration,
-    kind: ConfigurationKind,
-) -> HashMap<String, Resources> {
-    let mut paths: HashMap<String, Resources> = HashMap::new();
+fn named_paths(configuration: &Configuration, kind: ConfigurationKind) -> HashMap<String, Grant> {
+    let mut paths: HashMap<String, Grant> = HashMap::new();
     for entry in &configuration.webhooks {
         if let Some(path) = service_path(entry).filter(|path| path.starts_with(kind.endpoint())) {
-            paths
-                .entry(path.into())
-                .or_default()
-                .extend(entry.resources());
+            let grant = paths.entry(path.into()).or_default();
+            grant.resources.extend(entry.resources());
+            grant.is_read_only = entry.name == KEEPS_INJECTED_FLAGS;
         }
     }
     paths

@@ -34,6 +34,8 @@ pub struct Configuration {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Webhook {
+    #[serde(default)]
+    pub name: String,
     pub client_config: WebhookClientConfig,
     failure_policy: Option<String>,
     #[serde(default)]
