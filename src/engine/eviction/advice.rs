@@ -51,8 +51,11 @@ fn would_be_mended<'a>(
         && budget.is_none_or(|budget| opens_with_one_more(budget, workloads))
 }
 
-/// Without nodes to look at, as in most files, the answer is yes.
+/// Without nodes to look at, as in most files, only a quota can say no.
 fn has_room_for_one_more(subject: &Subject) -> bool {
+    if analysis::quota_against_replacement(subject).is_some() {
+        return false;
+    }
     if !subject.view.has_nodes() {
         return true;
     }

@@ -20,6 +20,12 @@ fn lone() -> Drain {
     drain
 }
 
+fn quota_of_one_pod(used: &str) -> Object {
+    object("v1", "ResourceQuota", "one")
+        .spec(json!({"hard": {"pods": "1"}}))
+        .with(json!({"status": {"used": {"pods": used}}}))
+}
+
 pub(super) fn is_first_eviction_held(workload: &Object) -> bool {
     let mut drain = Drain::of(workload);
     drain.cordon("node1");
@@ -50,6 +56,11 @@ fn the_findings_about_drains_stand_where_no_replacement_would_help() {
         (vec![workload("StatefulSet", "a")], "single-replica"),
         (vec![deployment("a").on_node("node1")], "single-replica"),
         (vec![deployment("a").exempt(RULE)], "single-replica"),
+        (vec![deployment("a").electable()], "single-replica"),
+        (
+            vec![deployment("a"), quota_of_one_pod("1")],
+            "single-replica",
+        ),
         (under(json!({"maxUnavailable": 0})), blocking),
         (under(json!({"minAvailable": 2})), blocking),
     ] {

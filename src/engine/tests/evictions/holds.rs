@@ -59,12 +59,6 @@ fn what_cannot_be_replaced_first_passes_with_a_warning_that_says_why() {
     }
 }
 
-fn quota_of_one_pod(used: &str) -> Object {
-    object("v1", "ResourceQuota", "one")
-        .spec(json!({"hard": {"pods": "1"}}))
-        .with(json!({"status": {"used": {"pods": used}}}))
-}
-
 #[test]
 fn no_hold_starts_under_a_quota_that_has_no_room_for_the_replacement() {
     let mut drain = lone();
