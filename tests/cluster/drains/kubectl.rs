@@ -149,6 +149,13 @@ fn a_detached_pod_is_handed_back_after_a_restart_a_switch_off_and_an_uninstall()
     let reopen = format!("uncordon {}", lone.node);
 
     lone.start_drain(&ns);
+    lab.control(&["restart", "apiserver"]);
+    // Keelhold's watches are still down, or only just back.
+    wait_until("the API server answers an eviction", || {
+        let answer = ns.evict(&lone.pod);
+        assert!(!answer.is_ok(), "{answer:#?}");
+        answer.stderr.contains("[eviction-gap]")
+    });
     lab.stop_keelhold();
     ns.kubectl(&reopen).succeeds();
     assert_eq!(controller_of(&ns, &lone.pod), "Deployment");
