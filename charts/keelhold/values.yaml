@@ -11,7 +11,7 @@ image:
 mode: enforce
 
 # What the API server does when it cannot reach Keelhold: Ignore or Fail. Gates protect only with Fail.
-# Outside enforce mode it is always Ignore.
+# Outside enforce mode it is always Ignore. An update that would drop an injected flag is refused either way.
 failurePolicy: Ignore
 
 # Policy files, as a map from a name to a file's text: --set-file policies.team=team.yaml
@@ -35,7 +35,7 @@ leaseRelease:
 
 drains:
   # Allows the fix of eviction-gap, and puts evictions to the gates. It adds a webhook on pods/eviction that always
-  # fails open, and Keelhold may change a pod's owner.
+  # fails open, and Keelhold caches the pods and may change their owner.
   enabled: false
 
 admissionPolicy:
@@ -46,7 +46,7 @@ handover:
   # Allows the fix of delete-then-create, for which Keelhold may patch and delete ReplicaSets.
   enabled: false
 
-# Judge and change kube-system too. Its webhook entries always fail open.
+# Judge and change kube-system too. There, failurePolicy is always Ignore.
 includeKubeSystem: false
 
 # More namespaces that are audited, but never judged at admission or changed.
