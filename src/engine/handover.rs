@@ -6,7 +6,7 @@
 
 use super::judge::Judge;
 use super::{Context, Decision, Effect, Finding, Identity, Mode, Request};
-use crate::model::{CustomObject, Kind, Meta, ObjectRef, Owner, keys};
+use crate::model::{CustomObject, Kind, Meta, ObjectRef, Owner, WorkloadKey, keys};
 use crate::rules::{Check, Fix, HANDOVER_EXPIRES_AFTER, RuleId};
 use crate::store::{Fact, View};
 use jiff::Timestamp;
@@ -41,14 +41,20 @@ pub(super) fn judge(
         }
         return;
     };
-    let stored = view
-        .inventory
-        .workload(Kind::Deployment, &meta.namespace, &parent.name)
-        .filter(|stored| stored.meta.uid == parent.uid);
-    let Some(remembered) = stored.or_else(|| view.inventory.departed(&parent.uid)) else {
+    let key = WorkloadKey {
+        namespace: meta.namespace.clone(),
+        kind: Kind::Deployment,
+        name: parent.name.clone(),
+    };
+    let stored = view.inventory.workload(key.kind, &key.namespace, &key.name);
+    let mut namesakes = stored
+        .map(Arc::as_ref)
+        .into_iter()
+        .chain(view.inventory.departed(&key));
+    let Some(remembered) = namesakes.find(|namesake| namesake.meta.uid == parent.uid) else {
         return;
     };
-    let mut deployment = (**remembered).clone();
+    let mut deployment = remembered.clone();
     deployment.status.available = replica_set
         .field("status.readyReplicas")
         .and_then(Value::as_i64)

@@ -220,7 +220,7 @@ impl Batch<'_> {
             (Some(Object::Workload(workload)), _) => self.observe(&workload, None),
             (None, Some(Object::Workload(deleted))) => {
                 self.cache.history.observe_deletion(&deleted, self.now);
-                if self.options.handover {
+                if self.options.handover || self.options.lease_release {
                     self.cache.inventory.remember_departed(deleted, self.now);
                 }
             }
@@ -331,5 +331,6 @@ impl Batch<'_> {
                 || inventory.workload(kind, namespace, name).is_some()
         };
         self.cache.history.prune(may_exist, self.now);
+        self.cache.inventory.prune_departed(self.now);
     }
 }

@@ -10,7 +10,7 @@ use super::index::{Entry, Index, any_value_key, label_key, label_range, owner_ke
 use crate::model::{
     ApiExtension, Autoscaler, Binding, Budget, Claim, CustomObject, Image, Kind, Labels,
     LimitRange, Meta, Name, Node, Object, Quota, ResourceType, Selector, Service, Source, Volume,
-    WebhookConfiguration, Workload, stable_hash,
+    WebhookConfiguration, Workload, WorkloadKey, stable_hash,
 };
 use imbl::OrdMap;
 use std::collections::{BTreeMap, BTreeSet};
@@ -42,8 +42,8 @@ pub struct Inventory {
     /// Objects that exist, but of which there is no summary.
     unreadable: BTreeMap<Source, ByNamespace<()>>,
     custom: BTreeMap<ResourceType, ByNamespace<Arc<CustomObject>>>,
-    /// Deleted Deployments of operators, by UID: the garbage collector comes for their ReplicaSets afterwards.
-    departed: OrdMap<Name, (Arc<Workload>, jiff::Timestamp)>,
+    /// Workloads that were deleted lately, with the time. Their ReplicaSets and pods go afterwards.
+    departed: OrdMap<WorkloadKey, Vec<(Arc<Workload>, jiff::Timestamp)>>,
     /// By each pod label, by owner, and by the name of each image.
     workloads: Index<Workload>,
     /// By one label that the selector requires, or by namespace where it requires none; and by owner.
@@ -320,22 +320,25 @@ impl Inventory {
     }
 
     pub fn remember_departed(&mut self, workload: Arc<Workload>, now: jiff::Timestamp) {
+        let namesakes = self.departed.entry(workload.key()).or_default();
+        namesakes.push((workload, now));
+    }
+
+    /// Forgets those that were deleted more than five minutes ago.
+    pub fn prune_departed(&mut self, now: jiff::Timestamp) {
         let kept_for = crate::model::Duration::minutes(5);
-        let expired = self
-            .departed
-            .iter()
-            .filter(|(_, (_, deleted))| now >= kept_for.after(*deleted));
-        for uid in expired.map(|(uid, _)| uid.clone()).collect::<Vec<_>>() {
-            self.departed.remove(&uid);
-        }
-        if workload.kind == Kind::Deployment && workload.meta.operator().is_some() {
-            self.departed
-                .insert(workload.meta.uid.clone(), (workload, now));
+        let departed = std::mem::take(&mut self.departed).into_iter();
+        for (workload, deleted) in departed.flat_map(|(_, namesakes)| namesakes) {
+            if now < kept_for.after(deleted) {
+                self.remember_departed(workload, deleted);
+            }
         }
     }
 
-    pub fn departed(&self, uid: &str) -> Option<&Arc<Workload>> {
-        self.departed.get(uid).map(|(workload, _)| workload)
+    /// The lately deleted workloads of one name, the last first.
+    pub fn departed(&self, key: &WorkloadKey) -> impl Iterator<Item = &Workload> + use<'_> {
+        let namesakes = self.departed.get(key).into_iter().flatten();
+        namesakes.rev().map(|(workload, _)| &**workload)
     }
 
     pub fn budgets_in(&self, namespace: &str) -> impl Iterator<Item = &Arc<Budget>> + use<'_> {
