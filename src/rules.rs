@@ -37,7 +37,7 @@ pub use delete_then_create::HANDOVER_EXPIRES_AFTER;
 pub use missing_disruption_budget::{
     BUDGET_EXPIRES_AFTER, budget_obstacle, budget_spec, wants_budget,
 };
-pub use missing_leader_election::lacks_lease_access;
+pub use missing_leader_election::{lacks_lease_access, operator_against_flags};
 pub use rollout_deadlock::deadlock;
 pub use rollout_outage::outage;
 pub use settings::{AnySetting, Setting, Settings};

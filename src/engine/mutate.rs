@@ -41,12 +41,14 @@ pub fn mutate(context: Context, request: &Request) -> Decision {
         .iter()
         .any(|program| program.election == Election::Unset)
         && incoming.meta.annotations.get(keys::INJECTED).is_none()
+        && !extra_flags::concern(&subject, request.old_workload())
     {
         return decision;
     }
     let mut draft = Draft {
         workload: (**incoming).clone(),
         flags: Vec::new(),
+        added: Vec::new(),
     };
     carry_over(context, request, &subject, &mut draft, &mut decision);
 
@@ -163,13 +165,31 @@ pub(super) fn is_rollback(context: Context, request: &Request, old: &Workload) -
 struct Draft {
     workload: Workload,
     flags: Vec<(usize, String)>,
+    /// The extra flags of containers that elect by themselves.
+    added: Vec<(usize, String)>,
 }
 
 impl Draft {
     fn append(&mut self, container: usize, flag: &str) {
-        let args = &mut Arc::make_mut(&mut self.workload.pod.containers)[container].args;
-        *args = args.with(flag);
+        self.set(container, flag);
         self.flags.push((container, flag.into()));
+    }
+
+    fn set(&mut self, container: usize, flag: &str) {
+        let args = &mut Arc::make_mut(&mut self.workload.pod.containers)[container].args;
+        if !args.contains(flag) {
+            *args = args.with(flag);
+        }
+    }
+
+    /// The value of an annotation that lists these flags.
+    fn record(&self, flags: &[(usize, String)]) -> String {
+        let mut flags = flags.to_vec();
+        flags.sort_by_key(|(container, _)| *container);
+        let containers = &self.workload.pod.containers;
+        let entries = flags.iter();
+        let entries = entries.map(|(index, flag)| format!("{}={flag}", containers[*index].name));
+        entries.collect::<Vec<_>>().join(",")
     }
 
     fn remove(&mut self, container: usize, flag: &str) {
@@ -180,14 +200,7 @@ impl Draft {
     /// The operations that turn `incoming` into the draft. A patch that would not apply fails the
     /// request even under `failurePolicy: Ignore`, so it is tried here first.
     fn patch(&self, incoming: &Workload, json: &str) -> Option<Vec<PatchOperation>> {
-        let mut flags = self.flags.clone();
-        flags.sort_by_key(|(container, _)| *container);
         let containers = &self.workload.pod.containers;
-        let record = flags
-            .iter()
-            .map(|(index, flag)| format!("{}={flag}", containers[*index].name))
-            .collect::<Vec<_>>()
-            .join(",");
         let changed = incoming
             .pod
             .containers
@@ -197,22 +210,27 @@ impl Draft {
         let mut operations: Vec<Value> = changed
             .flat_map(|(before, after)| args_operations(before, after))
             .collect();
-        let recorded = incoming.meta.annotations.get(keys::INJECTED);
-        if operations.is_empty() && recorded.unwrap_or_default() == record {
+        let mut records = vec![
+            (keys::INJECTED, self.record(&self.flags)),
+            (keys::ADDED, self.record(&self.added)),
+        ];
+        records.retain(|(key, record)| {
+            incoming.meta.annotations.get(key).unwrap_or_default() != record
+        });
+        if operations.is_empty() && records.is_empty() {
             return Some(Vec::new());
         }
         let mut object: Value = serde_json::from_str(json).ok()?;
-        let path = format!(
-            "/metadata/annotations/{}",
-            keys::INJECTED.replace('/', "~1")
-        );
-        match recorded {
-            _ if recorded.unwrap_or_default() == record => {}
-            Some(_) if record.is_empty() => operations.push(json!({"op": "remove", "path": path})),
-            _ if object["metadata"]["annotations"].is_object() => {
-                operations.push(json!({"op": "add", "path": path, "value": record}))
-            }
-            _ => operations.push(json!({"op": "add", "path": "/metadata/annotations", "value": {keys::INJECTED: record}})),
+        if !records.is_empty() && !object["metadata"]["annotations"].is_object() {
+            operations.push(json!({"op": "add", "path": "/metadata/annotations", "value": {}}));
+        }
+        for (key, record) in records {
+            let path = format!("/metadata/annotations/{}", key.replace('/', "~1"));
+            operations.push(if record.is_empty() {
+                json!({"op": "remove", "path": path})
+            } else {
+                json!({"op": "add", "path": path, "value": record})
+            });
         }
         let operations: Vec<PatchOperation> = serde_json::from_value(operations.into()).ok()?;
         json_patch::patch(&mut object, &operations)
@@ -266,12 +284,19 @@ fn carry_over(
         let is_in_use = |flag: &String| {
             container.args.contains(flag) || before.is_some_and(|before| before.args.contains(flag))
         };
-        let Some(flag) = [Some(incoming), old]
+        let injected = [Some(incoming), old]
             .into_iter()
             .flatten()
             .filter_map(recorded)
-            .find(is_in_use)
-        else {
+            .find(is_in_use);
+        let electing = extra_flags::Electing {
+            index,
+            program,
+            injected: injected.as_deref(),
+            before,
+        };
+        let Some(flag) = injected.clone() else {
+            electing.carry_over(context, request, subject, draft, decision);
             continue;
         };
         let is_same_image = before.is_none_or(|before| before.image == container.image);
@@ -291,13 +316,7 @@ fn carry_over(
         {
             draft.append(index, &flag);
         }
-        let injected = extra_flags::Injected {
-            index,
-            program,
-            switch: &flag,
-            before,
-        };
-        injected.carry_over(context, request, incoming, draft, decision);
+        electing.carry_over(context, request, subject, draft, decision);
     }
 }
 

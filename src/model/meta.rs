@@ -11,6 +11,7 @@ pub mod keys {
     pub const LEADER_ELECTION: &str = "keelhold.dev/leader-election";
     pub const LEASE: &str = "keelhold.dev/lease";
     pub const INJECTED: &str = "keelhold.dev/injected";
+    pub const ADDED: &str = "keelhold.dev/added-flags";
     pub const SKIP_GATES_UNTIL: &str = "keelhold.dev/skip-gates-until";
     pub const RELEASED: &str = "keelhold.dev/released";
     pub const HANDOVER_DEADLINE: &str = "keelhold.dev/handover-deadline";

@@ -1,7 +1,7 @@
 use super::settings::{self, Otherwise};
 use super::{Check, Example, Fix, Remedy, Rule, Setting, Settings, Violation, advice};
 use crate::analysis::{Election, Program, Subject};
-use crate::model::{Kind, LeaseAccess, LeaseQuery, Meta, Overlap, keys, listed};
+use crate::model::{Kind, LeaseAccess, LeaseQuery, Meta, Overlap, Owner, Workload, keys, listed};
 use crate::store::Fact;
 use std::collections::HashSet;
 
@@ -32,7 +32,8 @@ manifest again keeps the flag, in every mode.
 
 A profile's `extraFlags` go in with the switch, unless they are set: the CSI sidecars get
 `--leader-election-retry-period=1s`, so that a follower notices a free Lease within about two seconds. A workload that
-got its switch earlier gets them at its next template change.
+got its switch earlier, or that turns its election on itself, gets them at a CREATE or its next template change. For the
+latter they are recorded in `keelhold.dev/added-flags`.
 
 An existing setting is respected in any spelling, also `=false`. No flag goes into a DaemonSet, a shell wrapper, a
 container with no `command` or `args`, a pod that must run alone, an image whose version is in doubt, or a pod whose
@@ -214,9 +215,7 @@ fn remedy(subject: &Subject, index: usize, settings: &Settings) -> Remedy {
         Ok(flag) => flag,
         Err(why) => return refuse(why),
     };
-    if let Some(owner) = subject.workload.meta.operator()
-        && !settings.get(&OPERATOR_MANAGED)
-    {
+    if let Some(owner) = operator_against_flags(subject.workload, settings) {
         return refuse(format!(
             "{} {} manages it, so the change belongs there",
             owner.kind, owner.name
@@ -237,6 +236,15 @@ fn remedy(subject: &Subject, index: usize, settings: &Settings) -> Remedy {
                 .collect(),
         }),
     }
+}
+
+/// The workload's operator, which might revert a flag, unless the policy accepts that.
+pub fn operator_against_flags<'a>(
+    workload: &'a Workload,
+    settings: &Settings,
+) -> Option<&'a Owner> {
+    let operator = workload.meta.operator();
+    operator.filter(|_| !settings.get(&OPERATOR_MANAGED))
 }
 
 /// Why the program might never lead, if it were made to elect.

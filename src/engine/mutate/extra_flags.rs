@@ -1,40 +1,77 @@
-//! The flags that go with an injected switch, in a workload that got its switch earlier.
+//! The extra flags of a container that already elects: by a switch that was injected earlier, or by itself.
+//!
+//! Those beside an injected switch are recorded with it. The others are in `keelhold.dev/added-flags`, since an apply
+//! that drops them costs seconds and not the election.
 
 use super::{Draft, NOT_TAKEN, RULE, is_rollback, removal_notice};
-use crate::analysis::Program;
+use crate::analysis::{Election, Program, Subject};
 use crate::engine::judge::Judge;
 use crate::engine::{Context, Decision, Request};
 use crate::model::{Container, Workload, keys};
 use crate::policy::Action;
+use crate::rules::operator_against_flags;
 use crate::store::template_digest;
 use serde_json::Value;
 
-/// A container whose switch Keelhold injected.
-pub(super) struct Injected<'a> {
+/// A container that may have extra flags on record.
+pub(super) struct Electing<'a> {
     pub index: usize,
     pub program: &'a Program<'a>,
-    pub switch: &'a str,
+    /// Its switch, if Keelhold injected that.
+    pub injected: Option<&'a str>,
     /// The container as it is stored.
     pub before: Option<&'a Container>,
 }
 
-impl Injected<'_> {
+impl Draft {
+    fn is_injected(&self, container: usize) -> bool {
+        self.flags.iter().any(|(index, _)| *index == container)
+    }
+
+    /// Records an extra flag, and sets it unless it is there.
+    fn keep_extra(&mut self, container: usize, flag: &str) {
+        let is_injected = self.is_injected(container);
+        self.set(container, flag);
+        let record = if is_injected {
+            &mut self.flags
+        } else {
+            &mut self.added
+        };
+        record.push((container, flag.into()));
+    }
+}
+
+/// Whether a workload that Keelhold has not injected could gain or lose an extra flag.
+pub(super) fn concern(subject: &Subject, old: Option<&Workload>) -> bool {
+    let has_record = |workload: &Workload| workload.meta.annotations.get(keys::ADDED).is_some();
+    let lacks_flag = |program: &Program| {
+        program.election == Election::On && !program.unset_extra_flags().is_empty()
+    };
+    has_record(subject.workload)
+        || old.is_some_and(has_record)
+        || subject.programs.iter().any(lacks_flag)
+}
+
+impl Electing<'_> {
     /// Keeps, restores or takes back each extra flag on record. `draft` must already show what becomes of the switch.
     pub fn carry_over(
         &self,
         context: Context,
         request: &Request,
-        incoming: &Workload,
+        subject: &Subject,
         draft: &mut Draft,
         decision: &mut Decision,
     ) {
         let container = self.program.container;
         let old = request.old_workload();
-        let keeps_switch = draft.flags.iter().any(|(index, _)| *index == self.index);
+        let still_elects = match self.injected {
+            Some(_) => draft.is_injected(self.index),
+            None => self.program.election == Election::On,
+        };
         let is_same_image = self
             .before
             .is_none_or(|before| before.image == container.image);
-        for flag in self.recorded([incoming].into_iter().chain(old)) {
+        for flag in self.recorded([subject.workload].into_iter().chain(old)) {
             let is_taken = self.program.extra_flags().contains(&flag);
             let times_set = self.program.times_set(flag);
             if container.args.contains(flag) {
@@ -42,10 +79,10 @@ impl Injected<'_> {
                     "it has a value of its own"
                 } else if !is_same_image && !is_taken {
                     NOT_TAKEN
-                } else if !keeps_switch {
+                } else if !still_elects {
                     "it went with the leader-election flag"
                 } else {
-                    draft.flags.push((self.index, flag.into()));
+                    draft.keep_extra(self.index, flag);
                     continue;
                 };
                 draft.remove(self.index, flag);
@@ -53,13 +90,31 @@ impl Injected<'_> {
                 continue;
             }
             let was_set = self.before.is_some_and(|before| before.args.contains(flag));
-            // A revision that had the switch alone is restored as it was.
-            let is_undo = || {
-                container.args.contains(self.switch)
-                    && old.is_some_and(|old| is_rollback(context, request, old) == Some(true))
-            };
-            if keeps_switch && is_taken && was_set && times_set == 0 && !is_undo() {
-                draft.append(self.index, flag);
+            if still_elects
+                && is_taken
+                && was_set
+                && times_set == 0
+                && self.may_restore(context, request, subject)
+            {
+                draft.keep_extra(self.index, flag);
+            }
+        }
+    }
+
+    fn may_restore(&self, context: Context, request: &Request, subject: &Subject) -> bool {
+        // A revision that had the switch alone is restored as it was.
+        let is_undo = || {
+            let old = request.old_workload();
+            old.is_some_and(|old| is_rollback(context, request, old) == Some(true))
+        };
+        match self.injected {
+            Some(switch) => !(self.program.container.args.contains(switch) && is_undo()),
+            None => {
+                self.program.command_line_obstacle().is_none()
+                    && Judge::of_workload(context, subject)
+                        .exemption(RULE)
+                        .is_none()
+                    && !is_undo()
             }
         }
     }
@@ -68,12 +123,16 @@ impl Injected<'_> {
     fn recorded<'w>(&self, workloads: impl Iterator<Item = &'w Workload>) -> Vec<&'w str> {
         // More than any profile has: the annotation is the user's to edit, and may be huge.
         const MOST: usize = 16;
+        let (key, switches) = match self.injected {
+            Some(_) => (keys::INJECTED, 1),
+            None => (keys::ADDED, 0),
+        };
         let mut flags = Vec::new();
         for workload in workloads {
-            let entries = workload.meta.container_flags(keys::INJECTED);
+            let entries = workload.meta.container_flags(key);
             let own = entries.filter(|(name, _)| *name == self.program.container.name);
-            for (_, flag) in own.skip(1).take(MOST) {
-                if flag != self.switch && !flags.contains(&flag) {
+            for (_, flag) in own.skip(switches).take(MOST) {
+                if Some(flag) != self.injected && !flags.contains(&flag) {
                     flags.push(flag);
                 }
             }
@@ -82,7 +141,7 @@ impl Injected<'_> {
     }
 }
 
-/// Adds the extra flags that an injected container lacks, if the request replaces the pods anyway.
+/// Adds the extra flags that an electing container lacks, if the request replaces the pods anyway.
 pub(super) fn add_missing(
     context: Context,
     request: &Request,
@@ -90,14 +149,10 @@ pub(super) fn add_missing(
     draft: &mut Draft,
     decision: &mut Decision,
 ) {
-    if draft.flags.is_empty() {
-        return;
-    }
     let subject = context.subject(&draft.workload);
     let mut missing = Vec::new();
     for (index, program) in subject.programs.iter().enumerate() {
-        let is_injected = draft.flags.iter().any(|(injected, _)| *injected == index);
-        if is_injected && program.command_line_obstacle().is_none() {
+        if program.election == Election::On && program.command_line_obstacle().is_none() {
             let flags = program.unset_extra_flags().into_iter();
             missing.extend(flags.map(|flag| (index, flag.to_string())));
         }
@@ -106,16 +161,23 @@ pub(super) fn add_missing(
         return;
     }
     let judge = Judge::of_workload(context, &subject);
-    if judge.config(RULE).action != Action::Fix
+    let config = judge.config(RULE);
+    if operator_against_flags(incoming, &config.settings).is_some() {
+        missing.retain(|(index, _)| draft.is_injected(*index));
+    }
+    if missing.is_empty()
+        || config.action != Action::Fix
         || judge.exemption(RULE).is_some()
         || brings_new_template(context, request, incoming, draft) != Some(true)
     {
         return;
     }
     for (index, flag) in missing {
-        draft.append(index, &flag);
+        draft.keep_extra(index, &flag);
         let name = &incoming.pod.containers[index].name;
-        let notice = format!("[{RULE}] added {flag} to container {name}, beside its injected flag");
+        let notice = format!(
+            "[{RULE}] added {flag} to container {name}, so that a follower takes over sooner"
+        );
         decision.notices.push(notice);
     }
 }

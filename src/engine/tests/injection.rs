@@ -244,7 +244,7 @@ fn an_extra_flag_goes_only_to_a_version_that_takes_it_and_has_it_unset() {
             json!([own[0], own[1], "--leader-election"]),
         ),
         (
-            provisioner("v3.0.0").args(&["--leader-election"]),
+            provisioner("v2.2.2").args(&["--leader-election"]),
             json!(["--leader-election"]),
         ),
     ] {
@@ -329,4 +329,80 @@ fn a_request_that_cannot_be_judged_drops_no_injected_flag() {
     for unsure in [applied.image(NEXT_APP), manifest] {
         assert_has(&answer(&unsure).refusal.unwrap(), "failure policy");
     }
+}
+
+fn self_electing() -> Object {
+    sidecar(PROVISIONER).args(&["--leader-election"])
+}
+
+#[test]
+fn a_workload_that_elects_by_itself_gets_the_extra_flag_when_its_pods_are_replaced_anyway() {
+    let (world, running) = (World::new(), self_electing());
+    for unchanged in [running.clone().label("a", "b"), running.clone().replicas(2)] {
+        assert_eq!(world.mutated(Some(&running), &unchanged).0, unchanged.0);
+    }
+    for stored in [
+        world.mutated(None, &running),
+        world.mutated(Some(&running), &running.clone().ready_after(1)),
+    ] {
+        assert_eq!(*stored.first_args(), json!(["--leader-election", RETRY]));
+        assert_eq!(
+            stored.0["metadata"]["annotations"],
+            json!({"keelhold.dev/added-flags": format!("main={RETRY}")})
+        );
+    }
+}
+
+#[test]
+fn a_workload_that_elects_by_itself_keeps_the_extra_flag_in_every_mode() {
+    let (mut world, manifest) = (World::new(), self_electing());
+    let running = world.mutated(None, &manifest);
+    for mode in [crate::engine::Mode::Enforce, crate::engine::Mode::Audit] {
+        world.options.mode = mode;
+        assert_eq!(world.mutated(Some(&running), &manifest).0, running.0);
+        assert_eq!(world.mutated(Some(&running), &running).0, running.0);
+    }
+    assert_eq!(world.mutated(None, &manifest).0, manifest.0);
+}
+
+#[test]
+fn a_workload_that_elects_by_itself_gets_no_extra_flag_that_could_do_harm() {
+    for workload in [
+        self_electing().args(&["--leader-election", "--leader-election-retry-period=26s"]),
+        self_electing().args(&["--leader-election=$(ELECT)"]),
+        self_electing().image("registry.k8s.io/sig-storage/csi-provisioner:canary"),
+        self_electing().container(json!({"command": ["sh", "-c"]})),
+        self_electing().owned_by(&owner("w")),
+        self_electing().exempt(RULE),
+    ] {
+        assert_eq!(World::new().mutated(None, &workload).0, workload.0);
+    }
+}
+
+#[test]
+fn a_workload_that_elects_by_itself_loses_the_extra_flag_with_its_reason() {
+    let world = World::new();
+    let running = world.mutated(None, &self_electing());
+    let own = "--leader-election-retry-period=3s";
+    let older = "registry.k8s.io/sig-storage/csi-provisioner:v2.2.2";
+    for (edited, expected) in [
+        (running.clone().image(older), json!(["--leader-election"])),
+        (
+            running.clone().args(&["--leader-election", own, RETRY]),
+            json!(["--leader-election", own]),
+        ),
+        (
+            running.clone().args(&["--leader-election=false", RETRY]),
+            json!(["--leader-election=false"]),
+        ),
+    ] {
+        let stored = world.mutated(Some(&running), &edited);
+        assert_eq!(*stored.first_args(), expected);
+        assert_eq!(stored.0["metadata"]["annotations"], json!({}));
+    }
+    let injected = world.mutated(Some(&running), &running.clone().args(&["-v", RETRY]));
+    assert_eq!(
+        injected.0["metadata"]["annotations"],
+        json!({"keelhold.dev/injected": format!("main=--leader-election,main={RETRY}")})
+    );
 }
