@@ -37,8 +37,8 @@ pub use follow::follow_patch;
 pub use gate::{GATE_STATE, GateWrite};
 pub use handover::{ReleasedFate, released_fate};
 pub use leases::{
-    AbandonedLease, EndedPod, LeaseSearch, NODE_LEASES, NotFreed, abandoned_leases, frees_lease,
-    lease_search,
+    Candidate, EndedPod, LeaseSearch, LeaseVerdict, ListedPod, NODE_LEASES, NotFreed, PeerSearch,
+    frees_lease, lease_search, lease_verdicts, peer_searches, standing_obstacle, would_free,
 };
 pub use lint::Lint;
 pub use mutate::mutate;

@@ -10,6 +10,7 @@ mod duration;
 mod glob;
 mod image;
 mod json;
+mod lease;
 mod meta;
 mod node;
 mod objects;
@@ -35,11 +36,15 @@ pub use duration::Duration;
 pub use glob::{Glob, any_matches};
 pub use image::Image;
 pub use json::lift;
+pub use lease::{ContainerStarts, Lease};
 pub use meta::{Meta, Owner, keys, namespace_labels};
 pub use node::{Node, NodeTerms, Toleration};
 pub use objects::{Autoscaler, Claim, Pod, Volume};
 pub use pod::{AffinityTerm, Container, PodTemplate, SpreadConstraint};
-pub use profile::{ElectionProfile, LeaseProfile, Overlap, Profile, Profiles, ProgramRole};
+pub use profile::{
+    ElectionProfile, HolderForm, HolderProfile, LeaseProfile, Overlap, Profile, Profiles,
+    ProgramRole,
+};
 pub use quota::{Limit, LimitRange, Quota, QuotaScope};
 pub use rbac::{Binding, LeaseAccess, LeaseQuery, Lock, Role};
 pub use resources::{Quantity, Resources};

@@ -10,6 +10,7 @@ spec:
     flag: "--leader-elect"
     onByDefault: true
     lease: {name: cert-manager-controller, namespace: kube-system, namespaceFlag: "--leader-election-namespace", unknownWithArgs: ["--config", "--config=*"]}
+    holders: [{neverFreed: cert-manager adds words of its own to the host name in its holder}]
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -20,6 +21,7 @@ spec:
     flag: "--leader-elect"
     onByDefault: true
     lease: {name: cert-manager-cainjector-leader-election, namespace: kube-system, namespaceFlag: "--leader-election-namespace", unknownWithArgs: ["--config", "--config=*"]}
+    holders: [{form: hostName}]
 ---
 # These serve requests, and need no election.
 apiVersion: keelhold.dev/v1
@@ -65,6 +67,7 @@ spec:
     onByDefault: true
     inverted: true
     lease: {nameFlag: "--election-id"}
+    holders: [{form: podName}]
 ---
 # Older versions may lock a ConfigMap.
 apiVersion: keelhold.dev/v1
@@ -77,6 +80,7 @@ spec:
   versions: ["<1.4.0"]
   election:
     onByDefault: true
+    holders: [{form: podName}]
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -87,6 +91,7 @@ spec:
     flag: "--leader-elect"
     onByDefault: true
     lease: {name: cluster-autoscaler, nameFlag: "--leader-elect-resource-name", namespace: kube-system, namespaceFlag: "--namespace"}
+    holders: [{form: hostName}]
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -98,6 +103,7 @@ spec:
     flag: "--leader-elect"
     env: LEADER_ELECT
     onByDefault: true
+    holders: [{form: hostName}]
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -111,6 +117,7 @@ spec:
     onByDefault: true
     inverted: true
     lease: {name: karpenter-leader-election, nameEnv: LEADER_ELECTION_NAME, namespaceEnv: LEADER_ELECTION_NAMESPACE}
+    holders: [{form: hostName}]
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -122,6 +129,7 @@ spec:
   election:
     flag: "--enable-leader-election"
     onByDefault: true
+    holders: [{form: hostName}]
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -133,6 +141,7 @@ spec:
     flag: "--enable-leader-election"
     onByDefault: true
     lease: {name: aws-load-balancer-controller-leader, nameFlag: "--leader-election-id", namespaceFlag: "--leader-election-namespace"}
+    holders: [{form: hostName}]
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -144,6 +153,7 @@ spec:
     flag: "--enable-leader-election"
     lease: {}
     readyOnlyAsLeader: true
+    holders: [{form: hostName}]
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -155,6 +165,7 @@ spec:
     flag: "--enable-leader-election"
     lease: {}
     readyOnlyAsLeader: true
+    holders: [{form: hostName}]
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -165,6 +176,7 @@ spec:
   election:
     flag: "--enable-leader-election"
     lease: {configMapVersions: ["<0.30.0"]}
+    holders: [{form: hostName}]
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -175,6 +187,7 @@ spec:
   election:
     flag: "--enable-leader-election"
     lease: {configMapVersions: ["<0.30.0"]}
+    holders: [{form: hostName}]
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -185,6 +198,7 @@ spec:
   election:
     flag: "--enable-leader-election"
     lease: {configMapVersions: ["<0.30.0"]}
+    holders: [{form: hostName}]
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -195,6 +209,7 @@ spec:
   election:
     flag: "--enable-leader-election"
     lease: {configMapVersions: ["<0.30.0"]}
+    holders: [{form: hostName}]
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -205,6 +220,7 @@ spec:
   election:
     flag: "--enable-leader-election"
     lease: {configMapVersions: ["<0.30.0"]}
+    holders: [{form: hostName}]
 ---
 # One image holds every Argo CD program, and only one of them elects.
 apiVersion: keelhold.dev/v1
@@ -223,6 +239,7 @@ spec:
     flag: "--enable-leader-election"
     env: ARGOCD_APPLICATIONSET_CONTROLLER_ENABLE_LEADER_ELECTION
     lease: {name: 58ac56fa.applicationsets.argoproj.io, configMapVersions: ["<2.9.0"]}
+    holders: [{form: hostName}]
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -260,6 +277,7 @@ spec:
     flag: "--leader-elect"
     onByDefault: true
     lease: {name: argo-rollouts-controller-lock, unknownWithArgs: ["--instance-id*"]}
+    holders: [{form: hostName}]
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -270,6 +288,7 @@ spec:
   election:
     flag: "--enable-leader-election"
     neverInject: what this version locks is not known
+    holders: [{form: hostName}]
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -281,6 +300,7 @@ spec:
   election:
     flag: "--leader-elect"
     lease: {name: operator.keda.sh, nameFlag: "--leader-election-id", configMapVersions: ["<2.8.0"]}
+    holders: [{form: hostName}]
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -301,6 +321,7 @@ spec:
   election:
     flag: "--enable-leader-election"
     lease: {name: external-secrets-controller, nameFlag: "--leader-election-id", configMapVersions: ["<0.6.0"]}
+    holders: [{form: hostName}]
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -313,6 +334,7 @@ spec:
     flag: "--enable-leader-election"
     readyOnlyAsLeader: true
     neverInject: before 0.9.9 it is Ready only as leader
+    holders: [{form: hostName}]
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -325,6 +347,7 @@ spec:
   election:
     flag: "--enable-leader-election"
     lease: {name: crd-certs-controller}
+    holders: [{form: hostName}]
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -366,6 +389,7 @@ spec:
   election:
     onByDefault: true
     lease: {name: cilium-operator-resource-lock, namespaceEnv: CILIUM_K8S_NAMESPACE}
+    holders: [{neverFreed: Cilium's holder is its host name with a random ending}]
 ---
 # The spelling changed in patch releases.
 apiVersion: keelhold.dev/v1
@@ -378,6 +402,7 @@ spec:
   election:
     flag: "--enable-leader-election"
     neverInject: what this version locks is not known
+    holders: [{form: hostName}]
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -390,6 +415,7 @@ spec:
   election:
     flag: "--leader-elect"
     lease: {name: db9c8771.cnpg.io}
+    holders: [{form: hostName}]
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -402,6 +428,7 @@ spec:
     env: STRIMZI_LEADER_ELECTION_ENABLED
     neverInject: its election needs four environment variables
     lease: {nameEnv: STRIMZI_LEADER_ELECTION_LEASE_NAME, namespaceEnv: STRIMZI_LEADER_ELECTION_LEASE_NAMESPACE}
+    holders: [{form: podName}]
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -425,6 +452,7 @@ spec:
     aliases: ["-l"]
     env: LEADER_ELECTION
     lease: {name: crossplane-leader-election-core, configMapVersions: ["<1.6.0"]}
+    holders: [{form: hostName}]
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -439,6 +467,7 @@ spec:
     aliases: ["-l"]
     env: LEADER_ELECTION
     lease: {name: crossplane-leader-election-rbac, configMapVersions: ["<1.6.0"]}
+    holders: [{form: hostName}]
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -451,3 +480,13 @@ spec:
     flag: "--leader-elect"
     requiresArgs: ["--descheduling-interval*"]
     lease: {name: descheduler, nameFlag: "--leader-elect-resource-name", namespace: kube-system, namespaceFlag: "--leader-elect-resource-namespace"}
+    holders: [{form: hostName}]
+---
+# The official Java client's elector takes a blank holder for a new leader, so freeing its Lease would lengthen the pause.
+apiVersion: keelhold.dev/v1
+kind: ControllerProfile
+metadata: {name: java-client-elector}
+spec:
+  leaseWriters: ["Kubernetes Java Client"]
+  election:
+    holders: [{neverFreed: the official Java elector starts its wait again when the holder is blanked}]

@@ -22,6 +22,7 @@ spec:
     flag: "--enable-leader-election"
     requiresArgs: ["--leader-election-type=leases"]
     lease: {unknownWithoutArgs: ["--leader-election-type=leases"]}
+    holders: [{form: hostName}]
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -46,6 +47,11 @@ spec:
     releaseFlag: {flag: "--feature-gates=ReleaseLeaderElectionOnExit=true", versions: [">=6.0.0"]}
     notWithArgs: ["--node-deployment", "--node-deployment=true", "-node-deployment", "-node-deployment=true"]
     lease: {namedAfterDriver: true, namespaceFlag: "--leader-election-namespace", namespaceEnv: POD_NAMESPACE}
+    holders:
+      - versions: [">=3.1.1, <6.2.0"]
+        form: startTime
+        renewal: {every: 5s, flag: "--leader-election-retry-period"}
+      - form: hostName
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -66,6 +72,7 @@ spec:
   election:
     flag: "--leader-election"
     neverInject: "before 2.0 it locks a ConfigMap, and may need more flags"
+    holders: [{form: hostName}]
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -89,6 +96,7 @@ spec:
     extraFlags: [{flag: "--leader-election-retry-period=1s", versions: [">=3.3.0"]}]
     releaseFlag: {flag: "--feature-gates=ReleaseLeaderElectionOnExit=true", versions: [">=4.10.0"]}
     lease: {namedAfterDriver: true, namespaceFlag: "--leader-election-namespace", namespaceEnv: POD_NAMESPACE}
+    holders: [{form: hostName}]
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -112,6 +120,7 @@ spec:
     extraFlags: [{flag: "--leader-election-retry-period=1s", versions: [">=1.3.0"]}]
     releaseFlag: {flag: "--feature-gates=ReleaseLeaderElectionOnExit=true", versions: [">=2.0.0"]}
     lease: {namedAfterDriver: true, namespaceFlag: "--leader-election-namespace", namespaceEnv: POD_NAMESPACE}
+    holders: [{form: hostName}]
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -136,6 +145,7 @@ spec:
     releaseFlag: {flag: "--feature-gates=ReleaseLeaderElectionOnExit=true", versions: [">=8.4.0"]}
     notWithArgs: ["--node-deployment", "--node-deployment=true", "-node-deployment", "-node-deployment=true"]
     lease: {namedAfterDriver: true, namespaceFlag: "--leader-election-namespace", namespaceEnv: POD_NAMESPACE}
+    holders: [{form: hostName}]
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -154,6 +164,7 @@ spec:
     extraFlags: [{flag: "--leader-election-retry-period=1s", versions: [">=4.2.0"]}]
     releaseFlag: {flag: "--feature-gates=ReleaseLeaderElectionOnExit=true", versions: [">=8.4.0"]}
     lease: {name: snapshot-controller-leader, namespaceFlag: "--leader-election-namespace", namespaceEnv: POD_NAMESPACE}
+    holders: [{form: hostName}]
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -168,6 +179,7 @@ spec:
     flag: "--leader-election"
     extraFlags: [{flag: "--leader-election-retry-period=1s", versions: [">=0.4.0"]}]
     lease: {namedAfterDriver: true, namespaceFlag: "--leader-election-namespace", namespaceEnv: POD_NAMESPACE}
+    holders: [{form: hostName}]
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -227,6 +239,7 @@ spec:
   election:
     onByDefault: true
     lease: {namespaceFlag: "--drivernamespace"}
+    holders: [{form: hostName}]
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -237,6 +250,7 @@ spec:
   election:
     flag: "--leader-elect"
     lease: {name: 0a62cc8a.ceph.io}
+    holders: [{form: hostName}]
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile
@@ -256,6 +270,7 @@ spec:
   election:
     flag: "--leader-election"
     lease: {name: vsphere-syncer, namespaceFlag: "--leader-election-namespace"}
+    holders: [{form: hostName}]
 ---
 # In this mode the syncer only serves an admission webhook, and never elects.
 apiVersion: keelhold.dev/v1
@@ -280,6 +295,7 @@ spec:
   withArgs: [daemon]
   election:
     onByDefault: true
+    holders: [{neverFreed: Longhorn holds its Leases by the node's name}]
 ---
 # The image also holds the CSI sidecars, whose versions its tag does not give.
 apiVersion: keelhold.dev/v1
@@ -292,6 +308,7 @@ spec:
     flag: "--leader-election"
     onByDefault: true
     lease: {name: topolvm, nameFlag: "--leader-election-id", namespaceFlag: "--leader-election-namespace"}
+    holders: [{form: hostName}]
 ---
 apiVersion: keelhold.dev/v1
 kind: ControllerProfile

@@ -1,6 +1,7 @@
 //! Reads a container's leader-election setting from its command line and environment.
 
 mod extra_flags;
+mod holder;
 mod vocabulary;
 
 pub use vocabulary::{Vocabulary, is_csi_address, is_shutdown_delay};

@@ -5,6 +5,7 @@
 //! what the strictest action asks for. The mode plays no part here, so a dry run predicts enforcement.
 
 use super::eviction::adjust_for_drains;
+use super::leases::note_lasting_pause;
 use super::{Context, Finding, Identity, Verdict, kubectl_target};
 use crate::analysis::{Coverage, Subject};
 use crate::model::{Budget, Meta, Name, ResourceType, Workload, keys};
@@ -174,6 +175,7 @@ impl<'a> Judge<'a> {
             .flat_map(|(rule, check)| self.run(rule, |settings| check(subject, settings)))
             .collect();
         adjust_for_drains(self.context, &[subject], None, &mut findings);
+        note_lasting_pause(self.context, subject, &mut findings);
         findings
     }
 

@@ -1,30 +1,36 @@
 //! Which Leases to free when a pod has ended.
 //!
 //! A leader that stops without giving up its Lease leaves its followers waiting for the Lease to
-//! expire. Freeing a Lease whose holder still runs would make two leaders, so every doubt leaves
-//! it alone. The caller asks [`lease_search`] where to list, lists, and asks [`abandoned_leases`].
+//! expire. Freeing a Lease whose holder still runs would make two leaders, so it takes a proof that
+//! the holder has ended. The caller lists the Leases that [`lease_search`] names, then the pods that
+//! [`peer_searches`] names, and asks [`lease_verdicts`]. A rehearsal asks [`would_free`] instead.
 
 mod ended_pod;
+mod obstacle;
+mod proof;
+mod start_time;
 
-pub use ended_pod::EndedPod;
+pub use ended_pod::{EndedPod, ListedPod};
+pub use obstacle::{NotFreed, frees_lease, standing_obstacle};
+pub(super) use obstacle::{lasting_pause, note_lasting_pause};
+pub use proof::{Candidate, would_free};
 
 use super::judge::Judge;
-use super::{Context, Identity, Mode};
-use crate::analysis::{Program, Subject};
-use crate::model::{Duration, Kind, LeaseQuery, Name, ObjectRef, ResourceType, Source, Workload};
+use super::{Context, Identity};
+use crate::analysis::Program;
+use crate::model::{Duration, Image, Kind, Lease, Meta, Name, Source, Workload};
 use crate::rules::RuleId;
-use crate::store::Fact;
-use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
+use jiff::SignedDuration;
+use k8s_openapi::api::coordination::v1 as coordination;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use proof::Claim;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 const RULE: RuleId = RuleId::AbandonedLease;
 pub const NODE_LEASES: &str = "kube-node-lease";
-const CONTROL_PLANE_LEASES: [&str; 3] = [
-    "kube-controller-manager",
-    "kube-scheduler",
-    "cloud-controller-manager",
-];
+/// How long a renewal that is due may take to be stored.
+const RENEWAL_LATENCY: SignedDuration = SignedDuration::from_millis(250);
 
 #[derive(Debug, PartialEq)]
 pub enum LeaseSearch {
@@ -33,47 +39,60 @@ pub enum LeaseSearch {
     Cluster,
 }
 
+/// Where the other pods are that a holder could stand for.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum PeerSearch {
+    /// The pods of this name, in every namespace.
+    Named(Name),
+    Namespace(Name),
+}
+
+/// What becomes of a Lease that an ended pod may hold.
 #[derive(Debug)]
-pub struct AbandonedLease {
+pub struct LeaseVerdict {
+    pub workload: Arc<Identity>,
+    pub message: String,
+    /// `None` if the Lease is left to expire.
+    pub release: Option<Release>,
+}
+
+#[derive(Debug)]
+pub struct Release {
     pub namespace: Name,
     pub name: Name,
     /// A merge patch that blanks the holder. It names the version that was read, which makes it a compare-and-swap.
-    pub patch: Lease,
-    pub workload: Arc<Identity>,
-    pub message: String,
+    pub patch: coordination::Lease,
+    /// To be waited first. A holder that still runs renews the Lease meanwhile, and the patch fails.
+    pub delay: std::time::Duration,
 }
 
-/// Why Keelhold leaves a workload's Leases to expire.
-#[derive(Clone, Copy)]
-pub enum NotFreed {
-    NotEnabled,
-    NamespaceExcluded,
-    NotEnforced,
-    RuleDoesNotFix,
+/// The workload that made the pod, stored or lately deleted. Only that shows the pod's exemptions.
+fn workload_of<'a>(context: Context<'a>, pod: &EndedPod) -> Option<&'a Workload> {
+    let (meta, shown) = (&pod.listed.meta, &pod.listed.shown);
+    let inventory = context.view.read(Source::Workloads(shown.kind))?;
+    let stored = context.workload_of_pod(meta);
+    let own = stored.filter(|stored| is_older(stored, meta) || has_adopted(context, stored, meta));
+    own.or_else(|| {
+        let mut departed = inventory.departed(&shown.key());
+        departed.find(|departed| is_older(departed, meta))
+    })
 }
 
-/// Whether Keelhold frees the Leases of this workload's pods as they end.
-pub fn frees_lease(context: Context, workload: &Workload) -> Result<(), NotFreed> {
-    let namespace = &workload.meta.namespace;
-    if !context.options.lease_release {
-        return Err(NotFreed::NotEnabled);
-    }
-    if context.options.excludes(namespace) {
-        return Err(NotFreed::NamespaceExcluded);
-    }
-    if !Judge::of_workload(context, &context.subject(workload)).fixes(RULE) {
-        return Err(NotFreed::RuleDoesNotFix);
-    }
-    if context.mode_in(namespace) != Mode::Enforce {
-        return Err(NotFreed::NotEnforced);
-    }
-    Ok(())
+/// A workload that is younger than the pod has only taken the name of the one that made it.
+fn is_older(workload: &Workload, pod: &Meta) -> bool {
+    let created = workload.meta.creation_timestamp.get();
+    let both = created.zip(pod.creation_timestamp.get());
+    both.is_none_or(|(workload, pod)| workload <= pod)
 }
 
-/// The pod's workload, or what the pod shows of it if it has been deleted.
-fn workload_of<'a>(context: Context<'a>, pod: &'a EndedPod) -> Option<&'a Workload> {
-    context.view.read(Source::Workloads(pod.workload.kind))?;
-    Some(context.workload_of_pod(&pod.meta).unwrap_or(&pod.workload))
+fn has_adopted(context: Context, workload: &Workload, pod: &Meta) -> bool {
+    pod.controller().is_some_and(|owner| {
+        let is_owner = |uid: &Name| *uid == owner.uid;
+        is_owner(&workload.meta.uid) || {
+            let revisions = context.view.revisions(workload).unwrap_or_default();
+            revisions.iter().any(|revision| is_owner(&revision.uid))
+        }
+    })
 }
 
 /// Where this pod's Leases may be, unless they are none of Keelhold's business.
@@ -83,155 +102,138 @@ pub fn lease_search(context: Context, pod: &EndedPod) -> Option<LeaseSearch> {
     }
     let workload = workload_of(context, pod)?;
     frees_lease(context, workload).ok()?;
-    // A StatefulSet's pod names recur in other namespaces, and a DaemonSet has too many pods to search widely for each.
-    Some(match workload.kind {
-        Kind::Deployment => LeaseSearch::Cluster,
-        Kind::StatefulSet | Kind::DaemonSet => LeaseSearch::Namespace(pod.meta.namespace.clone()),
+    Some(if proof::is_searched_widely(workload) {
+        LeaseSearch::Cluster
+    } else {
+        LeaseSearch::Namespace(workload.meta.namespace.clone())
     })
 }
 
-/// The Leases that the pod held to its end. `leases` must have been read before this is called.
-pub fn abandoned_leases(context: Context, pod: &EndedPod, leases: &[Lease]) -> Vec<AbandonedLease> {
+/// The Leases whose holder fits the pod, and which nobody has renewed since its end.
+fn claims<'a>(
+    context: Context<'a>,
+    pod: &'a EndedPod,
+    leases: &'a [Lease],
+) -> impl Iterator<Item = (&'a Lease, Claim<'a>)> {
+    let (candidate, latest) = (
+        pod.listed.candidate(),
+        Duration::seconds(1).after(pod.ended),
+    );
+    let silent = leases
+        .iter()
+        .filter(move |lease| lease.renewed.is_some_and(|renewed| renewed < latest));
+    silent.filter_map(move |lease| Some((lease, Claim::of(context, candidate, lease)?)))
+}
+
+/// The pods to list after the Leases were read, by when every holder exists.
+pub fn peer_searches(context: Context, pod: &EndedPod, leases: &[Lease]) -> BTreeSet<PeerSearch> {
+    let meta = &pod.listed.meta;
+    let mut searches = BTreeSet::new();
+    for (lease, claim) in claims(context, pod, leases) {
+        let Claim::StartTime(program) = claim else {
+            searches.insert(PeerSearch::Named(meta.name.clone()));
+            continue;
+        };
+        let image = Image::parse(&program.container.image).name();
+        let others = context.view.inventory.workloads_running_anywhere(image);
+        let namespaces = others
+            .filter(|other| start_time::may_elect_in(context, other, &lease.namespace))
+            .map(|other| &other.meta.namespace)
+            .chain([&meta.namespace, &lease.namespace]);
+        searches.extend(namespaces.cloned().map(PeerSearch::Namespace));
+    }
+    searches
+}
+
+/// What becomes of each Lease that the pod may have held to its end.
+pub fn lease_verdicts(
+    context: Context,
+    pod: &EndedPod,
+    leases: &[Lease],
+    peers: &[ListedPod],
+) -> Vec<LeaseVerdict> {
     let Some(workload) = workload_of(context, pod) else {
         return Vec::new();
     };
-    let subject = context.subject(workload);
-    let identity = Judge::of_workload(context, &subject).object;
-    leases
+    let identity = Judge::of_workload(context, &context.subject(workload)).object;
+    let (candidate, name) = (pod.listed.candidate(), &pod.listed.meta.name);
+    let peers: Vec<Candidate> = peers
         .iter()
-        .filter(|lease| is_abandoned(context, pod, lease))
-        .map(|lease| AbandonedLease {
-            namespace: namespace_and_name(lease).0.into(),
-            name: namespace_and_name(lease).1.into(),
-            patch: blank_holder(lease),
+        .filter(|peer| peer.meta.uid != pod.listed.meta.uid && peer.may_run())
+        .map(ListedPod::candidate)
+        .collect();
+    let verdict = |(lease, claim): (&Lease, Claim)| {
+        let proof = frees_lease(context, workload)
+            .and_then(|()| claim.prove(context, candidate, lease, leases, &peers));
+        let (message, release) = match proof {
+            Ok(()) => {
+                let delay = delay(context, workload, &claim, lease);
+                (describe(context, pod, lease), Some(release(lease, delay)))
+            }
+            Err(why) => {
+                let pause = why.sentence_for_event()?;
+                let message =
+                    format!("[{RULE}] pod {name} has ended, and may hold {lease}. {pause}.");
+                (message, None)
+            }
+        };
+        Some(LeaseVerdict {
             workload: identity.clone(),
-            message: describe(&subject, pod, lease),
+            message,
+            release,
         })
-        .collect()
-}
-
-fn is_abandoned(context: Context, pod: &EndedPod, lease: &Lease) -> bool {
-    let Some(spec) = &lease.spec else {
-        return false;
     };
-    names_pod(spec, pod)
-        && !is_off_limits(context, lease)
-        && was_last_renewed_by(spec, pod)
-        && !is_name_of_node(context, &pod.meta.name)
-        && is_within_reach(context, pod, lease)
-        && (pod.workload.kind != Kind::StatefulSet || has_no_namesake(context, pod, spec))
+    claims(context, pod, leases).filter_map(verdict).collect()
 }
 
-/// A pod's name has no underscore, so `POD_SUFFIX` cannot be a longer name.
-fn names_pod(lease: &LeaseSpec, pod: &EndedPod) -> bool {
-    let holder = lease.holder_identity.as_deref().unwrap_or_default();
-    holder.split('_').next() == Some(pod.meta.name.as_str())
-}
-
-fn namespace_and_name(lease: &Lease) -> (&str, &str) {
-    (
-        lease.metadata.namespace.as_deref().unwrap_or_default(),
-        lease.metadata.name.as_deref().unwrap_or_default(),
-    )
-}
-
-fn is_off_limits(context: Context, lease: &Lease) -> bool {
-    let (namespace, name) = namespace_and_name(lease);
-    let is_control_plane = namespace == "kube-system"
-        && (CONTROL_PLANE_LEASES.contains(&name) || name.starts_with("apiserver-"));
-    // With a strategy, the API server chooses the holder.
-    let is_coordinated = lease
-        .spec
-        .as_ref()
-        .is_some_and(|spec| spec.strategy.is_some());
-    namespace == NODE_LEASES
-        || is_control_plane
-        || is_coordinated
-        || context.options.excludes(namespace)
-        || context.mode_in(namespace) != Mode::Enforce
-}
-
-/// A renewal after the pod's end is someone else's.
-fn was_last_renewed_by(lease: &LeaseSpec, pod: &EndedPod) -> bool {
-    let latest = Duration::seconds(1).after(pod.ended);
-    lease
-        .renew_time
-        .as_ref()
-        .is_some_and(|renewed| renewed.0 < latest)
-}
-
-/// A pod on its host's network goes by the node's name.
-fn is_name_of_node(context: Context, name: &str) -> bool {
-    let nodes = context.view.read(Source::Nodes);
-    nodes.is_none_or(|nodes| nodes.node(name).is_some())
-}
-
-/// Whether the pod could have written the Lease. Otherwise anyone could free another
-/// namespace's Lease, by ending a pod that is named after its holder.
-fn is_within_reach(context: Context, pod: &EndedPod, lease: &Lease) -> bool {
-    let (namespace, name) = namespace_and_name(lease);
-    if namespace == pod.meta.namespace {
-        return true;
-    }
-    let access = context.view.lease_access(&LeaseQuery {
-        account_namespace: pod.meta.namespace.clone(),
-        account: pod.workload.pod.service_account.clone(),
-        namespace: namespace.into(),
-        name: Some(name.into()),
-    });
-    access
-        .known()
-        .is_some_and(|access| !access.missing().contains(&"update"))
-}
-
-/// Rules out the other pods that a StatefulSet pod's name may stand for: the one before it,
-/// the one after it, and one in another namespace.
-fn has_no_namesake(context: Context, pod: &EndedPod, lease: &LeaseSpec) -> bool {
-    let acquired = lease.acquire_time.as_ref();
-    if acquired.is_none_or(|acquired| acquired.0 < pod.started) {
-        return false;
-    }
-    let (namespace, name) = (&pod.meta.namespace, &pod.meta.name);
-    let now_of_that_name = ObjectRef::new(ResourceType::new("v1", "Pod"), namespace, name);
-    match context.view.object(now_of_that_name) {
-        Fact::Known(found) if found.meta.uid == pod.meta.uid => {}
-        Fact::Absent => {}
-        Fact::Known(_) | Fact::Unknown => return false,
-    }
-    let inventory = context.view.inventory;
-    let elects_here = |twin: &Workload| {
-        let subject = context.subject(twin);
-        let mut leases = subject.programs.iter().filter_map(Program::lease);
-        leases.any(|lease| lease.namespace == *namespace)
+/// A start time may also fit a pod that was deleted by force and runs on, which no list shows. Such a holder goes on
+/// renewing, so the Lease must miss a renewal first. Replicas start together, so theirs must miss two, by Keelhold's
+/// own clock.
+fn delay(context: Context, workload: &Workload, claim: &Claim, lease: &Lease) -> SignedDuration {
+    let Claim::StartTime(program) = claim else {
+        return SignedDuration::ZERO;
     };
-    !inventory
-        .names(Source::Workloads(Kind::StatefulSet))
-        .filter(|(other, twin)| *other != namespace && **twin == pod.workload.meta.name)
-        .filter_map(|(other, twin)| inventory.workload(Kind::StatefulSet, other, twin))
-        .any(|twin| elects_here(twin))
+    let period = program.renewal_period().unwrap_or_default();
+    if context.subject(workload).most_replicas() > 1 || workload.kind == Kind::DaemonSet {
+        return period * 2 + RENEWAL_LATENCY;
+    }
+    let silence = lease
+        .renewed
+        .map(|renewed| context.view.now.duration_since(renewed));
+    let silence = silence.unwrap_or_default().max(SignedDuration::ZERO);
+    (period + RENEWAL_LATENCY - silence).max(SignedDuration::ZERO)
 }
 
-fn blank_holder(lease: &Lease) -> Lease {
-    Lease {
-        metadata: ObjectMeta {
-            resource_version: lease.metadata.resource_version.clone(),
-            ..ObjectMeta::default()
+fn release(lease: &Lease, delay: SignedDuration) -> Release {
+    Release {
+        namespace: lease.namespace.clone(),
+        name: lease.name.clone(),
+        patch: coordination::Lease {
+            metadata: ObjectMeta {
+                resource_version: Some(lease.resource_version.to_string()),
+                ..ObjectMeta::default()
+            },
+            spec: Some(coordination::LeaseSpec {
+                holder_identity: Some(String::new()),
+                ..coordination::LeaseSpec::default()
+            }),
         },
-        spec: Some(LeaseSpec {
-            holder_identity: Some(String::new()),
-            ..LeaseSpec::default()
-        }),
+        delay: delay.unsigned_abs(),
     }
 }
 
-fn describe(subject: &Subject, pod: &EndedPod, lease: &Lease) -> String {
-    let (namespace, name) = namespace_and_name(lease);
-    let mut message = format!(
-        "[{RULE}] pod {} ended without giving up Lease {namespace}/{name}. Keelhold freed it, so that a follower need not wait for it to expire.",
-        pod.meta.name
+fn describe(context: Context, pod: &EndedPod, lease: &Lease) -> String {
+    let message = format!(
+        "[{RULE}] pod {} ended without giving up {lease}. Keelhold freed it, so that a follower need not wait for it to expire.",
+        pod.listed.meta.name
     );
-    if let Some(advice) = subject.programs.iter().find_map(Program::release_advice) {
-        message = format!("{message} {advice}.");
+    match programs(context, &pod.listed.shown).find_map(|program| program.release_advice()) {
+        Some(advice) => format!("{message} {advice}."),
+        None => message,
     }
-    message
+}
+
+fn programs<'a>(context: Context<'a>, workload: &'a Workload) -> impl Iterator<Item = Program<'a>> {
+    let containers = workload.pod.containers.iter();
+    containers.map(move |container| Program::new(container, workload, &context.policies.profiles))
 }

@@ -6,6 +6,7 @@
 mod extra_flags;
 
 use super::judge::{Judge, spec_rules};
+use super::leases::lasting_pause;
 use super::request::Payload;
 use super::{Context, Decision, Mode, Operation, Request, Verdict};
 use crate::analysis::{Election, Program, Subject};
@@ -71,6 +72,11 @@ pub fn mutate(context: Context, request: &Request) -> Decision {
     findings.retain(|finding| {
         finding.verdict == Verdict::Fix && untimely(context, request, incoming).is_none()
     });
+    if !findings.is_empty() && decision.mode == Mode::Enforce {
+        let pause = lasting_pause(context, &subject);
+        let pause = pause.filter(|pause| !decision.notices.contains(pause));
+        decision.notices.extend(pause);
+    }
     for finding in findings.iter().filter(|_| decision.mode == Mode::Enforce) {
         if let Some(Fix::InjectFlag {
             container,

@@ -168,6 +168,7 @@ impl World {
     fn remove(&mut self, object: &Object) {
         if let Some(deleted) = self.set(object, false) {
             self.history.observe_deletion(&deleted, self.now);
+            self.inventory.remember_departed(deleted, self.now);
         }
     }
 
@@ -180,6 +181,7 @@ impl World {
             .collect();
         let stored = serde_json::to_string(&stored).unwrap();
         self.history = History::loaded();
+        self.inventory.prune_departed(Timestamp::MAX);
         self.history
             .merge(NAMESPACE, serde_json::from_str(&stored).unwrap());
         self.history.prune(

@@ -19,6 +19,7 @@ pub struct PodTemplate {
     pub has_readiness_gates: bool,
     pub termination_grace_seconds: i64,
     pub host_network: bool,
+    pub sets_hostname: bool,
     /// Containers that run for the pod's whole life, native sidecars included.
     pub containers: Arc<[Container]>,
     pub host_ports: Box<[u16]>,
@@ -192,6 +193,7 @@ struct SpecJson {
     readiness_gates: Vec<IgnoredAny>,
     termination_grace_period_seconds: Option<i64>,
     host_network: bool,
+    hostname: Name,
     volumes: Vec<VolumeJson>,
     node_name: Name,
     node_selector: Labels,
@@ -436,6 +438,7 @@ impl From<TemplateJson> for PodTemplate {
             has_readiness_gates: !spec.readiness_gates.is_empty(),
             termination_grace_seconds: spec.termination_grace_period_seconds.unwrap_or(30),
             host_network: spec.host_network,
+            sets_hostname: !spec.hostname.is_empty(),
             containers,
             host_ports: host_ports.iter().map(|port| port.number).collect(),
             claims,

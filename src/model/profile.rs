@@ -1,6 +1,6 @@
 //! What is known of an image: the `ControllerProfile` kind, and how a container is matched to one.
 
-use super::{Container, Glob, Image, Name, any_matches};
+use super::{Container, Duration, Glob, Image, Lease, Name, any_matches};
 use schemars::JsonSchema;
 use semver::VersionReq;
 use serde::Deserialize;
@@ -16,7 +16,12 @@ pub struct Profile {
     pub name: Name,
     /// Repositories. Each also matches under any other registry or prefix, as in a mirror.
     /// A bare name matches every repository of that name, but is too weak to inject a flag on.
+    #[serde(default)]
     pub images: Vec<String>,
+    /// For an election library, which any image may hold: the field managers by which its Leases are known.
+    /// Of such a profile only `election.holders[].neverFreed` is read, and it needs no `images`.
+    #[serde(default)]
+    pub lease_writers: Vec<Glob>,
     /// Version ranges such as ">=1.2.0, <2.0.0", of which one must hold. Default: every version.
     #[serde(default)]
     #[schemars(with = "Vec<String>", skip_serializing)]
@@ -76,7 +81,7 @@ pub enum Overlap {
 pub struct ElectionProfile {
     /// The flag that switches the election, as it is injected.
     pub flag: Option<String>,
-    /// Flags that are injected together with that flag, each only where the user has not set it.
+    /// Flags that are added wherever the election is on, each only where the user has not set it.
     pub extra_flags: Vec<VersionedFlag>,
     /// A flag that makes the program give up its Lease when it stops. It is advised, never injected.
     pub release_flag: Option<VersionedFlag>,
@@ -98,6 +103,44 @@ pub struct ElectionProfile {
     pub ready_only_as_leader: bool,
     /// The Lease that it uses. Left out when it locks something else, or that is not known.
     pub lease: Option<LeaseProfile>,
+    /// What it writes as its Lease's holder. The first entry for its version applies, or the first of all if its tag
+    /// gives no version. Default: its host name.
+    pub holders: Vec<HolderProfile>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct HolderProfile {
+    /// Version ranges, of which one must hold. Default: every version of the profile.
+    #[schemars(with = "Vec<String>", skip_serializing)]
+    pub versions: Vec<VersionReq>,
+    /// What tells the holder.
+    pub form: HolderForm,
+    /// How often the leader renews the Lease. The form `startTime` needs it.
+    pub renewal: Option<Renewal>,
+    /// Why the Lease must be left to expire, if it must. Shown after "since".
+    pub never_freed: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub enum HolderForm {
+    /// Its host name, alone or before `_`. That is the pod's name, unless the pod sets `hostNetwork` or `hostname`.
+    #[default]
+    HostName,
+    /// The pod's name, alone or before `_`.
+    PodName,
+    /// `MILLISECONDS-NUMBER-ANYTHING`, with the time at which the process started.
+    StartTime,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Renewal {
+    /// The period, unless the flag is set.
+    pub every: Duration,
+    /// A flag that sets the period.
+    pub flag: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -168,9 +211,13 @@ pub struct Recognition<'a> {
     pub doubt: Option<&'static str>,
 }
 
-/// Profiles by the last part of their repositories.
 #[derive(Debug, Default)]
-pub struct Profiles(BTreeMap<String, Vec<Listing>>);
+pub struct Profiles {
+    /// By the last part of their repositories.
+    by_image: BTreeMap<String, Vec<Listing>>,
+    /// Those that have `lease_writers`.
+    libraries: Vec<Arc<Profile>>,
+}
 
 /// A profile, with the endings by which its repositories of one name are told.
 #[derive(Debug)]
@@ -183,9 +230,12 @@ impl Profiles {
     /// Among equally specific profiles, the one added last wins.
     pub fn add(&mut self, profile: Profile) {
         let profile = Arc::new(profile);
+        if !profile.lease_writers.is_empty() {
+            self.libraries.push(profile.clone());
+        }
         for listed in &profile.images {
             let image = Image::parse(listed);
-            let listings = self.0.entry(image.name().into()).or_default();
+            let listings = self.by_image.entry(image.name().into()).or_default();
             if listings
                 .last()
                 .is_none_or(|last| !Arc::ptr_eq(&last.profile, &profile))
@@ -210,13 +260,30 @@ impl Profiles {
 
     /// Every profile that could apply to an image, whatever its version and its command line.
     pub fn for_image(&self, image: &str) -> impl Iterator<Item = &Profile> + use<'_> {
-        let listings = self.0.get(Image::parse(image).name()).into_iter().flatten();
+        let listings = self
+            .by_image
+            .get(Image::parse(image).name())
+            .into_iter()
+            .flatten();
         listings.map(|listing| &*listing.profile)
+    }
+
+    /// Why the Lease must be left to expire, if the library that wrote it gives a reason.
+    pub fn never_freed_by_writer(&self, lease: &Lease) -> Option<&str> {
+        let has_written = |library: &&Arc<Profile>| {
+            let mut writers = lease.writers.iter();
+            writers.any(|writer| any_matches(&library.lease_writers, writer))
+        };
+        let libraries = self.libraries.iter().filter(has_written);
+        libraries
+            .filter_map(|library| library.election.as_ref())
+            .flat_map(|election| &election.holders)
+            .find_map(|holder| holder.never_freed.as_deref())
     }
 
     pub fn recognize(&self, container: &Container) -> Option<Recognition<'_>> {
         let image = Image::parse(&container.image);
-        let (listings, version) = (self.0.get(image.name())?, image.version());
+        let (listings, version) = (self.by_image.get(image.name())?, image.version());
         let candidates = listings.iter().filter_map(|listing| {
             let (profile, is_listed) = (&*listing.profile, listing.lists(&image)?);
             let is_in_range = match &version {

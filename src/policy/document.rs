@@ -2,7 +2,7 @@
 
 use super::fault::{Fault, nearest};
 use super::{Follow, Gate, ManagedResource, Policy, Probe};
-use crate::model::{Image, Name, Profile};
+use crate::model::{HolderForm, Image, Name, Profile};
 use crate::yaml::{self, Node};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -191,7 +191,8 @@ fn profile_faults(profile: &Profile) -> Vec<Fault> {
     let mut faults = Vec::new();
     let is_repository =
         |image: &str| Image::parse(image).repository == image && !image.contains('*');
-    if profile.images.is_empty() || !profile.images.iter().all(|image| is_repository(image)) {
+    let matches_nothing = profile.images.is_empty() && profile.lease_writers.is_empty();
+    if matches_nothing || !profile.images.iter().all(|image| is_repository(image)) {
         faults.push(Fault::new(
             "images",
             "list at least one repository, without a tag, digest or wildcard",
@@ -205,6 +206,16 @@ fn profile_faults(profile: &Profile) -> Vec<Fault> {
         faults.push(Fault::new(
             "election.flag",
             "a flag starts with a dash, and has no space or comma",
+        ));
+    }
+    let mut holders = profile
+        .election
+        .iter()
+        .flat_map(|election| &election.holders);
+    if holders.any(|holder| holder.form == HolderForm::StartTime && holder.renewal.is_none()) {
+        faults.push(Fault::new(
+            "election.holders",
+            "the form startTime needs `renewal`, such as {every: 5s}",
         ));
     }
     faults

@@ -6,7 +6,7 @@ mod varieties;
 
 use super::apply::Change;
 use super::cluster::{Cluster, PodRecord, Traits};
-use super::leadership::LeaseFate;
+use super::leadership::{Leaders, find_leaders};
 use super::world::{Phase, Pod, World};
 use crate::analysis::{NodeId, NodeState, Obstacle, Scheduler, Shape, ShapeId};
 use crate::engine::Context;
@@ -41,9 +41,8 @@ pub(super) struct Group<'a> {
     /// The replicas that a budget expects of it. `None` if its kind has no scale.
     pub scale: Option<i64>,
     pub is_ready_only_as_leader: bool,
-    /// It elects a leader, and Leases were not read, so any of its pods may be the one.
-    pub has_unseen_leader: bool,
-    pub lease_fate: LeaseFate,
+    /// Its leader is known to give up its Leases when it stops.
+    pub gives_up_lease: bool,
     /// For how many seconds an installed Keelhold holds an eviction while a replacement starts.
     pub held_seconds: Option<i64>,
     pub is_held_despite_max_unavailable: bool,
@@ -91,6 +90,7 @@ pub(super) struct Cast<'a> {
     pub budgets: Vec<Guarded<'a>>,
     pub quotas: Vec<&'a Quota>,
     pub hooks: Vec<Hook<'a>>,
+    pub leaders: Leaders<'a>,
     pub lowest_priority: i32,
     /// For each group that an apply changes, the shapes of its new pods: one, or one for each of a StatefulSet's.
     pub new_shapes: HashMap<GroupId, Vec<ShapeId>>,
@@ -143,6 +143,12 @@ pub(super) fn assemble<'a>(
     builder.add_hooks();
     let mut nodes: Vec<&Node> = cluster.inventory.nodes().collect();
     let pods = builder.add_pods(&nodes);
+    let cast = &builder.cast;
+    let running = pods.iter().filter_map(|pod| {
+        let group = &cast.groups[cast.varieties[pod.shape].group];
+        Some((pod.record?, group.workload))
+    });
+    builder.cast.leaders = find_leaders(cluster, context, running);
     for change in changes {
         builder.add_target(change);
     }

@@ -8,7 +8,8 @@ pub use entry::{Entry, ReadError};
 pub(super) use entry::{Ordinals, PodRecord, PriorityClass, Traits};
 
 use super::ObjectType;
-use crate::model::{Kind, Name, Source, stable_hash};
+use crate::engine::NODE_LEASES;
+use crate::model::{Kind, Lease, Name, Source, stable_hash};
 use crate::policy::PolicyFile;
 use crate::store::{Inventory, Origin};
 use entry::{Content, PodSpec, ReplicaSet};
@@ -29,11 +30,6 @@ struct Tally {
     has_repeats: bool,
 }
 
-pub(super) struct Lease {
-    pub name: Name,
-    pub seconds: i64,
-}
-
 pub struct Cluster {
     pub inventory: Inventory,
     /// The policy files of installed Keelholds, by ConfigMap.
@@ -46,8 +42,8 @@ pub struct Cluster {
     pub(super) replica_sets: HashMap<Key, ReplicaSet>,
     pub(super) ordinals: HashMap<Key, Ordinals>,
     pub(super) priority_classes: BTreeMap<Name, PriorityClass>,
-    /// By the name of the pod that holds each.
-    pub(super) leases: HashMap<Name, Lease>,
+    /// Those that are held, but not the nodes'.
+    pub(super) leases: Vec<Lease>,
     /// The JSON of the objects that an apply would change.
     originals: BTreeMap<(ObjectType, Key), Option<String>>,
     tallies: BTreeMap<ObjectType, Tally>,
@@ -66,7 +62,7 @@ impl Default for Cluster {
             replica_sets: HashMap::new(),
             ordinals: HashMap::new(),
             priority_classes: BTreeMap::new(),
-            leases: HashMap::new(),
+            leases: Vec::new(),
             originals: BTreeMap::new(),
             tallies: BTreeMap::new(),
             specs: HashMap::new(),
@@ -149,15 +145,9 @@ impl Cluster {
             Content::PriorityClass(class) => {
                 self.priority_classes.insert(key.1, class);
             }
-            Content::Lease(spec) => {
-                // A holder is a pod's name, often with `_` and something unique after it.
-                let holder = spec.holder_identity.split('_').next().unwrap_or_default();
-                let lease = Lease {
-                    name: key.1,
-                    seconds: spec.lease_duration_seconds,
-                };
-                if key.0 != "kube-node-lease" {
-                    self.leases.insert(holder.into(), lease);
+            Content::Lease(lease) => {
+                if !lease.holder.is_empty() && lease.namespace != NODE_LEASES {
+                    self.leases.push(*lease);
                 }
             }
             Content::Policies(files) => {

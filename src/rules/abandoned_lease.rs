@@ -7,9 +7,12 @@ pub static RULE: Rule = Rule {
 Many controllers do not give up their Lease when they stop. The next pod is then Ready, but does no work until the Lease
 expires, which takes 15 s or more at each rollout and drain.
 
-The fix blanks the Lease's holder once the kubelet reports that all of the pod's containers have ended. It needs the
-chart's `leaseRelease.enabled` and `enforce` mode. Where there is any doubt that the holder has ended, as after a forced
-delete or on a lost node, the Lease is left to expire. Other actions than `fix` and `deny` do nothing.
+The fix blanks the Lease's holder once the kubelet reports that all of the pod's containers have ended, if the holder
+can be no other pod: it is the pod's random name, or a start time that fits this pod alone. It needs the chart's
+`leaseRelease.enabled` and `enforce` mode. Other actions than `fix` and `deny` do nothing.
+
+Without that proof the Lease is left to expire, and the pause stays: after a forced delete, on a lost node, for a
+StatefulSet's pod name or a node's name, and for programs whose profile says so, such as cert-manager.
 
 A program can also give up the Lease itself: with client-go's `ReleaseOnCancel`, or controller-runtime's
 `LeaderElectionReleaseOnCancel`. Where a profile knows a switch for that, the Event names it.",

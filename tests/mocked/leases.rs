@@ -70,3 +70,39 @@ fn a_refused_watch_of_pods_is_a_standing_problem() {
     let replica = Replica::ready(&mock, &["--lease-release"]);
     replica.wait_for_log("cannot watch finished pods");
 }
+
+#[test]
+fn a_lease_is_left_until_the_pods_that_could_hold_it_are_listed() {
+    let mock = MockApi::start();
+    mock.put("team", &deployment("a"));
+    let replica = Replica::ready(&mock, &["--lease-release"]);
+    wait_until("pods are watched", || mock.count("watch", "pods") > 0);
+    mock.fail(&["list"], "pods", Fault::Status(403));
+    end_a_leader(&mock);
+    let failed = ["reconciler=\"leases\"", "result=\"failed\""];
+    wait_until("the list has failed", || {
+        replica.metric("keelhold_reconciles_total", &failed) >= 1.0
+    });
+    assert_eq!(mock.count("patch", "leases"), 0);
+    mock.recover();
+    wait_until_freed(&mock);
+}
+
+#[test]
+fn a_replica_that_never_saw_a_deleted_workload_leaves_its_lease() {
+    let mock = MockApi::start();
+    end_a_leader(&mock);
+    mock.put(
+        "team",
+        &Object(mock.get("pods", "team", POD).unwrap()).label("control-plane", "a"),
+    );
+    let replica = Replica::ready(&mock, &["--lease-release"]);
+    let done = ["reconciler=\"leases\"", "result=\"ok\""];
+    wait_until("the pod has been dealt with", || {
+        replica.metric("keelhold_reconciles_total", &done) >= 1.0
+    });
+    assert_eq!(
+        mock.get("leases", "team", "lock").unwrap()["spec"]["holderIdentity"],
+        POD
+    );
+}

@@ -44,6 +44,9 @@ impl<'a> Vocabulary<'a> {
                 _ => self.settings.push(&extra.flag),
             }
         }
+        let renewals = election.holders.iter().flat_map(|holder| &holder.renewal);
+        self.settings
+            .extend(renewals.filter_map(|renewal| renewal.flag.as_deref()));
         let Some(lease) = &election.lease else {
             return;
         };

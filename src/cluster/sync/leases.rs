@@ -1,7 +1,7 @@
 //! Frees the Leases of pods that have ended.
 //!
 //! It watches finished pods only, keeps each just until it is dealt with, and lists Leases only
-//! when a controller's pod has ended. So it sees no running pod and no renewal.
+//! when a controller's pod has ended. It lists running pods only when a Lease's holder fits that pod.
 //!
 //! Every replica runs it, because the drain that ends a controller's leader may evict Keelhold's
 //! own at the same moment. Of their writes to one Lease, only the first applies.
@@ -9,9 +9,12 @@
 use super::CERTIFICATE;
 use crate::cluster::client::{ApiResult, Change};
 use crate::cluster::{ApiError, Cluster};
-use crate::engine::{self, AbandonedLease, EndedPod, LeaseSearch, NODE_LEASES};
-use crate::model::Name;
+use crate::engine::{
+    self, EndedPod, LeaseSearch, LeaseVerdict, ListedPod, NODE_LEASES, PeerSearch,
+};
+use crate::model::{self, Name};
 use crate::runtime::{Next, Notice, Queue, Reconciler, run_reconciler};
+use futures::future::try_join_all;
 use jiff::Timestamp;
 use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::core::v1::Pod;
@@ -55,7 +58,7 @@ impl Reconciler for AbandonedLeases<'_> {
                     if let Some(pod) = EndedPod::parse(raw.json())
                         && pod.is_recent(Timestamp::now())
                     {
-                        let uid = pod.meta.uid.clone();
+                        let uid = pod.listed.meta.uid.clone();
                         self.ended.lock().insert(uid.clone(), Arc::new(pod));
                         queue.add(uid);
                     }
@@ -95,28 +98,54 @@ impl AbandonedLeases<'_> {
                 .objects::<Lease>("")
                 .with_fields(&format!("metadata.namespace!={NODE_LEASES}")),
         };
-        let leases: Vec<Lease> = leases.list(|raw| raw.parse().ok()).await?;
-        let abandoned = cluster
-            .decide(|context| engine::abandoned_leases(context, pod, &leases))
+        let leases: Vec<model::Lease> = leases.list(|raw| raw.parse().ok()).await?;
+        let searches = cluster
+            .decide(|context| engine::peer_searches(context, pod, &leases))
             .await;
-        for lease in abandoned.outcome {
-            self.free(lease).await?;
-        }
+        let peers = try_join_all(searches.outcome.iter().map(|search| self.peers(search))).await?;
+        let peers: Vec<ListedPod> = peers.into_iter().flatten().collect();
+        let verdicts = cluster
+            .decide(|context| {
+                // The cache may have changed meanwhile, and a proof needs every list.
+                let is_listed =
+                    engine::peer_searches(context, pod, &leases).is_subset(&searches.outcome);
+                is_listed.then(|| engine::lease_verdicts(context, pod, &leases, &peers))
+            })
+            .await;
+        let verdicts = verdicts.outcome.into_iter().flatten();
+        try_join_all(verdicts.map(|verdict| self.carry_out(verdict))).await?;
         Ok(())
     }
 
-    async fn free(&self, lease: AbandonedLease) -> ApiResult<()> {
-        let leases = self.cluster.api().objects::<Lease>(&lease.namespace);
-        match leases.merge_patch(&lease.name, &lease.patch).await {
+    async fn peers(&self, search: &PeerSearch) -> ApiResult<Vec<ListedPod>> {
+        let api = self.cluster.api();
+        let pods = match search {
+            PeerSearch::Named(name) => api.objects::<Pod>("").named(name),
+            PeerSearch::Namespace(namespace) => api.objects::<Pod>(namespace),
+        };
+        // A pod that cannot be read may be the holder.
+        let parsed = pods.list(|raw| Some(ListedPod::parse(raw.json()))).await?;
+        Ok(parsed.into_iter().collect::<Result<_, _>>()?)
+    }
+
+    async fn carry_out(&self, verdict: LeaseVerdict) -> ApiResult<()> {
+        let state = &self.cluster.state;
+        let Some(release) = verdict.release else {
+            let notice = Notice::normal(verdict.workload, "LeaseNotFreed", verdict.message);
+            state.notices.push(notice);
+            return Ok(());
+        };
+        tokio::time::sleep(release.delay).await;
+        let leases = self.cluster.api().objects::<Lease>(&release.namespace);
+        match leases.merge_patch(&release.name, &release.patch).await {
             Ok(_) => {}
             // Someone has written it since, so it is not abandoned.
             Err(error) if error.is_conflict() || error.is_not_found() => return Ok(()),
             Err(error) => return Err(error),
         }
-        tracing::info!(namespace = %lease.namespace, name = %lease.name, "{}", lease.message);
-        let state = &self.cluster.state;
+        tracing::info!(namespace = %release.namespace, name = %release.name, "{}", verdict.message);
         state.metrics.leases_freed.inc();
-        let notice = Notice::normal(lease.workload, "LeaseFreed", lease.message);
+        let notice = Notice::normal(verdict.workload, "LeaseFreed", verdict.message);
         state.notices.push(notice);
         Ok(())
     }

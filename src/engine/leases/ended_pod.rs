@@ -1,28 +1,36 @@
-//! A pod that its kubelet has seen end.
+//! A pod as the API server shows it, and whether its kubelet has seen it end.
 //!
 //! The phases `Succeeded` and `Failed` prove nothing by themselves: the control plane also fails
 //! the pods of a node that it has lost, while their containers may run on.
 
-use crate::model::{self, Duration, Kind, Meta, Name, Workload};
+use super::Candidate;
+use crate::model::{self, ContainerStarts, Duration, Kind, Meta, Name, Workload};
 use jiff::Timestamp;
 use serde::Deserialize;
+use serde_json::json;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
+
+#[derive(Clone, Debug)]
+pub struct ListedPod {
+    pub meta: Meta,
+    /// What it runs, as a workload of its owner's kind and name. The stored workload may have a newer template.
+    pub(super) shown: Workload,
+    starts: ContainerStarts,
+    ended: Option<Timestamp>,
+}
 
 #[derive(Clone, Debug)]
 pub struct EndedPod {
-    pub meta: Meta,
-    pub(super) started: Timestamp,
+    pub listed: ListedPod,
     /// When its last container ended, by its node's clock, rounded down to a second.
     pub(super) ended: Timestamp,
-    /// Its workload as far as the pod shows it, for when that has been deleted.
-    pub(super) workload: Workload,
 }
 
 #[derive(Deserialize)]
 struct PodJson {
     metadata: Meta,
     spec: Box<RawValue>,
+    #[serde(default)]
     status: PodStatus,
 }
 
@@ -30,7 +38,6 @@ struct PodJson {
 #[serde(default, rename_all = "camelCase")]
 struct PodStatus {
     phase: Name,
-    start_time: Option<Timestamp>,
     conditions: Vec<Condition>,
     container_statuses: Vec<ContainerStatus>,
     init_container_statuses: Vec<ContainerStatus>,
@@ -71,20 +78,43 @@ impl EndedPod {
 
     /// `None` unless the pod belongs to a workload, and the kubelet reports every container ended.
     pub fn parse(json: &str) -> Option<Self> {
-        let pod: PodJson = model::parse(json).ok()?;
-        let ended = pod.status.ended()?;
-        let workload = workload_shown_by(&pod)?;
-        let is_reported = |name: &Name| pod.status.containers().any(|status| status.name == *name);
-        let mut containers = workload.pod.containers.iter();
-        if !containers.all(|container| is_reported(&container.name)) {
-            return None;
-        }
+        let listed = ListedPod::parse(json).ok()?;
+        workload_named_by(&listed.meta)?;
         Some(Self {
-            started: pod.status.start_time?,
-            meta: pod.metadata,
-            ended,
-            workload,
+            ended: listed.ended?,
+            listed,
         })
+    }
+}
+
+impl ListedPod {
+    pub fn parse(json: &str) -> serde_json::Result<Self> {
+        let pod: PodJson = model::parse(json)?;
+        let shown = workload_shown_by(&pod)?;
+        let is_reported = |name: &Name| pod.status.containers().any(|status| status.name == *name);
+        let mut containers = shown.pod.containers.iter();
+        let is_all_reported = containers.all(|container| is_reported(&container.name));
+        Ok(Self {
+            ended: pod.status.ended().filter(|_| is_all_reported),
+            starts: model::parse(json)?,
+            meta: pod.metadata,
+            shown,
+        })
+    }
+
+    /// It has a node, and is not known to have ended.
+    pub(super) fn may_run(&self) -> bool {
+        self.ended.is_none() && !self.shown.pod.placement.node_name.is_empty()
+    }
+
+    pub(super) fn candidate(&self) -> Candidate<'_> {
+        Candidate {
+            namespace: &self.meta.namespace,
+            name: &self.meta.name,
+            owner: self.meta.controller(),
+            workload: Some(&self.shown),
+            starts: &self.starts,
+        }
     }
 }
 
@@ -129,16 +159,21 @@ impl PodStatus {
     }
 }
 
-fn workload_shown_by(pod: &PodJson) -> Option<Workload> {
-    let owner = pod.metadata.controller()?;
-    let (kind, name) = match owner.kind.as_str() {
+fn workload_named_by(pod: &Meta) -> Option<(Kind, &str)> {
+    let owner = pod.controller()?;
+    Some(match owner.kind.as_str() {
         "ReplicaSet" => (Kind::Deployment, owner.name.rsplit_once('-')?.0),
         kind => (Kind::from_name(kind)?, owner.name.as_str()),
-    };
-    let labels: Value = pod.metadata.labels.iter().collect();
+    })
+}
+
+/// Any other pod is shown as a Deployment of its own name.
+fn workload_shown_by(pod: &PodJson) -> serde_json::Result<Workload> {
+    let meta = &pod.metadata;
+    let (kind, name) = workload_named_by(meta).unwrap_or((Kind::Deployment, &meta.name));
     let workload = json!({
-        "metadata": {"name": name, "namespace": pod.metadata.namespace, "labels": labels},
-        "spec": {"template": {"metadata": {"labels": labels}, "spec": pod.spec}},
+        "metadata": {"name": name, "namespace": meta.namespace},
+        "spec": {"template": {"spec": pod.spec}},
     });
-    Workload::parse(kind, &workload.to_string()).ok()
+    Workload::parse(kind, &workload.to_string())
 }

@@ -6,6 +6,7 @@
 use super::{Draft, NOT_TAKEN, RULE, is_rollback, removal_notice};
 use crate::analysis::{Election, Program, Subject};
 use crate::engine::judge::Judge;
+use crate::engine::leases::lasting_pause;
 use crate::engine::{Context, Decision, Request};
 use crate::model::{Container, Workload, keys};
 use crate::policy::Action;
@@ -172,6 +173,7 @@ pub(super) fn add_missing(
     {
         return;
     }
+    let pause = lasting_pause(context, &subject);
     for (index, flag) in missing {
         draft.keep_extra(index, &flag);
         let name = &incoming.pod.containers[index].name;
@@ -180,6 +182,7 @@ pub(super) fn add_missing(
         );
         decision.notices.push(notice);
     }
+    decision.notices.extend(pause);
 }
 
 /// Whether the draft's template is neither the stored one nor an earlier one. The request's own

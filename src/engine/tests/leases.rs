@@ -1,9 +1,12 @@
 //! Which Leases are freed when a pod ends. Each case that is left alone could have made two leaders.
 
+mod start_times;
+
 use super::*;
-use crate::engine::{EndedPod, LeaseSearch, Mode, abandoned_leases, lease_search};
-use crate::model::ObjectRef;
-use k8s_openapi::api::coordination::v1::Lease;
+use crate::engine::{
+    self, EndedPod, LeaseSearch, LeaseVerdict, ListedPod, Mode, PeerSearch, lease_search,
+};
+use crate::store::Revision;
 
 const POD: &str = "a-7d4b9-0";
 
@@ -11,6 +14,8 @@ struct Case {
     world: World,
     pod: Object,
     lease: Object,
+    other_leases: Vec<Object>,
+    other_pods: Vec<Object>,
 }
 
 impl Case {
@@ -19,7 +24,7 @@ impl Case {
         let mut world = World::with(std::slice::from_ref(workload));
         world.options.lease_release = true;
         let name = &workload.0["spec"]["template"]["spec"]["containers"][0]["name"];
-        let terminated = json!({"reason": "Completed", "finishedAt": "2030-01-01T10:00:00Z"});
+        let terminated = json!({"reason": "Completed", "startedAt": "2030-01-01T09:00:02Z", "finishedAt": "2030-01-01T10:00:00Z"});
         let pod = pod_of(workload, 0).with(json!({"status": {
             "phase": "Succeeded",
             "startTime": "2030-01-01T09:00:00Z",
@@ -31,7 +36,13 @@ impl Case {
             "acquireTime": "2030-01-01T09:00:05.000000Z",
             "renewTime": "2030-01-01T10:00:00.400000Z",
         }));
-        Self { world, pod, lease }
+        Self {
+            world,
+            pod,
+            lease,
+            other_leases: Vec::new(),
+            other_pods: Vec::new(),
+        }
     }
 
     fn new() -> Self {
@@ -56,15 +67,52 @@ impl Case {
         self
     }
 
-    /// The patch that frees the Lease, and what is said of it.
-    fn freed(&self) -> Option<(Lease, String)> {
+    /// Another pod, which is on a node.
+    fn beside(mut self, pod: Object) -> Self {
+        let pod = pod.metadata(json!({"uid": "other"}));
+        self.other_pods.push(pod.spec(json!({"nodeName": "node1"})));
+        self
+    }
+
+    fn leases(&self) -> Vec<model::Lease> {
+        let leases = [&self.lease].into_iter().chain(&self.other_leases);
+        leases
+            .map(|lease| model::parse(&lease.to_string()).unwrap())
+            .collect()
+    }
+
+    fn peer_searches(&self) -> Vec<PeerSearch> {
+        let pod = EndedPod::parse(&self.pod.to_string()).unwrap();
+        let searches = self
+            .world
+            .decide(|context| engine::peer_searches(context, &pod, &self.leases()));
+        searches.into_iter().collect()
+    }
+
+    fn verdict(&self) -> Option<LeaseVerdict> {
         let pod = EndedPod::parse(&self.pod.to_string())?;
-        let leases = [serde_json::from_value(self.lease.0.clone()).unwrap()];
+        let pods = [&self.pod].into_iter().chain(&self.other_pods);
+        let pods: Vec<_> = pods
+            .map(|pod| ListedPod::parse(&pod.to_string()).unwrap())
+            .collect();
         self.world.decide(|context| {
             lease_search(context, &pod)?;
-            let abandoned = abandoned_leases(context, &pod, &leases).pop()?;
-            Some((abandoned.patch, abandoned.message))
+            engine::lease_verdicts(context, &pod, &self.leases(), &pods).pop()
         })
+    }
+
+    /// The patch that frees the Lease, and what is said of it.
+    fn freed(&self) -> Option<(k8s_openapi::api::coordination::v1::Lease, String)> {
+        let verdict = self.verdict()?;
+        Some((verdict.release?.patch, verdict.message))
+    }
+
+    /// What is said of a Lease that is left to expire.
+    #[track_caller]
+    fn left(&self) -> String {
+        let verdict = self.verdict().unwrap();
+        assert!(verdict.release.is_none(), "{}", verdict.message);
+        verdict.message
     }
 
     fn is_freed(&self) -> bool {
@@ -137,18 +185,107 @@ fn a_lease_that_was_renewed_after_the_pod_ended_is_anothers() {
 }
 
 #[test]
-fn a_stateful_sets_pod_is_not_mistaken_for_the_next_or_the_last_of_its_name() {
-    assert!(Case::of_stateful_set().is_freed());
+fn a_name_that_can_recur_proves_nothing() {
+    insta::assert_snapshot!(Case::of_stateful_set().left(), @"[abandoned-lease] pod a-0 has ended, and may hold Lease team/lock. Keelhold cannot free the Lease since the pod's name can recur, as in a StatefulSet, so the pause at a change of leader stays.");
+    assert_has(
+        &Case::of_stateful_set().holder("a-0_5f1c").left(),
+        "can recur",
+    );
 
-    let mut succeeded = Case::of_stateful_set();
-    let pod = ObjectRef::new(ResourceType::new("v1", "Pod"), NAMESPACE, "a-0");
-    let next = succeeded.pod.clone().metadata(json!({"uid": "next"}));
-    let answers = &mut succeeded.world.answers;
-    answers.insert(Lookup::Object(pod), whole(&next));
-    assert!(!succeeded.is_freed());
+    let mut adopted = Case::new().holder("by-hand");
+    adopted.pod = adopted.pod.metadata(json!({"name": "by-hand"}));
+    assert_has(&adopted.left(), "can recur");
 
-    let earlier = json!({"spec": {"acquireTime": "2030-01-01T08:00:00.000000Z"}});
-    assert!(!Case::of_stateful_set().lease(earlier).is_freed());
+    assert!(Case::of(&workload("DaemonSet", "a")).is_freed());
+}
+
+#[test]
+fn a_name_that_a_pod_in_another_namespace_has_too_proves_nothing() {
+    let case = Case::new();
+    assert_eq!(case.peer_searches(), [PeerSearch::Named(POD.into())]);
+    let twin = pod_of(&deployment("a"), 0).metadata(json!({"namespace": "other"}));
+    assert_has(&case.beside(twin).left(), "may have the pod's name");
+}
+
+#[test]
+fn the_java_electors_lease_is_left_since_a_blank_holder_restarts_its_wait() {
+    let written_by =
+        |manager| Case::new().lease(json!({"metadata": {"managedFields": [{"manager": manager}]}}));
+    assert_has(&written_by("Kubernetes Java Client").left(), "Java elector");
+    assert!(written_by("fabric8-kubernetes-client").is_freed());
+}
+
+#[test]
+fn a_profile_can_say_that_a_lease_is_never_freed() {
+    let holders = json!([{"versions": ["<2.0.0"], "neverFreed": "it sulks"}]);
+    let profile = json!({"images": ["example.com/widget"], "election": {"holders": holders}});
+    let of_version = |tag| {
+        let mut case = Case::of(&deployment("a").image(&format!("example.com/widget:{tag}")));
+        case.world = case.world.policy("ControllerProfile", profile.clone());
+        case
+    };
+    assert_has(&of_version("1.9.0").left(), "since it sulks");
+    assert!(of_version("2.0.0").is_freed());
+}
+
+#[test]
+fn advice_and_injections_say_where_the_pause_stays() {
+    const STAYS: &str = "the pause at a change of leader stays";
+    let mut world = World::new();
+    world.options.excluded_namespaces = vec!["kube-system".into()];
+    let injected = |workload: &Object| {
+        let decision = world.admit(engine::mutate, Some(workload), None);
+        assert!(!decision.patch.is_empty(), "{workload}");
+        decision.notices.concat()
+    };
+    let electable = deployment("a").electable();
+    for (workload, why) in [
+        (
+            workload("StatefulSet", "a").electable().replicas(2),
+            "can recur",
+        ),
+        (
+            electable.clone().pod(json!({"hostNetwork": true})),
+            "a node's",
+        ),
+        (
+            electable.clone().pod(json!({"hostname": "fixed"})),
+            "not the pod's name",
+        ),
+        (
+            deployment("a").image(PROVISIONER).replicas(2),
+            "more than one pod",
+        ),
+    ] {
+        assert_has(&injected(&workload), why);
+        assert_has(
+            &world
+                .create(&workload)
+                .says(Verdict::Warn, "missing-leader-election"),
+            STAYS,
+        );
+    }
+    assert_eq!(injected(&electable), "");
+    assert_eq!(injected(&deployment("a").image(PROVISIONER)), "");
+
+    for (image, why) in [
+        (
+            "quay.io/jetstack/cert-manager-controller:v1.21.1",
+            "cert-manager adds words",
+        ),
+        (
+            "quay.io/jetstack/cert-manager-cainjector:v1.21.1",
+            "may not write",
+        ),
+    ] {
+        let recreated = deployment("a").image(image).recreate();
+        assert_has(
+            &world
+                .create(&recreated)
+                .says(Verdict::Deny, "single-replica-recreate"),
+            why,
+        );
+    }
 }
 
 #[test]
@@ -227,10 +364,57 @@ fn the_setting_the_mode_and_the_policy_each_turn_it_off() {
 }
 
 #[test]
-fn the_pod_of_a_deleted_controller_is_judged_by_what_it_shows() {
+fn the_pod_of_a_deleted_controller_is_judged_by_what_the_controller_was() {
     let controller = deployment("a").args(&["--leader-elect"]);
-    let mut case = Case::of(&controller);
-    case.world.remove(&controller);
+    let exemption = json!({"match": {"selector": {"matchLabels": {"lease": "keep"}}}, "rules": ["abandoned-lease"], "reason": "a test"});
+    for (workload, is_freed) in [
+        (controller.clone(), true),
+        (controller.clone().exempt("abandoned-lease"), false),
+        (controller.clone().label("lease", "keep"), false),
+        (
+            controller.clone().label("keelhold.dev/controller", "false"),
+            false,
+        ),
+    ] {
+        let mut case = Case::of(&workload);
+        case.world = case
+            .world
+            .policy("Policy", json!({"exemptions": [exemption]}));
+        case.world.remove(&workload);
+        assert_eq!(case.is_freed(), is_freed, "{workload}");
+        case.world.restart();
+        assert!(!case.is_freed(), "{workload}");
+    }
+}
+
+#[test]
+fn a_workload_that_takes_an_exempt_ones_name_does_not_speak_for_its_pods() {
+    let exempt = deployment("a").exempt("abandoned-lease");
+    let mut case = Case::of(&exempt);
+    case.world.remove(&exempt);
+    let later = json!({"uid": "next", "creationTimestamp": "2030-01-01T09:59:59Z"});
+    let source = Source::Workloads(Kind::Deployment);
+    let successor = source.parse(&stored(&deployment("a")).metadata(later).to_string());
+    case.world
+        .inventory
+        .set(source, NAMESPACE, "a", successor.ok());
+    assert!(!case.is_freed());
+    case.world.restart();
+    assert!(!case.is_freed());
+
+    let successor = case.world.workload(&exempt).unwrap();
+    let revisions = Lookup::Revisions {
+        workload: successor.key(),
+        selector: successor.selector.to_query(),
+    };
+    let adopted = Revision {
+        uid: "a-7d4b9".into(),
+        is_current: true,
+        template_digest: 0,
+    };
+    case.world
+        .answers
+        .insert(revisions, Fact::Known(Answer::Revisions(vec![adopted])));
     assert!(case.is_freed());
 }
 

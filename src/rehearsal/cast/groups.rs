@@ -1,12 +1,10 @@
 //! From a pod to the workload that it belongs to.
 
 use super::{Builder, Controller, Group, GroupId, GroupKey};
-use crate::analysis::Election;
 use crate::engine;
 use crate::model::{Kind, Owner, Workload, counted};
-use crate::rehearsal::ObjectType;
 use crate::rehearsal::cluster::PodRecord;
-use crate::rehearsal::leadership::LeaseFate;
+use crate::rehearsal::leadership::gives_up_every_lease;
 use std::collections::HashMap;
 
 impl<'a> Builder<'a> {
@@ -67,8 +65,7 @@ impl<'a> Builder<'a> {
             controller: Controller::Replicas,
             scale: None,
             is_ready_only_as_leader: false,
-            has_unseen_leader: false,
-            lease_fate: LeaseFate::MayExpire(None),
+            gives_up_lease: false,
             held_seconds: None,
             is_held_despite_max_unavailable: false,
             doubt: None,
@@ -99,16 +96,12 @@ impl<'a> Builder<'a> {
         if let Some(workload) = group.workload {
             let context = self.context;
             let subject = context.subject(workload);
-            let mut programs = subject.programs.iter();
             group.is_ready_only_as_leader = subject.ready_only_as_leader().is_some();
-            group.has_unseen_leader = !cluster.has_all(ObjectType::Leases)
-                && programs
-                    .any(|program| matches!(program.election, Election::On | Election::Unknown));
             if let Some(terms) = engine::replaces_first(context, workload) {
                 group.held_seconds = Some(terms.expires_after.as_seconds());
                 group.is_held_despite_max_unavailable = terms.even_if_max_unavailable_zero;
             }
-            group.lease_fate = LeaseFate::of(context, &subject);
+            group.gives_up_lease = gives_up_every_lease(&subject);
             group.doubt = group.doubt.or_else(|| self.lost_word(workload));
         }
         group

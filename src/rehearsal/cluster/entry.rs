@@ -1,7 +1,9 @@
 //! Reads one object into what a rehearsal keeps of it. Objects can be read on many threads at once.
 
 use super::Contents;
-use crate::model::{self, Kind, Meta, Name, Object, Owner, PodTemplate, Source, keys};
+use crate::model::{
+    self, ContainerStarts, Kind, Lease, Meta, Name, Object, Owner, PodTemplate, Source, keys,
+};
 use crate::policy::PolicyFile;
 use crate::rehearsal::ObjectType;
 use crate::yaml::without_values;
@@ -39,7 +41,7 @@ pub(super) enum Content {
     ReplicaSet(ReplicaSet),
     Job,
     PriorityClass(PriorityClass),
-    Lease(LeaseSpec),
+    Lease(Box<Lease>),
     Policies(Vec<PolicyFile>),
     Contents(Contents),
     /// Of a type that no rehearsal reads.
@@ -58,6 +60,7 @@ pub struct PodRecord {
     /// It has ended or is being deleted.
     pub is_leaving: bool,
     pub finalizer: Option<Name>,
+    pub starts: ContainerStarts,
     pub spec: Arc<PodSpec>,
 }
 
@@ -102,13 +105,6 @@ pub struct PriorityClass {
     pub value: i32,
     pub global_default: bool,
     pub preemption_policy: Name,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct LeaseSpec {
-    pub holder_identity: Name,
-    pub lease_duration_seconds: i64,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -286,7 +282,7 @@ impl Content {
             }
             ObjectType::Jobs => Self::Job,
             ObjectType::PriorityClasses => Self::PriorityClass(model::parse(json)?),
-            ObjectType::Leases => Self::Lease(model::parse::<WithSpec<LeaseSpec>>(json)?.spec),
+            ObjectType::Leases => Self::Lease(model::parse(json)?),
             ObjectType::PolicyMaps => {
                 let OwnedJson { metadata, .. } = model::parse(json)?;
                 match metadata.labels.get(keys::POLICIES) {
@@ -330,6 +326,7 @@ impl PodRecord {
             is_pending: pod.phase == "Pending",
             is_ready: pod.is_ready,
             finalizer,
+            starts: model::parse(json)?,
             owner,
             spec: Arc::new(PodSpec { template, traits }),
             namespace: pod.meta.namespace.clone(),

@@ -112,20 +112,79 @@ fn a_pod_that_is_deleted_by_force_keeps_its_lease() {
 }
 
 #[test]
-fn a_stateful_sets_pod_frees_its_own_lease_but_not_that_of_an_earlier_namesake() {
+fn a_stateful_sets_follower_leaves_the_lease_of_its_namesake_in_another_namespace() {
     let lab = lab();
-    let stage = Stage::new(&lab, "namesakes");
-    let (ns, pod) = (&stage.ns, stage.run(workload("StatefulSet", "store")));
-    hold(ns, "earlier", "store-0_77aa");
-    let long_ago = r#"{"spec": {"acquireTime": "2020-01-01T00:00:00.000000Z"}}"#;
-    ns.kubectl(&format!("patch lease earlier --type merge -p '{long_ago}'"))
+    let (blue, green) = (Stage::new(&lab, "blue"), Stage::new(&lab, "green"));
+    let [role, binding] = lease_access("default", &["get", "create", "update"]);
+    let accounts = ["blue", "green"].map(
+        |namespace| json!({"kind": "ServiceAccount", "name": "default", "namespace": namespace}),
+    );
+    blue.ns
+        .apply(&list(&[role, binding.with(json!({"subjects": accounts}))]))
         .succeeds();
-    hold(ns, "lock", &pod);
-    // With no next pod of that name, there is no doubt about the last one.
-    ns.kubectl("scale statefulset/store --replicas 0")
+    let mut set = elector(&blue.ns, true, HOUR)
+        .with(json!({"kind": "StatefulSet", "spec": {"serviceName": "elector"}}));
+    // No renewal gives the live leader away.
+    let args = &mut set.0["spec"]["template"]["spec"]["containers"][0]["args"];
+    args.as_array_mut()
+        .unwrap()
+        .push("--leader-elect-retry-period=10m".into());
+    green.run(set.clone());
+    let leader = wait_for("green leads", || {
+        Some(blue.ns.holder_of("lock")).filter(|holder| !holder.is_empty())
+    });
+    blue.run(set);
+    blue.ns
+        .kubectl("scale statefulset/elector --replicas 0")
+        .succeeds();
+    blue.ns
+        .wait_for_event("elector", "LeaseNotFreed", "name can recur");
+    assert_eq!(blue.ns.holder_of("lock"), leader);
+}
+
+#[test]
+fn an_exemption_outlasts_its_workload() {
+    let lab = lab();
+    let stage = Stage::new(&lab, "elector-exempt");
+    let (ns, leader) = (&stage.ns, elect(&stage));
+    ns.kubectl("annotate deployment/elector keelhold.dev/exempt=abandoned-lease keelhold.dev/exempt-reason=test")
+        .succeeds();
+    ns.kubectl("delete deployment/elector").succeeds();
+    wait_until_gone(ns, &leader);
+    end_a_leader(ns, &stage.run(deployment("witness")));
+    assert!(ns.holder_of("lock").starts_with(&leader));
+}
+
+#[test]
+fn a_provisioner_that_elects_by_itself_retries_sooner_and_is_told_by_its_start_time() {
+    const IMAGE: &str = "lab.invalid/sig-storage/csi-provisioner:v5.3.0";
+    let lab = lab();
+    lab.control(&["stand-in", IMAGE]);
+    let stage = Stage::new(&lab, "start-times");
+    let provisioner = deployment("provisioner")
+        .image(IMAGE)
+        .args(&["--leader-election"]);
+    let (ns, pod) = (&stage.ns, stage.run(provisioner.clone()));
+    ns.apply(&stage.own(provisioner)).succeeds();
+    assert_eq!(
+        ns.args_of("deployment/provisioner"),
+        json!(["--leader-election", "--leader-election-retry-period=1s"])
+    );
+    assert_eq!(ns.items("replicasets").len(), 1);
+
+    let status = &ns.get(&format!("pod/{pod}"))["status"]["containerStatuses"][0];
+    let started = status["state"]["running"]["startedAt"].as_str().unwrap();
+    let started: jiff::Timestamp = started.parse().unwrap();
+    let holder = |offset: i64| format!("{}-8081-disk", started.as_millisecond() + offset);
+    hold(ns, "lock", &holder(500));
+    hold(ns, "earlier", &holder(-500));
+    wait_until("the next pod would start in a later second", || {
+        jiff::Timestamp::now().as_second() > started.as_second()
+    });
+    ns.kubectl("rollout restart deployment/provisioner")
         .succeeds();
     wait_until_freed(ns, "lock");
-    assert_eq!(ns.holder_of("earlier"), "store-0_77aa");
+    assert_eq!(ns.holder_of("earlier"), holder(-500));
 }
 
 #[test]

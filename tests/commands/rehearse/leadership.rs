@@ -114,3 +114,102 @@ fn an_unknown_sidecar_may_be_the_one_that_holds_the_lease() {
         .rehearse("drain n1")
         .shows("web", "may gap", &["Lease lock"]);
 }
+
+const STAYS: &str = "the pause at a change of leader stays";
+
+fn electing() -> Object {
+    web().args(&["--leader-elect"])
+}
+
+/// Two replicas and a Keelhold that frees Leases.
+fn freeing(workload: Object) -> Saved {
+    with_keelhold(Saved::with_nodes(2), "--lease-release").run(workload, &["n1", "n2"])
+}
+
+fn lease(holder: &str) -> Object {
+    lease_held_by("").spec(json!({"holderIdentity": holder}))
+}
+
+#[test]
+fn where_keelhold_cannot_free_the_lease_the_pause_stays() {
+    let cert_manager = web()
+        .image("quay.io/jetstack/cert-manager-controller:v1.21.1")
+        .args(&["--leader-election-namespace=default"]);
+    let by_java = json!({"managedFields": [{"manager": "Kubernetes Java Client"}]});
+    let leader = lease("web-r1-0");
+    for (workload, lease, why) in [
+        (
+            workload("StatefulSet", "web"),
+            lease("web-0_1"),
+            "can recur",
+        ),
+        (
+            electing().pod(json!({"hostNetwork": true})),
+            lease("n1_1"),
+            "a node's",
+        ),
+        (
+            electing().pod(json!({"hostname": "fixed"})),
+            lease("fixed_1"),
+            "not the pod's name",
+        ),
+        (
+            cert_manager,
+            lease("web-r1-0-external-cert-manager-controller"),
+            "adds words",
+        ),
+        (electing(), leader.clone().metadata(by_java), "Java elector"),
+        (
+            electing(),
+            leader.metadata(json!({"namespace": "kube-system"})),
+            "may not write",
+        ),
+    ] {
+        freeing(workload)
+            .with(lease)
+            .rehearse("drain n1")
+            .shows("web", "may gap", &[why, STAYS]);
+    }
+}
+
+#[test]
+fn without_leases_the_spec_says_whether_the_pause_stays() {
+    freeing(electing())
+        .rehearse("drain n1")
+        .shows("web", "safe", &["Keelhold frees the Lease"]);
+    freeing(electing().pod(json!({"hostNetwork": true})))
+        .rehearse("drain n1")
+        .shows("web", "may gap", &[STAYS]);
+}
+
+#[test]
+fn a_namesake_of_another_namespaces_leader_holds_nothing() {
+    let other = json!({"namespace": "other"});
+    let twin = workload("StatefulSet", "web").metadata(other.clone());
+    freeing(workload("StatefulSet", "web"))
+        .run(twin, &["n2"])
+        .with(lease("web-0").metadata(other))
+        .rehearse("drain n1")
+        .shows("web", "safe", &[]);
+}
+
+#[test]
+fn a_start_time_frees_the_lease_only_if_it_fits_one_pod() {
+    const FIRST: &str = "2030-01-01T00:00:00Z";
+    let started = |time| {
+        let status = json!({"name": "main", "state": {"running": {"startedAt": time}}});
+        json!({"status": {"containerStatuses": [status]}})
+    };
+    let unread = freeing(provisioner("v5.3.0", &[])).with(lease("1893456000500-8081-lock"));
+    let drain = |second| {
+        let saved = unread.clone().patch("web-r1-0", started(FIRST));
+        saved
+            .patch("web-r1-1", started(second))
+            .rehearse("drain n1")
+    };
+    drain("2030-01-01T00:00:01Z").shows("web", "safe", &["Keelhold frees the Lease"]);
+    drain(FIRST).shows("web", "may gap", &["more than one pod", STAYS]);
+    unread
+        .rehearse("drain n1")
+        .shows("web", "may gap", &[STAYS]);
+}

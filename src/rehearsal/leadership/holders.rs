@@ -1,0 +1,262 @@
+//! Which pods hold the Leases that were read, or may.
+//!
+//! The engine needs proof that a pod is the holder. A rehearsal must count every pod that could be.
+
+use super::Leadership;
+use crate::engine::{self, Candidate, Context, NotFreed};
+use crate::model::{Lease, Name, Workload};
+use crate::rehearsal::ObjectType;
+use crate::rehearsal::cluster::{Cluster, PodRecord};
+use std::collections::{BTreeMap, HashMap};
+
+/// What client-go's elections use unless they are told otherwise.
+const USUAL_LEASE_SECONDS: i64 = 15;
+
+/// By the pod's namespace and name.
+pub type Leaders<'a> = HashMap<(&'a str, &'a str), Leadership>;
+
+#[derive(Clone, Copy)]
+struct Member<'a> {
+    record: &'a PodRecord,
+    workload: Option<&'a Workload>,
+}
+
+/// One program of a workload that elects.
+struct Elector<'a> {
+    workload: &'a Workload,
+    lease_name: Option<Name>,
+    pods: Vec<Member<'a>>,
+}
+
+struct Search<'a> {
+    context: Context<'a>,
+    leases: &'a [Lease],
+    by_name: HashMap<&'a str, Vec<Member<'a>>>,
+    by_namespace: HashMap<&'a str, Vec<Member<'a>>>,
+    /// By the namespace of their Leases.
+    electors: BTreeMap<Name, Vec<Elector<'a>>>,
+}
+
+/// `pods` are those that run, each with its workload.
+pub fn find_leaders<'a>(
+    cluster: &'a Cluster,
+    context: Context<'a>,
+    pods: impl Iterator<Item = (&'a PodRecord, Option<&'a Workload>)>,
+) -> Leaders<'a> {
+    let search = Search::new(context, &cluster.leases, pods);
+    let mut leaders = Leaders::new();
+    let mut unclaimed: HashMap<&str, Vec<&Lease>> = HashMap::new();
+    for lease in &cluster.leases {
+        let holders = search.holders_of(lease);
+        if holders.is_empty() {
+            unclaimed.entry(&lease.namespace).or_default().push(lease);
+        }
+        let verb = if holders.len() == 1 {
+            "holds"
+        } else {
+            "may hold"
+        };
+        for (pod, release) in holders {
+            record(&mut leaders, pod, held(pod, verb, lease, release));
+        }
+    }
+    let mut guesses = Vec::new();
+    for (namespace, electors) in &search.electors {
+        let unclaimed = unclaimed.get(namespace.as_str());
+        for elector in electors {
+            let pods = elector.pods.iter().copied();
+            if !cluster.has_all(ObjectType::Leases) {
+                let release = expected_release(context, elector.workload);
+                guesses.extend(pods.map(|pod| (pod, unseen(pod, release.clone()))));
+                continue;
+            }
+            // A holder that fits no pod may be any of those that elect on its Lease.
+            let has_leader = pods.clone().any(|pod| leaders.contains_key(&pod.key()));
+            let may_be_own = |lease: &&&Lease| match &elector.lease_name {
+                Some(name) => *name == lease.name,
+                None => !has_leader,
+            };
+            if let Some(lease) = unclaimed.into_iter().flatten().find(may_be_own) {
+                let release = unproved(context, Some(elector.workload));
+                guesses
+                    .extend(pods.map(|pod| (pod, held(pod, "may hold", lease, release.clone()))));
+            }
+        }
+    }
+    for (pod, leadership) in guesses {
+        record(&mut leaders, pod, leadership);
+    }
+    leaders
+}
+
+/// Of a pod's Leases, the one that keeps a follower waiting longest counts.
+fn record<'a>(leaders: &mut Leaders<'a>, pod: Member<'a>, leadership: Leadership) {
+    let wait = |held: &Leadership| (held.release.is_err(), held.seconds);
+    let known = leaders.get(&pod.key());
+    if known.is_none_or(|known| wait(known) < wait(&leadership)) {
+        leaders.insert(pod.key(), leadership);
+    }
+}
+
+fn held(pod: Member, verb: &str, lease: &Lease, release: Result<(), NotFreed>) -> Leadership {
+    Leadership {
+        holder: format!("pod {} {verb} Lease {}", pod.record.name, lease.name),
+        seconds: lease.duration.as_seconds(),
+        release,
+    }
+}
+
+fn unseen(pod: Member, release: Result<(), NotFreed>) -> Leadership {
+    Leadership {
+        holder: format!("pod {} may be its leader", pod.record.name),
+        seconds: USUAL_LEASE_SECONDS,
+        release,
+    }
+}
+
+/// As far as the workload's spec tells. A setting that would not help is not given as the reason.
+fn expected_release(context: Context, workload: &Workload) -> Result<(), NotFreed> {
+    let obstacle = engine::standing_obstacle(context, &context.subject(workload));
+    obstacle.map_or_else(|| engine::frees_lease(context, workload), Err)
+}
+
+/// Why a Lease stays whose holder the engine would not take for the pod.
+fn unproved(context: Context, workload: Option<&Workload>) -> Result<(), NotFreed> {
+    let obstacle = |workload| engine::standing_obstacle(context, &context.subject(workload));
+    Err(workload
+        .and_then(obstacle)
+        .unwrap_or(NotFreed::HolderIsNotPod))
+}
+
+impl<'a> Member<'a> {
+    fn key(self) -> (&'a str, &'a str) {
+        (&self.record.namespace, &self.record.name)
+    }
+
+    fn candidate(self) -> Candidate<'a> {
+        Candidate {
+            namespace: &self.record.namespace,
+            name: &self.record.name,
+            owner: self.record.owner.as_ref(),
+            workload: self.workload,
+            starts: &self.record.starts,
+        }
+    }
+}
+
+impl<'a> Search<'a> {
+    fn new(
+        context: Context<'a>,
+        leases: &'a [Lease],
+        pods: impl Iterator<Item = (&'a PodRecord, Option<&'a Workload>)>,
+    ) -> Self {
+        let mut search = Self {
+            context,
+            leases,
+            by_name: HashMap::new(),
+            by_namespace: HashMap::new(),
+            electors: BTreeMap::new(),
+        };
+        let mut by_workload = BTreeMap::new();
+        for (record, workload) in pods.filter(|(record, _)| !record.node.is_empty()) {
+            let pod = Member { record, workload };
+            search.by_name.entry(&record.name).or_default().push(pod);
+            let neighbours = search.by_namespace.entry(&record.namespace);
+            neighbours.or_default().push(pod);
+            if let Some(workload) = workload {
+                let key = (&record.namespace, workload.kind, &workload.meta.name);
+                let (_, pods) = by_workload.entry(key).or_insert((workload, Vec::new()));
+                pods.push(pod);
+            }
+        }
+        for (workload, pods) in by_workload.into_values() {
+            let programs = context.subject(workload).programs;
+            for program in programs.iter().filter(|any| any.may_elect()) {
+                let (namespace, lease_name) = match program.lease() {
+                    Some(lease) => (lease.namespace, lease.name),
+                    None => (workload.meta.namespace.clone(), None),
+                };
+                search.electors.entry(namespace).or_default().push(Elector {
+                    workload,
+                    lease_name,
+                    pods: pods.clone(),
+                });
+            }
+        }
+        search
+    }
+
+    /// The pods that the holder fits, each with what Keelhold would do at its end.
+    fn holders_of(&self, lease: &Lease) -> Vec<(Member<'a>, Result<(), NotFreed>)> {
+        let peers = self.peers_of(lease);
+        let ask_engine = |pod: Member<'a>| {
+            let others = peers.iter().filter(|other| other.key() != pod.key());
+            let others = others.map(|other| other.candidate());
+            let release =
+                engine::would_free(self.context, pod.candidate(), lease, self.leases, others)?;
+            Some((pod, release))
+        };
+        let likely = self.without_strangers(&peers, lease);
+        let holders: Vec<_> = likely.into_iter().filter_map(ask_engine).collect();
+        if !holders.is_empty() {
+            return holders;
+        }
+        let alike = self.without_strangers(&self.resembling(lease), lease);
+        let unproved = |pod: Member<'a>| (pod, unproved(self.context, pod.workload));
+        alike.into_iter().map(unproved).collect()
+    }
+
+    fn electing_in(&self, namespace: &str) -> impl Iterator<Item = Member<'a>> {
+        let electors = self.electors.get(namespace).into_iter().flatten();
+        electors.flat_map(|elector| elector.pods.iter().copied())
+    }
+
+    /// The pods that Keelhold would compare for this Lease.
+    fn peers_of(&self, lease: &Lease) -> Vec<Member<'a>> {
+        if lease.holder_start().is_none() {
+            let named = self.by_name.get(lease.holder_name());
+            return named.cloned().unwrap_or_default();
+        }
+        let nearby = self.by_namespace.get(lease.namespace.as_str());
+        let nearby = nearby.into_iter().flatten().copied();
+        let mut pods: Vec<_> = nearby.chain(self.electing_in(&lease.namespace)).collect();
+        pods.sort_by_key(|pod| pod.key());
+        pods.dedup_by_key(|pod| pod.key());
+        pods
+    }
+
+    /// Where one of these pods is in the Lease's namespace, those of other namespaces count only if they elect there.
+    fn without_strangers(&self, pods: &[Member<'a>], lease: &Lease) -> Vec<Member<'a>> {
+        let is_nearby = |pod: &Member| pod.record.namespace == lease.namespace;
+        let elects_there = |pod: &Member| {
+            let mut electing = self.electing_in(&lease.namespace);
+            electing.any(|elector| elector.key() == pod.key())
+        };
+        let mut pods = pods.to_vec();
+        if pods.iter().any(is_nearby) {
+            pods.retain(|pod| is_nearby(pod) || elects_there(pod));
+        }
+        pods
+    }
+
+    /// The pods whose name begins the holder, or else the electors that go by the name of the node that does.
+    fn resembling(&self, lease: &Lease) -> Vec<Member<'a>> {
+        let name = lease.holder_name();
+        let shorter = name.rmatch_indices(['-', '.']).map(|(end, _)| &name[..end]);
+        for start in [name].into_iter().chain(shorter) {
+            if let Some(pods) = self.by_name.get(start) {
+                return pods.clone();
+            }
+            if self.context.view.inventory.node(start).is_some() {
+                let goes_by_node = |pod: &Member| {
+                    pod.record.node == start && pod.record.spec.template.host_network
+                };
+                return self
+                    .electing_in(&lease.namespace)
+                    .filter(goes_by_node)
+                    .collect();
+            }
+        }
+        Vec::new()
+    }
+}
