@@ -43,7 +43,10 @@ spec:
   programs: [csi-provisioner]
   election:
     flag: "--leader-election"
-    extraFlags: [{flag: "--leader-election-retry-period=1s", versions: [">=3.0.0"]}]
+    # A Lease that is held by a start time must first miss a renewal, so there the period counts twice in a pause.
+    extraFlags:
+      - {flag: "--leader-election-retry-period=500ms", versions: [">=3.1.1, <6.2.0"]}
+      - {flag: "--leader-election-retry-period=1s", versions: [">=3.0.0, <3.1.1", ">=6.2.0"]}
     releaseFlag: {flag: "--feature-gates=ReleaseLeaderElectionOnExit=true", versions: [">=6.0.0"]}
     notWithArgs: ["--node-deployment", "--node-deployment=true", "-node-deployment", "-node-deployment=true"]
     lease: {namedAfterDriver: true, namespaceFlag: "--leader-election-namespace", namespaceEnv: POD_NAMESPACE}

@@ -31,7 +31,7 @@ a rollback), or when an update first lets two pods run, so it never starts a rol
 manifest again keeps the flag, in every mode.
 
 A profile's `extraFlags` go in with the switch, unless they are set: the CSI sidecars get
-`--leader-election-retry-period=1s`, so that a follower notices a free Lease within about two seconds. A workload that
+`--leader-election-retry-period` of 1s or less, so that a follower notices a free Lease within about two seconds. A workload that
 got its switch earlier, or that turns its election on itself, gets them at a CREATE or its next template change. For the
 latter they are recorded in `keelhold.dev/added-flags`.
 

@@ -21,6 +21,13 @@ impl<'a> Program<'a> {
             .collect()
     }
 
+    /// The extra flag of the same name as `flag`, with the value that this version gets.
+    pub fn extra_flag_like(&self, flag: &str) -> Option<&'a str> {
+        let (name, _) = split_flag(flag)?;
+        let mut flags = self.extra_flags().into_iter();
+        flags.find(|extra| is_same_flag(name, extra))
+    }
+
     pub fn unset_extra_flags(&self) -> Vec<&'a str> {
         let mut flags = self.extra_flags();
         flags.retain(|flag| self.times_set(flag) == 0);

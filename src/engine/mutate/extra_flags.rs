@@ -73,7 +73,7 @@ impl Electing<'_> {
             .before
             .is_none_or(|before| before.image == container.image);
         for flag in self.recorded([subject.workload].into_iter().chain(old)) {
-            let is_taken = self.program.extra_flags().contains(&flag);
+            let is_taken = self.program.extra_flag_like(flag).is_some();
             let times_set = self.program.times_set(flag);
             if container.args.contains(flag) {
                 let why = if times_set > 1 {
@@ -142,7 +142,7 @@ impl Electing<'_> {
     }
 }
 
-/// Adds the extra flags that an electing container lacks, if the request replaces the pods anyway.
+/// Adds the extra flags that an electing container lacks or has with an outdated value, if the request replaces the pods anyway.
 pub(super) fn add_missing(
     context: Context,
     request: &Request,
@@ -158,6 +158,15 @@ pub(super) fn add_missing(
             missing.extend(flags.map(|flag| (index, flag.to_string())));
         }
     }
+    let mut outdated = Vec::new();
+    for (index, flag) in draft.flags.iter().chain(&draft.added) {
+        if let Some(current) = subject.programs[*index].extra_flag_like(flag)
+            && current != flag
+        {
+            missing.push((*index, current.into()));
+            outdated.push((*index, flag.clone()));
+        }
+    }
     if missing.is_empty() {
         return;
     }
@@ -165,6 +174,7 @@ pub(super) fn add_missing(
     let config = judge.config(RULE);
     if operator_against_flags(incoming, &config.settings).is_some() {
         missing.retain(|(index, _)| draft.is_injected(*index));
+        outdated.retain(|(index, _)| draft.is_injected(*index));
     }
     if missing.is_empty()
         || config.action != Action::Fix
@@ -174,6 +184,11 @@ pub(super) fn add_missing(
         return;
     }
     let pause = lasting_pause(context, &subject);
+    for entry @ (index, flag) in &outdated {
+        draft.remove(*index, flag);
+        draft.flags.retain(|recorded| recorded != entry);
+        draft.added.retain(|recorded| recorded != entry);
+    }
     for (index, flag) in missing {
         draft.keep_extra(index, &flag);
         let name = &incoming.pod.containers[index].name;

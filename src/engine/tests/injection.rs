@@ -3,7 +3,8 @@
 use super::*;
 
 const RULE: &str = "missing-leader-election";
-const RETRY: &str = "--leader-election-retry-period=1s";
+const RETRY: &str = "--leader-election-retry-period=500ms";
+const USUAL_RETRY: &str = "--leader-election-retry-period=1s";
 
 fn sidecar(image: &str) -> Object {
     deployment("a").image(image)
@@ -48,7 +49,11 @@ fn the_flag_follows_the_images_version_through_mirrors_and_digests() {
         let mutated = World::new().mutated(None, &sidecar(image).args(&[args]));
         let mut expected = vec![args, flag];
         if flag == "--leader-election" {
-            expected.push(RETRY);
+            expected.push(if image == PROVISIONER {
+                RETRY
+            } else {
+                USUAL_RETRY
+            });
         }
         assert_eq!(*mutated.first_args(), json!(expected), "{image}");
         assert_eq!(
@@ -233,7 +238,7 @@ fn an_extra_flag_goes_only_to_a_version_that_takes_it_and_has_it_unset() {
     for (workload, expected) in [
         (
             provisioner("v3.0.0"),
-            json!(["--verbose", "--leader-election", RETRY]),
+            json!(["--verbose", "--leader-election", USUAL_RETRY]),
         ),
         (
             provisioner("v2.2.2"),
@@ -405,4 +410,24 @@ fn a_workload_that_elects_by_itself_loses_the_extra_flag_with_its_reason() {
         injected.0["metadata"]["annotations"],
         json!({"keelhold.dev/injected": format!("main=--leader-election,main={RETRY}")})
     );
+}
+
+#[test]
+fn an_extra_flag_with_an_outdated_value_stays_until_the_next_template_change() {
+    let (world, manifest) = (World::new(), sidecar(PROVISIONER));
+    let record = format!("main=--leader-election,main={USUAL_RETRY}");
+    let running = manifest
+        .clone()
+        .args(&["--verbose", "--leader-election", USUAL_RETRY])
+        .annotation("keelhold.dev/injected", &record);
+    for unchanged in [&manifest, &running] {
+        assert_eq!(world.mutated(Some(&running), unchanged).0, running.0);
+    }
+    let expected = world.mutated(None, &manifest.clone().ready_after(1));
+    for changed in [manifest, running.clone()] {
+        assert_eq!(
+            world.mutated(Some(&running), &changed.ready_after(1)).0,
+            expected.0
+        );
+    }
 }

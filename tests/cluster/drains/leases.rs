@@ -168,7 +168,7 @@ fn a_provisioner_that_elects_by_itself_retries_sooner_and_is_told_by_its_start_t
     ns.apply(&stage.own(provisioner)).succeeds();
     assert_eq!(
         ns.args_of("deployment/provisioner"),
-        json!(["--leader-election", "--leader-election-retry-period=1s"])
+        json!(["--leader-election", "--leader-election-retry-period=500ms"])
     );
     assert_eq!(ns.items("replicasets").len(), 1);
 
