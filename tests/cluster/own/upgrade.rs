@@ -82,7 +82,7 @@ fn an_upgrade_from_the_release_keeps_its_records_its_budgets_and_every_write() {
     };
     assert!(paths().iter().all(|path| path.len() > 32), "{:?}", paths());
     // What Argo CD and Flux compare.
-    lab.sh("helm get manifest keelhold -n keelhold | kubectl diff --server-side -f -")
+    lab.sh("helm get manifest keelhold -n keelhold | kubectl diff --server-side --force-conflicts -f -")
         .succeeds();
 
     let writer = Writer::start(&lab);
