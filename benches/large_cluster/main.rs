@@ -1,7 +1,7 @@
 //! `keelhold serve` in clusters that are too large for the lab's etcd, so the mock API server holds
 //! them. `benches/run` runs it.
 //!
-//! Arguments choose tables: `nodes`, `largest`, `namespace`, `records` and `objects`. Default: all.
+//! Arguments choose tables: `nodes`, `largest`, `pods`, `namespace`, `records` and `objects`. Default: all.
 
 #[path = "../shared/manifests.rs"]
 mod manifests;
@@ -34,9 +34,10 @@ use usage::{cpu_microseconds, peak_memory};
 const WORKLOADS_IN_A_NAMESPACE: usize = 100;
 
 fn main() {
-    let tables: [(&str, fn()); 5] = [
+    let tables: [(&str, fn()); 6] = [
         ("nodes", among_many_nodes),
         ("largest", in_the_largest_cluster),
+        ("pods", with_cached_pods),
         ("namespace", in_one_namespace),
         ("records", beside_many_records),
         ("objects", with_large_objects),
@@ -129,6 +130,37 @@ fn in_the_largest_cluster() {
             workloads / 2,
             peak_memory(&replica.0.process)
         );
+    }
+}
+
+/// A running pod of a Deployment that Helm installed.
+fn pod(number: usize) -> Vec<Object> {
+    let app = format!("volume-controller-{}", number / 3);
+    let replica_set = format!("{app}-7d4b9c6f58");
+    let uid = |salt: usize| format!("{number:08x}-0000-4000-8000-{salt:012x}");
+    let owner = object("apps/v1", "ReplicaSet", &replica_set).metadata(json!({"uid": uid(0)}));
+    let tolerations = ["not-ready", "unreachable"].map(|state| {
+        json!({"key": format!("node.kubernetes.io/{state}"), "operator": "Exists", "effect": "NoExecute"})
+    });
+    let pod = object("v1", "Pod", &format!("{replica_set}-{number:05x}"))
+        .metadata(json!({"uid": uid(1)}))
+        .label("app.kubernetes.io/name", &app)
+        .label("app.kubernetes.io/instance", &app)
+        .label("app.kubernetes.io/managed-by", "Helm")
+        .label("pod-template-hash", "7d4b9c6f58")
+        .owned_by(&owner.0)
+        .spec(csi_controller(&app, 1).0["spec"]["template"]["spec"].clone())
+        .spec(json!({"nodeName": "ip-10-0-0-1.eu-west-1.compute.internal", "tolerations": tolerations}));
+    vec![pod]
+}
+
+fn with_cached_pods() {
+    println!("\n| pods | peak memory, with drains |\n|---|---|");
+    for pods in [0, 15_000] {
+        let mock = MockApi::start();
+        add_workloads(&mock, pods, pod);
+        let replica = Replica::ready(&mock, &["--drains"]);
+        println!("| {pods} | {} |", peak_memory(&replica.0.process));
     }
 }
 
