@@ -176,7 +176,9 @@ pub struct Decision {
 #[derive(Debug)]
 pub struct Fallback {
     /// How long a failure that may pass is borne, over all of a drainer's requests.
-    pub after: Duration,
+    pub after_failing_for: Duration,
+    /// The same for a write that is only slow.
+    pub after_waiting_for: Duration,
     pub decision: Decision,
 }
 

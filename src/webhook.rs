@@ -18,6 +18,7 @@ mod commit;
 mod connections;
 mod listener;
 mod paths;
+mod pod_writes;
 mod record;
 mod response;
 mod review;

@@ -204,8 +204,7 @@ pub(super) fn judge(
     {
         return;
     }
-    let (pod, unread_pod) =
-        view.noting_unknown(|| latest_pod(view, namespace, &eviction.metadata.name));
+    let (pod, unread_pod) = view.noting_unknown(|| evicted_pod(view, namespace, eviction));
     let pod = pod.known();
     // A pod that does no work is no loss, and evicting it may be the repair.
     if pod.is_some_and(|pod| !pod.is_ready || !eviction.would_delete(pod)) {
@@ -247,13 +246,20 @@ fn is_of_no_concern(context: Context, namespace: &str, eviction: &Eviction) -> b
     judge.config(RULE).action == Action::Off && !gate::covers(context, &judge)
 }
 
-/// A pod as the API server has it now, or as the cache has it if no answer comes in time.
-fn latest_pod<'a>(view: &View<'a>, namespace: &str, name: &str) -> Fact<&'a Pod> {
+/// The cache is believed where it shows a pod that matters. A write applies only to the version that
+/// was read, and at worst the drainer has to ask once more.
+fn evicted_pod<'a>(view: &View<'a>, namespace: &str, eviction: &Eviction) -> Fact<&'a Pod> {
+    let name = &eviction.metadata.name;
+    let cached = view.inventory.pod(namespace, name);
+    if let Some(pod) = cached.filter(|pod| pod.is_ready && eviction.would_delete(pod))
+        && view.inventory.knows_pods
+    {
+        return Fact::Known(pod);
+    }
     let fresh = view.if_answered(|| view.fresh_pod(namespace, name));
     if !matches!(fresh, Fact::Unknown) {
         return fresh;
     }
-    let cached = view.inventory.pod(namespace, name);
     if cached.is_none() || !view.inventory.knows_pods {
         view.note_unknown(Source::Pods.plural());
     }

@@ -21,7 +21,7 @@ pub trait Backend: Lookups + Effects {}
 
 impl<T: Lookups + Effects> Backend for T {}
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Copy, Debug, thiserror::Error)]
 pub enum CommitError {
     #[error("someone else wrote first, so the decision has to be made again")]
     Conflict,

@@ -11,6 +11,8 @@ use tokio::time::Instant;
 /// One lookup can lead to another, but not far.
 const MOST_ROUNDS: usize = 8;
 const PARALLEL_LOOKUPS: usize = 8;
+/// For lookups that only confirm the cache. A slow API server needs the rest of a request's time itself.
+const CONFIRMATION_TIME: Duration = Duration::from_secs(1);
 
 /// How a decision gets its lookups.
 #[derive(Clone, Copy)]
@@ -43,7 +45,7 @@ impl State {
         let mut computed_for = Duration::ZERO;
         loop {
             round += 1;
-            let wanted = {
+            let (wanted, deadline) = {
                 let began = Instant::now();
                 let (outcome, wanted, unknown) =
                     self.with_context(&answers, plan.reviews_access, |context| {
@@ -64,11 +66,14 @@ impl State {
                         computed_for,
                     };
                 }
-                wanted
+                let deadline = match unknown.is_empty() {
+                    true => plan.deadline.min(Instant::now() + CONFIRMATION_TIME),
+                    false => plan.deadline,
+                };
+                (wanted, deadline)
             };
             let ask = |lookup| async move {
-                let answer =
-                    tokio::time::timeout_at(plan.deadline, plan.lookups.look_up(&lookup)).await;
+                let answer = tokio::time::timeout_at(deadline, plan.lookups.look_up(&lookup)).await;
                 (lookup, answer.unwrap_or(Fact::Unknown))
             };
             let asked = futures::stream::iter(wanted)

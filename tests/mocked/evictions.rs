@@ -91,12 +91,23 @@ fn a_hold_outlasts_the_api_server_and_a_new_eviction_is_announced_as_unjudged() 
     let mock = cluster(&["held", "other"]);
     let replica = Replica::ready(&mock, &["--drains"]);
     assert_eq!(denials(&evict(&replica, "held")), HELD);
-    wait_until("the cache shows the hold", || {
-        mock.fail(&["get"], "pods", Fault::Status(500));
-        let before = mock.count("patch", "pods");
-        assert_eq!(denials(&evict(&replica, "held")), HELD);
-        mock.count("patch", "pods") == before
+    // The watch brings the hold before this later pod, which has no workload.
+    wait_until("the pod is detached", || {
+        controller_of(&mock, "held") == "Deployment"
     });
+    mock.put("team", &object("v1", "Pod", pod("bare", "old").name()));
+    mock.fail(&["get"], "pods", Fault::Status(500));
+    wait_until("the cache shows the hold", || {
+        evict(&replica, "bare")["warnings"].is_null()
+    });
+    let unjudged = || {
+        let counts = [
+            ("keelhold_unjudged_total", "lookup"),
+            ("keelhold_evictions_total", "unjudged"),
+        ];
+        counts.map(|(metric, label)| replica.metric(metric, &[label]).max(0.0))
+    };
+    let before = unjudged();
 
     mock.fail(&["get", "list", "watch"], "*", Fault::Status(500));
     replica.wait_for_log("Keelhold cannot read pods");
@@ -105,11 +116,7 @@ fn a_hold_outlasts_the_api_server_and_a_new_eviction_is_announced_as_unjudged() 
     let passed = evict(&replica, "other");
     assert_eq!(passed["allowed"], true);
     assert_has(&passed["warnings"].to_string(), &["passes unjudged"]);
-    assert_eq!(replica.metric("keelhold_unjudged_total", &["lookup"]), 1.0);
-    assert_eq!(
-        replica.metric("keelhold_evictions_total", &["unjudged"]),
-        1.0
-    );
+    assert_eq!(unjudged(), before.map(|count| count + 1.0));
     wait_for_event(&mock, "EvictionUnjudged", "other-7d4b9-old");
 }
 

@@ -95,8 +95,10 @@ impl Attempt<'_> {
             "Keelhold's log has the API server's reason",
         ));
         let remaining = hold.until.duration_since(self.context.view.now);
+        let remaining = Duration::seconds(remaining.as_secs());
         Fallback {
-            after: Duration::seconds(remaining.as_secs()).min(LONGEST_WAIT_TO_DETACH),
+            after_failing_for: remaining.min(LONGEST_WAIT_TO_DETACH),
+            after_waiting_for: remaining,
             decision: Decision {
                 mode: gated.mode,
                 findings,

@@ -12,7 +12,7 @@ use crate::rules::eviction_gap;
 use crate::store::{Fact, View};
 use std::sync::Arc;
 
-/// Writing the marker takes up to 15 s, and the API server gives up on the pod's patch after 34 s.
+/// Up to 10 s in the queue and 15 s for the marker; the API server gives up on the pod's patch after 34 s.
 const LONGEST_DETACHMENT: Duration = Duration::minutes(1);
 /// An eviction that was just allowed counts on the replacement, which the ReplicaSet might remove.
 const EVICTION_IN_FLIGHT: Duration = Duration::seconds(4);

@@ -22,7 +22,7 @@ fn a_lone_pod_goes_only_once_its_replacement_is_ready() {
     let replacement = wait_for_new_pod(ns, &[&pod]);
     ns.evict(&pod).is_denied_by(RULE);
     make_ready(ns, &replacement);
-    ns.evict(&pod).succeeds();
+    stage.evict_eventually(&pod).succeeds();
 
     wait_until_only_pod_is(ns, &replacement);
     assert_eq!(watch.fewest_serving(ns)["lone"], 1);
@@ -111,7 +111,8 @@ fn the_command_in_the_refusal_ends_the_hold() {
     let stage = Stage::new(&lab, "held-override");
     let pod = stage.hold_lone_pod();
     run_override(&lab, &stage.ns.evict(&pod).is_denied_by(RULE));
-    stage.ns.evict(&pod).passes_with_warning(RULE);
+    let warning = stage.evict_eventually(&pod).passes_with_warning(RULE);
+    assert_has(&warning, &["evict-now"]);
 }
 
 #[test]
@@ -184,7 +185,7 @@ fn a_drainer_that_pauses_for_long_resumes_its_hold_and_finishes() {
     // It names the same expiry.
     assert_eq!(ns.evict(&pod).is_denied_by(RULE), refusal);
     make_ready(ns, &wait_for_new_pod(ns, &[&pod]));
-    ns.evict(&pod).succeeds();
+    stage.evict_eventually(&pod).succeeds();
     assert_eq!(watch.fewest_serving(ns)["lone"], 1);
 }
 
@@ -214,7 +215,7 @@ fn a_deployment_that_is_updated_meanwhile_ends_with_one_new_pod_and_no_gap() {
     let updated = wait_for_new_pod(ns, &[&pod, &replacement]);
     ns.evict(&pod).is_denied_by(RULE);
     make_ready(ns, &updated);
-    ns.evict(&pod).succeeds();
+    stage.evict_eventually(&pod).succeeds();
     wait_until_only_pod_is(ns, &updated);
     assert_eq!(watch.fewest_serving(ns)["lone"], 1);
 }
@@ -229,11 +230,11 @@ fn a_replacement_whose_node_is_drained_next_is_replaced_in_its_turn() {
     make_ready(ns, &second);
     stage.taint_node_of(&second);
     ns.evict(&second).is_denied_by(RULE);
-    ns.evict(&first).succeeds();
+    stage.evict_eventually(&first).succeeds();
     let third = wait_for_new_pod(ns, &[&first, &second]);
     ns.evict(&second).is_denied_by(RULE);
     make_ready(ns, &third);
-    ns.evict(&second).succeeds();
+    stage.evict_eventually(&second).succeeds();
     wait_until_only_pod_is(ns, &third);
     assert_eq!(watch.fewest_serving(ns)["lone"], 1);
 }

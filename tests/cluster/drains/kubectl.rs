@@ -112,6 +112,7 @@ impl LonePod {
     fn start_drain(&self, ns: &Namespace) {
         ns.kubectl(&format!("cordon {}", self.node)).succeeds();
         ns.evict(&self.pod).is_denied_by("eviction-gap");
+        wait_until_detached(ns, &self.pod);
     }
 
     fn wait_until_handed_back(&self, ns: &Namespace) {

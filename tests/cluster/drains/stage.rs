@@ -78,6 +78,12 @@ pub fn controller_of(ns: &Namespace, pod: &str) -> String {
         .succeeds()
 }
 
+pub fn wait_until_detached(ns: &Namespace, pod: &str) {
+    wait_until("the pod is detached", || {
+        controller_of(ns, pod) == "Deployment"
+    });
+}
+
 pub fn wait_until_only_pod_is(ns: &Namespace, pod: &str) {
     wait_until(&format!("{pod} is the only pod"), || {
         ns.names("pods") == [pod]
@@ -131,7 +137,7 @@ impl<'a> Stage<'a> {
         let pod = self.run_lone_pod();
         self.taint_node_of(&pod);
         self.ns.evict(&pod).is_denied_by("eviction-gap");
-        assert_eq!(controller_of(&self.ns, &pod), "Deployment");
+        wait_until_detached(&self.ns, &pod);
         pod
     }
 

@@ -1,0 +1,83 @@
+//! The writes that detach a pod and renew its hold. They go on after their request is answered.
+//!
+//! A drain asks for all of a node's pods at once, and again every few seconds. So there is one write
+//! at a time for a pod, and a few in all: more would only make a slow API server slower.
+
+use crate::engine::Effect;
+use crate::model::Name;
+use crate::runtime::{Backend, CommitError};
+use futures::FutureExt;
+use futures::future::{BoxFuture, Shared};
+use parking_lot::Mutex;
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use tokio::runtime::Handle;
+use tokio::sync::Semaphore;
+
+const MOST_AT_ONCE: usize = 32;
+const LONGEST_WAIT_FOR_A_TURN: Duration = Duration::from_secs(10);
+/// Longer than any drainer pauses between two requests.
+const FAILURE_REMEMBERED_FOR: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// It gives `None` if the write never had its turn.
+pub type Write = Shared<BoxFuture<'static, Option<Result<(), CommitError>>>>;
+
+pub struct PodWrites {
+    backend: Arc<dyn Backend>,
+    background: Handle,
+    turns: Semaphore,
+    /// By the pod's UID, as the next is.
+    underway: Mutex<HashMap<Name, Write>>,
+    /// When a detachment that has not succeeded yet was first tried.
+    first_tried: Mutex<HashMap<Name, Instant>>,
+}
+
+impl PodWrites {
+    pub fn new(backend: Arc<dyn Backend>, background: Handle) -> Arc<Self> {
+        Arc::new(Self {
+            backend,
+            background,
+            turns: Semaphore::new(MOST_AT_ONCE),
+            underway: Mutex::default(),
+            first_tried: Mutex::default(),
+        })
+    }
+
+    /// Starts the write, or joins the one that is under way for this pod.
+    pub fn start(self: &Arc<Self>, pod: &Name, effect: Arc<Effect>) -> Write {
+        let mut underway = self.underway.lock();
+        let write = underway.entry(pod.clone()).or_insert_with(|| {
+            let task = self
+                .background
+                .spawn(self.clone().write(pod.clone(), effect));
+            task.map(|ended| ended.ok().flatten()).boxed().shared()
+        });
+        write.clone()
+    }
+
+    async fn write(
+        self: Arc<Self>,
+        pod: Name,
+        effect: Arc<Effect>,
+    ) -> Option<Result<(), CommitError>> {
+        let turn = tokio::time::timeout(LONGEST_WAIT_FOR_A_TURN, self.turns.acquire()).await;
+        let outcome = match turn {
+            Ok(_turn) => Some(self.backend.commit(&effect).await),
+            Err(_elapsed) => None,
+        };
+        if matches!(outcome, Some(Ok(()))) {
+            self.first_tried.lock().remove(&pod);
+        }
+        self.underway.lock().remove(&pod);
+        outcome
+    }
+
+    /// Notes an attempt to detach the pod, and says for how long that has been tried in vain.
+    pub fn note_attempt(&self, pod: &Name) -> Duration {
+        let mut first_tried = self.first_tried.lock();
+        first_tried.retain(|_, since| since.elapsed() < FAILURE_REMEMBERED_FOR);
+        let since = first_tried.entry(pod.clone());
+        since.or_insert_with(Instant::now).elapsed()
+    }
+}
