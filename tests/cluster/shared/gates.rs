@@ -33,16 +33,19 @@ fn requests_at_the_same_moment_cannot_share_the_last_place() {
 
     // Straight to both replicas, since the API server would send everything down one connection.
     let pods = ns.lab.keelhold_pods();
+    let path = ns
+        .kubectl("get validatingwebhookconfiguration keelhold -o jsonpath={.webhooks[0].clientConfig.service.path}")
+        .succeeds();
     let request = |(index, name): (usize, &str)| {
         let old = Object(ns.get(&format!("deployment/{name}")));
         let kind = json!({"group": "apps", "version": "v1", "kind": "Deployment"});
-        let request = json!({"uid": name, "kind": kind, "namespace": "race", "operation": "UPDATE", "object": old.clone().image(NEXT_APP).0, "oldObject": old.0});
+        let request = json!({"uid": name, "kind": kind, "resource": {"resource": "deployments"}, "namespace": "race", "operation": "UPDATE", "object": old.clone().image(NEXT_APP).0, "oldObject": old.0});
         let body = ns.lab.file(
             &format!("race-{name}.json"),
             &json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request}).to_string(),
         );
         format!(
-            "-sk -d @{body} https://{}:8443/validate",
+            "-sk -d @{body} https://{}:8443{path}",
             pods[index % 2]["status"]["podIP"].as_str().unwrap()
         )
     };
