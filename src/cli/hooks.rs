@@ -18,9 +18,9 @@ pub struct SelfTest {
 
 #[derive(clap::Args)]
 pub struct CleanUp {
-    /// The namespace in which Keelhold was installed. Default: the context's.
+    /// The namespace in which Keelhold was installed.
     #[arg(short, long)]
-    namespace: Option<String>,
+    namespace: String,
     /// The name that its Deployment had.
     #[arg(long, default_value = "keelhold")]
     name: String,
@@ -85,8 +85,6 @@ pub async fn self_test(arguments: SelfTest) -> anyhow::Result<Status> {
 pub async fn clean_up(arguments: CleanUp) -> anyhow::Result<Status> {
     arguments.log.start()?;
     let api = arguments.connection.connect()?;
-    let namespace = arguments.namespace.as_deref();
-    let namespace = namespace.unwrap_or(api.default_namespace());
-    cluster::clean_up(&api, namespace, &arguments.name, &arguments.pods).await?;
+    cluster::clean_up(&api, &arguments.namespace, &arguments.name, &arguments.pods).await?;
     Ok(Status::Fine)
 }

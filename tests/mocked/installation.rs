@@ -91,3 +91,20 @@ fn a_log_line_names_its_request() {
     replica.create(&deployment("new").recreate());
     replica.wait_for_log(r#""uid":"review-1","rule":"single-replica-recreate","action":"deny""#);
 }
+
+#[test]
+fn clean_up_refuses_an_installation_that_still_runs() {
+    let mock = MockApi::start();
+    mock.put("keelhold", &deployment("keelhold"));
+    let mut command = std::process::Command::new(KEELHOLD);
+    command.args([
+        "clean-up",
+        "-n",
+        "keelhold",
+        "--kubeconfig",
+        &mock.kubeconfig(),
+    ]);
+    let refusal = run(&mut command, b"").exits_with(2).stderr;
+    assert_has(&refusal, &["still installed as keelhold/keelhold"]);
+    assert!(mock.calls().iter().all(|call| call.verb == "get"));
+}

@@ -86,5 +86,5 @@ spec: {{- include "keelhold.hookPod" (merge (dict "args" (list "self-test" "--ti
 {{- include "keelhold.hookAccount" (dict "root" . "name" $account "hook" "post-delete"
       "rules" (include "keelhold.cleanUpOwnRules" .) "clusterRules" (include "keelhold.cleanUpClusterRules" .)) }}
 {{- $pods := printf "--pods=app.kubernetes.io/instance=%s,app.kubernetes.io/component=webhook" .Release.Name }}
-{{- include "keelhold.hookJob" (dict "root" . "name" $account "account" $account "hook" "post-delete" "args" (list "clean-up" (printf "--name=%s" $name) $pods)) }}
+{{- include "keelhold.hookJob" (dict "root" . "name" $account "account" $account "hook" "post-delete" "args" (list "clean-up" (printf "--namespace=%s" .Release.Namespace) (printf "--name=%s" $name) $pods)) }}
 {{- end }}
