@@ -117,7 +117,8 @@ Keelhold is down: Kubernetes' own controllers, objects that are being deleted, s
 The entry that keeps an apply from dropping an injected leader-election flag while Keelhold is down. Takes root.
 
 It comes after the entries that put the flag back, and matches only an update that still lacks it. The first flag
-that the record lists for a container is the one that turns its election on.
+that the record lists for a container is the one that turns its election on. A list of one item gives the flags a name,
+since Kubernetes 1.30 cannot compile this with optMap.
 */}}
 {{- define "keelhold.injectedFlagsWebhook" -}}
 {{- $mode := dict "key" "keelhold.dev/mode" "operator" "In" "values" (list "enforce") -}}
@@ -129,12 +130,11 @@ that the record lists for a container is the one that turns its election on.
 {{- $dropsFlag := list
       "oldObject.metadata.?annotations[?'keelhold.dev/injected'].hasValue() && !has(oldObject.metadata.deletionTimestamp)"
       (printf "&& %s.exists(before," (printf $containers "oldObject"))
-      "oldObject.metadata.annotations['keelhold.dev/injected'].split(',')"
-      ".filter(entry, entry.startsWith(before.name + '=')).map(entry, entry.substring(size(before.name) + 1))[?0]"
-      ".optMap(flag, flag in before.?args.orValue([])"
+      "[oldObject.metadata.annotations['keelhold.dev/injected'].split(',')"
+      ".filter(entry, entry.startsWith(before.name + '=')).map(entry, entry.substring(size(before.name) + 1))]"
+      ".exists(flags, size(flags) > 0 && flags[0] in before.?args.orValue([])"
       (printf "&& !%s.exists(after, after.name == before.name" (printf $containers "object"))
-      "&& (after.?command.orValue([]) + after.?args.orValue([])).exists(word, word.split('=')[0] == flag.split('=')[0])))"
-      ".orValue(false))"
+      "&& (after.?command.orValue([]) + after.?args.orValue([])).exists(word, word.split('=')[0] == flags[0].split('=')[0]))))"
     | join " " -}}
 {{- include "keelhold.webhook" (dict
       "root" .
