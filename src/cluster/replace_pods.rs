@@ -84,6 +84,7 @@ async fn set_template(
     template: &Value,
 ) -> anyhow::Result<()> {
     let patch = json!([{"op": "replace", "path": "/spec/template", "value": template}]);
+    let deployments = deployments.clone().owning_temporarily();
     deployments.json_patch(name, &patch).await?;
     loop {
         let stored: Value = deployments.get(name).await?.ok_or(anyhow!("it is gone"))?;

@@ -11,6 +11,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 const FIELD_MANAGER: &str = "keelhold";
+/// Owns the fields that `disown` gives up, so that Keelhold keeps its other fields of the same object.
+const TEMPORARY_FIELD_MANAGER: &str = "keelhold-temporary";
 
 /// Some objects of one type.
 #[derive(Clone)]
@@ -19,6 +21,7 @@ pub struct Collection {
     pub(super) requests: kube::core::Request,
     pub(super) labels: String,
     pub(super) fields: String,
+    pub(super) field_manager: &'static str,
 }
 
 /// Names from objects and policies go into request paths, and must not be able to steer them.
@@ -62,6 +65,7 @@ impl Collection {
             requests: kube::core::Request::new(path),
             labels: String::new(),
             fields: String::new(),
+            field_manager: FIELD_MANAGER,
         }
     }
 
@@ -83,6 +87,14 @@ impl Collection {
 
     pub fn named(self, name: &str) -> Self {
         self.with_fields(&format!("metadata.name={name}"))
+    }
+
+    /// Marks the fields that patches set, for `disown`.
+    pub fn owning_temporarily(self) -> Self {
+        Self {
+            field_manager: TEMPORARY_FIELD_MANAGER,
+            ..self
+        }
     }
 
     async fn send(&self, request: Request<Vec<u8>>) -> ApiResult<Raw> {
@@ -140,7 +152,7 @@ impl Collection {
 
     async fn patch(&self, name: &str, patch: Patch<&impl Serialize>) -> ApiResult<Raw> {
         let params = PatchParams {
-            field_manager: Some(FIELD_MANAGER.into()),
+            field_manager: Some(self.field_manager.into()),
             ..PatchParams::default()
         };
         self.send(self.requests.patch(name, &params, &patch)?).await
@@ -156,12 +168,12 @@ impl Collection {
         self.patch(name, Patch::<&()>::Json(operations)).await
     }
 
-    /// Gives up Keelhold's ownership of an object's fields. They keep their values, and a later
+    /// Gives up the fields of an object that are owned temporarily. They keep their values, and a later
     /// server-side apply may change them without a conflict.
     pub async fn disown(&self, object: &ObjectMeta) -> ApiResult<()> {
         let managers = object.managed_fields.as_deref().unwrap_or_default();
         let mut others = managers.to_vec();
-        others.retain(|entry| entry.manager.as_deref() != Some(FIELD_MANAGER));
+        others.retain(|entry| entry.manager.as_deref() != Some(TEMPORARY_FIELD_MANAGER));
         // The API server takes an empty list to mean no change.
         if others.len() == managers.len() || others.is_empty() {
             return Ok(());

@@ -110,7 +110,8 @@ impl SecretPaths<'_> {
                 patch.push(json!({"op": "add", "path": field, "value": path}));
             }
         }
-        let (collection, metadata) = (kind.collection(self.cluster), &configuration.metadata);
+        let collection = kind.collection(self.cluster).owning_temporarily();
+        let metadata = &configuration.metadata;
         if !patch.is_empty() {
             let version = Value::from(metadata.resource_version.clone());
             patch.push(

@@ -68,18 +68,17 @@ impl Writer {
         });
     }
 
+    /// Stops writing, and gives what was printed for each write that failed.
+    #[track_caller]
+    pub fn failures(self) -> Vec<String> {
+        let writes = self.0.finish();
+        assert!(writes.len() > 1, "the writer did not get to write");
+        let failed = writes.into_iter().filter(|write| !write.is_ok());
+        failed.map(|write| write.stdout + &write.stderr).collect()
+    }
+
     #[track_caller]
     pub fn assert_no_write_failed(self, during: &str) {
-        let writes = self.0.finish();
-        let failures: Vec<_> = writes
-            .iter()
-            .filter(|write| !write.is_ok())
-            .map(|write| (&write.stdout, &write.stderr))
-            .collect();
-        assert!(
-            writes.len() > 1 && failures.is_empty(),
-            "during {during}, of {} writes these failed: {failures:#?}",
-            writes.len()
-        );
+        assert_eq!(self.failures(), [""; 0], "writes failed during {during}");
     }
 }
