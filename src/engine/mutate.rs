@@ -245,7 +245,7 @@ impl Draft {
     }
 }
 
-fn args_operations(before: &Container, after: &Container) -> Vec<Value> {
+pub(super) fn args_operations(before: &Container, after: &Container) -> Vec<Value> {
     let path = format!(
         "/spec/template/spec/{}/{}/args",
         before.list_name(),

@@ -2,10 +2,11 @@
 //!
 //! Such a request passes with a warning. But it must not undo what Keelhold did earlier.
 
+use super::mutate::args_operations;
 use super::request::Payload;
 use super::{Context, Decision, Request, eviction};
 use crate::model::{Container, Workload, keys};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 impl Decision {
     pub fn unjudged(why: &str) -> Self {
@@ -42,13 +43,9 @@ pub fn mutate_without_judging(request: &Request, why: &str) -> Option<Decision> 
             continue;
         }
         let after = after.filter(|after| runs_same_program(before, after))?;
-        let args: Vec<&str> = after.args.iter().chain(dropped).collect();
-        let path = format!(
-            "/spec/template/spec/{}/{}/args",
-            after.list_name(),
-            after.index
-        );
-        operations.push(json!({"op": "add", "path": path, "value": args}));
+        let mut restored = after.clone();
+        restored.args = after.args.iter().chain(dropped).collect();
+        operations.extend(args_operations(after, &restored));
     }
     // Without its record, the next apply would drop the flag for good.
     if !operations.is_empty() && incoming.meta.annotations.get(keys::INJECTED).is_none() {
