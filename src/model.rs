@@ -37,7 +37,7 @@ pub use glob::{Glob, any_matches};
 pub use image::Image;
 pub use json::lift;
 pub use lease::{ContainerStarts, Lease};
-pub use meta::{Meta, Owner, keys, namespace_labels};
+pub use meta::{Meta, Owner, generated_name_start, keys, namespace_labels};
 pub use node::{Node, NodeTerms, Toleration};
 pub use objects::{Autoscaler, Claim, Pod, Volume};
 pub use pod::{AffinityTerm, Container, PodTemplate, SpreadConstraint};

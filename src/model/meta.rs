@@ -81,6 +81,14 @@ pub fn namespace_labels(name: &str, stored: Option<&Meta>) -> Labels {
     labels.with(keys::NAMESPACE_NAME, name)
 }
 
+/// How the names start that the API server generates for an owner's pods. Five random characters follow.
+pub fn generated_name_start(owner: &str) -> String {
+    const LONGEST: usize = 58;
+    let mut start = format!("{owner}-");
+    start.truncate(start.floor_char_boundary(LONGEST));
+    start
+}
+
 impl Meta {
     /// A list annotation is read again for each container and rule, so no more than this many bytes of it count.
     pub const LONGEST_LIST: usize = 4_096;

@@ -3,15 +3,15 @@
 use super::{NODE_LEASES, NotFreed, frees_lease, programs, start_time};
 use crate::analysis::Program;
 use crate::engine::{Context, Mode};
-use crate::model::{ContainerStarts, Kind, Lease, LeaseQuery, Owner, Source, Workload};
+use crate::model::{
+    ContainerStarts, Kind, Lease, LeaseQuery, Owner, Source, Workload, generated_name_start,
+};
 
 const CONTROL_PLANE_LEASES: [&str; 3] = [
     "kube-controller-manager",
     "kube-scheduler",
     "cloud-controller-manager",
 ];
-/// The API server keeps this much of an owner's name in a pod's, and adds five random characters.
-const LONGEST_NAME_PREFIX: usize = 58;
 
 /// A pod that may hold a Lease.
 #[derive(Clone, Copy)]
@@ -103,9 +103,8 @@ fn prove_name(context: Context, pod: Candidate, peers: &[Candidate]) -> Result<(
 
 /// A pod that was named by hand and then adopted has none.
 fn has_random_name(pod: Candidate, owner: &Owner) -> bool {
-    let prefix = format!("{}-", owner.name);
-    let prefix = &prefix[..prefix.floor_char_boundary(LONGEST_NAME_PREFIX)];
-    owner.kind != Kind::StatefulSet.name() && pod.name.starts_with(prefix)
+    owner.kind != Kind::StatefulSet.name()
+        && pod.name.starts_with(&generated_name_start(&owner.name))
 }
 
 fn is_off_limits(context: Context, lease: &Lease) -> bool {

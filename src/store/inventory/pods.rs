@@ -1,10 +1,7 @@
 //! The cached pods.
 
 use super::Inventory;
-use crate::model::{Name, Object, Pod, Source, Workload};
-
-/// The API server cuts a generated name's start to this length.
-const LONGEST_NAME_START: usize = 58;
+use crate::model::{Name, Object, Pod, Source, Workload, generated_name_start};
 
 fn as_pod(object: &Object) -> Option<&Pod> {
     match object {
@@ -21,14 +18,13 @@ impl Inventory {
 
     /// The pods whose names start as those of the workload's do. Callers check their owner.
     pub(in crate::store) fn pods_named_after(&self, workload: &Workload) -> Vec<&Pod> {
-        let start = format!("{}-", workload.meta.name);
-        let start = &start[..start.floor_char_boundary(LONGEST_NAME_START)];
+        let start = generated_name_start(&workload.meta.name);
         let table = self.objects.get(&Source::Pods);
         let Some(pods) = table.and_then(|table| table.get(&workload.meta.namespace)) else {
             return Vec::new();
         };
-        pods.range(Name::from(start)..)
-            .take_while(|(name, _)| name.starts_with(start))
+        pods.range(Name::from(&start)..)
+            .take_while(|(name, _)| name.starts_with(&start))
             .filter_map(|(_, object)| as_pod(object))
             .collect()
     }
