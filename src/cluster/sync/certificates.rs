@@ -16,7 +16,6 @@ use crate::webhook::ServingCertificate;
 use jiff::Timestamp;
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
-use serde_json::json;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::sync::Mutex;
@@ -243,7 +242,6 @@ impl Certificates<'_> {
         written(self.secrets.swap(&next).await, "its certificate")
     }
 
-    /// Sets only `caBundle`, by JSON patch, so that Helm keeps its ownership of the entries.
     async fn publish(
         &self,
         kind: ConfigurationKind,
@@ -252,14 +250,13 @@ impl Certificates<'_> {
     ) -> Result<(), Error> {
         let authority = &rotation.stored.authority;
         let is_settled = rotation.has_been_trusted_for(OVERLAP);
-        let mut patch = Vec::new();
+        let mut new_bundles = Vec::new();
         for (index, bundle) in bundles(configuration).enumerate() {
             if let Some(next) = pki::next_bundle(&bundle, authority, is_settled) {
-                let path = format!("/webhooks/{index}/clientConfig/caBundle");
-                patch.push(json!({"op": "add", "path": path, "value": ByteString(next.into())}));
+                new_bundles.push((index, ByteString(next.into())));
             }
         }
-        if patch.is_empty() || pki::expiry(authority).is_none() {
+        if new_bundles.is_empty() || pki::expiry(authority).is_none() {
             return Ok(());
         }
         // A replica whose watch is behind must not bring back an authority that has been replaced.
@@ -271,8 +268,7 @@ impl Certificates<'_> {
         if current.is_none_or(|secret| credentials(&secret).authority != *authority) {
             return Ok(());
         }
-        let version = &configuration.metadata.resource_version;
-        patch.push(json!({"op": "replace", "path": "/metadata/resourceVersion", "value": version}));
+        let patch = configuration.client_config_patch("caBundle", &new_bundles);
         let configurations = kind.collection(self.cluster);
         written(
             configurations

@@ -8,7 +8,6 @@ use crate::cluster::{ApiError, Cluster};
 use crate::runtime::{Next, ProblemKey, Queue, Reconciler, run_reconciler};
 use crate::webhook::{Grant, RegisteredPaths};
 use parking_lot::Mutex;
-use serde_json::{Value, json};
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -102,21 +101,15 @@ impl SecretPaths<'_> {
     ) -> Result<(), Error> {
         let renewed = self.renewed.lock().get(&kind).copied();
         let is_renewal_due = renewed.is_none_or(|at| at.elapsed() >= RENEW_AFTER);
-        let mut patch = Vec::new();
+        let mut new_paths = Vec::new();
         for (index, entry) in configuration.webhooks.iter().enumerate() {
             if needs_new_path(entry, kind, is_renewal_due) {
-                let path = format!("{}/{}", kind.endpoint(), new_secret()?);
-                let field = format!("/webhooks/{index}/clientConfig/service/path");
-                patch.push(json!({"op": "add", "path": field, "value": path}));
+                new_paths.push((index, format!("{}/{}", kind.endpoint(), new_secret()?)));
             }
         }
         let collection = kind.collection(self.cluster).owning_temporarily();
-        let metadata = &configuration.metadata;
-        if !patch.is_empty() {
-            let version = Value::from(metadata.resource_version.clone());
-            patch.push(
-                json!({"op": "replace", "path": "/metadata/resourceVersion", "value": version}),
-            );
+        if !new_paths.is_empty() {
+            let patch = configuration.client_config_patch("service/path", &new_paths);
             collection
                 .json_patch(&self.cluster.installation.name, &patch)
                 .await?;
@@ -126,7 +119,7 @@ impl SecretPaths<'_> {
             .any(|entry| has_secret_path(entry, kind))
         {
             // Or a rollback's server-side apply would conflict, and leave the older pods with paths that they do not serve.
-            collection.disown(metadata).await?;
+            collection.disown(&configuration.metadata).await?;
         }
         if is_renewal_due {
             self.renewed.lock().insert(kind, Instant::now());

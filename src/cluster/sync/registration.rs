@@ -12,7 +12,8 @@ use k8s_openapi::api::admissionregistration::v1::{
     WebhookClientConfig,
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -29,6 +30,22 @@ pub struct Configuration {
     pub metadata: ObjectMeta,
     #[serde(default)]
     pub webhooks: Vec<Webhook>,
+}
+
+impl Configuration {
+    /// A JSON patch that sets one field of `clientConfig` in the entries with these positions. Helm keeps its ownership
+    /// of the rest. It applies only to this version, in which the positions are right.
+    pub fn client_config_patch(
+        &self,
+        field: &str,
+        values: &[(usize, impl Serialize)],
+    ) -> Vec<Value> {
+        let set = |(index, value): &(usize, _)| json!({"op": "add", "path": format!("/webhooks/{index}/clientConfig/{field}"), "value": value});
+        let version = &self.metadata.resource_version;
+        let precondition =
+            json!({"op": "replace", "path": "/metadata/resourceVersion", "value": version});
+        values.iter().map(set).chain([precondition]).collect()
+    }
 }
 
 #[derive(Deserialize)]
