@@ -6,9 +6,9 @@
 
 mod election;
 mod overlap;
-mod placement;
 mod rivals;
 mod role;
+mod room;
 mod subject;
 mod underway;
 
@@ -18,12 +18,10 @@ pub use election::{
     parse_bool, shell_ending, split_flag,
 };
 pub use overlap::SecondPod;
-pub use placement::{
-    Constraints, HOSTNAME, Mount, NodeId, NodeState, Obstacle, Scheduler, Shape, ShapeId,
-    has_room_for_replacement, limit_range_refusal, quota_against_replacement, quota_against_surge,
-    quota_charge, quota_refusal, revision_label, room_for, room_without, selects_own_pods,
-    spreads_own_pods, with_defaults,
-};
 pub use role::{CONDITION_QUOTES, CREATE_POD, ControllerReason, Interception, Served, intercepts};
+pub use room::{
+    Constraints, has_room_for_replacement, quota_against_replacement, quota_against_surge,
+    room_for, room_without, selects_own_pods, spreads_own_pods,
+};
 pub use subject::{Coverage, Subject};
 pub use underway::underway;

@@ -10,6 +10,8 @@ mod yaml;
 
 mod store;
 
+mod kubernetes;
+
 mod analysis;
 
 mod rules;

@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 
 /// A module imports only from those before it.
-const PURE: [&str; 11] = [
+const PURE: [&str; 12] = [
     "model",
     "yaml",
     "expr",
     "pki",
     "store",
+    "kubernetes",
     "analysis",
     "rules",
     "policy",

@@ -8,8 +8,8 @@ use super::apply::Change;
 use super::cluster::{Cluster, PodRecord, Traits};
 use super::leadership::{Leaders, find_leaders};
 use super::world::{Phase, Pod, World};
-use crate::analysis::{NodeId, NodeState, Obstacle, Scheduler, Shape, ShapeId};
 use crate::engine::Context;
+use crate::kubernetes::{NodeId, NodeState, Obstacle, Scheduler, Shape, ShapeId};
 use crate::model::{Budget, Demand, Node, Quota, Resources, Webhook, Workload};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 

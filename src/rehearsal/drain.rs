@@ -7,8 +7,8 @@ use super::outcome::{Outcome, Rehearsal, Step};
 use super::plays::{Trouble, play_count};
 use super::world::{Phase, Pod, PodId, World};
 use super::{Cluster, Error};
-use crate::analysis::{NodeId, NodeState, Obstacle};
 use crate::engine::Context;
+use crate::kubernetes::{NodeId, NodeState, Obstacle};
 use crate::model::{Budget, counted, listed};
 use crate::policy::nearest;
 

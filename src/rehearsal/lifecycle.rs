@@ -4,7 +4,7 @@ use super::cast::{Controller, GroupId, HookId};
 use super::outcome::Outcome;
 use super::plays::{Choice, Trouble};
 use super::world::{Phase, Pod, PodId, World};
-use crate::analysis::{self, Obstacle};
+use crate::kubernetes::{self, Obstacle};
 use crate::model::{Kind, Strategy, counted};
 use std::cmp::Reverse;
 
@@ -97,7 +97,7 @@ impl World<'_> {
         }
         variety.charges.iter().find_map(|(quota, charge)| {
             let (quota, used) = (self.cast.quotas[*quota], &self.quota_used[*quota]);
-            analysis::quota_refusal(quota, used, &variety.demand, charge).map(Block::Refused)
+            kubernetes::quota_refusal(quota, used, &variety.demand, charge).map(Block::Refused)
         })
     }
 

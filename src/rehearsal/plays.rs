@@ -3,7 +3,7 @@
 use super::cast::GroupId;
 use super::outcome::{Event, Outcome, Rehearsal, Step, WorkloadOutcome};
 use super::world::World;
-use crate::analysis::{NodeId, Obstacle, ShapeId};
+use crate::kubernetes::{NodeId, Obstacle, ShapeId};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// A small action is played this often, and one that moves a whole large cluster only twice.

@@ -6,7 +6,7 @@ use super::lifecycle::Removal;
 use super::outcome::Outcome;
 use super::plays::{Choice, Trouble};
 use super::world::{Phase, Pod, PodId, World};
-use crate::analysis::{NodeId, Obstacle, ShapeId};
+use crate::kubernetes::{NodeId, Obstacle, ShapeId};
 use crate::model::{Kind, Strategy, Workload, counted};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;

@@ -3,7 +3,7 @@
 use super::lifecycle::Removal;
 use super::plays::Choice;
 use super::world::{Phase, Pod, PodId, World};
-use crate::analysis::{NodeId, ShapeId};
+use crate::kubernetes::{NodeId, ShapeId};
 use std::cmp::Reverse;
 
 /// In a cluster of up to this many nodes every one is weighed. In a larger one, a few of each sort.

@@ -6,7 +6,7 @@
 use super::cast::{Cast, Group, GroupId, Variety};
 use super::cluster::{Cluster, PodRecord};
 use super::plays::Play;
-use crate::analysis::{NodeId, NodeState, Scheduler, ShapeId};
+use crate::kubernetes::{NodeId, NodeState, Scheduler, ShapeId};
 use crate::model::Resources;
 use std::collections::BTreeSet;
 

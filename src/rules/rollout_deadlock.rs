@@ -1,5 +1,6 @@
 use super::{Check, Example, Rule, Settings, Violation, advice};
-use crate::analysis::{self, Constraints, HOSTNAME, SecondPod, Subject};
+use crate::analysis::{self, Constraints, SecondPod, Subject};
+use crate::kubernetes::HOSTNAME;
 use crate::model::{Kind, Source, Strategy, counted, listed};
 
 pub static RULE: Rule = Rule {

@@ -4,6 +4,7 @@ use super::attempt::Attempt;
 use super::detachment::Hold;
 use super::{EVICT_NOW, RULE};
 use crate::analysis;
+use crate::kubernetes;
 use crate::model::{Budget, Duration, Kind, Meta, Name, Node, Pod, Source, Workload};
 use crate::rules::{Settings, eviction_gap};
 use crate::store::{Fact, View};
@@ -141,7 +142,7 @@ fn is_from_replica_set_of(view: &View, pod: &Meta, deployment: &Workload) -> boo
     let Some(owner) = pod.controller() else {
         return false;
     };
-    let hash = pod.labels.get(analysis::revision_label(Kind::Deployment));
+    let hash = pod.labels.get(kubernetes::revision_label(Kind::Deployment));
     let is_named_by_deployment =
         hash.is_some_and(|hash| owner.name == format!("{}-{hash}", deployment.meta.name));
     if is_named_by_deployment && deployment.selector.matches(&pod.labels) {

@@ -2,7 +2,7 @@
 
 use super::Manifest;
 use super::difference::{Rolls, differs};
-use crate::analysis::Obstacle;
+use crate::kubernetes::Obstacle;
 use crate::model::{Kind, Quantity, Source, Strategy, Workload};
 use crate::rehearsal::{Cluster, ObjectType};
 use serde_json::{Value, json};

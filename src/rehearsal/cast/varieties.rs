@@ -1,9 +1,8 @@
 //! The kinds of pod: those that run, those that would replace them, and those that an apply would make.
 
 use super::{Builder, GroupId, Guarded, Hook, HookId, Variety};
-use crate::analysis::{
-    self, CREATE_POD, Interception, Mount, Obstacle, Shape, ShapeId, revision_label,
-};
+use crate::analysis::{self, CREATE_POD, Interception};
+use crate::kubernetes::{self, Mount, Obstacle, Shape, ShapeId, revision_label};
 use crate::model::{
     ApiRequest, Demand, Kind, Labels, Object, PodTemplate, Selector, Source, Workload, keys,
 };
@@ -60,9 +59,9 @@ impl<'a> Builder<'a> {
             demand,
             traits: pod.spec.traits.clone(),
         };
-        let running = draft(analysis::with_defaults(&template.placement.demand, &[]));
+        let running = draft(kubernetes::with_defaults(&template.placement.demand, &[]));
         let ranges = inventory.limit_ranges_in(&pod.namespace);
-        let mut next = draft(analysis::with_defaults(&running.demand, &ranges));
+        let mut next = draft(kubernetes::with_defaults(&running.demand, &ranges));
         let workload = self.cast.groups[group].workload;
         if let Some(workload) = workload {
             next.shape.node_name = &workload.pod.placement.node_name;
@@ -197,7 +196,7 @@ impl<'a> Builder<'a> {
     ) -> Draft<'a> {
         let inventory = &self.cluster.inventory;
         let ranges = inventory.limit_ranges_in(&workload.meta.namespace);
-        let demand = analysis::with_defaults(&workload.pod.placement.demand, &ranges);
+        let demand = kubernetes::with_defaults(&workload.pod.placement.demand, &ranges);
         let mut shape = Shape::of_revision(workload, revision, &demand, inventory);
         shape.priority = self
             .priority_class(&workload.pod)
@@ -344,7 +343,7 @@ impl<'a> Builder<'a> {
         {
             return missing("PersistentVolumeClaim", claim);
         }
-        analysis::limit_range_refusal(demand, &inventory.limit_ranges_in(namespace))
+        kubernetes::limit_range_refusal(demand, &inventory.limit_ranges_in(namespace))
     }
 
     fn budgets(&mut self, group: GroupId, shape: &Shape<'a>) -> Vec<super::BudgetId> {
@@ -375,7 +374,7 @@ impl<'a> Builder<'a> {
     ) -> Vec<(super::QuotaId, crate::model::Resources)> {
         let mut charges = Vec::new();
         for quota in self.cluster.inventory.quotas_in(shape.namespace) {
-            let Some(charge) = analysis::quota_charge(quota, shape.template, demand) else {
+            let Some(charge) = kubernetes::quota_charge(quota, shape.template, demand) else {
                 continue;
             };
             let quotas = &mut self.cast.quotas;

@@ -52,7 +52,7 @@ impl<'a> Scheduler<'a> {
     }
 
     /// For a scheduler that lacks other workloads' pods: an affinity to them is taken to be met.
-    pub(super) fn assume_other_workloads_near(&mut self) {
+    pub fn assume_other_workloads_near(&mut self) {
         self.topology.drop_affinity_to_others();
     }
 

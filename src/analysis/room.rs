@@ -1,38 +1,20 @@
-//! The one model of where a pod fits, for rules, drains and rehearsals alike.
+//! Whether a workload's own pods fit on the nodes.
 //!
-//! ```text
-//! template --creation--> Shape --Scheduler--> a node, or a Misfit for each
-//!          LimitRanges,         taints, room, ports, volumes,
-//!          quotas               affinity, spread
-//! ```
-//!
-//! A rehearsal fills the [`Scheduler`] with every pod of the cluster. The webhook caches no pods, so
-//! [`Constraints`] and [`has_room_for_replacement`] place only the workload's own: what does not fit
-//! then certainly does not, and what fits may still find the room taken.
+//! A simulation fills the [`Scheduler`] with every pod of the cluster. [`Constraints`] and
+//! [`has_room_for_replacement`] place only the workload's own: what does not fit then certainly
+//! does not, and what fits may still find the room taken.
 
-mod creation;
 mod memo;
-mod misfit;
-mod nodes;
-mod peers;
-mod scheduler;
-mod shape;
 mod surge;
-mod topology;
 
-pub use creation::{Obstacle, limit_range_refusal, quota_charge, quota_refusal, with_defaults};
-pub use misfit::Misfit;
-pub use nodes::{NodeId, NodeState};
-pub use scheduler::{Scheduler, ShapeId};
-pub use shape::{Mount, Shape, revision_label};
 pub use surge::{quota_against_replacement, quota_against_surge};
 
 use super::Subject;
+use crate::kubernetes::{
+    Misfit, NodeId, NodeState, Peers, Scheduler, Shape, ShapeId, revision_label, with_defaults,
+};
 use crate::model::{AffinityTerm, Name, Node, SpreadConstraint, Strings, Workload};
 use memo::remembered;
-use peers::Peers;
-
-pub const HOSTNAME: &str = "kubernetes.io/hostname";
 
 /// The only shape of a scheduler that holds one workload's pods.
 const OWN: ShapeId = 0;

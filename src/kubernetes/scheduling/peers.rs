@@ -8,7 +8,7 @@ use crate::store::Inventory;
 use std::collections::HashMap;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Peers<'a> {
+pub struct Peers<'a> {
     own_namespace: &'a str,
     namespaces: Option<&'a Strings>,
     namespace_selector: Option<&'a Selector>,

@@ -1,6 +1,7 @@
 //! Why a pod does not fit a node, and how to say that of a whole cluster.
 
-use super::{NodeId, NodeState, Obstacle, Scheduler, Shape, ShapeId};
+use super::{NodeId, NodeState, Scheduler, Shape, ShapeId};
+use crate::kubernetes::Obstacle;
 use crate::model::{Quantity, counted, listed};
 use std::collections::BTreeMap;
 

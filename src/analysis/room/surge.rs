@@ -1,7 +1,7 @@
 //! Whether a namespace's quotas leave room for a pod that starts beside the old ones.
 
-use super::{Obstacle, quota_charge, quota_refusal, with_defaults};
 use crate::analysis::Subject;
+use crate::kubernetes::{Obstacle, quota_charge, quota_refusal, with_defaults};
 use crate::model::{Resources, Source, Workload};
 
 /// Why a quota refuses a new pod while `must_stay` old ones run.

@@ -1,0 +1,9 @@
+//! What Kubernetes does, as pure functions that the rules, the webhook and the simulation share.
+
+mod creation;
+mod scheduling;
+
+pub use creation::{Obstacle, limit_range_refusal, quota_charge, quota_refusal, with_defaults};
+pub use scheduling::{
+    HOSTNAME, Misfit, Mount, NodeId, NodeState, Peers, Scheduler, Shape, ShapeId, revision_label,
+};
