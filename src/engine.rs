@@ -11,6 +11,7 @@ mod finding;
 mod follow;
 mod gate;
 mod handover;
+pub mod installed;
 mod judge;
 mod leases;
 mod lint;
@@ -37,8 +38,8 @@ pub use follow::follow_patch;
 pub use gate::{GATE_STATE, GateWrite};
 pub use handover::{ReleasedFate, released_fate};
 pub use leases::{
-    Candidate, EndedPod, LeaseSearch, LeaseVerdict, ListedPod, NODE_LEASES, NotFreed, PeerSearch,
-    frees_lease, lease_search, lease_verdicts, peer_searches, standing_obstacle, would_free,
+    Candidate, EndedPod, LeaseSearch, LeaseVerdict, ListedPod, NotFreed, PeerSearch, frees_lease,
+    lease_search, lease_verdicts, peer_searches, standing_obstacle, would_free,
 };
 pub use lint::Lint;
 pub use mutate::mutate;

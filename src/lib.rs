@@ -20,7 +20,9 @@ mod policy;
 
 mod engine;
 
-mod rehearsal;
+mod simulation;
+
+mod scrub;
 
 mod report;
 

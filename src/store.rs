@@ -11,17 +11,22 @@
 //! workloads earlier. A decision reads both through a [`View`]. When it needs something that is not
 //! cached, the view notes a [`Lookup`]; the caller fetches the answer and decides again.
 
+mod cluster;
 mod departed;
 mod history;
 mod index;
 mod inventory;
+pub mod left_out;
 mod lookup;
 mod memo;
+mod object_type;
 mod view;
 
+pub use cluster::{Cluster, Contents, Entry, Key, PodRecord, PriorityClass, ReadError, Traits};
 pub use departed::{Departed, Departure};
 pub use history::{History, NamespaceRecords, Observation, Record};
 pub use inventory::{Inventory, Origin};
 pub use lookup::{Answer, Answers, Fact, Lookup, ProbeReading, Revision, template_digest};
 pub use memo::Memo;
+pub use object_type::ObjectType;
 pub use view::View;

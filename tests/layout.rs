@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 /// A module imports only from those before it.
-const PURE: [&str; 12] = [
+const PURE: [&str; 13] = [
     "model",
     "yaml",
     "expr",
@@ -14,7 +14,8 @@ const PURE: [&str; 12] = [
     "rules",
     "policy",
     "engine",
-    "rehearsal",
+    "simulation",
+    "scrub",
     "report",
 ];
 const WITH_IO: [&str; 5] = ["manifests", "runtime", "webhook", "cluster", "cli"];

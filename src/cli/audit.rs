@@ -6,8 +6,8 @@ use super::output::OutputOptions;
 use super::rehearse::{play_on, reading};
 use crate::engine::{self, Lint};
 use crate::model::{Pod, Source, keys};
-use crate::rehearsal::{self, NodeDrain};
 use crate::report::{Audit, Injected, Results, Row, StuckNode};
+use crate::simulation::{self, NodeDrain};
 use anyhow::ensure;
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -138,7 +138,7 @@ async fn drains(live: &Live, gaps: &mut BTreeSet<String>) -> anyhow::Result<Vec<
         gaps.insert(format!("a drain may do worse than predicted, since {gap}"));
     }
     let mut drains = play_on(&cluster, &cache.policies, &state.options, |context| {
-        rehearsal::drain_each_node(&cluster, context)
+        simulation::drain_each_node(&cluster, context)
     });
     if !namespace.is_empty() {
         for drain in &mut drains {

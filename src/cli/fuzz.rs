@@ -7,8 +7,9 @@ use crate::manifests::files::Input;
 use crate::manifests::{Manifests, ReadOptions, saved};
 use crate::model::{Image, PodTemplate, Selector};
 use crate::policy::{PolicyFile, PolicySet};
-use crate::rehearsal::{self, Cluster, UpgradeOptions};
 use crate::report;
+use crate::simulation::{self, UpgradeOptions};
+use crate::store::Cluster;
 use crate::store::{Answers, History, Inventory, View};
 use crate::webhook::{Review, encode};
 use serde_json::json;
@@ -105,7 +106,7 @@ fn snapshot(bytes: &[u8]) {
         at_once: 1,
     };
     let rehearsal = play_on(&cluster, &BUILT_IN, &Options::default(), |context| {
-        rehearsal::upgrade(&cluster, context, &upgrade)
+        simulation::upgrade(&cluster, context, &upgrade)
     });
     if let Ok(rehearsal) = rehearsal {
         report::rehearsal::html(&rehearsal);

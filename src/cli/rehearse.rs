@@ -10,9 +10,10 @@ use crate::engine::{Context, Options};
 use crate::manifests::ReadOptions;
 use crate::model::{Kind, Selector};
 use crate::policy::{LoadError, PolicySet};
-use crate::rehearsal::{self, Admission, Cluster, ObjectType, Outcome, Rehearsal, UpgradeOptions};
 use crate::report;
+use crate::simulation::{self, Admission, Outcome, Rehearsal, UpgradeOptions};
 use crate::store::{Answers, History, View};
+use crate::store::{Cluster, ObjectType};
 use anyhow::{anyhow, ensure};
 use clap::value_parser;
 use jiff::Timestamp;
@@ -176,7 +177,7 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<Status> {
                 .collect();
             let rules = Rules::of(&mut cluster, &common.policy)?;
             let rehearsal = rules.play(&cluster, |context| {
-                rehearsal::drain(&cluster, context, &nodes)
+                simulation::drain(&cluster, context, &nodes)
             })?;
             common.report(rehearsal, &cluster, common.namespace.as_deref())
         }
@@ -194,7 +195,7 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<Status> {
             };
             let rules = Rules::of(&mut cluster, &common.policy)?;
             let rehearsal = rules.play(&cluster, |context| {
-                rehearsal::upgrade(&cluster, context, &options)
+                simulation::upgrade(&cluster, context, &options)
             })?;
             common.report(rehearsal, &cluster, common.namespace.as_deref())
         }
@@ -239,13 +240,13 @@ async fn apply(
         options: &rules.options,
         now: Timestamp::now(),
     };
-    let applied = rehearsal::prepare(
+    let applied = simulation::prepare(
         &mut cluster,
         manifests,
         rules.is_installed.then_some(admission),
     )?;
     let rehearsal = rules.play(&cluster, |context| {
-        rehearsal::apply(&cluster, context, applied)
+        simulation::apply(&cluster, context, applied)
     });
     common.report(rehearsal, &cluster, None)
 }

@@ -2,7 +2,7 @@
 
 use super::client::{Api, ApiResult, Collection, Listed, Listing};
 use crate::model::keys;
-use crate::rehearsal::{Contents, ObjectType};
+use crate::store::{Contents, ObjectType};
 use anyhow::bail;
 use k8s_openapi::api::{apps, batch, coordination, core, scheduling};
 

@@ -28,7 +28,6 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 const RULE: RuleId = RuleId::AbandonedLease;
-pub const NODE_LEASES: &str = "kube-node-lease";
 /// How long a renewal that is due may take to be stored.
 const RENEWAL_LATENCY: SignedDuration = SignedDuration::from_millis(250);
 

@@ -6,7 +6,7 @@
 use super::batches::in_batches;
 use super::objects::objects_in;
 use super::opening::{Limit, Limited};
-use crate::rehearsal::{Cluster, Entry, ReadError};
+use crate::store::{Cluster, Entry, ReadError};
 use crate::yaml;
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;

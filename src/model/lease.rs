@@ -26,6 +26,8 @@ pub struct Lease {
 }
 
 impl Lease {
+    pub const NODES_NAMESPACE: &str = "kube-node-lease";
+
     /// The holder without the `_SUFFIX` that many programs add. No pod or node has an underscore in its name.
     pub fn holder_name(&self) -> &str {
         self.holder.split('_').next().unwrap_or_default()

@@ -4,8 +4,8 @@ use super::text::{BOLD, finding_lines, style, summary_line};
 use super::{Results, Row, StuckNode, printable};
 use crate::engine::{Identity, Verdict};
 use crate::model::{Workload, counted};
-use crate::rehearsal::NodeDrain;
 use crate::rules::RuleId;
+use crate::simulation::NodeDrain;
 
 impl StuckNode {
     pub fn of(drain: &NodeDrain) -> Option<Self> {

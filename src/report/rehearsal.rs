@@ -6,7 +6,7 @@ pub use html::html;
 
 use super::printable;
 use crate::model::{Duration, counted, listed};
-use crate::rehearsal::{Outcome, Rehearsal, WorkloadOutcome};
+use crate::simulation::{Outcome, Rehearsal, WorkloadOutcome};
 use annotate_snippets::renderer::{AnsiColor, Style};
 use std::fmt::Write;
 

@@ -2,7 +2,7 @@
 
 use crate::cluster::{self, Api, Arrival};
 use crate::manifests::{files, saved};
-use crate::rehearsal::{Cluster, Contents, Entry, ObjectType};
+use crate::store::{Cluster, Contents, Entry, ObjectType};
 use anyhow::{Context, bail};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::collections::BTreeMap;

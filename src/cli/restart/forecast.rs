@@ -4,7 +4,7 @@ use crate::cli::rehearse::{play_on, reading};
 use crate::cluster::{Selection, Snapshot};
 use crate::engine::RestartPlan;
 use crate::model::Workload;
-use crate::rehearsal::{self, Outcome};
+use crate::simulation::{self, Outcome};
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -31,7 +31,7 @@ pub async fn add_rehearsal(
     };
     let options = &snapshot.state.options;
     let rehearsal = play_on(&cluster, &cache.policies, options, |context| {
-        rehearsal::restart(&cluster, context, workloads)
+        simulation::restart(&cluster, context, workloads)
     });
     let mut outcomes = HashMap::new();
     for played in &rehearsal.workloads {

@@ -9,9 +9,7 @@
 use super::CERTIFICATE;
 use crate::cluster::client::{ApiResult, Change};
 use crate::cluster::{ApiError, Cluster};
-use crate::engine::{
-    self, EndedPod, LeaseSearch, LeaseVerdict, ListedPod, NODE_LEASES, PeerSearch,
-};
+use crate::engine::{self, EndedPod, LeaseSearch, LeaseVerdict, ListedPod, PeerSearch};
 use crate::model::{self, Name};
 use crate::runtime::{Next, Notice, Queue, Reconciler, run_reconciler};
 use futures::future::try_join_all;
@@ -94,9 +92,10 @@ impl AbandonedLeases<'_> {
         let leases = match search.outcome {
             None => return Ok(()),
             Some(LeaseSearch::Namespace(namespace)) => api.objects::<Lease>(&namespace),
-            Some(LeaseSearch::Cluster) => api
-                .objects::<Lease>("")
-                .with_fields(&format!("metadata.namespace!={NODE_LEASES}")),
+            Some(LeaseSearch::Cluster) => api.objects::<Lease>("").with_fields(&format!(
+                "metadata.namespace!={}",
+                model::Lease::NODES_NAMESPACE
+            )),
         };
         let leases: Vec<model::Lease> = leases.list(|raw| raw.parse().ok()).await?;
         let searches = cluster

@@ -1,6 +1,6 @@
 //! Whether a Lease's holder can stand for one pod and for no other.
 
-use super::{NODE_LEASES, NotFreed, frees_lease, programs, start_time};
+use super::{NotFreed, frees_lease, programs, start_time};
 use crate::analysis::Program;
 use crate::engine::{Context, Mode};
 use crate::model::{
@@ -111,7 +111,7 @@ fn is_off_limits(context: Context, lease: &Lease) -> bool {
     let (namespace, name) = (lease.namespace.as_str(), lease.name.as_str());
     let is_control_plane = namespace == "kube-system"
         && (CONTROL_PLANE_LEASES.contains(&name) || name.starts_with("apiserver-"));
-    namespace == NODE_LEASES
+    namespace == Lease::NODES_NAMESPACE
         || is_control_plane
         || lease.is_coordinated
         || context.options.excludes(namespace)

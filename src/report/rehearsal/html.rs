@@ -4,8 +4,8 @@
 //! and not nodes times workloads. The page is complete without its script, which only filters.
 
 use super::{cause, closing, label, listed_workloads, verdict};
-use crate::rehearsal::{Event, Outcome, Rehearsal, WorkloadOutcome};
 use crate::report::printable;
+use crate::simulation::{Event, Outcome, Rehearsal, WorkloadOutcome};
 use std::fmt::Write;
 
 const STYLE: &str = include_str!("page.css");

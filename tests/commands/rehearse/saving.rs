@@ -57,7 +57,7 @@ pub fn assert_snapshot_agrees(saved: &Saved, action: &str) {
     assert_eq!(
         from(&snapshot, action).0,
         live,
-        "a snapshot gives another answer; does src/rehearsal/scrub/fields.yaml lack a field?"
+        "a snapshot gives another answer; does src/scrub/fields.yaml lack a field?"
     );
 }
 

@@ -1,16 +1,17 @@
 //! A drain: cordon the nodes, then ask to evict their pods again and again, until none is left or
 //! nothing changes any more.
 
+use super::Error;
 use super::cast::{self, BudgetId, Controller, GroupId, HookId};
 use super::lifecycle::Removal;
 use super::outcome::{Outcome, Rehearsal, Step};
 use super::plays::{Trouble, play_count};
 use super::world::{Phase, Pod, PodId, World};
-use super::{Cluster, Error};
 use crate::engine::Context;
 use crate::kubernetes::{NodeId, NodeState, Obstacle};
 use crate::model::{Budget, counted, listed};
 use crate::policy::nearest;
+use crate::store::Cluster;
 
 /// Why an eviction does not go through.
 #[derive(Clone, Copy)]

@@ -12,29 +12,21 @@
 
 mod apply;
 mod cast;
-mod cluster;
 mod drain;
 mod each_node;
-mod installation;
-mod kinds;
 mod leadership;
-mod left_out;
 mod lifecycle;
 mod outcome;
 mod plays;
 mod rollout;
 mod scheduling;
-mod scrub;
 mod upgrade;
 mod world;
 
-pub use apply::{Admission, Manifest, apply, prepare, restart};
-pub use cluster::{Cluster, Contents, Entry, ReadError};
+pub use apply::{Admission, Manifest, apply, has_default_value, last_applied, prepare, restart};
 pub use drain::drain;
 pub use each_node::{NodeDrain, drain_each_node};
-pub use kinds::ObjectType;
 pub use outcome::{Event, Outcome, Rehearsal, WorkloadOutcome};
-pub use scrub::Scrubber;
 pub use upgrade::{UpgradeOptions, upgrade};
 
 /// Why a rehearsal cannot start.

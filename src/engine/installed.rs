@@ -1,10 +1,10 @@
 //! Finds the Keelhold that runs in a cluster, and reads its settings from its command line.
 
-use super::{Cluster, ObjectType};
 use crate::analysis::Vocabulary;
 use crate::engine::{Mode, Options};
 use crate::model::{Container, Glob, Workload};
 use crate::policy::PolicyFile;
+use crate::store::{Cluster, ObjectType};
 use clap::ValueEnum;
 use serde_json::Value;
 use std::sync::LazyLock;
@@ -23,12 +23,12 @@ pub struct Installed {
     pub unread_policies: Option<String>,
 }
 
-pub(super) fn has_own_labels(template: &Value) -> bool {
+pub fn has_own_labels(template: &Value) -> bool {
     template["metadata"]["labels"][NAME_LABEL] == "keelhold"
 }
 
 /// What a snapshot has to keep of Keelhold's own command line, besides the names of its flags.
-pub(super) fn add_own_words(vocabulary: &mut Vocabulary) {
+pub fn add_own_words(vocabulary: &mut Vocabulary) {
     vocabulary.patterns.push(&SERVE);
     let flags = [MODE, PACK, EXCLUDE_NAMESPACE, POLICY_CONFIG_MAP];
     vocabulary.settings.extend(flags);
@@ -49,7 +49,7 @@ fn server(workload: &Workload) -> Option<&Container> {
     containers.find(|container| container.words().any(|word| SERVE.matches(word)))
 }
 
-pub(super) fn is_keelhold(workload: &Workload) -> bool {
+pub fn is_keelhold(workload: &Workload) -> bool {
     server(workload).is_some()
 }
 
@@ -90,7 +90,10 @@ impl Cluster {
         let unread = maps().find(|name| !is_complete && files_in(name).is_none());
         Some(Installed {
             options,
-            policies: maps().filter_map(files_in).flatten().cloned().collect(),
+            policies: maps()
+                .filter_map(files_in)
+                .flat_map(PolicyFile::of_config_map)
+                .collect(),
             unread_policies: unread.map(|name| format!("{namespace}/{name}")),
         })
     }

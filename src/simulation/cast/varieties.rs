@@ -6,9 +6,9 @@ use crate::kubernetes::{self, Mount, Obstacle, Shape, ShapeId, revision_label};
 use crate::model::{
     ApiRequest, Demand, Kind, Labels, Object, PodTemplate, Selector, Source, Workload, keys,
 };
-use crate::rehearsal::ObjectType;
-use crate::rehearsal::apply::{Change, Rolls};
-use crate::rehearsal::cluster::{PodRecord, PriorityClass, Traits};
+use crate::simulation::apply::{Change, Rolls};
+use crate::store::ObjectType;
+use crate::store::{PodRecord, PriorityClass, Traits};
 
 const EVICT_POD: ApiRequest = ApiRequest {
     operation: "CREATE",

@@ -5,8 +5,8 @@
 use super::Leadership;
 use crate::engine::{self, Candidate, Context, NotFreed};
 use crate::model::{Lease, Name, Workload};
-use crate::rehearsal::ObjectType;
-use crate::rehearsal::cluster::{Cluster, PodRecord};
+use crate::store::ObjectType;
+use crate::store::{Cluster, PodRecord};
 use std::collections::{BTreeMap, HashMap};
 
 /// What client-go's elections use unless they are told otherwise.

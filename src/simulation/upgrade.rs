@@ -2,14 +2,15 @@
 //!
 //! A drain that hangs is given up, and the play goes on, so that one rehearsal shows every hold.
 
+use super::Error;
 use super::cast::{self, GroupId, Spare};
 use super::outcome::{Rehearsal, UpgradePlan};
 use super::plays::play_count;
 use super::world::{Phase, Pod, World};
-use super::{Cluster, Error};
 use crate::engine::Context;
 use crate::kubernetes::{HOSTNAME, NodeId, NodeState};
 use crate::model::{Node, Selector, counted};
+use crate::store::Cluster;
 use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap, VecDeque};
 

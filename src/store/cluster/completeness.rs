@@ -2,7 +2,7 @@
 
 use super::{Cluster, PodRecord};
 use crate::model::{Source, counted, listed};
-use crate::rehearsal::ObjectType;
+use crate::store::ObjectType;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -103,7 +103,7 @@ impl Cluster {
         ))
     }
 
-    pub(in crate::rehearsal) fn assumptions(&self) -> Vec<String> {
+    pub fn assumptions(&self) -> Vec<String> {
         let deleted = self.missing_nodes(|pod| !self.shows_that_its_node_exists(pod));
         let stay = deleted.map(|missing| format!("{missing}, and those pods stay where they are"));
         stay.into_iter().chain(self.absent_types()).collect()

@@ -3,16 +3,17 @@
 mod difference;
 mod refusals;
 
-use super::cluster::{Cluster, Entry, Key, ReadError, Traits};
+use super::cast;
 use super::outcome::{Event, Outcome, Rehearsal, Step, WorkloadOutcome};
 use super::plays::play_count;
-use super::{ObjectType, cast};
 use crate::engine::{self, Context, Envelope, Operation, Options, Request, Verdict};
 use crate::kubernetes::Obstacle;
 use crate::model::{Kind, Name, ResourceType, Source, Workload, counted, keys};
 use crate::policy::PolicySet;
+use crate::store::ObjectType;
 use crate::store::{Answers, History, View};
-pub(super) use difference::{Rolls, has_default_value};
+use crate::store::{Cluster, Entry, Key, ReadError, Traits};
+pub use difference::{Rolls, has_default_value};
 use jiff::Timestamp;
 use serde_json::Value;
 use std::collections::BTreeMap;
@@ -151,7 +152,7 @@ pub fn restart(cluster: &Cluster, context: Context, workloads: &[Arc<Workload>])
 }
 
 /// The manifest that kubectl recorded when it last applied the object.
-pub(super) fn last_applied(live: &Value) -> Option<Value> {
+pub fn last_applied(live: &Value) -> Option<Value> {
     let text = live["metadata"]["annotations"][keys::LAST_APPLIED].as_str()?;
     serde_json::from_str(text).ok()
 }

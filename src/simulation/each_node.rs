@@ -1,13 +1,14 @@
 //! The drain of each node by itself, which is what `keelhold audit` reports.
 
+use super::cast;
 use super::drain::{Held, Hold};
 use super::outcome::{Outcome, WorkloadOutcome};
 use super::plays::play_count;
 use super::world::World;
-use super::{Cluster, cast};
 use crate::engine::Context;
 use crate::kubernetes::NodeId;
 use crate::model::Name;
+use crate::store::Cluster;
 use serde::Serialize;
 use std::cell::RefCell;
 use std::collections::BTreeMap;

@@ -5,12 +5,12 @@ mod groups;
 mod varieties;
 
 use super::apply::Change;
-use super::cluster::{Cluster, PodRecord, Traits};
 use super::leadership::{Leaders, find_leaders};
 use super::world::{Phase, Pod, World};
 use crate::engine::Context;
 use crate::kubernetes::{NodeId, NodeState, Obstacle, Scheduler, Shape, ShapeId};
 use crate::model::{Budget, Demand, Node, Quota, Resources, Webhook, Workload};
+use crate::store::{Cluster, PodRecord, Traits};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 pub(super) type GroupId = usize;

@@ -4,20 +4,17 @@ mod completeness;
 mod entry;
 
 pub use completeness::Contents;
-pub use entry::{Entry, ReadError};
-pub(super) use entry::{Ordinals, PodRecord, PriorityClass, Traits};
+pub use entry::{Entry, Ordinals, PodRecord, PriorityClass, ReadError, Traits};
 
 use super::ObjectType;
-use crate::engine::NODE_LEASES;
 use crate::model::{Kind, Lease, Name, Source, stable_hash};
-use crate::policy::PolicyFile;
 use crate::store::{Inventory, Origin};
 use entry::{Content, PodSpec, ReplicaSet};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 /// A namespace and a name.
-pub(super) type Key = (Name, Name);
+pub type Key = (Name, Name);
 
 /// A pod shares its spec with one of this many of its owner's latest pods, if that has an equal one.
 const SHARED_SPECS: usize = 4;
@@ -32,18 +29,18 @@ struct Tally {
 
 pub struct Cluster {
     pub inventory: Inventory,
-    /// The policy files of installed Keelholds, by ConfigMap.
-    pub policies: BTreeMap<Key, Vec<PolicyFile>>,
+    /// The ConfigMaps that hold the policy files of installed Keelholds.
+    pub policies: BTreeMap<Key, serde_json::Value>,
     /// `None` for the output of `kubectl get`.
     pub contents: Option<Contents>,
     /// What its reader knows to be missing.
     pub noted_gaps: Vec<String>,
-    pub(super) pods: BTreeMap<Key, Box<PodRecord>>,
-    pub(super) replica_sets: HashMap<Key, ReplicaSet>,
-    pub(super) ordinals: HashMap<Key, Ordinals>,
-    pub(super) priority_classes: BTreeMap<Name, PriorityClass>,
+    pub pods: BTreeMap<Key, Box<PodRecord>>,
+    pub replica_sets: HashMap<Key, ReplicaSet>,
+    pub ordinals: HashMap<Key, Ordinals>,
+    pub priority_classes: BTreeMap<Name, PriorityClass>,
     /// Those that are held, but not the nodes'.
-    pub(super) leases: Vec<Lease>,
+    pub leases: Vec<Lease>,
     /// The JSON of the objects that an apply would change.
     originals: BTreeMap<(ObjectType, Key), Option<String>>,
     tallies: BTreeMap<ObjectType, Tally>,
@@ -77,7 +74,7 @@ impl Cluster {
         self.originals.insert((object_type, key), None);
     }
 
-    pub(super) fn original(&self, object_type: ObjectType, key: &Key) -> Option<&str> {
+    pub fn original(&self, object_type: ObjectType, key: &Key) -> Option<&str> {
         self.originals.get(&(object_type, key.clone()))?.as_deref()
     }
 
@@ -124,7 +121,7 @@ impl Cluster {
     }
 
     /// Stores an object, in place of any of the same name.
-    pub(super) fn put(&mut self, entry: Entry) {
+    pub fn put(&mut self, entry: Entry) {
         let key = (entry.namespace, entry.name);
         match entry.content {
             Content::Stored(source, object) => {
@@ -146,12 +143,12 @@ impl Cluster {
                 self.priority_classes.insert(key.1, class);
             }
             Content::Lease(lease) => {
-                if !lease.holder.is_empty() && lease.namespace != NODE_LEASES {
+                if !lease.holder.is_empty() && lease.namespace != Lease::NODES_NAMESPACE {
                     self.leases.push(*lease);
                 }
             }
-            Content::Policies(files) => {
-                self.policies.insert(key, files);
+            Content::Policies(config_map) => {
+                self.policies.insert(key, config_map);
             }
             Content::Contents(contents) => self.contents = Some(contents),
             Content::Job | Content::Other => {}

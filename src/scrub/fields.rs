@@ -42,7 +42,7 @@ pub enum Treatment {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::rehearsal::ObjectType;
+    use crate::store::ObjectType;
 
     #[test]
     fn every_kind_that_is_saved_has_its_fields() {

@@ -7,10 +7,12 @@ mod fields;
 mod policies;
 mod words;
 
-use super::left_out::{Excerpt, LEFT_OUT};
-use super::{Contents, ObjectType, apply, installation};
 use crate::analysis::{CONDITION_QUOTES, Vocabulary};
+use crate::engine::installed;
 use crate::model::{self, Container, Image, Meta, Profiles, Source, keys};
+use crate::simulation;
+use crate::store::left_out::{Excerpt, LEFT_OUT};
+use crate::store::{Contents, ObjectType};
 use fields::{FIELDS, Kept, Treatment};
 use serde_json::{Map, Value};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -60,7 +62,7 @@ impl Scrubber {
         let meta: Meta = model::parse(&object["metadata"].to_string())?;
         let place = Place {
             meta: &meta,
-            is_keelhold: installation::has_own_labels(&object["spec"]["template"]),
+            is_keelhold: installed::has_own_labels(&object["spec"]["template"]),
             is_compared: false,
         };
         let (api_version, kind, _) = object_type.names();
@@ -73,7 +75,7 @@ impl Scrubber {
             ObjectType::Pods => self.learn_label_keys(&object),
             ObjectType::Stored(Source::Workloads(_)) => {
                 self.learn_label_keys(&object["spec"]["template"]);
-                if let Some(manifest) = apply::last_applied(&object) {
+                if let Some(manifest) = simulation::last_applied(&object) {
                     let manifest = self.reduce(&manifest, &FIELDS.last_applied, place);
                     saved["metadata"]["annotations"][keys::LAST_APPLIED] =
                         manifest.to_string().into();
@@ -121,7 +123,7 @@ impl Scrubber {
         let mut saved = Map::new();
         for (field, value) in object {
             if place.is_compared && !fields.contains_key(field) {
-                if !apply::has_default_value(field, value) {
+                if !simulation::has_default_value(field, value) {
                     saved.insert(LEFT_OUT.into(), LEFT_OUT.into());
                 }
             } else if let Some(kept) = fields.get(field) {
@@ -148,7 +150,7 @@ impl Scrubber {
             vocabulary.switches.extend(declared.map(|(_, flag)| flag));
         }
         if place.is_keelhold {
-            installation::add_own_words(&mut vocabulary);
+            installed::add_own_words(&mut vocabulary);
         }
         let reduced = words::reduce(container, &vocabulary);
         self.reduce(&reduced, &FIELDS.container, place)
@@ -164,7 +166,7 @@ impl Scrubber {
 
 impl Contents {
     /// Something that a profile looks for in the container, and that the snapshot may have left out.
-    pub(super) fn lost_word(&self, container: &Container, profiles: &Profiles) -> Option<String> {
+    pub fn lost_word(&self, container: &Container, profiles: &Profiles) -> Option<String> {
         let mut variables = container.env_names();
         let is_reduced = container.words().any(|word| word.contains(LEFT_OUT))
             || variables.any(|name| container.env(name, "") == Some(None));

@@ -4,12 +4,12 @@ mod holders;
 
 pub(super) use holders::{Leaders, find_leaders};
 
-use super::installation::is_keelhold;
 use super::outcome::Outcome;
 use super::plays::Trouble;
 use super::world::{PodId, World};
 use crate::analysis::{Election, Program, Subject};
 use crate::engine::NotFreed;
+use crate::engine::installed::is_keelhold;
 
 /// A Lease that a pod holds or may hold.
 pub(super) struct Leadership {

@@ -3,8 +3,8 @@
 use super::{Builder, Controller, Group, GroupId, GroupKey};
 use crate::engine;
 use crate::model::{Kind, Owner, Workload, counted};
-use crate::rehearsal::cluster::PodRecord;
-use crate::rehearsal::leadership::gives_up_every_lease;
+use crate::simulation::leadership::gives_up_every_lease;
+use crate::store::PodRecord;
 use std::collections::HashMap;
 
 impl<'a> Builder<'a> {

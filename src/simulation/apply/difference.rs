@@ -1,7 +1,7 @@
 //! Whether a manifest differs from what the API server has stored, with its defaults filled in.
 
 use crate::model::{Quantity, keys};
-use crate::rehearsal::left_out::{LEFT_OUT, may_be};
+use crate::store::left_out::{LEFT_OUT, may_be};
 use serde_json::{Map, Value};
 
 /// Whether an apply replaces a workload's pods.

@@ -4,7 +4,7 @@
 
 use crate::model::Profiles;
 use crate::policy::{PolicyFile, PolicySet};
-use crate::rehearsal::left_out::LEFT_OUT;
+use crate::store::left_out::LEFT_OUT;
 use crate::yaml;
 use serde_json::{Value, json};
 

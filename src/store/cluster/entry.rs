@@ -4,8 +4,7 @@ use super::Contents;
 use crate::model::{
     self, ContainerStarts, Kind, Lease, Meta, Name, Object, Owner, PodTemplate, Source, keys,
 };
-use crate::policy::PolicyFile;
-use crate::rehearsal::ObjectType;
+use crate::store::ObjectType;
 use crate::yaml::without_values;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -29,12 +28,12 @@ pub enum ReadError {
 }
 
 pub struct Entry {
-    pub(super) namespace: Name,
-    pub(super) name: Name,
-    pub(super) content: Content,
+    pub namespace: Name,
+    pub name: Name,
+    pub content: Content,
 }
 
-pub(super) enum Content {
+pub enum Content {
     Stored(Source, Object),
     StatefulSet(Object, Ordinals),
     Pod(Box<PodRecord>),
@@ -42,7 +41,7 @@ pub(super) enum Content {
     Job,
     PriorityClass(PriorityClass),
     Lease(Box<Lease>),
-    Policies(Vec<PolicyFile>),
+    Policies(serde_json::Value),
     Contents(Contents),
     /// Of a type that no rehearsal reads.
     Other,
@@ -249,7 +248,7 @@ impl Entry {
         })
     }
 
-    pub(super) fn object_type(&self) -> Option<ObjectType> {
+    pub fn object_type(&self) -> Option<ObjectType> {
         Some(match &self.content {
             Content::Stored(source, _) => ObjectType::Stored(*source),
             Content::StatefulSet(..) => ObjectType::Stored(Source::Workloads(Kind::StatefulSet)),
@@ -286,7 +285,7 @@ impl Content {
             ObjectType::PolicyMaps => {
                 let OwnedJson { metadata, .. } = model::parse(json)?;
                 match metadata.labels.get(keys::POLICIES) {
-                    Some(_) => Self::Policies(PolicyFile::of_config_map(&model::parse(json)?)),
+                    Some(_) => Self::Policies(model::parse(json)?),
                     None => Self::Other,
                 }
             }

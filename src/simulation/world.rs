@@ -4,10 +4,10 @@
 //! a journal. Undoing the journal costs as much as the play did, however large the cluster is.
 
 use super::cast::{Cast, Group, GroupId, Variety};
-use super::cluster::{Cluster, PodRecord};
 use super::plays::Play;
 use crate::kubernetes::{NodeId, NodeState, Scheduler, ShapeId};
 use crate::model::Resources;
+use crate::store::{Cluster, PodRecord};
 use std::collections::BTreeSet;
 
 /// A pod's replacement takes over its id.

@@ -4,7 +4,7 @@ use super::Manifest;
 use super::difference::{Rolls, differs};
 use crate::kubernetes::Obstacle;
 use crate::model::{Kind, Quantity, Source, Strategy, Workload};
-use crate::rehearsal::{Cluster, ObjectType};
+use crate::store::{Cluster, ObjectType};
 use serde_json::{Value, json};
 
 /// The fields of each kind that cannot be changed once it exists, as JSON pointers.

@@ -2,7 +2,7 @@
 
 use crate::analysis::{self, SCRIPT_SEPARATORS, Vocabulary};
 use crate::model::{Container, Glob};
-use crate::rehearsal::left_out::{Excerpt, LEFT_OUT};
+use crate::store::left_out::{Excerpt, LEFT_OUT};
 use regex::Regex;
 use serde_json::Value;
 use std::collections::HashSet;
