@@ -10,7 +10,7 @@ use crate::policy::{PolicyFile, PolicySet};
 use crate::report;
 use crate::simulation::{self, UpgradeOptions};
 use crate::store::Cluster;
-use crate::store::{Answers, History, Inventory, View};
+use crate::store::{Fetched, History, Inventory, View};
 use crate::webhook::{Review, encode};
 use serde_json::json;
 use std::sync::{Arc, LazyLock};
@@ -57,12 +57,12 @@ fn review(body: &[u8]) {
     let Ok(request) = Request::parse(review.envelope()) else {
         return;
     };
-    let (inventory, history, answers) = (
+    let (inventory, history, present) = (
         Inventory::new(Default::default()),
         History::loaded(),
-        Answers::new(),
+        Fetched::nothing(jiff::Timestamp::UNIX_EPOCH),
     );
-    let view = View::new(&inventory, &history, &answers, jiff::Timestamp::UNIX_EPOCH);
+    let view = View::new(&inventory, &history, &present);
     for decide in [engine::mutate, engine::validate] {
         encode(
             &review.uid,

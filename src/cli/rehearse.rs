@@ -12,8 +12,8 @@ use crate::model::{Kind, Selector};
 use crate::policy::{LoadError, PolicySet};
 use crate::report;
 use crate::simulation::{self, Admission, Outcome, Rehearsal, UpgradeOptions};
-use crate::store::{Answers, History, View};
 use crate::store::{Cluster, ObjectType};
+use crate::store::{Fetched, History, View};
 use anyhow::{anyhow, ensure};
 use clap::value_parser;
 use jiff::Timestamp;
@@ -157,8 +157,8 @@ pub(super) fn play_on<T>(
     options: &Options,
     play: impl FnOnce(Context) -> T,
 ) -> T {
-    let (history, answers) = (History::loaded(), Answers::new());
-    let view = View::new(&cluster.inventory, &history, &answers, Timestamp::now());
+    let (history, present) = (History::loaded(), Fetched::nothing(Timestamp::now()));
+    let view = View::new(&cluster.inventory, &history, &present);
     play(Context {
         policies,
         options,

@@ -23,7 +23,9 @@ mod takedown;
 use super::{Context, Decision, Envelope, Finding, Operation, Options, Request, Verdict};
 use crate::model::{self, CustomObject, Duration, Kind, ResourceType, Source, Workload};
 use crate::policy::{PolicyFile, PolicySet};
-use crate::store::{Answer, Answers, Fact, History, Inventory, Lookup, Observation, Origin, View};
+use crate::store::{
+    Answer, Answers, Fact, Fetched, History, Inventory, Lookup, Observation, Origin, View,
+};
 use jiff::Timestamp;
 use objects::*;
 use serde_json::{Value, json};
@@ -225,9 +227,12 @@ impl World {
     }
 
     fn decide<T>(&self, decide: impl Fn(Context) -> T) -> T {
-        let mut answers = self.answers.clone();
+        let mut fetched = Fetched {
+            now: self.now,
+            answers: self.answers.clone(),
+        };
         loop {
-            let view = View::new(&self.inventory, &self.history, &answers, self.now);
+            let view = View::new(&self.inventory, &self.history, &fetched);
             let outcome = decide(Context {
                 policies: &self.policies,
                 options: &self.options,
@@ -237,7 +242,7 @@ impl World {
             if wanted.is_empty() {
                 return outcome;
             }
-            answers.extend(
+            fetched.answers.extend(
                 wanted
                     .into_iter()
                     .map(|lookup| (lookup.clone(), self.answer(&lookup))),

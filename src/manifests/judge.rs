@@ -9,7 +9,7 @@ use super::{File, Manifest, Manifests, Summary};
 use crate::engine::{self, Context, Finding, Lint};
 use crate::model::Object;
 use crate::report::{Location, Results, Row};
-use crate::store::{Answers, History, Inventory, Memo, Origin, View};
+use crate::store::{Fetched, History, Inventory, Memo, Origin, View};
 use jiff::Timestamp;
 use std::collections::HashMap;
 
@@ -117,8 +117,7 @@ impl Manifests {
             }
         }
         let history = History::loaded();
-        let answers = Answers::new();
-        let now = Timestamp::now();
+        let present = Fetched::nothing(Timestamp::now());
         let mut memo = Memo::default();
         for file in files {
             if has_twins {
@@ -135,7 +134,7 @@ impl Manifests {
                         memo = Memo::default();
                     }
                 }
-                let mut view = View::new(&inventory, &history, &answers, now);
+                let mut view = View::new(&inventory, &history, &present);
                 view.memo = memo;
                 let context = Context {
                     policies: &self.policies,

@@ -4,7 +4,7 @@ use super::changes::Changes;
 use crate::engine::{self, Context, Options};
 use crate::model::{CustomObject, Kind, Name, Object, ResourceType, Source, Workload, WorkloadKey};
 use crate::policy::PolicySet;
-use crate::store::{Answers, History, Inventory, NamespaceRecords, Observation, Origin, View};
+use crate::store::{Fetched, History, Inventory, NamespaceRecords, Observation, Origin, View};
 use jiff::Timestamp;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -249,8 +249,8 @@ impl Batch<'_> {
     /// Brings the history up to date with a workload.
     fn observe(&mut self, workload: &Workload, previous: Option<&Workload>) {
         let cache = &mut *self.cache;
-        let answers = Answers::new();
-        let view = View::new(&cache.inventory, &cache.history, &answers, self.now);
+        let present = Fetched::nothing(self.now);
+        let view = View::new(&cache.inventory, &cache.history, &present);
         let context = Context {
             policies: &cache.policies,
             options: self.options,

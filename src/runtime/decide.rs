@@ -2,7 +2,7 @@
 
 use super::{Lookups, State};
 use crate::engine::{Context, Options};
-use crate::store::{Answers, Fact, View};
+use crate::store::{Fact, Fetched, View};
 use futures::StreamExt;
 use jiff::Timestamp;
 use std::time::Duration;
@@ -40,15 +40,16 @@ impl State {
         plan: LookupPlan<'_>,
         decide: impl Fn(Context) -> T,
     ) -> Decided<T> {
-        let mut answers = Answers::new();
+        let mut fetched = Fetched::nothing(Timestamp::now());
         let mut round = 0;
         let mut computed_for = Duration::ZERO;
         loop {
             round += 1;
+            fetched.now = Timestamp::now();
             let (wanted, deadline) = {
                 let began = Instant::now();
                 let (outcome, wanted, unknown) =
-                    self.with_context(&answers, plan.reviews_access, |context| {
+                    self.with_context(&fetched, plan.reviews_access, |context| {
                         // The other tasks of this thread move to another while the decision computes.
                         let outcome = tokio::task::block_in_place(|| decide(context));
                         (
@@ -62,7 +63,7 @@ impl State {
                     return Decided {
                         outcome,
                         unknown,
-                        lookups_made: answers.len(),
+                        lookups_made: fetched.answers.len(),
                         computed_for,
                     };
                 }
@@ -79,23 +80,23 @@ impl State {
             let asked = futures::stream::iter(wanted)
                 .map(ask)
                 .buffer_unordered(PARALLEL_LOOKUPS);
-            answers.extend(asked.collect::<Vec<_>>().await);
+            fetched.answers.extend(asked.collect::<Vec<_>>().await);
         }
     }
 
     /// Decides once, with every lookup unknown.
     pub fn decide_from_cache<T>(&self, decide: impl FnOnce(Context) -> T) -> T {
-        self.with_context(&Answers::new(), false, decide)
+        self.with_context(&Fetched::nothing(Timestamp::now()), false, decide)
     }
 
     fn with_context<T>(
         &self,
-        answers: &Answers,
+        fetched: &Fetched,
         reviews_access: bool,
         decide: impl FnOnce(Context) -> T,
     ) -> T {
         let cache = self.cache();
-        let mut view = View::new(&cache.inventory, &cache.history, answers, Timestamp::now());
+        let mut view = View::new(&cache.inventory, &cache.history, fetched);
         view.reviews_access = reviews_access;
         let cautious;
         let options = if cache.knows_policies {

@@ -11,8 +11,8 @@ use crate::kubernetes::Obstacle;
 use crate::model::{Kind, Name, ResourceType, Source, Workload, counted, keys};
 use crate::policy::PolicySet;
 use crate::store::ObjectType;
-use crate::store::{Answers, History, View};
 use crate::store::{Cluster, Entry, Key, ReadError, Traits};
+use crate::store::{Fetched, History, View};
 pub use difference::{Rolls, has_default_value};
 use jiff::Timestamp;
 use serde_json::Value;
@@ -307,8 +307,8 @@ impl Admission<'_> {
         manifest: &mut Manifest,
         stored: Option<&str>,
     ) -> Option<Obstacle> {
-        let (history, answers) = (History::loaded(), Answers::new());
-        let view = View::new(&cluster.inventory, &history, &answers, self.now);
+        let (history, present) = (History::loaded(), Fetched::nothing(self.now));
+        let view = View::new(&cluster.inventory, &history, &present);
         let context = Context {
             policies: self.policies,
             options: self.options,

@@ -4,6 +4,7 @@ use crate::model::{
     CustomObject, LeaseAccess, LeaseQuery, Name, Node, ObjectRef, Pod, Workload, WorkloadKey,
     stable_hash,
 };
+use jiff::Timestamp;
 use serde_json::Value;
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -99,6 +100,45 @@ pub enum Answer {
 pub type ProbeReading = Result<Arc<Value>, String>;
 
 pub type Answers = HashMap<Lookup, Fact<Answer>>;
+
+/// Pods, nodes and the time, as they are at the moment of a decision. The webhook knows them by
+/// asking the API server, and a simulation from its memory.
+pub trait Present {
+    fn now(&self) -> Timestamp;
+
+    /// `None` if that has not been found out yet.
+    fn answer(&self, lookup: &Lookup) -> Option<Fact<&Answer>>;
+}
+
+/// The present, as far as the API server has answered.
+#[derive(Clone)]
+pub struct Fetched {
+    pub now: Timestamp,
+    pub answers: Answers,
+}
+
+impl Fetched {
+    pub fn nothing(now: Timestamp) -> Self {
+        Self {
+            now,
+            answers: Answers::new(),
+        }
+    }
+}
+
+impl Present for Fetched {
+    fn now(&self) -> Timestamp {
+        self.now
+    }
+
+    fn answer(&self, lookup: &Lookup) -> Option<Fact<&Answer>> {
+        Some(match self.answers.get(lookup)? {
+            Fact::Known(answer) => Fact::Known(answer),
+            Fact::Absent => Fact::Absent,
+            Fact::Unknown => Fact::Unknown,
+        })
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct Revision {

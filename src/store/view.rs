@@ -1,7 +1,7 @@
 //! The cluster as one decision sees it.
 
 use super::memo::Memo;
-use super::{Answer, Answers, Fact, History, Inventory, Lookup, Origin, Revision};
+use super::{Answer, Fact, History, Inventory, Lookup, Origin, Present, Revision};
 use crate::model::{
     CustomObject, LeaseAccess, LeaseQuery, Lock, Meta, Node, ObjectRef, Pod, ResourceType, Source,
     Workload, WorkloadKey,
@@ -18,7 +18,7 @@ pub struct View<'a> {
     /// Ask the API server about Lease access, instead of reading RBAC objects.
     pub reviews_access: bool,
     pub memo: Memo,
-    answers: &'a Answers,
+    present: &'a dyn Present,
     wanted: RefCell<Vec<Lookup>>,
     unknown: RefCell<Vec<&'static str>>,
 }
@@ -34,17 +34,12 @@ macro_rules! ask {
 }
 
 impl<'a> View<'a> {
-    pub fn new(
-        inventory: &'a Inventory,
-        history: &'a History,
-        answers: &'a Answers,
-        now: Timestamp,
-    ) -> Self {
+    pub fn new(inventory: &'a Inventory, history: &'a History, present: &'a dyn Present) -> Self {
         Self {
             inventory,
             history,
-            now,
-            answers,
+            now: present.now(),
+            present,
             reviews_access: false,
             memo: Memo::default(),
             wanted: RefCell::default(),
@@ -100,7 +95,7 @@ impl<'a> View<'a> {
     }
 
     fn ask(&self, lookup: Lookup) -> Fact<&'a Answer> {
-        match self.answers.get(&lookup) {
+        match self.present.answer(&lookup) {
             Some(Fact::Known(answer)) => return Fact::Known(answer),
             Some(Fact::Absent) => return Fact::Absent,
             Some(Fact::Unknown) => self.note_unknown(lookup.subject()),
