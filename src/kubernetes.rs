@@ -1,8 +1,10 @@
 //! What Kubernetes does, as pure functions that the rules, the webhook and the simulation share.
 
+mod admission;
 mod creation;
 mod scheduling;
 
+pub use admission::{CONDITION_QUOTES, Interception, PodOutline, PodRequest, intercepts_pod};
 pub use creation::{Obstacle, limit_range_refusal, quota_charge, quota_refusal, with_defaults};
 pub use scheduling::{
     HOSTNAME, Misfit, Mount, NodeId, NodeState, Peers, Scheduler, Shape, ShapeId, revision_label,

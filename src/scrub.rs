@@ -7,8 +7,9 @@ mod fields;
 mod policies;
 mod words;
 
-use crate::analysis::{CONDITION_QUOTES, Vocabulary};
+use crate::analysis::Vocabulary;
 use crate::engine::installed;
+use crate::kubernetes::CONDITION_QUOTES;
 use crate::model::{self, Container, Image, Meta, Profiles, Source, keys};
 use crate::simulation;
 use crate::store::left_out::{Excerpt, LEFT_OUT};

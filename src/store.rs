@@ -26,9 +26,7 @@ pub use cluster::{Cluster, Contents, Entry, Key, PodRecord, PriorityClass, ReadE
 pub use departed::{Departed, Departure};
 pub use history::{History, NamespaceRecords, Observation, Record};
 pub use inventory::{Inventory, Origin};
-pub use lookup::{
-    Answer, Answers, Fact, Fetched, Lookup, Present, ProbeReading, Revision, template_digest,
-};
+pub use lookup::{Answer, Fact, Fetched, Lookup, Present, ProbeReading, Revision, template_digest};
 pub use memo::Memo;
 pub use object_type::ObjectType;
 pub use view::View;

@@ -6,22 +6,11 @@
 
 use super::election::is_csi_address;
 use super::{Election, Subject};
-use crate::model::{
-    self, ApiExtension, ApiRequest, Labels, ProgramRole, Service, Webhook, Workload, keys,
-};
+use crate::model::{ApiExtension, ProgramRole, Service, Webhook, Workload, keys};
 use crate::store::Inventory;
 
 /// Set on the proxies that a Gateway API implementation runs for a Gateway.
 const GATEWAY_LABEL: &str = "gateway.networking.k8s.io/gateway-name";
-
-/// What encloses a name in a webhook's `matchConditions`.
-pub const CONDITION_QUOTES: [char; 2] = ['\'', '"'];
-
-pub const CREATE_POD: ApiRequest = ApiRequest {
-    operation: "CREATE",
-    group: "",
-    resource: "pods",
-};
 
 /// What reaches a workload's pods through Services.
 #[derive(Clone)]
@@ -66,53 +55,6 @@ impl<'a> Served<'a> {
             .iter()
             .copied()
             .filter(|webhook| webhook.fails_closed)
-    }
-}
-
-/// Whether the API server calls a webhook for a request.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Interception {
-    No,
-    /// That depends on `matchConditions`, or on the labels of a Namespace that is not known.
-    Maybe,
-    Yes,
-}
-
-/// Whether a request for an object with these labels, in this namespace, goes to the webhook.
-pub fn intercepts(
-    webhook: &Webhook,
-    request: ApiRequest,
-    namespace: &str,
-    labels: &Labels,
-    inventory: &Inventory,
-) -> Interception {
-    if !webhook.has_rule_for(request) || !webhook.object_selector.matches(labels) {
-        return Interception::No;
-    }
-    let stored = inventory.namespace(namespace);
-    let namespace_labels = model::namespace_labels(namespace, stored.map(AsRef::as_ref));
-    let selector = &webhook.namespace_selector;
-    if !selector.matches(&namespace_labels) {
-        return Interception::No;
-    }
-    // Conditions are not evaluated. One that names the namespace or a label is taken to exempt it.
-    let is_named = |name: &str| {
-        let mut literals = webhook
-            .conditions
-            .iter()
-            .flat_map(|text| text.split(CONDITION_QUOTES));
-        literals.any(|literal| literal == name)
-    };
-    if is_named(namespace) || labels.iter().any(|(key, _)| is_named(key)) {
-        return Interception::No;
-    }
-    let mut requirements = selector.match_expressions.iter();
-    let needs_unknown_labels =
-        stored.is_none() && requirements.any(|required| required.key != keys::NAMESPACE_NAME);
-    if needs_unknown_labels || !webhook.conditions.is_empty() {
-        Interception::Maybe
-    } else {
-        Interception::Yes
     }
 }
 

@@ -23,12 +23,11 @@ mod takedown;
 use super::{Context, Decision, Envelope, Finding, Operation, Options, Request, Verdict};
 use crate::model::{self, CustomObject, Duration, Kind, ResourceType, Source, Workload};
 use crate::policy::{PolicyFile, PolicySet};
-use crate::store::{
-    Answer, Answers, Fact, Fetched, History, Inventory, Lookup, Observation, Origin, View,
-};
+use crate::store::{Answer, Fact, Fetched, History, Inventory, Lookup, Observation, Origin, View};
 use jiff::Timestamp;
 use objects::*;
 use serde_json::{Value, json};
+use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
 const NAMESPACE: &str = "team";
@@ -45,7 +44,7 @@ struct World {
     inventory: Inventory,
     history: History,
     /// Answers that differ from a healthy cluster's.
-    answers: Answers,
+    answers: HashMap<Lookup, Fact<Answer>>,
     now: Timestamp,
     user: &'static str,
 }
@@ -89,7 +88,7 @@ impl World {
             options: Options::default(),
             inventory,
             history: History::loaded(),
-            answers: Answers::new(),
+            answers: HashMap::new(),
             now,
             user: "someone",
         };

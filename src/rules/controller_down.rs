@@ -2,7 +2,8 @@
 
 use super::stuck_rollout::{holdups, is_on_lost_node, is_overdue, own_pods};
 use super::{Check, Example, Rule, Setting, Settings, Violation};
-use crate::analysis::{CREATE_POD, Interception, Subject, intercepts};
+use crate::analysis::Subject;
+use crate::kubernetes::{Interception, PodOutline, PodRequest, intercepts_pod};
 use crate::model::{Duration, ObjectRef, Owner, Source, Webhook};
 use crate::store::Fact;
 use jiff::Timestamp;
@@ -210,9 +211,13 @@ fn absent_webhook<'a>(subject: &Subject<'a>) -> Option<&'a Webhook> {
         !backends.is_empty() && backends.iter().all(|backend| backend.status.available == 0)
     };
     inventory.webhooks().find(|webhook| {
-        let (namespace, labels) = (&workload.meta.namespace, &workload.pod.labels);
         webhook.fails_closed
-            && intercepts(webhook, CREATE_POD, namespace, labels, inventory) != Interception::No
+            && intercepts_pod(
+                webhook,
+                PodRequest::Create,
+                PodOutline::of(workload),
+                inventory,
+            ) != Interception::No
             && is_down(webhook)
     })
 }

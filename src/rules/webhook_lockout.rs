@@ -1,8 +1,9 @@
 //! `webhook-lockout`: a fail-closed webhook stands in the way of its own pods.
 
 use super::{Check, Example, Rule, Settings, Violation};
-use crate::analysis::{CREATE_POD, Interception, Subject, intercepts};
-use crate::model::{ApiRequest, Kind, Labels, Source, Webhook, Workload, listed};
+use crate::analysis::Subject;
+use crate::kubernetes::{Interception, PodOutline, PodRequest, intercepts_pod};
+use crate::model::{Source, Webhook, Workload, listed};
 
 pub static RULE: Rule = Rule {
     name: "webhook-lockout",
@@ -64,97 +65,33 @@ webhooks:
     check: Check::Workload(|subject, _: &Settings| check(subject).into_iter().collect()),
 };
 
-/// A request that must pass before a new pod serves.
-struct Step {
-    request: ApiRequest,
-    /// Whether the request's object carries the pod's labels.
-    has_pod_labels: bool,
-    description: &'static str,
-}
-
-const fn step(
-    operation: &'static str,
-    group: &'static str,
-    resource: &'static str,
-    description: &'static str,
-) -> Step {
-    Step {
-        request: ApiRequest {
-            operation,
-            group,
-            resource,
-        },
-        has_pod_labels: false,
-        description,
+fn describe(request: PodRequest) -> &'static str {
+    match request {
+        PodRequest::CreateReplicaSet => "the creation of its own ReplicaSets",
+        PodRequest::Create => "the creation of its own pods",
+        PodRequest::Bind => "the scheduling of its own pods",
+        PodRequest::IssueToken => "the tokens of its own pods",
+        PodRequest::UpdateStatus => "the status of its own pods",
+        PodRequest::UpdateEndpoints => "the EndpointSlices of its own Service",
+        PodRequest::Evict => "the eviction of its own pods",
+        PodRequest::Delete => "the deletion of its own pods",
     }
 }
 
-const REPLICA_SETS: &str = "replicasets";
-const STEPS: [Step; 6] = [
-    Step {
-        request: CREATE_POD,
-        has_pod_labels: true,
-        description: "the creation of its own pods",
-    },
-    Step {
-        has_pod_labels: true,
-        ..step("UPDATE", "", "pods/status", "the status of its own pods")
-    },
-    step(
-        "CREATE",
-        "",
-        "pods/binding",
-        "the scheduling of its own pods",
-    ),
-    step(
-        "CREATE",
-        "",
-        "serviceaccounts/token",
-        "the tokens of its own pods",
-    ),
-    step(
-        "UPDATE",
-        "discovery.k8s.io",
-        "endpointslices",
-        "the EndpointSlices of its own Service",
-    ),
-    Step {
-        has_pod_labels: true,
-        ..step(
-            "CREATE",
-            "apps",
-            REPLICA_SETS,
-            "the creation of its own ReplicaSets",
-        )
-    },
-];
-
 struct Blocked {
-    step: &'static Step,
+    request: PodRequest,
     interception: Interception,
 }
 
 /// The first step of a workload's return that goes through the webhook.
 fn blocked_step(webhook: &Webhook, workload: &Workload, subject: &Subject) -> Option<Blocked> {
-    let no_labels = Labels::default();
-    STEPS.iter().find_map(|step| {
-        if step.request.resource == REPLICA_SETS && workload.kind != Kind::Deployment {
-            return None;
-        }
-        let labels = if step.has_pod_labels {
-            &workload.pod.labels
-        } else {
-            &no_labels
-        };
-        let namespace = &workload.meta.namespace;
-        let interception = intercepts(
-            webhook,
-            step.request,
-            namespace,
-            labels,
-            subject.view.inventory,
-        );
-        (interception != Interception::No).then_some(Blocked { step, interception })
+    PodRequest::TO_SERVE.into_iter().find_map(|request| {
+        let pod = PodOutline::of(workload);
+        let interception = intercepts_pod(webhook, request, pod, subject.view.inventory);
+        (interception != Interception::No).then_some(Blocked {
+            request,
+            interception,
+        })
     })
 }
 
@@ -197,7 +134,13 @@ fn own_lockout(subject: &Subject, webhooks: &[&Webhook]) -> Option<Lockout> {
             surest = Some((webhook, blocked));
         }
     }
-    let (webhook, Blocked { step, interception }) = surest?;
+    let (
+        webhook,
+        Blocked {
+            request,
+            interception,
+        },
+    ) = surest?;
     let covers = if interception == Interception::Yes {
         "covers"
     } else {
@@ -207,7 +150,8 @@ fn own_lockout(subject: &Subject, webhooks: &[&Webhook]) -> Option<Lockout> {
     Some(Lockout {
         text: format!(
             "its webhook {} fails closed and {covers} {}, so once no pod is Ready, none can come back",
-            webhook.name, step.description
+            webhook.name,
+            describe(request)
         ),
         webhooks: listed(names),
     })

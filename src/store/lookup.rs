@@ -99,8 +99,6 @@ pub enum Answer {
 /// A probe's reply, or why there is none.
 pub type ProbeReading = Result<Arc<Value>, String>;
 
-pub type Answers = HashMap<Lookup, Fact<Answer>>;
-
 /// Pods, nodes and the time, as they are at the moment of a decision. The webhook knows them by
 /// asking the API server, and a simulation from its memory.
 pub trait Present {
@@ -114,14 +112,14 @@ pub trait Present {
 #[derive(Clone)]
 pub struct Fetched {
     pub now: Timestamp,
-    pub answers: Answers,
+    pub answers: HashMap<Lookup, Fact<Answer>>,
 }
 
 impl Fetched {
     pub fn nothing(now: Timestamp) -> Self {
         Self {
             now,
-            answers: Answers::new(),
+            answers: HashMap::new(),
         }
     }
 }

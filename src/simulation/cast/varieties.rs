@@ -1,20 +1,12 @@
 //! The kinds of pod: those that run, those that would replace them, and those that an apply would make.
 
 use super::{Builder, GroupId, Guarded, Hook, HookId, Variety};
-use crate::analysis::{self, CREATE_POD, Interception};
 use crate::kubernetes::{self, Mount, Obstacle, Shape, ShapeId, revision_label};
-use crate::model::{
-    ApiRequest, Demand, Kind, Labels, Object, PodTemplate, Selector, Source, Workload, keys,
-};
+use crate::kubernetes::{Interception, PodOutline, PodRequest};
+use crate::model::{Demand, Kind, Object, PodTemplate, Selector, Source, Workload, keys};
 use crate::simulation::apply::{Change, Rolls};
 use crate::store::ObjectType;
 use crate::store::{PodRecord, PriorityClass, Traits};
-
-const EVICT_POD: ApiRequest = ApiRequest {
-    operation: "CREATE",
-    group: "",
-    resource: "pods/eviction",
-};
 
 /// Stands for the hash of a template that the cluster has not seen yet.
 const NEW_REVISION: &str = "rehearsed";
@@ -31,7 +23,9 @@ impl<'a> Builder<'a> {
     pub(super) fn add_hooks(&mut self) {
         let inventory = &self.cluster.inventory;
         for webhook in inventory.webhooks().filter(|webhook| webhook.fails_closed) {
-            if !webhook.has_rule_for(CREATE_POD) && !webhook.has_rule_for(EVICT_POD) {
+            if !webhook.has_rule_for(PodRequest::Create.api_request())
+                && !webhook.has_rule_for(PodRequest::Evict.api_request())
+            {
                 continue;
             }
             let service = &webhook.service;
@@ -271,9 +265,8 @@ impl<'a> Builder<'a> {
             budgets: self.budgets(group, &shape),
             charges: self.charges(&shape, &demand),
             serves: self.served_hooks(group, &shape),
-            created_through: self.hooks_for(CREATE_POD, shape.namespace, &shape.labels),
-            // An Eviction carries none of its pod's labels.
-            evicted_through: self.hooks_for(EVICT_POD, shape.namespace, &Labels::default()),
+            created_through: self.hooks_for(PodRequest::Create, group, &shape),
+            evicted_through: self.hooks_for(PodRequest::Evict, group, &shape),
             traits,
             demand,
         };
@@ -407,12 +400,18 @@ impl<'a> Builder<'a> {
         served
     }
 
-    fn hooks_for(&self, request: ApiRequest, namespace: &str, labels: &Labels) -> Vec<HookId> {
+    fn hooks_for(&self, request: PodRequest, group: GroupId, shape: &Shape) -> Vec<HookId> {
         let inventory = &self.cluster.inventory;
+        let workload = self.cast.groups[group].workload;
+        let pod = PodOutline {
+            namespace: shape.namespace,
+            labels: &shape.labels,
+            template: shape.template,
+            workload: workload.map(|workload| (workload.kind, workload.meta.name.as_str())),
+        };
         let hooks = self.cast.hooks.iter().enumerate();
         let called = hooks.filter(|(_, hook)| {
-            analysis::intercepts(hook.webhook, request, namespace, labels, inventory)
-                != Interception::No
+            kubernetes::intercepts_pod(hook.webhook, request, pod, inventory) != Interception::No
         });
         called.map(|(id, _)| id).collect()
     }
