@@ -3,17 +3,10 @@
 //!
 //! With `BENCH_DIVISOR=10`, every input is a tenth of its size.
 
-#[path = "shared/manifests.rs"]
-mod manifests;
-#[path = "shared/measure.rs"]
-mod measure;
-#[path = "../tests/support/objects.rs"]
-mod objects;
-#[path = "../tests/support/process.rs"]
-mod process;
-
-use measure::{Measurement, measure};
 use serde_json::json;
+use test_support::bench::manifests;
+use test_support::bench::measure::{Measurement, measure};
+use test_support::objects;
 
 /// Ten times the input may cost this many times the CPU.
 const STEEPEST_GROWTH: f64 = 15.0;

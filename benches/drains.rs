@@ -2,18 +2,8 @@
 //!
 //! Arguments choose tables: `pause` and `eviction`. Default: both. `TRIALS` overrides the trials for each cell.
 
-#[allow(dead_code, unused_imports)] // Most of it is for scenarios.
-#[path = "../tests/cluster/harness/mod.rs"]
-mod harness;
-#[path = "../tests/support/objects.rs"]
-mod objects;
-#[path = "../tests/support/process.rs"]
-mod process;
-#[path = "shared/tables.rs"]
-mod tables;
-
-use harness::*;
-use tables::is_wanted;
+use test_support::bench::tables::is_wanted;
+use test_support::harness::*;
 
 /// client-go's default.
 const LEASE_SECONDS: u32 = 15;

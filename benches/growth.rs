@@ -4,21 +4,11 @@
 //!
 //! With `BENCH_DIVISOR=10`, every input is a tenth of its size.
 
-#[path = "shared/manifests.rs"]
-mod manifests;
-#[path = "shared/measure.rs"]
-mod measure;
-#[path = "../tests/support/objects.rs"]
-mod objects;
-#[path = "../tests/support/process.rs"]
-mod process;
-#[path = "shared/tables.rs"]
-mod tables;
-
-use manifests::node;
-use measure::measure;
-use objects::*;
 use serde_json::{Value, json};
+use test_support::bench::manifests::node;
+use test_support::bench::measure::measure;
+use test_support::bench::tables::is_wanted;
+use test_support::objects::*;
 
 /// The objects of an input of this size.
 type Shape = fn(usize) -> Vec<Object>;
@@ -47,10 +37,10 @@ fn main() {
         ("affinity and anti-affinity terms", affinity_terms),
         ("spread constraints", spread_constraints),
     ];
-    if tables::is_wanted("objects") {
+    if is_wanted("objects") {
         table("input", 500, &many_objects);
     }
-    if tables::is_wanted("workload") {
+    if is_wanted("workload") {
         table("in one workload", 4_000, &one_workload);
     }
 }

@@ -2,20 +2,14 @@
 //!
 //! `REHEARSE_NODES=50,500` chooses other sizes.
 
-#[path = "../tests/support/objects.rs"]
-mod objects;
-#[path = "../tests/support/process.rs"]
-mod process;
-#[path = "../tests/support/saved.rs"]
-mod saved;
-
-use objects::{Object, budget, object, workload};
-use saved::{ZONE, node, requests, running};
 use serde_json::json;
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::process::Command;
+use test_support::objects::{Object, budget, object, workload};
+use test_support::process;
+use test_support::saved::{ZONE, node, requests, running};
 
 /// Two of them belong to DaemonSets.
 const PODS_PER_NODE: usize = 30;
@@ -129,7 +123,7 @@ fn time_admission(node_count: usize, folder: &Path) {
         std::fs::write(&path, text).unwrap();
         let started = std::time::Instant::now();
         let report = process::run(
-            Command::new(process::KEELHOLD)
+            Command::new(process::keelhold_path())
                 .args(["check", "-o", "json"])
                 .arg(path),
             b"",
@@ -157,7 +151,7 @@ fn main() {
             command.args([
                 "-qf",
                 "%e %M",
-                process::KEELHOLD,
+                process::keelhold_path(),
                 "rehearse",
                 "upgrade",
                 "-o",

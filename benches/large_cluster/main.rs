@@ -3,33 +3,16 @@
 //!
 //! Arguments choose tables: `nodes`, `largest`, `pods`, `namespace`, `records` and `objects`. Default: all.
 
-#[path = "../shared/manifests.rs"]
-mod manifests;
-#[path = "../../tests/support/mock_api/mod.rs"]
-mod mock_api;
-#[path = "../../tests/support/objects.rs"]
-mod objects;
-#[path = "../../tests/support/process.rs"]
-mod process;
-#[allow(dead_code)] // Most of it is for tests.
-#[path = "../../tests/mocked/replica.rs"]
-mod replica;
-#[path = "../../tests/support/server.rs"]
-mod server;
-#[path = "../shared/tables.rs"]
-mod tables;
-#[path = "../shared/usage.rs"]
-mod usage;
-
-use manifests::{csi_controller, node, numbered_controller};
-use mock_api::MockApi;
-use objects::*;
-use process::*;
-use replica::{Replica, available, review};
 use serde_json::{Value, json};
 use std::time::{Duration, Instant};
-use tables::is_wanted;
-use usage::{cpu_microseconds, peak_memory};
+use test_support::bench::manifests::{csi_controller, node, numbered_controller};
+use test_support::bench::tables::is_wanted;
+use test_support::bench::usage::{cpu_microseconds, peak_memory};
+use test_support::mock_api::MockApi;
+use test_support::objects::*;
+use test_support::process::*;
+use test_support::replica::{Replica, available, review};
+use test_support::server::exchange;
 
 const WORKLOADS_IN_A_NAMESPACE: usize = 100;
 
@@ -101,8 +84,7 @@ fn among_many_nodes() {
         let mut connection = replica.0.connect();
         let started = Instant::now();
         for _ in 0..REQUESTS {
-            let reply =
-                server::exchange(&mut connection, "POST /validate", body.as_bytes()).unwrap();
+            let reply = exchange(&mut connection, "POST /validate", body.as_bytes()).unwrap();
             assert_has(&reply.body, &["missing-disruption-budget"]);
         }
         println!("| {nodes} | {:.1?} |", started.elapsed() / REQUESTS);

@@ -1,7 +1,7 @@
 //! Sends bounded load with h2load, and reads what it cost the server.
 
-use crate::harness::*;
-use crate::usage::cpu_microseconds;
+use test_support::bench::usage::cpu_microseconds;
+use test_support::harness::*;
 
 /// A server process, and the address to post to.
 pub struct Target<'a> {

@@ -2,32 +2,16 @@
 //!
 //! Arguments choose tables: `cpu`, `latency`, `reactions` and `scale`. Default: all.
 
-#[path = "../../tests/support/authority.rs"]
-mod authority;
-#[allow(dead_code, unused_imports)] // Most of it is for scenarios.
-#[path = "../../tests/cluster/harness/mod.rs"]
-mod harness;
-#[path = "../shared/manifests.rs"]
-mod manifests;
-#[path = "../../tests/support/objects.rs"]
-mod objects;
-#[path = "../../tests/support/process.rs"]
-mod process;
-
-#[path = "../shared/tables.rs"]
-mod tables;
-#[path = "../shared/usage.rs"]
-mod usage;
-
 mod floor;
 mod load;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use harness::*;
 use load::{Target, cpu_per_request, percentile, write_latencies};
-use manifests::{csi_controller, numbered_controller};
-use tables::is_wanted;
-use usage::peak_memory;
+use test_support::authority::Authority;
+use test_support::bench::manifests::{csi_controller, numbered_controller};
+use test_support::bench::tables::is_wanted;
+use test_support::bench::usage::peak_memory;
+use test_support::harness::*;
 
 const FLOOR_PORT: u16 = 8441;
 const OPA_PORT: u16 = 8442;
@@ -50,7 +34,7 @@ fn main() {
         );
     }
     let lab = Lab::without_nodes("bench");
-    let files = authority::Authority::new("bench").files_for(GATEWAY);
+    let files = Authority::new("bench").files_for(GATEWAY);
     let paths = files.each_ref().map(|(name, pem)| lab.file(name, pem));
     let bench = Bench {
         lab: &lab,
@@ -136,8 +120,8 @@ impl Bench<'_> {
 
     /// With its whole default policy, its default logging, its watches and reconcilers, and the chart's two heaps.
     fn start_keelhold(&self) -> Background {
-        let folder = &self.folder;
-        let keelhold = self.lab.spawn(&format!("env MALLOC_ARENA_MAX=2 {KEELHOLD} serve --kubeconfig $KUBECONFIG --listen {GATEWAY}:{KEELHOLD_PORT} --cert-dir {folder} 2>{folder}/keelhold.log"));
+        let (program, folder) = (keelhold_path(), &self.folder);
+        let keelhold = self.lab.spawn(&format!("env MALLOC_ARENA_MAX=2 {program} serve --kubeconfig $KUBECONFIG --listen {GATEWAY}:{KEELHOLD_PORT} --cert-dir {folder} 2>{folder}/keelhold.log"));
         wait_until("Keelhold leads and has audited", || {
             !self.findings().is_nan()
         });
@@ -308,11 +292,11 @@ impl Bench<'_> {
         self.lab.add_crds("openreports-crd.yaml");
         self.lab.sh("kubectl create configmap policies").succeeds();
         let folder = &self.folder;
-        let admin_ports = [9090, 9091];
+        let (keelhold, admin_ports) = (keelhold_path(), [9090, 9091]);
         let _replicas = admin_ports.map(|port| {
             let addresses = format!("--listen 127.0.0.1:0 --admin-listen 127.0.0.1:{port}");
             self.lab.spawn(&format!(
-                "{KEELHOLD} serve --kubeconfig $KUBECONFIG --policy-config-map policies --cert-dir {folder} {addresses} 2>/dev/null"
+                "{keelhold} serve --kubeconfig $KUBECONFIG --policy-config-map policies --cert-dir {folder} {addresses} 2>/dev/null"
             ))
         });
         let admin = |path: &str| {

@@ -1,8 +1,5 @@
 //! Decisions against a cluster that exists only as data.
 
-#[path = "../../tests/support/objects.rs"]
-mod objects;
-
 mod admission;
 mod budgets;
 mod deletion;
@@ -25,10 +22,10 @@ use crate::model::{self, CustomObject, Duration, Kind, ResourceType, Source, Wor
 use crate::policy::{PolicyFile, PolicySet};
 use crate::store::{Answer, Fact, Fetched, History, Inventory, Lookup, Observation, Origin, View};
 use jiff::Timestamp;
-use objects::*;
 use serde_json::{Value, json};
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
+use test_support::objects::*;
 
 const NAMESPACE: &str = "team";
 const CREATED: &str = "2030-01-01T00:00:00Z";
@@ -327,25 +324,6 @@ impl World {
 
     fn budget_changes(&self) -> Vec<super::BudgetChange> {
         self.decide(|context| super::plan_budgets(context, NAMESPACE, &|_| true))
-    }
-}
-
-impl Object {
-    fn first_args(&self) -> &Value {
-        &self.0["spec"]["template"]["spec"]["containers"][0]["args"]
-    }
-
-    /// With a status in which every pod is updated and available.
-    fn settled(self) -> Self {
-        let replicas = self.0["spec"]["replicas"].as_i64().unwrap_or(1);
-        self.status(json!({"replicas": replicas, "updatedReplicas": replicas, "availableReplicas": replicas}))
-    }
-
-    fn status(self, status: Value) -> Self {
-        let generation = self.0["metadata"]["generation"].as_i64().unwrap_or(1);
-        self.metadata(json!({"generation": generation}))
-            .with(json!({"status": {"observedGeneration": generation}}))
-            .with(json!({"status": status}))
     }
 }
 

@@ -1,13 +1,6 @@
 //! Scenarios on real clusters, with kubectl and helm as the clients. `tests/cluster/run` runs them.
 
-#[path = "../support/authority.rs"]
-mod authority;
-#[path = "../support/objects.rs"]
-mod objects;
-#[path = "../support/process.rs"]
-mod process;
-
-mod harness;
+use test_support::{authority, harness};
 
 /// Most of these share a cluster of their own.
 mod drains {

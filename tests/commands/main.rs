@@ -1,14 +1,5 @@
 //! The commands that need no cluster, run as a user runs them.
 
-#[path = "../support/folder.rs"]
-mod folder;
-#[path = "../support/mock_api/mod.rs"]
-mod mock_api;
-#[path = "../support/objects.rs"]
-mod objects;
-#[path = "../support/process.rs"]
-mod process;
-
 mod answers;
 mod cases;
 mod check;
@@ -22,15 +13,16 @@ mod secrets;
 mod special_files;
 mod surroundings;
 
-use process::{KEELHOLD, Outcome, run};
+use process::{Outcome, keelhold_path, run};
 use std::process::Command;
+use test_support::{folder, mock_api, objects, process};
 
 /// One replica and Recreate, with `type` on line 8.
 const OFFENDER: &str = include_str!("../../examples/unsafe-deployment.yaml");
 
 fn keelhold(arguments: &str, input: impl AsRef<[u8]>) -> Outcome {
     run(
-        Command::new(KEELHOLD)
+        Command::new(keelhold_path())
             .args(arguments.split(' '))
             .env_remove("CLICOLOR_FORCE"),
         input.as_ref(),

@@ -1,8 +1,5 @@
 //! `keelhold rehearse` on saved clusters. tests/cluster compares the same model with real ones.
 
-#[path = "../support/saved.rs"]
-mod saved;
-
 mod apply;
 mod drain;
 mod leadership;
@@ -14,8 +11,8 @@ mod upgrade;
 use crate::objects::*;
 use crate::process::{Outcome, assert_has};
 use crate::{folder, keelhold};
-use saved::*;
 use serde_json::{Value, json};
+use test_support::saved::*;
 
 /// A rehearsal's JSON.
 struct Report(Value);
@@ -42,13 +39,19 @@ impl Report {
     }
 }
 
-impl Saved {
+trait Rehearse {
+    fn rehearse(&self, action: &str) -> Report;
+    /// For a file that no live cluster gives.
+    fn rehearse_as_saved(&self, action: &str) -> Report;
+    fn apply(&self, objects: &[Object]) -> Report;
+}
+
+impl Rehearse for Saved {
     fn rehearse(&self, action: &str) -> Report {
         saving::assert_snapshot_agrees(self, action);
         self.rehearse_as_saved(action)
     }
 
-    /// For a file that no live cluster gives.
     fn rehearse_as_saved(&self, action: &str) -> Report {
         Report(
             keelhold(

@@ -1,7 +1,7 @@
 //! No message quotes a Secret.
 
 use crate::objects::*;
-use crate::process::{KEELHOLD, assert_has, run};
+use crate::process::{assert_has, keelhold_path, run};
 use crate::{folder, keelhold};
 use serde_json::json;
 
@@ -144,7 +144,7 @@ fn what_a_renderer_repeats_of_a_secret_is_left_out() {
             ("complaint", complaint.as_bytes()),
         ]);
         symlink("/bin/bash", files.path().join("kustomize")).unwrap();
-        let mut command = std::process::Command::new(KEELHOLD);
+        let mut command = std::process::Command::new(keelhold_path());
         command.current_dir(files.path()).env("PATH", files.path());
         let said = run(command.args(["check", "app"]), b"")
             .exits_with(2)

@@ -17,7 +17,7 @@ spec:
 ";
 
 pub fn keelhold(mock: &MockApi, arguments: &str) -> Outcome {
-    let mut command = Command::new(KEELHOLD);
+    let mut command = Command::new(keelhold_path());
     command
         .args(arguments.split(' '))
         .env_remove("CLICOLOR_FORCE");

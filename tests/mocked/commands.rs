@@ -8,7 +8,7 @@ use serde_json::json;
 use std::process::Command;
 
 fn keelhold(mock: &MockApi, arguments: &[&str]) -> Outcome {
-    let mut command = Command::new(KEELHOLD);
+    let mut command = Command::new(keelhold_path());
     run(
         command
             .args(arguments)

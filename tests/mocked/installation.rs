@@ -96,7 +96,7 @@ fn a_log_line_names_its_request() {
 fn clean_up_refuses_an_installation_that_still_runs() {
     let mock = MockApi::start();
     mock.put("keelhold", &deployment("keelhold"));
-    let mut command = std::process::Command::new(KEELHOLD);
+    let mut command = std::process::Command::new(keelhold_path());
     command.args([
         "clean-up",
         "-n",

@@ -3,7 +3,7 @@
 use crate::folder::Folder;
 use crate::mock_api::MockApi;
 use crate::objects::deployment;
-use crate::process::{KEELHOLD, Outcome, assert_has, run};
+use crate::process::{Outcome, assert_has, keelhold_path, run};
 use crate::replica::available;
 use serde_json::{Value, json};
 use std::io::{BufRead, BufReader, Write};
@@ -23,7 +23,7 @@ fn kubeconfig(cluster: Value, user: Value) -> Folder {
 }
 
 fn keelhold(folder: &Folder, arguments: &str, environment: &[(&str, &str)]) -> Outcome {
-    let mut command = folder.command(KEELHOLD);
+    let mut command = folder.command(keelhold_path());
     for variable in PROXY_VARIABLES {
         command
             .env_remove(variable)

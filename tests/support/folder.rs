@@ -1,7 +1,6 @@
 //! A scratch folder that commands run in.
-#![allow(dead_code)] // Each test program uses its own part of this.
 
-use crate::process::{KEELHOLD, Outcome, run};
+use crate::process::{Outcome, keelhold_path, run};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -56,18 +55,24 @@ impl Folder {
     }
 
     pub fn keelhold(&self, arguments: &str) -> Outcome {
-        run(self.command(KEELHOLD).args(arguments.split(' ')), b"")
+        run(
+            self.command(keelhold_path()).args(arguments.split(' ')),
+            b"",
+        )
     }
 
     /// Runs a script in which `keelhold` is the program under test.
     pub fn bash(&self, script: &str) -> Outcome {
         let script = format!("keelhold() {{ \"$0\" \"$@\"; }}; {script}");
-        run(self.command("bash").args(["-c", &script, KEELHOLD]), b"")
+        run(
+            self.command("bash").args(["-c", &script, keelhold_path()]),
+            b"",
+        )
     }
 
     /// Runs Keelhold where the only programs are those in `bin`.
     pub fn keelhold_with_own_bin(&self, arguments: &str) -> Outcome {
-        let mut command = self.command(KEELHOLD);
+        let mut command = self.command(keelhold_path());
         command.env("PATH", self.path("bin"));
         run(command.args(arguments.split(' ')), b"")
     }

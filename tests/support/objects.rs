@@ -1,5 +1,4 @@
 //! Builds test objects: a known-good one, plus the change that a test is about.
-#![allow(dead_code)] // Each test program uses its own part of this.
 
 use serde_json::{Value, json};
 
@@ -227,6 +226,23 @@ impl Object {
     /// Declares that the container takes `--leader-elect`.
     pub fn electable(self) -> Self {
         self.annotation("keelhold.dev/leader-election", "main=--leader-elect")
+    }
+
+    pub fn first_args(&self) -> &Value {
+        &self.0["spec"]["template"]["spec"]["containers"][0]["args"]
+    }
+
+    /// With a status in which every pod is updated and available.
+    pub fn settled(self) -> Self {
+        let replicas = self.0["spec"]["replicas"].as_i64().unwrap_or(1);
+        self.status(json!({"replicas": replicas, "updatedReplicas": replicas, "availableReplicas": replicas}))
+    }
+
+    pub fn status(self, status: Value) -> Self {
+        let generation = self.0["metadata"]["generation"].as_i64().unwrap_or(1);
+        self.metadata(json!({"generation": generation}))
+            .with(json!({"status": {"observedGeneration": generation}}))
+            .with(json!({"status": status}))
     }
 }
 

@@ -1,12 +1,18 @@
 //! Runs commands, and waits for conditions.
-#![allow(dead_code)] // Each test program uses its own part of this.
 
 use serde_json::Value;
 use std::io::Write;
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-pub const KEELHOLD: &str = env!("CARGO_BIN_EXE_keelhold");
+/// The path of the program under test.
+pub fn keelhold_path() -> &'static str {
+    static PATH: LazyLock<String> = LazyLock::new(|| {
+        std::env::var("CARGO_BIN_EXE_keelhold").expect("cargo should run the tests")
+    });
+    &PATH
+}
 
 /// A process that is killed when this is dropped.
 pub struct Background(pub std::process::Child);

@@ -1,5 +1,4 @@
 //! Builds what `kubectl get -o json` would print of a cluster in which everything runs.
-#![allow(dead_code)] // Each program uses its own part of this.
 
 use crate::objects::{Object, list, object};
 use serde_json::{Value, json};

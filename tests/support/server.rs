@@ -1,7 +1,6 @@
 //! A `keelhold serve` process on loopback, and a TLS client that verifies it.
-#![allow(dead_code)] // Each test program uses its own part of this.
 
-use crate::process::{Background, KEELHOLD, run};
+use crate::process::{Background, keelhold_path, run};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use serde_json::Value;
@@ -34,7 +33,7 @@ impl Server {
         files
             .iter()
             .for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
-        let mut command = Command::new(KEELHOLD);
+        let mut command = Command::new(keelhold_path());
         command
             .env("MALLOC_ARENA_MAX", "2") // As in the chart.
             .args([

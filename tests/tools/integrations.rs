@@ -1,5 +1,5 @@
 use crate::folder::{Folder, UNGUARDED};
-use crate::process::{KEELHOLD, assert_has, run};
+use crate::process::{assert_has, keelhold_path, run};
 use crate::{OFFENDER, install, path_with_keelhold, which};
 use serde_json::{Value, json};
 use std::path::Path;
@@ -97,7 +97,7 @@ fn the_action_annotates_the_line_at_fault() {
 #[test]
 fn kubectl_runs_it_as_a_plugin() {
     let user = Folder::with(&[("app.yaml", OFFENDER)]);
-    install(&user, Path::new(KEELHOLD), "kubectl-keelhold");
+    install(&user, Path::new(keelhold_path()), "kubectl-keelhold");
     let kubectl = |arguments: &str| {
         let mut command = user.command(which("kubectl").to_str().unwrap());
         run(

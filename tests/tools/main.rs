@@ -1,18 +1,14 @@
 //! Keelhold with the real helm, kustomize, kubectl and pre-commit. `tests/tools/run` installs those and runs this.
 
-#[path = "../support/folder.rs"]
-mod folder;
-#[path = "../support/process.rs"]
-mod process;
-
 mod helm;
 mod integrations;
 mod kustomize;
 mod pod;
 
-use process::{KEELHOLD, Outcome};
+use process::{Outcome, keelhold_path};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use test_support::{folder, process};
 
 /// One replica and Recreate, with `type` on line 8.
 const OFFENDER: &str = include_str!("../../examples/unsafe-deployment.yaml");
@@ -29,7 +25,7 @@ fn which(program: &str) -> PathBuf {
 
 /// The PATH of a user who has installed Keelhold.
 fn path_with_keelhold() -> OsString {
-    let own = Path::new(KEELHOLD).parent().unwrap().to_path_buf();
+    let own = Path::new(keelhold_path()).parent().unwrap().to_path_buf();
     std::env::join_paths([vec![own], programs_path()].concat()).unwrap()
 }
 

@@ -1,7 +1,7 @@
 //! Inside a pod, as a CI runner is. A private mount namespace holds the service account's files.
 
 use crate::folder::Folder;
-use crate::process::{KEELHOLD, Outcome, assert_has, run};
+use crate::process::{Outcome, assert_has, keelhold_path, run};
 use std::net::TcpListener;
 
 const ENTER: &str = r#"mount -t tmpfs none /var/run && mkdir -p /var/run/secrets/kubernetes.io &&
@@ -20,7 +20,14 @@ fn restart_in_pod(files: &[(&str, &str)], kubeconfig: &str) -> Outcome {
     let mut command = folder.command("unshare");
     command
         .args([
-            "--mount", "sh", "-c", ENTER, "sh", KEELHOLD, "restart", "-A",
+            "--mount",
+            "sh",
+            "-c",
+            ENTER,
+            "sh",
+            keelhold_path(),
+            "restart",
+            "-A",
         ])
         .env("KUBERNETES_SERVICE_HOST", "127.0.0.1")
         .env("KUBERNETES_SERVICE_PORT", port.to_string())

@@ -20,7 +20,7 @@ fn a_client_ca_that_cannot_be_used_stops_the_start_and_says_why() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("text"), "hello").unwrap();
     for (file, why) in [("text", "no certificate"), ("missing", "No such file")] {
-        let mut serve = Command::new(KEELHOLD);
+        let mut serve = Command::new(keelhold_path());
         serve.args(["serve", "--client-ca-file", file]);
         let outcome = run(serve.current_dir(&folder), b"");
         assert!(!outcome.is_ok());

@@ -1,20 +1,12 @@
 //! `keelhold serve` without a cluster, over real TLS on loopback.
 
-#[path = "../support/authority.rs"]
-mod authority;
-#[path = "../support/objects.rs"]
-mod objects;
-#[path = "../support/process.rs"]
-mod process;
-#[path = "../support/server.rs"]
-mod server;
-
 mod clients;
 mod limits;
 mod protocol;
 
 use objects::Object;
 use serde_json::json;
+use test_support::{authority, objects, process, server};
 
 const EXAMPLE: &str = include_str!("../../examples/review.json");
 

@@ -199,7 +199,7 @@ fn a_misspelt_log_level_is_an_error() {
         ("info,kube_client=loud", "level"),
     ] {
         let outcome = run(
-            std::process::Command::new(KEELHOLD).args(["serve", "--log-level", filter]),
+            std::process::Command::new(keelhold_path()).args(["serve", "--log-level", filter]),
             b"",
         )
         .exits_with(2);

@@ -38,7 +38,7 @@ fn a_switchover_and_a_switchback_are_followed() {
         std::fs::rename(&draft, draft.replace("draft", "svms")).unwrap();
     };
     set_svms(&["other", "svm1"]);
-    let mock = std::path::Path::new(KEELHOLD).with_file_name("examples/mock-ontap");
+    let mock = std::path::Path::new(keelhold_path()).with_file_name("examples/mock-ontap");
     let _mock = lab.spawn(&format!(
         "{} {GATEWAY}:8443 {}/files/ontap",
         mock.display(),

@@ -203,8 +203,9 @@ fn audit_mode_admits_everything_and_records_what_it_would_have_done() {
     let work = lab.file("package/.keep", "").replace("/.keep", "");
     let buildah =
         format!("buildah --root {work}/storage --runroot {work}/run --storage-driver vfs");
+    let keelhold = keelhold_path();
     let build = format!(
-        "scripts/rootfs {KEELHOLD} {work}/build/rootfs && helm package charts/keelhold -d {work} && \
+        "scripts/rootfs {keelhold} {work}/build/rootfs && helm package charts/keelhold -d {work} && \
          {buildah} build --build-context build={work}/build -t lab.invalid/shipped:1 -f Dockerfile {work}/build && \
          {buildah} push lab.invalid/shipped:1 oci-archive:{work}/image.tar:lab.invalid/shipped:1"
     );

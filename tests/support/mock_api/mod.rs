@@ -3,8 +3,6 @@
 //! It stores any object, and serves discovery, lists, watches and writes for it. It runs no
 //! controllers and validates nothing: what a real cluster does is for tests/cluster.
 
-#![allow(dead_code)] // Each test program uses its own part of this.
-
 mod routes;
 mod store;
 

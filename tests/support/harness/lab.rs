@@ -37,13 +37,12 @@ impl Lab {
             .unwrap_or_else(|poisoned| poisoned.into_inner());
         let lab = Self::named(name);
         lab.control(&["up", &nodes.to_string()]);
-        lab.control(&["image", "lab.invalid/keelhold:1", super::KEELHOLD]);
+        lab.control(&["image", "lab.invalid/keelhold:1", super::keelhold_path()]);
         lab.add_crds("crds.yaml");
         lab
     }
 
     /// A control plane alone.
-    #[allow(dead_code)] // The benchmarks use it.
     pub fn without_nodes(name: &str) -> Self {
         let lab = Self::named(name);
         lab.control(&["down"]);
@@ -100,7 +99,10 @@ impl Lab {
         let environment = self.environment.get_or_init(|| {
             let path = format!(
                 "{}:{}",
-                Path::new(super::KEELHOLD).parent().unwrap().display(),
+                Path::new(super::keelhold_path())
+                    .parent()
+                    .unwrap()
+                    .display(),
                 std::env::var("PATH").unwrap()
             );
             let variables = run(

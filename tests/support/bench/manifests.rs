@@ -1,7 +1,5 @@
 //! Manifests of the size and shape of real storage controllers.
 
-#![allow(dead_code)] // Each benchmark uses its own part of this.
-
 use crate::objects::{Object, budget, deployment, object};
 use serde_json::{Value, json};
 

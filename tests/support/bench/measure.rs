@@ -1,7 +1,5 @@
 //! Times one run of a command on a file.
 
-#![allow(dead_code)] // Each benchmark uses its own part of this.
-
 use crate::process::{self, Outcome};
 use std::process::Command;
 
@@ -20,7 +18,10 @@ pub fn measure(arguments: &[&str], input: &str) -> Measurement {
     let once = |_| {
         let mut command = Command::new("/usr/bin/time");
         command.args(["-f", "%e %U %S %M", "-o"]).arg(&figures);
-        command.arg(process::KEELHOLD).args(arguments).arg(&path);
+        command
+            .arg(process::keelhold_path())
+            .args(arguments)
+            .arg(&path);
         let outcome = process::run(&mut command, b"").exits_with(0);
         let figures = std::fs::read_to_string(&figures).unwrap();
         let figures: Vec<f64> = figures

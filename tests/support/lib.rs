@@ -1,0 +1,19 @@
+//! What the tests and the benchmarks share.
+
+pub mod authority;
+pub mod folder;
+pub mod harness;
+pub mod mock_api;
+pub mod objects;
+pub mod process;
+pub mod replica;
+pub mod saved;
+pub mod server;
+
+/// What only the benchmarks use.
+pub mod bench {
+    pub mod manifests;
+    pub mod measure;
+    pub mod tables;
+    pub mod usage;
+}
