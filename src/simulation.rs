@@ -1,7 +1,7 @@
 //! Plays a drain, an upgrade or an apply on a copy of a cluster, and says what each workload suffers.
 //!
 //! ```text
-//! objects ──> Cluster ──> Cast ──────────> World ───────────> plays ──> Rehearsal
+//! objects ──> Cluster ──> Setup ──────────> Simulation ───────────> plays ──> Rehearsal
 //!             what was    what never       where each pod     each with other choices
 //!             read        changes in a     is, with a         by the scheduler; a workload
 //!                         play             journal to undo    gets its worst outcome
@@ -11,17 +11,17 @@
 //! have started become Ready, and so on until nothing moves. What is unfinished then never finishes.
 
 mod apply;
-mod cast;
 mod drain;
 mod each_node;
 mod leadership;
 mod lifecycle;
 mod outcome;
-mod plays;
 mod rollout;
+mod runs;
 mod scheduling;
+mod setup;
+mod state;
 mod upgrade;
-mod world;
 
 pub use apply::{Admission, Manifest, apply, has_default_value, last_applied, prepare, restart};
 pub use drain::drain;

@@ -3,9 +3,9 @@
 mod difference;
 mod refusals;
 
-use super::cast;
 use super::outcome::{Event, Outcome, Rehearsal, Step, WorkloadOutcome};
-use super::plays::play_count;
+use super::runs::run_count;
+use super::setup;
 use crate::engine::{self, Context, Envelope, Operation, Options, Request, Verdict};
 use crate::kubernetes::Obstacle;
 use crate::model::{Kind, Name, ResourceType, Source, Workload, counted, keys};
@@ -90,28 +90,28 @@ pub fn prepare(
 
 pub fn apply(cluster: &Cluster, context: Context, applied: Applied) -> Rehearsal {
     let changes = &applied.changes;
-    let mut world = cast::assemble(cluster, context, &[], changes);
+    let mut simulation = setup::assemble(cluster, context, &[], changes);
     // A controller looks at all of its pods at each step of a rollout.
-    let sizes = world
-        .cast
+    let sizes = simulation
+        .setup
         .changed
         .iter()
         .zip(changes)
         .map(|(group, change)| {
-            let pods = world
+            let pods = simulation
                 .members(*group)
                 .count()
                 .max(change.workload.desired() as usize);
             pods + pods * pods / 20
         });
-    let plays = play_count(sizes.sum());
+    let plays = run_count(sizes.sum());
     let step = Step {
         name: "apply".into(),
         finishes: true,
         ..Step::default()
     };
-    let mut rehearsal = world.rehearse(plays, vec![step], |world| {
-        world.roll_out(changes.iter().zip(world.cast.changed.clone()));
+    let mut rehearsal = simulation.rehearse(plays, vec![step], |simulation| {
+        simulation.roll_out(changes.iter().zip(simulation.setup.changed.clone()));
     });
     let count = (changes.len() + applied.decided.len()) as i64;
     rehearsal.action = format!("the apply of {}", counted(count, "workload"));

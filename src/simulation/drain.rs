@@ -2,11 +2,11 @@
 //! nothing changes any more.
 
 use super::Error;
-use super::cast::{self, BudgetId, Controller, GroupId, HookId};
 use super::lifecycle::Removal;
 use super::outcome::{Outcome, Rehearsal, Step};
-use super::plays::{Trouble, play_count};
-use super::world::{Phase, Pod, PodId, World};
+use super::runs::{Impact, run_count};
+use super::setup::{self, BudgetId, Controller, GroupId, HookId};
+use super::state::{Phase, Pod, PodId, Simulation};
 use crate::engine::Context;
 use crate::kubernetes::{NodeId, NodeState, Obstacle};
 use crate::model::{Budget, counted, listed};
@@ -15,7 +15,7 @@ use crate::store::Cluster;
 
 /// Why an eviction does not go through.
 #[derive(Clone, Copy)]
-pub(super) enum Hold {
+pub(super) enum EvictionBlock {
     Budget(BudgetId),
     OverlappingBudgets,
     Webhook(HookId),
@@ -27,14 +27,14 @@ pub(super) enum Hold {
 
 pub(super) struct Held {
     pub pod: PodId,
-    pub hold: Hold,
+    pub hold: EvictionBlock,
 }
 
 pub fn drain(cluster: &Cluster, context: Context, names: &[&str]) -> Result<Rehearsal, Error> {
-    let mut world = cast::assemble(cluster, context, &[], &[]);
+    let mut simulation = setup::assemble(cluster, context, &[], &[]);
     let mut nodes = Vec::new();
     for name in names {
-        let all = world.scheduler.nodes();
+        let all = simulation.scheduler.nodes();
         let node = all.binary_search_by(|node| node.name.as_str().cmp(name));
         nodes.push(node.map_err(|_| Error::NoSuchNode {
             name: name.to_string(),
@@ -43,12 +43,16 @@ pub fn drain(cluster: &Cluster, context: Context, names: &[&str]) -> Result<Rehe
     }
     nodes.sort_unstable();
     nodes.dedup();
-    let step = world.step_for(&nodes);
+    let step = simulation.step_for(&nodes);
     let action = format!("the drain of {}", step.name);
-    let mut rehearsal = world.rehearse(play_count(world.work_of(&nodes)), vec![step], |world| {
-        world.drain(&nodes);
-        world.conclude();
-    });
+    let mut rehearsal = simulation.rehearse(
+        run_count(simulation.work_of(&nodes)),
+        vec![step],
+        |simulation| {
+            simulation.drain(&nodes);
+            simulation.conclude();
+        },
+    );
     rehearsal.action = action;
     rehearsal.sum_up();
     Ok(rehearsal)
@@ -63,7 +67,7 @@ fn terms(budget: &Budget) -> String {
     }
 }
 
-impl World<'_> {
+impl Simulation<'_> {
     pub(super) fn step_for(&self, nodes: &[NodeId]) -> Step {
         let names = || nodes.iter().map(|node| self.node_name(*node));
         Step {
@@ -93,11 +97,8 @@ impl World<'_> {
         let pods = nodes.iter().flat_map(|node| self.evictable(*node));
         let mut queue: Vec<(PodId, u32)> = pods.map(|id| (id, self.pods[id].generation)).collect();
         queue.sort_unstable();
-        self.play.shuffle(&mut queue);
-        let groups: Vec<GroupId> = queue
-            .iter()
-            .map(|(id, _)| self.variety(*id).group)
-            .collect();
+        self.run.shuffle(&mut queue);
+        let groups: Vec<GroupId> = queue.iter().map(|(id, _)| self.class(*id).group).collect();
         let held = loop {
             let mut held = Vec::new();
             for (pod, _) in &queue {
@@ -107,7 +108,7 @@ impl World<'_> {
             }
             let is_waiting = held
                 .iter()
-                .any(|held| matches!(held.hold, Hold::Replacement));
+                .any(|held| matches!(held.hold, EvictionBlock::Replacement));
             let has_moved = self.settle() || held.len() < queue.len() || is_waiting;
             queue.retain(|(id, generation)| self.pods[*id].generation == *generation);
             if !has_moved {
@@ -118,7 +119,7 @@ impl World<'_> {
             self.record_hold(*pod, *hold);
         }
         if !held.is_empty() {
-            self.play.unfinished_steps.push(self.play.step);
+            self.run.unfinished_steps.push(self.run.step);
         }
         // While the drain hangs, the node does not come back for those who have nowhere else to go.
         let outcome = if held.is_empty() {
@@ -135,19 +136,19 @@ impl World<'_> {
     }
 
     pub(super) fn disruptions_allowed(&self, budget: BudgetId) -> i64 {
-        let required = self.cast.budgets[budget].required;
+        let required = self.setup.budgets[budget].required;
         required.map_or(0, |required| self.healthy[budget] - required)
     }
 
-    fn evict(&mut self, id: PodId) -> Result<(), Hold> {
-        let (pod, variety) = (self.pods[id], self.variety(id));
-        let group = variety.group;
-        if let Some(hook) = self.unanswered(&variety.evicted_through) {
-            return Err(Hold::Webhook(hook));
+    fn evict(&mut self, id: PodId) -> Result<(), EvictionBlock> {
+        let (pod, class) = (self.pods[id], self.class(id));
+        let group = class.group;
+        if let Some(hook) = self.unanswered(&class.evicted_through) {
+            return Err(EvictionBlock::Webhook(hook));
         }
         let hold = self.budget_hold(id);
         if self.is_replaced_first(id, hold) {
-            let replacement = self.add(Pod::wanted(self.variety(id).successor));
+            let replacement = self.add(Pod::wanted(self.class(id).successor));
             self.set(
                 id,
                 Pod {
@@ -155,7 +156,7 @@ impl World<'_> {
                     ..pod
                 },
             );
-            return Err(Hold::Replacement);
+            return Err(EvictionBlock::Replacement);
         }
         if let Some(hold) = hold {
             return Err(hold);
@@ -164,62 +165,62 @@ impl World<'_> {
             .node
             .is_some_and(|node| !self.scheduler.nodes()[node].is_ready)
         {
-            return Err(Hold::LostNode);
+            return Err(EvictionBlock::LostNode);
         }
         if pod
             .replacement
             .is_some_and(|other| self.pods[other].phase == Phase::Ready)
         {
             let note = "Keelhold starts a replacement before it lets the eviction through";
-            self.play.note(group, note.into());
+            self.run.note(group, note.into());
         }
         self.delete(id, Removal::Evicted);
         if let Some(finalizer) = pod.record.and_then(|record| record.finalizer.as_ref()) {
             let doubt =
                 format!("the drain waits until something removes its pod's finalizer {finalizer}");
-            self.play.touch(group, Outcome::Safe).doubt = Some(doubt);
+            self.run.touch(group, Outcome::Safe).doubt = Some(doubt);
         }
         Ok(())
     }
 
     /// What the API server's check of budgets says.
-    fn budget_hold(&self, id: PodId) -> Option<Hold> {
+    fn budget_hold(&self, id: PodId) -> Option<EvictionBlock> {
         let pod = &self.pods[id];
         let is_pending = match pod.phase {
             Phase::Unready => pod.record.is_some_and(|record| record.is_pending),
             phase => phase == Phase::Starting,
         };
-        let budget = match self.variety(id).budgets.as_slice() {
+        let budget = match self.class(id).budgets.as_slice() {
             _ if is_pending => return None,
             [] => return None,
             [budget] => *budget,
-            _ => return Some(Hold::OverlappingBudgets),
+            _ => return Some(EvictionBlock::OverlappingBudgets),
         };
-        let guarded = &self.cast.budgets[budget];
+        let guarded = &self.setup.budgets[budget];
         let is_met = guarded
             .required
             .is_some_and(|required| required > 0 && self.healthy[budget] >= required);
         if pod.phase != Phase::Ready && (guarded.budget.always_evicts_unhealthy || is_met) {
             return None;
         }
-        (self.disruptions_allowed(budget) <= 0).then_some(Hold::Budget(budget))
+        (self.disruptions_allowed(budget) <= 0).then_some(EvictionBlock::Budget(budget))
     }
 
     /// Whether an installed Keelhold holds this eviction and starts a replacement.
-    fn is_replaced_first(&self, id: PodId, hold: Option<Hold>) -> bool {
-        let (pod, variety) = (&self.pods[id], self.variety(id));
+    fn is_replaced_first(&self, id: PodId, hold: Option<EvictionBlock>) -> bool {
+        let (pod, class) = (&self.pods[id], self.class(id));
         let group = self.group_of(id);
         let Some(held_seconds) = group.held_seconds else {
             return false;
         };
-        let is_in_time = variety.traits.start_seconds < held_seconds;
+        let is_in_time = class.traits.start_seconds < held_seconds;
         if pod.phase != Phase::Ready || pod.replacement.is_some() || !is_in_time {
             return false;
         }
         match hold {
-            None => self.ready[variety.group] == 1,
-            Some(Hold::Budget(budget)) => {
-                let guarded = &self.cast.budgets[budget];
+            None => self.ready[class.group] == 1,
+            Some(EvictionBlock::Budget(budget)) => {
+                let guarded = &self.setup.budgets[budget];
                 guarded.required == Some(guarded.expected)
                     && (guarded.budget.max_unavailable.is_none()
                         || group.is_held_despite_max_unavailable)
@@ -231,10 +232,10 @@ impl World<'_> {
     /// Whether the pod would be held even if every replacement had somewhere to go.
     pub(super) fn holds_despite_room(&self, held: &Held) -> bool {
         match held.hold {
-            Hold::OverlappingBudgets | Hold::LostNode => true,
-            Hold::Webhook(_) | Hold::Replacement => false,
-            Hold::Budget(budget) => {
-                let guarded = &self.cast.budgets[budget];
+            EvictionBlock::OverlappingBudgets | EvictionBlock::LostNode => true,
+            EvictionBlock::Webhook(_) | EvictionBlock::Replacement => false,
+            EvictionBlock::Budget(budget) => {
+                let guarded = &self.setup.budgets[budget];
                 let pods = guarded.groups.iter().flat_map(|group| self.members(*group));
                 let pods = pods.count() as i64;
                 guarded.required.is_none_or(|required| required >= pods)
@@ -242,32 +243,32 @@ impl World<'_> {
         }
     }
 
-    fn record_hold(&mut self, id: PodId, hold: Hold) {
-        let group = self.variety(id).group;
+    fn record_hold(&mut self, id: PodId, hold: EvictionBlock) {
+        let group = self.class(id).group;
         let outcome = if self.ready[group] == 0 {
             Outcome::Down
         } else {
             Outcome::Stuck
         };
         // Putting a cause into words can take a look at every node, so it is done once.
-        if self.play.touch(group, outcome).trouble.outcome >= outcome {
+        if self.run.touch(group, outcome).impact.outcome >= outcome {
             return;
         }
         let node = self.pods[id].node.map_or("", |node| self.node_name(node));
-        let mut trouble = self.why_held(id, hold);
-        trouble.outcome = outcome;
-        trouble.cause = format!("it holds the drain of {node}: {}", trouble.cause);
-        self.play.record(group, trouble);
+        let mut impact = self.why_held(id, hold);
+        impact.outcome = outcome;
+        impact.cause = format!("it holds the drain of {node}: {}", impact.cause);
+        self.run.record(group, impact);
     }
 
-    pub(super) fn why_held(&self, id: PodId, hold: Hold) -> Trouble {
+    pub(super) fn why_held(&self, id: PodId, hold: EvictionBlock) -> Impact {
         let (cause, help) = match hold {
-            Hold::Budget(budget) => return self.why_closed(id, budget),
-            Hold::Webhook(hook) => return self.webhook_trouble(id, hook, "its eviction"),
-            Hold::OverlappingBudgets => {
-                let budgets = self.variety(id).budgets.iter();
+            EvictionBlock::Budget(budget) => return self.why_closed(id, budget),
+            EvictionBlock::Webhook(hook) => return self.webhook_impact(id, hook, "its eviction"),
+            EvictionBlock::OverlappingBudgets => {
+                let budgets = self.class(id).budgets.iter();
                 let names =
-                    budgets.map(|budget| self.cast.budgets[*budget].budget.meta.name.as_str());
+                    budgets.map(|budget| self.setup.budgets[*budget].budget.meta.name.as_str());
                 (
                     format!(
                         "the budgets {} overlap, so its eviction fails",
@@ -276,12 +277,12 @@ impl World<'_> {
                     "Leave one budget over its pods",
                 )
             }
-            Hold::LostNode | Hold::Replacement => (
+            EvictionBlock::LostNode | EvictionBlock::Replacement => (
                 "the node is not Ready, so no pod on it finishes terminating".into(),
                 "Bring the node back, or delete the Node once its machine is off",
             ),
         };
-        Trouble::new(
+        Impact::new(
             Outcome::Stuck,
             Obstacle {
                 cause,
@@ -290,8 +291,8 @@ impl World<'_> {
         )
     }
 
-    fn why_closed(&self, id: PodId, budget: BudgetId) -> Trouble {
-        let guarded = &self.cast.budgets[budget];
+    fn why_closed(&self, id: PodId, budget: BudgetId) -> Impact {
+        let guarded = &self.setup.budgets[budget];
         let (name, terms) = (&guarded.budget.meta.name, terms(guarded.budget));
         let Some(required) = guarded.required else {
             let obstacle = Obstacle {
@@ -300,7 +301,7 @@ impl World<'_> {
                 ),
                 help: format!("Give budget {name} a whole number as minAvailable"),
             };
-            return Trouble::new(Outcome::Stuck, obstacle);
+            return Impact::new(Outcome::Stuck, obstacle);
         };
         let healthy = self.healthy[budget];
         let cause = format!(
@@ -323,6 +324,6 @@ impl World<'_> {
                 counted(pods as i64, "pod")
             )
         };
-        Trouble::new(Outcome::Stuck, Obstacle { cause, help })
+        Impact::new(Outcome::Stuck, Obstacle { cause, help })
     }
 }

@@ -1,10 +1,10 @@
 //! The drain of each node by itself, which is what `keelhold audit` reports.
 
-use super::cast;
-use super::drain::{Held, Hold};
+use super::drain::{EvictionBlock, Held};
 use super::outcome::{Outcome, WorkloadOutcome};
-use super::plays::play_count;
-use super::world::World;
+use super::runs::run_count;
+use super::setup;
+use super::state::Simulation;
 use crate::engine::Context;
 use crate::kubernetes::NodeId;
 use crate::model::Name;
@@ -48,10 +48,12 @@ struct Sighting {
 }
 
 pub fn drain_each_node(cluster: &Cluster, context: Context) -> Vec<NodeDrain> {
-    let mut world = cast::assemble(cluster, context, &[], &[]);
-    let nodes: Vec<NodeId> = (0..world.scheduler.nodes().len()).collect();
-    let plays = play_count(world.work_of(&nodes));
-    let drains = nodes.iter().map(|node| world.drain_alone(*node, plays));
+    let mut simulation = setup::assemble(cluster, context, &[], &[]);
+    let nodes: Vec<NodeId> = (0..simulation.scheduler.nodes().len()).collect();
+    let plays = run_count(simulation.work_of(&nodes));
+    let drains = nodes
+        .iter()
+        .map(|node| simulation.drain_alone(*node, plays));
     drains.collect()
 }
 
@@ -66,14 +68,14 @@ impl NodeDrain {
     }
 }
 
-impl World<'_> {
+impl Simulation<'_> {
     fn drain_alone(&mut self, node: NodeId, plays: usize) -> NodeDrain {
         let sightings: RefCell<BTreeMap<Cover, Sighting>> = RefCell::default();
         let steps = vec![self.step_for(&[node])];
-        let mut rehearsal = self.rehearse(plays, steps, |world| {
-            let held = world.drain(&[node]);
-            world.count_holds(&held, &mut sightings.borrow_mut());
-            world.conclude();
+        let mut rehearsal = self.rehearse(plays, steps, |simulation| {
+            let held = simulation.drain(&[node]);
+            simulation.count_holds(&held, &mut sightings.borrow_mut());
+            simulation.conclude();
         });
         rehearsal.sum_up();
 
@@ -114,12 +116,14 @@ impl World<'_> {
 
     fn cover_of(&self, held: &Held) -> Cover {
         let budgets = match held.hold {
-            Hold::Budget(_) | Hold::OverlappingBudgets => self.variety(held.pod).budgets.as_slice(),
-            Hold::Webhook(_) | Hold::Replacement | Hold::LostNode => &[],
+            EvictionBlock::Budget(_) | EvictionBlock::OverlappingBudgets => {
+                self.class(held.pod).budgets.as_slice()
+            }
+            EvictionBlock::Webhook(_) | EvictionBlock::Replacement | EvictionBlock::LostNode => &[],
         };
         let mut names: Vec<Name> = budgets
             .iter()
-            .map(|budget| self.cast.budgets[*budget].budget.meta.name.clone())
+            .map(|budget| self.setup.budgets[*budget].budget.meta.name.clone())
             .collect();
         names.sort();
         (self.group_of(held.pod).namespace.into(), names)

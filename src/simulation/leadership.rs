@@ -5,8 +5,8 @@ mod holders;
 pub(super) use holders::{Leaders, find_leaders};
 
 use super::outcome::Outcome;
-use super::plays::Trouble;
-use super::world::{PodId, World};
+use super::runs::Impact;
+use super::state::{PodId, Simulation};
 use crate::analysis::{Election, Program, Subject};
 use crate::engine::NotFreed;
 use crate::engine::installed::is_keelhold;
@@ -32,12 +32,12 @@ pub(super) fn gives_up_every_lease(subject: &Subject) -> bool {
                 .all(|program| program.gives_up_lease() || holds_none(program)))
 }
 
-impl World<'_> {
+impl Simulation<'_> {
     /// A Ready pod that waits for a Lease does no work.
-    pub(super) fn leader_gap(&mut self, id: PodId) -> Option<Trouble> {
+    pub(super) fn leader_gap(&mut self, id: PodId) -> Option<Impact> {
         let record = self.pods[id].record.filter(|record| record.is_ready)?;
         let leadership = self
-            .cast
+            .setup
             .leaders
             .get(&(&*record.namespace, &*record.name))?;
         let note = match &leadership.release {
@@ -47,12 +47,12 @@ impl World<'_> {
             Ok(()) => "its leader changes, and Keelhold frees the Lease for the next",
             Err(reason) => return Some(wait_for_expiry(leadership, reason)),
         };
-        self.play.note(self.variety(id).group, note.into());
+        self.run.note(self.class(id).group, note.into());
         None
     }
 }
 
-fn wait_for_expiry(leadership: &Leadership, reason: &NotFreed) -> Trouble {
+fn wait_for_expiry(leadership: &Leadership, reason: &NotFreed) -> Impact {
     let alternative = match reason {
         NotFreed::NotEnabled => {
             ", or run Keelhold in enforce mode with leaseRelease.enabled".into()
@@ -62,7 +62,7 @@ fn wait_for_expiry(leadership: &Leadership, reason: &NotFreed) -> Trouble {
         NotFreed::RuleDoesNotFix => ", or let the rule abandoned-lease fix it".into(),
         _ => format!(". {}", reason.sentence().unwrap_or_default()),
     };
-    Trouble {
+    Impact {
         outcome: Outcome::Gap,
         cause: format!(
             "{}; unless it gives the Lease up when it stops, no other pod leads until that expires",

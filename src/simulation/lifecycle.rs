@@ -1,9 +1,9 @@
 //! A pod's way from wanted to Ready and to gone, and what can stop it at each step.
 
-use super::cast::{Controller, GroupId, HookId};
 use super::outcome::Outcome;
-use super::plays::{Choice, Trouble};
-use super::world::{Phase, Pod, PodId, World};
+use super::runs::{Choice, Impact};
+use super::setup::{Controller, GroupId, HookId};
+use super::state::{Phase, Pod, PodId, Simulation};
 use crate::kubernetes::{self, Obstacle};
 use crate::model::{Kind, Strategy, counted};
 use std::cmp::Reverse;
@@ -31,7 +31,7 @@ enum Block {
     Leader,
 }
 
-impl World<'_> {
+impl Simulation<'_> {
     /// Lets everything happen that can. Returns whether anything did.
     pub(super) fn settle(&mut self) -> bool {
         let mut has_moved = false;
@@ -44,7 +44,7 @@ impl World<'_> {
     /// Creates and schedules what can be, the highest priority first.
     pub(super) fn place_pods(&mut self) -> bool {
         let mut queue: Vec<PodId> = self.waiting.iter().copied().collect();
-        self.play.shuffle(&mut queue);
+        self.run.shuffle(&mut queue);
         queue.sort_by_key(|id| Reverse(self.priority(*id)));
         let mut has_moved = false;
         for id in queue {
@@ -79,12 +79,12 @@ impl World<'_> {
     }
 
     fn creation_block(&self, id: PodId) -> Option<Block> {
-        let variety = self.variety(id);
-        if let Some(refusal) = &variety.refusal {
+        let class = self.class(id);
+        if let Some(refusal) = &class.refusal {
             return Some(Block::Refused(refusal.clone()));
         }
         if self.group_of(id).controller == (Controller::Numbered { is_ordered: true }) {
-            let earlier = self.members(variety.group).filter(|other| {
+            let earlier = self.members(class.group).filter(|other| {
                 let other = &self.pods[*other];
                 other.ordinal < self.pods[id].ordinal && other.phase != Phase::Ready
             });
@@ -92,12 +92,12 @@ impl World<'_> {
                 return Some(Block::Predecessor(first));
             }
         }
-        if let Some(hook) = self.unanswered(&variety.created_through) {
+        if let Some(hook) = self.unanswered(&class.created_through) {
             return Some(Block::Webhook(hook));
         }
-        variety.charges.iter().find_map(|(quota, charge)| {
-            let (quota, used) = (self.cast.quotas[*quota], &self.quota_used[*quota]);
-            kubernetes::quota_refusal(quota, used, &variety.demand, charge).map(Block::Refused)
+        class.charges.iter().find_map(|(quota, charge)| {
+            let (quota, used) = (self.setup.quotas[*quota], &self.quota_used[*quota]);
+            kubernetes::quota_refusal(quota, used, &class.demand, charge).map(Block::Refused)
         })
     }
 
@@ -107,8 +107,8 @@ impl World<'_> {
     }
 
     fn start_block(&self, id: PodId) -> Option<Block> {
-        let (pod, group) = (&self.pods[id], self.variety(id).group);
-        if self.cast.groups[group].is_ready_only_as_leader && self.ready[group] > 0 {
+        let (pod, group) = (&self.pods[id], self.class(id).group);
+        if self.setup.groups[group].is_ready_only_as_leader && self.ready[group] > 0 {
             return Some(Block::Leader);
         }
         let mounts = |pod: &Pod| &self.scheduler.shape(pod.shape).mounts;
@@ -131,7 +131,7 @@ impl World<'_> {
     }
 
     /// Why a pod is not Ready once nothing moves any more. The outcome is left to the caller.
-    pub(super) fn why_not_ready(&self, id: PodId) -> Trouble {
+    pub(super) fn why_not_ready(&self, id: PodId) -> Impact {
         let pod = &self.pods[id];
         let block = match pod.phase {
             Phase::Wanted => self.creation_block(id),
@@ -144,7 +144,7 @@ impl World<'_> {
         let (cause, help) = match block {
             Some(Block::Refused(Obstacle { cause, help })) => (cause, help),
             Some(Block::Predecessor(earlier)) => return self.why_not_ready(earlier),
-            Some(Block::Webhook(hook)) => return self.webhook_trouble(id, hook, "its new pod"),
+            Some(Block::Webhook(hook)) => return self.webhook_impact(id, hook, "its new pod"),
             Some(Block::Leader) => (
                 "a new pod is Ready only as leader, which it cannot be beside the old one".into(),
                 "Set maxUnavailable to 100%, so that the old leader goes first".into(),
@@ -167,15 +167,18 @@ impl World<'_> {
                 ),
             },
         };
-        Trouble::new(Outcome::Safe, Obstacle { cause, help })
+        Impact::new(Outcome::Safe, Obstacle { cause, help })
     }
 
     /// `refused` is what the webhook is asked about, such as "its new pod".
-    pub(super) fn webhook_trouble(&self, id: PodId, hook: HookId, refused: &str) -> Trouble {
-        let (webhook, backend) = (self.cast.hooks[hook].webhook, self.cast.hooks[hook].backend);
+    pub(super) fn webhook_impact(&self, id: PodId, hook: HookId, refused: &str) -> Impact {
+        let (webhook, backend) = (
+            self.setup.hooks[hook].webhook,
+            self.setup.hooks[hook].backend,
+        );
         let (name, service) = (&webhook.name, &webhook.service);
-        let own = self.variety(id).group;
-        let first = match backend.map(|backend| &self.cast.groups[backend]) {
+        let own = self.class(id).group;
+        let first = match backend.map(|backend| &self.setup.groups[backend]) {
             Some(group) => format!(
                 "{} {}/{} has no Ready pod",
                 group.kind, group.namespace, group.name
@@ -190,7 +193,7 @@ impl World<'_> {
         } else {
             format!("Keep a pod behind webhook {name}: run two, with a PodDisruptionBudget")
         };
-        Trouble {
+        Impact {
             cause: format!("webhook {name} has no pod to admit {refused}"),
             help,
             chain: vec![
@@ -201,16 +204,16 @@ impl World<'_> {
             // A request can get in just before the webhook's last pod ends.
             is_uncertain: !webhook.conditions.is_empty()
                 || backend
-                    .is_some_and(|backend| backend != own && self.play.seen.contains_key(&backend)),
-            ..Trouble::default()
+                    .is_some_and(|backend| backend != own && self.run.seen.contains_key(&backend)),
+            ..Impact::default()
         }
     }
 
     /// Ends a pod, and has its controller want another unless that is seen to.
     pub(super) fn delete(&mut self, id: PodId, removal: Removal) {
-        let (pod, variety) = (self.pods[id], self.variety(id));
-        let (group, successor) = (variety.group, variety.successor);
-        let controller = self.cast.groups[group].controller;
+        let (pod, class) = (self.pods[id], self.class(id));
+        let (group, successor) = (class.group, class.successor);
+        let controller = self.setup.groups[group].controller;
         let is_replaced = controller != Controller::Nobody
             && pod.replacement.is_none()
             && !matches!(removal, Removal::RolledOver);
@@ -235,23 +238,23 @@ impl World<'_> {
                 // Whether a restart mends a failing pod cannot be known, so the plays try both.
                 is_failing: pod.phase == Phase::Unready
                     && is_started
-                    && self.play.choice != Choice::Likely,
+                    && self.run.choice != Choice::Likely,
                 ..Pod::wanted(successor)
             },
         );
     }
 
     fn record_loss(&mut self, id: PodId, removal: Removal) {
-        let (pod, group) = (self.pods[id], self.variety(id).group);
-        self.play.touch(group, Outcome::Safe);
-        if let Some(volume) = &self.variety(id).traits.local_volume
+        let (pod, group) = (self.pods[id], self.class(id).group);
+        self.run.touch(group, Outcome::Safe);
+        if let Some(volume) = &self.class(id).traits.local_volume
             && pod.record.is_some()
             && !matches!(removal, Removal::RolledOver)
         {
             let note = format!("it loses the data in its emptyDir volume {volume}");
-            self.play.note(group, note);
+            self.run.note(group, note);
         }
-        let trouble = if self.cast.groups[group].controller == Controller::Nobody {
+        let impact = if self.setup.groups[group].controller == Controller::Nobody {
             let cause = format!(
                 "{}, and no controller makes another",
                 self.loss_text(id, removal)
@@ -259,24 +262,24 @@ impl World<'_> {
             let help =
                 "Run it from a Deployment or a Job; kubectl drain refuses it without --force"
                     .into();
-            Some(Trouble::new(Outcome::Down, Obstacle { cause, help }))
+            Some(Impact::new(Outcome::Down, Obstacle { cause, help }))
         } else if pod.phase == Phase::Ready && self.ready[group] == 1 {
             let gap = self.gap(id, removal);
-            self.play.touch(group, Outcome::Gap).loss = Some(gap.clone());
+            self.run.touch(group, Outcome::Gap).loss = Some(gap.clone());
             Some(gap)
         } else {
             self.leader_gap(id)
         };
-        if let Some(trouble) = trouble {
-            self.play.record(group, trouble);
+        if let Some(impact) = impact {
+            self.run.record(group, impact);
         }
         if let Removal::Preempted { by } = removal {
-            let by = &self.cast.groups[by];
+            let by = &self.setup.groups[by];
             let note = format!(
                 "{} {}/{} preempts one of its pods",
                 by.kind, by.namespace, by.name
             );
-            self.play.note(group, note);
+            self.run.note(group, note);
         }
     }
 
@@ -311,8 +314,8 @@ impl World<'_> {
         }
     }
 
-    fn gap(&self, id: PodId, removal: Removal) -> Trouble {
-        let (group, variety) = (self.group_of(id), self.variety(id));
+    fn gap(&self, id: PodId, removal: Removal) -> Impact {
+        let (group, class) = (self.group_of(id), self.class(id));
         let mut mounts = self.scheduler.shape(self.pods[id].shape).mounts.iter();
         let has_own_volume = mounts.any(|mount| mount.is_single_node || mount.is_single_pod);
         let kind = group.workload.map(|workload| workload.kind);
@@ -339,21 +342,21 @@ impl World<'_> {
             Removal::Evicted if is_alone => {
                 "If two copies of it may run at once, run two replicas with a PodDisruptionBudget of maxUnavailable 1"
             }
-            Removal::Evicted if variety.budgets.is_empty() => {
+            Removal::Evicted if class.budgets.is_empty() => {
                 "Add a PodDisruptionBudget of maxUnavailable 1"
             }
             Removal::Evicted => "Give it a PodDisruptionBudget of its own, of maxUnavailable 1",
         };
         let next = self
-            .cast
+            .setup
             .new_shapes
-            .get(&variety.group)
+            .get(&class.group)
             .and_then(|shapes| shapes.first());
-        let start = self.cast.varieties[*next.unwrap_or(&variety.successor)]
+        let start = self.setup.classes[*next.unwrap_or(&class.successor)]
             .traits
             .start_seconds;
         let stop = if waits_for_old_pod {
-            variety.traits.stop_seconds
+            class.traits.stop_seconds
         } else {
             0
         };
@@ -361,9 +364,9 @@ impl World<'_> {
             cause: self.loss_text(id, removal),
             help: help.into(),
         };
-        Trouble {
+        Impact {
             least_gap_seconds: Some(start + stop),
-            ..Trouble::new(Outcome::Gap, obstacle)
+            ..Impact::new(Outcome::Gap, obstacle)
         }
     }
 
@@ -377,32 +380,32 @@ impl World<'_> {
 
     /// Records that a group with no Ready pod stays so, for as long as `outcome` says.
     pub(super) fn record_outage(&mut self, group: GroupId, outcome: Outcome) {
-        let known = self.play.seen.get(&group).map(|seen| &seen.trouble);
-        if known.is_some_and(|trouble| trouble.outcome == Outcome::Down) {
+        let known = self.run.seen.get(&group).map(|seen| &seen.impact);
+        if known.is_some_and(|impact| impact.outcome == Outcome::Down) {
             return;
         }
         let Some(pod) = self.first_unready(group) else {
             return;
         };
         let gap = self
-            .play
+            .run
             .seen
             .get(&group)
             .and_then(|seen| seen.loss.as_ref());
         let beginning = gap.map_or("it has no Ready pod", |gap| &gap.cause);
-        let trouble = Trouble {
+        let impact = Impact {
             least_gap_seconds: gap.and_then(|gap| gap.least_gap_seconds),
             ..self.why_not_ready(pod).after(outcome, beginning)
         };
-        let seen = self.play.touch(group, outcome);
-        if outcome >= seen.trouble.outcome {
-            seen.trouble = trouble;
+        let seen = self.run.touch(group, outcome);
+        if outcome >= seen.impact.outcome {
+            seen.impact = impact;
         }
     }
 
     /// Records how each workload that was touched is left at the end of a play.
     pub(super) fn conclude(&mut self) {
-        let mut touched: Vec<GroupId> = self.play.seen.keys().copied().collect();
+        let mut touched: Vec<GroupId> = self.run.seen.keys().copied().collect();
         touched.sort_unstable();
         for group in touched {
             let Some(pod) = self.first_unready(group) else {
@@ -411,11 +414,11 @@ impl World<'_> {
             let ready = self.ready[group];
             if ready == 0 {
                 // It has been down since the step that last touched it.
-                let last = self.play.seen[&group].events.last();
-                self.play.step = last.map_or(self.play.step, |event| event.step);
+                let last = self.run.seen[&group].events.last();
+                self.run.step = last.map_or(self.run.step, |event| event.step);
                 self.record_outage(group, Outcome::Down);
             } else if self.pods[pod].record.is_none()
-                && self.play.seen[&group].trouble.outcome < Outcome::Stuck
+                && self.run.seen[&group].impact.outcome < Outcome::Stuck
             {
                 let note = format!(
                     "it ends with {} of {}: {}",
@@ -423,7 +426,7 @@ impl World<'_> {
                     self.members(group).count(),
                     self.why_not_ready(pod).cause
                 );
-                self.play.note(group, note);
+                self.run.note(group, note);
             }
         }
     }

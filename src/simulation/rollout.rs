@@ -1,11 +1,11 @@
 //! What the Deployment, StatefulSet and DaemonSet controllers do with a changed workload.
 
 use super::apply::{Change, Rolls};
-use super::cast::{Controller, GroupId};
 use super::lifecycle::Removal;
 use super::outcome::Outcome;
-use super::plays::{Choice, Trouble};
-use super::world::{Phase, Pod, PodId, World};
+use super::runs::{Choice, Impact};
+use super::setup::{Controller, GroupId};
+use super::state::{Phase, Pod, PodId, Simulation};
 use crate::kubernetes::{NodeId, Obstacle, ShapeId};
 use crate::model::{Kind, Strategy, Workload, counted};
 use std::cmp::Reverse;
@@ -21,17 +21,17 @@ struct Rollout<'a> {
     nodes: Vec<NodeId>,
 }
 
-impl<'a> World<'a> {
+impl<'a> Simulation<'a> {
     /// Rolls all the changes out side by side, as a cluster does after one apply.
     pub(super) fn roll_out(&mut self, changes: impl IntoIterator<Item = (&'a Change, GroupId)>) {
         let mut rollouts: Vec<Rollout> = Vec::new();
         for (change, group) in changes {
             // The likely play shows what happens if a template turns out to be the same.
-            let is_played = self.play.choice != Choice::Likely;
+            let is_played = self.run.choice != Choice::Likely;
             let rolls = change.rolls == Rolls::Yes || (change.rolls == Rolls::Maybe && is_played);
             rollouts.push(self.begin(group, &change.workload, rolls));
         }
-        self.play.shuffle(&mut rollouts);
+        self.run.shuffle(&mut rollouts);
         let mut active: Vec<&Rollout> = rollouts.iter().collect();
         loop {
             let mut has_moved = false;
@@ -56,8 +56,8 @@ impl<'a> World<'a> {
     }
 
     fn begin(&mut self, group: GroupId, workload: &'a Workload, rolls: bool) -> Rollout<'a> {
-        let shapes = self.cast.new_shapes[&group].clone();
-        self.play.touch(group, Outcome::Safe);
+        let shapes = self.setup.new_shapes[&group].clone();
+        self.run.touch(group, Outcome::Safe);
         let is_inert = workload.paused || workload.strategy == Strategy::OnDelete;
         if rolls && is_inert {
             let why = if workload.paused {
@@ -65,7 +65,7 @@ impl<'a> World<'a> {
             } else {
                 "its strategy is OnDelete"
             };
-            self.play.note(
+            self.run.note(
                 group,
                 format!("its pods keep the old template, since {why}"),
             );
@@ -123,7 +123,7 @@ impl<'a> World<'a> {
         let desired = rollout.workload.desired();
         let mut pods: Vec<PodId> = self.members(rollout.group).collect();
         // A ReplicaSet ends first the pods that have come least far.
-        self.play.shuffle(&mut pods);
+        self.run.shuffle(&mut pods);
         pods.sort_by_key(|id| (self.pods[*id].node.is_some(), self.is_ready(*id)));
         let total = pods.len() as i64;
         let (old, new): (Vec<PodId>, Vec<PodId>) =
@@ -185,11 +185,11 @@ impl<'a> World<'a> {
         }
         let at_once = match rollout.workload.rolling_limits(desired) {
             // A cluster that lacks the feature drops a StatefulSet's maxUnavailable, so the plays try both.
-            Some(_) if self.play.choice == Choice::Likely => 1,
+            Some(_) if self.run.choice == Choice::Likely => 1,
             Some((_, unavailable)) => unavailable,
             None => desired,
         };
-        let controller = self.cast.groups[rollout.group].controller;
+        let controller = self.setup.groups[rollout.group].controller;
         let is_ordered = controller == Controller::Numbered { is_ordered: true };
         let awaited = pods
             .iter()
@@ -235,7 +235,7 @@ impl<'a> World<'a> {
             }
         }
         if starting.is_empty() && ending.is_empty() {
-            self.play.shuffle(&mut untouched);
+            self.run.shuffle(&mut untouched);
             let at_once = if surge > 0 { surge } else { unavailable };
             for (node, old) in untouched
                 .into_iter()
@@ -259,19 +259,18 @@ impl<'a> World<'a> {
 
     fn record_end(&mut self, rollout: &Rollout) {
         let group = rollout.group;
-        let had_gap = self.play.seen[&group].trouble.outcome == Outcome::Gap;
+        let had_gap = self.run.seen[&group].impact.outcome == Outcome::Gap;
         if had_gap && self.members(group).next().is_none() {
             let obstacle = Obstacle {
                 cause: "the change leaves it with no pods".into(),
                 help: "If that is not meant, check its replicas and its node selector".into(),
             };
-            self.play
-                .record(group, Trouble::new(Outcome::Down, obstacle));
+            self.run.record(group, Impact::new(Outcome::Down, obstacle));
         }
         if self.is_finished(rollout) {
             return;
         }
-        self.play.unfinished_steps.push(self.play.step);
+        self.run.unfinished_steps.push(self.run.step);
         if self.ready[group] == 0 {
             return;
         }
@@ -282,7 +281,7 @@ impl<'a> World<'a> {
             .members(group)
             .filter(|id| self.is_old(rollout, *id))
             .count() as i64;
-        let mut trouble = self.why_not_ready(unready);
+        let mut impact = self.why_not_ready(unready);
         let workload = rollout.workload;
         let beginning = match workload.strategy {
             Strategy::Rolling {
@@ -300,19 +299,19 @@ impl<'a> World<'a> {
             .rolling_limits(desired)
             .is_some_and(|(_, unavailable)| unavailable == 0);
         let is_short_of_room =
-            self.variety(unready).refusal.is_none() && self.pods[unready].phase != Phase::Starting;
+            self.class(unready).refusal.is_none() && self.pods[unready].phase != Phase::Starting;
         if old > 0 && only_surges && is_short_of_room {
             let trade = if desired == 1 {
                 ", at the price of a gap"
             } else {
                 ""
             };
-            trouble.help = format!(
+            impact.help = format!(
                 "{}; or, if an old pod's place would do, set maxUnavailable 1 and maxSurge 0{trade}",
-                trouble.help
+                impact.help
             );
         }
-        self.play
-            .record(group, trouble.after(Outcome::Stuck, &beginning));
+        self.run
+            .record(group, impact.after(Outcome::Stuck, &beginning));
     }
 }

@@ -1,8 +1,8 @@
 //! Chooses a node for a Pending pod, and failing that, the pods to preempt for it.
 
 use super::lifecycle::Removal;
-use super::plays::Choice;
-use super::world::{Phase, Pod, PodId, World};
+use super::runs::Choice;
+use super::state::{Phase, Pod, PodId, Simulation};
 use crate::kubernetes::{NodeId, ShapeId};
 use std::cmp::Reverse;
 
@@ -16,19 +16,17 @@ struct Preemption {
     victims: Vec<PodId>,
 }
 
-impl World<'_> {
+impl Simulation<'_> {
     /// Binds the pod to a node, if one can be had.
     pub(super) fn schedule(&mut self, id: PodId) -> bool {
         let pod = self.pods[id];
         let Some(node) = self.choose(id).or_else(|| self.preempt(id)) else {
             if pod.only_node.is_none() {
-                self.play
-                    .failed_at
-                    .insert(pod.shape, self.play.opened.len());
+                self.run.failed_at.insert(pod.shape, self.run.opened.len());
             }
             return false;
         };
-        self.play.failed_at.remove(&pod.shape);
+        self.run.failed_at.remove(&pod.shape);
         self.set(
             id,
             Pod {
@@ -38,13 +36,13 @@ impl World<'_> {
             },
         );
         let is_room_known = self.scheduler.nodes()[node].allocatable.is_some();
-        if !is_room_known && !self.variety(id).demand.requests().is_zero() {
+        if !is_room_known && !self.class(id).demand.requests().is_zero() {
             let doubt = format!(
                 "node {} does not say how much room it has",
                 self.node_name(node)
             );
-            let group = self.variety(id).group;
-            self.play.seen.entry(group).or_default().doubt = Some(doubt);
+            let group = self.class(id).group;
+            self.run.seen.entry(group).or_default().doubt = Some(doubt);
         }
         true
     }
@@ -52,26 +50,26 @@ impl World<'_> {
     /// The only nodes that can have come to suit a pod that fitted nowhere. `None` if any can.
     fn changed_nodes(&self, id: PodId) -> Option<&[NodeId]> {
         let pod = &self.pods[id];
-        let since = *self.play.failed_at.get(&pod.shape)?;
+        let since = *self.run.failed_at.get(&pod.shape)?;
         // A large cluster always has some Pending pods, and cannot be searched for them at each step.
         let is_old_in_large_cluster = pod.record.is_some() && self.on_node.len() > SMALL_CLUSTER;
         if self.scheduler.depends_on_other_nodes(pod.shape) && !is_old_in_large_cluster {
             return None;
         }
-        Some(&self.play.opened[since..])
+        Some(&self.run.opened[since..])
     }
 
     fn choose(&mut self, id: PodId) -> Option<NodeId> {
-        let random = self.play.random();
+        let random = self.run.random();
         let options = self.options(id, random);
-        let group = self.variety(id).group;
+        let group = self.class(id).group;
         let siblings = |node: NodeId| {
             let pods = self.on_node[node].iter();
-            pods.filter(|other| self.variety(**other).group == group)
+            pods.filter(|other| self.class(**other).group == group)
                 .count()
         };
         let left = |node: NodeId| self.scheduler.left(node, "cpu");
-        match self.play.choice {
+        match self.run.choice {
             Choice::Likely => options.into_iter().min_by_key(|node| {
                 (
                     siblings(*node),
@@ -81,7 +79,7 @@ impl World<'_> {
             }),
             Choice::Crowded => options.into_iter().min_by_key(|node| {
                 (
-                    self.play.upgraded.contains(node),
+                    self.run.upgraded.contains(node),
                     Reverse(siblings(*node)),
                     left(*node),
                 )
@@ -110,9 +108,9 @@ impl World<'_> {
         }
         let mut candidates = self.scheduler.candidates(pod.shape, start);
         let mut options: Vec<NodeId> = candidates.by_ref().take(SAMPLE).collect();
-        options.extend(self.play.fresh.iter().rev().take(SAMPLE));
-        if self.play.choice == Choice::Crowded {
-            let siblings = self.members(self.variety(id).group).take(4 * SAMPLE);
+        options.extend(self.run.fresh.iter().rev().take(SAMPLE));
+        if self.run.choice == Choice::Crowded {
+            let siblings = self.members(self.class(id).group).take(4 * SAMPLE);
             options.extend(siblings.filter_map(|sibling| self.pods[sibling].node));
         }
         options.retain(fits);
@@ -127,14 +125,14 @@ impl World<'_> {
         let pod = self.pods[id];
         let shape = self.scheduler.shape(pod.shape);
         // A pod that was Pending already has had its chance.
-        if shape.priority <= self.cast.lowest_priority
-            || self.variety(id).never_preempts
+        if shape.priority <= self.setup.lowest_priority
+            || self.class(id).never_preempts
             || !shape.node_name.is_empty()
             || pod.record.is_some()
         {
             return None;
         }
-        let start = self.play.random();
+        let start = self.run.random();
         let nodes: Vec<NodeId> = match (pod.only_node, self.changed_nodes(id)) {
             (Some(node), _) => vec![node],
             (None, Some(changed)) => changed.to_vec(),
@@ -152,7 +150,7 @@ impl World<'_> {
                 .filter(|victim| self.is_protected(**victim));
             (protected.count(), priorities.max(), plan.victims.len())
         })?;
-        let by = self.variety(id).group;
+        let by = self.class(id).group;
         for victim in best.victims {
             self.delete(victim, Removal::Preempted { by });
         }
@@ -167,7 +165,7 @@ impl World<'_> {
         if lesser.is_empty() {
             return None;
         }
-        self.play.shuffle(&mut lesser);
+        self.run.shuffle(&mut lesser);
         lesser.sort_by_key(|other| (!self.is_protected(*other), Reverse(self.priority(*other))));
         for other in &lesser {
             self.scheduler.remove(self.pods[*other].shape, node);
@@ -193,7 +191,7 @@ impl World<'_> {
 
     /// Preemption prefers not to break a budget, but will.
     fn is_protected(&self, pod: PodId) -> bool {
-        let mut budgets = self.variety(pod).budgets.iter();
+        let mut budgets = self.class(pod).budgets.iter();
         budgets.any(|budget| self.disruptions_allowed(*budget) <= 0)
     }
 }

@@ -3,10 +3,10 @@
 //! A drain that hangs is given up, and the play goes on, so that one rehearsal shows every hold.
 
 use super::Error;
-use super::cast::{self, GroupId, Spare};
 use super::outcome::{Rehearsal, UpgradePlan};
-use super::plays::play_count;
-use super::world::{Phase, Pod, World};
+use super::runs::run_count;
+use super::setup::{self, GroupId, Spare};
+use super::state::{Phase, Pod, Simulation};
 use crate::engine::Context;
 use crate::kubernetes::{HOSTNAME, NodeId, NodeState};
 use crate::model::{Node, Selector, counted};
@@ -53,15 +53,18 @@ pub fn upgrade(
     let searched = MOST_SPARE.max(options.at_once.min(pool.len()));
     let spares = copies(&nodes, &pool, searched.max(options.spare));
     let chosen = &spares[..options.spare];
-    let mut world = cast::assemble(cluster, context, &spares, &[]);
-    let plays = play_count(world.work_of(&pool));
-    let batches = world.best_order(&pool, chosen, options.at_once);
-    let steps = batches.iter().map(|batch| world.step_for(batch)).collect();
+    let mut simulation = setup::assemble(cluster, context, &spares, &[]);
+    let plays = run_count(simulation.work_of(&pool));
+    let batches = simulation.best_order(&pool, chosen, options.at_once);
+    let steps = batches
+        .iter()
+        .map(|batch| simulation.step_for(batch))
+        .collect();
     let is_hopeless = Cell::new(false);
-    let mut rehearsal = world.rehearse(plays, steps, |world| {
-        world.upgrade(&batches, chosen, AtHold::GoOn);
-        world.conclude();
-        is_hopeless.set(is_hopeless.get() || world.play.is_held_despite_room);
+    let mut rehearsal = simulation.rehearse(plays, steps, |simulation| {
+        simulation.upgrade(&batches, chosen, AtHold::GoOn);
+        simulation.conclude();
+        is_hopeless.set(is_hopeless.get() || simulation.run.is_held_despite_room);
     });
     let finishes = rehearsal.steps.iter().all(|step| step.finishes);
     let finishes_with = |count: usize| {
@@ -70,8 +73,8 @@ pub fn upgrade(
         }
         // The likely play goes last, since it is the least likely to end early.
         (0..plays).rev().all(|number| {
-            let play = world.play_once(number, |world| {
-                world.upgrade(&batches, &spares[..count], AtHold::Stop)
+            let play = simulation.run_once(number, |simulation| {
+                simulation.upgrade(&batches, &spares[..count], AtHold::Stop)
             });
             play.unfinished_steps.is_empty()
         })
@@ -164,20 +167,20 @@ fn permutations(nodes: &[NodeId]) -> Vec<Vec<NodeId>> {
     all
 }
 
-impl World<'_> {
+impl Simulation<'_> {
     fn upgrade(&mut self, batches: &Batches, spares: &[Spare], at_hold: AtHold) {
         let first_spare = self.cluster.inventory.nodes().count();
         for (index, spare) in spares.iter().enumerate() {
             self.join(first_spare + index, spare.original);
         }
         for (step, batch) in batches.iter().enumerate() {
-            self.play.step = step;
+            self.run.step = step;
             let held = self.drain(batch);
             if !held.is_empty() && at_hold == AtHold::Stop {
                 return;
             }
             for held in held {
-                self.play.is_held_despite_room |= self.holds_despite_room(&held);
+                self.run.is_held_despite_room |= self.holds_despite_room(&held);
                 // Keelhold takes back a replacement when the drainer gives up.
                 let pod = self.pods[held.pod];
                 if let Some(replacement) = pod.replacement {
@@ -207,8 +210,8 @@ impl World<'_> {
 
     fn reopen(&mut self, node: NodeId) {
         self.set_node(node, NodeState::Open);
-        self.play.fresh.push(node);
-        self.play.upgraded.insert(node);
+        self.run.fresh.push(node);
+        self.run.upgraded.insert(node);
     }
 
     fn join(&mut self, node: NodeId, original: NodeId) {
@@ -231,7 +234,7 @@ impl World<'_> {
         let mut lone_last = pool.to_vec();
         lone_last.sort_by_cached_key(|node| {
             let pods = || self.evictable(*node);
-            let lone = pods().filter(|pod| self.ready[self.variety(*pod).group] == 1);
+            let lone = pods().filter(|pod| self.ready[self.class(*pod).group] == 1);
             (lone.count(), pods().count())
         });
         let orders = if pool.len() <= FEW_NODES {
@@ -247,7 +250,9 @@ impl World<'_> {
             .map(|order| self.batches(order, at_once))
             .collect();
         let best = candidates.into_iter().min_by_key(|batches| {
-            let play = self.play_once(0, |world| world.upgrade(batches, spares, AtHold::GoOn));
+            let play = self.run_once(0, |simulation| {
+                simulation.upgrade(batches, spares, AtHold::GoOn)
+            });
             (play.unfinished_steps.len(), play.outages())
         });
         best.unwrap_or_default()
@@ -261,7 +266,7 @@ impl World<'_> {
             let mut batch = Vec::new();
             let mut taken: HashMap<GroupId, i64> = HashMap::new();
             while batch.len() < at_once {
-                let groups = |node: NodeId| self.evictable(node).map(|pod| self.variety(pod).group);
+                let groups = |node: NodeId| self.evictable(node).map(|pod| self.class(pod).group);
                 let takes_last_pod = |group| {
                     taken
                         .get(&group)

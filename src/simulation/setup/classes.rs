@@ -1,6 +1,6 @@
 //! The kinds of pod: those that run, those that would replace them, and those that an apply would make.
 
-use super::{Builder, GroupId, Guarded, Hook, HookId, Variety};
+use super::{Builder, GroupId, Guarded, Hook, HookId, PodClass};
 use crate::kubernetes::{self, Mount, Obstacle, Shape, ShapeId, revision_label};
 use crate::kubernetes::{Interception, PodOutline, PodRequest};
 use crate::model::{Demand, Kind, Object, PodTemplate, Selector, Source, Workload, keys};
@@ -32,11 +32,11 @@ impl<'a> Builder<'a> {
             match inventory.get(Source::Services, &service.namespace, &service.name) {
                 // Its endpoints are not pods that a selector would show.
                 Some(Object::Service(found)) if found.selector.is_empty() => {}
-                None if self.cluster.contents.is_none() => self.cast.unknown.push(format!(
+                None if self.cluster.contents.is_none() => self.setup.unknown.push(format!(
                     "the saved cluster lacks Service {}/{}, which webhook {} calls",
                     service.namespace, service.name, webhook.name
                 )),
-                _ => self.cast.hooks.push(Hook {
+                _ => self.setup.hooks.push(Hook {
                     webhook,
                     backend: None,
                 }),
@@ -45,7 +45,7 @@ impl<'a> Builder<'a> {
     }
 
     /// A replacement is like the pod that it replaces, which shows what webhooks add to the template.
-    pub(super) fn add_running_variety(&mut self, group: GroupId, pod: &'a PodRecord) -> ShapeId {
+    pub(super) fn add_running_class(&mut self, group: GroupId, pod: &'a PodRecord) -> ShapeId {
         let (inventory, template) = (&self.cluster.inventory, &pod.spec.template);
         let draft = |demand: Demand| Draft {
             group,
@@ -56,7 +56,7 @@ impl<'a> Builder<'a> {
         let running = draft(kubernetes::with_defaults(&template.placement.demand, &[]));
         let ranges = inventory.limit_ranges_in(&pod.namespace);
         let mut next = draft(kubernetes::with_defaults(&running.demand, &ranges));
-        let workload = self.cast.groups[group].workload;
+        let workload = self.setup.groups[group].workload;
         if let Some(workload) = workload {
             next.shape.node_name = &workload.pod.placement.node_name;
             if workload.kind == Kind::StatefulSet
@@ -74,15 +74,15 @@ impl<'a> Builder<'a> {
         for claim in template.claims.iter() {
             self.doubt_claim(group, claim);
         }
-        let id = self.add_variety(running);
+        let id = self.add_class(running);
         if !is_same {
-            self.cast.varieties[id].successor = self.add_variety(next);
+            self.setup.classes[id].successor = self.add_class(next);
         }
         id
     }
 
     fn doubt_claim(&mut self, group: GroupId, name: &str) {
-        let (group, inventory) = (&mut self.cast.groups[group], &self.cluster.inventory);
+        let (group, inventory) = (&mut self.setup.groups[group], &self.cluster.inventory);
         let missing = match inventory.claim(group.namespace, name) {
             None => format!("its claim {name}"),
             Some(claim)
@@ -117,7 +117,7 @@ impl<'a> Builder<'a> {
         let class = &traits.runtime_class;
         if !class.is_empty() && example.is_none_or(|spec| spec.traits.runtime_class != *class) {
             let doubt = format!("what RuntimeClass {class} adds to its pods is not modelled");
-            self.cast.groups[group].doubt.get_or_insert(doubt);
+            self.setup.groups[group].doubt.get_or_insert(doubt);
         }
         let mut shapes = Vec::new();
         if workload.kind == Kind::StatefulSet {
@@ -130,11 +130,11 @@ impl<'a> Builder<'a> {
             for ordinal in first..first + workload.desired() {
                 let draft = self.draft_from(group, workload, revision, &traits);
                 let draft = self.numbered(draft, workload, ordinal);
-                shapes.push(self.add_variety(draft));
+                shapes.push(self.add_class(draft));
             }
         } else {
             let draft = self.draft_from(group, workload, revision, &traits);
-            shapes.push(self.add_variety(draft));
+            shapes.push(self.add_class(draft));
         }
         if !self.cluster.has_all(ObjectType::Stored(Source::Claims)) {
             for claim in workload.pod.claims.iter() {
@@ -145,21 +145,21 @@ impl<'a> Builder<'a> {
             self.add_injected(&shapes, injected);
         } else if self.examples.contains_key(&group) {
             let doubt = format!("its pods were read, but the {} was not", workload.kind);
-            self.cast.groups[group].doubt.get_or_insert(doubt);
+            self.setup.groups[group].doubt.get_or_insert(doubt);
         }
-        self.cast.changed.push(group);
-        self.cast.new_shapes.insert(group, shapes);
+        self.setup.changed.push(group);
+        self.setup.new_shapes.insert(group, shapes);
     }
 
     /// New pods are taken to get the sidecars that the running ones have and their template lacks.
     fn add_injected(&mut self, shapes: &[ShapeId], previous: &Workload) {
         for id in shapes.iter().copied() {
-            let variety = &self.cast.varieties[id];
-            let Some(example) = self.examples.get(&variety.group) else {
+            let class = &self.setup.classes[id];
+            let Some(example) = self.examples.get(&class.group) else {
                 return;
             };
             let running = &example.spec.template.placement.demand;
-            let mut demand = variety.demand.clone();
+            let mut demand = class.demand.clone();
             for container in &running.containers {
                 let mut stated = previous
                     .pod
@@ -172,12 +172,12 @@ impl<'a> Builder<'a> {
                     demand.containers.push(container.clone());
                 }
             }
-            if example.spec.traits.runtime_class == variety.traits.runtime_class {
+            if example.spec.traits.runtime_class == class.traits.runtime_class {
                 demand.overhead.clone_from(&running.overhead);
             }
             self.shapes[id].set_demand(&demand);
-            self.cast.varieties[id].charges = self.charges(&self.shapes[id].clone(), &demand);
-            self.cast.varieties[id].demand = demand;
+            self.setup.classes[id].charges = self.charges(&self.shapes[id].clone(), &demand);
+            self.setup.classes[id].demand = demand;
         }
     }
 
@@ -239,7 +239,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn add_variety(&mut self, draft: Draft<'a>) -> ShapeId {
+    fn add_class(&mut self, draft: Draft<'a>) -> ShapeId {
         let Draft {
             group,
             shape,
@@ -253,10 +253,10 @@ impl<'a> Builder<'a> {
         };
         let doubt = traits.unmodelled.clone().or_else(unreadable);
         if let Some(doubt) = doubt.or_else(|| self.unread_namespace(&shape)) {
-            self.cast.groups[group].doubt.get_or_insert(doubt);
+            self.setup.groups[group].doubt.get_or_insert(doubt);
         }
         let class = self.priority_class(shape.template);
-        let variety = Variety {
+        let class = PodClass {
             group,
             never_preempts: shape.template.placement.never_preempts
                 || class.is_some_and(|class| class.preemption_policy == "Never"),
@@ -270,7 +270,7 @@ impl<'a> Builder<'a> {
             traits,
             demand,
         };
-        self.cast.varieties.push(variety);
+        self.setup.classes.push(class);
         self.shapes.push(shape);
         id
     }
@@ -290,7 +290,7 @@ impl<'a> Builder<'a> {
         if self.cluster.inventory.namespace(shape.namespace).is_some() {
             return None;
         }
-        let mut webhooks = self.cast.hooks.iter().map(|hook| hook.webhook);
+        let mut webhooks = self.setup.hooks.iter().map(|hook| hook.webhook);
         let placement = &shape.template.placement;
         let terms = placement.affinity.iter().chain(&placement.anti_affinity);
         let mut selectors = terms.filter_map(|term| term.namespace_selector.as_ref());
@@ -343,7 +343,7 @@ impl<'a> Builder<'a> {
         let inventory = &self.cluster.inventory;
         let mut ids = Vec::new();
         for budget in inventory.budgets_covering(shape.namespace, &shape.labels) {
-            let budgets = &mut self.cast.budgets;
+            let budgets = &mut self.setup.budgets;
             let key = (shape.namespace, budget.meta.name.as_str());
             let id = *self.budgets.entry(key).or_insert_with(|| {
                 budgets.push(Guarded {
@@ -370,7 +370,7 @@ impl<'a> Builder<'a> {
             let Some(charge) = kubernetes::quota_charge(quota, shape.template, demand) else {
                 continue;
             };
-            let quotas = &mut self.cast.quotas;
+            let quotas = &mut self.setup.quotas;
             let id = *self
                 .quotas
                 .entry((shape.namespace, &quota.name))
@@ -386,7 +386,7 @@ impl<'a> Builder<'a> {
     fn served_hooks(&mut self, group: GroupId, shape: &Shape) -> Vec<HookId> {
         let inventory = &self.cluster.inventory;
         let mut served = Vec::new();
-        for (id, hook) in self.cast.hooks.iter_mut().enumerate() {
+        for (id, hook) in self.setup.hooks.iter_mut().enumerate() {
             let service = &hook.webhook.service;
             if service.namespace == shape.namespace
                 && let Some(Object::Service(found)) =
@@ -402,14 +402,14 @@ impl<'a> Builder<'a> {
 
     fn hooks_for(&self, request: PodRequest, group: GroupId, shape: &Shape) -> Vec<HookId> {
         let inventory = &self.cluster.inventory;
-        let workload = self.cast.groups[group].workload;
+        let workload = self.setup.groups[group].workload;
         let pod = PodOutline {
             namespace: shape.namespace,
             labels: &shape.labels,
             template: shape.template,
             workload: workload.map(|workload| (workload.kind, workload.meta.name.as_str())),
         };
-        let hooks = self.cast.hooks.iter().enumerate();
+        let hooks = self.setup.hooks.iter().enumerate();
         let called = hooks.filter(|(_, hook)| {
             kubernetes::intercepts_pod(hook.webhook, request, pod, inventory) != Interception::No
         });

@@ -47,9 +47,9 @@ impl<'a> Builder<'a> {
             return *id;
         }
         let group = self.describe(key);
-        self.cast.groups.push(group);
-        self.groups.insert(key, self.cast.groups.len() - 1);
-        self.cast.groups.len() - 1
+        self.setup.groups.push(group);
+        self.groups.insert(key, self.setup.groups.len() - 1);
+        self.setup.groups.len() - 1
     }
 
     fn describe(&self, (kind, namespace, name): GroupKey<'a>) -> Group<'a> {
@@ -144,7 +144,7 @@ impl<'a> Builder<'a> {
             found.get(&key).copied().unwrap_or(0) < workload.status.available.min(most_expected)
         });
         if let Some(first) = incomplete.next() {
-            self.cast.unknown.push(format!(
+            self.setup.unknown.push(format!(
                 "the saved cluster lacks pods of {}, such as {} {}/{}",
                 counted(1 + incomplete.count() as i64, "workload"),
                 first.kind,

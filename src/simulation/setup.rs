@@ -1,12 +1,12 @@
-//! What stays the same through every play: the workloads, the kinds of pod that they make, and the
+//! What stays the same through every run: the workloads, the kinds of pod that they make, and the
 //! budgets, quotas and webhooks that each kind of pod answers to.
 
+mod classes;
 mod groups;
-mod varieties;
 
 use super::apply::Change;
 use super::leadership::{Leaders, find_leaders};
-use super::world::{Phase, Pod, World};
+use super::state::{Phase, Pod, Simulation};
 use crate::engine::Context;
 use crate::kubernetes::{NodeId, NodeState, Obstacle, Scheduler, Shape, ShapeId};
 use crate::model::{Budget, Demand, Node, Quota, Resources, Webhook, Workload};
@@ -51,7 +51,7 @@ pub(super) struct Group<'a> {
 }
 
 /// One kind of pod. It has the same position as its [`Shape`] in the scheduler.
-pub(super) struct Variety {
+pub(super) struct PodClass {
     pub group: GroupId,
     pub traits: Traits,
     pub demand: Demand,
@@ -84,9 +84,9 @@ pub(super) struct Hook<'a> {
 }
 
 #[derive(Default)]
-pub(super) struct Cast<'a> {
+pub(super) struct Setup<'a> {
     pub groups: Vec<Group<'a>>,
-    pub varieties: Vec<Variety>,
+    pub classes: Vec<PodClass>,
     pub budgets: Vec<Guarded<'a>>,
     pub quotas: Vec<&'a Quota>,
     pub hooks: Vec<Hook<'a>>,
@@ -112,7 +112,7 @@ type GroupKey<'a> = (&'a str, &'a str, &'a str);
 struct Builder<'a> {
     cluster: &'a Cluster,
     context: Context<'a>,
-    cast: Cast<'a>,
+    setup: Setup<'a>,
     shapes: Vec<Shape<'a>>,
     groups: HashMap<GroupKey<'a>, GroupId>,
     budgets: HashMap<(&'a str, &'a str), BudgetId>,
@@ -127,35 +127,35 @@ pub(super) fn assemble<'a>(
     context: Context<'a>,
     spares: &'a [Spare],
     changes: &'a [Change],
-) -> World<'a> {
+) -> Simulation<'a> {
     let mut builder = Builder {
         cluster,
         context,
-        cast: Cast::default(),
+        setup: Setup::default(),
         shapes: Vec::new(),
         groups: HashMap::new(),
         budgets: HashMap::new(),
         quotas: HashMap::new(),
         examples: BTreeMap::new(),
     };
-    builder.cast.unknown = cluster.gaps();
-    builder.cast.assumptions = cluster.assumptions();
+    builder.setup.unknown = cluster.gaps();
+    builder.setup.assumptions = cluster.assumptions();
     builder.add_hooks();
     let mut nodes: Vec<&Node> = cluster.inventory.nodes().collect();
     let pods = builder.add_pods(&nodes);
-    let cast = &builder.cast;
+    let setup = &builder.setup;
     let running = pods.iter().filter_map(|pod| {
-        let group = &cast.groups[cast.varieties[pod.shape].group];
+        let group = &setup.groups[setup.classes[pod.shape].group];
         Some((pod.record?, group.workload))
     });
-    builder.cast.leaders = find_leaders(cluster, context, running);
+    builder.setup.leaders = find_leaders(cluster, context, running);
     for change in changes {
         builder.add_target(change);
     }
     builder.count_budgets(&pods);
     builder.look_for_missing_pods();
     let priorities = builder.shapes.iter().map(|shape| shape.priority);
-    builder.cast.lowest_priority = priorities.min().unwrap_or(0);
+    builder.setup.lowest_priority = priorities.min().unwrap_or(0);
 
     let first_spare = nodes.len();
     nodes.extend(spares.iter().map(|spare| &spare.node));
@@ -163,7 +163,7 @@ pub(super) fn assemble<'a>(
     for index in 0..spares.len() {
         scheduler.set_state(first_spare + index, NodeState::Absent);
     }
-    World::new(cluster, builder.cast, scheduler, pods)
+    Simulation::new(cluster, builder.setup, scheduler, pods)
 }
 
 impl<'a> Builder<'a> {
@@ -175,14 +175,14 @@ impl<'a> Builder<'a> {
             self.examples.entry(group).or_insert(record);
             let shape = *known
                 .entry(std::sync::Arc::as_ptr(&record.spec))
-                .or_insert_with(|| self.add_running_variety(group, record));
+                .or_insert_with(|| self.add_running_class(group, record));
             let node = nodes
                 .binary_search_by(|node| node.name.cmp(&record.node))
                 .ok();
-            let controller = self.cast.groups[group].controller;
+            let controller = self.setup.groups[group].controller;
             // Nodes and pods are not listed at one moment, so even a whole snapshot can have such a pod.
             if node.is_none() && record.is_ready && controller != Controller::PerNode {
-                self.cast.groups[group].doubt.get_or_insert_with(|| {
+                self.setup.groups[group].doubt.get_or_insert_with(|| {
                     format!(
                         "its pod {} is on node {}, which was not read",
                         record.name, record.node
@@ -210,13 +210,13 @@ impl<'a> Builder<'a> {
 
     /// Counts as Kubernetes' disruption controller does.
     fn count_budgets(&mut self, pods: &[Pod]) {
-        let mut sizes = vec![0; self.cast.groups.len()];
+        let mut sizes = vec![0; self.setup.groups.len()];
         for pod in pods {
-            sizes[self.cast.varieties[pod.shape].group] += 1;
+            sizes[self.setup.classes[pod.shape].group] += 1;
         }
-        for guarded in &mut self.cast.budgets {
+        for guarded in &mut self.setup.budgets {
             let budget = guarded.budget;
-            let groups = guarded.groups.iter().map(|id| &self.cast.groups[*id]);
+            let groups = guarded.groups.iter().map(|id| &self.setup.groups[*id]);
             let is_doubted = groups.clone().any(|group| group.doubt.is_some());
             let owned = groups.filter(|group| group.controller != Controller::Nobody);
             let mut expected: Option<i64> = owned.map(|group| group.scale).sum();
@@ -237,7 +237,7 @@ impl<'a> Builder<'a> {
                 guarded.required = budget.required_healthy(guarded.expected);
                 let name = &budget.meta.name;
                 for id in &guarded.groups {
-                    self.cast.groups[*id].doubt.get_or_insert_with(|| {
+                    self.setup.groups[*id].doubt.get_or_insert_with(|| {
                         format!("how many pods budget {name} expects was not read")
                     });
                 }

@@ -1,8 +1,8 @@
 //! Runs an action several times with different choices, and keeps each workload's worst outcome.
 
-use super::cast::GroupId;
 use super::outcome::{Event, Outcome, Rehearsal, Step, WorkloadOutcome};
-use super::world::World;
+use super::setup::GroupId;
+use super::state::Simulation;
 use crate::kubernetes::{NodeId, Obstacle, ShapeId};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -23,7 +23,7 @@ pub(super) enum Choice {
 
 /// What befalls a workload, in words.
 #[derive(Clone, Default)]
-pub(super) struct Trouble {
+pub(super) struct Impact {
     pub outcome: Outcome,
     pub cause: String,
     pub help: String,
@@ -33,7 +33,7 @@ pub(super) struct Trouble {
     pub least_gap_seconds: Option<i64>,
 }
 
-impl Trouble {
+impl Impact {
     pub fn new(outcome: Outcome, Obstacle { cause, help }: Obstacle) -> Self {
         Self {
             outcome,
@@ -58,18 +58,18 @@ impl Trouble {
 /// What one play shows of one workload.
 #[derive(Default)]
 pub(super) struct Seen {
-    pub trouble: Trouble,
+    pub impact: Impact,
     pub events: Vec<Event>,
     pub notes: BTreeSet<String>,
     pub doubt: Option<String>,
     /// How it last lost its last Ready pod.
-    pub loss: Option<Trouble>,
+    pub loss: Option<Impact>,
     pub ready_after: i64,
 }
 
 /// The state of one play, besides its pods.
 #[derive(Default)]
-pub(super) struct Play {
+pub(super) struct Run {
     pub choice: Choice,
     random_state: u64,
     pub step: usize,
@@ -86,7 +86,7 @@ pub(super) struct Play {
     pub upgraded: BTreeSet<NodeId>,
 }
 
-impl Play {
+impl Run {
     fn numbered(number: usize) -> Self {
         Self {
             choice: match number {
@@ -132,11 +132,11 @@ impl Play {
         seen
     }
 
-    /// Keeps the first of a workload's worst troubles.
-    pub fn record(&mut self, group: GroupId, trouble: Trouble) {
-        let seen = self.touch(group, trouble.outcome);
-        if trouble.rank() > seen.trouble.rank() {
-            seen.trouble = trouble;
+    /// Keeps the first of a workload's worst impacts.
+    pub fn record(&mut self, group: GroupId, impact: Impact) {
+        let seen = self.touch(group, impact.outcome);
+        if impact.rank() > seen.impact.rank() {
+            seen.impact = impact;
         }
     }
 
@@ -160,20 +160,20 @@ struct Worst {
 }
 
 /// How often to play an action that moves about `work` pods.
-pub(super) fn play_count(work: usize) -> usize {
+pub(super) fn run_count(work: usize) -> usize {
     (WORK_FOR_ALL_PLAYS / work.max(1)).clamp(2, MOST_PLAYS)
 }
 
-impl World<'_> {
+impl Simulation<'_> {
     /// Plays once, and leaves the cluster as it was.
-    pub(super) fn play_once(&mut self, number: usize, action: impl FnOnce(&mut Self)) -> Play {
-        self.play = Play::numbered(number);
+    pub(super) fn run_once(&mut self, number: usize, action: impl FnOnce(&mut Self)) -> Run {
+        self.run = Run::numbered(number);
         action(self);
-        for (group, seen) in &mut self.play.seen {
+        for (group, seen) in &mut self.run.seen {
             seen.ready_after = self.ready[*group];
         }
         self.undo();
-        std::mem::take(&mut self.play)
+        std::mem::take(&mut self.run)
     }
 
     pub(super) fn rehearse(
@@ -184,15 +184,15 @@ impl World<'_> {
     ) -> Rehearsal {
         let mut worst: BTreeMap<GroupId, Worst> = BTreeMap::new();
         for number in 0..plays {
-            let play = self.play_once(number, &action);
+            let play = self.run_once(number, &action);
             for step in play.unfinished_steps {
                 steps[step].finishes = false;
             }
             for (group, mut seen) in play.seen {
                 match worst.get_mut(&group) {
-                    Some(known) if known.seen.trouble.outcome >= seen.trouble.outcome => {
+                    Some(known) if known.seen.impact.outcome >= seen.impact.outcome => {
                         known.plays +=
-                            usize::from(known.seen.trouble.outcome == seen.trouble.outcome);
+                            usize::from(known.seen.impact.outcome == seen.impact.outcome);
                         known.seen.doubt = known.seen.doubt.take().or(seen.doubt);
                     }
                     known => {
@@ -210,30 +210,30 @@ impl World<'_> {
         Rehearsal {
             workloads: workloads.collect(),
             steps,
-            unknown: self.cast.unknown.clone(),
-            assumptions: self.cast.assumptions.clone(),
+            unknown: self.setup.unknown.clone(),
+            assumptions: self.setup.assumptions.clone(),
             ..Rehearsal::default()
         }
     }
 
     fn outcome_of(&self, id: GroupId, seen: Seen, is_in_every_play: bool) -> WorkloadOutcome {
-        let group = &self.cast.groups[id];
-        let mut trouble = seen.trouble;
-        let may = trouble.outcome != Outcome::Safe && (trouble.is_uncertain || !is_in_every_play);
-        if trouble.outcome == Outcome::Safe {
-            trouble.cause = "it always has a Ready pod, and holds nothing up".into();
+        let group = &self.setup.groups[id];
+        let mut impact = seen.impact;
+        let may = impact.outcome != Outcome::Safe && (impact.is_uncertain || !is_in_every_play);
+        if impact.outcome == Outcome::Safe {
+            impact.cause = "it always has a Ready pod, and holds nothing up".into();
         }
         let mut outcome = WorkloadOutcome {
             kind: group.kind.into(),
             namespace: group.namespace.into(),
             name: group.name.into(),
-            outcome: trouble.outcome,
+            outcome: impact.outcome,
             may,
-            cause: trouble.cause,
-            help: trouble.help,
-            chain: trouble.chain,
-            least_gap_seconds: match trouble.outcome {
-                Outcome::Gap => Some(trouble.least_gap_seconds.unwrap_or(0)),
+            cause: impact.cause,
+            help: impact.help,
+            chain: impact.chain,
+            least_gap_seconds: match impact.outcome {
+                Outcome::Gap => Some(impact.least_gap_seconds.unwrap_or(0)),
                 _ => None,
             },
             ready_before: self.ready[id],
@@ -245,7 +245,7 @@ impl World<'_> {
         let doubt = match outcome.outcome {
             Outcome::Safe | Outcome::Gap => {
                 let own = group.doubt.as_ref().or(seen.doubt.as_ref());
-                own.or(self.cast.unknown.first())
+                own.or(self.setup.unknown.first())
             }
             Outcome::Down if group.kind != "Pod" => group.doubt.as_ref(),
             _ => None,

@@ -1,10 +1,10 @@
 //! Where each pod is during a play, and the counts that follow from that.
 //!
-//! Every change goes through [`World::set`] or [`World::set_node`], which keep the counts and write
+//! Every change goes through [`Simulation::set`] or [`Simulation::set_node`], which keep the counts and write
 //! a journal. Undoing the journal costs as much as the play did, however large the cluster is.
 
-use super::cast::{Cast, Group, GroupId, Variety};
-use super::plays::Play;
+use super::runs::Run;
+use super::setup::{Group, GroupId, PodClass, Setup};
 use crate::kubernetes::{NodeId, NodeState, Scheduler, ShapeId};
 use crate::model::Resources;
 use crate::store::{Cluster, PodRecord};
@@ -73,11 +73,11 @@ enum Undo<'a> {
     Node(NodeId, NodeState),
 }
 
-pub(super) struct World<'a> {
+pub(super) struct Simulation<'a> {
     pub cluster: &'a Cluster,
-    pub cast: Cast<'a>,
+    pub setup: Setup<'a>,
     pub scheduler: Scheduler<'a>,
-    pub play: Play,
+    pub run: Run,
     pub pods: Vec<Pod<'a>>,
     /// The pods that are on their way to Ready.
     pub waiting: BTreeSet<PodId>,
@@ -92,36 +92,36 @@ pub(super) struct World<'a> {
     journal: Vec<Undo<'a>>,
 }
 
-impl<'a> World<'a> {
+impl<'a> Simulation<'a> {
     pub fn new(
         cluster: &'a Cluster,
-        cast: Cast<'a>,
+        setup: Setup<'a>,
         scheduler: Scheduler<'a>,
         pods: Vec<Pod<'a>>,
     ) -> Self {
-        let mut world = Self {
+        let mut simulation = Self {
             cluster,
-            play: Play::default(),
+            run: Run::default(),
             pods: Vec::new(),
             waiting: BTreeSet::new(),
             on_node: vec![Vec::new(); scheduler.nodes().len()],
-            members: vec![Vec::new(); cast.groups.len()],
-            ready: vec![0; cast.groups.len()],
-            healthy: vec![0; cast.budgets.len()],
-            serving: vec![0; cast.hooks.len()],
-            quota_used: vec![Resources::default(); cast.quotas.len()],
+            members: vec![Vec::new(); setup.groups.len()],
+            ready: vec![0; setup.groups.len()],
+            healthy: vec![0; setup.budgets.len()],
+            serving: vec![0; setup.hooks.len()],
+            quota_used: vec![Resources::default(); setup.quotas.len()],
             journal: Vec::new(),
-            cast,
+            setup,
             scheduler,
         };
         for pod in pods {
-            world.add(pod);
+            simulation.add(pod);
         }
         // A pod that fits and is Pending all the same waits for something that is not modelled.
-        for id in world.waiting.clone() {
-            let pod = world.pods[id];
-            if world.scheduler.feasible(pod.shape, 0).next().is_some() {
-                world.set(
+        for id in simulation.waiting.clone() {
+            let pod = simulation.pods[id];
+            if simulation.scheduler.feasible(pod.shape, 0).next().is_some() {
+                simulation.set(
                     id,
                     Pod {
                         phase: Phase::Unready,
@@ -130,16 +130,16 @@ impl<'a> World<'a> {
                 );
             }
         }
-        world.journal = Vec::new();
-        world
+        simulation.journal = Vec::new();
+        simulation
     }
 
-    pub fn variety(&self, pod: PodId) -> &Variety {
-        &self.cast.varieties[self.pods[pod].shape]
+    pub fn class(&self, pod: PodId) -> &PodClass {
+        &self.setup.classes[self.pods[pod].shape]
     }
 
     pub fn group_of(&self, pod: PodId) -> &Group<'a> {
-        &self.cast.groups[self.variety(pod).group]
+        &self.setup.groups[self.class(pod).group]
     }
 
     pub fn members(&self, group: GroupId) -> impl Iterator<Item = PodId> {
@@ -154,7 +154,7 @@ impl<'a> World<'a> {
     pub fn add(&mut self, pod: Pod<'a>) -> PodId {
         let id = self.pods.len();
         self.pods.push(pod);
-        self.members[self.cast.varieties[pod.shape].group].push(id);
+        self.members[self.setup.classes[pod.shape].group].push(id);
         self.count(id, 1);
         self.journal.push(Undo::Added);
         id
@@ -167,7 +167,7 @@ impl<'a> World<'a> {
             self.journal.push(Undo::Changed(id, before));
         }
         if let Some(node) = before.node.filter(|node| Some(*node) != pod.node) {
-            self.play.opened.push(node);
+            self.run.opened.push(node);
         }
         self.replace(id, pod);
     }
@@ -186,7 +186,7 @@ impl<'a> World<'a> {
         self.journal
             .push(Undo::Node(node, self.scheduler.state(node)));
         self.scheduler.set_state(node, state);
-        self.play.opened.push(node);
+        self.run.opened.push(node);
     }
 
     /// Puts the cluster back as it was read.
@@ -198,7 +198,7 @@ impl<'a> World<'a> {
                 Undo::Added => {
                     let id = self.pods.len() - 1;
                     self.count(id, -1);
-                    let group = self.variety(id).group;
+                    let group = self.class(id).group;
                     self.members[group].pop();
                     self.pods.pop();
                 }
@@ -246,23 +246,23 @@ impl<'a> World<'a> {
 
     fn count_phase(&mut self, id: PodId, by: i64) {
         let pod = &self.pods[id];
-        let variety = &self.cast.varieties[pod.shape];
+        let class = &self.setup.classes[pod.shape];
         if pod.is_waiting() && by > 0 {
             self.waiting.insert(id);
         } else if pod.is_waiting() {
             self.waiting.remove(&id);
         }
         if !matches!(pod.phase, Phase::Wanted | Phase::Gone) {
-            for (quota, charge) in &variety.charges {
+            for (quota, charge) in &class.charges {
                 self.quota_used[*quota].add(charge, by);
             }
         }
         if pod.phase == Phase::Ready {
-            self.ready[variety.group] += by;
-            for budget in &variety.budgets {
+            self.ready[class.group] += by;
+            for budget in &class.budgets {
                 self.healthy[*budget] += by;
             }
-            for hook in &variety.serves {
+            for hook in &class.serves {
                 self.serving[*hook] += by;
             }
         }
