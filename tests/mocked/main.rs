@@ -14,4 +14,4 @@ mod records;
 mod rehearsed;
 mod watches;
 
-use test_support::{folder, mock_api, objects, process, replica, saved, server};
+use test_support::{folder, mock_api, objects, process, replica, saved};
