@@ -24,9 +24,6 @@ mod survey;
 mod unjudged;
 mod validate;
 
-#[cfg(test)]
-mod tests;
-
 pub use budgets::{BudgetChange, InstallationId, plan_budgets};
 pub use eviction::{
     DETACHMENT_RECORD, DetachedFate, Eviction, EvictionOutcome, Marker, PodChange, detached_fate,

@@ -36,6 +36,10 @@ mod cluster;
 
 mod cli;
 
+#[cfg(not(without_internals))]
+#[doc(hidden)]
+pub mod internals;
+
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]
 pub use cli::fuzz::fuzz;

@@ -17,11 +17,12 @@ mod rook;
 mod rules;
 mod takedown;
 
-use super::{Context, Decision, Envelope, Finding, Operation, Options, Request, Verdict};
-use crate::model::{self, CustomObject, Duration, Kind, ResourceType, Source, Workload};
+use crate::engine::{Context, Decision, Envelope, Finding, Operation, Options, Request, Verdict};
+use crate::model::{CustomObject, Duration, Kind, ResourceType, Source, Workload};
 use crate::policy::{PolicyFile, PolicySet};
 use crate::store::{Answer, Fact, Fetched, History, Inventory, Lookup, Observation, Origin, View};
 use jiff::Timestamp;
+use keelhold::internals::{engine, model, policy, store, yaml};
 use serde_json::{Value, json};
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
@@ -150,7 +151,7 @@ impl World {
                 continue;
             };
             let (findings, tracks_rollouts) =
-                self.decide(|context| super::observe(context, &workload));
+                self.decide(|context| engine::observe(context, &workload));
             self.history.observe(
                 &Observation {
                     workload: &workload,
@@ -285,15 +286,15 @@ impl World {
     }
 
     fn create(&self, object: &Object) -> Decision {
-        self.admit(super::validate, Some(object), None)
+        self.admit(engine::validate, Some(object), None)
     }
 
     fn update(&self, old: &Object, new: &Object) -> Decision {
-        self.admit(super::validate, Some(new), Some(old))
+        self.admit(engine::validate, Some(new), Some(old))
     }
 
     fn delete(&self, object: &Object) -> Decision {
-        self.admit(super::validate, None, Some(object))
+        self.admit(engine::validate, None, Some(object))
     }
 
     fn scale(&self, name: &str, from: u32, to: u32) -> Decision {
@@ -306,14 +307,14 @@ impl World {
         let mut patched = new.clone();
         json_patch::patch(
             &mut patched.0,
-            &self.admit(super::mutate, Some(new), old).patch,
+            &self.admit(engine::mutate, Some(new), old).patch,
         )
         .unwrap();
         patched
     }
 
     fn findings(&self) -> Vec<Finding> {
-        self.decide(|context| super::survey(context, NAMESPACE).findings)
+        self.decide(|context| engine::survey(context, NAMESPACE).findings)
     }
 
     fn finding(&self, rule: &str) -> Option<Finding> {
@@ -322,12 +323,18 @@ impl World {
             .find(|finding| finding.rule.name() == rule)
     }
 
-    fn budget_changes(&self) -> Vec<super::BudgetChange> {
-        self.decide(|context| super::plan_budgets(context, NAMESPACE, &|_| true))
+    fn budget_changes(&self) -> Vec<engine::BudgetChange> {
+        self.decide(|context| engine::plan_budgets(context, NAMESPACE, &|_| true))
     }
 }
 
-impl Decision {
+trait Verdicts {
+    fn denials(&self) -> Vec<&'static str>;
+    /// The text of a rule's finding, which must have this verdict.
+    fn says(&self, verdict: Verdict, rule: &str) -> String;
+}
+
+impl Verdicts for Decision {
     fn denials(&self) -> Vec<&'static str> {
         self.findings
             .iter()
@@ -336,7 +343,6 @@ impl Decision {
             .collect()
     }
 
-    /// The text of a rule's finding, which must have this verdict.
     #[track_caller]
     fn says(&self, verdict: Verdict, rule: &str) -> String {
         let finding = self

@@ -6,7 +6,7 @@ mod roles;
 mod webhooks;
 
 use super::*;
-use crate::rules::RuleId;
+use keelhold::internals::rules::RuleId;
 
 fn autoscaler(min: u32, max: u32) -> Object {
     object("autoscaling/v2", "HorizontalPodAutoscaler", "a")

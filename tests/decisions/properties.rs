@@ -10,7 +10,7 @@ use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
 static DENY_ALL: LazyLock<Arc<PolicySet>> = LazyLock::new(|| {
-    let rules = crate::rules::RuleId::ALL
+    let rules = keelhold::internals::rules::RuleId::ALL
         .iter()
         .filter(|rule| rule.name() != "gate")
         .map(|rule| (rule.name(), "deny"));

@@ -1,8 +1,8 @@
 //! Runs the examples that `keelhold explain` shows: the bad one has the rule's finding, and the good one has not.
 
 use super::*;
-use crate::rules::{Check, RuleId};
 use crate::yaml;
+use keelhold::internals::rules::{Check, RuleId};
 
 pub(super) fn documents(text: &str) -> Vec<Object> {
     yaml::split_documents(text)

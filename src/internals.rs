@@ -1,0 +1,39 @@
+//! What the tests under `tests/` reach into. It is no part of the library's interface, and may change in any release.
+//!
+//! The compiler takes the public methods and fields of an exported type for used. So export only what a test needs.
+//! `.ci/run` also lints the library without this module.
+
+pub mod engine {
+    pub use crate::engine::{
+        BudgetChange, Context, Decision, DetachedFate, Effect, EndedPod, Envelope, EvictionOutcome,
+        Finding, GATE_STATE, InstallationId, LeaseSearch, LeaseVerdict, ListedPod, Marker, Mode,
+        Operation, Options, PeerSearch, PodChange, Request, Survey, Verdict, detached_fate,
+        lease_search, lease_verdicts, mutate, mutate_without_judging, observe, peer_searches,
+        plan_budgets, stranded_fate, survey, validate, validate_without_judging,
+    };
+}
+
+pub mod model {
+    pub use crate::model::{
+        CustomObject, Duration, Kind, Lease, Object, ObjectRef, Pod, ResourceType, Source,
+        Workload, parse, stable_hash,
+    };
+}
+
+pub mod policy {
+    pub use crate::policy::{PolicyFile, PolicySet};
+}
+
+pub mod rules {
+    pub use crate::rules::{Check, RuleId};
+}
+
+pub mod store {
+    pub use crate::store::{
+        Answer, Fact, Fetched, History, Inventory, Lookup, Observation, Origin, Revision, View,
+    };
+}
+
+pub mod yaml {
+    pub use crate::yaml::{parse_document, split_documents};
+}
