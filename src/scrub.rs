@@ -3,13 +3,13 @@
 //! Of a value that is left out, a snapshot says only that there was one. It holds no digest: any that a rehearsal
 //! could compare with a manifest, a reader of the file could compare with a list of passwords.
 
+mod conditions;
 mod fields;
 mod policies;
 mod words;
 
 use crate::analysis::Vocabulary;
 use crate::engine::installed;
-use crate::kubernetes::CONDITION_QUOTES;
 use crate::model::{self, Container, Image, Meta, Profiles, Source, keys};
 use crate::simulation;
 use crate::store::left_out::{Excerpt, LEFT_OUT};
@@ -23,7 +23,7 @@ const COMPARED: [&str; 2] = ["template", "volumeClaimTemplates"];
 
 pub struct Scrubber {
     profiles: Profiles,
-    /// The namespaces and label keys so far, which a webhook's conditions may name.
+    /// The names and labels that the snapshot holds so far, which a webhook's conditions may name too.
     names: HashSet<String>,
     /// By the name of an image: what its profiles asked to be kept.
     pub kept_words: BTreeMap<String, BTreeSet<String>>,
@@ -46,7 +46,7 @@ impl Scrubber {
         }
     }
 
-    /// The order in which it needs the objects: policies say what to keep of workloads, and pods of webhooks.
+    /// The order in which it needs the objects: policies say what to keep of workloads, and the rest of webhooks.
     pub fn types() -> Vec<ObjectType> {
         let mut types: Vec<ObjectType> = ObjectType::all().collect();
         types.sort_by_key(|object_type| match object_type {
@@ -72,10 +72,7 @@ impl Scrubber {
         saved["kind"] = kind.into();
         match object_type {
             ObjectType::PolicyMaps => saved["data"] = policies::reduce(&object, &mut self.profiles),
-            ObjectType::Stored(Source::Namespaces) => self.names.extend([meta.name.to_string()]),
-            ObjectType::Pods => self.learn_label_keys(&object),
             ObjectType::Stored(Source::Workloads(_)) => {
-                self.learn_label_keys(&object["spec"]["template"]);
                 if let Some(manifest) = simulation::last_applied(&object) {
                     let manifest = self.reduce(&manifest, &FIELDS.last_applied, place);
                     saved["metadata"]["annotations"][keys::LAST_APPLIED] =
@@ -84,13 +81,17 @@ impl Scrubber {
             }
             _ => {}
         }
+        self.learn_names(&saved["metadata"]);
+        self.learn_names(&saved["spec"]["template"]["metadata"]);
         Ok(saved)
     }
 
-    fn learn_label_keys(&mut self, pod: &Value) {
-        let labels = pod["metadata"]["labels"].as_object();
-        let label_keys = labels.into_iter().flat_map(Map::keys);
-        self.names.extend(label_keys.cloned());
+    fn learn_names(&mut self, metadata: &Value) {
+        let labels = metadata["labels"].as_object().into_iter().flatten();
+        let labels = labels.flat_map(|(key, value)| [Some(key.as_str()), value.as_str()]);
+        let names = [metadata["name"].as_str(), metadata["namespace"].as_str()];
+        self.names
+            .extend(labels.chain(names).flatten().map(String::from));
     }
 
     fn reduce(&mut self, value: &Value, kept: &Kept, place: Place) -> Value {
@@ -109,7 +110,7 @@ impl Scrubber {
             (Value::String(text), Kept::Parts(parts)) => only_parts(text, parts).into(),
             (Value::String(image), Kept::By(Treatment::Image)) => without_login(image).into(),
             (Value::String(expression), Kept::By(Treatment::Condition)) => {
-                self.only_names(expression).into()
+                conditions::reduce(expression, &self.names).into()
             }
             _ => LEFT_OUT.into(),
         }
@@ -155,13 +156,6 @@ impl Scrubber {
         }
         let reduced = words::reduce(container, &vocabulary);
         self.reduce(&reduced, &FIELDS.container, place)
-    }
-
-    /// Conditions are not evaluated, but searched for the names of namespaces and labels.
-    fn only_names(&self, expression: &str) -> String {
-        let pieces = expression.split(CONDITION_QUOTES);
-        let names = pieces.filter(|piece| self.names.contains(*piece));
-        names.fold(LEFT_OUT.into(), |text, name| format!("{text} '{name}'"))
     }
 }
 

@@ -5,7 +5,7 @@
 #   a list      these parts of a text, wherever they occur in it
 #   hide        only that there is a value
 #   image       an image, without any login before it
-#   condition   the namespaces and labels that a webhook's condition names
+#   condition   a webhook's condition, with only those texts that are names
 #   containers  the fields of `container`, with only those words and variables that Keelhold reads
 #
 # Keep numbers, Kubernetes' own words, selectors and the names of objects. Keep other text only if a rehearsal reads it.
@@ -189,7 +189,8 @@ parts:
       name: keep
       clientConfig: {service: *service}
       failurePolicy: keep
-      rules: {operations: keep, apiGroups: keep, resources: keep, scope: keep}
+      rules: {operations: keep, apiGroups: keep, apiVersions: keep, resources: keep, scope: keep}
+      matchPolicy: keep
       namespaceSelector: keep
       objectSelector: keep
       matchConditions: {expression: condition}
@@ -274,7 +275,7 @@ kinds:
     globalDefault: keep
     preemptionPolicy: keep
   Service:
-    metadata: *metadata
+    metadata: {<<: *metadata, labels: keep}
     spec: {type: keep, selector: keep, clusterIP: keep, publishNotReadyAddresses: keep}
   ServiceAccount:
     metadata: *metadata
