@@ -2,12 +2,16 @@
 //!
 //! An [`Expression`] is parsed when its policy file loads. `meter` then rewrites it to charge for what it reads, and
 //! an evaluation that overspends is stopped. `pattern` stands in for the interpreter's own `matches`.
+//! `condition` evaluates the expressions of other programs' webhooks.
 
+mod condition;
 mod meter;
 mod pattern;
 
+pub use condition::{MatchCondition, UNKNOWN, partly_known};
+
 use cel::parser::PrattParser;
-use cel::{Context, Env, IdedExpr, extractors::This};
+use cel::{Context, Env, IdedExpr};
 use pattern::Pattern;
 use serde::Deserialize;
 use serde_json::Value;
@@ -21,7 +25,12 @@ const MAX_BRACKETS: usize = 16;
 /// Above what the meter allows, whose message is clearer, and within what a thread's stack can take.
 const MAX_PARSER_DEPTH: u16 = 48;
 
-static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| Arc::new(Env::stdlib()));
+static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
+    let mut environment = Env::stdlib();
+    cel::extensions::strings(&mut environment)
+        .expect("the two libraries define different functions");
+    Arc::new(environment)
+});
 
 /// The values that an expression may read, by name. One that is unknown is left out.
 pub type Variables<'a> = [(&'a str, &'a Value)];
@@ -152,11 +161,9 @@ impl Expression {
 
     fn interpret(&self, variables: &Variables) -> Result<Value, EvalError> {
         let mut context = Context::with_env(ENVIRONMENT.clone());
-        meter::connect(&mut context, self.patterns.clone()).map_err(failed)?;
-        let lower_ascii = |This(text): This<Arc<String>>| text.to_ascii_lowercase();
-        context
-            .add_function("lowerAscii", lower_ascii)
-            .map_err(failed)?;
+        let balance = meter::Balance::full();
+        condition::connect(&mut context, &balance).map_err(failed)?;
+        meter::connect(&mut context, balance, self.patterns.clone()).map_err(failed)?;
         for (name, value) in variables.iter().filter(|(name, _)| self.reads(name)) {
             context.add_variable_from_value(*name, to_cel(value));
         }
@@ -298,6 +305,7 @@ mod tests {
             "object.list.all(a, object.list.all(b, object.list.all(c, true)))",
             &doubling,
             &literal_loops,
+            "object.list.all(a, object.text.split('') != [])",
         ] {
             assert_eq!(run(source, &object), Err(EvalError::TooCostly), "{source}");
         }

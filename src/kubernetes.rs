@@ -4,7 +4,9 @@ mod admission;
 mod creation;
 mod scheduling;
 
-pub use admission::{CONDITION_QUOTES, Interception, PodOutline, PodRequest, intercepts_pod};
+pub use admission::{Interception, PodOutline, PodRequest, intercepts_pod};
+#[allow(unused_imports)]
+pub use admission::{Write, intercepts_write};
 pub use creation::{Obstacle, limit_range_refusal, quota_charge, quota_refusal, with_defaults};
 pub use scheduling::{
     HOSTNAME, Misfit, Mount, NodeId, NodeState, Peers, Scheduler, Shape, ShapeId, revision_label,

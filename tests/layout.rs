@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 /// A module imports only from those before it.
 const PURE: [&str; 13] = [
+    "expr",
     "model",
     "yaml",
-    "expr",
     "pki",
     "store",
     "kubernetes",

@@ -1,7 +1,7 @@
 //! Gives CEL the cost limit that its interpreter lacks.
 //!
 //! Every read of a variable and every loop's range is wrapped in a call that charges for the value's size.
-//! No permitted function returns more than it is given, so work and memory are bounded by what is charged.
+//! No function returns more than its arguments were charged for, so work and memory are bounded by what is charged.
 //! A call of `matches` becomes a call that charges for the search, and uses a pattern that is compiled only once.
 
 use super::ParseError;
@@ -11,10 +11,11 @@ use cel::{Context, ExecutionError, IdedExpr, Value};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
-/// In values read, where 32 bytes of text count as one.
+/// In values read, where [`BYTES_PER_VALUE`] of text count as one.
 const BUDGET: i64 = 200_000;
+const BYTES_PER_VALUE: i64 = 32;
 pub const MAX_DEPTH: usize = 32;
-const CHARGE: &str = "@charge";
+pub const CHARGE: &str = "@charge";
 const MATCHES: &str = "@matches";
 /// An iteration may also evaluate a whole expression's worth of literals.
 const ITERATION_COST: i64 = 8;
@@ -31,13 +32,15 @@ const TYPE_NAMES: [&str; 11] = [
     "type",
     "uint",
 ];
-pub const FUNCTIONS: [&str; 24] = [
+pub const FUNCTIONS: [&str; 26] = [
     "size",
     "contains",
     "startsWith",
     "endsWith",
     "matches",
     "lowerAscii",
+    "split",
+    "substring",
     "int",
     "uint",
     "double",
@@ -62,9 +65,18 @@ pub const FUNCTIONS: [&str; 24] = [
 pub struct Exhausted;
 
 /// What one evaluation has left to spend.
-struct Balance(AtomicI64);
+#[derive(Clone)]
+pub struct Balance(Arc<AtomicI64>);
 
 impl Balance {
+    pub fn full() -> Self {
+        Self(Arc::new(AtomicI64::new(BUDGET)))
+    }
+
+    pub fn spend_on(&self, value: &Value) {
+        self.spend(size(value));
+    }
+
     fn spend(&self, cost: i64) {
         if self.0.fetch_sub(cost, Ordering::Relaxed) < cost {
             std::panic::resume_unwind(Box::new(Exhausted));
@@ -75,9 +87,9 @@ impl Balance {
 /// Defines the functions that [`install`] made the expression call.
 pub fn connect(
     context: &mut Context,
+    balance: Balance,
     patterns: Arc<[Pattern]>,
 ) -> Result<(), cel::DeclarationError> {
-    let balance = Arc::new(Balance(AtomicI64::new(BUDGET)));
     let for_reads = balance.clone();
     let charge = move |value: Value, weight: i64| -> cel::ResolveResult {
         for_reads.spend(size(&value).saturating_mul(weight));
@@ -105,8 +117,8 @@ pub fn connect(
 
 fn size(value: &Value) -> i64 {
     1 + match value {
-        Value::String(text) => text.len() as i64 / 32,
-        Value::Bytes(bytes) => bytes.len() as i64 / 32,
+        Value::String(text) => text.len() as i64 / BYTES_PER_VALUE,
+        Value::Bytes(bytes) => bytes.len() as i64 / BYTES_PER_VALUE,
         Value::List(items) => items.iter().map(size).sum(),
         Value::Map(map) => map.map.values().map(size).sum(),
         Value::Opaque(opaque) => opaque
@@ -139,6 +151,10 @@ struct Walk {
 
 fn integer(value: i64) -> Expr {
     Expr::Literal(LiteralValue::Int(value.into()))
+}
+
+pub fn text(value: &str) -> Expr {
+    Expr::Literal(LiteralValue::String(value.to_string().into()))
 }
 
 fn add_charge(expression: &mut IdedExpr, weight: i64) {
@@ -237,6 +253,10 @@ impl Walk {
         }
         for operand in call.target.as_deref_mut().into_iter().chain(&mut call.args) {
             self.visit(operand, depth)?;
+        }
+        // It can make a value of each byte.
+        if let ("split", Some(text)) = (call.func_name.as_str(), &mut call.target) {
+            add_charge(text, BYTES_PER_VALUE);
         }
         Ok(())
     }

@@ -1,152 +1,155 @@
 //! Which webhooks the API server calls for the requests that a pod needs, and for an apply.
+//!
+//! A request goes to a webhook if its rules, its two selectors and all its conditions take the request in.
+//! `pods` and `writes` say what is known of each request.
 
-use crate::model::{self, ApiRequest, Kind, Labels, PodTemplate, Webhook, keys};
+mod pods;
+#[cfg(test)]
+mod tests;
+#[allow(dead_code)]
+mod writes;
+
+pub use pods::{PodOutline, PodRequest, intercepts_pod};
+pub use writes::{Write, intercepts_write};
+
+use crate::expr::{UNKNOWN, partly_known};
+use crate::model::{ApiRequest, Labels, Operator, Selector, Webhook, keys};
 use crate::store::Inventory;
-
-/// What encloses a name in a webhook's `matchConditions`.
-pub const CONDITION_QUOTES: [char; 2] = ['\'', '"'];
+use serde_json::{Value, json};
 
 /// Whether the API server calls a webhook for a request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Interception {
     No,
-    /// That depends on `matchConditions`, or on the labels of a Namespace that is not known.
+    /// That depends on something that is not known, or on a condition that cannot be evaluated.
     Maybe,
     Yes,
 }
 
-/// A request that is made on a pod's way from its creation to its end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum PodRequest {
-    CreateReplicaSet,
-    Create,
-    Bind,
-    IssueToken,
-    UpdateStatus,
-    UpdateEndpoints,
-    Evict,
-    /// By a controller that ends the pod, and by the kubelet once it has ended.
-    Delete,
-}
-
-/// A pod, as far as a webhook's selectors and conditions can tell it from another.
-#[derive(Clone, Copy)]
-pub struct PodOutline<'a> {
-    pub namespace: &'a str,
-    /// The template's, and those that its controller adds.
-    pub labels: &'a Labels,
-    pub template: &'a PodTemplate,
-    /// Its workload's kind and name. `None` for a bare pod, or one of another kind.
-    pub workload: Option<(Kind, &'a str)>,
-}
-
-impl<'a> PodOutline<'a> {
-    pub fn of(workload: &'a model::Workload) -> Self {
-        Self {
-            namespace: &workload.meta.namespace,
-            labels: &workload.pod.labels,
-            template: &workload.pod,
-            workload: Some((workload.kind, &workload.meta.name)),
+impl From<Option<bool>> for Interception {
+    fn from(answer: Option<bool>) -> Self {
+        match answer {
+            Some(false) => Self::No,
+            None => Self::Maybe,
+            Some(true) => Self::Yes,
         }
     }
 }
 
-impl PodRequest {
-    /// What has to pass before a new pod serves.
-    pub const TO_SERVE: [Self; 6] = [
-        Self::Create,
-        Self::UpdateStatus,
-        Self::Bind,
-        Self::IssueToken,
-        Self::UpdateEndpoints,
-        Self::CreateReplicaSet,
-    ];
+impl Interception {
+    fn and(self, other: impl FnOnce() -> Self) -> Self {
+        match self {
+            Self::No => Self::No,
+            _ => self.min(other()),
+        }
+    }
 
-    pub fn api_request(self) -> ApiRequest {
-        let (operation, group, resource) = match self {
-            Self::CreateReplicaSet => ("CREATE", "apps", "replicasets"),
-            Self::Create => ("CREATE", "", "pods"),
-            Self::Bind => ("CREATE", "", "pods/binding"),
-            Self::IssueToken => ("CREATE", "", "serviceaccounts/token"),
-            Self::UpdateStatus => ("UPDATE", "", "pods/status"),
-            Self::UpdateEndpoints => ("UPDATE", "discovery.k8s.io", "endpointslices"),
-            Self::Evict => ("CREATE", "", "pods/eviction"),
-            Self::Delete => ("DELETE", "", "pods"),
+    fn all(answers: impl IntoIterator<Item = Self>) -> Self {
+        let answers = answers.into_iter();
+        answers.fold(Self::Yes, Self::min)
+    }
+}
+
+/// What a selector says of each of its keys. `label` gives `None` where it is not known whether there is such a label.
+fn selects_by<'a>(
+    selector: &Selector,
+    label: impl Fn(&str) -> Option<Option<&'a str>>,
+) -> Interception {
+    let value = |key: &str| label(key).filter(|value| *value != Some(UNKNOWN));
+    let labels = selector.match_labels.iter();
+    let labels = labels.map(|(key, wanted)| value(key).map(|value| value == Some(wanted)));
+    let expressions = selector.match_expressions.iter().map(|requirement| {
+        let found = match requirement.operator {
+            Operator::Exists | Operator::DoesNotExist => label(&requirement.key),
+            _ => value(&requirement.key),
         };
-        ApiRequest {
-            operation,
-            group,
-            resource,
-        }
-    }
-
-    fn carries_pod_labels(self) -> bool {
-        matches!(
-            self,
-            Self::CreateReplicaSet | Self::Create | Self::UpdateStatus | Self::Delete
-        )
-    }
+        found.map(|value| requirement.accepts(value))
+    });
+    Interception::all(labels.chain(expressions).map(Interception::from))
 }
 
-/// Whether this request for such a pod goes to the webhook.
-pub fn intercepts_pod(
-    webhook: &Webhook,
-    request: PodRequest,
-    pod: PodOutline,
-    inventory: &Inventory,
-) -> Interception {
-    let is_of_deployment = matches!(pod.workload, Some((Kind::Deployment, _)));
-    if request == PodRequest::CreateReplicaSet && !is_of_deployment {
-        return Interception::No;
-    }
-    let no_labels = Labels::default();
-    let labels = match request.carries_pod_labels() {
-        true => pod.labels,
-        false => &no_labels,
-    };
-    intercepts(
-        webhook,
-        request.api_request(),
-        pod.namespace,
-        labels,
-        inventory,
-    )
+fn selects(selector: &Selector, labels: &Labels) -> Interception {
+    selects_by(selector, |key| Some(labels.get(key)))
 }
 
-/// Whether a request for an object with these labels, in this namespace, goes to the webhook.
-fn intercepts(
-    webhook: &Webhook,
-    request: ApiRequest,
-    namespace: &str,
-    labels: &Labels,
-    inventory: &Inventory,
-) -> Interception {
-    if !webhook.has_rule_for(request) || !webhook.object_selector.matches(labels) {
-        return Interception::No;
-    }
-    let stored = inventory.namespace(namespace);
-    let namespace_labels = model::namespace_labels(namespace, stored.map(AsRef::as_ref));
-    let selector = &webhook.namespace_selector;
-    if !selector.matches(&namespace_labels) {
-        return Interception::No;
-    }
-    // Conditions are not evaluated. One that names the namespace or a label is taken to exempt it.
-    let is_named = |name: &str| {
-        let mut literals = webhook
-            .conditions
+/// Of a Namespace that was not read, only the name is known.
+fn selects_namespace(webhook: &Webhook, name: &str, inventory: &Inventory) -> Interception {
+    let stored = inventory.namespace(name);
+    selects_by(&webhook.namespace_selector, |key| match key {
+        keys::NAMESPACE_NAME => Some(Some(name)),
+        _ => stored.map(|namespace| namespace.labels.get(key)),
+    })
+}
+
+/// A request, as a webhook's conditions see it. Any text in it may end in [`UNKNOWN`].
+struct Review<'a> {
+    request: ApiRequest<'a>,
+    /// The `apiVersion` and `kind` of what is sent.
+    sent_type: (&'a str, &'a str),
+    namespace: &'a str,
+    /// Unknown where the API server has yet to generate it.
+    name: Option<&'a str>,
+    user: Value,
+    object: &'a dyn Fn() -> Value,
+    old_object: &'a dyn Fn() -> Value,
+}
+
+fn split_api_version(api_version: &str) -> (&str, &str) {
+    api_version.split_once('/').unwrap_or(("", api_version))
+}
+
+fn any_user() -> Value {
+    partly_known(json!({}), &[])
+}
+
+impl Review<'_> {
+    fn meets_conditions(&self, webhook: &Webhook) -> Interception {
+        let conditions = &webhook.conditions;
+        let if_read = |name, value: &dyn Fn() -> Value| {
+            let is_read = conditions.iter().any(|condition| condition.reads(name));
+            if is_read { value() } else { Value::Null }
+        };
+        let variables = [
+            ("request", &if_read("request", &|| self.admission_request())),
+            ("object", &if_read("object", self.object)),
+            ("oldObject", &if_read("oldObject", self.old_object)),
+        ];
+        let answers = conditions
             .iter()
-            .flat_map(|text| text.split(CONDITION_QUOTES));
-        literals.any(|literal| literal == name)
-    };
-    if is_named(namespace) || labels.iter().any(|(key, _)| is_named(key)) {
-        return Interception::No;
+            .map(|condition| condition.holds(&variables));
+        Interception::all(answers.map(Interception::from))
     }
-    let mut requirements = selector.match_expressions.iter();
-    let needs_unknown_labels =
-        stored.is_none() && requirements.any(|required| required.key != keys::NAMESPACE_NAME);
-    if needs_unknown_labels || !webhook.conditions.is_empty() {
-        Interception::Maybe
-    } else {
-        Interception::Yes
+
+    fn admission_request(&self) -> Value {
+        let ApiRequest { group, version, .. } = self.request;
+        let (resource, subresource) = self.request.resource_and_subresource();
+        let resource = json!({"group": group, "version": version, "resource": resource});
+        let (api_version, kind) = self.sent_type;
+        let (group, version) = split_api_version(api_version);
+        let kind = json!({"group": group, "version": version, "kind": kind});
+        let mut request = json!({
+            "operation": self.request.operation,
+            "kind": kind,
+            "requestKind": kind,
+            "resource": resource,
+            "requestResource": resource,
+            "userInfo": self.user,
+            "dryRun": false,
+        });
+        // The API server leaves out an empty text.
+        let mut absent = Vec::new();
+        for (field, text) in [
+            ("subResource", Some(subresource)),
+            ("requestSubResource", Some(subresource)),
+            ("namespace", Some(self.namespace)),
+            ("name", self.name),
+        ] {
+            match text {
+                Some("") => absent.push(field),
+                Some(text) => request[field] = text.into(),
+                None => {}
+            }
+        }
+        partly_known(request, &absent)
     }
 }

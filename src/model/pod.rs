@@ -20,6 +20,7 @@ pub struct PodTemplate {
     pub termination_grace_seconds: i64,
     pub host_network: bool,
     pub sets_hostname: bool,
+    pub has_own_scheduler: bool,
     /// Containers that run for the pod's whole life, native sidecars included.
     pub containers: Arc<[Container]>,
     pub host_ports: Box<[u16]>,
@@ -194,6 +195,7 @@ struct SpecJson {
     termination_grace_period_seconds: Option<i64>,
     host_network: bool,
     hostname: Name,
+    scheduler_name: Name,
     volumes: Vec<VolumeJson>,
     node_name: Name,
     node_selector: Labels,
@@ -439,6 +441,7 @@ impl From<TemplateJson> for PodTemplate {
             termination_grace_seconds: spec.termination_grace_period_seconds.unwrap_or(30),
             host_network: spec.host_network,
             sets_hostname: !spec.hostname.is_empty(),
+            has_own_scheduler: !matches!(spec.scheduler_name.as_str(), "" | "default-scheduler"),
             containers,
             host_ports: host_ports.iter().map(|port| port.number).collect(),
             claims,

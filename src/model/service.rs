@@ -3,12 +3,15 @@
 
 use super::pod::json_structs;
 use super::{Labels, Meta, Name, Selector, Strings};
+use crate::expr::MatchCondition;
 use serde::Deserialize;
 
 #[derive(Clone, Debug, Deserialize, PartialEq)]
 #[serde(from = "ServiceJson")]
 pub struct Service {
     pub name: Name,
+    /// Its EndpointSlices have them too.
+    pub labels: Labels,
     /// An empty one selects no pod.
     pub selector: Labels,
     /// A LoadBalancer or NodePort: its traffic comes from outside the cluster.
@@ -47,8 +50,9 @@ pub struct Webhook {
     pub fails_closed: bool,
     pub namespace_selector: Selector,
     pub object_selector: Selector,
-    /// The expressions of its `matchConditions`.
-    pub conditions: Strings,
+    pub conditions: Vec<MatchCondition>,
+    /// `matchPolicy: Equivalent`: a rule for one version of a resource takes in the others.
+    pub takes_other_versions: bool,
     rules: Vec<WebhookRule>,
 }
 
@@ -57,17 +61,27 @@ pub struct Webhook {
 struct WebhookRule {
     operations: Strings,
     api_groups: Strings,
+    /// Older snapshots left it out, so an empty one stands for any.
+    api_versions: Strings,
     resources: Strings,
     scope: Name,
 }
 
-/// A kind of request for a namespaced object, as a webhook's rules name it.
+/// A kind of request, as a webhook's rules name it.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct ApiRequest {
-    pub operation: &'static str,
-    pub group: &'static str,
+pub struct ApiRequest<'a> {
+    pub operation: &'a str,
+    pub group: &'a str,
+    pub version: &'a str,
     /// Such as `pods` or `pods/status`.
-    pub resource: &'static str,
+    pub resource: &'a str,
+    pub is_namespaced: bool,
+}
+
+impl ApiRequest<'_> {
+    pub fn resource_and_subresource(&self) -> (&str, &str) {
+        split_resource(self.resource)
+    }
 }
 
 /// Kubernetes' own groups that end in `.k8s.io`. The others with that ending are custom resources.
@@ -97,7 +111,16 @@ fn is_built_in(group: &str) -> bool {
 
 impl WebhookRule {
     fn matches(&self, request: ApiRequest) -> bool {
-        let lists = |list: &Strings, item| list.contains("*") || list.contains(item);
+        self.matches_some_version(request)
+            && (self.api_versions.is_empty() || lists(&self.api_versions, request.version))
+    }
+
+    fn matches_some_version(&self, request: ApiRequest) -> bool {
+        let other_scope = if request.is_namespaced {
+            "Cluster"
+        } else {
+            "Namespaced"
+        };
         let (resource, subresource) = split_resource(request.resource);
         let names_resource = self.resources.iter().any(|listed| {
             let (listed, listed_subresource) = split_resource(listed);
@@ -105,10 +128,14 @@ impl WebhookRule {
                 && (listed_subresource == "*" || listed_subresource == subresource)
         });
         names_resource
-            && self.scope != "Cluster"
+            && self.scope != other_scope
             && lists(&self.operations, request.operation)
             && lists(&self.api_groups, request.group)
     }
+}
+
+fn lists(list: &Strings, item: &str) -> bool {
+    list.contains("*") || list.contains(item)
 }
 
 fn split_resource(text: &str) -> (&str, &str) {
@@ -119,6 +146,11 @@ impl Webhook {
     /// Whether its rules take in such a request, whatever its selectors and conditions say.
     pub fn has_rule_for(&self, request: ApiRequest) -> bool {
         self.rules.iter().any(|rule| rule.matches(request))
+    }
+
+    pub fn has_rule_for_some_version(&self, request: ApiRequest) -> bool {
+        let mut rules = self.rules.iter();
+        rules.any(|rule| rule.matches_some_version(request))
     }
 
     /// The resources of Kubernetes' own that its rules name, each once.
@@ -153,13 +185,14 @@ json_structs! {
         name: Name,
         client_config: ClientConfig,
         failure_policy: Name,
+        match_policy: Name,
         rules: Vec<WebhookRule>,
         namespace_selector: Selector,
         object_selector: Selector,
-        match_conditions: Vec<MatchCondition>
+        match_conditions: Vec<ConditionJson>
     }
     ClientConfig { service: Option<ServiceRef> }
-    MatchCondition { expression: String }
+    ConditionJson { expression: String }
     ExtensionJson { metadata: Meta, spec: ExtensionSpec }
     ExtensionSpec { service: Option<ServiceRef>, conversion: Conversion }
     Conversion { webhook: ConversionWebhook }
@@ -170,6 +203,7 @@ impl From<ServiceJson> for Service {
     fn from(ServiceJson { metadata, spec }: ServiceJson) -> Self {
         Self {
             name: metadata.name,
+            labels: metadata.labels,
             selector: spec.selector,
             is_exposed: matches!(spec.r#type.as_str(), "LoadBalancer" | "NodePort"),
             lists_unready_pods: spec.publish_not_ready_addresses,
@@ -181,8 +215,8 @@ impl WebhookJson {
     fn summarize(self) -> Option<Webhook> {
         let conditions = self
             .match_conditions
-            .iter()
-            .map(|condition| &condition.expression)
+            .into_iter()
+            .map(|condition| MatchCondition::new(condition.expression))
             .collect();
         Some(Webhook {
             name: self.name,
@@ -191,6 +225,7 @@ impl WebhookJson {
             namespace_selector: self.namespace_selector,
             object_selector: self.object_selector,
             conditions,
+            takes_other_versions: self.match_policy != "Exact",
             rules: self.rules,
         })
     }
@@ -230,7 +265,9 @@ mod tests {
                 rule.matches(ApiRequest {
                     operation: "UPDATE",
                     group: "",
+                    version: "v1",
                     resource,
+                    is_namespaced: true,
                 })
             })
         };

@@ -240,20 +240,18 @@ fn policies_with_faults_are_refused_in_a_snapshot_too() {
 }
 
 #[test]
-fn a_webhooks_condition_still_exempts_the_namespace_that_it_names() {
-    let condition = |name| {
-        let expression = format!("request.namespace != '{name}'");
-        json!({"matchConditions": [{"name": "a", "expression": expression}]})
-    };
-    let drain = |name| {
+fn a_webhooks_condition_is_evaluated_unless_it_lost_a_text() {
+    let drain = |expression| {
+        let condition = json!({"matchConditions": [{"name": "a", "expression": expression}]});
         let saved = Saved::with_nodes(2).run(web(), &["n1"]);
         from(
-            &snapshot_of(&guarded_by(saved, "web", condition(name))),
+            &snapshot_of(&guarded_by(saved, "web", condition)),
             "drain n1",
         )
     };
-    drain("default").shows("web", "gap", &[]);
-    drain("other").shows("web", "may down", &[]);
+    drain("request.namespace != 'default'").shows("web", "gap", &[]);
+    drain("request.namespace != 'other'").shows("web", "down", &[]);
+    drain("request.userInfo.username == 'hunter'").shows("web", "may down", &[]);
 }
 
 #[test]
