@@ -4,7 +4,7 @@ use super::stuck_rollout::{holdups, is_on_lost_node, is_overdue, own_pods};
 use super::{Check, Example, Rule, Setting, Settings, Violation};
 use crate::analysis::Subject;
 use crate::kubernetes::{Interception, PodOutline, PodRequest, intercepts_pod};
-use crate::model::{Duration, ObjectRef, Owner, Source, Webhook};
+use crate::model::{Duration, ObjectRef, Owner, Pod, Source, Webhook};
 use crate::store::Fact;
 use jiff::Timestamp;
 
@@ -20,7 +20,9 @@ pub static RULE: Rule = Rule {
     summary: "A live controller has no available pod, has lost its service account, or was deleted and has no successor.",
     documentation: "\
 The finding names the cause where Kubernetes shows one: a stuck pod and its node, or the quota or webhook that refuses new
-pods. It appears after `after`, or after 15 s when pods are refused or a terminating pod is overdue. A workload that is
+pods. A webhook that is down is also named when it covers the binding, token, status or deletion for which a pod waits.
+
+The finding appears after `after`, or after 15 s when pods are refused or a terminating pod is overdue. A workload that is
 scaled to zero is not down.
 
 A deleted workload is reported while one of its pods is stuck in Terminating, since its operator may be waiting for that. The
@@ -157,8 +159,12 @@ fn without_pods(subject: &Subject, outage: &Outage) -> Option<Violation> {
         ))
     };
     if let Some(failure) = &workload.status.replica_failure {
-        let help = match absent_webhook(subject) {
-            Some(webhook) => let_pods_past(webhook, subject),
+        let creation = [PodRequest::Create];
+        let is_cause = |absent: &AbsentWebhook| {
+            absent.is_certain || failure.contains(absent.webhook.name.as_str())
+        };
+        let help = match absent_webhooks(subject, &creation).find(is_cause) {
+            Some(absent) => let_pods_past(absent.webhook, subject),
             None => "Mend what refuses its pods".into(),
         };
         return down(
@@ -178,6 +184,35 @@ fn without_pods(subject: &Subject, outage: &Outage) -> Option<Violation> {
     if !is_held && !outage.is_long() {
         return None;
     }
+    let mut awaited: Vec<PodRequest> = pods
+        .iter()
+        .flat_map(|pod| awaited_by(pod))
+        .copied()
+        .collect();
+    if pods
+        .iter()
+        .all(|pod| pod.meta.is_terminating() || pod.is_finished())
+    {
+        awaited.push(PodRequest::Create);
+    }
+    awaited.sort_unstable();
+    awaited.dedup();
+    let absent = absent_webhooks(subject, &awaited).min_by_key(|absent| !absent.is_certain);
+    let behind = |absent: &AbsentWebhook| {
+        let cause = format!(
+            "new ones {} the fail-closed webhook {}, which is down",
+            if absent.is_certain {
+                "need"
+            } else {
+                "may need"
+            },
+            absent.webhook.name
+        );
+        down(&cause, &let_pods_past(absent.webhook, subject))
+    };
+    if let Some(absent) = absent.as_ref().filter(|absent| absent.is_certain) {
+        return behind(absent);
+    }
     if let Some(cause) = holdups(workload, view) {
         return down(
             &cause,
@@ -188,37 +223,56 @@ fn without_pods(subject: &Subject, outage: &Outage) -> Option<Violation> {
             },
         );
     }
-    if let Some(webhook) = absent_webhook(subject) {
-        let cause = format!(
-            "new ones need the fail-closed webhook {}, which is down",
-            webhook.name
-        );
-        return down(&cause, &let_pods_past(webhook, subject));
-    }
-    without_account(subject).or_else(|| {
-        down(
-            "none has been made",
-            "See its Events for what refuses them, such as a quota",
-        )
-    })
+    without_account(subject)
+        .or_else(|| behind(absent.as_ref()?))
+        .or_else(|| {
+            down(
+                "none has been made",
+                "See its Events for what refuses them, such as a quota",
+            )
+        })
 }
 
-/// A fail-closed webhook that covers the workload's new pods, and whose own workloads have no available pod.
-fn absent_webhook<'a>(subject: &Subject<'a>) -> Option<&'a Webhook> {
-    let (workload, inventory) = (subject.workload, subject.view.inventory);
-    let is_down = |webhook: &Webhook| {
+/// The requests that a pod may be waiting for.
+fn awaited_by(pod: &Pod) -> &'static [PodRequest] {
+    if pod.meta.is_terminating() || pod.is_finished() {
+        &[PodRequest::Delete]
+    } else if pod.is_unschedulable {
+        &[]
+    } else if pod.node.is_empty() {
+        &[PodRequest::Bind]
+    } else if pod.phase == "Pending" {
+        &[PodRequest::UpdateStatus, PodRequest::IssueToken]
+    } else {
+        &[PodRequest::UpdateStatus]
+    }
+}
+
+/// A fail-closed webhook whose own workloads have no available pod.
+struct AbsentWebhook<'a> {
+    webhook: &'a Webhook,
+    /// It is sure to cover one of the requests.
+    is_certain: bool,
+}
+
+/// Those that cover one of these requests for the workload's pods, or may.
+fn absent_webhooks<'a>(
+    subject: &Subject<'a>,
+    requests: &[PodRequest],
+) -> impl Iterator<Item = AbsentWebhook<'a>> {
+    let (pod, inventory) = (PodOutline::of(subject.workload), subject.view.inventory);
+    let is_down = move |webhook: &&Webhook| {
         let backends = inventory.workloads_behind(&webhook.service);
         !backends.is_empty() && backends.iter().all(|backend| backend.status.available == 0)
     };
-    inventory.webhooks().find(|webhook| {
-        webhook.fails_closed
-            && intercepts_pod(
-                webhook,
-                PodRequest::Create,
-                PodOutline::of(workload),
-                inventory,
-            ) != Interception::No
-            && is_down(webhook)
+    let fail_closed = inventory.webhooks().filter(|webhook| webhook.fails_closed);
+    fail_closed.filter(is_down).filter_map(move |webhook| {
+        let intercepts = |request: &PodRequest| intercepts_pod(webhook, *request, pod, inventory);
+        let surest = requests.iter().map(intercepts).max()?;
+        (surest != Interception::No).then_some(AbsentWebhook {
+            webhook,
+            is_certain: surest == Interception::Yes,
+        })
     })
 }
 

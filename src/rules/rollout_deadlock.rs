@@ -12,9 +12,9 @@ before an old one may go. That never happens if the old pods hold what the new o
 anti-affinity, spread constraints or host ports allow (`hostNetwork` makes every port one), a single-attach volume, or
 the leadership on which its readiness depends, by its profile or by a probe of `/tmp/operator-sdk-ready`.
 
-The last of a ResourceQuota, or of the nodes' CPU or memory, has the same effect. With Nodes known, Keelhold places the
-workload's own pods as the scheduler would. Without them it says \"may\", as it does of room, which an autoscaler can add.
-It does not count other workloads' pods on the nodes; `keelhold rehearse apply` does.
+The last of a ResourceQuota, or of the nodes' CPU or memory, has the same effect, and a quota also stops a DaemonSet's
+surge. With Nodes known, Keelhold places the workload's own pods as the scheduler would. Without them it says \"may\", as it
+does of room, which an autoscaler can add. It does not count other workloads' pods on the nodes; `keelhold rehearse apply` does.
 
 Set `maxUnavailable: 1`, so that an old pod makes room first. With one replica, a volume or leadership, no strategy avoids a
 gap: the help says which to use, and which rule to exempt the workload from.",
@@ -59,15 +59,14 @@ pub(super) struct Cause {
 /// For a Deployment or a StatefulSet.
 pub(super) fn deadlock_cause(subject: &Subject) -> Option<Cause> {
     let replicas = subject.replicas();
-    if !(1..=MOST_SIMULATED).contains(&replicas) {
-        return None;
-    }
     let (_, unavailable) = subject.workload.rolling_limits(replicas)?;
     let must_stay = replicas - unavailable;
     if must_stay < 1 {
         return None;
     }
-    if let Some((is_certain, text)) = obstacle(subject, must_stay) {
+    if replicas <= MOST_SIMULATED
+        && let Some((is_certain, text)) = obstacle(subject, must_stay)
+    {
         return Some(Cause {
             text,
             is_certain,
@@ -87,7 +86,7 @@ pub(super) fn deadlock_cause(subject: &Subject) -> Option<Cause> {
 pub fn deadlock(subject: &Subject) -> Option<Violation> {
     let workload = subject.workload;
     if workload.kind == Kind::DaemonSet {
-        return daemon_deadlock(subject);
+        return daemon_deadlock(subject).or_else(|| daemon_over_quota(subject));
     }
     let Strategy::Rolling {
         max_unavailable, ..
@@ -274,5 +273,29 @@ fn daemon_deadlock(subject: &Subject) -> Option<Violation> {
             "a rollout will never finish: maxSurge keeps each old pod until its successor is Ready, and {cause} keeps the two off one node"
         ),
         advice::no_daemon_surge(subject),
+    ))
+}
+
+fn daemon_over_quota(subject: &Subject) -> Option<Violation> {
+    let workload = subject.workload;
+    // Where the nodes are not known, there is one at least.
+    let pods = subject.pods().unwrap_or(workload.status.pods.max(1));
+    let (surge, unavailable) = workload.rolling_limits(pods)?;
+    let (field, must_stay) = match surge {
+        0 => ("maxUnavailable", pods - unavailable),
+        _ => ("maxSurge", pods),
+    };
+    if must_stay < 1 {
+        return None;
+    }
+    let quota = analysis::quota_against_surge(subject, must_stay)?;
+    Some(Violation::new(
+        format!("spec.updateStrategy.rollingUpdate.{field}"),
+        format!(
+            "a rollout will never finish: {field} keeps {} running, and {}",
+            counted(must_stay, "old pod"),
+            quota.cause
+        ),
+        quota.help,
     ))
 }

@@ -3,7 +3,7 @@
 use super::{Check, Example, Rule, Settings, Violation};
 use crate::analysis::Subject;
 use crate::kubernetes::{Interception, PodOutline, PodRequest, intercepts_pod};
-use crate::model::{Source, Webhook, Workload, listed};
+use crate::model::{self, Source, Webhook, Workload, listed};
 
 pub static RULE: Rule = Rule {
     name: "webhook-lockout",
@@ -14,10 +14,15 @@ includes creating its own pods, one drain or node failure is enough: no replacem
 webhook configuration, and no other pod that it covers can start either. More replicas only make that rarer.
 
 The rule also knows the other steps of a pod's return: its ReplicaSet, its binding to a node, its service account's token,
-its status and its EndpointSlice. It reports two webhooks that each cover the other's pods as well.
+its status and its EndpointSlice. For a StatefulSet, a DaemonSet or `Recreate` it adds the deletion of the old pod. It
+reports two webhooks that each cover the other's pods as well.
 
-Leave the webhook's own namespace out with a `namespaceSelector`. Keelhold does not evaluate `matchConditions`: it takes one
-that names the namespace or a label of the pod to exempt it, and otherwise says \"may\".",
+Keelhold matches rules, selectors and `matchConditions` as the API server does, for the controller, scheduler or kubelet that
+makes each request. It says \"may\" where that depends on something that it cannot know, such as `authorizer`, a pod's
+annotations, or the labels of a Namespace that is not in the files. A webhook that such a Namespace would have to opt in to is
+not reported.
+
+Leave the webhook's own namespace out with a `namespaceSelector`.",
     example: Example {
         bad: r#"
 apiVersion: apps/v1
@@ -78,21 +83,38 @@ fn describe(request: PodRequest) -> &'static str {
     }
 }
 
-struct Blocked {
+/// A step of a workload's return that goes through a webhook.
+struct Blocked<'a> {
+    webhook: &'a Webhook,
     request: PodRequest,
-    interception: Interception,
+    is_certain: bool,
 }
 
-/// The first step of a workload's return that goes through the webhook.
-fn blocked_step(webhook: &Webhook, workload: &Workload, subject: &Subject) -> Option<Blocked> {
-    PodRequest::TO_SERVE.into_iter().find_map(|request| {
-        let pod = PodOutline::of(workload);
-        let interception = intercepts_pod(webhook, request, pod, subject.view.inventory);
+/// The first of the surest.
+fn surest<'a>(steps: impl IntoIterator<Item = Blocked<'a>>) -> Option<Blocked<'a>> {
+    steps.into_iter().min_by_key(|step| !step.is_certain)
+}
+
+fn blocked_step<'a>(
+    webhook: &'a Webhook,
+    workload: &Workload,
+    subject: &Subject,
+) -> Option<Blocked<'a>> {
+    let (pod, inventory) = (PodOutline::of(workload), subject.view.inventory);
+    // Files often lack their Namespace, and one that an installation creates opts in to nothing.
+    let stored = inventory.namespace(pod.namespace).map(AsRef::as_ref);
+    let namespace_labels = model::namespace_labels(pod.namespace, stored);
+    if !webhook.namespace_selector.matches(&namespace_labels) {
+        return None;
+    }
+    surest(PodRequest::to_recover(workload).filter_map(|request| {
+        let interception = intercepts_pod(webhook, request, pod, inventory);
         (interception != Interception::No).then_some(Blocked {
+            webhook,
             request,
-            interception,
+            is_certain: interception == Interception::Yes,
         })
-    })
+    }))
 }
 
 fn check(subject: &Subject) -> Option<Violation> {
@@ -102,13 +124,16 @@ fn check(subject: &Subject) -> Option<Violation> {
     }
     // Whether a webhook covers a namespace depends on that namespace's labels.
     subject.view.read(Source::Namespaces)?;
-    let message = own_lockout(subject, &webhooks).or_else(|| mutual_lockout(subject, &webhooks))?;
+    let lockout = match own_lockout(subject, &webhooks) {
+        Some(own) if own.is_certain => own,
+        doubtful => mutual_lockout(subject, &webhooks).or(doubtful)?,
+    };
     Some(Violation::new(
         "spec.template",
-        message.text,
+        lockout.text,
         format!(
             "Give {} a namespaceSelector that leaves out the namespace {}",
-            message.webhooks, subject.workload.meta.namespace
+            lockout.webhooks, subject.workload.meta.namespace
         ),
     ))
 }
@@ -117,43 +142,33 @@ struct Lockout {
     text: String,
     /// The webhooks to change.
     webhooks: String,
+    is_certain: bool,
 }
 
 fn own_lockout(subject: &Subject, webhooks: &[&Webhook]) -> Option<Lockout> {
-    let mut names = Vec::new();
-    let mut surest: Option<(&Webhook, Blocked)> = None;
-    for webhook in webhooks {
-        let Some(blocked) = blocked_step(webhook, subject.workload, subject) else {
-            continue;
-        };
-        names.push(webhook.name.as_str());
-        if surest
-            .as_ref()
-            .is_none_or(|(_, other)| blocked.interception > other.interception)
-        {
-            surest = Some((webhook, blocked));
-        }
-    }
-    let (
-        webhook,
-        Blocked {
-            request,
-            interception,
-        },
-    ) = surest?;
-    let covers = if interception == Interception::Yes {
-        "covers"
-    } else {
-        "may cover"
-    };
+    let steps: Vec<Blocked> = webhooks
+        .iter()
+        .filter_map(|webhook| blocked_step(webhook, subject.workload, subject))
+        .collect();
+    let mut names: Vec<&str> = steps
+        .iter()
+        .map(|step| step.webhook.name.as_str())
+        .collect();
     names.dedup();
+    let step = surest(steps)?;
     Some(Lockout {
         text: format!(
-            "its webhook {} fails closed and {covers} {}, so once no pod is Ready, none can come back",
-            webhook.name,
-            describe(request)
+            "its webhook {} fails closed and {} {}, so once no pod is Ready, none can come back",
+            step.webhook.name,
+            if step.is_certain {
+                "covers"
+            } else {
+                "may cover"
+            },
+            describe(step.request)
         ),
         webhooks: listed(names),
+        is_certain: step.is_certain,
     })
 }
 
@@ -161,8 +176,7 @@ fn own_lockout(subject: &Subject, webhooks: &[&Webhook]) -> Option<Lockout> {
 fn mutual_lockout(subject: &Subject, own: &[&Webhook]) -> Option<Lockout> {
     let inventory = subject.view.inventory;
     let blocks = |webhook: &Webhook, workload: &Workload| {
-        blocked_step(webhook, workload, subject)
-            .is_some_and(|blocked| blocked.interception == Interception::Yes)
+        blocked_step(webhook, workload, subject).is_some_and(|step| step.is_certain)
     };
     inventory
         .webhooks()
@@ -177,6 +191,7 @@ fn mutual_lockout(subject: &Subject, own: &[&Webhook]) -> Option<Lockout> {
                     theirs.name, other.meta.namespace, ours.name
                 ),
                 webhooks: theirs.name.to_string(),
+                is_certain: true,
             })
         })
 }

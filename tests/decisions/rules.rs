@@ -30,6 +30,10 @@ fn each_rule_tells_a_bad_shape_from_its_nearest_good_one() {
         a().pod(json!({"hostNetwork": true}))
             .container(json!({"ports": [{"containerPort": 80}]}))
     };
+    let surging_daemon = || workload("DaemonSet", "a").rolling(1, 0);
+    let pod_quota = |pods: u32| {
+        object("v1", "ResourceQuota", "q").spec(json!({"hard": {"pods": pods.to_string()}}))
+    };
     let cases = [
         (
             RuleId::SingleReplicaRecreate,
@@ -52,6 +56,16 @@ fn each_rule_tells_a_bad_shape_from_its_nearest_good_one() {
             vec![pair().rolling(0, "99%")],
         ),
         (RuleId::RolloutOutage, vec![set()], vec![set().on_delete()]),
+        (
+            RuleId::RolloutDeadlock,
+            [nodes(2), vec![surging_daemon(), pod_quota(2)]].concat(),
+            [nodes(2), vec![surging_daemon(), pod_quota(3)]].concat(),
+        ),
+        (
+            RuleId::RolloutDeadlock,
+            vec![a().replicas(600).rolling(1, 0), pod_quota(600)],
+            vec![a().replicas(600).rolling(1, 0), pod_quota(601)],
+        ),
         (
             RuleId::RolloutDeadlock,
             [nodes(1), vec![host_network()]].concat(),

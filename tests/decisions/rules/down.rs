@@ -70,6 +70,31 @@ fn a_stateful_set_without_pods_names_the_webhook_that_is_down() {
 }
 
 #[test]
+fn a_webhook_that_is_down_is_the_cause_of_a_stuck_pod_only_if_it_is_sure_to_be() {
+    let unavailable =
+        json!({"type": "Available", "status": "False", "lastTransitionTime": CREATED});
+    let cause = |expression| {
+        let on_deletion = json!({
+            "rules": [{"operations": ["DELETE"], "apiGroups": [""], "resources": ["pods"]}],
+            "matchConditions": [{"expression": expression}],
+        });
+        let mut world = World::with(&[
+            deployment("a").status(json!({"conditions": [unavailable]})),
+            deployment("hook").replicas(0).settled(),
+            service("hook"),
+            pod_webhook("hook", on_deletion),
+        ]);
+        set_pods(&mut world, "app=a", vec![stuck_pod("a")]);
+        message(&world).unwrap()
+    };
+    assert_has(
+        &cause("true"),
+        "need the fail-closed webhook hook.example.com",
+    );
+    assert_has(&cause("has(oldObject.spec.volumes)"), "is Terminating");
+}
+
+#[test]
 fn a_running_controller_is_down_without_its_account() {
     let mut world = World::with(&[deployment("a")
         .pod(json!({"serviceAccountName": "own"}))

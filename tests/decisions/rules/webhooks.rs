@@ -49,11 +49,35 @@ fn a_webhook_that_spares_its_own_pods_is_no_lockout() {
     }
 }
 
+fn conditional(expression: &str) -> Value {
+    json!({"matchConditions": [{"expression": expression}]})
+}
+
 #[test]
-fn a_condition_that_is_not_evaluated_makes_a_lockout_uncertain() {
-    let condition =
-        json!({"matchConditions": [{"expression": "request.userInfo.username != 'admin'"}]});
-    assert_has(&lockout(condition).unwrap(), "may cover");
+fn a_lockout_is_uncertain_only_where_no_step_is_sure() {
+    let of = |expression| lockout(conditional(expression)).unwrap();
+    assert_has(&of("request.namespace == 'team'"), "and covers");
+    assert_has(&of("has(object.metadata.annotations)"), "may cover");
+    let mut webhook = rules("CREATE", "", "pods/*");
+    webhook["matchConditions"] =
+        json!([{"expression": "has(request.subResource) || has(object.spec.volumes)"}]);
+    assert_has(&lockout(webhook).unwrap(), "and covers the scheduling");
+}
+
+#[test]
+fn a_deletion_counts_where_the_old_pod_has_to_go_first() {
+    let lockout = |workload| {
+        let webhook = pod_webhook("a", rules("DELETE", "", "pods"));
+        World::with(&[workload, service("a"), webhook]).finding("webhook-lockout")
+    };
+    assert!(lockout(deployment("a")).is_none());
+    for waiting in [
+        deployment("a").recreate(),
+        workload("StatefulSet", "a"),
+        workload("DaemonSet", "a"),
+    ] {
+        assert_has(&lockout(waiting).unwrap().message, "covers the deletion");
+    }
 }
 
 #[test]
@@ -67,7 +91,8 @@ fn two_webhooks_can_lock_each_other_out() {
         service("b"),
     ]);
     assert!(world.finding("webhook-lockout").is_none());
-    world.put(&[pod_webhook("b", covering("a"))]);
+    let surely_b = conditional("object.metadata.labels.app == 'b' || has(object.spec.volumes)");
+    world.put(&[pod_webhook("a", surely_b), pod_webhook("b", covering("a"))]);
     assert_has(
         &world.finding("webhook-lockout").unwrap().message,
         "b.example.com of Deployment b",
