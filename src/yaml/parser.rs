@@ -3,7 +3,7 @@
 use super::node::{Content, Entry, Node, Style};
 use super::{Error, scalar};
 use crate::model::Name;
-use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, Span, StrInput, StructureStyle};
+use granit_parser::{Event, Parser, ScalarStyle, Span, StrInput, StructureStyle};
 use std::collections::HashMap;
 use std::ops::Range;
 

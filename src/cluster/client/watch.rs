@@ -1,8 +1,7 @@
 //! Follows a set of objects for ever, and says when it cannot.
 //!
 //! kube's own watcher holds each page of a list in memory, waits without limit for a list, and does
-//! not tell when a failed watch has resumed. So this one lists and watches by itself, and takes
-//! only the back-off from kube.
+//! not tell when a failed watch has resumed. So this one lists and watches by itself.
 
 use super::api::Api;
 use super::collection::Collection;
@@ -10,10 +9,10 @@ use super::error::{ApiError, ApiResult, timed};
 use super::list::{Listed, Listing};
 use super::raw::Raw;
 use crate::model::{Name, ResourceType, stable_hash};
+use crate::runtime::Backoff;
 use futures::stream::BoxStream;
 use futures::{AsyncBufReadExt, StreamExt, TryStreamExt};
 use kube::api::{WatchEvent, WatchParams};
-use kube::runtime::watcher::DefaultBackoff;
 use std::collections::HashSet;
 use std::time::Duration;
 use tokio::time::Instant;
@@ -26,7 +25,7 @@ const SETTLED_AFTER: Duration = Duration::from_secs(1);
 /// How long a watch may fail before its objects count as unknown. It bridges a short restart of
 /// the API server.
 const GRACE: Duration = Duration::from_secs(5);
-/// While a watch is down Keelhold protects less, so it waits for less long than kube would.
+/// While a watch is down Keelhold protects less, so it never waits for long.
 const LONGEST_BACKOFF: Duration = Duration::from_secs(8);
 
 type Events = BoxStream<'static, ApiResult<WatchEvent<Raw>>>;
@@ -93,7 +92,7 @@ pub struct Watch {
     collection: Option<Collection>,
     phase: Phase,
     resource_version: String,
-    backoff: DefaultBackoff,
+    backoff: Backoff,
     retry_at: Option<Instant>,
     failing_since: Option<Instant>,
 }
@@ -122,7 +121,7 @@ impl Watch {
             collection: None,
             phase: Phase::Unlisted,
             resource_version: String::new(),
-            backoff: DefaultBackoff::default(),
+            backoff: Backoff::default(),
             retry_at: None,
             failing_since: None,
         }
@@ -205,6 +204,7 @@ impl Watch {
         let received = received.map_err(|_| ApiError::Timeout)?;
         if has_settled {
             self.failing_since = None;
+            self.backoff = Backoff::default();
         }
         let change = match received? {
             Some(WatchEvent::Added(object) | WatchEvent::Modified(object)) => {
@@ -245,8 +245,7 @@ impl Watch {
         if error.is_expired() && is_first {
             return None;
         }
-        let delay = self.backoff.next().unwrap_or(LONGEST_BACKOFF);
-        self.retry_at = Some(now + delay.min(LONGEST_BACKOFF));
+        self.retry_at = Some(now + self.backoff.after_failure(LONGEST_BACKOFF));
 
         let is_final =
             error.is_forbidden() || error.is_not_found() || matches!(error, ApiError::NotServed);
