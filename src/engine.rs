@@ -157,6 +157,8 @@ pub struct Decision {
     pub refusal: Option<String>,
     /// The refusal only proves that the API server reaches Keelhold.
     pub is_self_test: bool,
+    /// The request passes because its object cannot be read.
+    pub is_unreadable: bool,
     pub notices: Vec<String>,
     pub patch: Vec<json_patch::PatchOperation>,
     /// To be committed in order before answering, unless the request is a dry run.

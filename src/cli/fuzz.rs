@@ -54,9 +54,7 @@ fn review(body: &[u8]) {
     let Ok(review) = Review::parse(body) else {
         return;
     };
-    let Ok(request) = Request::parse(review.envelope()) else {
-        return;
-    };
+    let request = Request::parse(review.envelope());
     let (inventory, history, present) = (
         Inventory::new(Default::default()),
         History::loaded(),

@@ -63,13 +63,12 @@ pub(super) struct ScaleSpec {
 }
 
 impl<'a> Request<'a> {
-    pub fn parse(envelope: Envelope<'a>) -> Result<Self, String> {
-        let payload = read_payload(&envelope).unwrap_or_else(Payload::Unreadable);
-        Ok(Self {
+    pub fn parse(envelope: Envelope<'a>) -> Self {
+        Self {
+            payload: read_payload(&envelope).unwrap_or_else(Payload::Unreadable),
             envelope,
-            payload,
             old_workload: OnceLock::new(),
-        })
+        }
     }
 
     pub fn is_dry_run(&self) -> bool {

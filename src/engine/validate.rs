@@ -56,6 +56,7 @@ pub fn validate(context: Context, request: &Request) -> Decision {
         }
         (Payload::Unreadable(error), _) => {
             context.view.note_unknown("the request's object");
+            decision.is_unreadable = true;
             decision.notices.push(format!(
                 "Keelhold cannot read this {}, and lets it pass unchecked: {error}",
                 envelope.resource.kind

@@ -333,11 +333,11 @@ impl Admission<'_> {
                 object: Some(&object),
                 old_object: stored,
             });
-            Some(decide(context, &request.ok()?))
+            decide(context, &request)
         };
-        let patch = decide(&manifest.json, engine::mutate)?.patch;
+        let patch = decide(&manifest.json, engine::mutate).patch;
         json_patch::patch(&mut manifest.json, &patch).ok()?;
-        let decision = decide(&manifest.json, engine::validate)?;
+        let decision = decide(&manifest.json, engine::validate);
         if !decision.is_denied() {
             return None;
         }

@@ -227,10 +227,7 @@ impl Admission {
         let Ok(_memory) = values::reserve(review, &self.json_values) else {
             return Ok(Decision::unjudged(&why));
         };
-        match Request::parse(review.envelope()) {
-            Ok(request) => answer(&request, &why).ok_or(Rejection::DropsFlag),
-            Err(_) => Ok(Decision::unjudged(&why)),
-        }
+        answer(&Request::parse(review.envelope()), &why).ok_or(Rejection::DropsFlag)
     }
 
     async fn judge(
@@ -242,7 +239,7 @@ impl Admission {
     ) -> Result<Vec<u8>, Unjudged> {
         let _decision = self.decisions.try_acquire().map_err(|_| Unjudged::Busy)?;
         let _memory = values::reserve(review, &self.json_values)?;
-        let request = Request::parse(review.envelope()).map_err(Unjudged::unreadable)?;
+        let request = Request::parse(review.envelope());
         loop {
             let plan = LookupPlan {
                 lookups: &*self.backend,

@@ -51,6 +51,9 @@ pub fn decision(
     if decision.eviction == Some(EvictionOutcome::Unjudged) {
         count_unjudged(state, "lookup");
     }
+    if decision.is_unreadable {
+        count_unjudged(state, "unreadable");
+    }
     for subject in unknown {
         metrics.unknown.get_or_create(&[("subject", subject)]).inc();
     }

@@ -2,9 +2,6 @@
 
 #[derive(Debug, thiserror::Error)]
 pub enum Unjudged {
-    /// Usually the object is invalid, and the API server then names the field.
-    #[error("{0}")]
-    Unreadable(String),
     #[error("the object is over the limit of 100,000 JSON values")]
     TooLarge,
     #[error("too many other requests are being decided")]
@@ -18,14 +15,9 @@ pub enum Unjudged {
 }
 
 impl Unjudged {
-    pub fn unreadable(error: impl ToString) -> Self {
-        Self::Unreadable(error.to_string())
-    }
-
     /// Its value for the metrics' label.
     pub fn label(&self) -> &'static str {
         match self {
-            Self::Unreadable(_) => "unreadable",
             Self::TooLarge => "too_large",
             Self::Busy => "busy",
             Self::Timeout => "timeout",

@@ -281,7 +281,7 @@ impl World {
             object: object.as_deref(),
             old_object: old_object.as_deref(),
         };
-        let request = Request::parse(envelope).unwrap();
+        let request = Request::parse(envelope);
         self.decide(|context| decide(context, &request))
     }
 

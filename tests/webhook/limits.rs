@@ -57,6 +57,11 @@ fn bad_requests_get_a_clear_error_and_the_server_carries_on() {
         &response["warnings"].to_string(),
         &["cannot read this Deployment"],
     );
+    let metrics = server.admin("/metrics").body;
+    assert_eq!(
+        metric(&metrics, "keelhold_unjudged_total", &["unreadable"]),
+        1.0
+    );
     assert_eq!(server.review("/validate", padded(7 << 20))["allowed"], true);
 }
 
