@@ -4,14 +4,18 @@ use crate::policy::{Action, PolicySet};
 use crate::rules::{Check, RuleId};
 use serde_json::Value;
 
-/// What the built-in policy of this name does about a rule.
-fn default_action(built_in: &PolicySet, policy: &str, rule: RuleId) -> &'static str {
+/// The built-in policies that match a controller, and any other workload.
+const OF_CONTROLLERS: &[&str] = &["default", "default-workloads"];
+const OF_OTHERS: &[&str] = &["default-workloads"];
+
+/// What these built-in policies do about a rule. The strictest wins.
+fn default_action(built_in: &PolicySet, policies: &[&str], rule: RuleId) -> &'static str {
     if matches!(rule.rule().check, Check::Gate) {
         return Action::Deny.name();
     }
-    let policy = built_in.policies.get(policy);
-    let config = policy.and_then(|policy| policy.rules.get(&rule));
-    config.map_or(Action::Off, |config| config.action).name()
+    let action_of = |name: &&str| Some(built_in.policies.get(*name)?.rules.get(&rule)?.action);
+    let strictest = policies.iter().filter_map(action_of).max();
+    strictest.unwrap_or(Action::Off).name()
 }
 
 pub fn rule_index(built_in: &PolicySet) -> String {
@@ -19,7 +23,7 @@ pub fn rule_index(built_in: &PolicySet) -> String {
         format!(
             "{:<31} {:<5}  {}\n",
             rule.name(),
-            default_action(built_in, "default", *rule),
+            default_action(built_in, OF_CONTROLLERS, *rule),
             rule.rule().summary
         )
     };
@@ -29,7 +33,7 @@ pub fn rule_index(built_in: &PolicySet) -> String {
 pub fn explanation(built_in: &PolicySet, id: RuleId) -> String {
     let rule = id.rule();
     let [controllers, others] =
-        ["default", "default-workloads"].map(|policy| default_action(built_in, policy, id));
+        [OF_CONTROLLERS, OF_OTHERS].map(|policies| default_action(built_in, policies, id));
     let mut text = format!(
         "## {id}\n\n{}\n\n{}\n\nDefault: `{controllers}` for controllers, `{others}` for other workloads.\n",
         rule.summary, rule.documentation
@@ -63,7 +67,7 @@ pub fn rules_markdown(built_in: &PolicySet) -> String {
     text.extend(RuleId::ALL.iter().map(|id| {
         format!(
             "| [`{id}`](#{id}) | {} | {} |\n",
-            default_action(built_in, "default", *id),
+            default_action(built_in, OF_CONTROLLERS, *id),
             id.rule().summary
         )
     }));

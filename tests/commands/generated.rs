@@ -67,3 +67,16 @@ fn rules_are_explained_and_completed() {
         &["--fail-on", "--skip-unsafe"],
     );
 }
+
+#[test]
+fn a_rule_for_all_workloads_is_documented_as_applying_to_controllers() {
+    for (rule, defaults) in [
+        ("webhook-lockout", "`warn` for controllers, `warn`"),
+        ("single-replica-recreate", "`deny` for controllers, `warn`"),
+        ("single-replica", "`audit` for controllers, `off`"),
+        ("controller-takedown", "`off` for controllers, `off`"),
+    ] {
+        let text = keelhold(&format!("explain {rule}"), "").succeeds();
+        assert_has(&text, &[defaults]);
+    }
+}
