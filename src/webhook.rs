@@ -22,7 +22,6 @@ mod pod_writes;
 mod record;
 mod response;
 mod review;
-mod threads;
 mod tls;
 mod unjudged;
 mod values;
@@ -32,7 +31,6 @@ pub use admit::admission_router;
 pub use clients::TrustedClients;
 pub use listener::{Shutdown, serve};
 pub use paths::{Grant, RegisteredPaths};
-pub use threads::AdmissionThreads;
 pub use tls::ServingCertificate;
 #[cfg(any(test, feature = "fuzzing"))]
 pub use {response::encode, review::Review};

@@ -8,7 +8,6 @@ use super::body::{self, Rejection};
 use super::commit::{COMMIT_TIME, Committer};
 use super::paths::{Access, RegisteredPaths};
 use super::review::Review;
-use super::threads::AdmissionThreads;
 use super::unjudged::Unjudged;
 use super::{record, response, values};
 use crate::engine::{self, Context, Decision, Request};
@@ -23,7 +22,9 @@ use axum::routing::post;
 use parking_lot::Mutex;
 use std::sync::Arc;
 use std::time::Duration;
+use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
+use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout_at};
 
 /// How long lookups may take, and the whole decision. Both fit in the chart's timeout of 5 s.
@@ -60,7 +61,6 @@ struct Admission {
     state: Arc<State>,
     backend: Arc<dyn Backend>,
     committer: Committer,
-    threads: Arc<AdmissionThreads>,
     paths: Arc<RegisteredPaths>,
     body_bytes: Arc<Semaphore>,
     json_values: Semaphore,
@@ -72,7 +72,6 @@ type Shared = extract::State<Arc<Admission>>;
 pub fn admission_router(
     state: Arc<State>,
     backend: Arc<dyn Backend>,
-    threads: Arc<AdmissionThreads>,
     paths: Arc<RegisteredPaths>,
 ) -> Router {
     let route = |endpoint| {
@@ -97,22 +96,16 @@ pub fn admission_router(
         };
         router = router.route("/", post(without_path));
     }
-    let admission = Admission::new(state, backend, threads, paths);
+    let admission = Admission::new(state, backend, paths);
     router.fallback(not_found).with_state(Arc::new(admission))
 }
 
 impl Admission {
-    fn new(
-        state: Arc<State>,
-        backend: Arc<dyn Backend>,
-        threads: Arc<AdmissionThreads>,
-        paths: Arc<RegisteredPaths>,
-    ) -> Self {
+    fn new(state: Arc<State>, backend: Arc<dyn Backend>, paths: Arc<RegisteredPaths>) -> Self {
         Self {
             state,
-            committer: Committer::new(backend.clone(), threads.handle().clone()),
+            committer: Committer::new(backend.clone()),
             backend,
-            threads,
             paths,
             body_bytes: Arc::new(Semaphore::new(body::POOL_BYTES)),
             json_values: Semaphore::new(values::POOL),
@@ -141,7 +134,7 @@ impl Admission {
     async fn answer_without_path(self: &Arc<Self>, body: Body) -> Result<Vec<u8>, Rejection> {
         let received = body::read(body, &self.body_bytes).await?;
         let admission = self.clone();
-        let work = self.threads.decide(async move {
+        let work = on_own_thread(async move {
             let received = received;
             let review = Review::parse(&received.bytes)?;
             let why = Unjudged::NoPath;
@@ -167,7 +160,7 @@ impl Admission {
         let late_answer = Arc::new(LateAnswer::default());
 
         let (admission, noted, granted) = (self.clone(), late_answer.clone(), access.clone());
-        let work = self.threads.decide(async move {
+        let work = on_own_thread(async move {
             // Moves all of it, so that the body's share of the pool lasts as long as the body does.
             let received = received;
             let review = parse_within(&granted, &received.bytes)?;
@@ -270,6 +263,13 @@ impl Admission {
     }
 }
 
+/// A decision may compute for long, which must delay neither the connections nor other decisions.
+fn on_own_thread<T: Send + 'static>(
+    decision: impl Future<Output = T> + Send + 'static,
+) -> JoinHandle<T> {
+    tokio::task::spawn_blocking(|| Handle::current().block_on(decision))
+}
+
 /// A secret that has leaked is good only for what its entry is registered for.
 fn parse_within<'a>(access: &Access, body: &'a [u8]) -> Result<Review<'a>, Rejection> {
     let mut review = Review::parse(body)?;
@@ -298,9 +298,8 @@ mod tests {
         let cache = Cache::new(PolicySet::load(&[], &[]).unwrap(), origin);
         let state = Arc::new(State::start(Options::default(), cache).unwrap());
         let backend = Arc::new(NoCluster(state.clone()));
-        let threads = AdmissionThreads::start().unwrap();
         let paths = Arc::new(RegisteredPaths::new(false));
-        Arc::new(Admission::new(state, backend, threads, paths))
+        Arc::new(Admission::new(state, backend, paths))
     }
 
     async fn response(

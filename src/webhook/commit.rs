@@ -6,7 +6,6 @@ use crate::model::Name;
 use crate::runtime::{Backend, CommitError};
 use std::sync::Arc;
 use std::time::Duration;
-use tokio::runtime::Handle;
 use tokio::time::{Instant, timeout_at};
 
 /// Counted from the start of a request, as the next is. After it no decision is made again.
@@ -26,9 +25,9 @@ pub struct Committer {
 }
 
 impl Committer {
-    pub fn new(backend: Arc<dyn Backend>, background: Handle) -> Self {
+    pub fn new(backend: Arc<dyn Backend>) -> Self {
         Self {
-            pod_writes: PodWrites::new(backend.clone(), background),
+            pod_writes: PodWrites::new(backend.clone()),
             backend,
         }
     }

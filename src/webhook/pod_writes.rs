@@ -12,7 +12,6 @@ use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
 const MOST_AT_ONCE: usize = 32;
@@ -25,7 +24,6 @@ pub type Write = Shared<BoxFuture<'static, Option<Result<(), CommitError>>>>;
 
 pub struct PodWrites {
     backend: Arc<dyn Backend>,
-    background: Handle,
     turns: Semaphore,
     /// By the pod's UID, as the next is.
     underway: Mutex<HashMap<Name, Write>>,
@@ -34,10 +32,9 @@ pub struct PodWrites {
 }
 
 impl PodWrites {
-    pub fn new(backend: Arc<dyn Backend>, background: Handle) -> Arc<Self> {
+    pub fn new(backend: Arc<dyn Backend>) -> Arc<Self> {
         Arc::new(Self {
             backend,
-            background,
             turns: Semaphore::new(MOST_AT_ONCE),
             underway: Mutex::default(),
             first_tried: Mutex::default(),
@@ -48,9 +45,7 @@ impl PodWrites {
     pub fn start(self: &Arc<Self>, pod: &Name, effect: Arc<Effect>) -> Write {
         let mut underway = self.underway.lock();
         let write = underway.entry(pod.clone()).or_insert_with(|| {
-            let task = self
-                .background
-                .spawn(self.clone().write(pod.clone(), effect));
+            let task = tokio::spawn(self.clone().write(pod.clone(), effect));
             task.map(|ended| ended.ok().flatten()).boxed().shared()
         });
         write.clone()
