@@ -7,6 +7,7 @@ mod budget;
 mod custom;
 mod demand;
 mod duration;
+mod environment;
 mod glob;
 mod image;
 mod lease;

@@ -1,11 +1,11 @@
 //! The parts of a pod template that decide where pods run and what runs in them.
 
 use super::demand::{ContainerDemand, Lifetime};
+use super::environment::Environment;
 use super::node::{NodeTerms, Toleration};
 use super::{Demand, HostPort, Labels, Name, Requirements, Resources, Selector, Strings};
-use serde::de::{IgnoredAny, SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer};
-use std::borrow::Cow;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 use std::hash::Hash;
 use std::sync::Arc;
 
@@ -72,7 +72,7 @@ pub struct Container {
     pub image: Name,
     pub command: Strings,
     pub args: Strings,
-    env: Labels,
+    env: Environment,
     pub has_env_from: bool,
     pub is_sidecar: bool,
     /// The position in `containers`, or in `initContainers` for a sidecar.
@@ -116,12 +116,7 @@ impl SpreadConstraint {
     }
 }
 
-// Stand-ins for values that are not in the object. Real values never hold these code points.
-const FROM_ELSEWHERE: &str = "\u{fdd0}";
-const OWN_NAMESPACE: &str = "\u{fdd1}";
 const LEADER_FILE: &str = "/tmp/operator-sdk-ready";
-/// No switch or namespace is longer, so longer values need not be cached.
-const LONGEST_USEFUL_VALUE: usize = 63;
 
 impl Container {
     /// The command line, as far as the template states it.
@@ -130,18 +125,12 @@ impl Container {
     }
 
     pub fn env_names(&self) -> impl Iterator<Item = &str> {
-        self.env.iter().map(|(name, _)| name)
+        self.env.names()
     }
 
     /// A variable's value: `None` when it is not set, `Some(None)` when it is set but not visible.
     pub fn env<'a>(&'a self, name: &str, namespace: &'a str) -> Option<Option<&'a str>> {
-        let value = self.env.get_last(name)?;
-        Some(match value {
-            OWN_NAMESPACE => Some(namespace),
-            FROM_ELSEWHERE => None,
-            _ if value.contains('$') => None,
-            _ => Some(value),
-        })
+        self.env.get(name, namespace)
     }
 
     /// The value of an argument once `$(NAME)` is expanded, if that can be known.
@@ -216,8 +205,7 @@ struct ContainerJson {
     image: Name,
     command: Strings,
     args: Strings,
-    #[serde(deserialize_with = "read_env")]
-    env: Labels,
+    env: Environment,
     env_from: Vec<IgnoredAny>,
     ports: Vec<PortJson>,
     resources: Requirements,
@@ -255,48 +243,6 @@ json_structs! {
         preferred_during_scheduling_ignored_during_execution: Vec<WeightedTermJson>
     }
     WeightedTermJson { pod_affinity_term: AffinityTerm }
-    ValueFromJson { field_ref: FieldRefJson }
-    FieldRefJson { field_path: Name }
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct VariableJson<'a> {
-    #[serde(default, borrow)]
-    name: Cow<'a, str>,
-    #[serde(default, borrow)]
-    value: Cow<'a, str>,
-    value_from: Option<ValueFromJson>,
-}
-
-impl<'a> VariableJson<'a> {
-    /// Its name, and its value or a stand-in.
-    fn summarize(self) -> (Cow<'a, str>, Cow<'a, str>) {
-        let value = match self.value_from {
-            Some(source) if source.field_ref.field_path == "metadata.namespace" => {
-                OWN_NAMESPACE.into()
-            }
-            None if self.value.len() <= LONGEST_USEFUL_VALUE => self.value,
-            _ => FROM_ELSEWHERE.into(),
-        };
-        (self.name, value)
-    }
-}
-
-fn read_env<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Labels, D::Error> {
-    struct Variables;
-    impl<'de> Visitor<'de> for Variables {
-        type Value = Labels;
-        fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-            f.write_str("a list of environment variables")
-        }
-        fn visit_seq<A: SeqAccess<'de>>(self, mut variables: A) -> Result<Labels, A::Error> {
-            std::iter::from_fn(|| variables.next_element().transpose())
-                .map(|variable| variable.map(VariableJson::summarize))
-                .collect()
-        }
-    }
-    deserializer.deserialize_seq(Variables)
 }
 
 impl SpecJson {
