@@ -87,7 +87,7 @@ pub fn split_documents(text: &str) -> Vec<Range<usize>> {
     documents
 }
 
-fn is_marker(line: &str) -> bool {
+pub fn is_marker(line: &str) -> bool {
     let rest = line.strip_prefix("---");
     rest.is_some_and(|rest| rest.chars().next().is_none_or(char::is_whitespace))
 }

@@ -76,7 +76,7 @@ impl File {
             lines: Lines::of(&text),
             may_hold_secret: OnceLock::new(),
             text,
-            encoding: Encoding::Utf8,
+            encoding: Encoding::default(),
             manifests: Vec::new(),
             rendering: None,
             is_named: true,
@@ -94,7 +94,7 @@ impl File {
         };
         let bytes = bytes.map_err(|error| problem(0, format!("it cannot be read: {error}")))?;
         let (text, encoding) =
-            yaml::decode(&bytes).map_err(|error| problem(error.line, error.cause.into()))?;
+            yaml::decode(&bytes).map_err(|error| problem(error.line, error.to_string()))?;
         Ok(Self {
             path: path.map(|path| path.canonicalize().unwrap_or(path)),
             encoding,

@@ -8,6 +8,7 @@ use super::objects::objects_in;
 use super::opening::{Limit, Limited};
 use crate::store::{Cluster, Entry, ReadError};
 use crate::yaml;
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 use std::cell::Cell;
@@ -16,16 +17,13 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::rc::Rc;
 
 const BATCH: usize = 2048;
+/// Enough of a file to tell its format and its line ends.
+const START_BYTES: u64 = 1 << 16;
 const SMALLEST_SHARE: usize = 64;
 /// Room for the 150,000 pods that Kubernetes supports, as kubectl saves them.
 const WHOLE: Limit = Limit {
     of: "it",
     mebibytes: 4096,
-};
-/// Such a file is held whole.
-const WHOLE_TO_DECODE: Limit = Limit {
-    of: "it is not plain UTF-8 and",
-    mebibytes: 512,
 };
 const ONE_PIECE: Limit = Limit {
     of: "one object in it",
@@ -38,6 +36,8 @@ pub enum SavedError {
     Io(#[from] io::Error),
     #[error("line {line}: {message}")]
     Syntax { line: usize, message: String },
+    #[error("line {0}: this is not UTF-8 text")]
+    NotText(usize),
     #[error("it is not valid JSON, or was cut short: {}", yaml::without_values(.0))]
     Json(serde_json::Error),
     #[error("it ends before its list does, so it was cut short; save the cluster again")]
@@ -71,35 +71,24 @@ struct Loader<'c> {
 }
 
 pub fn read_into(cluster: &mut Cluster, input: impl Read) -> Result<(), SavedError> {
-    let mut input = BufReader::with_capacity(1 << 16, Limited::new(input, WHOLE));
-    let start = input.fill_buf()?;
-    // A byte order mark, or UTF-16 as PowerShell writes it.
-    let is_marked = (start.iter().take(2)).any(|byte| *byte == 0 || !byte.is_ascii());
-    let has_bare_returns = start.contains(&b'\r') && !start.contains(&b'\n');
-    if is_marked || has_bare_returns {
-        let mut bytes = Vec::new();
-        Limited::new(input, WHOLE_TO_DECODE).read_to_end(&mut bytes)?;
-        let (text, _) = yaml::decode(&bytes).map_err(|fault| SavedError::Syntax {
-            line: fault.line,
-            message: fault.cause.into(),
-        })?;
-        return read_text(cluster, text.as_bytes());
-    }
-    read_text(cluster, input)
-}
-
-fn read_text(cluster: &mut Cluster, input: impl Read) -> Result<(), SavedError> {
-    let mut input = BufReader::with_capacity(1 << 16, Limited::new(input, ONE_PIECE));
+    let mut text = DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(Limited::new(input, WHOLE));
+    let mut start = Vec::new();
+    text.by_ref().take(START_BYTES).read_to_end(&mut start)?;
+    let input = BufReader::new(Limited::new(start.chain(text), ONE_PIECE));
     let mut loader = Loader {
         cluster,
         pieces: Vec::new(),
         bytes_since_piece: input.get_ref().bytes_read.clone(),
         failure: None,
     };
-    if input.fill_buf()?.trim_ascii_start().starts_with(b"{") {
+    if start.trim_ascii_start().starts_with(b"{") {
         loader.read_json(input)?;
     } else {
-        loader.read_yaml(input)?;
+        let has_bare_returns = start.contains(&b'\r') && !start.contains(&b'\n');
+        loader.read_yaml(input, if has_bare_returns { b'\r' } else { b'\n' })?;
     }
     loader.flush()
 }
@@ -181,14 +170,12 @@ impl Loader<'_> {
         Ok(())
     }
 
-    fn read_yaml(&mut self, input: impl BufRead) -> Result<(), SavedError> {
+    fn read_yaml(&mut self, input: impl BufRead, line_end: u8) -> Result<(), SavedError> {
         let mut document = YamlDocument::starting_at(1);
-        for (index, line) in input.lines().enumerate() {
-            let (line, number) = (line?, index + 1);
-            let line = line.trim_start_matches('\u{feff}');
-            let after_marker = line.strip_prefix("---");
-            if after_marker.is_some_and(|rest| rest.chars().next().is_none_or(char::is_whitespace))
-            {
+        for (line, number) in input.split(line_end).zip(1..) {
+            let line = String::from_utf8(line?).map_err(|_| SavedError::NotText(number))?;
+            let line = line.trim_start_matches('\u{feff}').trim_end_matches('\r');
+            if yaml::is_marker(line) {
                 std::mem::replace(&mut document, YamlDocument::starting_at(number)).finish(self)?;
             }
             document.add(line, number, self)?;

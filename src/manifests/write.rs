@@ -74,7 +74,7 @@ mod tests {
         let rewrite = Rewrite {
             name: "app.yaml".into(),
             path: path.clone(),
-            encoding: Encoding::Utf8,
+            encoding: Encoding::default(),
             before: "as it was read".into(),
             after: "fixed".into(),
             summary: String::new(),

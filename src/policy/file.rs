@@ -50,7 +50,7 @@ impl PolicyFile {
             Err(error) => Err(LoadError {
                 file: name,
                 line: error.line,
-                message: error.cause.into(),
+                message: error.to_string(),
             }),
         }
     }

@@ -1,98 +1,54 @@
-//! Text encodings, as editors and PowerShell write them.
+//! Text in UTF-8, or in the encoding that its byte order mark names.
+
+use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
 
 /// How a file was stored, so that it can be written back the same way.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Encoding {
-    Utf8,
-    Utf8WithMark,
-    Utf16 { big_endian: bool },
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Encoding {
+    by_mark: Option<&'static encoding_rs::Encoding>,
 }
 
 impl Encoding {
+    /// encoding_rs reads UTF-16, but does not write it.
     pub fn encode(self, text: &str) -> Vec<u8> {
-        let marked = || format!("\u{feff}{text}");
-        match self {
-            Self::Utf8 => text.into(),
-            Self::Utf8WithMark => marked().into(),
-            Self::Utf16 { big_endian: true } => {
-                marked().encode_utf16().flat_map(u16::to_be_bytes).collect()
-            }
-            Self::Utf16 { big_endian: false } => {
-                marked().encode_utf16().flat_map(u16::to_le_bytes).collect()
-            }
+        let Some(encoding) = self.by_mark else {
+            return text.into();
+        };
+        let marked = format!("\u{feff}{text}");
+        if encoding == UTF_16BE {
+            marked.encode_utf16().flat_map(u16::to_be_bytes).collect()
+        } else if encoding == UTF_16LE {
+            marked.encode_utf16().flat_map(u16::to_le_bytes).collect()
+        } else {
+            marked.into()
         }
     }
 }
 
-/// Why bytes are not text, and the line on which they stop being so.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("this is not UTF-8 text, or UTF-16 with a byte order mark; save the file as UTF-8")]
 pub struct NotText {
     pub line: usize,
-    pub cause: &'static str,
-}
-
-impl NotText {
-    fn after(text: &str, cause: &'static str) -> Self {
-        let line = text.matches('\n').count() + 1;
-        Self { line, cause }
-    }
 }
 
 /// The text without its byte order mark.
 pub fn decode(bytes: &[u8]) -> Result<(String, Encoding), NotText> {
-    let encoding = match bytes {
-        [0xFF, 0xFE, ..] | [1..=127, 0, ..] => Encoding::Utf16 { big_endian: false },
-        [0xFE, 0xFF, ..] | [0, 1..=127, ..] => Encoding::Utf16 { big_endian: true },
-        [0xEF, 0xBB, 0xBF, ..] => Encoding::Utf8WithMark,
-        _ => Encoding::Utf8,
-    };
-    let decoded = match encoding {
-        Encoding::Utf16 { big_endian: true } => utf16(bytes, u16::from_be_bytes),
-        Encoding::Utf16 { big_endian: false } => utf16(bytes, u16::from_le_bytes),
-        Encoding::Utf8 | Encoding::Utf8WithMark => utf8(bytes),
-    };
-    let text = decoded.map_err(|valid| {
-        NotText::after(
-            &valid,
-            "this is not UTF-8 or UTF-16 text; save the file as UTF-8",
-        )
-    })?;
-    if let Some(nul) = text.find('\0') {
-        return Err(NotText::after(
-            &text[..nul],
-            "this is not text: it holds a NUL byte",
-        ));
+    let (text, _, is_malformed) = UTF_8.decode(bytes);
+    let is_fault = |letter| letter == '\0' || letter == char::REPLACEMENT_CHARACTER;
+    if is_malformed || text.contains('\0') {
+        let line = text
+            .split('\n')
+            .take_while(|line| !line.contains(is_fault))
+            .count()
+            + 1;
+        return Err(NotText { line });
     }
     // Files that were joined keep their marks.
-    let mut text = text
-        .trim_start_matches('\u{feff}')
-        .replace("\n\u{feff}", "\n");
-    // The classic Mac OS ended lines with a bare CR.
+    let mut text = text.replace("\n\u{feff}", "\n");
+    // YAML takes a bare CR as the end of a line too.
     if !text.contains('\n') {
         text = text.replace('\r', "\n");
     }
-    Ok((text, encoding))
-}
-
-/// On failure, the text before the fault.
-fn utf8(bytes: &[u8]) -> Result<String, String> {
-    str::from_utf8(bytes)
-        .map(String::from)
-        .map_err(|error| String::from_utf8_lossy(&bytes[..error.valid_up_to()]).into())
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, String> {
-    let (pairs, odd_byte) = bytes.as_chunks();
-    let mut text = String::new();
-    for decoded in char::decode_utf16(pairs.iter().copied().map(unit)) {
-        let Ok(character) = decoded else {
-            return Err(text);
-        };
-        text.push(character);
-    }
-    if odd_byte.is_empty() {
-        Ok(text)
-    } else {
-        Err(text)
-    }
+    let by_mark = encoding_rs::Encoding::for_bom(bytes).map(|(encoding, _)| encoding);
+    Ok((text, Encoding { by_mark }))
 }

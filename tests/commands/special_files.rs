@@ -101,7 +101,7 @@ fn endless_input_meets_the_limit() {
         assert_has(&outcome.stderr, &["it holds more than 256 MiB"]);
     }
     for (source, refusal) in [
-        ("cat /dev/zero", "holds more than 512 MiB"),
+        ("cat /dev/zero", "one object in it holds more than 64 MiB"),
         ("yes $(seq 200)", "one object in it holds more than 64 MiB"),
     ] {
         let outcome = folder.bash(&format!("{source} | keelhold rehearse drain n1 --from -"));
