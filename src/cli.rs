@@ -134,6 +134,5 @@ fn block_on(command: impl Future<Output = anyhow::Result<Status>>) -> anyhow::Re
         .build()?;
     let outcome = runtime.block_on(command);
     runtime.shutdown_background();
-    logging::finish();
     outcome
 }

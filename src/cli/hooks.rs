@@ -60,7 +60,7 @@ pub struct ReplacePods {
 }
 
 pub async fn replace_pods(arguments: ReplacePods) -> anyhow::Result<Status> {
-    arguments.log.start()?;
+    let _log = arguments.log.start()?;
     let api = Api::new(cluster::connect(None, None)?.client);
     let new = NewImage {
         image: arguments.image,
@@ -75,7 +75,7 @@ pub fn load_policies(arguments: &LoadPolicies) -> anyhow::Result<Status> {
 }
 
 pub async fn self_test(arguments: SelfTest) -> anyhow::Result<Status> {
-    arguments.log.start()?;
+    let _log = arguments.log.start()?;
     let api = Api::new(cluster::connect(None, None)?.client);
     cluster::self_test(&api, api.default_namespace(), arguments.timeout.to_std())
         .await
@@ -83,7 +83,7 @@ pub async fn self_test(arguments: SelfTest) -> anyhow::Result<Status> {
 }
 
 pub async fn clean_up(arguments: CleanUp) -> anyhow::Result<Status> {
-    arguments.log.start()?;
+    let _log = arguments.log.start()?;
     let api = arguments.connection.connect()?;
     cluster::clean_up(&api, &arguments.namespace, &arguments.name, &arguments.pods).await?;
     Ok(Status::Fine)

@@ -1,14 +1,18 @@
-//! Structured logs on standard error.
+//! Structured logs on standard error. A thread writes them, so that a stalled reader never holds up admission.
 
-mod queue;
-
-use queue::Queue;
-use std::io::IsTerminal;
+use std::io::{self, BufWriter, IsTerminal, Stderr, Write};
+use std::sync::OnceLock;
+use std::time::Duration;
 use tracing::level_filters::LevelFilter;
+use tracing_appender::non_blocking::{ErrorCounter, NonBlockingBuilder, WorkerGuard};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-static STDERR: Queue = Queue::new();
+const MOST_WAITING_LINES: usize = 2_000;
+/// Lines that come this close together share one write.
+const BATCH_TIME: Duration = Duration::from_millis(10);
+
+static DROPPED: OnceLock<ErrorCounter> = OnceLock::new();
 
 #[derive(clap::Args)]
 pub struct LogOptions {
@@ -43,15 +47,23 @@ fn filter(text: &str) -> Result<Targets, String> {
 }
 
 impl LogOptions {
-    pub fn start(&self) -> anyhow::Result<()> {
-        let is_terminal = std::io::stderr().is_terminal();
+    /// Dropping the guard gives the last lines time to leave.
+    pub fn start(&self) -> anyhow::Result<WorkerGuard> {
+        let (queue, guard) = NonBlockingBuilder::default()
+            .buffered_lines_limit(MOST_WAITING_LINES)
+            .finish(Output {
+                stderr: BufWriter::new(io::stderr()),
+                reported_drops: 0,
+            });
+        DROPPED.get_or_init(|| queue.error_counter());
+        let is_terminal = io::stderr().is_terminal();
         let format = self.log_format.unwrap_or(if is_terminal {
             LogFormat::Text
         } else {
             LogFormat::Json
         });
         let layer = tracing_subscriber::fmt::layer()
-            .with_writer(|| &STDERR)
+            .with_writer(queue)
             .with_target(false);
         let lines = match format {
             LogFormat::Json => layer
@@ -66,14 +78,33 @@ impl LogOptions {
             .with(lines)
             .with(self.log_level.clone())
             .try_init()?;
-        std::thread::Builder::new()
-            .name("log".into())
-            .spawn(|| STDERR.copy_to(std::io::stderr()))?;
-        Ok(())
+        Ok(guard)
     }
 }
 
-/// Gives the last lines time to leave, before the process ends.
-pub fn finish() {
-    STDERR.wait_until_written();
+/// Standard error, which says after each batch of lines how many were lost.
+struct Output {
+    stderr: BufWriter<Stderr>,
+    reported_drops: usize,
+}
+
+impl Write for Output {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        self.stderr.write(line)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let all_drops = DROPPED.get().map_or(0, ErrorCounter::dropped_lines);
+        let dropped = all_drops - std::mem::replace(&mut self.reported_drops, all_drops);
+        if dropped > 0 {
+            tracing::error!(
+                dropped,
+                "log lines were dropped, because the log was not read in time"
+            );
+        }
+        // A log that cannot be written has nowhere to say so.
+        self.stderr.flush().ok();
+        std::thread::sleep(BATCH_TIME);
+        Ok(())
+    }
 }

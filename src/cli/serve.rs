@@ -25,7 +25,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio_rustls::TlsAcceptor;
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<Status> {
-    arguments.log.start()?;
+    let _log = arguments.log.start()?;
     let policies = arguments.policy.load()?;
     let clients = arguments.clients.trusted()?;
     let is_in_pod = std::env::var_os("KUBERNETES_SERVICE_HOST").is_some()

@@ -224,15 +224,8 @@ fn an_alias_bomb_in_a_policy_edit_is_refused() {
 fn a_log_that_nobody_reads_does_not_hold_up_requests() {
     let server = Server::start(&[], &[]);
     let mut connection = server.connect();
-    // The name is in each line, so these are more than the pipe and the queue hold.
-    let (review, denials) = (
-        creation(
-            &deployment("a")
-                .recreate()
-                .with(json!({"metadata": {"name": "a".repeat(20_000)}})),
-        ),
-        200,
-    );
+    // More than the pipe and the queue hold.
+    let (review, denials) = (creation(&deployment("a").recreate()), 2_500);
     let stalled_reader = server.log.lock().unwrap();
     for _ in 0..denials {
         let reply = exchange(
