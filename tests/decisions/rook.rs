@@ -23,7 +23,7 @@ struct Ceph {
 
 impl Ceph {
     fn new(user: &'static str, status: Value) -> Self {
-        let objects = documents(include_str!("../cases/rook-upgrade-in-health-err.yaml"));
+        let objects = documents(include_str!("../fixtures/rook-upgrade-in-health-err.yaml"));
         let of_kind = |kind: &'static str| {
             objects
                 .iter()
@@ -114,7 +114,7 @@ fn a_cluster_is_rolling_out_while_its_daemons_run_two_versions() {
 
 #[test]
 fn the_csi_plugin_may_run_on_one_node() {
-    let plugin = &documents(include_str!("../cases/rook-csi-on-one-node.yaml"))[0];
+    let plugin = &documents(include_str!("../fixtures/rook-csi-on-one-node.yaml"))[0];
     let decision = with_pack().create(plugin);
     assert!(!decision.is_denied());
     decision.says(Verdict::Exempt, "single-replica-recreate");

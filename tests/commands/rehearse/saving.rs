@@ -3,7 +3,7 @@
 use super::*;
 use crate::mock_api::{Fault, MockApi};
 
-const PLANTED: &str = include_str!("../../cases/planted-credentials.yaml");
+const PLANTED: &str = include_str!("../../fixtures/planted-credentials.yaml");
 const PROVISIONER: &str = "registry.k8s.io/sig-storage/csi-provisioner:v5.3.0";
 
 fn is_namespaced(object: &Object) -> bool {
