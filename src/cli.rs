@@ -19,6 +19,7 @@ mod snapshot;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use std::ffi::OsString;
+use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -84,13 +85,32 @@ pub fn run() -> ExitCode {
     rustls::crypto::aws_lc_rs::default_provider()
         .install_default()
         .ok();
-    let outcome = match parse_arguments().command {
+    let outcome = execute(parse_arguments().command, &mut io::stdout());
+    let status = outcome.unwrap_or_else(|error| {
+        format!("{error:#}")
+            .lines()
+            .for_each(|line| output::note(&format!("error: {line}")));
+        Status::BadInput
+    });
+    ExitCode::from(status as u8)
+}
+
+/// Runs `check` or `rehearse` for a test, with these arguments, and returns the exit status.
+#[cfg(not(without_internals))]
+pub fn run_with(words: impl Iterator<Item = OsString>, out: &mut dyn Write) -> anyhow::Result<u8> {
+    let arguments = Arguments::try_parse_from(["keelhold".into()].into_iter().chain(words))?;
+    Ok(execute(arguments.command, out)? as u8)
+}
+
+/// `check` and `rehearse` write their report to `out`.
+fn execute(command: Command, out: &mut dyn Write) -> anyhow::Result<Status> {
+    match command {
         Command::Serve(arguments) => block_on(serve::run(arguments)),
-        Command::Check(arguments) => check::run(&arguments),
+        Command::Check(arguments) => check::run(&arguments, out),
         Command::Fix(arguments) => fix::run(&arguments),
         Command::PostRender(arguments) => fix::post_render(&arguments),
         Command::Audit(arguments) => block_on(audit::run(arguments)),
-        Command::Rehearse(arguments) => block_on(rehearse::run(arguments)),
+        Command::Rehearse(arguments) => block_on(rehearse::run(arguments, out)),
         Command::Snapshot(arguments) => block_on(snapshot::run(arguments)),
         Command::Restart(arguments) => block_on(restart::run(arguments)),
         Command::Explain(arguments) => explain::run(&arguments),
@@ -104,14 +124,7 @@ pub fn run() -> ExitCode {
         Command::CleanUp(arguments) => block_on(hooks::clean_up(arguments)),
         Command::ReplacePods(arguments) => block_on(hooks::replace_pods(arguments)),
         Command::LoadPolicies(arguments) => hooks::load_policies(&arguments),
-    };
-    let status = outcome.unwrap_or_else(|error| {
-        format!("{error:#}")
-            .lines()
-            .for_each(|line| output::note(&format!("error: {line}")));
-        Status::BadInput
-    });
-    ExitCode::from(status as u8)
+    }
 }
 
 /// kubectl runs a program named `kubectl-keelhold` for `kubectl keelhold`, and the help should then say the same.

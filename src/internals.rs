@@ -3,6 +3,8 @@
 //! The compiler takes the public methods and fields of an exported type for used. So export only what a test needs.
 //! `.ci/run` also lints the library without this module.
 
+pub use crate::cli::run_with;
+
 pub mod engine {
     pub use crate::engine::{
         BudgetChange, Context, Decision, DetachedFate, Effect, EndedPod, Envelope, EvictionOutcome,

@@ -63,7 +63,7 @@ pub async fn run(Arguments { live, output }: Arguments) -> anyhow::Result<Status
         "injected": injected.iter().map(injected_json).collect::<Value>(),
         "unknown": gaps,
     });
-    output.print(&results, || audit.text(), more_json)
+    output.write(&mut std::io::stdout(), &results, || audit.text(), more_json)
 }
 
 /// The findings and warnings of the selected objects. What could not be read is added to `gaps`.

@@ -4,6 +4,7 @@ use super::Status;
 use super::options::InputOptions;
 use super::output::OutputOptions;
 use crate::report;
+use std::io::Write;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -13,7 +14,7 @@ pub struct Arguments {
     output: OutputOptions,
 }
 
-pub fn run(Arguments { input, output }: &Arguments) -> anyhow::Result<Status> {
+pub fn run(Arguments { input, output }: &Arguments, out: &mut dyn Write) -> anyhow::Result<Status> {
     let results = input.read()?.check();
     let text = || {
         let diagnostics = results
@@ -23,5 +24,5 @@ pub fn run(Arguments { input, output }: &Arguments) -> anyhow::Result<Status> {
             .chain([report::summary_line(&results, "", output.all) + "\n"])
             .collect()
     };
-    output.print(&results, text, serde_json::json!({}))
+    output.write(out, &results, text, serde_json::json!({}))
 }

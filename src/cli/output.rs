@@ -42,20 +42,21 @@ pub struct OutputOptions {
 }
 
 impl OutputOptions {
-    /// Prints in the chosen format. `text` and `more_json` are the parts that differ between commands.
-    pub fn print(
+    /// Writes in the chosen format. `text` and `more_json` are the parts that differ between commands.
+    pub fn write(
         &self,
+        out: &mut dyn Write,
         results: &Results,
         text: impl FnOnce() -> String,
         more_json: serde_json::Value,
     ) -> anyhow::Result<Status> {
         print_problems(results);
         match self.format {
-            Format::Text => print_styled(&text())?,
-            Format::Json => print_json(&results.to_json(more_json))?,
-            Format::Sarif => print_json(&report::sarif(results, self.all))?,
-            Format::Github => print_plain(&report::github(results, self.all))?,
-            Format::Exemptions => print_plain(&report::exemptions(results, self.all))?,
+            Format::Text => write_styled(out, &text())?,
+            Format::Json => write_json(out, &results.to_json(more_json))?,
+            Format::Sarif => write_json(out, &report::sarif(results, self.all))?,
+            Format::Github => write_plain(out, &report::github(results, self.all))?,
+            Format::Exemptions => write_plain(out, &report::exemptions(results, self.all))?,
         }
         let threshold = match self.fail_on {
             FailOn::Deny => Verdict::Deny,
@@ -120,30 +121,37 @@ fn finished(written: io::Result<()>) -> anyhow::Result<()> {
 }
 
 pub fn print_plain(text: &str) -> anyhow::Result<()> {
-    let mut stdout = io::stdout().lock();
-    finished(
-        stdout
-            .write_all(text.as_bytes())
-            .and_then(|()| stdout.flush()),
-    )
+    write_plain(&mut io::stdout(), text)
 }
 
-/// In colour on a terminal, and without it elsewhere.
 pub fn print_styled(text: &str) -> anyhow::Result<()> {
-    match anstream::AutoStream::choice(&io::stdout()) {
-        anstream::ColorChoice::Never => {
-            print_plain(&anstream::adapter::strip_str(text).to_string())
-        }
-        _ => finished(anstream::stdout().write_all(text.as_bytes())),
-    }
+    write_styled(&mut io::stdout(), text)
 }
 
 pub fn print_json(document: &impl serde::Serialize) -> anyhow::Result<()> {
-    let mut stdout = BufWriter::new(io::stdout().lock());
+    write_json(&mut io::stdout(), document)
+}
+
+pub fn write_plain(out: &mut dyn Write, text: &str) -> anyhow::Result<()> {
+    finished(out.write_all(text.as_bytes()).and_then(|()| out.flush()))
+}
+
+/// In colour if standard output is a terminal, and without it elsewhere.
+pub fn write_styled(out: &mut dyn Write, text: &str) -> anyhow::Result<()> {
+    match anstream::AutoStream::choice(&io::stdout()) {
+        anstream::ColorChoice::Never => {
+            write_plain(out, &anstream::adapter::strip_str(text).to_string())
+        }
+        _ => write_plain(out, text),
+    }
+}
+
+pub fn write_json(out: &mut dyn Write, document: &impl serde::Serialize) -> anyhow::Result<()> {
+    let mut out = BufWriter::new(out);
     finished(
-        serde_json::to_writer_pretty(&mut stdout, document)
+        serde_json::to_writer_pretty(&mut out, document)
             .map_err(io::Error::from)
-            .and_then(|()| writeln!(stdout))
-            .and_then(|()| stdout.flush()),
+            .and_then(|()| writeln!(out))
+            .and_then(|()| out.flush()),
     )
 }

@@ -17,6 +17,7 @@ use crate::store::{Fetched, History, View};
 use anyhow::{anyhow, ensure};
 use clap::value_parser;
 use jiff::Timestamp;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Subcommand)]
@@ -166,7 +167,7 @@ pub(super) fn play_on<T>(
     })
 }
 
-pub async fn run(arguments: Arguments) -> anyhow::Result<Status> {
+pub async fn run(arguments: Arguments, out: &mut dyn Write) -> anyhow::Result<Status> {
     match arguments {
         Arguments::Drain { nodes, common } => {
             let mut cluster = common.read(Cluster::default()).await?;
@@ -179,7 +180,7 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<Status> {
             let rehearsal = rules.play(&cluster, |context| {
                 simulation::drain(&cluster, context, &nodes)
             })?;
-            common.report(rehearsal, &cluster, common.namespace.as_deref())
+            common.report(rehearsal, &cluster, common.namespace.as_deref(), out)
         }
         Arguments::Upgrade {
             node_selector,
@@ -197,13 +198,13 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<Status> {
             let rehearsal = rules.play(&cluster, |context| {
                 simulation::upgrade(&cluster, context, &options)
             })?;
-            common.report(rehearsal, &cluster, common.namespace.as_deref())
+            common.report(rehearsal, &cluster, common.namespace.as_deref(), out)
         }
         Arguments::Apply {
             paths,
             render,
             common,
-        } => apply(paths, &render, &common).await,
+        } => apply(paths, &render, &common, out).await,
     }
 }
 
@@ -211,6 +212,7 @@ async fn apply(
     paths: Vec<PathBuf>,
     render: &RenderArguments,
     common: &Common,
+    out: &mut dyn Write,
 ) -> anyhow::Result<Status> {
     let has_stdin = |paths: &[PathBuf]| paths.iter().any(|path| path == Path::new("-"));
     ensure!(
@@ -248,7 +250,7 @@ async fn apply(
     let rehearsal = rules.play(&cluster, |context| {
         simulation::apply(&cluster, context, applied)
     });
-    common.report(rehearsal, &cluster, None)
+    common.report(rehearsal, &cluster, None, out)
 }
 
 impl Common {
@@ -268,6 +270,7 @@ impl Common {
         mut rehearsal: Rehearsal,
         cluster: &Cluster,
         namespace: Option<&str>,
+        out: &mut dyn Write,
     ) -> anyhow::Result<Status> {
         rehearsal.narrow(|listed| {
             let kind = Kind::from_name(&listed.kind);
@@ -283,10 +286,10 @@ impl Common {
                 && self.selector.as_ref().is_none_or(is_selected)
         });
         match self.format {
-            Format::Text => output::print_styled(&report::rehearsal::text(&rehearsal))?,
-            Format::Json => output::print_json(&rehearsal)?,
-            Format::Markdown => output::print_plain(&report::rehearsal::markdown(&rehearsal))?,
-            Format::Html => output::print_plain(&report::rehearsal::html(&rehearsal))?,
+            Format::Text => output::write_styled(out, &report::rehearsal::text(&rehearsal))?,
+            Format::Json => output::write_json(out, &rehearsal)?,
+            Format::Markdown => output::write_plain(out, &report::rehearsal::markdown(&rehearsal))?,
+            Format::Html => output::write_plain(out, &report::rehearsal::html(&rehearsal))?,
         }
         let threshold = match self.fail_on {
             FailOn::Stuck => Outcome::Stuck,

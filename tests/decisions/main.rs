@@ -2,6 +2,7 @@
 
 mod admission;
 mod budgets;
+mod case_format;
 mod deletion;
 mod evictions;
 mod examples;

@@ -1,6 +1,7 @@
 //! What the tests and the benchmarks share.
 
 pub mod authority;
+pub mod case;
 pub mod folder;
 pub mod harness;
 pub mod mock_api;
