@@ -27,7 +27,7 @@ mod validate;
 pub use budgets::{BudgetChange, InstallationId, plan_budgets};
 pub use eviction::{
     DETACHMENT_RECORD, DetachedFate, Eviction, EvictionOutcome, Marker, PodChange, detached_fate,
-    replaces_first, stranded_advice, stranded_fate,
+    judges_evictions_of, stranded_advice, stranded_fate,
 };
 pub use explain::{Explanation, explain, relax_if_excluded};
 pub use finding::{Finding, Identity, Verdict};

@@ -9,5 +9,6 @@ pub use admission::{Interception, PodOutline, PodRequest, intercepts_pod};
 pub use admission::{Write, intercepts_write};
 pub use creation::{Obstacle, limit_range_refusal, quota_charge, quota_refusal, with_defaults};
 pub use scheduling::{
-    HOSTNAME, Misfit, Mount, NodeId, NodeState, Peers, Scheduler, Shape, ShapeId, revision_label,
+    HOSTNAME, Misfit, Mount, NodeId, NodeState, Occupant, Peers, Scheduler, Shape, ShapeId,
+    revision_label,
 };

@@ -1,19 +1,26 @@
-//! Plays a drain, an upgrade or an apply on a copy of a cluster, and says what each workload suffers.
+//! Simulates a drain, an upgrade or an apply on a copy of a cluster, and finds what each workload suffers.
 //!
 //! ```text
-//! objects ──> Cluster ──> Setup ──────────> Simulation ───────────> plays ──> Rehearsal
-//!             what was    what never       where each pod     each with other choices
-//!             read        changes in a     is, with a         by the scheduler; a workload
-//!                         play             journal to undo    gets its worst outcome
+//! Cluster ──> Setup ─────────> Simulation ──────────> events ──> Observer ──> Rehearsal
+//! what was    what never       a clock, and where     of one     outcomes     each workload's
+//! read        changes in a     each pod is, with a    run        of one run   worst run
+//!             run              journal to undo
 //! ```
 //!
-//! Time is not simulated. Controllers and the scheduler do all that they can, then the pods that
-//! have started become Ready, and so on until nothing moves. What is unfinished then never finishes.
+//! At each moment the controllers, the scheduler and the kubelets do all that they can. The clock then jumps to
+//! what is due next. What is unfinished when nothing is due never finishes.
+//!
+//! Kubernetes' decisions come from `kubernetes`, and Keelhold's from `engine`. None is made again here.
 
 mod apply;
+mod blockers;
+pub mod cause;
+mod clock;
+mod creation;
 mod drain;
 mod each_node;
-mod leadership;
+mod events;
+mod keelhold;
 mod lifecycle;
 mod outcome;
 mod rollout;
@@ -26,7 +33,7 @@ mod upgrade;
 pub use apply::{Admission, Manifest, apply, has_default_value, last_applied, prepare, restart};
 pub use drain::drain;
 pub use each_node::{NodeDrain, drain_each_node};
-pub use outcome::{Event, Outcome, Rehearsal, WorkloadOutcome};
+pub use outcome::{Action, Outcome, Rehearsal, StepOutcome, WorkloadOutcome};
 pub use upgrade::{UpgradeOptions, upgrade};
 
 /// Why a rehearsal cannot start.

@@ -117,10 +117,11 @@ impl Rules {
     /// Policies that the user names take the place of the installed ones.
     fn of(cluster: &mut Cluster, chosen: &PolicyOptions) -> anyhow::Result<Self> {
         let installed = cluster.installed();
+        let mut gap = None;
         let policies = match &installed {
             Some(installed) if chosen.paths.is_empty() && chosen.packs.is_empty() => {
                 if let Some(config_map) = &installed.unread_policies {
-                    cluster.noted_gaps.push(format!(
+                    gap = Some(format!(
                         "the installed Keelhold's policies, in ConfigMap {config_map}, were not read; pass --policy"
                     ));
                 }
@@ -140,6 +141,7 @@ impl Rules {
             .map(|installed| installed.options)
             .unwrap_or_default();
         options.drains |= chosen.drains;
+        cluster.noted_gaps.extend(gap);
         Ok(Self {
             policies,
             is_installed,

@@ -183,6 +183,11 @@ impl<'a> Context<'a> {
     }
 }
 
+pub fn judges_evictions_of(context: Context, workload: &Workload) -> bool {
+    let judge = Judge::of_workload(context, &context.subject(workload));
+    judge.config(RULE).action != Action::Off || gate::covers(context, &judge)
+}
+
 fn kind_of_workload(pod: &Meta) -> Option<Kind> {
     match pod.controller()?.kind.as_str() {
         "ReplicaSet" => Some(Kind::Deployment),

@@ -1,8 +1,8 @@
-//! Finds the Keelhold that runs in a cluster, and reads its settings from its command line.
+//! Finds the Keelhold that runs in a cluster: its settings, its policies, and the webhook entries that call it.
 
 use crate::analysis::Vocabulary;
 use crate::engine::{Mode, Options};
-use crate::model::{Container, Glob, Workload};
+use crate::model::{Container, Glob, Object, Source, Webhook, Workload};
 use crate::policy::PolicyFile;
 use crate::store::{Cluster, ObjectType};
 use clap::ValueEnum;
@@ -16,7 +16,11 @@ const EXCLUDE_NAMESPACE: &str = "--exclude-namespace";
 const POLICY_CONFIG_MAP: &str = "--policy-config-map";
 static SERVE: LazyLock<Glob> = LazyLock::new(|| String::from("serve").into());
 
-pub struct Installed {
+pub struct Installed<'a> {
+    pub workload: &'a Workload,
+    /// The entries that reach its pods. `None` if the configurations could not be read.
+    pub validating: Option<Vec<&'a Webhook>>,
+    pub mutating: Option<Vec<&'a Webhook>>,
     pub options: Options,
     pub policies: Vec<PolicyFile>,
     /// A ConfigMap of its policies that may exist, and was not read.
@@ -34,10 +38,14 @@ pub fn add_own_words(vocabulary: &mut Vocabulary) {
     vocabulary.settings.extend(flags);
 }
 
-/// The values of a flag that is written as `--flag=VALUE`, as the chart writes them.
+/// The values of a flag, written as `--flag=VALUE` or as two words.
 fn values<'a>(container: &'a Container, flag: &'a str) -> impl Iterator<Item = &'a str> {
-    let words = container.words();
-    words.filter_map(move |word| word.strip_prefix(flag)?.strip_prefix('='))
+    let next_words = container.words().skip(1).map(Some).chain([None]);
+    let pairs = container.words().zip(next_words);
+    pairs.filter_map(move |(word, next)| match word.strip_prefix(flag)? {
+        "" => next,
+        rest => rest.strip_prefix('='),
+    })
 }
 
 fn server(workload: &Workload) -> Option<&Container> {
@@ -54,7 +62,7 @@ pub fn is_keelhold(workload: &Workload) -> bool {
 }
 
 impl Cluster {
-    pub fn installed(&self) -> Option<Installed> {
+    pub fn installed(&self) -> Option<Installed<'_>> {
         let namespaces = self.inventory.judged_namespaces();
         let mut workloads = namespaces
             .iter()
@@ -65,6 +73,7 @@ impl Cluster {
         let has = |flag: &str| container.words().any(|word| word == flag);
         let all = |flag| {
             values(container, flag)
+                .flat_map(|list| list.split(','))
                 .map(String::from)
                 .collect::<Vec<_>>()
         };
@@ -89,6 +98,9 @@ impl Cluster {
         let is_complete = self.contents.is_some() && self.has_all(ObjectType::PolicyMaps);
         let unread = maps().find(|name| !is_complete && files_in(name).is_none());
         Some(Installed {
+            workload,
+            validating: self.entries_calling(workload, Source::ValidatingWebhooks),
+            mutating: self.entries_calling(workload, Source::MutatingWebhooks),
             options,
             policies: maps()
                 .filter_map(files_in)
@@ -96,5 +108,28 @@ impl Cluster {
                 .collect(),
             unread_policies: unread.map(|name| format!("{namespace}/{name}")),
         })
+    }
+
+    fn entries_calling(&self, keelhold: &Workload, source: Source) -> Option<Vec<&Webhook>> {
+        if self.why_unread(ObjectType::Stored(source)).is_some() {
+            return None;
+        }
+        let has_all_services =
+            self.contents.is_some() && self.has_all(ObjectType::Stored(Source::Services));
+        let reaches_it = |webhook: &&Webhook| {
+            let (namespace, name) = (&webhook.service.namespace, &webhook.service.name);
+            *namespace == keelhold.meta.namespace
+                && match self.inventory.get(Source::Services, namespace, name) {
+                    Some(Object::Service(service)) => service.selects(&keelhold.pod.labels),
+                    // The chart gives the Service the name of the Deployment.
+                    _ => !has_all_services && *name == keelhold.meta.name,
+                }
+        };
+        Some(
+            self.inventory
+                .webhooks_of(source)
+                .filter(reaches_it)
+                .collect(),
+        )
     }
 }

@@ -16,7 +16,7 @@ mod topology;
 pub use misfit::Misfit;
 pub use nodes::{NodeId, NodeState};
 pub use peers::Peers;
-pub use scheduler::{Scheduler, ShapeId};
+pub use scheduler::{Occupant, Scheduler, ShapeId};
 pub use shape::{Mount, Shape, revision_label};
 
 pub const HOSTNAME: &str = "kubernetes.io/hostname";

@@ -99,10 +99,13 @@ impl Audit<'_> {
                 (style(Verdict::Deny), "a drain would not finish")
             };
             lines += &format!("  {}: {style}{outcome}{style:#}\n", printable(&drain.name));
-            let outages = drain
-                .outages
-                .iter()
-                .map(|down| format!("{down} goes down: {}{}", down.cause, caveat(down.may)));
+            let outages = drain.outages.iter().map(|down| {
+                format!(
+                    "{down} goes down: {}{}",
+                    down.cause_in_words(),
+                    caveat(down.may)
+                )
+            });
             for reason in hold_reasons(drain).into_iter().chain(outages) {
                 lines += &format!("    {}\n", printable(&reason));
             }

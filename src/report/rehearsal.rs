@@ -1,19 +1,40 @@
 //! A rehearsal for a terminal, for a pull request, and as a web page. All three use the same sentences.
 
+mod causes;
+mod help;
 mod html;
+mod json;
 
 pub use html::html;
 
 use super::printable;
-use crate::model::{Duration, counted, listed};
-use crate::simulation::{Outcome, Rehearsal, WorkloadOutcome};
+use crate::model::{counted, listed};
+use crate::simulation::{Action, Outcome, Rehearsal, WorkloadOutcome};
 use annotate_snippets::renderer::{AnsiColor, Style};
-use std::fmt::Write;
+use std::fmt::{self, Write};
 
 /// A longer order of nodes is left to the JSON output.
 const LONGEST_ORDER: usize = 20;
 /// A pull request's comment holds 65,536 characters.
 const MOST_MARKDOWN_ROWS: usize = 100;
+
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Drain { nodes } => write!(
+                f,
+                "the drain of {}",
+                listed(nodes.iter().map(|node| node.as_str()))
+            ),
+            Self::Upgrade { nodes } => {
+                write!(f, "the upgrade of {}", counted(*nodes as i64, "node"))
+            }
+            Self::Apply { workloads } => {
+                write!(f, "the apply of {}", counted(*workloads as i64, "workload"))
+            }
+        }
+    }
+}
 
 /// The verdict, after the name of the outcome.
 fn verdict(rehearsal: &Rehearsal) -> String {
@@ -62,13 +83,17 @@ fn label(workload: &WorkloadOutcome) -> String {
 }
 
 fn cause(workload: &WorkloadOutcome) -> String {
-    let least = match workload.least_gap_seconds {
-        None => return workload.cause.clone(),
-        Some(0) => "as long as a pod takes to start".into(),
-        Some(seconds) => Duration::seconds(seconds).to_string(),
+    let cause = workload.cause_in_words();
+    let least = match workload.least_gap {
+        None => return cause,
+        Some(gap) if gap.as_seconds() == 0 => "as long as a pod takes to start".into(),
+        Some(gap) => gap.to_string(),
     };
+    let worst = workload
+        .worst_gap
+        .map(|gap| format!(", and {gap} in the worst run"));
     let gaps = workload
-        .events
+        .steps
         .iter()
         .filter(|event| event.outcome == Outcome::Gap)
         .count();
@@ -77,7 +102,10 @@ fn cause(workload: &WorkloadOutcome) -> String {
     } else {
         String::new()
     };
-    format!("{} (at least {least}{times})", workload.cause)
+    format!(
+        "{cause} (at least {least}{}{times})",
+        worst.unwrap_or_default()
+    )
 }
 
 /// The problems, and the safe workloads of which there is something to say.
@@ -170,12 +198,17 @@ pub fn text(rehearsal: &Rehearsal) -> String {
         }
         lines.extend(
             (1..)
-                .zip(&workload.chain)
+                .zip(workload.chain())
                 .map(|(number, link)| format!("  {number}. {link}")),
         );
-        lines.extend(workload.notes.iter().map(|note| format!("note: {note}")));
-        if !workload.help.is_empty() {
-            lines.push(format!("help: {}", workload.help));
+        lines.extend(
+            workload
+                .notes_in_words()
+                .iter()
+                .map(|note| format!("note: {note}")),
+        );
+        if !workload.help().is_empty() {
+            lines.push(format!("help: {}", workload.help()));
         }
         for line in lines {
             writeln!(text, "  {}", printable(&line)).ok();
@@ -219,12 +252,17 @@ pub fn markdown(rehearsal: &Rehearsal) -> String {
             let mut lines = vec![cause(workload)];
             lines.extend(
                 (1..)
-                    .zip(&workload.chain)
+                    .zip(workload.chain())
                     .map(|(number, link)| format!("{number}. {link}")),
             );
-            lines.extend(workload.notes.iter().map(|note| format!("Note: {note}")));
+            lines.extend(
+                workload
+                    .notes_in_words()
+                    .iter()
+                    .map(|note| format!("Note: {note}")),
+            );
             let lines: Vec<String> = lines.iter().map(|line| literal(line)).collect();
-            let (name, help) = (literal(&workload.to_string()), literal(&workload.help));
+            let (name, help) = (literal(&workload.to_string()), literal(&workload.help()));
             writeln!(
                 text,
                 "| **{}** | {name} | {} | {help} |",

@@ -3,12 +3,13 @@
 mod difference;
 mod refusals;
 
-use super::outcome::{Event, Outcome, Rehearsal, Step, WorkloadOutcome};
+use super::cause::{Blocker, Cause, Doubt};
+use super::outcome::{Action, Outcome, Rehearsal, Step, StepOutcome, WorkloadOutcome};
 use super::runs::run_count;
 use super::setup;
 use crate::engine::{self, Context, Envelope, Operation, Options, Request, Verdict};
 use crate::kubernetes::Obstacle;
-use crate::model::{Kind, Name, ResourceType, Source, Workload, counted, keys};
+use crate::model::{Kind, Name, ResourceType, Source, Workload, keys};
 use crate::policy::PolicySet;
 use crate::store::ObjectType;
 use crate::store::{Cluster, Entry, Key, ReadError, Traits};
@@ -43,7 +44,7 @@ pub(super) struct Change {
 #[derive(Default)]
 pub struct Applied {
     changes: Vec<Change>,
-    /// The objects whose outcome needs no play.
+    /// The objects whose outcome needs no run.
     decided: Vec<WorkloadOutcome>,
     /// Those that the API server may refuse, with the reason for the doubt as their cause.
     doubted: Vec<WorkloadOutcome>,
@@ -104,17 +105,18 @@ pub fn apply(cluster: &Cluster, context: Context, applied: Applied) -> Rehearsal
                 .max(change.workload.desired() as usize);
             pods + pods * pods / 20
         });
-    let plays = run_count(sizes.sum());
+    let runs = run_count(sizes.sum());
     let step = Step {
         name: "apply".into(),
         finishes: true,
         ..Step::default()
     };
-    let mut rehearsal = simulation.rehearse(plays, vec![step], |simulation| {
+    let action = Action::Apply {
+        workloads: changes.len() + applied.decided.len(),
+    };
+    let mut rehearsal = simulation.rehearse(action, runs, vec![step], |simulation| {
         simulation.roll_out(changes.iter().zip(simulation.setup.changed.clone()));
     });
-    let count = (changes.len() + applied.decided.len()) as i64;
-    rehearsal.action = format!("the apply of {}", counted(count, "workload"));
     for decided in applied.decided {
         // A workload that the apply leaves alone can still be preempted.
         let is_played = |played: &WorkloadOutcome| played.is_about_same_as(&decided);
@@ -124,9 +126,12 @@ pub fn apply(cluster: &Cluster, context: Context, applied: Applied) -> Rehearsal
     }
     for doubted in applied.doubted {
         let mut listed = rehearsal.workloads.iter_mut();
-        match listed.find(|listed| listed.is_about_same_as(&doubted)) {
-            Some(listed) => listed.doubt(&doubted.cause),
-            None => rehearsal.workloads.push(doubted),
+        match (
+            listed.find(|listed| listed.is_about_same_as(&doubted)),
+            &doubted.cause,
+        ) {
+            (Some(listed), Cause::Unknown(doubt)) => listed.doubt(doubt.clone()),
+            _ => rehearsal.workloads.push(doubted),
         }
     }
     rehearsal.sum_up();
@@ -162,22 +167,16 @@ impl Manifest {
         (self.namespace.clone(), self.name.clone())
     }
 
-    fn outcome(
-        &self,
-        outcome: Outcome,
-        Obstacle { cause, help }: Obstacle,
-        ready: i64,
-    ) -> WorkloadOutcome {
+    fn outcome(&self, outcome: Outcome, cause: Cause, ready: i64) -> WorkloadOutcome {
         WorkloadOutcome {
             kind: self.object_type.kind().into(),
             namespace: self.namespace.clone(),
             name: self.name.clone(),
             outcome,
             cause,
-            help,
             ready_before: ready,
             ready_after: ready,
-            events: vec![Event { step: 0, outcome }],
+            steps: vec![StepOutcome { step: 0, outcome }],
             ..WorkloadOutcome::default()
         }
     }
@@ -240,13 +239,15 @@ impl Applied {
             refusal = admission.review(cluster, &mut manifest, stored);
         }
         if let Some(refusal) = refusal {
-            self.decided
-                .push(manifest.outcome(Outcome::Refused, refusal, ready));
+            self.decided.push(manifest.outcome(
+                Outcome::Refused,
+                Cause::Refused(Blocker::Obstacle(refusal)),
+                ready,
+            ));
             return Ok(());
         }
-        if let Some(cause) = doubt {
-            let help = "Rehearse it against the cluster itself, or check this field by hand".into();
-            let doubt = Obstacle { cause, help };
+        if let Some(doubt) = doubt {
+            let doubt = Cause::Unknown(Doubt::AsRead(doubt));
             self.doubted
                 .push(manifest.outcome(Outcome::Unknown, doubt, ready));
         }
@@ -268,24 +269,13 @@ impl Applied {
         let is_scaled = previous
             .as_ref()
             .is_some_and(|previous| previous.replicas != workload.replicas);
-        let decided = |outcome, cause: String| {
-            manifest.outcome(
-                outcome,
-                Obstacle {
-                    cause,
-                    help: String::new(),
-                },
-                ready,
-            )
-        };
         if rolls == Rolls::No && !is_scaled {
-            self.decided.push(decided(
-                Outcome::Safe,
-                "the apply does not change its pods".into(),
-            ));
+            self.decided
+                .push(manifest.outcome(Outcome::Safe, Cause::Unchanged, ready));
         } else if workload.desired() > MOST_PODS {
-            let cause = format!("more than {MOST_PODS} replicas are not played");
-            self.decided.push(decided(Outcome::Unknown, cause));
+            let cause = Cause::Unknown(Doubt::MoreReplicasThan(MOST_PODS));
+            self.decided
+                .push(manifest.outcome(Outcome::Unknown, cause, ready));
         } else {
             let traits = Traits::read(&template.to_string(), &workload.pod).unwrap_or_default();
             self.changes.push(Change {

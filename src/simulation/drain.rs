@@ -1,33 +1,37 @@
-//! A drain: cordon the nodes, then ask to evict their pods again and again, until none is left or
-//! nothing changes any more.
+//! A drain: cordon the nodes, ask to evict their pods again and again, and wait until those are gone.
 
 use super::Error;
-use super::lifecycle::Removal;
-use super::outcome::{Outcome, Rehearsal, Step};
-use super::runs::{Impact, run_count};
-use super::setup::{self, BudgetId, Controller, GroupId, HookId};
-use super::state::{Phase, Pod, PodId, Simulation};
+use super::cause::{Blocker, ClosedBudget, Doubt, DrainBlock, Note, Removal};
+use super::clock::{Millis, SECOND};
+use super::events::Event;
+use super::keelhold::Review;
+use super::outcome::{Action, Outcome, Rehearsal, Step};
+use super::runs::run_count;
+use super::setup::{self, BudgetId, Controller};
+use super::state::{Phase, PodId, Simulation};
 use crate::engine::Context;
-use crate::kubernetes::{NodeId, NodeState, Obstacle};
-use crate::model::{Budget, counted, listed};
+use crate::kubernetes::{NodeId, NodeState, PodRequest};
+use crate::model::{Name, listed};
 use crate::policy::nearest;
 use crate::store::Cluster;
 
-/// Why an eviction does not go through.
-#[derive(Clone, Copy)]
+/// How often `kubectl drain` asks again.
+const RETRY_PERIOD: Millis = 5 * SECOND;
+/// A hold of Keelhold's under which nothing moves for this long is taken to last for ever.
+const LONGEST_STANDSTILL: Millis = 3_600 * SECOND;
+
+/// Why a pod is still on its node.
 pub(super) enum EvictionBlock {
     Budget(BudgetId),
     OverlappingBudgets,
-    Webhook(HookId),
-    /// Keelhold has started a replacement, and waits for it.
-    Replacement,
-    /// The pod is told to end, but no kubelet is there to do it.
-    LostNode,
+    Keelhold,
+    /// A webhook cannot be asked about its eviction, or it does not finish terminating.
+    Blocked(Blocker),
 }
 
 pub(super) struct Held {
     pub pod: PodId,
-    pub hold: EvictionBlock,
+    pub block: EvictionBlock,
 }
 
 pub fn drain(cluster: &Cluster, context: Context, names: &[&str]) -> Result<Rehearsal, Error> {
@@ -43,31 +47,29 @@ pub fn drain(cluster: &Cluster, context: Context, names: &[&str]) -> Result<Rehe
     }
     nodes.sort_unstable();
     nodes.dedup();
-    let step = simulation.step_for(&nodes);
-    let action = format!("the drain of {}", step.name);
-    let mut rehearsal = simulation.rehearse(
-        run_count(simulation.work_of(&nodes)),
-        vec![step],
-        |simulation| {
-            simulation.drain(&nodes);
-            simulation.conclude();
-        },
-    );
-    rehearsal.action = action;
-    rehearsal.sum_up();
-    Ok(rehearsal)
-}
-
-/// The value that makes a budget what it is, such as `minAvailable 2`.
-fn terms(budget: &Budget) -> String {
-    match (budget.max_unavailable, budget.min_available) {
-        (Some(amount), _) => format!("maxUnavailable {amount}"),
-        (None, Some(amount)) => format!("minAvailable {amount}"),
-        (None, None) => "neither minAvailable nor maxUnavailable".into(),
-    }
+    let runs = run_count(simulation.work_of(&nodes));
+    Ok(simulation.rehearse_drain(&nodes, runs, |_, _| {}))
 }
 
 impl Simulation<'_> {
+    /// `inspect` is shown what holds the drain in each run.
+    pub(super) fn rehearse_drain(
+        &mut self,
+        nodes: &[NodeId],
+        runs: usize,
+        mut inspect: impl FnMut(&Self, &[Held]),
+    ) -> Rehearsal {
+        let step = self.step_for(nodes);
+        let action = Action::Drain {
+            nodes: step.nodes.clone(),
+        };
+        self.rehearse(action, runs, vec![step], |simulation| {
+            let held = simulation.drain(nodes);
+            inspect(simulation, &held);
+            simulation.conclude();
+        })
+    }
+
     pub(super) fn step_for(&self, nodes: &[NodeId]) -> Step {
         let names = || nodes.iter().map(|node| self.node_name(*node));
         Step {
@@ -88,242 +90,191 @@ impl Simulation<'_> {
         pods.filter(|pod| self.group_of(*pod).controller != Controller::PerNode)
     }
 
-    /// Returns the pods that hold the drain for ever.
+    /// Returns when the pods are gone, or with those that hold the drain for ever.
     pub(super) fn drain(&mut self, nodes: &[NodeId]) -> Vec<Held> {
         for node in nodes {
             self.set_node(*node, NodeState::Cordoned);
         }
         // A drain lists the pods once, so a replacement that lands on the same node is left there.
-        let pods = nodes.iter().flat_map(|node| self.evictable(*node));
-        let mut queue: Vec<(PodId, u32)> = pods.map(|id| (id, self.pods[id].generation)).collect();
-        queue.sort_unstable();
-        self.run.shuffle(&mut queue);
-        let groups: Vec<GroupId> = queue.iter().map(|(id, _)| self.class(*id).group).collect();
-        let held = loop {
-            let mut held = Vec::new();
-            for (pod, _) in &queue {
-                if let Err(hold) = self.evict(*pod) {
-                    held.push(Held { pod: *pod, hold });
-                }
-            }
-            let is_waiting = held
-                .iter()
-                .any(|held| matches!(held.hold, EvictionBlock::Replacement));
-            let has_moved = self.settle() || held.len() < queue.len() || is_waiting;
-            queue.retain(|(id, generation)| self.pods[*id].generation == *generation);
-            if !has_moved {
-                break held;
-            }
-        };
-        for Held { pod, hold } in &held {
-            self.record_hold(*pod, *hold);
-        }
-        if !held.is_empty() {
-            self.run.unfinished_steps.push(self.run.step);
-        }
+        let mut pods: Vec<PodId> = nodes
+            .iter()
+            .flat_map(|node| self.evictable(*node))
+            .collect();
+        pods.sort_unstable();
+        self.run.shuffle(&mut pods);
+        let mut held = self.evict_all(pods.clone());
+        while pods.iter().any(|pod| self.pods[*pod].is_leaving()) && self.step() {}
+        let leaving = pods.iter().filter(|pod| self.pods[**pod].is_leaving());
+        held.extend(leaving.filter_map(|pod| {
+            let block = EvictionBlock::Blocked(self.blocker_of(*pod)?);
+            Some(Held { pod: *pod, block })
+        }));
         // While the drain hangs, the node does not come back for those who have nowhere else to go.
-        let outcome = if held.is_empty() {
-            Outcome::Gap
-        } else {
-            Outcome::Down
-        };
-        for group in groups {
-            if self.ready[group] == 0 {
-                self.record_outage(group, outcome);
+        let is_for_good = !held.is_empty();
+        for Held { pod, block } in &held {
+            if self.pods[*pod].is_leaving() {
+                self.report_outage(self.class(*pod).group, is_for_good);
             }
+            self.report_hold(*pod, block);
+        }
+        for pod in pods {
+            self.report_outage(self.class(pod).group, is_for_good);
+        }
+        if is_for_good {
+            self.run.unfinished_steps.push(self.run.step);
         }
         held
     }
 
-    pub(super) fn disruptions_allowed(&self, budget: BudgetId) -> i64 {
-        let required = self.setup.budgets[budget].required;
-        required.map_or(0, |required| self.healthy[budget] - required)
+    /// Asks for each eviction until it passes, or until no answer can change any more.
+    fn evict_all(&mut self, mut pods: Vec<PodId>) -> Vec<Held> {
+        let began = self.run.clock.now();
+        let (mut version, mut last_change) = (self.version, began);
+        loop {
+            let before = self.version;
+            let refusal = |pod| {
+                Some(Held {
+                    pod,
+                    block: self.evict(pod).err()?,
+                })
+            };
+            let held: Vec<Held> = pods.into_iter().filter_map(refusal).collect();
+            self.end_lapsed_holds();
+            self.act();
+            if self.version != version {
+                (version, last_change) = (self.version, self.run.clock.now());
+            }
+            let holds_may_expire = !self.run.detached.is_empty()
+                && self.run.clock.now() - last_change < LONGEST_STANDSTILL;
+            let is_at_rest = self.version == before && !holds_may_expire;
+            if held.is_empty() || (is_at_rest && !self.step()) {
+                return held;
+            }
+            let now = self.run.clock.now();
+            self.run_until(now.saturating_add(RETRY_PERIOD - (now - began) % RETRY_PERIOD));
+            pods = held.iter().map(|held| held.pod).collect();
+        }
     }
 
+    /// One request: admission comes first, and then the API server's check of budgets.
     fn evict(&mut self, id: PodId) -> Result<(), EvictionBlock> {
-        let (pod, class) = (self.pods[id], self.class(id));
-        let group = class.group;
-        if let Some(hook) = self.unanswered(&class.evicted_through) {
-            return Err(EvictionBlock::Webhook(hook));
+        let (pod, group) = (self.pods[id], self.class(id).group);
+        if pod.phase >= Phase::Terminating {
+            return Ok(());
         }
-        let hold = self.budget_hold(id);
-        if self.is_replaced_first(id, hold) {
-            let replacement = self.add(Pod::wanted(self.class(id).successor));
-            self.set(
-                id,
-                Pod {
-                    replacement: Some(replacement),
-                    ..pod
-                },
-            );
-            return Err(EvictionBlock::Replacement);
+        if let Some(blocker) = self.unanswered(id, PodRequest::Evict) {
+            return Err(EvictionBlock::Blocked(blocker));
         }
-        if let Some(hold) = hold {
-            return Err(hold);
+        let review = self.ask_keelhold(id);
+        if review == Review::Held {
+            return Err(EvictionBlock::Keelhold);
         }
-        if pod
-            .node
-            .is_some_and(|node| !self.scheduler.nodes()[node].is_ready)
-        {
-            return Err(EvictionBlock::LostNode);
-        }
-        if pod
-            .replacement
-            .is_some_and(|other| self.pods[other].phase == Phase::Ready)
-        {
-            let note = "Keelhold starts a replacement before it lets the eviction through";
-            self.run.note(group, note.into());
+        self.check_budgets(id)?;
+        if review == Review::Replaced {
+            self.run.emit(group, Event::Noted(Note::ReplacedFirst));
         }
         self.delete(id, Removal::Evicted);
-        if let Some(finalizer) = pod.record.and_then(|record| record.finalizer.as_ref()) {
-            let doubt =
-                format!("the drain waits until something removes its pod's finalizer {finalizer}");
-            self.run.touch(group, Outcome::Safe).doubt = Some(doubt);
+        if let Some(finalizer) = pod.record.and_then(|record| record.finalizer.clone()) {
+            self.run
+                .emit(group, Event::Doubted(Doubt::Finalizer(finalizer)));
         }
         Ok(())
     }
 
-    /// What the API server's check of budgets says.
-    fn budget_hold(&self, id: PodId) -> Option<EvictionBlock> {
+    pub(super) fn disruptions_allowed(&self, budget: BudgetId) -> i64 {
+        let required = self.setup.budgets[budget].required;
+        required.map_or(0, |required| (self.healthy[budget] - required).max(0))
+    }
+
+    fn check_budgets(&self, id: PodId) -> Result<(), EvictionBlock> {
         let pod = &self.pods[id];
-        let is_pending = match pod.phase {
-            Phase::Unready => pod.record.is_some_and(|record| record.is_pending),
-            phase => phase == Phase::Starting,
-        };
+        let is_pending = pod.phase == Phase::Bound
+            || (pod.phase == Phase::Unready && pod.record.is_some_and(|record| record.is_pending));
         let budget = match self.class(id).budgets.as_slice() {
-            _ if is_pending => return None,
-            [] => return None,
+            _ if is_pending => return Ok(()),
+            [] => return Ok(()),
             [budget] => *budget,
-            _ => return Some(EvictionBlock::OverlappingBudgets),
+            _ => return Err(EvictionBlock::OverlappingBudgets),
         };
         let guarded = &self.setup.budgets[budget];
         let is_met = guarded
             .required
             .is_some_and(|required| required > 0 && self.healthy[budget] >= required);
-        if pod.phase != Phase::Ready && (guarded.budget.always_evicts_unhealthy || is_met) {
-            return None;
+        let is_spared =
+            pod.phase != Phase::Ready && (guarded.budget.always_evicts_unhealthy || is_met);
+        match is_spared || self.disruptions_allowed(budget) > 0 {
+            true => Ok(()),
+            false => Err(EvictionBlock::Budget(budget)),
         }
-        (self.disruptions_allowed(budget) <= 0).then_some(EvictionBlock::Budget(budget))
     }
 
-    /// Whether an installed Keelhold holds this eviction and starts a replacement.
-    fn is_replaced_first(&self, id: PodId, hold: Option<EvictionBlock>) -> bool {
-        let (pod, class) = (&self.pods[id], self.class(id));
-        let group = self.group_of(id);
-        let Some(held_seconds) = group.held_seconds else {
-            return false;
-        };
-        let is_in_time = class.traits.start_seconds < held_seconds;
-        if pod.phase != Phase::Ready || pod.replacement.is_some() || !is_in_time {
-            return false;
-        }
-        match hold {
-            None => self.ready[class.group] == 1,
-            Some(EvictionBlock::Budget(budget)) => {
-                let guarded = &self.setup.budgets[budget];
-                guarded.required == Some(guarded.expected)
-                    && (guarded.budget.max_unavailable.is_none()
-                        || group.is_held_despite_max_unavailable)
-            }
-            Some(_) => false,
-        }
+    fn pods_under(&self, budget: BudgetId) -> i64 {
+        let groups = self.setup.budgets[budget].groups.iter();
+        groups
+            .map(|group| self.members(*group).count() as i64)
+            .sum()
     }
 
     /// Whether the pod would be held even if every replacement had somewhere to go.
     pub(super) fn holds_despite_room(&self, held: &Held) -> bool {
-        match held.hold {
-            EvictionBlock::OverlappingBudgets | EvictionBlock::LostNode => true,
-            EvictionBlock::Webhook(_) | EvictionBlock::Replacement => false,
+        match &held.block {
+            EvictionBlock::OverlappingBudgets => true,
+            EvictionBlock::Blocked(blocker) => *blocker == Blocker::LostNode,
+            EvictionBlock::Keelhold => false,
+            // With room, Keelhold may start a replacement that opens the budget.
+            EvictionBlock::Budget(_) if self.class(held.pod).is_judged => false,
             EvictionBlock::Budget(budget) => {
-                let guarded = &self.setup.budgets[budget];
-                let pods = guarded.groups.iter().flat_map(|group| self.members(*group));
-                let pods = pods.count() as i64;
-                guarded.required.is_none_or(|required| required >= pods)
+                let required = self.setup.budgets[*budget].required;
+                required.is_none_or(|required| required >= self.pods_under(*budget))
             }
         }
     }
 
-    fn record_hold(&mut self, id: PodId, hold: EvictionBlock) {
+    fn report_hold(&mut self, id: PodId, block: &EvictionBlock) {
         let group = self.class(id).group;
-        let outcome = if self.ready[group] == 0 {
-            Outcome::Down
-        } else {
-            Outcome::Stuck
+        let event = Event::DrainHeld {
+            node: self.pods[id]
+                .node
+                .map_or("", |node| self.node_name(node))
+                .into(),
+            block: self.explain_hold(id, block),
+            has_ready_pod: self.ready[group] > 0,
         };
-        // Putting a cause into words can take a look at every node, so it is done once.
-        if self.run.touch(group, outcome).impact.outcome >= outcome {
-            return;
-        }
-        let node = self.pods[id].node.map_or("", |node| self.node_name(node));
-        let mut impact = self.why_held(id, hold);
-        impact.outcome = outcome;
-        impact.cause = format!("it holds the drain of {node}: {}", impact.cause);
-        self.run.record(group, impact);
+        self.run.emit(group, event);
     }
 
-    pub(super) fn why_held(&self, id: PodId, hold: EvictionBlock) -> Impact {
-        let (cause, help) = match hold {
-            EvictionBlock::Budget(budget) => return self.why_closed(id, budget),
-            EvictionBlock::Webhook(hook) => return self.webhook_impact(id, hook, "its eviction"),
-            EvictionBlock::OverlappingBudgets => {
-                let budgets = self.class(id).budgets.iter();
-                let names =
-                    budgets.map(|budget| self.setup.budgets[*budget].budget.meta.name.as_str());
-                (
-                    format!(
-                        "the budgets {} overlap, so its eviction fails",
-                        listed(names)
-                    ),
-                    "Leave one budget over its pods",
-                )
+    pub(super) fn explain_hold(&self, id: PodId, block: &EvictionBlock) -> DrainBlock {
+        match block {
+            EvictionBlock::Budget(budget) => {
+                DrainBlock::Budget(Box::new(self.closed_budget(*budget)))
             }
-            EvictionBlock::LostNode | EvictionBlock::Replacement => (
-                "the node is not Ready, so no pod on it finishes terminating".into(),
-                "Bring the node back, or delete the Node once its machine is off",
-            ),
-        };
-        Impact::new(
-            Outcome::Stuck,
-            Obstacle {
-                cause,
-                help: help.into(),
-            },
-        )
+            EvictionBlock::OverlappingBudgets => {
+                DrainBlock::OverlappingBudgets(self.budget_names(id))
+            }
+            EvictionBlock::Keelhold => DrainBlock::Keelhold,
+            EvictionBlock::Blocked(blocker) => DrainBlock::Blocked(blocker.clone()),
+        }
     }
 
-    fn why_closed(&self, id: PodId, budget: BudgetId) -> Impact {
-        let guarded = &self.setup.budgets[budget];
-        let (name, terms) = (&guarded.budget.meta.name, terms(guarded.budget));
-        let Some(required) = guarded.required else {
-            let obstacle = Obstacle {
-                cause: format!(
-                    "budget {name} allows no eviction: with {terms} it cannot count these pods"
-                ),
-                help: format!("Give budget {name} a whole number as minAvailable"),
-            };
-            return Impact::new(Outcome::Stuck, obstacle);
-        };
-        let healthy = self.healthy[budget];
-        let cause = format!(
-            "budget {name} allows no eviction: {healthy} healthy, {required} required by {terms}"
-        );
-        let groups = || guarded.groups.iter().copied();
-        let pods: usize = groups().map(|group| self.members(group).count()).sum();
-        if pods as i64 > required
-            && let Some(unready) = groups().find_map(|group| self.first_unready(group))
-        {
-            return self.why_not_ready(unready).after(Outcome::Stuck, &cause);
+    pub(super) fn budget_names(&self, id: PodId) -> Vec<Name> {
+        let budgets = self.class(id).budgets.iter();
+        budgets
+            .map(|budget| self.setup.budgets[*budget].budget.meta.name.clone())
+            .collect()
+    }
+
+    fn closed_budget(&self, id: BudgetId) -> ClosedBudget {
+        let (guarded, pods) = (&self.setup.budgets[id], self.pods_under(id));
+        let could_open = guarded.required.is_some_and(|required| pods > required);
+        let mut groups = guarded.groups.iter().filter(|_| could_open);
+        ClosedBudget {
+            name: guarded.budget.meta.name.clone(),
+            min_available: guarded.budget.min_available,
+            max_unavailable: guarded.budget.max_unavailable,
+            pods,
+            healthy: self.healthy[id],
+            required: guarded.required,
+            blocker: groups.find_map(|group| self.blocker_of(self.first_unready(*group)?)),
         }
-        let help = if self.group_of(id).scale == Some(1) {
-            format!(
-                "Run two replicas under maxUnavailable 1, or set that in budget {name} alone and accept a gap"
-            )
-        } else {
-            format!(
-                "Set maxUnavailable 1 in budget {name}, in place of {terms}, which asks for all of {}",
-                counted(pods as i64, "pod")
-            )
-        };
-        Impact::new(Outcome::Stuck, Obstacle { cause, help })
     }
 }

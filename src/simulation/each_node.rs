@@ -1,5 +1,6 @@
 //! The drain of each node by itself, which is what `keelhold audit` reports.
 
+use super::cause::DrainBlock;
 use super::drain::{EvictionBlock, Held};
 use super::outcome::{Outcome, WorkloadOutcome};
 use super::runs::run_count;
@@ -10,7 +11,6 @@ use crate::kubernetes::NodeId;
 use crate::model::Name;
 use crate::store::Cluster;
 use serde::Serialize;
-use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 /// What a drain of one node would do. It is also `audit`'s JSON output.
@@ -34,7 +34,7 @@ pub struct HeldPod {
     pub namespace: Name,
     pub budgets: Vec<Name>,
     pub pod: Name,
-    pub reason: String,
+    pub reason: DrainBlock,
     /// The scheduler's choice decides.
     pub may: bool,
 }
@@ -44,16 +44,14 @@ type Cover = (Name, Vec<Name>);
 
 struct Sighting {
     held: HeldPod,
-    plays: usize,
+    runs: usize,
 }
 
 pub fn drain_each_node(cluster: &Cluster, context: Context) -> Vec<NodeDrain> {
     let mut simulation = setup::assemble(cluster, context, &[], &[]);
     let nodes: Vec<NodeId> = (0..simulation.scheduler.nodes().len()).collect();
-    let plays = run_count(simulation.work_of(&nodes));
-    let drains = nodes
-        .iter()
-        .map(|node| simulation.drain_alone(*node, plays));
+    let runs = run_count(simulation.work_of(&nodes));
+    let drains = nodes.iter().map(|node| simulation.drain_alone(*node, runs));
     drains.collect()
 }
 
@@ -69,19 +67,14 @@ impl NodeDrain {
 }
 
 impl Simulation<'_> {
-    fn drain_alone(&mut self, node: NodeId, plays: usize) -> NodeDrain {
-        let sightings: RefCell<BTreeMap<Cover, Sighting>> = RefCell::default();
-        let steps = vec![self.step_for(&[node])];
-        let mut rehearsal = self.rehearse(plays, steps, |simulation| {
-            let held = simulation.drain(&[node]);
-            simulation.count_holds(&held, &mut sightings.borrow_mut());
-            simulation.conclude();
+    fn drain_alone(&mut self, node: NodeId, runs: usize) -> NodeDrain {
+        let mut sightings = BTreeMap::new();
+        let rehearsal = self.rehearse_drain(&[node], runs, |simulation, held| {
+            simulation.count_holds(held, &mut sightings);
         });
-        rehearsal.sum_up();
-
         let mut holds = Vec::new();
-        for mut sighting in sightings.into_inner().into_values() {
-            sighting.held.may = sighting.plays < plays;
+        for mut sighting in sightings.into_values() {
+            sighting.held.may = sighting.runs < runs;
             holds.push(sighting.held);
         }
         let workloads = rehearsal.workloads.iter();
@@ -99,7 +92,7 @@ impl Simulation<'_> {
         }
     }
 
-    /// Adds one play's holds to those of the plays before it.
+    /// Adds one run's holds to those of the runs before it.
     fn count_holds(&self, held: &[Held], sightings: &mut BTreeMap<Cover, Sighting>) {
         let mut by_cover: BTreeMap<Cover, &Held> = BTreeMap::new();
         for held in held {
@@ -108,37 +101,28 @@ impl Simulation<'_> {
         for (cover, held) in by_cover {
             let sighting = sightings.entry(cover.clone()).or_insert_with(|| Sighting {
                 held: self.describe_hold(held, cover),
-                plays: 0,
+                runs: 0,
             });
-            sighting.plays += 1;
+            sighting.runs += 1;
         }
     }
 
     fn cover_of(&self, held: &Held) -> Cover {
-        let budgets = match held.hold {
+        let names = match held.block {
             EvictionBlock::Budget(_) | EvictionBlock::OverlappingBudgets => {
-                self.class(held.pod).budgets.as_slice()
+                self.budget_names(held.pod)
             }
-            EvictionBlock::Webhook(_) | EvictionBlock::Replacement | EvictionBlock::LostNode => &[],
+            EvictionBlock::Keelhold | EvictionBlock::Blocked(_) => Vec::new(),
         };
-        let mut names: Vec<Name> = budgets
-            .iter()
-            .map(|budget| self.setup.budgets[*budget].budget.meta.name.clone())
-            .collect();
-        names.sort();
         (self.group_of(held.pod).namespace.into(), names)
     }
 
     fn describe_hold(&self, held: &Held, (namespace, budgets): Cover) -> HeldPod {
-        let record = self.pods[held.pod].record;
         HeldPod {
             namespace,
             budgets,
-            pod: record.map_or_else(
-                || self.group_of(held.pod).name.into(),
-                |record| record.name.clone(),
-            ),
-            reason: self.why_held(held.pod, held.hold).cause,
+            pod: self.pod_name(held.pod),
+            reason: self.explain_hold(held.pod, &held.block),
             may: false,
         }
     }

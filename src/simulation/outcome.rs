@@ -1,8 +1,8 @@
-//! What a rehearsal finds. These types are also its JSON output.
+//! What a rehearsal finds. `report` gives it its words, and with them it is the JSON output.
 
-use crate::model::Name;
+use super::cause::{Cause, Doubt, Note};
+use crate::model::{Duration, Name, Strategy};
 use serde::Serialize;
-use std::fmt;
 
 /// From the best to the worst.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -45,11 +45,17 @@ impl Outcome {
     }
 }
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug)]
+pub enum Action {
+    Drain { nodes: Vec<Name> },
+    Upgrade { nodes: usize },
+    Apply { workloads: usize },
+}
+
+#[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Rehearsal {
-    /// Such as "the drain of node1".
-    pub action: String,
+    pub action: Action,
     pub outcome: Outcome,
     /// Those that are touched, the worst first.
     pub workloads: Vec<WorkloadOutcome>,
@@ -78,14 +84,13 @@ pub struct Step {
     /// The nodes that are drained together, or the workloads' apply.
     pub name: String,
     pub nodes: Vec<Name>,
-    /// In every play.
+    /// In every run.
     pub finishes: bool,
     /// The worst that happens in this step.
     pub outcome: Outcome,
 }
 
-#[derive(Debug, Default, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Default)]
 pub struct WorkloadOutcome {
     pub kind: Name,
     pub namespace: Name,
@@ -93,22 +98,24 @@ pub struct WorkloadOutcome {
     pub outcome: Outcome,
     /// The scheduler's choice or a race decides, and this is the worse outcome.
     pub may: bool,
-    pub cause: String,
-    pub help: String,
-    /// The consequences that lead to the cause, the first first.
-    pub chain: Vec<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub least_gap_seconds: Option<i64>,
+    pub cause: Cause,
+    /// Its gap where pods start and end as soon as they can.
+    pub least_gap: Option<Duration>,
+    /// Its longest gap in any run, if a refusal lengthened that.
+    pub worst_gap: Option<Duration>,
     pub ready_before: i64,
     pub ready_after: i64,
-    /// What else its owner should know, such as that local data is lost.
-    pub notes: Vec<String>,
-    pub events: Vec<Event>,
+    pub notes: Vec<Note>,
+    pub steps: Vec<StepOutcome>,
+    /// These three decide what advice fits.
+    pub replicas: Option<i64>,
+    pub strategy: Option<Strategy>,
+    pub is_ready_only_as_leader: bool,
 }
 
 /// The worst that happens to a workload in one step. `safe` is a pod that moves.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Event {
+pub struct StepOutcome {
     /// A position in the steps.
     pub step: usize,
     pub outcome: Outcome,
@@ -139,7 +146,7 @@ impl Rehearsal {
                 .then(a.may.cmp(&b.may))
                 .then_with(by_name)
         });
-        for event in self.workloads.iter().flat_map(|workload| &workload.events) {
+        for event in self.workloads.iter().flat_map(|workload| &workload.steps) {
             let step = &mut self.steps[event.step];
             step.outcome = step.outcome.max(event.outcome);
         }
@@ -160,34 +167,20 @@ impl WorkloadOutcome {
     }
 
     /// Makes a good outcome unknown. A worse one stands, and the doubt becomes a note.
-    pub(super) fn doubt(&mut self, doubt: &str) {
+    pub(super) fn doubt(&mut self, doubt: Doubt) {
         if self.outcome >= Outcome::Unknown {
-            self.notes.push(doubt.into());
+            self.notes.push(Note::Doubt(doubt));
             return;
         }
-        let known_cause = std::mem::replace(&mut self.cause, doubt.into());
+        let known_cause = std::mem::replace(&mut self.cause, Cause::Unknown(doubt));
         if self.outcome != Outcome::Safe {
-            self.notes.push(format!("by what is known, {known_cause}"));
-            self.notes.sort();
+            self.notes.push(Note::AsFarAsKnown(Box::new(known_cause)));
         }
         self.outcome = Outcome::Unknown;
         self.may = false;
-        self.help = "Give the rehearsal what it lacks, or check this workload by hand".into();
-        self.chain.clear();
-        self.least_gap_seconds = None;
-        for event in &mut self.events {
-            event.outcome = Outcome::Unknown;
+        (self.least_gap, self.worst_gap) = (None, None);
+        for step in &mut self.steps {
+            step.outcome = Outcome::Unknown;
         }
-    }
-}
-
-impl fmt::Display for WorkloadOutcome {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let separator = if self.namespace.is_empty() { "" } else { "/" };
-        write!(
-            f,
-            "{} {}{separator}{}",
-            self.kind, self.namespace, self.name
-        )
     }
 }

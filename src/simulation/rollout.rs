@@ -1,13 +1,14 @@
 //! What the Deployment, StatefulSet and DaemonSet controllers do with a changed workload.
 
 use super::apply::{Change, Rolls};
-use super::lifecycle::Removal;
+use super::cause::{Blocker, Note, Removal};
+use super::events::Event;
 use super::outcome::Outcome;
-use super::runs::{Choice, Impact};
+use super::runs::Choice;
 use super::setup::{Controller, GroupId};
 use super::state::{Phase, Pod, PodId, Simulation};
-use crate::kubernetes::{NodeId, Obstacle, ShapeId};
-use crate::model::{Kind, Strategy, Workload, counted};
+use crate::kubernetes::{NodeId, PodRequest, ShapeId};
+use crate::model::{Kind, Strategy, Workload};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -19,6 +20,8 @@ struct Rollout<'a> {
     replaces_pods: bool,
     /// The nodes that should run a DaemonSet's pod.
     nodes: Vec<NodeId>,
+    /// The version of its pods that its controller last looked at.
+    seen: Option<u64>,
 }
 
 impl<'a> Simulation<'a> {
@@ -26,49 +29,56 @@ impl<'a> Simulation<'a> {
     pub(super) fn roll_out(&mut self, changes: impl IntoIterator<Item = (&'a Change, GroupId)>) {
         let mut rollouts: Vec<Rollout> = Vec::new();
         for (change, group) in changes {
-            // The likely play shows what happens if a template turns out to be the same.
+            // The likely run shows what happens if a template turns out to be the same.
             let is_played = self.run.choice != Choice::Likely;
             let rolls = change.rolls == Rolls::Yes || (change.rolls == Rolls::Maybe && is_played);
             rollouts.push(self.begin(group, &change.workload, rolls));
         }
         self.run.shuffle(&mut rollouts);
-        let mut active: Vec<&Rollout> = rollouts.iter().collect();
         loop {
             let mut has_moved = false;
-            for rollout in &active {
-                has_moved |= match rollout.workload.kind {
-                    Kind::Deployment => self.advance_deployment(rollout),
-                    Kind::StatefulSet => self.advance_stateful_set(rollout),
-                    Kind::DaemonSet => self.advance_daemon_set(rollout),
-                };
+            for rollout in &mut rollouts {
+                has_moved |= self.reconcile(rollout);
             }
-            if !has_moved {
-                active.retain(|rollout| !self.is_finished(rollout));
-            }
-            if !(self.place_pods() || has_moved || self.start_pods()) {
+            if has_moved {
+                self.act();
+            } else if !self.step() {
                 break;
             }
         }
         for rollout in &rollouts {
-            self.record_end(rollout);
+            self.report_end(rollout);
         }
         self.conclude();
     }
 
+    /// Returns whether the controller did anything.
+    fn reconcile(&mut self, rollout: &mut Rollout) -> bool {
+        let version = Some(self.versions[rollout.group]);
+        // Unless a webhook may have refused it something, it acts only on a change to its own pods.
+        let may_have_been_refused = self.members(rollout.group).next().is_some_and(|id| {
+            let mut calls = self.class(id).calls.iter();
+            calls.any(|call| call.request == PodRequest::Delete)
+        });
+        if std::mem::replace(&mut rollout.seen, version) == version && !may_have_been_refused {
+            return false;
+        }
+        match rollout.workload.kind {
+            Kind::Deployment => self.advance_deployment(rollout),
+            Kind::StatefulSet => self.advance_stateful_set(rollout),
+            Kind::DaemonSet => self.advance_daemon_set(rollout),
+        }
+    }
+
     fn begin(&mut self, group: GroupId, workload: &'a Workload, rolls: bool) -> Rollout<'a> {
         let shapes = self.setup.new_shapes[&group].clone();
-        self.run.touch(group, Outcome::Safe);
+        self.run.emit(group, Event::RolloutBegan);
         let is_inert = workload.paused || workload.strategy == Strategy::OnDelete;
         if rolls && is_inert {
-            let why = if workload.paused {
-                "it is paused"
-            } else {
-                "its strategy is OnDelete"
+            let note = Note::KeepsOldTemplate {
+                is_paused: workload.paused,
             };
-            self.run.note(
-                group,
-                format!("its pods keep the old template, since {why}"),
-            );
+            self.run.emit(group, Event::Noted(note));
         }
         let nodes = self.scheduler.nodes();
         let nodes = match workload.kind {
@@ -83,6 +93,7 @@ impl<'a> Simulation<'a> {
             shapes,
             replaces_pods: rolls && !is_inert,
             nodes,
+            seen: None,
         }
     }
 
@@ -113,8 +124,10 @@ impl<'a> Simulation<'a> {
     fn end(&mut self, pods: impl IntoIterator<Item = PodId>) -> bool {
         let mut has_ended = false;
         for id in pods {
-            self.delete(id, Removal::RolledOver);
-            has_ended = true;
+            if self.can_delete(id) {
+                self.delete(id, Removal::ByController);
+                has_ended = true;
+            }
         }
         has_ended
     }
@@ -184,7 +197,7 @@ impl<'a> Simulation<'a> {
             return true;
         }
         let at_once = match rollout.workload.rolling_limits(desired) {
-            // A cluster that lacks the feature drops a StatefulSet's maxUnavailable, so the plays try both.
+            // A cluster that lacks the feature drops a StatefulSet's maxUnavailable, so the runs try both.
             Some(_) if self.run.choice == Choice::Likely => 1,
             Some((_, unavailable)) => unavailable,
             None => desired,
@@ -257,61 +270,40 @@ impl<'a> Simulation<'a> {
         self.end(ending) || !starting.is_empty()
     }
 
-    fn record_end(&mut self, rollout: &Rollout) {
-        let group = rollout.group;
-        let had_gap = self.run.seen[&group].impact.outcome == Outcome::Gap;
-        if had_gap && self.members(group).next().is_none() {
-            let obstacle = Obstacle {
-                cause: "the change leaves it with no pods".into(),
-                help: "If that is not meant, check its replicas and its node selector".into(),
-            };
-            self.run.record(group, Impact::new(Outcome::Down, obstacle));
+    fn report_end(&mut self, rollout: &Rollout) {
+        let (group, workload) = (rollout.group, rollout.workload);
+        if self.members(group).next().is_none() {
+            self.run.emit(group, Event::NoPodsWanted);
         }
-        if self.is_finished(rollout) {
+        let is_finished = self.is_finished(rollout);
+        if !is_finished || self.run.observer.outcome_of(group) == Outcome::Stuck {
+            self.run.unfinished_steps.push(self.run.step);
+        }
+        if is_finished || self.ready[group] == 0 {
             return;
         }
-        self.run.unfinished_steps.push(self.run.step);
-        if self.ready[group] == 0 {
-            return;
-        }
-        let Some(unready) = self.first_unready(group) else {
-            return;
-        };
-        let old = self
+        let old: Vec<PodId> = self
             .members(group)
             .filter(|id| self.is_old(rollout, *id))
-            .count() as i64;
-        let mut impact = self.why_not_ready(unready);
-        let workload = rollout.workload;
-        let beginning = match workload.strategy {
-            Strategy::Rolling {
-                max_unavailable, ..
-            } if old > 0 => {
-                format!(
-                    "maxUnavailable {max_unavailable} keeps {} running",
-                    counted(old, "old pod")
-                )
-            }
-            _ => format!("only {} can run", counted(self.ready[group], "pod")),
+            .collect();
+        let unready = self.first_unready(group);
+        let blocker = unready.and_then(|id| self.blocker_of(id));
+        let undeleted = || {
+            old.iter()
+                .find_map(|id| self.unanswered(*id, PodRequest::Delete))
         };
-        let desired = workload.desired();
-        let only_surges = workload
-            .rolling_limits(desired)
-            .is_some_and(|(_, unavailable)| unavailable == 0);
-        let is_short_of_room =
-            self.class(unready).refusal.is_none() && self.pods[unready].phase != Phase::Starting;
-        if old > 0 && only_surges && is_short_of_room {
-            let trade = if desired == 1 {
-                ", at the price of a gap"
-            } else {
-                ""
-            };
-            impact.help = format!(
-                "{}; or, if an old pod's place would do, set maxUnavailable 1 and maxSurge 0{trade}",
-                impact.help
-            );
-        }
-        self.run
-            .record(group, impact.after(Outcome::Stuck, &beginning));
+        let blocker = blocker
+            .or_else(undeleted)
+            .unwrap_or(Blocker::NeverReady(None));
+        let limits = workload.rolling_limits(workload.desired());
+        let only_surges = limits.is_some_and(|(_, unavailable)| unavailable == 0);
+        let is_short_of_room = matches!(blocker, Blocker::Obstacle(_))
+            && unready.is_some_and(|id| self.class(id).refusal.is_none());
+        let event = Event::RolloutStalled {
+            old_pods: old.len() as i64,
+            needs_surge: !old.is_empty() && only_surges && is_short_of_room,
+            blocker,
+        };
+        self.run.emit(group, event);
     }
 }

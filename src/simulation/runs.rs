@@ -1,19 +1,26 @@
 //! Runs an action several times with different choices, and keeps each workload's worst outcome.
 
-use super::outcome::{Event, Outcome, Rehearsal, Step, WorkloadOutcome};
+use super::cause::{Cause, Doubt, Note};
+use super::clock::{Clock, Millis, SECOND};
+use super::creation::Refusals;
+use super::events::{Event, Impact, Observed, Observer};
+use super::outcome::{Action, Outcome, Rehearsal, Step, WorkloadOutcome};
 use super::setup::GroupId;
-use super::state::Simulation;
-use crate::kubernetes::{NodeId, Obstacle, ShapeId};
+use super::state::{PodId, Simulation};
+use crate::engine::Marker;
+use crate::kubernetes::{NodeId, ShapeId};
+use crate::model::{Duration, Meta};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-/// A small action is played this often, and one that moves a whole large cluster only twice.
-const MOST_PLAYS: usize = 48;
-const WORK_FOR_ALL_PLAYS: usize = 40_000;
+/// A small action is run this often, and one that moves a whole large cluster only twice.
+const MOST_RUNS: usize = 48;
+const WORK_FOR_ALL_RUNS: usize = 40_000;
 
-/// How a play decides what Kubernetes leaves to scores and to chance.
+/// How a run decides what Kubernetes leaves to scores and to chance.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) enum Choice {
-    /// As the default scheduler tends to: away from the pod's siblings, on the emptiest node.
+    /// As the default scheduler tends to: away from the pod's siblings, on the emptiest node. What only may go
+    /// wrong, such as a webhook's condition that cannot be evaluated, does not.
     #[default]
     Likely,
     /// Beside the pod's siblings, which is what lets one drain take them all.
@@ -21,62 +28,24 @@ pub(super) enum Choice {
     Random,
 }
 
-/// What befalls a workload, in words.
-#[derive(Clone, Default)]
-pub(super) struct Impact {
-    pub outcome: Outcome,
-    pub cause: String,
-    pub help: String,
-    pub chain: Vec<String>,
-    /// A race or something unseen decides whether it happens.
-    pub is_uncertain: bool,
-    pub least_gap_seconds: Option<i64>,
-}
-
-impl Impact {
-    pub fn new(outcome: Outcome, Obstacle { cause, help }: Obstacle) -> Self {
-        Self {
-            outcome,
-            cause,
-            help,
-            ..Self::default()
-        }
-    }
-
-    /// Puts what led to the cause before it.
-    pub fn after(mut self, outcome: Outcome, beginning: &str) -> Self {
-        self.outcome = outcome;
-        self.cause = format!("{beginning}, and {}", self.cause);
-        self
-    }
-
-    fn rank(&self) -> (Outcome, bool) {
-        (self.outcome, !self.is_uncertain)
-    }
-}
-
-/// What one play shows of one workload.
-#[derive(Default)]
-pub(super) struct Seen {
-    pub impact: Impact,
-    pub events: Vec<Event>,
-    pub notes: BTreeSet<String>,
-    pub doubt: Option<String>,
-    /// How it last lost its last Ready pod.
-    pub loss: Option<Impact>,
-    pub ready_after: i64,
-}
-
-/// The state of one play, besides its pods.
+/// The state of one run, besides its pods.
 #[derive(Default)]
 pub(super) struct Run {
     pub choice: Choice,
+    /// Pods take longer than they must to start and to end.
+    pub is_slow: bool,
     random_state: u64,
+    pub clock: Clock,
     pub step: usize,
-    pub seen: HashMap<GroupId, Seen>,
+    pub observer: Observer,
     pub unfinished_steps: Vec<usize>,
     /// A drain hangs for a reason that no number of spare nodes would lift.
     pub is_held_despite_room: bool,
+    /// By the controller, which for a Deployment is its old or its new ReplicaSet.
+    pub refusals: HashMap<(GroupId, bool), Refusals>,
+    /// The pods that Keelhold has taken from their ReplicaSets, and those whose metadata it has written.
+    pub detached: BTreeMap<PodId, Marker>,
+    pub patched: HashMap<PodId, Meta>,
     /// Each node on which room was freed or whose state changed, in order.
     pub opened: Vec<NodeId>,
     /// For a shape that fitted nowhere: how long `opened` was then.
@@ -84,6 +53,8 @@ pub(super) struct Run {
     /// The nodes that came back from an upgrade or joined last, which have the most room.
     pub fresh: Vec<NodeId>,
     pub upgraded: BTreeSet<NodeId>,
+    /// How many Ready pods each observed workload is left with.
+    ready_after: HashMap<GroupId, i64>,
 }
 
 impl Run {
@@ -94,19 +65,20 @@ impl Run {
                 1 => Choice::Crowded,
                 _ => Choice::Random,
             },
+            is_slow: number >= 2 && number % 2 == 1,
             random_state: number as u64,
             ..Self::default()
         }
     }
 
-    /// The same numbers in every run, so that a rehearsal can be repeated.
+    /// The same numbers every time, so that a rehearsal can be repeated.
     pub fn random(&mut self) -> usize {
         let next = xxhash_rust::xxh3::xxh3_64(&self.random_state.to_le_bytes());
         self.random_state = next;
         (next >> 33) as usize
     }
 
-    /// The likely play keeps the order, and the others each try another.
+    /// The likely run keeps the order, and the others each try another.
     pub fn shuffle<T>(&mut self, items: &mut [T]) {
         match self.choice {
             Choice::Likely => {}
@@ -119,135 +91,139 @@ impl Run {
         }
     }
 
-    /// Marks the workload as touched in this step.
-    pub fn touch(&mut self, group: GroupId, outcome: Outcome) -> &mut Seen {
-        let seen = self.seen.entry(group).or_default();
-        match seen.events.last_mut() {
-            Some(last) if last.step == self.step => last.outcome = last.outcome.max(outcome),
-            _ => seen.events.push(Event {
-                step: self.step,
-                outcome,
-            }),
-        }
-        seen
-    }
-
-    /// Keeps the first of a workload's worst impacts.
-    pub fn record(&mut self, group: GroupId, impact: Impact) {
-        let seen = self.touch(group, impact.outcome);
-        if impact.rank() > seen.impact.rank() {
-            seen.impact = impact;
-        }
-    }
-
-    pub fn note(&mut self, group: GroupId, note: String) {
-        self.seen.entry(group).or_default().notes.insert(note);
-    }
-
-    /// How many times a workload is without a pod or a leader.
-    pub fn outages(&self) -> usize {
-        let events = self.seen.values().flat_map(|seen| &seen.events);
-        events
-            .filter(|event| matches!(event.outcome, Outcome::Gap | Outcome::Down))
-            .count()
+    pub fn emit(&mut self, workload: GroupId, event: Event) {
+        self.observer
+            .observe(self.clock.now(), self.step, workload, event);
     }
 }
 
-/// A workload's worst play, and in how many plays it fared as badly.
-struct Worst {
-    seen: Seen,
-    plays: usize,
+/// What all the runs so far show of one workload.
+#[derive(Default)]
+struct Summary {
+    /// The first of its worst runs.
+    worst: Observed,
+    ready_after: i64,
+    /// In how many runs it fared as badly, and in how many anything happened to it.
+    worst_runs: usize,
+    runs: usize,
+    best: Impact,
+    doubt: Option<Doubt>,
+    least_gap: Option<Millis>,
+    longest_delayed_gap: Millis,
 }
 
-/// How often to play an action that moves about `work` pods.
+impl Summary {
+    fn add(&mut self, mut observed: Observed, ready_after: i64, is_slow: bool) {
+        let impact = &observed.impact;
+        if impact.outcome == Outcome::Gap && !is_slow {
+            self.least_gap = Some(self.least_gap.unwrap_or(Millis::MAX).min(impact.gap));
+        }
+        if matches!(impact.cause, Cause::DelayedReturn(..)) {
+            self.longest_delayed_gap = self.longest_delayed_gap.max(impact.gap);
+        }
+        if self.runs == 0 || impact.outcome < self.best.outcome {
+            self.best = impact.clone();
+        }
+        self.doubt = self.doubt.take().or(observed.doubt.take());
+        if self.runs == 0 || impact.outcome > self.worst.impact.outcome {
+            (self.worst, self.ready_after, self.worst_runs) = (observed, ready_after, 1);
+        } else if impact.outcome == self.worst.impact.outcome {
+            self.worst_runs += 1;
+        }
+        self.runs += 1;
+    }
+}
+
+/// How often to run an action that moves about `work` pods.
 pub(super) fn run_count(work: usize) -> usize {
-    (WORK_FOR_ALL_PLAYS / work.max(1)).clamp(2, MOST_PLAYS)
+    (WORK_FOR_ALL_RUNS / work.max(1)).clamp(2, MOST_RUNS)
 }
 
 impl Simulation<'_> {
-    /// Plays once, and leaves the cluster as it was.
+    /// Runs once, and leaves the cluster as it was.
     pub(super) fn run_once(&mut self, number: usize, action: impl FnOnce(&mut Self)) -> Run {
         self.run = Run::numbered(number);
         action(self);
-        for (group, seen) in &mut self.run.seen {
-            seen.ready_after = self.ready[*group];
-        }
+        let observed = self.run.observer.workloads.keys();
+        self.run.ready_after = observed.map(|group| (*group, self.ready[*group])).collect();
         self.undo();
         std::mem::take(&mut self.run)
     }
 
     pub(super) fn rehearse(
         &mut self,
-        plays: usize,
+        action: Action,
+        runs: usize,
         mut steps: Vec<Step>,
-        action: impl Fn(&mut Self),
+        mut perform: impl FnMut(&mut Self),
     ) -> Rehearsal {
-        let mut worst: BTreeMap<GroupId, Worst> = BTreeMap::new();
-        for number in 0..plays {
-            let play = self.run_once(number, &action);
-            for step in play.unfinished_steps {
+        let mut summaries: BTreeMap<GroupId, Summary> = BTreeMap::new();
+        for number in 0..runs {
+            let run = self.run_once(number, &mut perform);
+            for step in run.unfinished_steps {
                 steps[step].finishes = false;
             }
-            for (group, mut seen) in play.seen {
-                match worst.get_mut(&group) {
-                    Some(known) if known.seen.impact.outcome >= seen.impact.outcome => {
-                        known.plays +=
-                            usize::from(known.seen.impact.outcome == seen.impact.outcome);
-                        known.seen.doubt = known.seen.doubt.take().or(seen.doubt);
-                    }
-                    known => {
-                        let earlier = known.and_then(|known| known.seen.doubt.take());
-                        seen.doubt = seen.doubt.or(earlier);
-                        worst.insert(group, Worst { seen, plays: 1 });
-                    }
-                }
+            for (group, observed) in run.observer.workloads {
+                let summary = summaries.entry(group).or_default();
+                summary.add(observed, run.ready_after[&group], run.is_slow);
             }
         }
-        let workloads = worst.into_iter().map(|(group, worst)| {
-            let is_in_every_play = worst.plays == plays;
-            self.outcome_of(group, worst.seen, is_in_every_play)
-        });
-        Rehearsal {
-            workloads: workloads.collect(),
+        let outcome_of = |(group, summary)| self.outcome_of(group, summary, runs);
+        let mut rehearsal = Rehearsal {
+            action,
+            outcome: Outcome::Safe,
+            workloads: summaries.into_iter().map(outcome_of).collect(),
             steps,
+            upgrade: None,
             unknown: self.setup.unknown.clone(),
             assumptions: self.setup.assumptions.clone(),
-            ..Rehearsal::default()
-        }
+        };
+        rehearsal.sum_up();
+        rehearsal
     }
 
-    fn outcome_of(&self, id: GroupId, seen: Seen, is_in_every_play: bool) -> WorkloadOutcome {
+    fn outcome_of(&self, id: GroupId, summary: Summary, runs: usize) -> WorkloadOutcome {
         let group = &self.setup.groups[id];
-        let mut impact = seen.impact;
-        let may = impact.outcome != Outcome::Safe && (impact.is_uncertain || !is_in_every_play);
-        if impact.outcome == Outcome::Safe {
-            impact.cause = "it always has a Ready pod, and holds nothing up".into();
+        let Observed {
+            impact,
+            steps,
+            mut notes,
+            ..
+        } = summary.worst;
+        // What only may happen hides nothing that is certain.
+        let best = summary.best;
+        if summary.runs == runs && (Outcome::Stuck..impact.outcome).contains(&best.outcome) {
+            notes.push(Note::AtBest(Box::new(best.cause)));
         }
+        let is_gap = impact.outcome == Outcome::Gap;
+        let least_gap = Duration::seconds(summary.least_gap.unwrap_or(0) / SECOND);
+        let worst_gap = Duration::seconds(summary.longest_delayed_gap / SECOND);
+        let is_certain = !impact.is_uncertain && summary.worst_runs == runs;
         let mut outcome = WorkloadOutcome {
             kind: group.kind.into(),
             namespace: group.namespace.into(),
             name: group.name.into(),
             outcome: impact.outcome,
-            may,
+            may: impact.outcome != Outcome::Safe && !is_certain,
             cause: impact.cause,
-            help: impact.help,
-            chain: impact.chain,
-            least_gap_seconds: match impact.outcome {
-                Outcome::Gap => Some(impact.least_gap_seconds.unwrap_or(0)),
-                _ => None,
-            },
+            least_gap: is_gap.then_some(least_gap),
+            worst_gap: (is_gap && worst_gap > least_gap).then_some(worst_gap),
             ready_before: self.ready[id],
-            ready_after: seen.ready_after,
-            notes: seen.notes.into_iter().collect(),
-            events: seen.events,
+            ready_after: summary.ready_after,
+            notes,
+            steps,
+            replicas: group.scale,
+            strategy: group.workload.map(|workload| workload.strategy),
+            is_ready_only_as_leader: group.is_ready_only_as_leader,
         };
+        let own_doubt = group.doubt.clone().map(Doubt::AsRead);
         // A budget holds a drain whatever becomes of the pod. Other outcomes rest on the replacement.
         let doubt = match outcome.outcome {
             Outcome::Safe | Outcome::Gap => {
-                let own = group.doubt.as_ref().or(seen.doubt.as_ref());
-                own.or(self.setup.unknown.first())
+                let of_cluster = || self.setup.unknown.first().cloned().map(Doubt::AsRead);
+                own_doubt.or(summary.doubt).or_else(of_cluster)
             }
-            Outcome::Down if group.kind != "Pod" => group.doubt.as_ref(),
+            Outcome::Down if group.kind != "Pod" => own_doubt,
             _ => None,
         };
         if let Some(doubt) = doubt {

@@ -1,6 +1,7 @@
 //! Chooses a node for a Pending pod, and failing that, the pods to preempt for it.
 
-use super::lifecycle::Removal;
+use super::cause::{Doubt, Note, Removal};
+use super::events::Event;
 use super::runs::Choice;
 use super::state::{Phase, Pod, PodId, Simulation};
 use crate::kubernetes::{NodeId, ShapeId};
@@ -18,33 +19,30 @@ struct Preemption {
 
 impl Simulation<'_> {
     /// Binds the pod to a node, if one can be had.
-    pub(super) fn schedule(&mut self, id: PodId) -> bool {
+    pub(super) fn schedule(&mut self, id: PodId) {
         let pod = self.pods[id];
-        let Some(node) = self.choose(id).or_else(|| self.preempt(id)) else {
+        let free = self.choose(id);
+        let Some(node) = free.or_else(|| self.preempt(id)) else {
             if pod.only_node.is_none() {
                 self.run.failed_at.insert(pod.shape, self.run.opened.len());
             }
-            return false;
+            return;
         };
         self.run.failed_at.remove(&pod.shape);
         self.set(
             id,
             Pod {
-                phase: Phase::Starting,
+                phase: Phase::Bound,
+                has_preempted: free.is_none(),
                 node: Some(node),
                 ..pod
             },
         );
         let is_room_known = self.scheduler.nodes()[node].allocatable.is_some();
         if !is_room_known && !self.class(id).demand.requests().is_zero() {
-            let doubt = format!(
-                "node {} does not say how much room it has",
-                self.node_name(node)
-            );
-            let group = self.class(id).group;
-            self.run.seen.entry(group).or_default().doubt = Some(doubt);
+            let doubt = Doubt::RoomOnNode(self.node_name(node).into());
+            self.run.emit(self.class(id).group, Event::Doubted(doubt));
         }
-        true
     }
 
     /// The only nodes that can have come to suit a pod that fitted nowhere. `None` if any can.
@@ -150,9 +148,13 @@ impl Simulation<'_> {
                 .filter(|victim| self.is_protected(**victim));
             (protected.count(), priorities.max(), plan.victims.len())
         })?;
-        let by = self.class(id).group;
+        let by = self.group_of(id).full_name();
         for victim in best.victims {
-            self.delete(victim, Removal::Preempted { by });
+            if !self.pods[victim].is_leaving() {
+                self.delete(victim, Removal::Preempted);
+                let note = Note::PreemptedBy(by.clone());
+                self.run.emit(self.class(victim).group, Event::Noted(note));
+            }
         }
         Some(best.node)
     }
@@ -161,26 +163,27 @@ impl Simulation<'_> {
     fn plan_preemption(&mut self, shape: ShapeId, node: NodeId) -> Option<Preemption> {
         let priority = self.scheduler.shape(shape).priority;
         let mut lesser = self.on_node[node].clone();
-        lesser.retain(|other| self.priority(*other) < priority);
+        lesser.retain(|other| self.priority(*other) < priority && self.can_delete(*other));
         if lesser.is_empty() {
             return None;
         }
         self.run.shuffle(&mut lesser);
         lesser.sort_by_key(|other| (!self.is_protected(*other), Reverse(self.priority(*other))));
+        let occupant = |id: PodId| self.pods[id].occupant();
         for other in &lesser {
-            self.scheduler.remove(self.pods[*other].shape, node);
+            self.scheduler.remove(occupant(*other), node);
         }
         let is_possible = self.scheduler.filter(shape).check(node).is_ok();
         let mut victims = Vec::new();
         for other in lesser {
-            self.scheduler.add(self.pods[other].shape, node);
+            self.scheduler.add(occupant(other), node);
             if is_possible && self.scheduler.filter(shape).check(node).is_err() {
-                self.scheduler.remove(self.pods[other].shape, node);
+                self.scheduler.remove(occupant(other), node);
                 victims.push(other);
             }
         }
         for victim in &victims {
-            self.scheduler.add(self.pods[*victim].shape, node);
+            self.scheduler.add(occupant(*victim), node);
         }
         is_possible.then_some(Preemption { node, victims })
     }

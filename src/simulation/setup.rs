@@ -3,14 +3,19 @@
 
 mod classes;
 mod groups;
+mod leaders;
+pub(super) mod webhooks;
 
 use super::apply::Change;
-use super::leadership::{Leaders, find_leaders};
+use super::cause::WorkloadName;
+use super::keelhold::Keelhold;
 use super::state::{Phase, Pod, Simulation};
 use crate::engine::Context;
-use crate::kubernetes::{NodeId, NodeState, Obstacle, Scheduler, Shape, ShapeId};
-use crate::model::{Budget, Demand, Node, Quota, Resources, Webhook, Workload};
+use crate::engine::installed::Installed;
+use crate::kubernetes::{NodeId, NodeState, Obstacle, PodRequest, Scheduler, Shape, ShapeId};
+use crate::model::{Budget, Demand, Node, Owner, Quota, Resources, Webhook, Workload};
 use crate::store::{Cluster, PodRecord, Traits};
+use leaders::{Leaders, find_leaders};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 pub(super) type GroupId = usize;
@@ -43,16 +48,27 @@ pub(super) struct Group<'a> {
     pub is_ready_only_as_leader: bool,
     /// Its leader is known to give up its Leases when it stops.
     pub gives_up_lease: bool,
-    /// For how many seconds an installed Keelhold holds an eviction while a replacement starts.
-    pub held_seconds: Option<i64>,
-    pub is_held_despite_max_unavailable: bool,
+    /// Keelhold's rule or one of its gates has something to say about the evictions of its pods.
+    pub concerns_keelhold: bool,
     /// What makes its outcome unknown.
     pub doubt: Option<String>,
 }
 
+impl Group<'_> {
+    pub fn full_name(&self) -> WorkloadName {
+        WorkloadName {
+            kind: self.kind.into(),
+            namespace: self.namespace.into(),
+            name: self.name.into(),
+        }
+    }
+}
+
 /// One kind of pod. It has the same position as its [`Shape`] in the scheduler.
-pub(super) struct PodClass {
+pub(super) struct PodClass<'a> {
     pub group: GroupId,
+    /// The controlling reference of its pods.
+    pub owner: Option<&'a Owner>,
     pub traits: Traits,
     pub demand: Demand,
     pub never_preempts: bool,
@@ -64,9 +80,18 @@ pub(super) struct PodClass {
     pub charges: Vec<(QuotaId, Resources)>,
     /// The webhooks that it answers for.
     pub serves: Vec<HookId>,
-    /// The webhooks that must answer before it is created, and before it is evicted.
-    pub created_through: Vec<HookId>,
-    pub evicted_through: Vec<HookId>,
+    /// Those that must answer for it, the certain ones first.
+    pub calls: Vec<Call>,
+    /// Its eviction goes to Keelhold, which may hold it.
+    pub is_judged: bool,
+}
+
+/// A request for a pod that the API server sends to a webhook.
+pub(super) struct Call {
+    pub request: PodRequest,
+    pub hook: HookId,
+    /// False if that depends on something that cannot be evaluated.
+    pub is_certain: bool,
 }
 
 pub(super) struct Guarded<'a> {
@@ -86,7 +111,7 @@ pub(super) struct Hook<'a> {
 #[derive(Default)]
 pub(super) struct Setup<'a> {
     pub groups: Vec<Group<'a>>,
-    pub classes: Vec<PodClass>,
+    pub classes: Vec<PodClass<'a>>,
     pub budgets: Vec<Guarded<'a>>,
     pub quotas: Vec<&'a Quota>,
     pub hooks: Vec<Hook<'a>>,
@@ -112,6 +137,7 @@ type GroupKey<'a> = (&'a str, &'a str, &'a str);
 struct Builder<'a> {
     cluster: &'a Cluster,
     context: Context<'a>,
+    installed: Option<Installed<'a>>,
     setup: Setup<'a>,
     shapes: Vec<Shape<'a>>,
     groups: HashMap<GroupKey<'a>, GroupId>,
@@ -131,6 +157,7 @@ pub(super) fn assemble<'a>(
     let mut builder = Builder {
         cluster,
         context,
+        installed: cluster.installed(),
         setup: Setup::default(),
         shapes: Vec::new(),
         groups: HashMap::new(),
@@ -157,16 +184,27 @@ pub(super) fn assemble<'a>(
     let priorities = builder.shapes.iter().map(|shape| shape.priority);
     builder.setup.lowest_priority = priorities.min().unwrap_or(0);
 
+    let keelhold = builder.keelhold();
     let first_spare = nodes.len();
     nodes.extend(spares.iter().map(|spare| &spare.node));
     let mut scheduler = Scheduler::new(nodes, builder.shapes, &cluster.inventory);
     for index in 0..spares.len() {
         scheduler.set_state(first_spare + index, NodeState::Absent);
     }
-    Simulation::new(cluster, builder.setup, scheduler, pods)
+    Simulation::new(cluster, builder.setup, scheduler, keelhold, pods)
 }
 
 impl<'a> Builder<'a> {
+    fn keelhold(&self) -> Keelhold<'a> {
+        let own_pods = self.installed.as_ref().and_then(|installed| {
+            let Workload { kind, meta, .. } = installed.workload;
+            self.groups.get(&(kind.name(), &meta.namespace, &meta.name))
+        });
+        let judges = self.setup.classes.iter().any(|class| class.is_judged);
+        let cache = judges.then(|| self.cluster.inventory.clone());
+        Keelhold::new(self.context, own_pods.copied(), cache)
+    }
+
     fn add_pods(&mut self, nodes: &[&Node]) -> Vec<Pod<'a>> {
         let mut known = HashMap::new();
         let mut pods = Vec::new();

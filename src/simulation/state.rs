@@ -1,27 +1,36 @@
-//! Where each pod is during a play, and the counts that follow from that.
+//! Where each pod is during a run, and the counts that follow from that.
 //!
 //! Every change goes through [`Simulation::set`] or [`Simulation::set_node`], which keep the counts and write
-//! a journal. Undoing the journal costs as much as the play did, however large the cluster is.
+//! a journal. Undoing the journal costs as much as the run did, however large the cluster is.
 
+use super::clock::Millis;
+use super::keelhold::Keelhold;
 use super::runs::Run;
 use super::setup::{Group, GroupId, PodClass, Setup};
-use crate::kubernetes::{NodeId, NodeState, Scheduler, ShapeId};
+use crate::kubernetes::{NodeId, NodeState, Occupant, Scheduler, ShapeId};
 use crate::model::Resources;
 use crate::store::{Cluster, PodRecord};
 use std::collections::BTreeSet;
 
-/// A pod's replacement takes over its id.
 pub(super) type PodId = usize;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// In the order in which a pod goes through them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Phase {
     /// Its controller wants it, and has not been able to create it yet.
     Wanted,
     Pending,
+    /// It has a node, and the kubelet has yet to start it.
+    Bound,
     Starting,
-    /// It is not Ready, and nothing in the play will change that.
+    /// Its probes would pass, and the cluster has yet to count on it.
+    Started,
+    /// It is not Ready, and nothing in the run will change that.
     Unready,
     Ready,
+    Terminating,
+    /// Its containers have exited, and the kubelet has yet to delete it.
+    Exited,
     Gone,
 }
 
@@ -29,11 +38,11 @@ pub(super) enum Phase {
 pub(super) struct Pod<'a> {
     pub shape: ShapeId,
     pub phase: Phase,
+    /// When it entered that phase.
+    pub since: Millis,
     pub node: Option<NodeId>,
-    /// `None` for a pod that the play made.
+    /// `None` for a pod that the run made.
     pub record: Option<&'a PodRecord>,
-    /// How many pods have had this id before it.
-    pub generation: u32,
     /// The node that a DaemonSet made it for.
     pub only_node: Option<NodeId>,
     /// Its number in a StatefulSet.
@@ -42,8 +51,8 @@ pub(super) struct Pod<'a> {
     pub is_updated: bool,
     /// It is like a pod that is failing, and will fail too.
     pub is_failing: bool,
-    /// The pod that Keelhold has started in its place.
-    pub replacement: Option<PodId>,
+    /// It got its node by preemption, and starts when its victims have ended.
+    pub has_preempted: bool,
 }
 
 impl Pod<'_> {
@@ -51,25 +60,46 @@ impl Pod<'_> {
         Self {
             shape,
             phase: Phase::Wanted,
+            since: 0,
             node: None,
             record: None,
-            generation: 0,
             only_node: None,
             ordinal: 0,
             is_updated: false,
             is_failing: false,
-            replacement: None,
+            has_preempted: false,
         }
     }
 
-    pub fn is_waiting(&self) -> bool {
-        matches!(self.phase, Phase::Wanted | Phase::Pending | Phase::Starting)
+    /// It has been told to end, and its object still exists.
+    pub fn is_leaving(&self) -> bool {
+        matches!(self.phase, Phase::Terminating | Phase::Exited)
+    }
+
+    pub fn occupant(&self) -> Occupant {
+        Occupant {
+            shape: self.shape,
+            is_terminating: self.phase == Phase::Terminating,
+        }
+    }
+
+    /// The room that it takes.
+    fn place(&self) -> Option<(Occupant, NodeId)> {
+        Some((
+            self.occupant(),
+            self.node.filter(|_| self.phase < Phase::Exited)?,
+        ))
+    }
+
+    /// Its next step waits for something other than time.
+    fn is_waiting(&self) -> bool {
+        use Phase::{Bound, Exited, Pending, Started, Wanted};
+        matches!(self.phase, Wanted | Pending | Bound | Started | Exited)
     }
 }
 
 enum Undo<'a> {
-    Changed(PodId, Pod<'a>),
-    Added,
+    Pod(PodId, Pod<'a>),
     Node(NodeId, NodeState),
 }
 
@@ -77,18 +107,24 @@ pub(super) struct Simulation<'a> {
     pub cluster: &'a Cluster,
     pub setup: Setup<'a>,
     pub scheduler: Scheduler<'a>,
+    pub keelhold: Keelhold<'a>,
     pub run: Run,
+    /// Those that were read come first.
     pub pods: Vec<Pod<'a>>,
-    /// The pods that are on their way to Ready.
+    pods_read: usize,
     pub waiting: BTreeSet<PodId>,
     pub on_node: Vec<Vec<PodId>>,
-    /// By group, those that are gone included.
+    /// By group: the pods that its controller counts, and those that are leaving.
     members: Vec<Vec<PodId>>,
+    leaving: Vec<Vec<PodId>>,
     /// Ready pods by group, by budget and by webhook.
     pub ready: Vec<i64>,
     pub healthy: Vec<i64>,
     pub serving: Vec<i64>,
     pub quota_used: Vec<Resources>,
+    /// These grow with each change to any pod, and by group to one of its own.
+    pub version: u64,
+    pub versions: Vec<u64>,
     journal: Vec<Undo<'a>>,
 }
 
@@ -97,31 +133,39 @@ impl<'a> Simulation<'a> {
         cluster: &'a Cluster,
         setup: Setup<'a>,
         scheduler: Scheduler<'a>,
+        keelhold: Keelhold<'a>,
         pods: Vec<Pod<'a>>,
     ) -> Self {
         let mut simulation = Self {
             cluster,
             run: Run::default(),
-            pods: Vec::new(),
+            pods_read: pods.len(),
+            pods,
             waiting: BTreeSet::new(),
             on_node: vec![Vec::new(); scheduler.nodes().len()],
             members: vec![Vec::new(); setup.groups.len()],
+            leaving: vec![Vec::new(); setup.groups.len()],
             ready: vec![0; setup.groups.len()],
             healthy: vec![0; setup.budgets.len()],
             serving: vec![0; setup.hooks.len()],
             quota_used: vec![Resources::default(); setup.quotas.len()],
+            version: 0,
+            versions: vec![0; setup.groups.len()],
             journal: Vec::new(),
             setup,
             scheduler,
+            keelhold,
         };
-        for pod in pods {
-            simulation.add(pod);
+        for id in 0..simulation.pods_read {
+            let pod = simulation.pods[id];
+            simulation.pods[id].phase = Phase::Gone;
+            simulation.replace(id, pod);
         }
         // A pod that fits and is Pending all the same waits for something that is not modelled.
         for id in simulation.waiting.clone() {
             let pod = simulation.pods[id];
             if simulation.scheduler.feasible(pod.shape, 0).next().is_some() {
-                simulation.set(
+                simulation.replace(
                     id,
                     Pod {
                         phase: Phase::Unready,
@@ -130,11 +174,10 @@ impl<'a> Simulation<'a> {
                 );
             }
         }
-        simulation.journal = Vec::new();
         simulation
     }
 
-    pub fn class(&self, pod: PodId) -> &PodClass {
+    pub fn class(&self, pod: PodId) -> &PodClass<'a> {
         &self.setup.classes[self.pods[pod].shape]
     }
 
@@ -142,34 +185,38 @@ impl<'a> Simulation<'a> {
         &self.setup.groups[self.class(pod).group]
     }
 
+    /// The oldest first.
     pub fn members(&self, group: GroupId) -> impl Iterator<Item = PodId> {
-        let ids = self.members[group].iter().copied();
-        ids.filter(|id| self.pods[*id].phase != Phase::Gone)
+        self.members[group].iter().copied()
+    }
+
+    pub fn leaving(&self, group: GroupId) -> impl Iterator<Item = PodId> {
+        self.leaving[group].iter().copied()
     }
 
     pub fn node_name(&self, node: NodeId) -> &'a str {
         &self.scheduler.nodes()[node].name
     }
 
-    pub fn add(&mut self, pod: Pod<'a>) -> PodId {
-        let id = self.pods.len();
-        self.pods.push(pod);
-        self.members[self.setup.classes[pod.shape].group].push(id);
-        self.count(id, 1);
-        self.journal.push(Undo::Added);
-        id
+    pub fn add(&mut self, pod: Pod<'a>) {
+        self.pods.push(Pod {
+            phase: Phase::Gone,
+            ..pod
+        });
+        self.set(self.pods.len() - 1, pod);
     }
 
     pub fn set(&mut self, id: PodId, pod: Pod<'a>) {
         let before = self.pods[id];
-        // One entry restores the pod, so its later steps toward Ready need none.
-        if before.record.is_some() || !before.is_waiting() {
-            self.journal.push(Undo::Changed(id, before));
+        if id < self.pods_read {
+            self.journal.push(Undo::Pod(id, before));
         }
-        if let Some(node) = before.node.filter(|node| Some(*node) != pod.node) {
+        if let Some((_, node)) = before.place().filter(|place| Some(*place) != pod.place()) {
             self.run.opened.push(node);
         }
-        self.replace(id, pod);
+        let since = self.run.clock.now();
+        self.replace(id, Pod { since, ..pod });
+        self.tell_controller(id);
     }
 
     pub fn set_phase(&mut self, id: PodId, phase: Phase) {
@@ -185,86 +232,87 @@ impl<'a> Simulation<'a> {
     pub fn set_node(&mut self, node: NodeId, state: NodeState) {
         self.journal
             .push(Undo::Node(node, self.scheduler.state(node)));
-        self.scheduler.set_state(node, state);
+        self.replace_node(node, state);
         self.run.opened.push(node);
     }
 
     /// Puts the cluster back as it was read.
     pub fn undo(&mut self) {
+        for id in (self.pods_read..self.pods.len()).rev() {
+            self.replace(
+                id,
+                Pod {
+                    phase: Phase::Gone,
+                    ..self.pods[id]
+                },
+            );
+        }
+        self.pods.truncate(self.pods_read);
         while let Some(entry) = self.journal.pop() {
             match entry {
-                Undo::Changed(id, pod) => self.replace(id, pod),
-                Undo::Node(node, state) => self.scheduler.set_state(node, state),
-                Undo::Added => {
-                    let id = self.pods.len() - 1;
-                    self.count(id, -1);
-                    let group = self.class(id).group;
-                    self.members[group].pop();
-                    self.pods.pop();
-                }
+                Undo::Pod(id, pod) => self.replace(id, pod),
+                Undo::Node(node, state) => self.replace_node(node, state),
             }
         }
+    }
+
+    fn replace_node(&mut self, node: NodeId, state: NodeState) {
+        self.scheduler.set_state(node, state);
+        self.keelhold.see_node(self.scheduler.nodes()[node], state);
     }
 
     fn replace(&mut self, id: PodId, pod: Pod<'a>) {
-        let before = self.pods[id];
-        let moves = (before.shape, before.node) != (pod.shape, pod.node);
-        self.count_phase(id, -1);
-        if moves {
-            self.count_place(id, -1);
+        let before = std::mem::replace(&mut self.pods[id], pod);
+        if before.place() != pod.place() {
+            if let Some((occupant, node)) = before.place() {
+                self.scheduler.remove(occupant, node);
+                set_listed(&mut self.on_node[node], id, false);
+            }
+            if let Some((occupant, node)) = pod.place() {
+                self.scheduler.add(occupant, node);
+                set_listed(&mut self.on_node[node], id, true);
+            }
         }
-        self.pods[id] = pod;
-        self.count_phase(id, 1);
-        if moves {
-            self.count_place(id, 1);
-        }
-    }
-
-    /// Adds the pod to every count, or with `by` of -1 takes it out.
-    fn count(&mut self, id: PodId, by: i64) {
-        self.count_phase(id, by);
-        self.count_place(id, by);
-    }
-
-    fn count_place(&mut self, id: PodId, by: i64) {
-        let Pod {
-            shape,
-            node: Some(node),
-            ..
-        } = self.pods[id]
-        else {
-            return;
+        match (before.is_waiting(), pod.is_waiting()) {
+            (false, true) => self.waiting.insert(id),
+            (true, false) => self.waiting.remove(&id),
+            _ => false,
         };
-        if by > 0 {
-            self.scheduler.add(shape, node);
-            self.on_node[node].push(id);
-        } else {
-            self.scheduler.remove(shape, node);
-            self.on_node[node].retain(|other| *other != id);
+        let class = &self.setup.classes[pod.shape];
+        set_listed(
+            &mut self.members[class.group],
+            id,
+            pod.phase < Phase::Terminating,
+        );
+        set_listed(&mut self.leaving[class.group], id, pod.is_leaving());
+        self.version += 1;
+        self.versions[class.group] += 1;
+
+        let change = |counts: fn(Phase) -> bool| {
+            i64::from(counts(pod.phase)) - i64::from(counts(before.phase))
+        };
+        let charged = change(|phase| (Phase::Pending..Phase::Exited).contains(&phase));
+        for (quota, charge) in class.charges.iter().filter(|_| charged != 0) {
+            self.quota_used[*quota].add(charge, charged);
+        }
+        let ready = change(|phase| phase == Phase::Ready);
+        self.ready[class.group] += ready;
+        for budget in &class.budgets {
+            self.healthy[*budget] += ready;
+        }
+        for hook in &class.serves {
+            self.serving[*hook] += ready;
         }
     }
+}
 
-    fn count_phase(&mut self, id: PodId, by: i64) {
-        let pod = &self.pods[id];
-        let class = &self.setup.classes[pod.shape];
-        if pod.is_waiting() && by > 0 {
-            self.waiting.insert(id);
-        } else if pod.is_waiting() {
-            self.waiting.remove(&id);
+/// Puts a pod into a sorted list, or takes it out.
+fn set_listed(pods: &mut Vec<PodId>, id: PodId, is_listed: bool) {
+    match (pods.binary_search(&id), is_listed) {
+        (Err(position), true) => pods.insert(position, id),
+        (Ok(position), false) => {
+            pods.remove(position);
         }
-        if !matches!(pod.phase, Phase::Wanted | Phase::Gone) {
-            for (quota, charge) in &class.charges {
-                self.quota_used[*quota].add(charge, by);
-            }
-        }
-        if pod.phase == Phase::Ready {
-            self.ready[class.group] += by;
-            for budget in &class.budgets {
-                self.healthy[*budget] += by;
-            }
-            for hook in &class.serves {
-                self.serving[*hook] += by;
-            }
-        }
+        _ => {}
     }
 }

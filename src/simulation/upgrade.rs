@@ -1,17 +1,16 @@
 //! An upgrade of a pool of nodes: each is drained, comes back empty, and only then is the next begun.
 //!
-//! A drain that hangs is given up, and the play goes on, so that one rehearsal shows every hold.
+//! A drain that hangs is given up, and the run goes on, so that one rehearsal shows every hold.
 
 use super::Error;
-use super::outcome::{Rehearsal, UpgradePlan};
+use super::outcome::{Action, Rehearsal, UpgradePlan};
 use super::runs::run_count;
 use super::setup::{self, GroupId, Spare};
-use super::state::{Phase, Pod, Simulation};
+use super::state::{Pod, Simulation};
 use crate::engine::Context;
 use crate::kubernetes::{HOSTNAME, NodeId, NodeState};
-use crate::model::{Node, Selector, counted};
+use crate::model::{Node, Selector};
 use crate::store::Cluster;
-use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
 /// The search for the fewest spare nodes ends here, unless more nodes than this are drained at once.
@@ -54,29 +53,30 @@ pub fn upgrade(
     let spares = copies(&nodes, &pool, searched.max(options.spare));
     let chosen = &spares[..options.spare];
     let mut simulation = setup::assemble(cluster, context, &spares, &[]);
-    let plays = run_count(simulation.work_of(&pool));
+    let runs = run_count(simulation.work_of(&pool));
     let batches = simulation.best_order(&pool, chosen, options.at_once);
     let steps = batches
         .iter()
         .map(|batch| simulation.step_for(batch))
         .collect();
-    let is_hopeless = Cell::new(false);
-    let mut rehearsal = simulation.rehearse(plays, steps, |simulation| {
+    let mut is_hopeless = false;
+    let action = Action::Upgrade { nodes: pool.len() };
+    let mut rehearsal = simulation.rehearse(action, runs, steps, |simulation| {
         simulation.upgrade(&batches, chosen, AtHold::GoOn);
         simulation.conclude();
-        is_hopeless.set(is_hopeless.get() || simulation.run.is_held_despite_room);
+        is_hopeless |= simulation.run.is_held_despite_room;
     });
     let finishes = rehearsal.steps.iter().all(|step| step.finishes);
     let finishes_with = |count: usize| {
         if count == options.spare {
             return finishes;
         }
-        // The likely play goes last, since it is the least likely to end early.
-        (0..plays).rev().all(|number| {
-            let play = simulation.run_once(number, |simulation| {
+        // The likely run goes last, since it is the least likely to end early.
+        (0..runs).rev().all(|number| {
+            let run = simulation.run_once(number, |simulation| {
                 simulation.upgrade(&batches, &spares[..count], AtHold::Stop)
             });
-            play.unfinished_steps.is_empty()
+            run.unfinished_steps.is_empty()
         })
     };
     let most = if finishes {
@@ -85,7 +85,7 @@ pub fn upgrade(
         spares.len()
     };
     rehearsal.upgrade = Some(UpgradePlan {
-        fewest_spare: if is_hopeless.get() {
+        fewest_spare: if is_hopeless {
             None
         } else {
             fewest(most, finishes_with)
@@ -97,12 +97,10 @@ pub fn upgrade(
             .collect(),
         spare: options.spare,
     });
-    rehearsal.action = format!("the upgrade of {}", counted(pool.len() as i64, "node"));
-    rehearsal.sum_up();
     Ok(rehearsal)
 }
 
-/// The least number up to `most` that is enough. Small ones are tried first, since a play that
+/// The least number up to `most` that is enough. Small ones are tried first, since a run that
 /// fails ends early and one that finishes is costly.
 fn fewest(most: usize, mut is_enough: impl FnMut(usize) -> bool) -> Option<usize> {
     let (mut low, mut high) = (0, 0);
@@ -181,29 +179,11 @@ impl Simulation<'_> {
             }
             for held in held {
                 self.run.is_held_despite_room |= self.holds_despite_room(&held);
-                // Keelhold takes back a replacement when the drainer gives up.
-                let pod = self.pods[held.pod];
-                if let Some(replacement) = pod.replacement {
-                    self.set(
-                        replacement,
-                        Pod {
-                            phase: Phase::Gone,
-                            node: None,
-                            ..self.pods[replacement]
-                        },
-                    );
-                    self.set(
-                        held.pod,
-                        Pod {
-                            replacement: None,
-                            ..pod
-                        },
-                    );
-                }
             }
             for node in batch {
                 self.reopen(*node);
             }
+            self.end_lapsed_holds();
             self.settle();
         }
     }
@@ -250,10 +230,10 @@ impl Simulation<'_> {
             .map(|order| self.batches(order, at_once))
             .collect();
         let best = candidates.into_iter().min_by_key(|batches| {
-            let play = self.run_once(0, |simulation| {
+            let run = self.run_once(0, |simulation| {
                 simulation.upgrade(batches, spares, AtHold::GoOn)
             });
-            (play.unfinished_steps.len(), play.outages())
+            (run.unfinished_steps.len(), run.observer.outages())
         });
         best.unwrap_or_default()
     }

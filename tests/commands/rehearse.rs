@@ -78,7 +78,7 @@ fn one_at_a_time(app: &str) -> Object {
 
 /// A webhook on the creation of every pod, which `app` backs.
 fn guarded_by(saved: Saved, app: &str, patch: Value) -> Saved {
-    let rule = json!({"apiGroups": [""], "operations": ["CREATE"], "resources": ["pods"]});
+    let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]});
     let service = json!({"service": {"namespace": "default", "name": "hook"}});
     let webhook =
         Object(json!({"name": "hook.example.com", "clientConfig": service, "rules": [rule]}))
@@ -110,6 +110,33 @@ fn keelhold_server(flags: &[&str]) -> Object {
         .args(&[&["serve"], flags].concat())
 }
 
+/// The Service and the webhook entries that the chart gives Keelhold.
+fn registered(saved: Saved) -> Saved {
+    let entry = |name: &str, group: &str, resource: &str| {
+        json!({
+            "name": format!("{name}.keelhold.dev"),
+            "failurePolicy": "Ignore",
+            "clientConfig": {"service": {"namespace": "keelhold", "name": "keelhold-webhook"}},
+            "rules": [{"apiGroups": [group], "apiVersions": ["v1"], "operations": ["CREATE", "UPDATE"], "resources": [resource]}],
+        })
+    };
+    let entries = [
+        entry("evictions", "", "pods/eviction"),
+        entry("workloads", "apps", "deployments"),
+    ];
+    let service = object("v1", "Service", "keelhold-webhook")
+        .metadata(json!({"namespace": "keelhold"}))
+        .spec(json!({"selector": {"app.kubernetes.io/name": "keelhold"}}));
+    let configuration = object(
+        "admissionregistration.k8s.io/v1",
+        "ValidatingWebhookConfiguration",
+        "keelhold-entries",
+    );
+    saved
+        .with(service)
+        .with(configuration.with(json!({"webhooks": entries})))
+}
+
 fn with_keelhold(saved: Saved, flag: &str) -> Saved {
-    saved.run(keelhold_server(&[flag]), &["n2"])
+    registered(saved).run(keelhold_server(&[flag]), &["n2"])
 }

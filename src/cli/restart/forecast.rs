@@ -45,7 +45,7 @@ pub async fn add_rehearsal(
             continue;
         };
         let may = if played.may { "it may be that " } else { "" };
-        let cause = || format!("{may}{}", played.cause);
+        let cause = || format!("{may}{}", played.cause_in_words());
         if matches!(played.outcome, Outcome::Stuck | Outcome::Down) {
             plan.deadlock.get_or_insert_with(cause);
         }

@@ -122,6 +122,17 @@ impl PodChange {
         self.hold.is_some()
     }
 
+    /// What the API server makes of [`Self::merge_patch`].
+    pub fn apply_to(&self, pod: &mut Meta) {
+        let patch = self.merge_patch()["metadata"].to_string();
+        let patched: Meta = crate::model::parse(&patch).unwrap_or_default();
+        if self.owners.is_some() {
+            pod.owner_references = patched.owner_references;
+        }
+        let others = pod.annotations.iter().filter(|(key, _)| *key != DETACHED);
+        pod.annotations = others.chain(patched.annotations.iter()).collect();
+    }
+
     pub fn merge_patch(&self) -> Value {
         let metadata = ObjectMeta {
             resource_version: Some(self.resource_version.to_string()),
@@ -244,7 +255,8 @@ fn reference_to(owner: &Owner) -> OwnerReference {
 
 pub(super) fn detach(pod: &Meta, deployment: &Workload, hold: &Hold) -> Option<Effect> {
     let mut owners = owners_of(pod);
-    owners.retain(|owner| owner.uid != deployment.meta.uid);
+    owners
+        .retain(|owner| owner.kind != Kind::Deployment.name() || owner.uid != deployment.meta.uid);
     let replica_set = owners.iter_mut().find(|owner| owner.kind == "ReplicaSet")?;
     let marker = Marker {
         namespace: pod.namespace.clone(),

@@ -16,10 +16,27 @@ const FIRST_LOOK: usize = 16;
 /// Neighbours in the list of nodes are often alike, so a search takes steps of this prime length.
 const STRIDE: usize = 1_000_003;
 
+/// A pod on a node.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Occupant {
+    pub shape: ShapeId,
+    /// It keeps its room, its ports and its affinities, but no spread constraint counts it.
+    pub is_terminating: bool,
+}
+
+impl From<ShapeId> for Occupant {
+    fn from(shape: ShapeId) -> Self {
+        Self {
+            shape,
+            is_terminating: false,
+        }
+    }
+}
+
 #[derive(Default)]
 struct Load {
     requested: Resources,
-    pods: Vec<ShapeId>,
+    pods: Vec<Occupant>,
 }
 
 pub struct Scheduler<'a> {
@@ -71,34 +88,35 @@ impl<'a> Scheduler<'a> {
     pub fn set_state(&mut self, node: NodeId, state: NodeState) {
         // The state decides whether some spread constraints count the node's pods.
         let pods = self.loads[node].as_ref().map_or(&[][..], |load| &load.pods);
-        for shape in pods {
-            self.topology.count(*shape, &self.nodes, node, -1);
+        for pod in pods {
+            self.topology.count(*pod, &self.nodes, node, -1);
         }
         self.nodes.states[node] = state;
-        for shape in pods {
-            self.topology.count(*shape, &self.nodes, node, 1);
+        for pod in pods {
+            self.topology.count(*pod, &self.nodes, node, 1);
         }
     }
 
     /// Puts a pod on a node, whether or not it fits.
-    pub fn add(&mut self, shape: ShapeId, node: NodeId) {
-        self.loads[node].get_or_insert_default().pods.push(shape);
-        self.count(shape, node, 1);
+    pub fn add(&mut self, pod: impl Into<Occupant>, node: NodeId) {
+        let pod = pod.into();
+        self.loads[node].get_or_insert_default().pods.push(pod);
+        self.count(pod, node, 1);
     }
 
-    pub fn remove(&mut self, shape: ShapeId, node: NodeId) {
+    pub fn remove(&mut self, pod: Occupant, node: NodeId) {
         let pods = &mut self.loads[node].get_or_insert_default().pods;
-        if let Some(position) = pods.iter().rposition(|other| *other == shape) {
+        if let Some(position) = pods.iter().rposition(|other| *other == pod) {
             pods.swap_remove(position);
-            self.count(shape, node, -1);
+            self.count(pod, node, -1);
         }
     }
 
-    fn count(&mut self, id: ShapeId, node: NodeId, by: i64) {
-        let shape = &self.shapes[id];
+    fn count(&mut self, pod: Occupant, node: NodeId, by: i64) {
+        let shape = &self.shapes[pod.shape];
         let load = self.loads[node].get_or_insert_default();
         load.requested.add(&shape.requests, by);
-        self.topology.count(id, &self.nodes, node, by);
+        self.topology.count(pod, &self.nodes, node, by);
         for mount in shape.mounts.iter().filter(|mount| mount.is_single_pod) {
             let claim = (shape.namespace, mount.claim.clone());
             *self.claim_users.entry(claim).or_default() += by;
@@ -220,7 +238,7 @@ impl<'a> Filter<'_, 'a> {
         let ports = |shape: ShapeId| &self.scheduler.shapes[shape].template.placement.host_ports;
         for port in ports(self.shape) {
             let others = self.scheduler.loads[id].iter().flat_map(|load| &load.pods);
-            let mut taken = others.flat_map(|other| ports(*other));
+            let mut taken = others.flat_map(|other| ports(other.shape));
             if taken.any(|other| other.clashes_with(port)) {
                 return Err(Misfit::HostPort { port: port.number });
             }

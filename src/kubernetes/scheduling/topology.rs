@@ -5,7 +5,7 @@
 
 use super::nodes::{NodeId, NodeState, Nodes};
 use super::peers::{Peers, ShapeIndex};
-use super::{Misfit, Shape, ShapeId};
+use super::{Misfit, Occupant, Shape, ShapeId};
 use crate::model::{AffinityTerm, Labels, NodeTerms, PodTemplate, SpreadConstraint, Toleration};
 use crate::store::Inventory;
 use std::collections::HashMap;
@@ -244,12 +244,13 @@ impl<'a> Topology<'a> {
     }
 
     /// Counts a pod as come to a node, or with `by` of -1 as gone from it.
-    pub fn count(&mut self, shape: ShapeId, nodes: &Nodes<'a>, node: NodeId, by: i64) {
-        let (links, labels) = (&self.links[shape], &nodes.all[node].labels);
+    pub fn count(&mut self, pod: Occupant, nodes: &Nodes<'a>, node: NodeId, by: i64) {
+        let (links, labels) = (&self.links[pod.shape], &nodes.all[node].labels);
         for id in &links.counted_in {
             let tally = &mut self.tallies[*id];
             if let Some(domain) = labels.get(tally.rule.key)
                 && tally.counts_node(nodes, node)
+                && !(pod.is_terminating && tally.rule.spread.is_some())
             {
                 tally.peers.change(domain, by);
             }

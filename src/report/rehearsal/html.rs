@@ -5,7 +5,7 @@
 
 use super::{cause, closing, label, listed_workloads, verdict};
 use crate::report::printable;
-use crate::simulation::{Event, Outcome, Rehearsal, WorkloadOutcome};
+use crate::simulation::{Outcome, Rehearsal, StepOutcome, WorkloadOutcome};
 use std::fmt::Write;
 
 const STYLE: &str = include_str!("page.css");
@@ -123,7 +123,7 @@ fn timeline(rehearsal: &Rehearsal) -> String {
             details += 1;
         }
         write!(page, r#"<div class="row" {}><span class="name" title="{name}"><span class="badge {outcome}">{}</span> {link}</span><div class="track">"#, filter_keys(workload), label(workload)).ok();
-        for Event { step, outcome } in &workload.events {
+        for StepOutcome { step, outcome } in &workload.steps {
             let title = format!(
                 "{}: {}",
                 escape(&rehearsal.steps[*step].name),
@@ -164,7 +164,7 @@ fn timeline(rehearsal: &Rehearsal) -> String {
 /// What the filter goes by.
 fn filter_keys(workload: &WorkloadOutcome) -> String {
     let steps: Vec<String> = workload
-        .events
+        .steps
         .iter()
         .map(|event| event.step.to_string())
         .collect();
@@ -184,19 +184,19 @@ fn detail(index: usize, workload: &WorkloadOutcome) -> String {
         escape(&workload.to_string()),
         escape(&cause(workload))
     );
-    if !workload.chain.is_empty() {
+    if !workload.chain().is_empty() {
         let links: String = workload
-            .chain
+            .chain()
             .iter()
             .map(|link| format!("<li>{}</li>", escape(link)))
             .collect();
         write!(page, "<ol>{links}</ol>").ok();
     }
-    for note in &workload.notes {
+    for note in &workload.notes_in_words() {
         write!(page, "<p><b>Note:</b> {}</p>", escape(note)).ok();
     }
-    if !workload.help.is_empty() {
-        write!(page, "<p><b>Help:</b> {}</p>", escape(&workload.help)).ok();
+    if !workload.help().is_empty() {
+        write!(page, "<p><b>Help:</b> {}</p>", escape(&workload.help())).ok();
     }
     page + "</article>\n"
 }

@@ -1,9 +1,8 @@
 //! The kinds of pod: those that run, those that would replace them, and those that an apply would make.
 
-use super::{Builder, GroupId, Guarded, Hook, HookId, PodClass};
+use super::{Builder, GroupId, Guarded, PodClass};
 use crate::kubernetes::{self, Mount, Obstacle, Shape, ShapeId, revision_label};
-use crate::kubernetes::{Interception, PodOutline, PodRequest};
-use crate::model::{Demand, Kind, Object, PodTemplate, Selector, Source, Workload, keys};
+use crate::model::{Demand, Kind, Owner, PodTemplate, Source, Workload};
 use crate::simulation::apply::{Change, Rolls};
 use crate::store::ObjectType;
 use crate::store::{PodRecord, PriorityClass, Traits};
@@ -17,33 +16,10 @@ struct Draft<'a> {
     shape: Shape<'a>,
     demand: Demand,
     traits: Traits,
+    owner: Option<&'a Owner>,
 }
 
 impl<'a> Builder<'a> {
-    pub(super) fn add_hooks(&mut self) {
-        let inventory = &self.cluster.inventory;
-        for webhook in inventory.webhooks().filter(|webhook| webhook.fails_closed) {
-            if !webhook.has_rule_for(PodRequest::Create.api_request())
-                && !webhook.has_rule_for(PodRequest::Evict.api_request())
-            {
-                continue;
-            }
-            let service = &webhook.service;
-            match inventory.get(Source::Services, &service.namespace, &service.name) {
-                // Its endpoints are not pods that a selector would show.
-                Some(Object::Service(found)) if found.selector.is_empty() => {}
-                None if self.cluster.contents.is_none() => self.setup.unknown.push(format!(
-                    "the saved cluster lacks Service {}/{}, which webhook {} calls",
-                    service.namespace, service.name, webhook.name
-                )),
-                _ => self.setup.hooks.push(Hook {
-                    webhook,
-                    backend: None,
-                }),
-            }
-        }
-    }
-
     /// A replacement is like the pod that it replaces, which shows what webhooks add to the template.
     pub(super) fn add_running_class(&mut self, group: GroupId, pod: &'a PodRecord) -> ShapeId {
         let (inventory, template) = (&self.cluster.inventory, &pod.spec.template);
@@ -52,6 +28,7 @@ impl<'a> Builder<'a> {
             shape: Shape::new(&pod.namespace, template, &demand, inventory),
             demand,
             traits: pod.spec.traits.clone(),
+            owner: pod.owner.as_ref(),
         };
         let running = draft(kubernetes::with_defaults(&template.placement.demand, &[]));
         let ranges = inventory.limit_ranges_in(&pod.namespace);
@@ -200,6 +177,7 @@ impl<'a> Builder<'a> {
             shape,
             demand,
             traits: traits.clone(),
+            owner: self.examples.get(&group).and_then(|pod| pod.owner.as_ref()),
         }
     }
 
@@ -245,6 +223,7 @@ impl<'a> Builder<'a> {
             shape,
             demand,
             traits,
+            owner,
         } = draft;
         let id = self.shapes.len();
         let unreadable = || {
@@ -265,43 +244,15 @@ impl<'a> Builder<'a> {
             budgets: self.budgets(group, &shape),
             charges: self.charges(&shape, &demand),
             serves: self.served_hooks(group, &shape),
-            created_through: self.hooks_for(PodRequest::Create, group, &shape),
-            evicted_through: self.hooks_for(PodRequest::Evict, group, &shape),
+            calls: self.calls_for(group, &shape),
+            is_judged: self.is_judged(group, &shape),
+            owner,
             traits,
             demand,
         };
         self.setup.classes.push(class);
         self.shapes.push(shape);
         id
-    }
-
-    /// Whether a selector of namespaces decides something for the pod, and a Namespace that it would read is missing.
-    fn unread_namespace(&self, shape: &Shape) -> Option<String> {
-        let reads_labels = |selector: &Selector| {
-            let labelled = selector.match_labels.iter().map(|(key, _)| key);
-            let required = selector
-                .match_expressions
-                .iter()
-                .map(|one| one.key.as_str());
-            labelled
-                .chain(required)
-                .any(|key| key != keys::NAMESPACE_NAME)
-        };
-        if self.cluster.inventory.namespace(shape.namespace).is_some() {
-            return None;
-        }
-        let mut webhooks = self.setup.hooks.iter().map(|hook| hook.webhook);
-        let placement = &shape.template.placement;
-        let terms = placement.affinity.iter().chain(&placement.anti_affinity);
-        let mut selectors = terms.filter_map(|term| term.namespace_selector.as_ref());
-        let reader = match webhooks.find(|webhook| reads_labels(&webhook.namespace_selector)) {
-            Some(webhook) => format!("webhook {}", webhook.name),
-            None if selectors.any(reads_labels) => "its pod affinity".into(),
-            None => return None,
-        };
-        Some(format!(
-            "{reader} selects namespaces by their labels, and its Namespace was not read"
-        ))
     }
 
     fn refusal(&self, shape: &Shape, demand: &Demand) -> Option<Obstacle> {
@@ -381,38 +332,5 @@ impl<'a> Builder<'a> {
             charges.push((id, charge));
         }
         charges
-    }
-
-    fn served_hooks(&mut self, group: GroupId, shape: &Shape) -> Vec<HookId> {
-        let inventory = &self.cluster.inventory;
-        let mut served = Vec::new();
-        for (id, hook) in self.setup.hooks.iter_mut().enumerate() {
-            let service = &hook.webhook.service;
-            if service.namespace == shape.namespace
-                && let Some(Object::Service(found)) =
-                    inventory.get(Source::Services, &service.namespace, &service.name)
-                && found.selects(&shape.labels)
-            {
-                hook.backend.get_or_insert(group);
-                served.push(id);
-            }
-        }
-        served
-    }
-
-    fn hooks_for(&self, request: PodRequest, group: GroupId, shape: &Shape) -> Vec<HookId> {
-        let inventory = &self.cluster.inventory;
-        let workload = self.setup.groups[group].workload;
-        let pod = PodOutline {
-            namespace: shape.namespace,
-            labels: &shape.labels,
-            template: shape.template,
-            workload: workload.map(|workload| (workload.kind, workload.meta.name.as_str())),
-        };
-        let hooks = self.setup.hooks.iter().enumerate();
-        let called = hooks.filter(|(_, hook)| {
-            kubernetes::intercepts_pod(hook.webhook, request, pod, inventory) != Interception::No
-        });
-        called.map(|(id, _)| id).collect()
     }
 }

@@ -1,9 +1,9 @@
 //! From a pod to the workload that it belongs to.
 
+use super::leaders::gives_up_every_lease;
 use super::{Builder, Controller, Group, GroupId, GroupKey};
 use crate::engine;
 use crate::model::{Kind, Owner, Workload, counted};
-use crate::simulation::leadership::gives_up_every_lease;
 use crate::store::PodRecord;
 use std::collections::HashMap;
 
@@ -66,8 +66,7 @@ impl<'a> Builder<'a> {
             scale: None,
             is_ready_only_as_leader: false,
             gives_up_lease: false,
-            held_seconds: None,
-            is_held_despite_max_unavailable: false,
+            concerns_keelhold: false,
             doubt: None,
         };
         match kind {
@@ -97,10 +96,8 @@ impl<'a> Builder<'a> {
             let context = self.context;
             let subject = context.subject(workload);
             group.is_ready_only_as_leader = subject.ready_only_as_leader().is_some();
-            if let Some(terms) = engine::replaces_first(context, workload) {
-                group.held_seconds = Some(terms.expires_after.as_seconds());
-                group.is_held_despite_max_unavailable = terms.even_if_max_unavailable_zero;
-            }
+            group.concerns_keelhold =
+                context.options.drains && engine::judges_evictions_of(context, workload);
             group.gives_up_lease = gives_up_every_lease(&subject);
             group.doubt = group.doubt.or_else(|| self.lost_word(workload));
         }

@@ -59,6 +59,8 @@ pub struct PodRecord {
     /// It has ended or is being deleted.
     pub is_leaving: bool,
     pub finalizer: Option<Name>,
+    /// Those that Keelhold reads.
+    pub annotations: model::Labels,
     pub starts: ContainerStarts,
     pub spec: Arc<PodSpec>,
 }
@@ -325,6 +327,7 @@ impl PodRecord {
             is_pending: pod.phase == "Pending",
             is_ready: pod.is_ready,
             finalizer,
+            annotations: pod.meta.annotations.clone(),
             starts: model::parse(json)?,
             owner,
             spec: Arc::new(PodSpec { template, traits }),

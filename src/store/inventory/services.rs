@@ -76,13 +76,16 @@ impl Inventory {
 
     /// Every admission webhook that a Service backs.
     pub fn webhooks(&self) -> impl Iterator<Item = &Webhook> {
-        [Source::MutatingWebhooks, Source::ValidatingWebhooks]
-            .into_iter()
-            .flat_map(|source| self.all_in(source, ""))
-            .flat_map(|object| match object {
-                Object::Webhooks(configuration) => configuration.webhooks.as_slice(),
-                _ => &[],
-            })
+        let mutating = self.webhooks_of(Source::MutatingWebhooks);
+        mutating.chain(self.webhooks_of(Source::ValidatingWebhooks))
+    }
+
+    /// The mutating ones, or the validating ones.
+    pub fn webhooks_of(&self, source: Source) -> impl Iterator<Item = &Webhook> {
+        self.all_in(source, "").flat_map(|object| match object {
+            Object::Webhooks(configuration) => configuration.webhooks.as_slice(),
+            _ => &[],
+        })
     }
 
     /// The admission webhooks that call a Service.

@@ -205,7 +205,9 @@ fn with_policies(saved: Saved, policy: &str) -> Saved {
         .label("keelhold.dev/policies", "true")
         .with(json!({"data": {"team.yaml": policy}}));
     let flags = ["--drains", "--mode=enforce", "--policy-config-map=policies"];
-    saved.run(keelhold_server(&flags), &["n2"]).with(config_map)
+    registered(saved)
+        .run(keelhold_server(&flags), &["n2"])
+        .with(config_map)
 }
 
 #[test]
@@ -303,12 +305,17 @@ fn a_snapshot_of_an_earlier_release_gives_the_answers_that_it_gave_then() {
     const FOLDER: &str = "tests/commands/rehearse/earlier-release";
     let read = |name: &str| std::fs::read_to_string(format!("{FOLDER}/{name}")).unwrap();
     let apply = format!("apply {FOLDER}/manifests.yaml");
-    for (action, answer) in [
-        ("drain n1", "drain"),
-        ("upgrade", "upgrade"),
-        (&apply, "apply"),
-    ] {
+    // That release credited a Keelhold without asking whether anything calls it.
+    let entries = folder(&[(
+        "entries.json",
+        registered(Saved(Vec::new())).to_json().as_bytes(),
+    )]);
+    for (action, answer) in [("drain n1", "drain"), (&apply, "apply")] {
         let then: Value = serde_json::from_str(&read(&format!("{answer}.json"))).unwrap();
-        assert_eq!(from(&read("snapshot.json"), action).0, then, "{action}");
+        let action = format!("{action} --from {}", entries.path().display());
+        assert_eq!(from(&read("snapshot.json"), &action).0, then, "{action}");
     }
+    // It also called this safe, although the upgrade evicts Keelhold's only pod as well.
+    let upgrade = format!("upgrade --from {}", entries.path().display());
+    from(&read("snapshot.json"), &upgrade).shows("reader-controller", "may gap", &[]);
 }

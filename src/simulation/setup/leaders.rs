@@ -2,15 +2,17 @@
 //!
 //! The engine needs proof that a pod is the holder. A rehearsal must count every pod that could be.
 
-use super::Leadership;
+use crate::analysis::{Election, Program, Subject};
+use crate::engine::installed::is_keelhold;
 use crate::engine::{self, Candidate, Context, NotFreed};
-use crate::model::{Lease, Name, Workload};
+use crate::model::{Duration, Lease, Name, Workload};
+use crate::simulation::cause::Leadership;
 use crate::store::ObjectType;
 use crate::store::{Cluster, PodRecord};
 use std::collections::{BTreeMap, HashMap};
 
 /// What client-go's elections use unless they are told otherwise.
-const USUAL_LEASE_SECONDS: i64 = 15;
+const USUAL_LEASE_DURATION: Duration = Duration::seconds(15);
 
 /// By the pod's namespace and name.
 pub type Leaders<'a> = HashMap<(&'a str, &'a str), Leadership>;
@@ -37,6 +39,18 @@ struct Search<'a> {
     electors: BTreeMap<Name, Vec<Elector<'a>>>,
 }
 
+pub fn gives_up_every_lease(subject: &Subject) -> bool {
+    // A Lease names a pod, not a container, so any program that is not known may be its holder.
+    let holds_none =
+        |program: &Program| program.profile.is_some() && program.election == Election::NoSwitch;
+    let programs = &subject.programs;
+    is_keelhold(subject.workload)
+        || (programs.iter().any(Program::gives_up_lease)
+            && programs
+                .iter()
+                .all(|program| program.gives_up_lease() || holds_none(program)))
+}
+
 /// `pods` are those that run, each with its workload.
 pub fn find_leaders<'a>(
     cluster: &'a Cluster,
@@ -51,13 +65,13 @@ pub fn find_leaders<'a>(
         if holders.is_empty() {
             unclaimed.entry(&lease.namespace).or_default().push(lease);
         }
-        let verb = if holders.len() == 1 {
-            "holds"
-        } else {
-            "may hold"
-        };
+        let is_only_candidate = holders.len() == 1;
         for (pod, release) in holders {
-            record(&mut leaders, pod, held(pod, verb, lease, release));
+            record(
+                &mut leaders,
+                pod,
+                held(pod, is_only_candidate, lease, release),
+            );
         }
     }
     let mut guesses = Vec::new();
@@ -78,8 +92,7 @@ pub fn find_leaders<'a>(
             };
             if let Some(lease) = unclaimed.into_iter().flatten().find(may_be_own) {
                 let release = unproved(context, Some(elector.workload));
-                guesses
-                    .extend(pods.map(|pod| (pod, held(pod, "may hold", lease, release.clone()))));
+                guesses.extend(pods.map(|pod| (pod, held(pod, false, lease, release.clone()))));
             }
         }
     }
@@ -91,25 +104,34 @@ pub fn find_leaders<'a>(
 
 /// Of a pod's Leases, the one that keeps a follower waiting longest counts.
 fn record<'a>(leaders: &mut Leaders<'a>, pod: Member<'a>, leadership: Leadership) {
-    let wait = |held: &Leadership| (held.release.is_err(), held.seconds);
+    let wait = |held: &Leadership| (held.release.is_err(), held.duration);
     let known = leaders.get(&pod.key());
     if known.is_none_or(|known| wait(known) < wait(&leadership)) {
         leaders.insert(pod.key(), leadership);
     }
 }
 
-fn held(pod: Member, verb: &str, lease: &Lease, release: Result<(), NotFreed>) -> Leadership {
+fn held(
+    pod: Member,
+    is_only_candidate: bool,
+    lease: &Lease,
+    release: Result<(), NotFreed>,
+) -> Leadership {
     Leadership {
-        holder: format!("pod {} {verb} Lease {}", pod.record.name, lease.name),
-        seconds: lease.duration.as_seconds(),
+        pod: pod.record.name.clone(),
+        lease: Some(lease.name.clone()),
+        is_only_candidate,
+        duration: lease.duration,
         release,
     }
 }
 
 fn unseen(pod: Member, release: Result<(), NotFreed>) -> Leadership {
     Leadership {
-        holder: format!("pod {} may be its leader", pod.record.name),
-        seconds: USUAL_LEASE_SECONDS,
+        pod: pod.record.name.clone(),
+        lease: None,
+        is_only_candidate: false,
+        duration: USUAL_LEASE_DURATION,
         release,
     }
 }

@@ -1,0 +1,309 @@
+//! The words for what a simulation finds.
+
+use crate::kubernetes::PodRequest;
+use crate::model::{Strategy, counted, listed};
+use crate::simulation::WorkloadOutcome;
+use crate::simulation::cause::{
+    Blocker, Cause, ClosedBudget, Doubt, DrainBlock, Leadership, Loss, Note, Removal, Unanswered,
+    WorkloadName,
+};
+use std::fmt::{self, Display, Formatter};
+
+impl WorkloadOutcome {
+    pub fn cause_in_words(&self) -> String {
+        self.describe(&self.cause)
+    }
+
+    /// The consequences that lead to the cause, the first first.
+    pub fn chain(&self) -> Vec<String> {
+        let Some(Blocker::Webhook(unanswered)) = blocker_in(&self.cause) else {
+            return Vec::new();
+        };
+        let Unanswered {
+            webhook,
+            service,
+            backend,
+            ..
+        } = &**unanswered;
+        let mut chain = vec![
+            match backend {
+                Some(backend) => format!("{backend} has no Ready pod"),
+                None => format!(
+                    "Service {}/{} has no Ready pod",
+                    service.namespace, service.name
+                ),
+            },
+            format!("webhook {webhook} cannot be reached, and fails closed"),
+            format!("the API server refuses {}", refused(unanswered)),
+        ];
+        let backs_off = matches!(
+            self.cause,
+            Cause::DelayedReturn(..) | Cause::RolloutBacksOff { .. }
+        );
+        if backs_off && unanswered.request == Some(PodRequest::Create) {
+            chain.push("its controller backs off, and tries again only some time after the webhook is back".into());
+        }
+        chain
+    }
+
+    pub fn notes_in_words(&self) -> Vec<String> {
+        let mut notes: Vec<String> = self.notes.iter().map(|note| self.note(note)).collect();
+        notes.sort();
+        notes
+    }
+
+    fn describe(&self, cause: &Cause) -> String {
+        match cause {
+            Cause::Nothing => "it always has a Ready pod, and holds nothing up".into(),
+            Cause::Unchanged => "the apply does not change its pods".into(),
+            Cause::Gap(loss) => self.loss(loss),
+            Cause::DelayedReturn(loss, blocker) => {
+                format!("{}, and for a while {blocker}", self.loss(loss))
+            }
+            Cause::NoReturn(Some(loss), blocker) => format!("{}, and {blocker}", self.loss(loss)),
+            Cause::NoReturn(None, blocker) => format!("it has no Ready pod, and {blocker}"),
+            Cause::NoController(loss) => {
+                format!("{}, and no controller makes another", self.loss(loss))
+            }
+            Cause::NoPodsWanted => "the change leaves it with no pods".into(),
+            Cause::LeaseMustExpire(leadership) => format!(
+                "{leadership}; unless it gives the Lease up when it stops, no other pod leads until that expires"
+            ),
+            Cause::HoldsDrain { node, block } => format!("it holds the drain of {node}: {block}"),
+            Cause::RolloutStalls {
+                old_pods, blocker, ..
+            } => match self.strategy {
+                Some(Strategy::Rolling {
+                    max_unavailable, ..
+                }) if *old_pods > 0 => format!(
+                    "maxUnavailable {max_unavailable} keeps {} running, and {blocker}",
+                    counted(*old_pods, "old pod")
+                ),
+                _ => format!(
+                    "only {} can run, and {blocker}",
+                    counted(self.ready_after, "pod")
+                ),
+            },
+            Cause::RolloutBacksOff { idle, blocker } => format!(
+                "its rollout stands still for about {idle}, since its controller backs off after each refusal: {blocker}"
+            ),
+            Cause::Refused(blocker) => blocker.to_string(),
+            Cause::Unknown(doubt) => doubt.to_string(),
+        }
+    }
+
+    fn loss(&self, Loss { removal, node, .. }: &Loss) -> String {
+        let pods = match self.replicas {
+            _ if self.kind == "Pod" => "it",
+            Some(1) => "its only pod",
+            _ => "its last Ready pod",
+        };
+        match (removal, self.strategy) {
+            (Removal::Evicted, _) => format!("the drain of {node} evicts {pods}"),
+            (Removal::Preempted, _) => {
+                format!("a pod of higher priority preempts {pods} on {node}")
+            }
+            (
+                Removal::ByController,
+                Some(Strategy::Rolling {
+                    max_unavailable, ..
+                }),
+            ) => {
+                format!(
+                    "maxUnavailable {max_unavailable} lets the rollout end {pods} before a new one is Ready"
+                )
+            }
+            (Removal::ByController, _) => {
+                format!("strategy Recreate ends {pods} before it starts a new one")
+            }
+        }
+    }
+
+    fn note(&self, note: &Note) -> String {
+        match note {
+            Note::ReplacedFirst => {
+                "Keelhold starts a replacement before it lets the eviction through".into()
+            }
+            Note::LeaseGivenUp => "its leader changes, and gives up the Lease when it stops".into(),
+            Note::LeaseFreed => {
+                "its leader changes, and Keelhold frees the Lease for the next".into()
+            }
+            Note::LosesLocalData { volume } => {
+                format!("it loses the data in its emptyDir volume {volume}")
+            }
+            Note::PreemptedBy(other) => format!("{other} preempts one of its pods"),
+            Note::KeepsOldTemplate { is_paused: true } => {
+                "its pods keep the old template, since it is paused".into()
+            }
+            Note::KeepsOldTemplate { is_paused: false } => {
+                "its pods keep the old template, since its strategy is OnDelete".into()
+            }
+            Note::EndsShort {
+                ready,
+                wanted,
+                blocker,
+            } => {
+                format!(
+                    "it ends with {} of {wanted}: {blocker}",
+                    counted(*ready, "Ready pod")
+                )
+            }
+            Note::BacksOff { idle, blocker } => {
+                format!("its controller backs off for about {idle}, since at first {blocker}")
+            }
+            Note::Doubt(doubt) => doubt.to_string(),
+            Note::AsFarAsKnown(cause) => format!("by what is known, {}", self.describe(cause)),
+            Note::AtBest(cause) => format!("at best, {}", self.describe(cause)),
+        }
+    }
+}
+
+fn blocker_in(cause: &Cause) -> Option<&Blocker> {
+    match cause {
+        Cause::DelayedReturn(_, blocker)
+        | Cause::NoReturn(_, blocker)
+        | Cause::RolloutStalls { blocker, .. }
+        | Cause::RolloutBacksOff { blocker, .. }
+        | Cause::Refused(blocker)
+        | Cause::HoldsDrain {
+            block: DrainBlock::Blocked(blocker),
+            ..
+        } => Some(blocker),
+        Cause::HoldsDrain {
+            block: DrainBlock::Budget(budget),
+            ..
+        } => budget.blocker.as_ref(),
+        _ => None,
+    }
+}
+
+fn refused(unanswered: &Unanswered) -> &'static str {
+    match unanswered.request {
+        None => "the change",
+        Some(PodRequest::CreateReplicaSet) => "its new ReplicaSet",
+        Some(PodRequest::Create) => "its new pod",
+        Some(PodRequest::Bind) => "the binding of its new pod to a node",
+        Some(PodRequest::IssueToken) => "the token of its new pod",
+        Some(PodRequest::UpdateStatus) => "the status of its pod",
+        Some(PodRequest::UpdateEndpoints) => "the update of its Service's endpoints",
+        Some(PodRequest::Evict) => "its eviction",
+        Some(PodRequest::Delete) => "the deletion of its old pod",
+    }
+}
+
+impl Display for Blocker {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        match self {
+            Self::Obstacle(obstacle) => f.write_str(&obstacle.cause),
+            Self::Webhook(unanswered) => {
+                write!(
+                    f,
+                    "webhook {} has no pod to admit {}",
+                    unanswered.webhook,
+                    refused(unanswered)
+                )
+            }
+            Self::Leader => f.write_str(
+                "a new pod is Ready only as leader, which it cannot be beside the old one",
+            ),
+            Self::Attached(claim) => {
+                write!(
+                    f,
+                    "a new pod on another node cannot attach the ReadWriteOnce claim {claim}"
+                )
+            }
+            Self::NeverReady(Some(pod)) => write!(f, "pod {pod} is not Ready to begin with"),
+            Self::NeverReady(None) => {
+                f.write_str("the pod that it replaces was not Ready to begin with")
+            }
+            Self::LostNode => {
+                f.write_str("the node is not Ready, so no pod on it finishes terminating")
+            }
+        }
+    }
+}
+
+impl Display for DrainBlock {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        match self {
+            Self::Budget(budget) => budget.fmt(f),
+            Self::OverlappingBudgets(names) => {
+                let names = listed(names.iter().map(|name| name.as_str()));
+                write!(f, "the budgets {names} overlap, so its eviction fails")
+            }
+            Self::Blocked(blocker) => blocker.fmt(f),
+            Self::Keelhold => {
+                f.write_str("Keelhold waits for a replacement that does not become available")
+            }
+        }
+    }
+}
+
+/// The value that makes a budget what it is, such as `minAvailable 2`.
+pub(super) fn terms(budget: &ClosedBudget) -> String {
+    match (budget.max_unavailable, budget.min_available) {
+        (Some(amount), _) => format!("maxUnavailable {amount}"),
+        (None, Some(amount)) => format!("minAvailable {amount}"),
+        (None, None) => "neither minAvailable nor maxUnavailable".into(),
+    }
+}
+
+impl Display for ClosedBudget {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let (healthy, terms) = (self.healthy, terms(self));
+        write!(f, "budget {} allows no eviction: ", self.name)?;
+        match self.required {
+            Some(required) => write!(f, "{healthy} healthy, {required} required by {terms}")?,
+            None => write!(f, "with {terms} it cannot count these pods")?,
+        }
+        self.blocker
+            .iter()
+            .try_for_each(|blocker| write!(f, ", and {blocker}"))
+    }
+}
+
+impl Display for Leadership {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let pod = &self.pod;
+        match &self.lease {
+            Some(lease) if self.is_only_candidate => write!(f, "pod {pod} holds Lease {lease}"),
+            Some(lease) => write!(f, "pod {pod} may hold Lease {lease}"),
+            None => write!(f, "pod {pod} may be its leader"),
+        }
+    }
+}
+
+impl Display for Doubt {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        match self {
+            Self::AsRead(sentence) => f.write_str(sentence),
+            Self::Finalizer(name) => write!(
+                f,
+                "the drain waits until something removes its pod's finalizer {name}"
+            ),
+            Self::RoomOnNode(node) => write!(f, "node {node} does not say how much room it has"),
+            Self::Gate(gate) => write!(
+                f,
+                "Keelhold's gate {gate} decides when its pods may go, and is not simulated"
+            ),
+            Self::MoreReplicasThan(most) => write!(f, "more than {most} replicas are not played"),
+        }
+    }
+}
+
+impl Display for WorkloadName {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        write!(f, "{} {}/{}", self.kind, self.namespace, self.name)
+    }
+}
+
+impl Display for WorkloadOutcome {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let separator = if self.namespace.is_empty() { "" } else { "/" };
+        write!(
+            f,
+            "{} {}{separator}{}",
+            self.kind, self.namespace, self.name
+        )
+    }
+}

@@ -1,0 +1,156 @@
+//! What stands in a pod's way, and what that leaves of its workload.
+
+use super::cause::{Blocker, Note, Unanswered};
+use super::events::Event;
+use super::outcome::Outcome;
+use super::runs::Choice;
+use super::setup::GroupId;
+use super::state::{Phase, Pod, PodId, Simulation};
+use crate::kubernetes::PodRequest;
+
+impl Simulation<'_> {
+    /// The first webhook that this request for the pod has to pass, and that has no Ready pod.
+    pub(super) fn unanswered(&self, id: PodId, request: PodRequest) -> Option<Blocker> {
+        let class = self.class(id);
+        let call = class.calls.iter().find(|call| {
+            let is_made = call.is_certain || self.run.choice != Choice::Likely;
+            call.request == request && is_made && self.serving[call.hook] == 0
+        })?;
+        let hook = &self.setup.hooks[call.hook];
+        let is_own = hook.backend == Some(class.group);
+        let has_just_gone = |backend| self.run.observer.workloads.contains_key(&backend);
+        Some(Blocker::Webhook(Box::new(Unanswered {
+            webhook: hook.webhook.name.clone(),
+            service: hook.webhook.service.clone(),
+            backend: hook
+                .backend
+                .map(|backend| self.setup.groups[backend].full_name()),
+            is_own,
+            request: Some(request),
+            is_race: !is_own && hook.backend.is_some_and(has_just_gone),
+        })))
+    }
+
+    /// What keeps a pod that exists from its next step, other than a lack of room.
+    pub(super) fn blocker_of_step(&self, id: PodId) -> Option<Blocker> {
+        let unanswered = |request| self.unanswered(id, request);
+        match self.pods[id].phase {
+            Phase::Pending => unanswered(PodRequest::Bind),
+            Phase::Bound => {
+                unanswered(PodRequest::IssueToken).or_else(|| self.attached_elsewhere(id))
+            }
+            Phase::Started => {
+                let has_leader = self.ready[self.class(id).group] > 0;
+                let is_follower = self.group_of(id).is_ready_only_as_leader && has_leader;
+                unanswered(PodRequest::UpdateStatus)
+                    .or_else(|| unanswered(PodRequest::UpdateEndpoints))
+                    .or(is_follower.then_some(Blocker::Leader))
+            }
+            Phase::Terminating => self.is_on_lost_node(id).then_some(Blocker::LostNode),
+            // The kubelet reports that the pod has ended before it deletes it.
+            Phase::Exited => {
+                unanswered(PodRequest::Delete).or_else(|| unanswered(PodRequest::UpdateStatus))
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn is_on_lost_node(&self, id: PodId) -> bool {
+        let node = self.pods[id].node;
+        node.is_some_and(|node| !self.scheduler.nodes()[node].is_ready)
+    }
+
+    fn attached_elsewhere(&self, id: PodId) -> Option<Blocker> {
+        let (pod, group) = (&self.pods[id], self.class(id).group);
+        let mounts = |pod: &Pod| self.scheduler.shape(pod.shape).mounts.iter();
+        let mount = mounts(pod)
+            .filter(|mount| mount.is_single_node)
+            .find(|mount| {
+                let others = self.members(group).chain(self.leaving(group));
+                others.map(|other| &self.pods[other]).any(|other| {
+                    (Phase::Starting..Phase::Exited).contains(&other.phase)
+                        && other.node.is_some_and(|node| Some(node) != pod.node)
+                        && mounts(other).any(|theirs| theirs.claim == mount.claim)
+                })
+            })?;
+        Some(Blocker::Attached(mount.claim.clone()))
+    }
+
+    /// Why a pod does not become Ready, or does not go. `None` if that is only a matter of time.
+    pub(super) fn blocker_of(&self, id: PodId) -> Option<Blocker> {
+        let pod = &self.pods[id];
+        self.blocker_of_step(id).or_else(|| match pod.phase {
+            Phase::Wanted => match self.predecessor(id) {
+                Some(predecessor) => self.blocker_of(predecessor),
+                None => self.refusal(id),
+            },
+            Phase::Pending => Some(Blocker::Obstacle(
+                self.scheduler.explain(pod.shape, pod.only_node),
+            )),
+            Phase::Bound => self.is_on_lost_node(id).then_some(Blocker::LostNode),
+            Phase::Unready => Some(Blocker::NeverReady(
+                pod.record.map(|record| record.name.clone()),
+            )),
+            _ => None,
+        })
+    }
+
+    /// The pod that best explains why a group lacks Ready pods: one that the run made, if any.
+    pub(super) fn first_unready(&self, group: GroupId) -> Option<PodId> {
+        let unready = self
+            .members(group)
+            .filter(|id| self.pods[*id].phase != Phase::Ready);
+        unready.min_by_key(|id| self.pods[*id].record.is_some())
+    }
+
+    /// Reports a group that has no Ready pod, and none on the way.
+    pub(super) fn report_outage(&mut self, group: GroupId, is_for_good: bool) {
+        // Finding the blocker can take a look at every node, so it is not done again.
+        if self.ready[group] > 0 || self.run.observer.outcome_of(group) == Outcome::Down {
+            return;
+        }
+        let is_on_its_way = |id: PodId| self.pods[id].phase == Phase::Starting;
+        if !self.members(group).any(is_on_its_way)
+            && let Some(blocker) = self.first_unready(group).and_then(|id| self.blocker_of(id))
+        {
+            self.run.emit(
+                group,
+                Event::PodCannotStart {
+                    blocker,
+                    is_for_good,
+                },
+            );
+        }
+    }
+
+    /// Lets the run come to its end, and reports how each workload that was touched is left.
+    pub(super) fn conclude(&mut self) {
+        self.settle();
+        let observed = self.run.observer.workloads.iter();
+        let last_steps =
+            observed.map(|(group, observed)| (*group, observed.steps.last().map(|last| last.step)));
+        for (group, last_step) in last_steps.collect::<Vec<_>>() {
+            // If it is down, it has been so since the step that last touched it.
+            self.run.step = last_step.unwrap_or(0);
+            self.report_outage(group, true);
+            let ready = self.ready[group];
+            let missing = self
+                .first_unready(group)
+                .filter(|id| self.pods[*id].record.is_none());
+            if ready > 0
+                && self.run.observer.outcome_of(group) < Outcome::Stuck
+                && let Some(blocker) = missing.and_then(|id| self.blocker_of(id))
+            {
+                let wanted = self.members(group).count() as i64;
+                self.run.emit(
+                    group,
+                    Event::Noted(Note::EndsShort {
+                        ready,
+                        wanted,
+                        blocker,
+                    }),
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! Why a workload fares as it does. `report` puts these into words.
+
+use crate::engine::NotFreed;
+use crate::kubernetes::{Obstacle, PodRequest};
+use crate::model::{Amount, Duration, Name, ServiceRef};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Cause {
+    /// Its pods move, and it suffers nothing.
+    #[default]
+    Nothing,
+    /// An apply leaves its pods as they are.
+    Unchanged,
+    /// It loses its last Ready pod, and the next one starts.
+    Gap(Loss),
+    /// The same, but the next one is refused for a while.
+    DelayedReturn(Loss, Blocker),
+    /// It has no Ready pod, and none can start. It has no loss if it had none to begin with.
+    NoReturn(Option<Loss>, Blocker),
+    NoController(Loss),
+    /// An apply asks for no pod, or for none on any node.
+    NoPodsWanted,
+    LeaseMustExpire(Leadership),
+    HoldsDrain {
+        node: Name,
+        block: DrainBlock,
+    },
+    RolloutStalls {
+        old_pods: i64,
+        blocker: Blocker,
+        /// The new pod lacks only room, and the strategy ends no old pod first.
+        needs_surge: bool,
+    },
+    RolloutBacksOff {
+        idle: Duration,
+        blocker: Blocker,
+    },
+    Refused(Blocker),
+    Unknown(Doubt),
+}
+
+/// How a pod was ended.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Loss {
+    pub removal: Removal,
+    pub node: Name,
+    pub has_budget: bool,
+    /// It mounts a volume that only one pod or one node can have.
+    pub has_own_volume: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Removal {
+    Evicted,
+    Preempted,
+    /// Its controller has too many pods, or wants a new one in its place.
+    ByController,
+}
+
+/// What keeps a pod from being created, from becoming Ready, or from going.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Blocker {
+    /// The API server's or the scheduler's reason.
+    Obstacle(Obstacle),
+    Webhook(Box<Unanswered>),
+    /// It is Ready only as leader, and another pod leads.
+    Leader,
+    /// This claim's volume is attached to another pod's node.
+    Attached(Name),
+    /// This pod, or else the one that it replaces, was not Ready to begin with.
+    NeverReady(Option<Name>),
+    LostNode,
+}
+
+/// A webhook that fails closed, and has no Ready pod.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Unanswered {
+    pub webhook: Name,
+    pub service: ServiceRef,
+    pub backend: Option<WorkloadName>,
+    /// The request is for a pod of the backend itself.
+    pub is_own: bool,
+    /// `None` for the write of an apply.
+    pub request: Option<PodRequest>,
+    /// The request may get in just before the webhook's last pod ends.
+    pub is_race: bool,
+}
+
+/// What keeps a pod on a node that is being drained.
+#[derive(Clone, Debug, PartialEq)]
+pub enum DrainBlock {
+    Budget(Box<ClosedBudget>),
+    OverlappingBudgets(Vec<Name>),
+    /// Its eviction cannot be admitted, or it does not finish terminating.
+    Blocked(Blocker),
+    /// Keelhold waits for a replacement.
+    Keelhold,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ClosedBudget {
+    pub name: Name,
+    pub min_available: Option<Amount>,
+    pub max_unavailable: Option<Amount>,
+    pub pods: i64,
+    pub healthy: i64,
+    /// `None` if it cannot count its pods.
+    pub required: Option<i64>,
+    /// What stops the pod that would open it.
+    pub blocker: Option<Blocker>,
+}
+
+/// A Lease that a pod holds or may hold.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Leadership {
+    pub pod: Name,
+    /// `None` if no Lease was seen, although the pod elects.
+    pub lease: Option<Name>,
+    pub is_only_candidate: bool,
+    pub duration: Duration,
+    /// Whether Keelhold frees the Lease, if it runs when the pod ends.
+    pub release: Result<(), NotFreed>,
+}
+
+/// What else a workload's owner should know.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Note {
+    ReplacedFirst,
+    LeaseGivenUp,
+    LeaseFreed,
+    LosesLocalData {
+        volume: Name,
+    },
+    PreemptedBy(WorkloadName),
+    KeepsOldTemplate {
+        is_paused: bool,
+    },
+    EndsShort {
+        ready: i64,
+        wanted: i64,
+        blocker: Blocker,
+    },
+    BacksOff {
+        idle: Duration,
+        blocker: Blocker,
+    },
+    /// Something unknown, beside an outcome that is worse.
+    Doubt(Doubt),
+    /// What happens to it by what is known, beside `unknown`.
+    AsFarAsKnown(Box<Cause>),
+    /// What happens to it at best, beside a worse outcome that only may.
+    AtBest(Box<Cause>),
+}
+
+/// What could decide a workload's outcome, and is not known.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Doubt {
+    /// What the cluster lacks or has that is not modelled, in the words of whoever read it.
+    AsRead(String),
+    Finalizer(Name),
+    RoomOnNode(Name),
+    Gate(Name),
+    MoreReplicasThan(i64),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct WorkloadName {
+    pub kind: Name,
+    pub namespace: Name,
+    pub name: Name,
+}

@@ -1,0 +1,257 @@
+//! What happens in a run, and the one place that turns it into outcomes.
+//!
+//! The [`Observer`] knows nothing of the simulation. It sees only events.
+
+use super::cause::{Blocker, Cause, Doubt, DrainBlock, Leadership, Loss, Note};
+use super::clock::{Millis, SECOND};
+use super::outcome::{Outcome, StepOutcome};
+use super::setup::GroupId;
+use crate::model::{Duration, Name};
+use std::collections::HashMap;
+
+/// Helm and Flux give a whole upgrade this long.
+const LONGEST_IDLE_ROLLOUT: Duration = Duration::minutes(5);
+
+/// Something that happens to a workload.
+pub enum Event {
+    /// A pod is told to end, and the workload has another or had none Ready.
+    PodEnded,
+    LastReadyPodEnded(Loss),
+    /// A pod that no controller replaces is told to end.
+    BarePodEnded(Loss),
+    PodReady,
+    /// A leader has exited, and its Lease stays held.
+    LeaseAbandoned(Leadership),
+    /// The API server refuses a request that a new pod needs.
+    PodRefused(Blocker),
+    /// It has no Ready pod, and its next cannot start: ever, or until the drained node is back.
+    PodCannotStart {
+        blocker: Blocker,
+        is_for_good: bool,
+    },
+    /// The drainer would ask, or wait, for ever.
+    DrainHeld {
+        node: Name,
+        block: DrainBlock,
+        has_ready_pod: bool,
+    },
+    RolloutBegan,
+    RolloutStalled {
+        old_pods: i64,
+        blocker: Blocker,
+        needs_surge: bool,
+    },
+    /// A rollout's pods could have been created this much sooner.
+    RolloutBackedOff {
+        idle: Duration,
+        blocker: Blocker,
+    },
+    /// A rollout has ended every pod, and wants none.
+    NoPodsWanted,
+    Noted(Note),
+    Doubted(Doubt),
+}
+
+/// The worst that has befallen a workload.
+#[derive(Clone, Default)]
+pub struct Impact {
+    pub outcome: Outcome,
+    pub cause: Cause,
+    /// A race or something unseen decides whether it happens.
+    pub is_uncertain: bool,
+    /// How long the gap lasts, if it is one.
+    pub gap: Millis,
+}
+
+/// A time without a Ready pod that has not ended yet.
+struct Outage {
+    since: Millis,
+    loss: Loss,
+    cause: Cause,
+}
+
+/// What one run shows of one workload.
+#[derive(Default)]
+pub struct Observed {
+    pub impact: Impact,
+    pub steps: Vec<StepOutcome>,
+    pub notes: Vec<Note>,
+    pub doubt: Option<Doubt>,
+    outage: Option<Box<Outage>>,
+}
+
+#[derive(Default)]
+pub struct Observer {
+    /// Those that something has happened to.
+    pub workloads: HashMap<GroupId, Observed>,
+}
+
+impl Observer {
+    pub fn outcome_of(&self, workload: GroupId) -> Outcome {
+        let observed = self.workloads.get(&workload);
+        observed.map_or(Outcome::Safe, |observed| observed.impact.outcome)
+    }
+
+    /// How many times a workload is without a pod or a leader.
+    pub fn outages(&self) -> usize {
+        let steps = self.workloads.values().flat_map(|observed| &observed.steps);
+        steps
+            .filter(|step| matches!(step.outcome, Outcome::Gap | Outcome::Down))
+            .count()
+    }
+
+    pub fn observe(&mut self, now: Millis, step: usize, workload: GroupId, event: Event) {
+        // These say nothing of a workload that has lost no pod.
+        let only_follows_a_loss = matches!(event, Event::PodReady | Event::PodRefused(_));
+        if only_follows_a_loss && !self.workloads.contains_key(&workload) {
+            return;
+        }
+        let observed = self.workloads.entry(workload).or_default();
+        if let Some(impact) = observed.impact_of(now, event) {
+            observed.record(step, impact);
+        }
+    }
+}
+
+impl Impact {
+    fn new(outcome: Outcome, cause: Cause) -> Self {
+        Self {
+            outcome,
+            cause,
+            ..Self::default()
+        }
+    }
+
+    fn rank(&self) -> (Outcome, bool, Millis) {
+        (self.outcome, !self.is_uncertain, self.gap)
+    }
+}
+
+impl Observed {
+    /// What the event means for the present step, if anything.
+    fn impact_of(&mut self, now: Millis, event: Event) -> Option<Impact> {
+        Some(match event {
+            Event::PodEnded | Event::RolloutBegan => Impact::default(),
+            Event::LastReadyPodEnded(loss) => {
+                let cause = Cause::Gap(loss.clone());
+                self.outage = Some(Box::new(Outage {
+                    since: now,
+                    loss,
+                    cause: cause.clone(),
+                }));
+                Impact::new(Outcome::Gap, cause)
+            }
+            Event::BarePodEnded(loss) => Impact::new(Outcome::Down, Cause::NoController(loss)),
+            Event::PodReady => {
+                let outage = self.outage.take()?;
+                self.keep_if_worse(Impact {
+                    gap: now - outage.since,
+                    ..Impact::new(Outcome::Gap, outage.cause)
+                });
+                return None;
+            }
+            Event::LeaseAbandoned(leadership) => Impact {
+                is_uncertain: true,
+                gap: leadership.duration.as_seconds().saturating_mul(SECOND),
+                ..Impact::new(Outcome::Gap, Cause::LeaseMustExpire(leadership))
+            },
+            Event::PodRefused(blocker) => {
+                let outage = self.outage.as_mut()?;
+                if matches!(outage.cause, Cause::Gap(_)) {
+                    outage.cause = Cause::DelayedReturn(outage.loss.clone(), blocker);
+                }
+                return None;
+            }
+            Event::PodCannotStart {
+                blocker,
+                is_for_good,
+            } => self.no_return(blocker, is_for_good),
+            Event::DrainHeld {
+                node,
+                block,
+                has_ready_pod,
+            } => {
+                let outcome = if has_ready_pod {
+                    Outcome::Stuck
+                } else {
+                    Outcome::Down
+                };
+                Impact::new(outcome, Cause::HoldsDrain { node, block })
+            }
+            Event::RolloutStalled {
+                old_pods,
+                blocker,
+                needs_surge,
+            } => Impact {
+                is_uncertain: blocker.is_race(),
+                ..Impact::new(
+                    Outcome::Stuck,
+                    Cause::RolloutStalls {
+                        old_pods,
+                        blocker,
+                        needs_surge,
+                    },
+                )
+            },
+            Event::RolloutBackedOff { idle, blocker } if idle >= LONGEST_IDLE_ROLLOUT => {
+                Impact::new(Outcome::Stuck, Cause::RolloutBacksOff { idle, blocker })
+            }
+            Event::RolloutBackedOff { idle, blocker } => {
+                return self.impact_of(now, Event::Noted(Note::BacksOff { idle, blocker }));
+            }
+            Event::NoPodsWanted => {
+                self.outage.as_ref()?;
+                Impact::new(Outcome::Down, Cause::NoPodsWanted)
+            }
+            Event::Noted(note) => {
+                if !self.notes.contains(&note) {
+                    self.notes.push(note);
+                }
+                return None;
+            }
+            Event::Doubted(doubt) => {
+                self.doubt = Some(doubt);
+                return None;
+            }
+        })
+    }
+
+    fn no_return(&mut self, blocker: Blocker, is_for_good: bool) -> Impact {
+        let is_uncertain = is_for_good && blocker.is_race();
+        let loss = self.outage.as_ref().map(|outage| outage.loss.clone());
+        let cause = Cause::NoReturn(loss, blocker);
+        if let Some(outage) = &mut self.outage {
+            outage.cause = cause.clone();
+        }
+        let outcome = if is_for_good {
+            Outcome::Down
+        } else {
+            Outcome::Gap
+        };
+        Impact {
+            is_uncertain,
+            ..Impact::new(outcome, cause)
+        }
+    }
+
+    fn record(&mut self, step: usize, impact: Impact) {
+        let outcome = impact.outcome;
+        match self.steps.last_mut() {
+            Some(last) if last.step == step => last.outcome = last.outcome.max(outcome),
+            _ => self.steps.push(StepOutcome { step, outcome }),
+        }
+        self.keep_if_worse(impact);
+    }
+
+    fn keep_if_worse(&mut self, impact: Impact) {
+        if impact.rank() > self.impact.rank() {
+            self.impact = impact;
+        }
+    }
+}
+
+impl Blocker {
+    fn is_race(&self) -> bool {
+        matches!(self, Self::Webhook(unanswered) if unanswered.is_race)
+    }
+}

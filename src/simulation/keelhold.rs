@@ -1,0 +1,215 @@
+//! The Keelhold in a simulation. It decides nothing here: the engine is asked, as the webhook asks it.
+//!
+//! It is asked only where a registered entry covers the request, and only while it has a Ready pod.
+
+mod present;
+
+use super::cause::{Doubt, Removal};
+use super::events::Event;
+use super::setup::GroupId;
+use super::state::{Phase, Pod, PodId, Simulation};
+use crate::engine::{
+    self, Context, DetachedFate, Effect, Envelope, EvictionOutcome, Marker, Operation, PodChange,
+    Request,
+};
+use crate::kubernetes::NodeState;
+use crate::model::{Budget, Name, Node, Object, Quota, ResourceType, Source};
+use crate::store::{Inventory, View};
+use present::Memory;
+use serde_json::json;
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+pub(super) struct Keelhold<'a> {
+    context: Context<'a>,
+    /// Its own pods. `None` for one that is only supposed to be there, and so is always up.
+    group: Option<GroupId>,
+    /// What its watches have cached. `None` if it judges no eviction.
+    cache: Option<Inventory>,
+}
+
+#[derive(PartialEq)]
+pub(super) enum Review {
+    Passed,
+    Held,
+    /// It passes, since its replacement is available.
+    Replaced,
+}
+
+impl<'a> Keelhold<'a> {
+    pub fn new(context: Context<'a>, group: Option<GroupId>, cache: Option<Inventory>) -> Self {
+        Self {
+            context,
+            group,
+            cache,
+        }
+    }
+
+    pub fn see_node(&mut self, node: &Node, state: NodeState) {
+        if let Some(cache) = &mut self.cache {
+            let mut seen = node.clone();
+            seen.is_cordoned = state == NodeState::Cordoned;
+            let seen = (state != NodeState::Absent).then(|| Object::Node(Arc::new(seen)));
+            cache.set(Source::Nodes, "", &node.name, seen);
+        }
+    }
+}
+
+impl Simulation<'_> {
+    pub(super) fn keelhold_runs(&self) -> bool {
+        self.keelhold
+            .group
+            .is_none_or(|group| self.ready[group] > 0)
+    }
+
+    /// Puts the pod's eviction to the engine, and makes the writes that it asks for.
+    pub(super) fn ask_keelhold(&mut self, id: PodId) -> Review {
+        if !self.class(id).is_judged {
+            return Review::Passed;
+        }
+        let eviction = json!({"metadata": {"name": self.pod_name(id)}}).to_string();
+        let request = Request::parse(Envelope {
+            operation: Operation::Create,
+            resource: ResourceType::new("policy/v1", "Eviction"),
+            plural: "pods",
+            subresource: "eviction",
+            namespace: self.group_of(id).namespace,
+            user: "",
+            is_orphaning: false,
+            is_dry_run: false,
+            object: Some(&eviction),
+            old_object: None,
+        });
+        let Some(decision) = self.decide(id, |context| engine::validate(context, &request)) else {
+            return Review::Passed;
+        };
+        if let Some(gate) = decision.shut_gates.first().filter(|_| decision.is_denied()) {
+            let doubt = Doubt::Gate(gate.clone());
+            self.run.emit(self.class(id).group, Event::Doubted(doubt));
+        }
+        for effect in &decision.effects {
+            match effect {
+                Effect::Detach { marker, change } => self.detach(id, marker, change),
+                Effect::RenewHold(change) => self.change_pod(id, change),
+                _ => {}
+            }
+        }
+        match decision.eviction {
+            Some(EvictionOutcome::Held)
+                if decision.is_denied() && self.run.detached.contains_key(&id) =>
+            {
+                Review::Held
+            }
+            Some(EvictionOutcome::Replaced) => Review::Replaced,
+            _ => Review::Passed,
+        }
+    }
+
+    /// The ReplicaSet no longer counts the pod, and so wants another.
+    fn detach(&mut self, id: PodId, marker: &Marker, change: &PodChange) {
+        self.change_pod(id, change);
+        self.run.detached.insert(id, marker.clone());
+        self.add(Pod::wanted(self.class(id).successor));
+    }
+
+    fn change_pod(&mut self, id: PodId, change: &PodChange) {
+        let mut meta = self.pod_meta(id);
+        change.apply_to(&mut meta);
+        self.run.patched.insert(id, meta);
+    }
+
+    /// What Keelhold's leader does about the pods that are detached.
+    pub(super) fn end_lapsed_holds(&mut self) {
+        for (id, marker) in self.run.detached.clone() {
+            let fate = self.decide(id, |context| engine::detached_fate(context, &marker));
+            if let Some(DetachedFate::Reattach { change, .. }) = fate {
+                self.change_pod(id, &change);
+                self.run.detached.remove(&id);
+                self.remove_spare_pod(self.class(id).group);
+            }
+        }
+    }
+
+    /// A ReplicaSet with a pod too many ends the one that has come least far, and of those the newest.
+    fn remove_spare_pod(&mut self, group: GroupId) {
+        let counted = self
+            .members(group)
+            .filter(|id| !self.run.detached.contains_key(id));
+        let progress = |id: &PodId| {
+            (
+                self.pods[*id].phase == Phase::Ready,
+                self.pods[*id].node.is_some(),
+                Reverse(*id),
+            )
+        };
+        if let Some(spare) = counted.min_by_key(progress) {
+            self.delete(spare, Removal::ByController);
+        }
+    }
+
+    /// Decides something about a pod, if Keelhold is there to do it.
+    fn decide<T>(&mut self, id: PodId, decide: impl FnOnce(Context) -> T) -> Option<T> {
+        if !self.keelhold_runs() {
+            return None;
+        }
+        let statuses = self.statuses_around(id);
+        let namespace = self.group_of(id).namespace;
+        let cache = self.keelhold.cache.as_mut()?;
+        for (source, name, object) in statuses {
+            cache.set(source, namespace, &name, Some(object));
+        }
+        let (context, cache) = (self.keelhold.context, self.keelhold.cache.as_ref()?);
+        let memory = Memory::new(self, cache, id, context.view.now);
+        let view = View::new(cache, context.view.history, &memory);
+        Some(decide(Context {
+            view: &view,
+            ..context
+        }))
+    }
+
+    /// The pod's budgets, quotas and workload, with the status that their controllers would have written by now.
+    fn statuses_around(&self, id: PodId) -> Vec<(Source, Name, Object)> {
+        let class = self.class(id);
+        let budgets = class.budgets.iter().map(|budget| {
+            let guarded = &self.setup.budgets[*budget];
+            let current = Budget {
+                disruptions_allowed: self.disruptions_allowed(*budget),
+                current_healthy: self.healthy[*budget],
+                expected_pods: guarded.expected,
+                ..guarded.budget.clone()
+            };
+            (
+                Source::Budgets,
+                current.meta.name.clone(),
+                Object::Budget(Arc::new(current)),
+            )
+        });
+        let quotas = self.setup.classes[class.successor]
+            .charges
+            .iter()
+            .map(|(quota, _)| {
+                let current = Quota {
+                    used: self.quota_used[*quota].clone(),
+                    ..self.setup.quotas[*quota].clone()
+                };
+                (
+                    Source::Quotas,
+                    current.name.clone(),
+                    Object::Quota(Arc::new(current)),
+                )
+            });
+        let workload = self.group_of(id).workload.map(|workload| {
+            let is_refused = self.run.refusals.contains_key(&(class.group, false));
+            let mut current = workload.clone();
+            current.status.available = self.ready[class.group];
+            current.status.replica_failure = is_refused.then(Box::default);
+            let source = Source::Workloads(current.kind);
+            (
+                source,
+                current.meta.name.clone(),
+                Object::Workload(Arc::new(current)),
+            )
+        });
+        budgets.chain(quotas).chain(workload).collect()
+    }
+}

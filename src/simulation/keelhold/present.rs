@@ -1,0 +1,162 @@
+//! Answers the engine's lookups from the simulation's memory.
+
+use crate::model::{self, Meta, Name, Selector};
+use crate::simulation::clock::Millis;
+use crate::simulation::setup::GroupId;
+use crate::simulation::state::{Phase, PodId, Simulation};
+use crate::store::{Answer, Fact, Inventory, Lookup, Present};
+use compact_str::format_compact;
+use jiff::{SignedDuration, Timestamp};
+use std::sync::Arc;
+use typed_arena::Arena;
+
+/// The simulated cluster, as a decision about one pod can see it.
+pub(super) struct Memory<'s, 'a> {
+    simulation: &'s Simulation<'a>,
+    cache: &'s Inventory,
+    subject: PodId,
+    /// The real time that the run's clock starts from.
+    start: Timestamp,
+    answers: Arena<Answer>,
+}
+
+impl<'s, 'a> Memory<'s, 'a> {
+    pub fn new(
+        simulation: &'s Simulation<'a>,
+        cache: &'s Inventory,
+        subject: PodId,
+        start: Timestamp,
+    ) -> Self {
+        Self {
+            simulation,
+            cache,
+            subject,
+            start,
+            answers: Arena::new(),
+        }
+    }
+
+    fn time(&self, simulated: Millis) -> Timestamp {
+        let later = self
+            .start
+            .checked_add(SignedDuration::from_millis(simulated));
+        later.unwrap_or(Timestamp::MAX)
+    }
+
+    /// The pods of the subject's workload, and then those that share a budget with it.
+    fn pods(&self) -> impl Iterator<Item = PodId> {
+        let simulation = self.simulation;
+        let class = simulation.class(self.subject);
+        let budgets = class
+            .budgets
+            .first()
+            .map(|id| &simulation.setup.budgets[*id]);
+        let neighbours = budgets
+            .into_iter()
+            .flat_map(|guarded| guarded.groups.iter().copied());
+        let groups = [class.group]
+            .into_iter()
+            .chain(neighbours.filter(|group: &GroupId| *group != class.group));
+        let pods = groups.flat_map(|group| simulation.members(group));
+        pods.filter(|id| simulation.pods[*id].phase != Phase::Wanted)
+    }
+
+    fn pod(&self, id: PodId) -> model::Pod {
+        let simulation = self.simulation;
+        let pod = &simulation.pods[id];
+        let template = simulation.scheduler.shape(pod.shape).template;
+        // A pod that was read has been as it is for a long time.
+        let since = match pod.record {
+            Some(_) => Timestamp::UNIX_EPOCH,
+            None => self.time(pod.since),
+        };
+        model::Pod {
+            meta: Meta {
+                creation_timestamp: Some(since).into(),
+                ..simulation.pod_meta(id)
+            },
+            node: pod
+                .node
+                .map_or("", |node| simulation.node_name(node))
+                .into(),
+            images: Default::default(),
+            tolerations: template.placement.tolerations.as_slice().into(),
+            phase: if pod.phase < Phase::Starting {
+                "Pending"
+            } else {
+                "Running"
+            }
+            .into(),
+            is_ready: pod.phase == Phase::Ready,
+            readiness_changed: Some(since),
+            is_unschedulable: pod.phase == Phase::Pending
+                && simulation.blocker_of_step(id).is_none(),
+            trouble: None,
+        }
+    }
+}
+
+impl Present for Memory<'_, '_> {
+    fn now(&self) -> Timestamp {
+        self.time(self.simulation.run.clock.now())
+    }
+
+    fn answer(&self, lookup: &Lookup) -> Option<Fact<&Answer>> {
+        let simulation = self.simulation;
+        let found = match lookup {
+            Lookup::Pod { name, .. } => {
+                let id = self.pods().find(|id| simulation.pod_name(*id) == *name);
+                id.map(|id| Answer::Pod(Arc::new(self.pod(id))))
+            }
+            Lookup::Pods { selector, .. } => {
+                let selector = Selector::from_query(selector).ok()?;
+                let labels = |id: &PodId| {
+                    &simulation
+                        .scheduler
+                        .shape(simulation.pods[*id].shape)
+                        .labels
+                };
+                let selected = self.pods().filter(|id| selector.matches(labels(id)));
+                Some(Answer::Pods(selected.map(|id| self.pod(id)).collect()))
+            }
+            Lookup::Node(name) => self.cache.node(name).cloned().map(Answer::Node),
+            Lookup::Workload(key) => {
+                let workload = self.cache.workload(key.kind, &key.namespace, &key.name);
+                workload.cloned().map(Answer::Workload)
+            }
+            _ => return None,
+        };
+        Some(found.map_or(Fact::Absent, |answer| {
+            Fact::Known(&*self.answers.alloc(answer))
+        }))
+    }
+}
+
+impl Simulation<'_> {
+    pub(in crate::simulation) fn pod_name(&self, id: PodId) -> Name {
+        match self.pods[id].record {
+            Some(record) => record.name.clone(),
+            None => format_compact!("{}-new-{id}", self.group_of(id).name),
+        }
+    }
+
+    pub(super) fn pod_meta(&self, id: PodId) -> Meta {
+        if let Some(patched) = self.run.patched.get(&id) {
+            return patched.clone();
+        }
+        let pod = &self.pods[id];
+        let shape = self.scheduler.shape(pod.shape);
+        Meta {
+            name: self.pod_name(id),
+            namespace: shape.namespace.into(),
+            uid: format_compact!("{id}"),
+            labels: shape.labels.as_ref().clone(),
+            annotations: pod
+                .record
+                .map(|record| record.annotations.clone())
+                .unwrap_or_default(),
+            owner_references: self.class(id).owner.cloned().into_iter().collect(),
+            ..Meta::default()
+        }
+    }
+}
