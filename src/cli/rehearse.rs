@@ -232,7 +232,7 @@ async fn apply(
         render: render.options(),
         ..ReadOptions::default()
     };
-    let manifests = input::read(&options, &namespace, common.policy.load()?.into())?;
+    let (manifests, others) = input::read(&options, &namespace, common.policy.load()?.into())?;
     let mut cluster = Cluster::default();
     for manifest in &manifests {
         cluster.keep(manifest.object_type, &manifest.namespace, &manifest.name);
@@ -247,6 +247,7 @@ async fn apply(
     let applied = simulation::prepare(
         &mut cluster,
         manifests,
+        &others,
         rules.is_installed.then_some(admission),
     )?;
     let rehearsal = rules.play(&cluster, |context| {

@@ -6,7 +6,6 @@
 mod pods;
 #[cfg(test)]
 mod tests;
-#[allow(dead_code)]
 mod writes;
 
 pub use pods::{PodOutline, PodRequest, intercepts_pod};

@@ -1,21 +1,20 @@
 //! An apply: which objects are refused, which workloads change, and how their rollouts go.
 
+mod admission;
 mod difference;
 mod refusals;
 
-use super::cause::{Blocker, Cause, Doubt};
+use super::cause::{Blocker, Cause, Doubt, Note};
 use super::outcome::{Action, Outcome, Rehearsal, Step, StepOutcome, WorkloadOutcome};
 use super::runs::run_count;
 use super::setup;
-use crate::engine::{self, Context, Envelope, Operation, Options, Request, Verdict};
-use crate::kubernetes::Obstacle;
-use crate::model::{Kind, Name, ResourceType, Source, Workload, keys};
-use crate::policy::PolicySet;
+use crate::engine::Context;
+use crate::model::{Kind, Name, Source, Workload, keys};
 use crate::store::ObjectType;
 use crate::store::{Cluster, Entry, Key, ReadError, Traits};
-use crate::store::{Fetched, History, View};
+pub use admission::{Admission, OtherManifest};
+use admission::{Refusal, Webhooks};
 pub use difference::{Rolls, has_default_value};
-use jiff::Timestamp;
 use serde_json::Value;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -48,20 +47,15 @@ pub struct Applied {
     decided: Vec<WorkloadOutcome>,
     /// Those that the API server may refuse, with the reason for the doubt as their cause.
     doubted: Vec<WorkloadOutcome>,
-}
-
-/// The Keelhold that is installed in the cluster.
-#[derive(Clone, Copy)]
-pub struct Admission<'a> {
-    pub policies: &'a PolicySet,
-    pub options: &'a Options,
-    pub now: Timestamp,
+    /// Those that a webhook without a pod may be asked about. They are simulated too.
+    maybe_refused: Vec<WorkloadOutcome>,
 }
 
 /// Stores in the cluster each manifest that would be admitted.
 pub fn prepare(
     cluster: &mut Cluster,
     manifests: Vec<Manifest>,
+    others: &[OtherManifest],
     admission: Option<Admission>,
 ) -> Result<Applied, ReadError> {
     // Of two with one name the last stands. Workloads come after what they need, as in Helm.
@@ -83,8 +77,22 @@ pub fn prepare(
         );
     }
     let mut applied = Applied::default();
+    let webhooks = Webhooks::of(cluster, admission);
     for manifest in ordered.into_values() {
-        applied.admit(cluster, manifest, admission)?;
+        applied.admit(cluster, manifest, &webhooks)?;
+    }
+    for other in others {
+        let outcome = |outcome, cause| {
+            decided(
+                (&other.kind, other.namespace(), &other.name),
+                outcome,
+                cause,
+                0,
+            )
+        };
+        if let Some(refusal) = webhooks.refusal_of_other(other) {
+            applied.refuse(refusal, outcome);
+        }
     }
     Ok(applied)
 }
@@ -134,6 +142,21 @@ pub fn apply(cluster: &Cluster, context: Context, applied: Applied) -> Rehearsal
             _ => rehearsal.workloads.push(doubted),
         }
     }
+    for mut refused in applied.maybe_refused {
+        let mut listed = rehearsal.workloads.iter();
+        if let Some(position) = listed.position(|listed| listed.is_about_same_as(&refused)) {
+            let admitted = rehearsal.workloads.swap_remove(position);
+            if admitted.outcome != Outcome::Safe {
+                refused = WorkloadOutcome {
+                    notes: vec![Note::AtBest(Box::new(admitted.cause))],
+                    replicas: admitted.replicas,
+                    strategy: admitted.strategy,
+                    ..refused
+                };
+            }
+        }
+        rehearsal.workloads.push(refused);
+    }
     rehearsal.sum_up();
     rehearsal
 }
@@ -162,23 +185,38 @@ pub fn last_applied(live: &Value) -> Option<Value> {
     serde_json::from_str(text).ok()
 }
 
+/// The outcome of an object that needs no run.
+fn decided(
+    (kind, namespace, name): (&str, &str, &str),
+    outcome: Outcome,
+    cause: Cause,
+    ready: i64,
+) -> WorkloadOutcome {
+    WorkloadOutcome {
+        kind: kind.into(),
+        namespace: namespace.into(),
+        name: name.into(),
+        outcome,
+        cause,
+        ready_before: ready,
+        ready_after: ready,
+        steps: vec![StepOutcome { step: 0, outcome }],
+        ..WorkloadOutcome::default()
+    }
+}
+
 impl Manifest {
     fn key(&self) -> Key {
         (self.namespace.clone(), self.name.clone())
     }
 
     fn outcome(&self, outcome: Outcome, cause: Cause, ready: i64) -> WorkloadOutcome {
-        WorkloadOutcome {
-            kind: self.object_type.kind().into(),
-            namespace: self.namespace.clone(),
-            name: self.name.clone(),
+        decided(
+            (self.object_type.kind(), &self.namespace, &self.name),
             outcome,
             cause,
-            ready_before: ready,
-            ready_after: ready,
-            steps: vec![StepOutcome { step: 0, outcome }],
-            ..WorkloadOutcome::default()
-        }
+            ready,
+        )
     }
 
     fn kind(&self) -> Option<Kind> {
@@ -209,11 +247,34 @@ impl Manifest {
 }
 
 impl Applied {
+    /// Notes a refusal, and returns whether it is certain.
+    fn refuse(
+        &mut self,
+        refusal: Refusal,
+        outcome: impl FnOnce(Outcome, Cause) -> WorkloadOutcome,
+    ) -> bool {
+        let is_certain = matches!(refusal, Refusal::Certain(_));
+        match refusal {
+            Refusal::Certain(blocker) => self
+                .decided
+                .push(outcome(Outcome::Refused, Cause::Refused(blocker))),
+            Refusal::Possible(blocker) => self.maybe_refused.push(WorkloadOutcome {
+                may: true,
+                ..outcome(Outcome::Refused, Cause::Refused(blocker))
+            }),
+            Refusal::Unread(gap) => self.doubted.push(outcome(
+                Outcome::Unknown,
+                Cause::Unknown(Doubt::AsRead(gap)),
+            )),
+        }
+        is_certain
+    }
+
     fn admit(
         &mut self,
         cluster: &mut Cluster,
         mut manifest: Manifest,
-        admission: Option<Admission>,
+        webhooks: &Webhooks,
     ) -> Result<(), ReadError> {
         let stored = cluster.original(manifest.object_type, &manifest.key());
         let live: Option<Value> = stored.and_then(|json| serde_json::from_str(json).ok());
@@ -229,21 +290,18 @@ impl Applied {
         let ready = previous
             .as_ref()
             .map_or(0, |previous| previous.status.available);
-        let mut refusal = refusals::by_api_server(cluster, &manifest, live.as_ref());
+        let invalid = refusals::by_api_server(cluster, &manifest, live.as_ref());
         let doubt = refusals::doubt(cluster, &manifest, live.as_ref());
         if let Some(live) = &live {
             manifest.inherit(live, last_applied.as_ref());
             refusals::keep_assigned_fields(&mut manifest, live);
         }
-        if let (None, Some(admission)) = (&refusal, admission) {
-            refusal = admission.review(cluster, &mut manifest, stored);
-        }
-        if let Some(refusal) = refusal {
-            self.decided.push(manifest.outcome(
-                Outcome::Refused,
-                Cause::Refused(Blocker::Obstacle(refusal)),
-                ready,
-            ));
+        let refusal = match invalid {
+            Some(obstacle) => Some(Refusal::Certain(Blocker::Obstacle(obstacle))),
+            None => webhooks.review(cluster, &mut manifest, live.as_ref()),
+        };
+        let outcome = |outcome, cause| manifest.outcome(outcome, cause, ready);
+        if refusal.is_some_and(|refusal| self.refuse(refusal, outcome)) {
             return Ok(());
         }
         if let Some(doubt) = doubt {
@@ -286,58 +344,5 @@ impl Applied {
             });
         }
         Ok(())
-    }
-}
-
-impl Admission<'_> {
-    /// Does to the manifest what Keelhold's webhooks would, and returns their denial.
-    fn review(
-        self,
-        cluster: &Cluster,
-        manifest: &mut Manifest,
-        stored: Option<&str>,
-    ) -> Option<Obstacle> {
-        let (history, present) = (History::loaded(), Fetched::nothing(self.now));
-        let view = View::new(&cluster.inventory, &history, &present);
-        let context = Context {
-            policies: self.policies,
-            options: self.options,
-            view: &view,
-        };
-        let (api_version, kind, plural) = manifest.object_type.names();
-        let decide = |object: &Value, decide: fn(Context, &Request) -> engine::Decision| {
-            let object = object.to_string();
-            let request = Request::parse(Envelope {
-                operation: if stored.is_some() {
-                    Operation::Update
-                } else {
-                    Operation::Create
-                },
-                resource: ResourceType::new(api_version, kind),
-                plural,
-                subresource: "",
-                namespace: &manifest.namespace,
-                user: "",
-                is_orphaning: false,
-                is_dry_run: true,
-                object: Some(&object),
-                old_object: stored,
-            });
-            decide(context, &request)
-        };
-        let patch = decide(&manifest.json, engine::mutate).patch;
-        json_patch::patch(&mut manifest.json, &patch).ok()?;
-        let decision = decide(&manifest.json, engine::validate);
-        if !decision.is_denied() {
-            return None;
-        }
-        let denial = decision
-            .findings
-            .iter()
-            .find(|finding| finding.verdict == Verdict::Deny)?;
-        Some(Obstacle {
-            cause: format!("Keelhold denies it: [{}] {}", denial.rule, denial.message),
-            help: denial.help.clone(),
-        })
     }
 }

@@ -1,22 +1,22 @@
 //! The manifests that `rehearse apply` plays.
 
 use crate::cli::output;
-use crate::manifests::objects::objects_in;
+use crate::manifests::objects::{RawObject, objects_in};
 use crate::manifests::{Manifests, ReadOptions};
 use crate::policy::PolicySet;
 use crate::report::Results;
-use crate::simulation::Manifest;
+use crate::simulation::{Manifest, OtherManifest};
 use crate::store::ObjectType;
 use crate::yaml::{self, Node};
 use anyhow::ensure;
 use std::sync::Arc;
 
-/// Those of the types that a rehearsal knows. `check`'s reader renders them and finds their faults.
+/// Those of the types that a simulation reads, and the others. `check`'s reader renders them and finds their faults.
 pub fn read(
     options: &ReadOptions,
     namespace: &str,
     policies: Arc<PolicySet>,
-) -> anyhow::Result<Vec<Manifest>> {
+) -> anyhow::Result<(Vec<Manifest>, Vec<OtherManifest>)> {
     let input = Manifests::read(options, policies);
     let results = Results {
         problems: input.problems,
@@ -28,21 +28,21 @@ pub fn read(
         results.problems.is_empty(),
         "nothing was rehearsed, since the manifests have faults"
     );
-    let mut manifests = Vec::new();
+    let (mut manifests, mut others) = (Vec::new(), Vec::new());
     for file in &input.files {
         for range in yaml::split_documents(&file.text) {
             let Ok(Some(document)) = yaml::parse_document(&file.text, range) else {
                 continue;
             };
             for object in objects_in(&document.root) {
-                let object_type =
-                    ObjectType::of(object.api_version.unwrap_or_default(), object.kind);
-                manifests
-                    .extend(object_type.and_then(|known| manifest(known, object.node, namespace)));
+                match ObjectType::of(object.api_version.unwrap_or_default(), object.kind) {
+                    Some(known) => manifests.extend(manifest(known, object.node, namespace)),
+                    None => others.extend(other_manifest(&object, namespace)),
+                }
             }
         }
     }
-    Ok(manifests)
+    Ok((manifests, others))
 }
 
 fn manifest(object_type: ObjectType, node: &Node, default_namespace: &str) -> Option<Manifest> {
@@ -65,5 +65,19 @@ fn manifest(object_type: ObjectType, node: &Node, default_namespace: &str) -> Op
         namespace: namespace.into(),
         name: name.into(),
         json,
+    })
+}
+
+fn other_manifest(object: &RawObject, default_namespace: &str) -> Option<OtherManifest> {
+    let namespace = object.node.text_at("metadata.namespace");
+    Some(OtherManifest {
+        api_version: object.api_version?.into(),
+        kind: object.kind.into(),
+        namespace: namespace
+            .filter(|stated| !stated.is_empty())
+            .unwrap_or(default_namespace)
+            .into(),
+        name: object.node.text_at("metadata.name")?.into(),
+        json: object.node.to_value(),
     })
 }

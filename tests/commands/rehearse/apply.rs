@@ -146,3 +146,62 @@ fn an_installed_keelhold_refuses_what_it_would_deny() {
     outcome("--mode=enforce").shows("web", "refused", &["[single-replica-recreate]"]);
     outcome("--mode=warn").shows("web", "gap", &[]);
 }
+
+#[test]
+fn a_keelhold_that_nothing_calls_refuses_nothing() {
+    with_keelhold(Saved::with_nodes(2), "--mode=enforce")
+        .without("keelhold-entries")
+        .run(web(), &["n1"])
+        .apply(&[web().recreate().image(NEXT_APP)])
+        .shows("web", "gap", &["strategy Recreate"]);
+}
+
+/// A webhook on writes of these resources, whose only pod is not Ready.
+fn with_dead_webhook(saved: Saved, resource: &str, conditions: &[&str]) -> Saved {
+    let rule = json!({"apiGroups": ["*"], "apiVersions": ["*"], "operations": ["CREATE", "UPDATE"], "resources": [resource]});
+    let condition = |expression| json!({"name": "only", "expression": expression});
+    let conditions: Vec<Value> = conditions.iter().map(condition).collect();
+    let saved = saved
+        .run(deployment("guard"), &["n2"])
+        .patch("guard-r1-0", json!({"status": {"conditions": []}}));
+    guarded_by(
+        saved,
+        "guard",
+        json!({"rules": [rule], "matchConditions": conditions}),
+    )
+}
+
+#[test]
+fn a_webhook_without_a_pod_refuses_any_object_that_it_covers() {
+    let objects = [
+        web().image(NEXT_APP),
+        object("networking.k8s.io/v1", "NetworkPolicy", "walls"),
+    ];
+    let apply = |resource| {
+        with_dead_webhook(Saved::with_nodes(2).run(web(), &["n1"]), resource, &[]).apply(&objects)
+    };
+    let cause = [
+        "hook.example.com has no pod to admit the change",
+        "default/guard",
+    ];
+    apply("deployments").shows("web", "refused", &cause);
+    apply("networkpolicies")
+        .shows("walls", "refused", &cause)
+        .shows("web", "safe", &[]);
+}
+
+#[test]
+fn a_refusal_that_only_may_come_hides_no_other_cause() {
+    let by_user = ["request.userInfo.username != 'system:admin'"];
+    with_dead_webhook(
+        Saved::with_nodes(2).run(web(), &["n1"]),
+        "deployments",
+        &by_user,
+    )
+    .apply(&[web().container(requests("5"))])
+    .shows(
+        "web",
+        "may refused",
+        &["hook.example.com", "at best", "requests 5 of cpu"],
+    );
+}
