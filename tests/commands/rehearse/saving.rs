@@ -252,7 +252,7 @@ fn a_webhooks_condition_is_evaluated_unless_it_lost_a_text() {
         )
     };
     drain("request.namespace != 'default'").shows("web", "gap", &[]);
-    drain("request.namespace != 'other'").shows("web", "down", &[]);
+    drain("request.namespace == 'other'").shows("web", "gap", &[]);
     drain("request.userInfo.username == 'hunter'").shows("web", "may down", &[]);
 }
 
