@@ -17,8 +17,8 @@ pub mod engine {
 
 pub mod model {
     pub use crate::model::{
-        CustomObject, Duration, Kind, Lease, Object, ObjectRef, Pod, ResourceType, Source,
-        Workload, parse, stable_hash,
+        CustomObject, Duration, Kind, Lease, Object, ObjectRef, Pod, ReplicaSet, ResourceType,
+        Source, Workload, parse, stable_hash,
     };
 }
 

@@ -2,12 +2,14 @@
 
 mod admission;
 mod creation;
+mod owners;
 mod scheduling;
 
 pub use admission::{Interception, PodOutline, PodRequest, intercepts_pod};
 #[allow(unused_imports)]
 pub use admission::{Write, intercepts_write};
 pub use creation::{Obstacle, limit_range_refusal, quota_charge, quota_refusal, with_defaults};
+pub use owners::{PodOwner, active_pods, owns};
 pub use scheduling::{
     HOSTNAME, Misfit, Mount, NodeId, NodeState, Occupant, Peers, Scheduler, Shape, ShapeId,
     revision_label,

@@ -38,7 +38,7 @@ pub use image::Image;
 pub use lease::{ContainerStarts, Lease};
 pub use meta::{Meta, Owner, generated_name_start, keys, namespace_labels};
 pub use node::{Node, NodeTerms, Toleration};
-pub use objects::{Autoscaler, Claim, Pod, Volume};
+pub use objects::{Autoscaler, Claim, Pod, ReplicaSet, Volume};
 pub use pod::{AffinityTerm, Container, PodTemplate, SpreadConstraint};
 pub use profile::{
     ElectionProfile, HolderForm, HolderProfile, LeaseProfile, Overlap, Profile, Profiles,

@@ -4,7 +4,7 @@ use super::client::{Api, ApiResult, Collection, Listed, Listing};
 use crate::model::keys;
 use crate::store::{Contents, ObjectType};
 use anyhow::bail;
-use k8s_openapi::api::{apps, batch, coordination, core, scheduling};
+use k8s_openapi::api::{batch, coordination, core, scheduling};
 
 pub enum Arrival<'a> {
     /// An object's JSON.
@@ -17,7 +17,6 @@ fn collection(api: &Api, object_type: ObjectType, namespace: &str) -> Collection
     match object_type {
         ObjectType::Stored(source) => api.source(source, namespace),
         ObjectType::Pods => api.objects::<core::v1::Pod>(namespace),
-        ObjectType::ReplicaSets => api.objects::<apps::v1::ReplicaSet>(namespace),
         ObjectType::Jobs => api.objects::<batch::v1::Job>(namespace),
         ObjectType::PriorityClasses => api.objects::<scheduling::v1::PriorityClass>(""),
         ObjectType::Leases => api

@@ -17,6 +17,7 @@ use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::core::v1::Pod;
 use parking_lot::Mutex;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -113,18 +114,15 @@ impl Reader {
         )?))))
     }
 
-    async fn pod(&self, namespace: &str, name: &str) -> Found {
-        Ok(match self.api.objects::<Pod>(namespace).get(name).await? {
-            Some(pod) => Fact::Known(Answer::Pod(pod)),
-            None => Fact::Absent,
-        })
-    }
-
-    async fn node(&self, name: &str) -> Found {
-        Ok(match self.api.source(Source::Nodes, "").get(name).await? {
-            Some(node) => Fact::Known(Answer::Node(node)),
-            None => Fact::Absent,
-        })
+    async fn summary<T: DeserializeOwned>(
+        &self,
+        source: Source,
+        namespace: &str,
+        name: &str,
+        answer: fn(T) -> Answer,
+    ) -> Found {
+        let found = self.api.source(source, namespace).get(name).await?;
+        Ok(found.map(answer).map_or(Fact::Absent, Fact::Known))
     }
 
     async fn lease_access(&self, query: &LeaseQuery) -> Found {
@@ -180,7 +178,6 @@ impl Reader {
             Some((
                 stored.number(),
                 Revision {
-                    uid: stored.metadata.uid.clone(),
                     is_current: template_digest == current,
                     template_digest,
                 },
@@ -221,8 +218,15 @@ impl Lookups for Reader {
                 } => Ok(Fact::Known(Answer::Pods(
                     self.pods(namespace, selector).await?,
                 ))),
-                Lookup::Pod { namespace, name } => self.pod(namespace, name).await,
-                Lookup::Node(name) => self.node(name).await,
+                Lookup::Pod { namespace, name } => {
+                    self.summary(Source::Pods, namespace, name, Answer::Pod)
+                        .await
+                }
+                Lookup::ReplicaSet { namespace, name } => {
+                    self.summary(Source::ReplicaSets, namespace, name, Answer::ReplicaSet)
+                        .await
+                }
+                Lookup::Node(name) => self.summary(Source::Nodes, "", name, Answer::Node).await,
                 // Only an installed Keelhold has these.
                 Lookup::GateState(_) | Lookup::Probe { .. } => Ok(Fact::Unknown),
             }

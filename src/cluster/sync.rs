@@ -40,7 +40,9 @@ pub(super) fn hold_readiness(state: &State, installation: &Installation) {
         state.health.wait_for(source.plural());
     }
     if state.options.drains {
-        state.health.wait_for(Source::Pods.plural());
+        for source in Source::FOR_EVICTIONS {
+            state.health.wait_for(source.plural());
+        }
     }
     state.health.wait_for(RECORDS);
     if installation.policy_config_map.is_some() {
@@ -83,12 +85,17 @@ pub(super) fn start(
     tasks.spawn(leases::run(cluster.clone()));
 }
 
-/// Pods come last, since they get only the room that the other types leave.
+/// Pods and their ReplicaSets come last, since they get only the room that the other types leave.
 async fn follow_pods(cluster: Arc<Cluster>) {
     for source in Source::ALL {
         cluster.state.health.loaded(source.plural()).await;
     }
     let pods = cluster.api().source(Source::Pods, "");
     let unfinished = pods.with_fields("status.phase!=Succeeded,status.phase!=Failed");
-    follow_source(unfinished, Source::Pods, &cluster.state, &cluster.room).await;
+    let replica_sets = cluster.api().source(Source::ReplicaSets, "");
+    let (state, room) = (&cluster.state, &cluster.room);
+    tokio::join!(
+        follow_source(replica_sets, Source::ReplicaSets, state, room),
+        follow_source(unfinished, Source::Pods, state, room),
+    );
 }

@@ -13,6 +13,7 @@ pub use ownership::InstallationId;
 use super::judge::Judge;
 use super::{Context, Identity, Mode};
 use crate::analysis::Subject;
+use crate::kubernetes::owns;
 use crate::model::{Budget, Kind, Name, Pod, Source, Workload};
 use crate::policy::Action;
 use crate::rules::{self, BUDGET_EXPIRES_AFTER, RuleId};
@@ -291,7 +292,7 @@ impl Planner<'_> {
             let pods = view.pods(&workload.meta.namespace, &workload.selector)?;
             Some(
                 pods.iter()
-                    .all(|pod| pod.is_finished() || view.owns(workload, pod)),
+                    .all(|pod| pod.is_finished() || owns(view, workload, &pod.meta)),
             )
         });
         if unknown.is_some() {

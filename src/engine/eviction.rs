@@ -35,7 +35,8 @@ pub use undo::{DetachedFate, detached_fate};
 use super::judge::Judge;
 use super::{Context, Decision, Mode, Request, gate};
 use crate::analysis::Subject;
-use crate::model::{Duration, Kind, Meta, Name, Pod, Source, Strings, Workload};
+use crate::kubernetes::PodOwner;
+use crate::model::{Duration, Meta, Name, Pod, Source, Strings, Workload};
 use crate::policy::Action;
 use crate::rules::{RuleId, eviction_gap};
 use crate::store::{Fact, View};
@@ -46,7 +47,6 @@ use gap::Assessment;
 use serde::Deserialize;
 
 const RULE: RuleId = RuleId::EvictionGap;
-const LONGEST_NAME: usize = 253;
 /// On a pod, `"true"` ends the wait for its replacement.
 const EVICT_NOW: &str = "keelhold.dev/evict-now";
 
@@ -151,48 +151,16 @@ fn replaces_first_once_enabled<'a>(
     })
 }
 
-impl<'a> Context<'a> {
-    /// The cached workload that a pod belongs to.
-    pub(super) fn workload_of_pod(self, pod: &Meta) -> Option<&'a Workload> {
-        self.view.read(Source::Workloads(kind_of_workload(pod)?))?;
-        self.last_known_workload_of_pod(pod)
-    }
-
-    /// The same, even if the watch of its kind has failed.
-    fn last_known_workload_of_pod(self, pod: &Meta) -> Option<&'a Workload> {
-        let (owner, inventory) = (pod.controller()?, self.view.inventory);
-        if owner.kind != "ReplicaSet" {
-            let workload =
-                inventory.workload(kind_of_workload(pod)?, &pod.namespace, &owner.name)?;
-            return (workload.meta.uid == owner.uid).then_some(&**workload);
-        }
-        let (name, _hash) = owner.name.rsplit_once('-')?;
-        // A ReplicaSet's name starts with its Deployment's, which is cut short if it is very long.
-        let by_start_of_name = || {
-            inventory.workloads_in(&pod.namespace).find(|workload| {
-                workload.kind == Kind::Deployment
-                    && workload.meta.name.starts_with(name)
-                    && workload.selector.matches(&pod.labels)
-            })
-        };
-        let workload = match inventory.workload(Kind::Deployment, &pod.namespace, name) {
-            None if owner.name.len() == LONGEST_NAME => by_start_of_name(),
-            found => found,
-        };
-        workload.map(|workload| &**workload)
-    }
-}
-
+/// Whether the rule or a gate covers the workload. If not, the evictions of its pods always pass.
 pub fn judges_evictions_of(context: Context, workload: &Workload) -> bool {
     let judge = Judge::of_workload(context, &context.subject(workload));
     judge.config(RULE).action != Action::Off || gate::covers(context, &judge)
 }
 
-fn kind_of_workload(pod: &Meta) -> Option<Kind> {
-    match pod.controller()?.kind.as_str() {
-        "ReplicaSet" => Some(Kind::Deployment),
-        kind => Kind::from_name(kind),
-    }
+/// The workload that a pod belongs to, unless that is in doubt.
+fn workload_of<'a>(view: &View<'a>, pod: &'a Meta) -> Option<&'a Workload> {
+    let (owner, unread) = view.noting_unknown(|| PodOwner::of(view, pod));
+    owner.workload().filter(|_| unread.is_none())
 }
 
 pub(super) fn judge(
@@ -215,10 +183,10 @@ pub(super) fn judge(
     if pod.is_some_and(|pod| !pod.is_ready || !eviction.would_delete(pod)) {
         return;
     }
-    let (_, unread_workload) = view.noting_unknown(|| context.workload_of_pod(&pod?.meta));
+    let (workload, unread_workload) =
+        view.noting_unknown(|| PodOwner::of(view, &pod?.meta).workload());
     let unread_policies = context.options.lacks_policies.then_some("its policies");
     let doubt = unread_pod.or(unread_workload).or(unread_policies);
-    let workload = pod.and_then(|pod| context.last_known_workload_of_pod(&pod.meta));
     match (pod.zip(workload), doubt) {
         (Some((pod, workload)), _) => judge_pod(context, request, pod, workload, doubt, decision),
         (None, Some(unread)) => {
@@ -241,14 +209,11 @@ fn is_of_no_concern(context: Context, namespace: &str, eviction: &Eviction) -> b
     if Hold::of(&pod.meta).is_some() {
         return false;
     }
-    let (workload, unread) = context
-        .view
-        .noting_unknown(|| context.workload_of_pod(&pod.meta));
-    let Some(workload) = workload else {
-        return unread.is_none();
-    };
-    let judge = Judge::of_workload(context, &context.subject(workload));
-    judge.config(RULE).action == Action::Off && !gate::covers(context, &judge)
+    let view = context.view;
+    match view.noting_unknown(|| PodOwner::of(view, &pod.meta).workload()) {
+        (_, Some(_unread)) => false,
+        (workload, None) => workload.is_none_or(|workload| !judges_evictions_of(context, workload)),
+    }
 }
 
 /// The cache is believed where it shows a pod that matters. A write applies only to the version that

@@ -6,7 +6,7 @@
 
 use super::judge::Judge;
 use super::{Context, Decision, Effect, Finding, Identity, Mode, Request};
-use crate::model::{CustomObject, Kind, Meta, ObjectRef, Owner, WorkloadKey, keys};
+use crate::model::{CustomObject, Kind, Meta, ObjectRef, Owner, keys};
 use crate::rules::{Check, Fix, HANDOVER_EXPIRES_AFTER, RuleId};
 use crate::store::{Fact, View};
 use jiff::Timestamp;
@@ -41,17 +41,14 @@ pub(super) fn judge(
         }
         return;
     };
-    let key = WorkloadKey {
-        namespace: meta.namespace.clone(),
-        kind: Kind::Deployment,
-        name: parent.name.clone(),
-    };
-    let stored = view.inventory.workload(key.kind, &key.namespace, &key.name);
-    let mut namesakes = stored
+    let stored = view
+        .inventory
+        .workload(Kind::Deployment, &meta.namespace, &parent.name);
+    let mut deployments = stored
         .map(Arc::as_ref)
         .into_iter()
-        .chain(view.inventory.departed(&key));
-    let Some(remembered) = namesakes.find(|namesake| namesake.meta.uid == parent.uid) else {
+        .chain(view.inventory.departed_in(&meta.namespace));
+    let Some(remembered) = deployments.find(|deployment| parent.refers_to(deployment)) else {
         return;
     };
     let mut deployment = remembered.clone();

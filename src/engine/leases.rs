@@ -18,6 +18,7 @@ pub use proof::{Candidate, would_free};
 use super::judge::Judge;
 use super::{Context, Identity};
 use crate::analysis::Program;
+use crate::kubernetes::PodOwner;
 use crate::model::{Duration, Image, Kind, Lease, Meta, Name, Source, Workload};
 use crate::rules::RuleId;
 use jiff::SignedDuration;
@@ -66,32 +67,44 @@ pub struct Release {
 }
 
 /// The workload that made the pod, stored or lately deleted. Only that shows the pod's exemptions.
-fn workload_of<'a>(context: Context<'a>, pod: &EndedPod) -> Option<&'a Workload> {
-    let (meta, shown) = (&pod.listed.meta, &pod.listed.shown);
-    let inventory = context.view.read(Source::Workloads(shown.kind))?;
-    let stored = context.workload_of_pod(meta);
-    let own = stored.filter(|stored| is_older(stored, meta) || has_adopted(context, stored, meta));
-    own.or_else(|| {
-        let mut departed = inventory.departed(&shown.key());
-        departed.find(|departed| is_older(departed, meta))
-    })
+fn workload_of<'a>(context: Context<'a>, pod: &'a EndedPod) -> Option<&'a Workload> {
+    let (view, meta, kind) = (context.view, &pod.listed.meta, pod.listed.shown.kind);
+    let inventory = view.read(Source::Workloads(kind))?;
+    let stored = inventory.workloads_in(&meta.namespace).map(Arc::as_ref);
+    let mut selecting: Vec<&Workload> = stored
+        .chain(inventory.departed_in(&meta.namespace))
+        .filter(|workload| workload.kind == kind && workload.selector.matches(&meta.labels))
+        .collect();
+    // Most pods that end are no controller's, and their ReplicaSets need not be looked up.
+    if selecting
+        .iter()
+        .all(|workload| frees_lease(context, workload).is_err())
+    {
+        return None;
+    }
+    match PodOwner::of(view, meta) {
+        PodOwner::Workload(workload) => Some(workload),
+        // A ReplicaSet goes with its Deployment, before its pods do. If only one Deployment fits, it was that one's.
+        PodOwner::Missing(owner) if owner.is_replica_set() => {
+            selecting.retain(|workload| is_older(workload, meta));
+            let latest = selecting.first()?;
+            selecting
+                .iter()
+                .all(|other| other.is(latest))
+                .then_some(latest)
+        }
+        PodOwner::Missing(owner) => selecting
+            .into_iter()
+            .find(|workload| owner.refers_to(workload)),
+        _ => None,
+    }
 }
 
-/// A workload that is younger than the pod has only taken the name of the one that made it.
+/// A workload that is younger than the pod has only taken the place of the one that made it.
 fn is_older(workload: &Workload, pod: &Meta) -> bool {
     let created = workload.meta.creation_timestamp.get();
     let both = created.zip(pod.creation_timestamp.get());
     both.is_none_or(|(workload, pod)| workload <= pod)
-}
-
-fn has_adopted(context: Context, workload: &Workload, pod: &Meta) -> bool {
-    pod.controller().is_some_and(|owner| {
-        let is_owner = |uid: &Name| *uid == owner.uid;
-        is_owner(&workload.meta.uid) || {
-            let revisions = context.view.revisions(workload).unwrap_or_default();
-            revisions.iter().any(|revision| is_owner(&revision.uid))
-        }
-    })
 }
 
 /// Where this pod's Leases may be, unless they are none of Keelhold's business.

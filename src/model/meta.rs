@@ -1,6 +1,6 @@
 //! Object metadata, and the labels and annotations that Keelhold reads or writes.
 
-use super::{Labels, Name, OptionalTime, Strings};
+use super::{Kind, Labels, Name, OptionalTime, Strings, Workload};
 use serde::{Deserialize, Deserializer};
 
 pub mod keys {
@@ -147,8 +147,32 @@ impl Owner {
             .map_or("", |(group, _)| group)
     }
 
+    /// Other projects have kinds of the same names. A hand-written reference may state no group.
+    fn is_in_apps_group(&self) -> bool {
+        matches!(self.group(), "apps" | "")
+    }
+
+    pub fn workload_kind(&self) -> Option<Kind> {
+        Kind::from_name(&self.kind).filter(|_| self.is_in_apps_group())
+    }
+
+    pub fn is_replica_set(&self) -> bool {
+        self.kind == "ReplicaSet" && self.is_in_apps_group()
+    }
+
+    /// Hand-written objects may lack UIDs, and then the name has to do.
+    pub fn accepts_uid(&self, uid: &str) -> bool {
+        self.uid == uid || self.uid.is_empty() || uid.is_empty()
+    }
+
+    pub fn refers_to(&self, workload: &Workload) -> bool {
+        self.workload_kind() == Some(workload.kind)
+            && self.name == workload.meta.name
+            && self.accepts_uid(&workload.meta.uid)
+    }
+
     /// A custom resource's group has a dot. Kubernetes' own dotted groups own no workloads.
-    fn is_custom_resource(&self) -> bool {
+    pub fn is_custom_resource(&self) -> bool {
         self.group().contains('.')
     }
 }

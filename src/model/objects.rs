@@ -1,8 +1,8 @@
-//! Summaries of the objects around a workload: autoscalers, claims, volumes and pods.
+//! Summaries of the objects around a workload: autoscalers, claims, volumes, ReplicaSets and pods.
 
 use super::node::{NodeTerms, Toleration};
 use super::pod::json_structs;
-use super::{Kind, Meta, Name, Strings};
+use super::{Kind, Meta, Name, Owner, Strings};
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -60,6 +60,14 @@ pub struct Volume {
 }
 
 #[derive(Clone, Debug, Deserialize, PartialEq)]
+#[serde(from = "ReplicaSetJson")]
+pub struct ReplicaSet {
+    pub uid: Name,
+    pub controller: Option<Owner>,
+    pub replicas: i64,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq)]
 #[serde(from = "PodJson")]
 pub struct Pod {
     pub meta: Meta,
@@ -93,6 +101,8 @@ json_structs! {
         host_path: Option<IgnoredAny>, local: Option<IgnoredAny>, nfs: Option<IgnoredAny>, node_affinity: VolumeAffinity
     }
     VolumeAffinity { required: Option<NodeTerms> }
+    ReplicaSetJson { metadata: Meta, spec: ReplicaSetSpec }
+    ReplicaSetSpec { replicas: Option<u32> }
     PodJson { metadata: Meta, spec: PodSpec, status: PodStatus }
     PodSpec { node_name: Name, containers: Vec<PodContainer>, tolerations: Vec<Toleration> }
     PodContainer { image: Name }
@@ -166,6 +176,16 @@ impl From<VolumeJson> for Volume {
         Self {
             is_attached: spec.host_path.or(spec.local).or(spec.nfs).is_none(),
             nodes: spec.node_affinity.required,
+        }
+    }
+}
+
+impl From<ReplicaSetJson> for ReplicaSet {
+    fn from(ReplicaSetJson { metadata, spec }: ReplicaSetJson) -> Self {
+        Self {
+            controller: metadata.controller().cloned(),
+            uid: metadata.uid,
+            replicas: spec.replicas.unwrap_or(1).into(),
         }
     }
 }

@@ -5,7 +5,8 @@ use super::pod::json_structs;
 use super::rbac::{Binding, Role};
 use super::{ApiExtension, Service, WebhookConfiguration};
 use super::{
-    Autoscaler, Budget, Claim, Kind, LimitRange, Meta, Node, Pod, Quota, Volume, Workload, parse,
+    Autoscaler, Budget, Claim, Kind, LimitRange, Meta, Node, Pod, Quota, ReplicaSet, Volume,
+    Workload, parse,
 };
 use serde::Deserialize;
 use std::sync::Arc;
@@ -33,7 +34,7 @@ pub enum Source {
     Definitions,
     /// KEDA's. In a cluster each has a HorizontalPodAutoscaler, so they are read only from files.
     ScaledObjects,
-    /// Cached only where evictions are judged.
+    ReplicaSets,
     Pods,
 }
 
@@ -55,6 +56,7 @@ pub enum Object {
     Service(Arc<Service>),
     Webhooks(Arc<WebhookConfiguration>),
     ApiExtension(Arc<ApiExtension>),
+    ReplicaSet(Arc<ReplicaSet>),
     Pod(Arc<Pod>),
 }
 
@@ -86,6 +88,8 @@ impl Source {
         Self::Workloads(Kind::StatefulSet),
         Self::Workloads(Kind::DaemonSet),
     ];
+    /// Cached only where evictions are judged. What the cache lacks of these is looked up.
+    pub const FOR_EVICTIONS: [Self; 2] = [Self::ReplicaSets, Self::Pods];
     pub const RBAC: [Self; 4] = [
         Self::Roles,
         Self::ClusterRoles,
@@ -134,6 +138,7 @@ impl Source {
                 "customresourcedefinitions",
             ),
             Self::ScaledObjects => ("keda.sh/v1alpha1", "ScaledObject", "scaledobjects"),
+            Self::ReplicaSets => ("apps/v1", "ReplicaSet", "replicasets"),
             Self::Pods => ("v1", "Pod", "pods"),
         }
     }
@@ -198,6 +203,7 @@ impl Source {
             Self::Services => Object::Service(parse(json)?),
             Self::MutatingWebhooks | Self::ValidatingWebhooks => Object::Webhooks(parse(json)?),
             Self::ApiServices | Self::Definitions => Object::ApiExtension(parse(json)?),
+            Self::ReplicaSets => Object::ReplicaSet(parse(json)?),
             Self::Pods => Object::Pod(parse(json)?),
             Self::ScaledObjects => {
                 Object::Autoscaler(Arc::new(parse::<ScaledObject>(json)?.into()))

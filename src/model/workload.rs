@@ -163,25 +163,6 @@ impl Workload {
             && self.meta.namespace == other.meta.namespace
     }
 
-    /// Whether the pod is its own, as far as the pod's owner reference tells.
-    pub fn owns(&self, pod: &super::Pod) -> bool {
-        let Some(owner) = pod.meta.controller() else {
-            return false;
-        };
-        if self.kind != Kind::Deployment || owner.kind != "ReplicaSet" {
-            return owner.uid == self.meta.uid;
-        }
-        // A ReplicaSet is named for its Deployment, with a hash for which a long name is cut short.
-        const LONGEST_NAME: usize = 253;
-        let Some((start, _hash)) = owner.name.rsplit_once('-') else {
-            return false;
-        };
-        if owner.name.len() < LONGEST_NAME {
-            return start == self.meta.name;
-        }
-        self.meta.name.starts_with(start) && self.selector.matches(&pod.meta.labels)
-    }
-
     /// How many pods it asks for.
     pub fn desired(&self) -> i64 {
         if self.kind == Kind::DaemonSet {

@@ -1,5 +1,6 @@
 use super::{Check, Example, Rule, Setting, Settings, Violation};
 use crate::analysis::{Subject, underway};
+use crate::kubernetes::owns;
 use crate::model::{Duration, Kind, Pod, Workload, listed};
 use crate::store::View;
 
@@ -120,7 +121,7 @@ pub(super) fn own_pods<'a>(workload: &Workload, view: &View<'a>) -> Vec<&'a Pod>
     view.pods(&workload.meta.namespace, &workload.selector)
         .unwrap_or_default()
         .iter()
-        .filter(|pod| view.owns(workload, pod))
+        .filter(|pod| owns(view, workload, &pod.meta))
         .collect()
 }
 

@@ -74,7 +74,7 @@ impl Cache {
     pub fn new(policies: PolicySet, origin: Origin) -> Self {
         let inventory = Inventory::new(origin);
         let mut stale = inventory.unread.clone();
-        stale.insert(Source::Pods);
+        stale.extend(Source::FOR_EVICTIONS);
         Self {
             stale,
             inventory,
@@ -232,9 +232,10 @@ impl Batch<'_> {
     /// unreadable workload or budget matters only to the budgets of its own namespace.
     fn update_unread(&mut self, source: Source) {
         let inventory = &mut self.cache.inventory;
-        if source == Source::Pods {
-            // No finding changes with it, since a lookup stands in for the cached pods.
-            inventory.knows_pods = !self.cache.stale.contains(&source);
+        if Source::FOR_EVICTIONS.contains(&source) {
+            // No finding changes with it, since a lookup stands in for the cache.
+            let is_current = |source| !self.cache.stale.contains(source);
+            inventory.knows_pods = Source::FOR_EVICTIONS.iter().all(is_current);
             return;
         }
         let is_local = matches!(source, Source::Workloads(_) | Source::Budgets);

@@ -19,8 +19,8 @@ pub struct Changes {
 
 impl Changes {
     pub(super) fn note(&mut self, source: Source, namespace: &str, name: &str) {
-        // Pods change all the time, and what matters of that shows in their workload's status.
-        if source == Source::Pods {
+        // These change all the time, and what matters of that shows in their workload's status.
+        if Source::FOR_EVICTIONS.contains(&source) {
             return;
         }
         // A RoleBinding can give access to a service account of any namespace.

@@ -312,7 +312,7 @@ impl Applied {
         let entry = Entry::parse(&manifest.json.to_string(), Some(manifest.object_type))?;
         if !matches!(
             manifest.object_type,
-            ObjectType::Pods | ObjectType::ReplicaSets
+            ObjectType::Pods | ObjectType::Stored(Source::ReplicaSets)
         ) {
             cluster.put(entry);
         }

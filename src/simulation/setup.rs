@@ -131,8 +131,8 @@ pub(super) struct Spare {
     pub original: NodeId,
 }
 
-/// Kind, namespace and name.
-type GroupKey<'a> = (&'a str, &'a str, &'a str);
+/// The API version of an owner that is no stored workload, and the kind, namespace and name.
+type GroupKey<'a> = (&'a str, &'a str, &'a str, &'a str);
 
 struct Builder<'a> {
     cluster: &'a Cluster,
@@ -198,7 +198,8 @@ impl<'a> Builder<'a> {
     fn keelhold(&self) -> Keelhold<'a> {
         let own_pods = self.installed.as_ref().and_then(|installed| {
             let Workload { kind, meta, .. } = installed.workload;
-            self.groups.get(&(kind.name(), &meta.namespace, &meta.name))
+            self.groups
+                .get(&("", kind.name(), &meta.namespace, &meta.name))
         });
         let judges = self.setup.classes.iter().any(|class| class.is_judged);
         let cache = judges.then(|| self.cluster.inventory.clone());

@@ -9,7 +9,7 @@ pub use entry::{Entry, Ordinals, PodRecord, PriorityClass, ReadError, Traits};
 use super::ObjectType;
 use crate::model::{Kind, Lease, Name, Source, stable_hash};
 use crate::store::{Inventory, Origin};
-use entry::{Content, PodSpec, ReplicaSet};
+use entry::{Content, PodSpec};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
@@ -36,7 +36,6 @@ pub struct Cluster {
     /// What its reader knows to be missing.
     pub noted_gaps: Vec<String>,
     pub pods: BTreeMap<Key, Box<PodRecord>>,
-    pub replica_sets: HashMap<Key, ReplicaSet>,
     pub ordinals: HashMap<Key, Ordinals>,
     pub priority_classes: BTreeMap<Name, PriorityClass>,
     /// Those that are held, but not the nodes'.
@@ -56,7 +55,6 @@ impl Default for Cluster {
             contents: None,
             noted_gaps: Vec::new(),
             pods: BTreeMap::new(),
-            replica_sets: HashMap::new(),
             ordinals: HashMap::new(),
             priority_classes: BTreeMap::new(),
             leases: Vec::new(),
@@ -112,7 +110,6 @@ impl Cluster {
                 self.pods.clear();
                 self.specs.clear();
             }
-            ObjectType::ReplicaSets => self.replica_sets.clear(),
             ObjectType::PriorityClasses => self.priority_classes.clear(),
             ObjectType::Leases => self.leases.clear(),
             ObjectType::PolicyMaps => self.policies.clear(),
@@ -135,9 +132,6 @@ impl Cluster {
             Content::Pod(mut pod) => {
                 self.share_spec(&mut pod);
                 self.pods.insert(key, pod);
-            }
-            Content::ReplicaSet(replica_set) => {
-                self.replica_sets.insert(key, replica_set);
             }
             Content::PriorityClass(class) => {
                 self.priority_classes.insert(key.1, class);

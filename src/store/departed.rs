@@ -76,27 +76,3 @@ impl Departed {
         Workload::parse(departure.kind, &object.to_string()).ok()
     }
 }
-
-impl<'a> Departure<'a> {
-    /// That of a terminating pod's workload, supposing that the workload went with it.
-    pub fn of_pod(pod: &'a Pod) -> Option<Self> {
-        let owner = pod.meta.controller()?;
-        let (kind, name, uid) = match owner.kind.as_str() {
-            "ReplicaSet" if pod.meta.labels.get("pod-template-hash").is_some() => {
-                (Kind::Deployment, owner.name.rsplit_once('-')?.0, "")
-            }
-            kind => (
-                Kind::from_name(kind)?,
-                owner.name.as_str(),
-                owner.uid.as_str(),
-            ),
-        };
-        Some(Self {
-            kind,
-            namespace: &pod.meta.namespace,
-            name,
-            uid,
-            deleted: pod.meta.deletion_timestamp.get()?,
-        })
-    }
-}

@@ -10,7 +10,7 @@ use super::index::{Entry, Index, any_value_key, label_key, label_range, owner_ke
 use crate::model::{
     ApiExtension, Autoscaler, Binding, Budget, Claim, CustomObject, Image, Kind, Labels,
     LimitRange, Meta, Name, Node, Object, Quota, ResourceType, Selector, Service, Source, Volume,
-    WebhookConfiguration, Workload, WorkloadKey, stable_hash,
+    WebhookConfiguration, Workload, stable_hash,
 };
 use imbl::OrdMap;
 use std::collections::{BTreeMap, BTreeSet};
@@ -36,14 +36,14 @@ pub struct Inventory {
     pub origin: Origin,
     /// The sources that could not be read, or have not been yet.
     pub unread: BTreeSet<Source>,
-    /// Every pod that has not finished is here, and its watch is current.
+    /// Every ReplicaSet is here, and every pod that has not finished, and their watches are current.
     pub knows_pods: bool,
     objects: BTreeMap<Source, ByNamespace<Object>>,
     /// Objects that exist, but of which there is no summary.
     unreadable: BTreeMap<Source, ByNamespace<()>>,
     custom: BTreeMap<ResourceType, ByNamespace<Arc<CustomObject>>>,
-    /// Workloads that were deleted lately, with the time. Their ReplicaSets and pods go afterwards.
-    departed: OrdMap<WorkloadKey, Vec<(Arc<Workload>, jiff::Timestamp)>>,
+    /// Workloads that were deleted lately, by namespace, with the time. Their ReplicaSets and pods go afterwards.
+    departed: OrdMap<Name, imbl::Vector<(Arc<Workload>, jiff::Timestamp)>>,
     /// By each pod label, by owner, and by the name of each image.
     workloads: Index<Workload>,
     /// By one label that the selector requires, or by namespace where it requires none; and by owner.
@@ -320,25 +320,28 @@ impl Inventory {
     }
 
     pub fn remember_departed(&mut self, workload: Arc<Workload>, now: jiff::Timestamp) {
-        let namesakes = self.departed.entry(workload.key()).or_default();
-        namesakes.push((workload, now));
+        let namespace = workload.meta.namespace.clone();
+        self.departed
+            .entry(namespace)
+            .or_default()
+            .push_back((workload, now));
     }
 
     /// Forgets those that were deleted more than five minutes ago.
     pub fn prune_departed(&mut self, now: jiff::Timestamp) {
         let kept_for = crate::model::Duration::minutes(5);
         let departed = std::mem::take(&mut self.departed).into_iter();
-        for (workload, deleted) in departed.flat_map(|(_, namesakes)| namesakes) {
+        for (workload, deleted) in departed.flat_map(|(_, workloads)| workloads) {
             if now < kept_for.after(deleted) {
                 self.remember_departed(workload, deleted);
             }
         }
     }
 
-    /// The lately deleted workloads of one name, the last first.
-    pub fn departed(&self, key: &WorkloadKey) -> impl Iterator<Item = &Workload> + use<'_> {
-        let namesakes = self.departed.get(key).into_iter().flatten();
-        namesakes.rev().map(|(workload, _)| &**workload)
+    /// The lately deleted workloads of a namespace, the last first.
+    pub fn departed_in(&self, namespace: &str) -> impl Iterator<Item = &Workload> + use<'_> {
+        let departed = self.departed.get(namespace).into_iter().flatten();
+        departed.rev().map(|(workload, _)| &**workload)
     }
 
     pub fn budgets_in(&self, namespace: &str) -> impl Iterator<Item = &Arc<Budget>> + use<'_> {

@@ -1,8 +1,8 @@
 //! Questions that a decision may put to the cluster, and their answers.
 
 use crate::model::{
-    CustomObject, LeaseAccess, LeaseQuery, Name, Node, ObjectRef, Pod, Workload, WorkloadKey,
-    stable_hash,
+    CustomObject, LeaseAccess, LeaseQuery, Name, Node, ObjectRef, Pod, ReplicaSet, Workload,
+    WorkloadKey, stable_hash,
 };
 use jiff::Timestamp;
 use serde_json::Value;
@@ -45,6 +45,10 @@ pub enum Lookup {
         workload: WorkloadKey,
         selector: String,
     },
+    ReplicaSet {
+        namespace: Name,
+        name: Name,
+    },
     Pods {
         namespace: Name,
         selector: String,
@@ -75,6 +79,7 @@ impl Lookup {
             Self::Workload(_) => "workloads",
             Self::LeaseAccess(_) => "subjectaccessreviews",
             Self::Revisions { .. } => "revisions",
+            Self::ReplicaSet { .. } => "replicasets",
             Self::Pods { .. } | Self::Pod { .. } => "pods",
             Self::Node(_) => "nodes",
             Self::GateState(_) => "gate state",
@@ -90,6 +95,7 @@ pub enum Answer {
     LeaseAccess(LeaseAccess),
     /// Newest first.
     Revisions(Vec<Revision>),
+    ReplicaSet(Arc<ReplicaSet>),
     Pods(Vec<Pod>),
     Pod(Arc<Pod>),
     Node(Arc<Node>),
@@ -140,7 +146,6 @@ impl Present for Fetched {
 
 #[derive(Clone, Debug)]
 pub struct Revision {
-    pub uid: Name,
     /// It has the template that the stored workload has now.
     pub is_current: bool,
     pub template_digest: u64,

@@ -7,7 +7,6 @@ pub enum ObjectType {
     /// One that rules read too.
     Stored(Source),
     Pods,
-    ReplicaSets,
     Jobs,
     PriorityClasses,
     Leases,
@@ -25,7 +24,7 @@ impl ObjectType {
             Self::Leases,
             Self::PolicyMaps,
             Self::Jobs,
-            Self::ReplicaSets,
+            Self::Stored(Source::ReplicaSets),
             Self::Pods,
         ])
     }
@@ -44,7 +43,6 @@ impl ObjectType {
         match self {
             Self::Stored(source) => source.names(),
             Self::Pods => ("v1", "Pod", "pods"),
-            Self::ReplicaSets => ("apps/v1", "ReplicaSet", "replicasets"),
             Self::Jobs => ("batch/v1", "Job", "jobs"),
             Self::PriorityClasses => ("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses"),
             Self::Leases => ("coordination.k8s.io/v1", "Lease", "leases"),

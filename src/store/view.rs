@@ -3,8 +3,8 @@
 use super::memo::Memo;
 use super::{Answer, Fact, History, Inventory, Lookup, Origin, Present, Revision};
 use crate::model::{
-    CustomObject, LeaseAccess, LeaseQuery, Lock, Meta, Node, ObjectRef, Pod, ResourceType, Source,
-    Workload, WorkloadKey,
+    CustomObject, LeaseAccess, LeaseQuery, Lock, Meta, Node, ObjectRef, Owner, Pod, ReplicaSet,
+    ResourceType, Selector, Source, Workload, WorkloadKey,
 };
 use jiff::Timestamp;
 use std::cell::RefCell;
@@ -92,6 +92,11 @@ impl<'a> View<'a> {
             self.note_unknown(source.plural());
         }
         is_read.then_some(self.inventory)
+    }
+
+    /// Notes a doubt as [`Self::read`] does, for a decision that still has a use for what was last seen.
+    pub fn read_or_last_seen(&self, source: Source) -> &'a Inventory {
+        self.read(source).unwrap_or(self.inventory)
     }
 
     fn ask(&self, lookup: Lookup) -> Fact<&'a Answer> {
@@ -190,26 +195,33 @@ impl<'a> View<'a> {
         ask!(self, lookup, Revisions).known().map(Vec::as_slice)
     }
 
-    /// Whether the pod is the workload's. A ReplicaSet that a Deployment has adopted may have any name, so where the
-    /// name does not tell, this follows the ReplicaSet's own owner reference.
-    pub fn owns(&self, workload: &Workload, pod: &Pod) -> bool {
-        if workload.owns(pod) {
-            return true;
-        }
-        let Some(owner) = pod.meta.controller() else {
-            return false;
+    /// The ReplicaSet that a reference names. If the API server does not answer, one that was seen earlier will do.
+    pub fn replica_set(&self, namespace: &str, reference: &Owner) -> Fact<&'a ReplicaSet> {
+        let is_meant = |found: &&ReplicaSet| reference.accepts_uid(&found.uid);
+        let cached = self.inventory.replica_set(namespace, &reference.name);
+        let look_up = || {
+            let lookup = Lookup::ReplicaSet {
+                namespace: namespace.into(),
+                name: reference.name.clone(),
+            };
+            match ask!(self, lookup, ReplicaSet).map(|found| &**found) {
+                Fact::Known(found) if !is_meant(&found) => Fact::Absent,
+                fact => fact,
+            }
         };
-        if workload.kind != crate::model::Kind::Deployment || owner.kind != "ReplicaSet" {
-            return false;
+        match cached.filter(is_meant) {
+            Some(cached) if self.inventory.knows_pods || !self.is_live() => Fact::Known(cached),
+            Some(cached) => match self.if_answered(look_up) {
+                Fact::Unknown => Fact::Known(cached),
+                fresh => fresh,
+            },
+            None if self.is_live() => look_up(),
+            None => Fact::Absent,
         }
-        let replica_sets = self.revisions(workload).unwrap_or_default();
-        replica_sets
-            .iter()
-            .any(|replica_set| replica_set.uid == owner.uid)
     }
 
     /// The pods that a selector takes in, whoever owns them.
-    pub fn pods(&self, namespace: &str, selector: &crate::model::Selector) -> Option<&'a [Pod]> {
+    pub fn pods(&self, namespace: &str, selector: &Selector) -> Option<&'a [Pod]> {
         let lookup = Lookup::Pods {
             namespace: namespace.into(),
             selector: selector.to_query(),
@@ -217,16 +229,20 @@ impl<'a> View<'a> {
         ask!(self, lookup, Pods).known().map(Vec::as_slice)
     }
 
-    /// A workload's own pods. They are listed only if the cache does not know them.
-    pub fn pods_of(&self, workload: &Workload) -> Option<Vec<&'a Pod>> {
-        let mut pods = if self.inventory.knows_pods {
-            self.inventory.pods_named_after(workload)
+    /// The same without those that have finished. They are listed only if the cache does not know them.
+    pub fn unfinished_pods(&self, namespace: &str, selector: &Selector) -> Option<Vec<&'a Pod>> {
+        let is_wanted = |pod: &&Pod| selector.matches(&pod.meta.labels) && !pod.is_finished();
+        Some(if self.inventory.knows_pods {
+            self.inventory
+                .pods_in(namespace)
+                .filter(is_wanted)
+                .collect()
         } else {
-            let listed = self.pods(&workload.meta.namespace, &workload.selector)?;
-            listed.iter().collect()
-        };
-        pods.retain(|pod| workload.selector.matches(&pod.meta.labels) && workload.owns(pod));
-        Some(pods)
+            self.pods(namespace, selector)?
+                .iter()
+                .filter(is_wanted)
+                .collect()
+        })
     }
 
     /// A pod as it is now, not as the cache last saw it.

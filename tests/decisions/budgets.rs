@@ -232,21 +232,13 @@ fn pods_are_known_by_their_owners_whatever_their_replica_set_is_called() {
             },
             Fact::Known(pods),
         );
-        if is_owned {
-            let revision = crate::store::Revision {
-                uid: replica_set.into(),
-                is_current: true,
-                template_digest: 0,
-            };
-            let workload = world.workload(&pair).unwrap().key();
-            world.answers.insert(
-                Lookup::Revisions {
-                    workload,
-                    selector: selector(),
-                },
-                Fact::Known(Answer::Revisions(vec![revision])),
-            );
-        }
+        let lookup = Lookup::ReplicaSet {
+            namespace: NAMESPACE.into(),
+            name: replica_set.into(),
+        };
+        let stored = super::replica_set(replica_set, is_owned.then_some(name)).to_string();
+        let answer = Answer::ReplicaSet(model::parse(&stored).unwrap());
+        world.answers.insert(lookup, Fact::Known(answer));
         assert_eq!(created(&world).len() == 1, is_owned, "{replica_set}");
     }
 }

@@ -4,6 +4,7 @@ mod doubts;
 mod drain;
 mod gates;
 mod holds;
+mod owners;
 mod stranded;
 mod undo;
 

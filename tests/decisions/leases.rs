@@ -6,7 +6,6 @@ use super::*;
 use crate::engine::{
     self, EndedPod, LeaseSearch, LeaseVerdict, ListedPod, Mode, PeerSearch, lease_search,
 };
-use crate::store::Revision;
 
 const POD: &str = "a-7d4b9-0";
 
@@ -398,24 +397,45 @@ fn a_workload_that_takes_an_exempt_ones_name_does_not_speak_for_its_pods() {
     case.world
         .inventory
         .set(source, NAMESPACE, "a", successor.ok());
-    assert!(!case.is_freed());
+    for left in [replica_set_of(Some("a")), Fact::Absent] {
+        case.world.answers.insert(replica_set_lookup(), left);
+        assert!(!case.is_freed());
+    }
     case.world.restart();
     assert!(!case.is_freed());
 
-    let successor = case.world.workload(&exempt).unwrap();
-    let revisions = Lookup::Revisions {
-        workload: successor.key(),
-        selector: successor.selector.to_query(),
-    };
-    let adopted = Revision {
-        uid: "a-7d4b9".into(),
-        is_current: true,
-        template_digest: 0,
-    };
-    case.world
-        .answers
-        .insert(revisions, Fact::Known(Answer::Revisions(vec![adopted])));
+    let adopted = replica_set("a-7d4b9", Some("a")).to_string();
+    let mut adopted: model::ReplicaSet = model::parse(&adopted).unwrap();
+    adopted.controller.as_mut().unwrap().uid = "next".into();
+    let adopted = Fact::Known(Answer::ReplicaSet(adopted.into()));
+    case.world.answers.insert(replica_set_lookup(), adopted);
     assert!(case.is_freed());
+}
+
+fn replica_set_lookup() -> Lookup {
+    Lookup::ReplicaSet {
+        namespace: NAMESPACE.into(),
+        name: "a-7d4b9".into(),
+    }
+}
+
+fn replica_set_of(deployment: Option<&str>) -> Fact<Answer> {
+    let stored = replica_set("a-7d4b9", deployment).to_string();
+    Fact::Known(Answer::ReplicaSet(model::parse(&stored).unwrap()))
+}
+
+#[test]
+fn a_pod_is_the_controllers_only_if_its_replica_set_is() {
+    for (replica_set, is_freed) in [
+        (replica_set_of(Some("a")), true),
+        (replica_set_of(Some("other")), false),
+        (replica_set_of(None), false),
+        (Fact::Unknown, false),
+    ] {
+        let mut case = Case::new();
+        case.world.answers.insert(replica_set_lookup(), replica_set);
+        assert_eq!(case.is_freed(), is_freed);
+    }
 }
 
 #[test]

@@ -126,6 +126,7 @@ impl World {
     fn set(&mut self, object: &Object, is_present: bool) -> Option<Arc<Workload>> {
         let source = Source::ALL
             .into_iter()
+            .chain([Source::ReplicaSets])
             .find(|source| object.0["kind"] == source.names().1)
             .unwrap();
         let summary = is_present.then(|| source.parse(&stored(object).0.to_string()).unwrap());
@@ -217,6 +218,16 @@ impl World {
                 .map_or(Fact::Absent, |found| {
                     Fact::Known(Answer::Workload(found.clone()))
                 }),
+            Lookup::ReplicaSet { name, .. } => {
+                let mut workloads = self.inventory.workloads_in(NAMESPACE);
+                let deployment = workloads.find(|any| *name == format!("{}-7d4b9", any.meta.name));
+                deployment.map_or(Fact::Absent, |deployment| {
+                    let made = replica_set(name, Some(&deployment.meta.name));
+                    let mut made: model::ReplicaSet = model::parse(&made.to_string()).unwrap();
+                    made.controller.as_mut().unwrap().uid = deployment.meta.uid.clone();
+                    Fact::Known(Answer::ReplicaSet(made.into()))
+                })
+            }
             Lookup::Revisions { .. } => Fact::Known(Answer::Revisions(Vec::new())),
             Lookup::Pods { .. } => Fact::Known(Answer::Pods(Vec::new())),
             Lookup::GateState(_) | Lookup::Pod { .. } | Lookup::Node(_) => Fact::Absent,
@@ -374,4 +385,11 @@ fn pod_of(workload: &Object, index: usize) -> Object {
         .with(workload.0["spec"]["template"].clone())
         .metadata(json!({"ownerReferences": [reference], "resourceVersion": "1"}))
         .with(json!({"status": {"phase": "Running"}}))
+}
+
+/// A ReplicaSet of one replica, which a Deployment may control.
+fn replica_set(name: &str, deployment: Option<&str>) -> Object {
+    let reference = |name| json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": name, "uid": name, "controller": true});
+    let owners: Vec<Value> = deployment.map(reference).into_iter().collect();
+    stored(&object("apps/v1", "ReplicaSet", name)).metadata(json!({"ownerReferences": owners}))
 }

@@ -8,10 +8,15 @@ use serde_json::{Value, json};
 
 const HELD: [&str; 1] = ["eviction-gap"];
 
+fn replica_set(deployment: &str) -> Object {
+    let name = format!("{deployment}-7d4b9");
+    object("apps/v1", "ReplicaSet", &name).metadata(json!({"uid": name}))
+}
+
 /// A Ready pod of a Deployment, which is named after its node.
 fn pod(deployment: &str, node: &str) -> Object {
-    let name = format!("{deployment}-7d4b9");
-    let replica_set = object("apps/v1", "ReplicaSet", &name).metadata(json!({"uid": name}));
+    let replica_set = replica_set(deployment);
+    let name = replica_set.name();
     let ready = json!({"type": "Ready", "status": "True"});
     object("v1", "Pod", &format!("{name}-{node}"))
         .label("app", deployment)
@@ -29,6 +34,8 @@ fn cluster(deployments: &[&str]) -> MockApi {
     mock.put("", &object("v1", "Node", "new"));
     for name in deployments {
         mock.put("team", &available(deployment(name)));
+        let stored = mock.get("deployments", "team", name).unwrap();
+        mock.put("team", &replica_set(name).owned_by(&stored));
         mock.put("team", &pod(name, "old"));
     }
     mock

@@ -19,7 +19,8 @@ subjects:
 {{/* docs/security.md says what each permission is for. */}}
 {{- define "keelhold.clusterRules" }}
 - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [get, list, watch]}
-- {apiGroups: [apps], resources: [replicasets, controllerrevisions], verbs: [list]}
+- {apiGroups: [apps], resources: [replicasets], verbs: [get, list]}
+- {apiGroups: [apps], resources: [controllerrevisions], verbs: [list]}
 - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [nodes, persistentvolumeclaims, persistentvolumes, resourcequotas, limitranges], verbs: [list, watch]}
 - {apiGroups: [""], resources: [pods], verbs: [get, list]}
@@ -49,6 +50,7 @@ subjects:
 {{- /* Clusters that police owner references ask for `delete` before a pod's owner may change. */}}
 - {apiGroups: [""], resources: [pods], verbs: [watch, patch, delete]}
 - {apiGroups: [""], resources: [nodes], verbs: [get]}
+- {apiGroups: [apps], resources: [replicasets], verbs: [watch]}
 {{- end }}
 {{- if .Values.handover.enabled }}
 - {apiGroups: [apps], resources: [replicasets], verbs: [watch, patch, delete]}

@@ -118,7 +118,7 @@ impl Follower<'_> {
 
     fn lack_of_room(&self) -> String {
         let consequence = match self.source {
-            Source::Pods => {
+            Source::ReplicaSets | Source::Pods => {
                 "It lists pods for each eviction, which a slow API server may not answer in time"
                     .into()
             }
@@ -130,14 +130,14 @@ impl Follower<'_> {
         format!(
             "Keelhold's memory limit has room for {} objects, and the cluster has more. {consequence}. \
              Raise containerResources.limits.memory",
-            self.room.most_objects,
+            self.room.most_objects(),
         )
     }
 
     async fn delete(&mut self, namespace: Name, name: Name) {
         let source = self.source;
         if self.cached.remove(&stable_hash(&[&namespace, &name])) {
-            self.room.give_back();
+            self.room.give_back(source);
         }
         self.set_unreadable(&namespace, &name, None);
         if source == Source::Namespaces {

@@ -78,7 +78,7 @@ impl Hold {
 
 fn is_controlled_by_deployment(pod: &Meta) -> bool {
     let controller = pod.controller();
-    controller.is_some_and(|owner| owner.kind == Kind::Deployment.name())
+    controller.is_some_and(|owner| owner.workload_kind() == Some(Kind::Deployment))
 }
 
 /// A change to a pod that applies only to the version that was read.
@@ -169,13 +169,13 @@ impl Marker {
     pub fn of_pod(pod: &Meta) -> Option<Self> {
         pod.annotations.get(DETACHED)?;
         let mut owners = pod.owner_references.iter();
-        let replica_set = match owners.find(|owner| owner.kind == "ReplicaSet") {
+        let replica_set = match owners.find(|owner| owner.is_replica_set()) {
             Some(owner) => reference_to(owner),
             // Later rollouts have removed it. An owner that does not exist has the same effect.
             None => OwnerReference {
                 api_version: "apps/v1".into(),
                 kind: "ReplicaSet".into(),
-                name: pod.name.rsplit_once('-')?.0.into(),
+                name: pod.name.to_string(),
                 uid: format!("gone-{}", pod.uid),
                 ..OwnerReference::default()
             },
@@ -257,7 +257,9 @@ pub(super) fn detach(pod: &Meta, deployment: &Workload, hold: &Hold) -> Option<E
     let mut owners = owners_of(pod);
     owners
         .retain(|owner| owner.kind != Kind::Deployment.name() || owner.uid != deployment.meta.uid);
-    let replica_set = owners.iter_mut().find(|owner| owner.kind == "ReplicaSet")?;
+    let replica_set = owners
+        .iter_mut()
+        .find(|owner| owner.controller == Some(true))?;
     let marker = Marker {
         namespace: pod.namespace.clone(),
         pod: pod.name.clone(),

@@ -5,7 +5,7 @@ use super::detachment::Hold;
 use super::{EVICT_NOW, RULE};
 use crate::analysis;
 use crate::kubernetes;
-use crate::model::{Budget, Duration, Kind, Meta, Name, Node, Pod, Source, Workload};
+use crate::model::{Budget, Duration, Kind, Meta, Name, Node, Pod, Source};
 use crate::rules::{Settings, eviction_gap};
 use crate::store::{Fact, View};
 use jiff::Timestamp;
@@ -53,10 +53,8 @@ fn try_assess(attempt: &Attempt) -> Option<Assessment> {
         Protection::EveryPod(budget) => Some(budget),
         Protection::Nothing => None,
     };
-    let mut siblings = view.pods_of(workload)?;
-    siblings.retain(|other| {
-        other.meta.uid != pod.meta.uid && !other.meta.is_terminating() && !other.is_finished()
-    });
+    let mut siblings = kubernetes::active_pods(view, workload)?;
+    siblings.retain(|other| other.meta.name != pod.meta.name);
     let case = Case {
         attempt,
         settings,
@@ -135,21 +133,6 @@ pub(super) fn node_of<'a>(view: &View<'a>, pod: &Pod) -> Option<&'a Node> {
 
 pub(super) fn is_overridden(pod: &Meta) -> bool {
     pod.annotations.get(EVICT_NOW) == Some("true")
-}
-
-/// The Deployment was found by its ReplicaSet's name, which another's ReplicaSet can resemble.
-fn is_from_replica_set_of(view: &View, pod: &Meta, deployment: &Workload) -> bool {
-    let Some(owner) = pod.controller() else {
-        return false;
-    };
-    let hash = pod.labels.get(kubernetes::revision_label(Kind::Deployment));
-    let is_named_by_deployment =
-        hash.is_some_and(|hash| owner.name == format!("{}-{hash}", deployment.meta.name));
-    if is_named_by_deployment && deployment.selector.matches(&pod.labels) {
-        return true;
-    }
-    let replica_sets = view.revisions(deployment).unwrap_or_default();
-    replica_sets.iter().any(|own| own.uid == owner.uid)
 }
 
 /// When all of a workload's Ready pods are being drained at once, each sees the others and could
@@ -277,9 +260,6 @@ impl Case<'_> {
         };
         if let Some(why) = eviction_gap::overlap_obstacle(&context.subject(deployment)) {
             return Err(why);
-        }
-        if !is_from_replica_set_of(view, &self.attempt.pod.meta, deployment) {
-            return Err("the pod's ReplicaSet is not one of the Deployment's".into());
         }
         Ok(hold)
     }

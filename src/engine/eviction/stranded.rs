@@ -5,7 +5,7 @@
 use super::attempt::warning;
 use super::detachment::{Hold, Marker};
 use super::undo::{DetachedFate, detached_fate, marked_pod};
-use super::{RULE, replaces_first};
+use super::{RULE, replaces_first, workload_of};
 use crate::engine::judge::Judge;
 use crate::engine::{Context, Finding};
 use crate::model::{Pod, Workload};
@@ -29,7 +29,7 @@ fn is_overdue<'a>(context: Context<'a>, deployment: &'a Workload, hold: &Hold) -
 pub fn stranded_fate(context: Context, marker: &Marker) -> DetachedFate {
     if let Some(pod) = marked_pod(context.view, marker).known()
         && let Some(hold) = Hold::of(&pod.meta)
-        && let Some(deployment) = context.workload_of_pod(&pod.meta)
+        && let Some(deployment) = workload_of(context.view, &pod.meta)
         && !is_overdue(context, deployment, &hold)
     {
         return DetachedFate::Waiting;
@@ -41,7 +41,7 @@ pub(in crate::engine) fn survey_stranded(context: Context, pods: &[Pod]) -> Vec<
     let finding = |pod: &Pod| {
         let meta = &pod.meta;
         let hold = Hold::of(meta).filter(|_| !meta.is_terminating())?;
-        let deployment = context.workload_of_pod(meta)?;
+        let deployment = workload_of(context.view, meta)?;
         if replaces_first(context, deployment).is_some() && !is_overdue(context, deployment, &hold)
         {
             return None;

@@ -4,10 +4,10 @@
 
 use super::detachment::{Hold, Marker, PodChange};
 use super::gap::node_of;
-use super::{RULE, replaces_first};
+use super::{RULE, replaces_first, workload_of};
 use crate::engine::judge::Judge;
 use crate::engine::{Context, Identity};
-use crate::model::{Duration, Pod, Workload};
+use crate::model::{Duration, Owner, Pod, Workload};
 use crate::rules::eviction_gap;
 use crate::store::{Fact, View};
 use std::sync::Arc;
@@ -57,16 +57,13 @@ pub fn detached_fate(context: Context, marker: &Marker) -> DetachedFate {
             DetachedFate::Settled
         };
     };
-    let (workload, unknown) = view.noting_unknown(|| context.workload_of_pod(&pod.meta));
+    let (workload, unknown) = view.noting_unknown(|| workload_of(view, &pod.meta));
     let ending = match (Hold::on_record(&pod.meta), workload) {
         _ if unknown.is_some() => None,
         (Some(hold), Some(workload)) => how_hold_ends(context, workload, pod, hold),
         _ => Some(Ending::Over("its hold or its Deployment is gone".into())),
     };
-    let is_back = pod
-        .meta
-        .controller()
-        .is_some_and(|owner| owner.kind == "ReplicaSet");
+    let is_back = pod.meta.controller().is_some_and(Owner::is_replica_set);
     let (change, why) = match ending {
         None => return DetachedFate::Waiting,
         Some(Ending::Lapsed { .. }) if is_back => return DetachedFate::Waiting,

@@ -3,6 +3,7 @@
 
 use super::{OtherUpdates, Update, members};
 use crate::expr::Expression;
+use crate::kubernetes::active_pods;
 use crate::model::{CustomObject, Duration, Kind, ObjectRef, ResourceType, Workload};
 use crate::policy::{Condition, Gate};
 use crate::store::View;
@@ -199,14 +200,12 @@ impl<'a> Conditions<'a> {
         if settle.as_seconds() == 0 {
             return Outcome::Met;
         }
-        let Some(pods) = self.view.pods(&member.meta.namespace, &member.selector) else {
+        let (pods, unread) = self.view.noting_unknown(|| active_pods(self.view, member));
+        let Some(pods) = pods.filter(|_| unread.is_none()) else {
             return self.unknown(format!("the pods of {member} cannot be read"));
         };
         let healthy_since = pods
             .iter()
-            .filter(|pod| {
-                self.view.owns(member, pod) && !pod.meta.is_terminating() && !pod.is_finished()
-            })
             .map(|pod| match pod.readiness_changed {
                 // Conditions are dated in whole seconds, rounded down.
                 Some(changed) if pod.is_ready => Duration::seconds(1).after(changed),

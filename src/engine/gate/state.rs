@@ -4,6 +4,7 @@
 //! so no crash or failed request can leave the state wrong.
 
 use super::{GATE_STATE, members};
+use crate::kubernetes;
 use crate::model::{CustomObject, Duration, Kind, Name, Workload, WorkloadKey};
 use crate::policy::Gate;
 use crate::store::{Fact, View};
@@ -120,18 +121,17 @@ impl AdmittedUpdate {
         member: &'a Workload,
         view: &View<'a>,
     ) -> Progress<'a> {
-        let Some(pods) = view.pods_of(member) else {
+        let Some(pods) = kubernetes::active_pods(view, member) else {
             return Progress::InFlight;
         };
-        let staying = || pods.iter().filter(|pod| !pod.meta.is_terminating());
-        if staying().any(|pod| pod.meta.uid == *evicted) {
+        if pods.iter().any(|pod| pod.meta.uid == *evicted) {
             return if self.may_yet_be_stored(view.now) {
                 Progress::InFlight
             } else {
                 Progress::Lapsed
             };
         }
-        let ready = staying().filter(|pod| pod.is_ready);
+        let ready = pods.iter().filter(|pod| pod.is_ready);
         if ready.count() as i64 >= member.desired() && members::is_at_rest(member) {
             return Progress::Returned(member);
         }

@@ -13,7 +13,7 @@ use serde_json::value::RawValue;
 #[derive(Clone, Debug)]
 pub struct ListedPod {
     pub meta: Meta,
-    /// What it runs, as a workload of its owner's kind and name. The stored workload may have a newer template.
+    /// What it runs, as a workload of its owner's kind. The stored workload may have a newer template.
     pub(super) shown: Workload,
     starts: ContainerStarts,
     ended: Option<Timestamp>,
@@ -79,7 +79,7 @@ impl EndedPod {
     /// `None` unless the pod belongs to a workload, and the kubelet reports every container ended.
     pub fn parse(json: &str) -> Option<Self> {
         let listed = ListedPod::parse(json).ok()?;
-        workload_named_by(&listed.meta)?;
+        kind_of_workload(&listed.meta)?;
         Some(Self {
             ended: listed.ended?,
             listed,
@@ -159,20 +159,21 @@ impl PodStatus {
     }
 }
 
-fn workload_named_by(pod: &Meta) -> Option<(Kind, &str)> {
+/// The kind of workload that the pod can belong to.
+fn kind_of_workload(pod: &Meta) -> Option<Kind> {
     let owner = pod.controller()?;
-    Some(match owner.kind.as_str() {
-        "ReplicaSet" => (Kind::Deployment, owner.name.rsplit_once('-')?.0),
-        kind => (Kind::from_name(kind)?, owner.name.as_str()),
-    })
+    match owner.is_replica_set() {
+        true => Some(Kind::Deployment),
+        false => owner.workload_kind(),
+    }
 }
 
-/// Any other pod is shown as a Deployment of its own name.
+/// Any other pod is shown as a Deployment.
 fn workload_shown_by(pod: &PodJson) -> serde_json::Result<Workload> {
     let meta = &pod.metadata;
-    let (kind, name) = workload_named_by(meta).unwrap_or((Kind::Deployment, &meta.name));
+    let kind = kind_of_workload(meta).unwrap_or(Kind::Deployment);
     let workload = json!({
-        "metadata": {"name": name, "namespace": meta.namespace},
+        "metadata": {"name": meta.name, "namespace": meta.namespace},
         "spec": {"template": {"spec": pod.spec}},
     });
     Workload::parse(kind, &workload.to_string())

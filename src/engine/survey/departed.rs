@@ -5,9 +5,10 @@
 
 use crate::engine::judge::Judge;
 use crate::engine::{Context, Finding};
-use crate::model::{Pod, Source, Workload};
+use crate::kubernetes::{PodOwner, revision_label};
+use crate::model::{Kind, Pod, Source, Workload};
 use crate::rules::{Check, RuleId};
-use crate::store::{Departed, Departure};
+use crate::store::{Departed, Departure, View};
 use std::collections::BTreeSet;
 
 const RULE: RuleId = RuleId::ControllerDown;
@@ -52,12 +53,36 @@ pub(super) fn survey_departed(context: Context, namespace: &str) -> Vec<Finding>
         .collect()
 }
 
+/// That of a terminating pod's workload, if the pod's owner is gone.
+fn departure_shown_by<'a>(view: &View<'a>, pod: &'a Pod) -> Option<Departure<'a>> {
+    let deleted = pod.meta.deletion_timestamp.get()?;
+    let PodOwner::Missing(owner) = PodOwner::of(view, &pod.meta) else {
+        return None;
+    };
+    let (kind, name, uid) = match owner.workload_kind() {
+        Some(kind) => (kind, owner.name.as_str(), owner.uid.as_str()),
+        // With the ReplicaSet gone too, all that is left of the Deployment is the name that it gave it.
+        None => {
+            let hash = pod.meta.labels.get(revision_label(Kind::Deployment))?;
+            let name = owner.name.strip_suffix(hash)?.strip_suffix('-')?;
+            (Kind::Deployment, name, "")
+        }
+    };
+    Some(Departure {
+        kind,
+        namespace: &pod.meta.namespace,
+        name,
+        uid,
+        deleted,
+    })
+}
+
 /// The findings of the deleted workloads that left some of these pods behind.
 pub(super) fn survey_leftovers(context: Context, pods: &[Pod]) -> Vec<Finding> {
     let mut judged = BTreeSet::new();
     let mut findings = Vec::new();
     for pod in pods {
-        let Some(departure) = Departure::of_pod(pod) else {
+        let Some(departure) = departure_shown_by(context.view, pod) else {
             continue;
         };
         if !is_gone(context, &departure)

@@ -76,7 +76,7 @@ impl<'a> Builder<'a> {
     pub(super) fn add_target(&mut self, change: &'a Change) {
         let workload = &*change.workload;
         let meta = &workload.meta;
-        let group = self.group((workload.kind.name(), &meta.namespace, &meta.name));
+        let group = self.group_of_workload(workload);
         let example = self.examples.get(&group).map(|pod| &pod.spec);
         let current =
             example.and_then(|spec| spec.template.labels.get(revision_label(workload.kind)));

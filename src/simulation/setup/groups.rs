@@ -3,95 +3,93 @@
 use super::leaders::gives_up_every_lease;
 use super::{Builder, Controller, Group, GroupId, GroupKey};
 use crate::engine;
-use crate::model::{Kind, Owner, Workload, counted};
+use crate::kubernetes::PodOwner;
+use crate::model::{Kind, Workload, counted};
 use crate::store::PodRecord;
 use std::collections::HashMap;
 
+fn workload_key(workload: &Workload) -> GroupKey<'_> {
+    let meta = &workload.meta;
+    ("", workload.kind.name(), &meta.namespace, &meta.name)
+}
+
+fn group_key<'a>(owner: PodOwner<'a>, pod: &'a PodRecord) -> GroupKey<'a> {
+    match owner {
+        PodOwner::Workload(workload) => workload_key(workload),
+        PodOwner::ReplicaSet(owner, _) | PodOwner::Missing(owner) | PodOwner::Other(owner) => {
+            (&owner.api_version, &owner.kind, &pod.namespace, &owner.name)
+        }
+        PodOwner::Nobody | PodOwner::Unknown => ("", "Pod", &pod.namespace, &pod.name),
+    }
+}
+
 impl<'a> Builder<'a> {
     pub(super) fn group_of(&mut self, pod: &'a PodRecord) -> GroupId {
-        let key = self.owner_of(pod);
-        self.group(key)
+        let owner = self.owner_of(pod);
+        self.group(group_key(owner, pod), owner)
     }
 
-    fn owner_of(&self, pod: &'a PodRecord) -> GroupKey<'a> {
-        let namespace = pod.namespace.as_str();
-        let key = |owner: &'a Owner| (owner.kind.as_str(), namespace, owner.name.as_str());
-        let Some(owner) = &pod.owner else {
-            return ("Pod", namespace, &pod.name);
-        };
-        if owner.kind != "ReplicaSet" {
-            return key(owner);
-        }
-        let replica_sets = &self.cluster.replica_sets;
-        if let Some(replica_set) = replica_sets.get(&(pod.namespace.clone(), owner.name.clone())) {
-            return key(replica_set.owner.as_ref().unwrap_or(owner));
-        }
-        // A Deployment names its ReplicaSets after itself and the hash in their pods' labels.
-        let has_hash = pod.spec.template.labels.get("pod-template-hash").is_some();
-        let inventory = &self.cluster.inventory;
-        match owner.name.rsplit_once('-') {
-            Some((name, _))
-                if has_hash
-                    || inventory
-                        .workload(Kind::Deployment, namespace, name)
-                        .is_some() =>
-            {
-                ("Deployment", namespace, name)
-            }
-            _ => key(owner),
-        }
+    pub(super) fn group_of_workload(&mut self, workload: &'a Workload) -> GroupId {
+        self.group(workload_key(workload), PodOwner::Workload(workload))
     }
 
-    pub(super) fn group(&mut self, key: GroupKey<'a>) -> GroupId {
+    fn owner_of(&self, pod: &'a PodRecord) -> PodOwner<'a> {
+        let (view, labels) = (self.context.view, &pod.spec.template.labels);
+        PodOwner::follow(view, &pod.namespace, pod.owner.as_ref(), labels)
+    }
+
+    fn group(&mut self, key: GroupKey<'a>, owner: PodOwner<'a>) -> GroupId {
         if let Some(id) = self.groups.get(&key) {
             return *id;
         }
-        let group = self.describe(key);
+        let group = self.describe(key, owner);
         self.setup.groups.push(group);
         self.groups.insert(key, self.setup.groups.len() - 1);
         self.setup.groups.len() - 1
     }
 
-    fn describe(&self, (kind, namespace, name): GroupKey<'a>) -> Group<'a> {
-        let cluster = self.cluster;
-        let key = (namespace.into(), name.into());
-        let workload = Kind::from_name(kind)
-            .and_then(|kind| cluster.inventory.workload(kind, namespace, name));
+    fn describe(&self, (_, kind, namespace, name): GroupKey<'a>, owner: PodOwner<'a>) -> Group<'a> {
         let mut group = Group {
             kind,
             namespace,
             name,
-            workload: workload.map(|workload| &**workload),
+            workload: owner.workload(),
             controller: Controller::Replicas,
-            scale: None,
+            scale: owner.scale(),
             is_ready_only_as_leader: false,
             gives_up_lease: false,
             concerns_keelhold: false,
             doubt: None,
         };
+        let is_foreign = matches!(owner, PodOwner::Other(owner) if owner.is_custom_resource());
         match kind {
             "Pod" => group.controller = Controller::Nobody,
+            // kubectl leaves the pods of any kind of this name.
             "DaemonSet" | "Node" => group.controller = Controller::PerNode,
-            "Job" | "ReplicationController" => {}
-            "Deployment" | "StatefulSet" | "ReplicaSet" => {
-                group.scale = match workload {
-                    Some(workload) => Some(workload.desired()),
-                    None if kind == "ReplicaSet" => {
-                        cluster.replica_sets.get(&key).map(|set| set.replicas)
-                    }
-                    None => None,
-                };
-                if group.scale.is_none() {
-                    group.doubt = Some(format!("its pods were read, but the {kind} was not"));
-                }
-                if kind == "StatefulSet" {
-                    let ordinals = cluster.ordinals.get(&key);
-                    let is_ordered = ordinals.is_none_or(|ordinals| ordinals.is_ordered());
-                    group.controller = Controller::Numbered { is_ordered };
-                }
+            "StatefulSet" if !is_foreign => {
+                let ordinals = self.cluster.ordinals.get(&(namespace.into(), name.into()));
+                let is_ordered = ordinals.is_none_or(|ordinals| ordinals.is_ordered());
+                group.controller = Controller::Numbered { is_ordered };
             }
-            _ => group.doubt = Some(format!("how a {kind} replaces its pods is not modelled")),
+            _ => {}
         }
+        group.doubt = match owner {
+            PodOwner::Missing(_) if kind != "DaemonSet" => {
+                Some(format!("its pods were read, but the {kind} was not"))
+            }
+            PodOwner::Other(owner) if is_foreign && Kind::from_name(kind).is_some() => {
+                Some(format!(
+                    "how a {kind} of {} replaces its pods is not modelled",
+                    owner.group()
+                ))
+            }
+            PodOwner::Other(_)
+                if is_foreign || !matches!(kind, "Job" | "ReplicationController" | "Node") =>
+            {
+                Some(format!("how a {kind} replaces its pods is not modelled"))
+            }
+            _ => None,
+        };
         if let Some(workload) = group.workload {
             let context = self.context;
             let subject = context.subject(workload);
@@ -124,7 +122,7 @@ impl<'a> Builder<'a> {
         };
         let mut found: HashMap<GroupKey, i64> = HashMap::new();
         for pod in self.cluster.pods.values() {
-            *found.entry(self.owner_of(pod)).or_default() += 1;
+            *found.entry(group_key(self.owner_of(pod), pod)).or_default() += 1;
         }
         let inventory = &self.cluster.inventory;
         let namespaces = inventory.judged_namespaces();
@@ -132,12 +130,7 @@ impl<'a> Builder<'a> {
             .iter()
             .flat_map(|namespace| inventory.workloads_in(namespace));
         let mut incomplete = workloads.filter(|workload| {
-            let meta = &workload.meta;
-            let key = (
-                workload.kind.name(),
-                meta.namespace.as_str(),
-                meta.name.as_str(),
-            );
+            let key = workload_key(workload);
             found.get(&key).copied().unwrap_or(0) < workload.status.available.min(most_expected)
         });
         if let Some(first) = incomplete.next() {

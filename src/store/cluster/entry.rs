@@ -37,7 +37,6 @@ pub enum Content {
     Stored(Source, Object),
     StatefulSet(Object, Ordinals),
     Pod(Box<PodRecord>),
-    ReplicaSet(ReplicaSet),
     Job,
     PriorityClass(PriorityClass),
     Lease(Box<Lease>),
@@ -95,11 +94,6 @@ pub struct Ordinals {
     volume_claim_templates: Vec<Head>,
 }
 
-pub struct ReplicaSet {
-    pub owner: Option<Owner>,
-    pub replicas: i64,
-}
-
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct PriorityClass {
@@ -154,15 +148,8 @@ struct VolumeJson {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct OwnedJson {
+struct WithMeta {
     metadata: Meta,
-    spec: ReplicasJson,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct ReplicasJson {
-    replicas: Option<u32>,
 }
 
 impl Ordinals {
@@ -255,7 +242,6 @@ impl Entry {
             Content::Stored(source, _) => ObjectType::Stored(*source),
             Content::StatefulSet(..) => ObjectType::Stored(Source::Workloads(Kind::StatefulSet)),
             Content::Pod(_) => ObjectType::Pods,
-            Content::ReplicaSet(_) => ObjectType::ReplicaSets,
             Content::Job => ObjectType::Jobs,
             Content::PriorityClass(_) => ObjectType::PriorityClasses,
             Content::Lease(_) => ObjectType::Leases,
@@ -274,18 +260,11 @@ impl Content {
             }
             ObjectType::Stored(source) => Self::Stored(source, source.parse(json)?),
             ObjectType::Pods => Self::Pod(Box::new(PodRecord::parse(json)?)),
-            ObjectType::ReplicaSets => {
-                let OwnedJson { metadata, spec } = model::parse(json)?;
-                Self::ReplicaSet(ReplicaSet {
-                    owner: metadata.controller().cloned(),
-                    replicas: spec.replicas.unwrap_or(1).into(),
-                })
-            }
             ObjectType::Jobs => Self::Job,
             ObjectType::PriorityClasses => Self::PriorityClass(model::parse(json)?),
             ObjectType::Leases => Self::Lease(model::parse(json)?),
             ObjectType::PolicyMaps => {
-                let OwnedJson { metadata, .. } = model::parse(json)?;
+                let WithMeta { metadata } = model::parse(json)?;
                 match metadata.labels.get(keys::POLICIES) {
                     Some(_) => Self::Policies(model::parse(json)?),
                     None => Self::Other,

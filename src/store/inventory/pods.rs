@@ -1,7 +1,12 @@
-//! The cached pods.
+//! Pods, and what leads from a pod to its workload.
 
 use super::Inventory;
-use crate::model::{Name, Object, Pod, Source, Workload, generated_name_start};
+use crate::model::{Kind, Labels, Object, Pod, ReplicaSet, Source, Workload};
+use crate::store::index::label_key;
+use std::sync::Arc;
+
+/// Workloads that share a label are not counted beyond this many.
+const CROWDED: usize = 16;
 
 fn as_pod(object: &Object) -> Option<&Pod> {
     match object {
@@ -16,16 +21,37 @@ impl Inventory {
         self.get(Source::Pods, namespace, name).and_then(as_pod)
     }
 
-    /// The pods whose names start as those of the workload's do. Callers check their owner.
-    pub(in crate::store) fn pods_named_after(&self, workload: &Workload) -> Vec<&Pod> {
-        let start = generated_name_start(&workload.meta.name);
-        let table = self.objects.get(&Source::Pods);
-        let Some(pods) = table.and_then(|table| table.get(&workload.meta.namespace)) else {
-            return Vec::new();
+    pub(in crate::store) fn pods_in(
+        &self,
+        namespace: &str,
+    ) -> impl Iterator<Item = &Pod> + use<'_> {
+        self.all_in(Source::Pods, namespace).filter_map(as_pod)
+    }
+
+    pub(in crate::store) fn replica_set(&self, namespace: &str, name: &str) -> Option<&ReplicaSet> {
+        match self.get(Source::ReplicaSets, namespace, name)? {
+            Object::ReplicaSet(replica_set) => Some(replica_set),
+            _ => None,
+        }
+    }
+
+    /// The Deployments that select a pod. Of several, those whose template shares the rarest label with it.
+    pub fn deployments_selecting(&self, namespace: &str, pod_labels: &Labels) -> Vec<&Workload> {
+        let labels = pod_labels.iter();
+        let mut keys: Vec<u64> = labels
+            .map(|(label, value)| label_key(namespace, label, value))
+            .collect();
+        keys.sort_by_cached_key(|key| self.workloads.get(*key).take(CROWDED).count());
+        let selects = |workload: &&Workload| {
+            workload.kind == Kind::Deployment
+                && workload.meta.namespace == namespace
+                && workload.selector.matches(pod_labels)
         };
-        pods.range(Name::from(&start)..)
-            .take_while(|(name, _)| name.starts_with(&start))
-            .filter_map(|(_, object)| as_pod(object))
-            .collect()
+        let selecting = |key| -> Vec<&Workload> {
+            let candidates = self.workloads.get(key).map(Arc::as_ref);
+            candidates.filter(selects).collect()
+        };
+        let mut found = keys.into_iter().map(selecting);
+        found.find(|found| !found.is_empty()).unwrap_or_default()
     }
 }

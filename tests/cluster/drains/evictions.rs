@@ -254,3 +254,21 @@ fn two_nodes_that_drain_at_once_leave_a_pair_without_a_budget_one_pod() {
     });
     assert!(watch.fewest_serving(&stage.ns)["pair"] >= 1);
 }
+
+#[test]
+fn the_pod_of_an_adopted_replica_set_is_replaced_first() {
+    let lab = lab();
+    let stage = Stage::new(&lab, "adopted");
+    let (ns, pod) = (&stage.ns, stage.run(deployment("legacy")));
+    ns.kubectl("delete deployment legacy --cascade=orphan")
+        .succeeds();
+    let renamed = deployment("legacy").metadata(json!({"name": "renamed"}));
+    ns.run(&[stage.own(renamed)]);
+    assert_eq!(ns.names("pods"), [pod.as_str()]);
+
+    let watch = PodWatch::start(ns, "app");
+    stage.taint_node_of(&pod);
+    ns.evict(&pod).is_denied_by(RULE);
+    stage.evict_eventually(&pod).succeeds();
+    assert_eq!(watch.fewest_serving(ns)["legacy"], 1);
+}

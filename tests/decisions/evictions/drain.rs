@@ -41,7 +41,9 @@ impl Drain {
             workloads: workloads.to_vec(),
         };
         for workload in workloads {
-            drain.world.put(&[workload.clone().settled()]);
+            let name = workload.name();
+            let replica_set = replica_set(&format!("{name}-7d4b9"), Some(name));
+            drain.world.put(&[workload.clone().settled(), replica_set]);
             for _ in 0..workload.0["spec"]["replicas"].as_u64().unwrap_or(1) {
                 let node = format!("node{}", drain.pods.len() % 3 + 1);
                 let pod = drain.add_pod_of(workload, &node);
@@ -148,18 +150,21 @@ impl Drain {
             };
             let selected = selected.map(|pod| (**pod).clone());
             answers.push((lookup, Answer::Pods(selected.collect())));
-            let lookup = Lookup::Revisions {
-                workload: workload.key(),
-                selector: workload.selector.to_query(),
-            };
-            let replica_set = crate::store::Revision {
-                uid: format!("{}-7d4b9", workload.meta.name).into(),
-                is_current: true,
-                template_digest: 0,
-            };
-            answers.push((lookup, Answer::Revisions(vec![replica_set])));
             let lookup = Lookup::Workload(workload.key());
             answers.push((lookup, Answer::Workload(workload.clone())));
+        }
+        for (namespace, name) in self.world.inventory.names(Source::ReplicaSets) {
+            let stored = self
+                .world
+                .inventory
+                .get(Source::ReplicaSets, namespace, name);
+            if let Some(model::Object::ReplicaSet(stored)) = stored {
+                let (namespace, name) = (namespace.clone(), name.clone());
+                answers.push((
+                    Lookup::ReplicaSet { namespace, name },
+                    Answer::ReplicaSet(stored.clone()),
+                ));
+            }
         }
         for (lookup, answer) in answers {
             let fact = match self.is_api_slow {

@@ -321,12 +321,3 @@ fn an_eviction_passes_if_the_pod_cannot_be_detached() {
     assert_has(&decision.says(Verdict::Warn, RULE), "could not detach");
     assert!(!decision.is_denied());
 }
-
-#[test]
-fn the_pod_of_a_replica_set_that_is_only_named_like_the_deployments_is_never_detached() {
-    let mut drain = lone();
-    let canary = json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "a-canary", "uid": "other", "controller": true});
-    drain.change_pod(0, json!({"metadata": {"ownerReferences": [canary]}}));
-    let decision = drain.ask(0);
-    assert!(decision.effects.is_empty() && !decision.is_denied());
-}

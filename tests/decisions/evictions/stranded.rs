@@ -53,7 +53,7 @@ fn a_pod_whose_replica_set_is_gone_gets_an_owner_that_does_not_exist() {
     drain.change_pod(0, json!({"metadata": only_the_deployment}));
     drain.world.put(&[deployment("a").replicas(0)]);
     hand_back(&mut drain);
-    let gone = json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "a-7d4b9", "uid": "gone-a-7d4b9-0", "controller": true});
+    let gone = json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "a-7d4b9-0", "uid": "gone-a-7d4b9-0", "controller": true});
     assert_eq!(*drain.owners(0), json!([gone]));
 }
 

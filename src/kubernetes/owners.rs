@@ -1,0 +1,117 @@
+//! Whose pod is it? Kubernetes goes by controlling owner references and their UIDs. Names decide nothing, since a
+//! Deployment adopts any ReplicaSet that its selector takes in.
+
+use crate::model::{Kind, Labels, Meta, Owner, Pod, Source, Workload};
+use crate::store::{Fact, View};
+
+/// Where a pod's controlling references lead.
+#[derive(Clone, Copy)]
+pub enum PodOwner<'a> {
+    /// It is a bare pod.
+    Nobody,
+    Workload(&'a Workload),
+    /// A ReplicaSet that nothing controls, and its replicas.
+    ReplicaSet(&'a Owner, i64),
+    /// A workload or a ReplicaSet that has been deleted, or that the files lack.
+    Missing(&'a Owner),
+    /// A kind that Keelhold does not read, such as a Job or a custom resource.
+    Other(&'a Owner),
+    /// Its ReplicaSet could not be read.
+    Unknown,
+}
+
+impl<'a> PodOwner<'a> {
+    pub fn of(view: &View<'a>, pod: &'a Meta) -> Self {
+        Self::follow(view, &pod.namespace, pod.controller(), &pod.labels)
+    }
+
+    /// Follows a pod's controlling reference. A workload whose watch has failed is given as it was last seen, and the
+    /// view notes the doubt.
+    pub fn follow(
+        view: &View<'a>,
+        namespace: &str,
+        controller: Option<&'a Owner>,
+        labels: &Labels,
+    ) -> Self {
+        let Some(mut owner) = controller else {
+            return Self::Nobody;
+        };
+        if owner.is_replica_set() {
+            let replica_set = match view.replica_set(namespace, owner) {
+                Fact::Known(replica_set) => replica_set,
+                Fact::Unknown => return Self::Unknown,
+                Fact::Absent if view.is_live() => return Self::Missing(owner),
+                Fact::Absent => {
+                    let deployment = stand_in_for(owner, view, namespace, labels);
+                    return deployment.map_or(Self::Missing(owner), Self::Workload);
+                }
+            };
+            match &replica_set.controller {
+                Some(controller) => owner = controller,
+                None => return Self::ReplicaSet(owner, replica_set.replicas),
+            }
+        }
+        let Some(kind) = owner.workload_kind() else {
+            return Self::Other(owner);
+        };
+        let inventory = view.read_or_last_seen(Source::Workloads(kind));
+        match inventory.workload(kind, namespace, &owner.name) {
+            Some(workload) if owner.refers_to(workload) => Self::Workload(workload),
+            _ => Self::Missing(owner),
+        }
+    }
+
+    /// Its replicas, as its `scale` subresource gives them. `None` if it has none, or that is not known.
+    pub fn scale(self) -> Option<i64> {
+        match self {
+            Self::Workload(workload) if workload.kind != Kind::DaemonSet => {
+                Some(workload.desired())
+            }
+            Self::ReplicaSet(_, replicas) => Some(replicas),
+            _ => None,
+        }
+    }
+
+    pub fn workload(self) -> Option<&'a Workload> {
+        match self {
+            Self::Workload(workload) => Some(workload),
+            _ => None,
+        }
+    }
+}
+
+/// Files often lack ReplicaSets. Then the Deployment whose selector takes the pod in stands for its ReplicaSet.
+fn stand_in_for<'a>(
+    replica_set: &Owner,
+    view: &View<'a>,
+    namespace: &str,
+    labels: &Labels,
+) -> Option<&'a Workload> {
+    let inventory = view.read(Source::Workloads(Kind::Deployment))?;
+    // Where selectors overlap, nothing else is left to go by.
+    let likeness = |deployment: &&Workload| {
+        let name = &deployment.meta.name;
+        replica_set.name.starts_with(&**name).then_some(name.len())
+    };
+    let deployments = inventory.deployments_selecting(namespace, labels);
+    deployments.into_iter().max_by_key(likeness)
+}
+
+/// Whether the pod is the workload's. The workload may have been deleted, and its ReplicaSets with it.
+pub fn owns(view: &View, workload: &Workload, pod: &Meta) -> bool {
+    match PodOwner::of(view, pod) {
+        PodOwner::Workload(owner) => owner.is(workload) && owner.meta.uid == workload.meta.uid,
+        PodOwner::Missing(owner) if owner.is_replica_set() => {
+            workload.kind == Kind::Deployment && workload.selector.matches(&pod.labels)
+        }
+        PodOwner::Missing(owner) => owner.refers_to(workload),
+        _ => false,
+    }
+}
+
+/// A workload's pods that have not finished and are not being deleted.
+pub fn active_pods<'a>(view: &View<'a>, workload: &Workload) -> Option<Vec<&'a Pod>> {
+    let mut pods = view.unfinished_pods(&workload.meta.namespace, &workload.selector)?;
+    pods.retain(|pod| !pod.meta.is_terminating() && owns(view, workload, &pod.meta));
+    Some(pods)
+}
