@@ -1,6 +1,7 @@
 //! What Kubernetes does, as pure functions that the rules, the webhook and the simulation share.
 
 mod admission;
+pub mod budgets;
 mod creation;
 mod owners;
 mod scheduling;

@@ -13,15 +13,16 @@
 //! The request gives only a pod's name. The rest comes from the cache, so that a slow API server
 //! changes no answer; lookups only confirm what the cache may not show yet.
 //!
-//! [`gap`] decides on the hold, [`attempt`] turns that into an answer, and [`doubt`] answers when
-//! something cannot be read. [`detachment`] is what a hold writes, [`undo`] takes that back, and
-//! [`stranded`] finds what an earlier installation left. [`advice`] adjusts the rules that speak of drains.
+//! [`gap`] decides on the hold, with the budget's [`protection`] in mind. [`attempt`] turns that into an answer, and
+//! [`doubt`] answers when something cannot be read. [`detachment`] is what a hold writes, [`undo`] takes that back,
+//! and [`stranded`] finds what an earlier installation left. [`advice`] adjusts the rules that speak of drains.
 
 mod advice;
 mod attempt;
 mod detachment;
 mod doubt;
 mod gap;
+mod protection;
 mod stranded;
 mod undo;
 

@@ -42,15 +42,6 @@ impl Budget {
         };
         amounts(self) == amounts(other) && self.selector == other.selector
     }
-
-    /// How many of `expected` pods must stay healthy. Both percentages round up.
-    pub fn required_healthy(&self, expected: i64) -> Option<i64> {
-        match (self.max_unavailable, self.min_available) {
-            (Some(unavailable), _) => Some((expected - unavailable.rounded_up(expected)).max(0)),
-            (None, Some(available)) => Some(available.rounded_up(expected)),
-            (None, None) => None,
-        }
-    }
 }
 
 json_structs! {

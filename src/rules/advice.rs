@@ -9,6 +9,7 @@ use super::replicas_not_spread::is_spread;
 use super::rollout_deadlock::{Cause, deadlock_cause};
 use super::rollout_outage::loses_every_pod;
 use crate::analysis::{SecondPod, Subject};
+use crate::kubernetes::budgets::lets_only_pod_go;
 use crate::model::{Amount, Kind, Strategy, Workload};
 use std::borrow::Borrow;
 
@@ -131,9 +132,7 @@ pub fn one_pod(subject: &Subject) -> String {
             .view
             .inventory
             .budgets_covering(&workload.meta.namespace, &workload.pod.labels);
-        let pins_last_pod = budgets
-            .iter()
-            .filter(|budget| budget.required_healthy(1) != Some(0));
+        let pins_last_pod = budgets.iter().filter(|budget| !lets_only_pod_go(budget));
         steps.extend(pins_last_pod.map(|budget| format!("remove its budget {}", budget.meta.name)));
     }
     let mut accepted = Vec::new();

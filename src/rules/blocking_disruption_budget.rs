@@ -1,6 +1,7 @@
 use super::{Check, Example, Rule, Violation};
 use crate::analysis::{Coverage, Subject, room_for};
-use crate::model::{Amount, Budget, Kind, counted, listed};
+use crate::kubernetes::budgets;
+use crate::model::{Budget, Kind, counted, listed};
 
 /// Placing pods costs by the pod, and a workload this large does not run one to a node.
 const MOST_PLACED: i64 = 500;
@@ -94,8 +95,7 @@ impl Count {
     }
 
     fn allows_no_eviction(&self, budget: &Budget) -> bool {
-        let required = budget.required_healthy(self.expected);
-        self.expected > 0 && required.is_none_or(|required| required >= self.healthy)
+        self.expected > 0 && budgets::disruptions_allowed(budget, self.expected, self.healthy) == 0
     }
 }
 
@@ -129,16 +129,7 @@ fn check(
     };
     let is_daemon =
         |subject: &Subject| subject.workload.kind == Kind::DaemonSet && subject.pods() != Some(0);
-    if let (None, Some(Amount::Count(_))) = (budget.max_unavailable, budget.min_available) {
-        // Pods of Jobs, or of controllers that Keelhold does not read, count toward a plain number too.
-        let running: i64 = workloads
-            .iter()
-            .map(|subject| subject.workload.status.pods)
-            .sum();
-        let others = (budget.expected_pods - now.expected.max(running)).max(0);
-        now.add(others, None);
-        at_minimum.add(others, None);
-    } else if workloads.iter().any(is_daemon) {
+    if !budgets::counts_pods(budget) && workloads.iter().any(is_daemon) {
         let message = format!(
             "{setting} allows no eviction of {}: Kubernetes cannot count a DaemonSet's pods for it",
             names()
@@ -149,6 +140,9 @@ fn check(
             "Leave DaemonSet pods out of the selector; a drain does not evict them",
         ));
     }
+    let others = budgets::other_pods(budget, workloads.iter().map(|subject| subject.workload));
+    now.add(others, None);
+    at_minimum.add(others, None);
     let (when, count) = if now.allows_no_eviction(budget) {
         ("", now)
     } else if at_minimum.allows_no_eviction(budget) {

@@ -12,7 +12,9 @@ use super::keelhold::Keelhold;
 use super::state::{Phase, Pod, Simulation};
 use crate::engine::Context;
 use crate::engine::installed::Installed;
-use crate::kubernetes::{NodeId, NodeState, Obstacle, PodRequest, Scheduler, Shape, ShapeId};
+use crate::kubernetes::{
+    NodeId, NodeState, Obstacle, PodRequest, Scheduler, Shape, ShapeId, budgets,
+};
 use crate::model::{Budget, Demand, Node, Owner, Quota, Resources, Webhook, Workload};
 use crate::store::{Cluster, PodRecord, Traits};
 use leaders::{Leaders, find_leaders};
@@ -247,7 +249,6 @@ impl<'a> Builder<'a> {
         pods
     }
 
-    /// Counts as Kubernetes' disruption controller does.
     fn count_budgets(&mut self, pods: &[Pod]) {
         let mut sizes = vec![0; self.setup.groups.len()];
         for pod in pods {
@@ -258,22 +259,16 @@ impl<'a> Builder<'a> {
             let groups = guarded.groups.iter().map(|id| &self.setup.groups[*id]);
             let is_doubted = groups.clone().any(|group| group.doubt.is_some());
             let owned = groups.filter(|group| group.controller != Controller::Nobody);
-            let mut expected: Option<i64> = owned.map(|group| group.scale).sum();
+            let scale: Option<i64> = owned.map(|group| group.scale).sum();
+            let pods = guarded.groups.iter().map(|id| sizes[*id]).sum();
             let lacks_status = budget.expected_pods == 0 && !budget.sync_failed;
-            let is_uncounted = expected.is_none() && is_doubted && lacks_status;
-            if expected.is_none() && !budget.sync_failed {
-                // A custom resource may have a scale, which only the budget's status shows.
-                expected = Some(budget.expected_pods);
-            }
-            guarded.expected = expected.unwrap_or(0);
-            let is_plain_minimum = budget.max_unavailable.is_none()
-                && matches!(budget.min_available, Some(crate::model::Amount::Count(_)));
-            if is_plain_minimum || guarded.expected > 0 {
-                guarded.required = budget.required_healthy(guarded.expected);
-            } else if is_uncounted {
-                // It is taken to expect the pods that there are. Unless it holds a drain even so, that is unknown.
-                guarded.expected = guarded.groups.iter().map(|id| sizes[*id]).sum();
-                guarded.required = budget.required_healthy(guarded.expected);
+            let is_uncounted =
+                scale.is_none() && is_doubted && lacks_status && !budgets::counts_pods(budget);
+            // Then it is taken to expect the pods that there are. Unless it holds a drain even so, that is unknown.
+            guarded.expected =
+                budgets::expected_pods(budget, pods, scale.or(is_uncounted.then_some(pods)));
+            guarded.required = budgets::required_healthy(budget, guarded.expected);
+            if is_uncounted {
                 let name = &budget.meta.name;
                 for id in &guarded.groups {
                     self.setup.groups[*id].doubt.get_or_insert_with(|| {

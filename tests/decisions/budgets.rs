@@ -220,7 +220,7 @@ fn pods_are_known_by_their_owners_whatever_their_replica_set_is_called() {
         let pair = deployment("a").replicas(2).metadata(json!({"name": name}));
         let mut world = World::with(std::slice::from_ref(&pair));
         let owner = stored(&object("apps/v1", "ReplicaSet", replica_set));
-        let pod = object("v1", "Pod", "p")
+        let pod = stored(&object("v1", "Pod", "p"))
             .label("app", "a")
             .owned_by(&owner.0);
         let pods = Answer::Pods(vec![model::parse(&pod.to_string()).unwrap()]);

@@ -5,6 +5,7 @@ mod drain;
 mod gates;
 mod holds;
 mod owners;
+mod shared_budgets;
 mod stranded;
 mod undo;
 

@@ -3,6 +3,7 @@
 use super::replaces_first_once_enabled;
 use crate::analysis::{self, Subject};
 use crate::engine::{Context, Finding, Verdict};
+use crate::kubernetes::budgets;
 use crate::model::Budget;
 use crate::rules::RuleId;
 
@@ -76,8 +77,7 @@ fn opens_with_one_more(budget: &Budget, workloads: &[&Subject]) -> bool {
         let scaler = subject.autoscaler();
         scaler.map_or(subject.replicas(), |scaler| scaler.min_replicas)
     };
-    let pods = workloads.iter().map(fewest).sum();
-    budget
-        .required_healthy(pods)
-        .is_some_and(|required| required <= pods)
+    let others = budgets::other_pods(budget, workloads.iter().map(|subject| subject.workload));
+    let pods = workloads.iter().map(fewest).sum::<i64>() + others;
+    budgets::disruptions_allowed(budget, pods, pods + 1) > 0
 }

@@ -33,6 +33,15 @@ enum Renewal {
 }
 
 impl Attempt<'_> {
+    /// Whether a pod of the workload has been Ready for its `minReadySeconds`.
+    pub fn is_available(&self, pod: &Pod) -> bool {
+        let min_ready = self.subject.workload.min_ready_seconds;
+        // Conditions are dated in whole seconds, rounded down.
+        let has_lasted =
+            |since| self.context.view.now >= Duration::seconds(min_ready + 1).after(since);
+        pod.is_ready && (min_ready == 0 || pod.readiness_changed.is_some_and(has_lasted))
+    }
+
     pub fn wait_at_gate(&self, decision: &mut Decision) {
         decision.eviction = Some(EvictionOutcome::Gated);
         decision.effects.extend(self.renewal(Renewal::Waiting));

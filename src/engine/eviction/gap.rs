@@ -2,10 +2,11 @@
 
 use super::attempt::Attempt;
 use super::detachment::Hold;
+use super::protection::Protection;
 use super::{EVICT_NOW, RULE};
 use crate::analysis;
 use crate::kubernetes;
-use crate::model::{Budget, Duration, Kind, Meta, Name, Node, Pod, Source};
+use crate::model::{Kind, Meta, Name, Node, Pod, Source};
 use crate::rules::{Settings, eviction_gap};
 use crate::store::{Fact, View};
 use jiff::Timestamp;
@@ -26,16 +27,6 @@ pub(super) enum Assessment {
     },
 }
 
-/// What the pod's budget makes of its eviction.
-enum Protection<'a> {
-    /// There is none, or it would let the last Ready pod go.
-    Nothing,
-    /// It requires exactly as many pods as there are, so one more would open it.
-    EveryPod(&'a Budget),
-    /// It keeps a pod by itself, or refuses whatever Keelhold does.
-    Decides,
-}
-
 /// What cannot be read is noted in the view, and then only `Replaced` can be relied on.
 pub(super) fn assess(attempt: &Attempt) -> Assessment {
     try_assess(attempt).unwrap_or(Assessment::Harmless)
@@ -48,28 +39,22 @@ fn try_assess(attempt: &Attempt) -> Option<Assessment> {
     }
     let settings = attempt.judge.config(RULE).settings;
     let hold = Hold::of(&pod.meta);
-    let budget = match protection(attempt, &settings)? {
-        Protection::Decides => return Some(Assessment::Harmless),
-        Protection::EveryPod(budget) => Some(budget),
-        Protection::Nothing => None,
-    };
     let mut siblings = kubernetes::active_pods(view, workload)?;
     siblings.retain(|other| other.meta.name != pod.meta.name);
+    let protection = Protection::of(attempt, &settings, &siblings)?;
     let case = Case {
         attempt,
         settings,
         siblings,
     };
-    let is_covered = match budget {
-        Some(_) => case.available().count() as i64 >= workload.desired(),
-        None => case.has_survivor(hold.is_some()),
+    let budget = match protection {
+        Protection::Refuses => return Some(Assessment::Harmless),
+        Protection::NeedsOneMore(budget) => Some(budget),
+        Protection::Nothing if !case.has_survivor(hold.is_some()) => None,
+        Protection::Nothing | Protection::KeepsAPod => {
+            return Some(hold.map_or(Assessment::Harmless, |_| Assessment::Replaced));
+        }
     };
-    if is_covered {
-        return Some(match hold {
-            Some(_) => Assessment::Replaced,
-            None => Assessment::Harmless,
-        });
-    }
     let node = node_of(view, pod)?;
     Some(match (case.hold(hold, node), budget) {
         (Ok(hold), None) => Assessment::Wait {
@@ -78,49 +63,16 @@ fn try_assess(attempt: &Attempt) -> Option<Assessment> {
         },
         (Ok(hold), Some(budget)) => Assessment::Wait {
             hold,
-            reason: format!("budget {} requires all of its pods", budget.meta.name),
+            reason: format!(
+                "budget {} requires all of its pods that are Ready",
+                budget.meta.name
+            ),
         },
         (Err(why), None) if !case.siblings.iter().any(|other| other.is_ready) => {
             Assessment::Gap { why }
         }
         (Err(_), _) => Assessment::Harmless,
     })
-}
-
-fn protection<'a>(attempt: &Attempt<'a>, settings: &Settings) -> Option<Protection<'a>> {
-    let (pod, view) = (&attempt.pod.meta, attempt.context.view);
-    // Budgets that are out of date still tell whether a replacement is enough.
-    let inventory = view.read(Source::Budgets).unwrap_or(view.inventory);
-    let budgets = inventory.budgets_covering(&pod.namespace, &pod.labels);
-    let budget = match budgets.as_slice() {
-        [] => return Some(Protection::Nothing),
-        [budget] => *budget,
-        // The API server refuses to evict a pod with two budgets.
-        _ => return Some(Protection::Decides),
-    };
-    let covered = inventory.workloads_selected_by(&pod.namespace, budget.selector.as_ref()?);
-    let expected: i64 = covered.iter().map(|workload| workload.desired()).sum();
-    let Some(required) = budget.required_healthy(expected) else {
-        return Some(Protection::Decides);
-    };
-    if required < expected {
-        let keeps_own_pod = required > 0 && covered.len() == 1;
-        return Some(if keeps_own_pod {
-            Protection::Decides
-        } else {
-            Protection::Nothing
-        });
-    }
-    // Pods that Keelhold does not count, such as those of Jobs, can keep a budget open.
-    if budget.disruptions_allowed > 0 && Hold::of(pod).is_none() {
-        return Some(Protection::Nothing);
-    }
-    let says_ask_first = budget.max_unavailable.is_some()
-        && !settings.get(&eviction_gap::EVEN_IF_MAX_UNAVAILABLE_ZERO);
-    if required > expected || says_ask_first {
-        return Some(Protection::Decides);
-    }
-    Some(Protection::EveryPod(budget))
 }
 
 /// A drain evicts within moments of its cordon, so a node that the cache shows open is looked up.
@@ -151,24 +103,11 @@ struct Case<'a> {
 }
 
 impl Case<'_> {
-    fn is_available(&self, pod: &Pod) -> bool {
-        let min_ready = self.attempt.subject.workload.min_ready_seconds;
-        // Conditions are dated in whole seconds, rounded down.
-        let has_lasted =
-            |since| self.attempt.context.view.now >= Duration::seconds(min_ready + 1).after(since);
-        pod.is_ready && (min_ready == 0 || pod.readiness_changed.is_some_and(has_lasted))
-    }
-
-    fn available(&self) -> impl Iterator<Item = &Pod> {
-        let siblings = self.siblings.iter().copied();
-        siblings.filter(|pod| self.is_available(pod))
-    }
-
     /// Whether another pod serves, and will not go before it is replaced in its turn.
     fn has_survivor(&self, is_detached: bool) -> bool {
         let view = self.attempt.context.view;
         let stays = |pod: &Pod, node: Option<&Node>| {
-            let serves = self.is_available(pod) || (pod.is_ready && !is_detached);
+            let serves = self.attempt.is_available(pod) || (pod.is_ready && !is_detached);
             let is_left_alone =
                 Hold::of(&pod.meta).is_none() && node.is_some_and(|node| !node.is_closed_to(pod));
             let goes_later = staying_order(pod) > staying_order(self.attempt.pod);
@@ -273,7 +212,7 @@ impl Case<'_> {
         let limit = self.settings.get(&eviction_gap::SCHEDULE_WITHIN);
         let siblings = self.siblings.iter().copied();
         let replacements: Vec<&Pod> = siblings
-            .filter(|pod| Hold::of(&pod.meta).is_none() && !self.is_available(pod))
+            .filter(|pod| Hold::of(&pod.meta).is_none() && !self.attempt.is_available(pod))
             .collect();
         if replacements.is_empty() && subject.workload.status.replica_failure.is_some() {
             // Another pod took the last room, and waiting would only lengthen the back-off.

@@ -3,6 +3,7 @@
 use super::members;
 use crate::engine::judge::Judge;
 use crate::engine::{Context, Finding};
+use crate::kubernetes::budgets::lets_only_pod_go;
 use crate::model::{Budget, Kind, Source, Workload};
 use crate::policy::{Action, RuleConfig};
 use crate::rules::{RuleId, Violation};
@@ -32,7 +33,7 @@ pub(in crate::engine) fn unguarded_member<'a>(
             let mut covered = inventory.workloads_matching(namespace, selector);
             covered.any(|other| !other.is(member))
         });
-        covers_others || member.desired() > 1 || budget.required_healthy(1) != Some(0)
+        covers_others || member.desired() > 1 || !lets_only_pod_go(budget)
     };
     let budgets = inventory.budgets_covering(namespace, &member.pod.labels);
     if budgets.into_iter().any(spaces_evictions) {

@@ -272,3 +272,24 @@ fn the_pod_of_an_adopted_replica_set_is_replaced_first() {
     stage.evict_eventually(&pod).succeeds();
     assert_eq!(watch.fewest_serving(ns)["legacy"], 1);
 }
+
+#[test]
+fn a_replacement_opens_a_budget_that_a_neighbour_keeps_closed() {
+    let lab = lab();
+    let stage = Stage::new(&lab, "shared-budget");
+    let (ns, pod) = (&stage.ns, stage.run(deployment("pair").replicas(2)));
+    let nowhere = json!({"nodeSelector": {"example.com/no-such": "node"}});
+    ns.apply(&deployment("down").pod(nowhere)).succeeds();
+    let over_all = json!({"maxUnavailable": 1, "selector": {}});
+    ns.apply(&object("policy/v1", "PodDisruptionBudget", "shared").spec(over_all))
+        .succeeds();
+    wait_until("the budget is the only one, and counts all three", || {
+        ns.names("pdb") == ["shared"] && ns.get("pdb/shared")["status"]["expectedPods"] == 3
+    });
+
+    let watch = PodWatch::start(ns, "app");
+    stage.taint_node_of(&pod);
+    stage.evict_eventually(&pod).succeeds();
+    assert_eq!(watch.fewest_serving(ns)["pair"], 2);
+    ns.wait_for_event("pair", "EvictionHeld", "budget shared");
+}

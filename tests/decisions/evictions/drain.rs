@@ -140,16 +140,23 @@ impl Drain {
             }
             answers.push((Lookup::Pod { namespace, name }, Answer::Pod(pod.clone())));
         }
-        for workload in self.world.inventory.workloads_in(NAMESPACE) {
-            let selected = pods
-                .iter()
-                .filter(|pod| workload.selector.matches(&pod.meta.labels));
+        let inventory = &self.world.inventory;
+        let of_workloads = inventory
+            .workloads_in(NAMESPACE)
+            .map(|workload| &workload.selector);
+        let of_budgets = inventory
+            .budgets_in(NAMESPACE)
+            .flat_map(|budget| &budget.selector);
+        for selector in of_workloads.chain(of_budgets) {
+            let selected = pods.iter().filter(|pod| selector.matches(&pod.meta.labels));
             let lookup = Lookup::Pods {
                 namespace: NAMESPACE.into(),
-                selector: workload.selector.to_query(),
+                selector: selector.to_query(),
             };
             let selected = selected.map(|pod| (**pod).clone());
             answers.push((lookup, Answer::Pods(selected.collect())));
+        }
+        for workload in inventory.workloads_in(NAMESPACE) {
             let lookup = Lookup::Workload(workload.key());
             answers.push((lookup, Answer::Workload(workload.clone())));
         }

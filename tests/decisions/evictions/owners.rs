@@ -2,7 +2,7 @@
 
 use super::*;
 
-fn controlled_by(api_version: &str, kind: &str, name: &str) -> Value {
+pub(super) fn controlled_by(api_version: &str, kind: &str, name: &str) -> Value {
     let owner = json!({"apiVersion": api_version, "kind": kind, "name": name, "uid": name, "controller": true});
     json!({"metadata": {"ownerReferences": [owner]}})
 }
