@@ -5,7 +5,7 @@
 use crate::analysis::{Election, Program, Subject};
 use crate::engine::installed::is_keelhold;
 use crate::engine::{self, Candidate, Context, NotFreed};
-use crate::model::{Duration, Lease, Name, Workload};
+use crate::model::{Duration, Lease, Name, Workload, WorkloadKey};
 use crate::simulation::cause::Leadership;
 use crate::store::ObjectType;
 use crate::store::{Cluster, PodRecord};
@@ -27,6 +27,8 @@ struct Member<'a> {
 struct Elector<'a> {
     workload: &'a Workload,
     lease_name: Option<Name>,
+    /// How many of the workload's programs are certain to elect.
+    elections: usize,
     pods: Vec<Member<'a>>,
 }
 
@@ -60,10 +62,14 @@ pub fn find_leaders<'a>(
     let search = Search::new(context, &cluster.leases, pods);
     let mut leaders = Leaders::new();
     let mut unclaimed: HashMap<&str, Vec<&Lease>> = HashMap::new();
+    let mut leases_held: HashMap<WorkloadKey, usize> = HashMap::new();
     for lease in &cluster.leases {
         let holders = search.holders_of(lease);
         if holders.is_empty() {
             unclaimed.entry(&lease.namespace).or_default().push(lease);
+        }
+        if let Some(workload) = holders.first().and_then(|(pod, _)| pod.workload) {
+            *leases_held.entry(workload.key()).or_default() += 1;
         }
         let is_only_candidate = holders.len() == 1;
         for (pod, release) in holders {
@@ -85,14 +91,21 @@ pub fn find_leaders<'a>(
                 continue;
             }
             // A holder that fits no pod may be any of those that elect on its Lease.
-            let has_leader = pods.clone().any(|pod| leaders.contains_key(&pod.key()));
+            let seen = leases_held
+                .get(&elector.workload.key())
+                .copied()
+                .unwrap_or(0);
             let may_be_own = |lease: &&&Lease| match &elector.lease_name {
                 Some(name) => *name == lease.name,
-                None => !has_leader,
+                None => seen < elector.elections.max(1),
             };
             if let Some(lease) = unclaimed.into_iter().flatten().find(may_be_own) {
                 let release = unproved(context, Some(elector.workload));
                 guesses.extend(pods.map(|pod| (pod, held(pod, false, lease, release.clone()))));
+            } else if seen < elector.elections {
+                // Its lock is of another kind, or was not saved. Its leader is unseen, not absent.
+                let release = unproved(context, Some(elector.workload));
+                guesses.extend(pods.map(|pod| (pod, unseen(pod, release.clone()))));
             }
         }
     }
@@ -193,6 +206,10 @@ impl<'a> Search<'a> {
         }
         for (workload, pods) in by_workload.into_values() {
             let programs = context.subject(workload).programs;
+            let elections = programs
+                .iter()
+                .filter(|any| any.election == Election::On)
+                .count();
             for program in programs.iter().filter(|any| any.may_elect()) {
                 let (namespace, lease_name) = match program.lease() {
                     Some(lease) => (lease.namespace, lease.name),
@@ -201,6 +218,7 @@ impl<'a> Search<'a> {
                 search.electors.entry(namespace).or_default().push(Elector {
                     workload,
                     lease_name,
+                    elections,
                     pods: pods.clone(),
                 });
             }

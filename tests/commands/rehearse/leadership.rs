@@ -213,3 +213,36 @@ fn a_start_time_frees_the_lease_only_if_it_fits_one_pod() {
         .rehearse("drain n1")
         .shows("web", "may gap", &[STAYS]);
 }
+
+#[test]
+fn a_leader_that_no_lease_names_is_unseen() {
+    let elsewhere = lease("stranger").metadata(json!({"namespace": "other"}));
+    freeing(electing())
+        .with(elsewhere)
+        .rehearse("drain n1")
+        .shows("web", "may gap", &["web-r1-0 may be its leader"]);
+}
+
+#[test]
+fn one_programs_lease_does_not_show_the_leader_of_another() {
+    let mut workload = electing();
+    let second =
+        json!({"name": "second", "image": "example.com/second:1", "args": ["--leader-elect"]});
+    let containers = &mut workload.0["spec"]["template"]["spec"]["containers"];
+    containers.as_array_mut().unwrap().push(second);
+    let drain = |workload| {
+        freeing(workload)
+            .with(lease("web-r1-1_1"))
+            .rehearse("drain n1")
+    };
+    drain(electing()).shows("web", "safe", &[]);
+    drain(workload).shows("web", "may gap", &["may be its leader"]);
+}
+
+#[test]
+fn a_keelhold_that_is_drained_with_the_leader_may_not_free_its_lease() {
+    led_from_n1(web())
+        .run(keelhold_server(&["--lease-release"]), &["n1"])
+        .rehearse("drain n1")
+        .shows("web", "may gap", &["two replicas of Keelhold"]);
+}
