@@ -110,7 +110,8 @@ enum FailOn {
 struct Rules {
     policies: PolicySet,
     options: Options,
-    is_installed: bool,
+    /// A Keelhold is installed, and these are known to be its rules.
+    judges_writes: bool,
 }
 
 impl Rules {
@@ -120,9 +121,9 @@ impl Rules {
         let mut gap = None;
         let policies = match &installed {
             Some(installed) if chosen.paths.is_empty() && chosen.packs.is_empty() => {
-                if let Some(config_map) = &installed.unread_policies {
+                if let Some(place) = &installed.unread_policies {
                     gap = Some(format!(
-                        "the installed Keelhold's policies, in ConfigMap {config_map}, were not read; pass --policy"
+                        "the installed Keelhold's policies, in {place}, were not read; pass --policy"
                     ));
                 }
                 PolicySet::load(&installed.policies, &installed.options.packs).map_err(
@@ -136,15 +137,18 @@ impl Rules {
             }
             _ => chosen.load()?,
         };
-        let is_installed = installed.is_some();
+        let doubt = installed.as_ref().and_then(|installed| installed.doubt);
+        let judges_writes = installed.is_some() && gap.is_none();
         let mut options = installed
             .map(|installed| installed.options)
             .unwrap_or_default();
         options.drains |= chosen.drains;
-        cluster.noted_gaps.extend(gap);
+        cluster
+            .noted_gaps
+            .extend(gap.into_iter().chain(doubt.map(String::from)));
         Ok(Self {
             policies,
-            is_installed,
+            judges_writes,
             options,
         })
     }
@@ -248,7 +252,7 @@ async fn apply(
         &mut cluster,
         manifests,
         &others,
-        rules.is_installed.then_some(admission),
+        rules.judges_writes.then_some(admission),
     )?;
     let rehearsal = rules.play(&cluster, |context| {
         simulation::apply(&cluster, context, applied)

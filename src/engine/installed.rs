@@ -23,8 +23,10 @@ pub struct Installed<'a> {
     pub mutating: Option<Vec<&'a Webhook>>,
     pub options: Options,
     pub policies: Vec<PolicyFile>,
-    /// A ConfigMap of its policies that may exist, and was not read.
+    /// Where it has policies that were not read.
     pub unread_policies: Option<String>,
+    /// Why its settings may not be those that decide.
+    pub doubt: Option<&'static str>,
 }
 
 pub fn has_own_labels(template: &Value) -> bool {
@@ -64,11 +66,11 @@ pub fn is_keelhold(workload: &Workload) -> bool {
 impl Cluster {
     pub fn installed(&self) -> Option<Installed<'_>> {
         let namespaces = self.inventory.judged_namespaces();
-        let mut workloads = namespaces
+        let workloads = namespaces
             .iter()
             .flat_map(|name| self.inventory.workloads_in(name));
-        let (workload, container) =
-            workloads.find_map(|workload| Some((workload, server(workload)?)))?;
+        let mut servers = workloads.filter_map(|workload| Some((workload, server(workload)?)));
+        let (workload, container) = servers.next()?;
         let namespace = &workload.meta.namespace;
         let has = |flag: &str| container.words().any(|word| word == flag);
         let all = |flag| {
@@ -83,6 +85,15 @@ impl Cluster {
             excluded_namespaces.push("kube-system".into());
         }
         let mode = values(container, MODE).find_map(|mode| Mode::from_str(mode, true).ok());
+        let doubt = if servers.next().is_some() {
+            Some("Keelhold is installed more than once, and only one is simulated")
+        } else if (mode.is_none() && values(container, MODE).next().is_some())
+            || all(EXCLUDE_NAMESPACE).iter().any(|name| name.contains('$'))
+        {
+            Some("the installed Keelhold takes settings from variables, which were not read")
+        } else {
+            None
+        };
         let options = Options {
             mode: mode.unwrap_or_default(),
             handover: has("--handover"),
@@ -97,7 +108,11 @@ impl Cluster {
         // kubectl's output may hold other ConfigMaps, and still not this one.
         let is_complete = self.contents.is_some() && self.has_all(ObjectType::PolicyMaps);
         let unread = maps().find(|name| !is_complete && files_in(name).is_none());
+        let unread_files = values(container, "--policy")
+            .next()
+            .map(|_| "files of its own".into());
         Some(Installed {
+            doubt,
             workload,
             validating: self.entries_calling(workload, Source::ValidatingWebhooks),
             mutating: self.entries_calling(workload, Source::MutatingWebhooks),
@@ -106,7 +121,9 @@ impl Cluster {
                 .filter_map(files_in)
                 .flat_map(PolicyFile::of_config_map)
                 .collect(),
-            unread_policies: unread.map(|name| format!("{namespace}/{name}")),
+            unread_policies: unread
+                .map(|name| format!("ConfigMap {namespace}/{name}"))
+                .or(unread_files),
         })
     }
 

@@ -1,6 +1,6 @@
 //! Writes an installed Keelhold's policy files anew, with only what a rehearsal reads.
 //!
-//! That leaves out comments, the reasons of exemptions, and gates and probes with their expressions and addresses.
+//! That leaves out comments, the reasons of exemptions, probes, and the expressions of gates.
 
 use crate::model::Profiles;
 use crate::policy::{PolicyFile, PolicySet};
@@ -43,6 +43,11 @@ fn reduce_document(mut document: Value) -> Option<Value> {
         "ControllerProfile" => {}
         "ManagedResource" => {
             spec.as_object_mut()?.remove("rollingOut");
+        }
+        "Gate" => {
+            let members = ["match", "groupBy", "minMembers"];
+            spec.as_object_mut()?
+                .retain(|field, _| members.contains(&field.as_str()));
         }
         "Policy" => {
             let exemptions = spec.get_mut("exemptions").and_then(Value::as_array_mut);

@@ -2,6 +2,7 @@
 
 mod apply;
 mod drain;
+mod installed;
 mod leadership;
 mod reading;
 mod reports;

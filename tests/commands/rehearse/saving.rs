@@ -199,7 +199,7 @@ metadata: {name: app}
 spec: {images: [lab.invalid/app], withArgs: [writer], overlap: never}
 ";
 
-fn with_policies(saved: Saved, policy: &str) -> Saved {
+pub fn with_policies(saved: Saved, policy: &str) -> Saved {
     let config_map = object("v1", "ConfigMap", "policies")
         .metadata(json!({"namespace": "keelhold"}))
         .label("keelhold.dev/policies", "true")
