@@ -110,8 +110,13 @@ impl Simulation<'_> {
             return;
         }
         let is_on_its_way = |id: PodId| self.pods[id].phase == Phase::Starting;
+        // A refusal that may pass is no more than a delay.
+        let is_delayed =
+            |id: PodId| self.pods[id].phase != Phase::Pending || self.blocker_of_step(id).is_some();
         if !self.members(group).any(is_on_its_way)
-            && let Some(blocker) = self.first_unready(group).and_then(|id| self.blocker_of(id))
+            && let Some(pod) = self.first_unready(group)
+            && (is_for_good || !is_delayed(pod))
+            && let Some(blocker) = self.blocker_of(pod)
         {
             self.run.emit(
                 group,

@@ -7,6 +7,7 @@ mod leadership;
 mod reading;
 mod reports;
 mod saving;
+mod timing;
 mod upgrade;
 
 use crate::objects::*;
