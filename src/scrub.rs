@@ -12,8 +12,8 @@ use crate::analysis::Vocabulary;
 use crate::engine::installed;
 use crate::model::{self, Container, Image, Meta, Profiles, Source, keys};
 use crate::simulation;
+use crate::store::Contents;
 use crate::store::left_out::{Excerpt, LEFT_OUT};
-use crate::store::{Contents, ObjectType};
 use fields::{FIELDS, Kept, Treatment};
 use serde_json::{Map, Value};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -47,18 +47,18 @@ impl Scrubber {
     }
 
     /// The order in which it needs the objects: policies say what to keep of workloads, and the rest of webhooks.
-    pub fn types() -> Vec<ObjectType> {
-        let mut types: Vec<ObjectType> = ObjectType::all().collect();
+    pub fn types() -> Vec<Source> {
+        let mut types: Vec<Source> = Source::rehearsed().collect();
         types.sort_by_key(|object_type| match object_type {
-            ObjectType::PolicyMaps => 0,
-            ObjectType::Stored(Source::MutatingWebhooks | Source::ValidatingWebhooks) => 2,
+            Source::PolicyMaps => 0,
+            Source::MutatingWebhooks | Source::ValidatingWebhooks => 2,
             _ => 1,
         });
         types
     }
 
     /// The object as a snapshot holds it. The API's lists leave the type out of their items, so it is put in.
-    pub fn scrub(&mut self, json: &str, object_type: ObjectType) -> serde_json::Result<Value> {
+    pub fn scrub(&mut self, json: &str, object_type: Source) -> serde_json::Result<Value> {
         let object = Value::Object(serde_json::from_str(json)?);
         let meta: Meta = model::parse(&object["metadata"].to_string())?;
         let place = Place {
@@ -71,8 +71,8 @@ impl Scrubber {
         saved["apiVersion"] = api_version.into();
         saved["kind"] = kind.into();
         match object_type {
-            ObjectType::PolicyMaps => saved["data"] = policies::reduce(&object, &mut self.profiles),
-            ObjectType::Stored(Source::Workloads(_)) => {
+            Source::PolicyMaps => saved["data"] = policies::reduce(&object, &mut self.profiles),
+            Source::Workloads(_) => {
                 if let Some(manifest) = simulation::last_applied(&object) {
                     let manifest = self.reduce(&manifest, &FIELDS.last_applied, place);
                     saved["metadata"]["annotations"][keys::LAST_APPLIED] =

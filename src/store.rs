@@ -19,7 +19,6 @@ mod inventory;
 pub mod left_out;
 mod lookup;
 mod memo;
-mod object_type;
 mod view;
 
 pub use cluster::{Cluster, Contents, Entry, Key, PodRecord, PriorityClass, ReadError, Traits};
@@ -28,5 +27,4 @@ pub use history::{History, NamespaceRecords, Observation, Record};
 pub use inventory::{Inventory, Origin};
 pub use lookup::{Answer, Fact, Fetched, Lookup, Present, ProbeReading, Revision, template_digest};
 pub use memo::Memo;
-pub use object_type::ObjectType;
 pub use view::View;

@@ -8,11 +8,11 @@ use super::options::{PolicyOptions, RenderArguments};
 use super::{Status, output};
 use crate::engine::{Context, Options};
 use crate::manifests::ReadOptions;
-use crate::model::{Kind, Selector};
+use crate::model::{Kind, Selector, Source};
 use crate::policy::{LoadError, PolicySet};
 use crate::report;
 use crate::simulation::{self, Admission, Outcome, Rehearsal, UpgradeOptions};
-use crate::store::{Cluster, ObjectType};
+use crate::store::Cluster;
 use crate::store::{Fetched, History, View};
 use anyhow::{anyhow, ensure};
 use clap::value_parser;
@@ -265,7 +265,7 @@ impl Common {
     async fn read(&self, mut cluster: Cluster) -> anyhow::Result<Cluster> {
         if self.from.is_empty() {
             let api = self.cluster.connect()?;
-            reading::from_api(&mut cluster, &api, ObjectType::all().collect(), "").await?;
+            reading::from_api(&mut cluster, &api, Source::rehearsed().collect(), "").await?;
         } else {
             reading::from_files(&mut cluster, &self.from)?;
         }

@@ -5,9 +5,10 @@ use super::options::PolicyOptions;
 use super::rehearse::reading;
 use super::{Status, output};
 use crate::cluster::Arrival;
+use crate::model::Source;
 use crate::policy::PolicySet;
 use crate::scrub::Scrubber;
-use crate::store::{Contents, ObjectType};
+use crate::store::Contents;
 use anyhow::anyhow;
 use serde_json::json;
 use std::collections::BTreeMap;
@@ -31,23 +32,23 @@ pub async fn run(Arguments { cluster, policies }: Arguments) -> anyhow::Result<S
     };
     let mut scrubber = Scrubber::new(policy.load()?.profiles);
     let api = cluster.connect()?;
-    let mut lines: BTreeMap<ObjectType, String> = BTreeMap::new();
+    let mut lines: BTreeMap<Source, String> = BTreeMap::new();
     let mut unreadable = BTreeMap::new();
-    let add = |object_type, arrival: Arrival| match arrival {
-        Arrival::Object(json) => match scrubber.scrub(json, object_type) {
-            Ok(object) => *lines.entry(object_type).or_default() += &format!("{object},\n"),
+    let add = |source, arrival: Arrival| match arrival {
+        Arrival::Object(json) => match scrubber.scrub(json, source) {
+            Ok(object) => *lines.entry(source).or_default() += &format!("{object},\n"),
             Err(error) => {
-                unreadable.insert(object_type, error);
+                unreadable.insert(source, error);
             }
         },
         Arrival::StartOver => {
-            lines.remove(&object_type);
-            unreadable.remove(&object_type);
+            lines.remove(&source);
+            unreadable.remove(&source);
         }
     };
     let mut contents = reading::list(&api, Scrubber::types(), "", add).await?;
-    if let Some((object_type, error)) = unreadable.pop_first() {
-        let plural = object_type.plural();
+    if let Some((source, error)) = unreadable.pop_first() {
+        let plural = source.plural();
         return Err(anyhow!("the API server's {plural} cannot be read: {error}"));
     }
     for (plural, why) in &contents.unread {

@@ -1,10 +1,9 @@
 //! Lists every type that a rehearsal reads.
 
 use super::client::{Api, ApiResult, Collection, Listed, Listing};
-use crate::model::keys;
-use crate::store::{Contents, ObjectType};
+use crate::model::{Source, keys};
+use crate::store::{Cluster, Contents};
 use anyhow::bail;
-use k8s_openapi::api::{batch, coordination, core, scheduling};
 
 pub enum Arrival<'a> {
     /// An object's JSON.
@@ -13,18 +12,12 @@ pub enum Arrival<'a> {
     StartOver,
 }
 
-fn collection(api: &Api, object_type: ObjectType, namespace: &str) -> Collection {
-    match object_type {
-        ObjectType::Stored(source) => api.source(source, namespace),
-        ObjectType::Pods => api.objects::<core::v1::Pod>(namespace),
-        ObjectType::Jobs => api.objects::<batch::v1::Job>(namespace),
-        ObjectType::PriorityClasses => api.objects::<scheduling::v1::PriorityClass>(""),
-        ObjectType::Leases => api
-            .objects::<coordination::v1::Lease>(namespace)
-            .with_fields("metadata.namespace!=kube-node-lease"),
-        ObjectType::PolicyMaps => api
-            .objects::<core::v1::ConfigMap>(namespace)
-            .labelled(keys::POLICIES),
+fn collection(api: &Api, source: Source, namespace: &str) -> Collection {
+    let all = api.source(source, namespace);
+    match source {
+        Source::Leases => all.with_fields("metadata.namespace!=kube-node-lease"),
+        Source::PolicyMaps => all.labelled(keys::POLICIES),
+        _ => all,
     }
 }
 
@@ -51,23 +44,23 @@ async fn list(collection: Collection, mut take: impl FnMut(Arrival)) -> ApiResul
 /// may not be read is noted as unread, unless nothing can be done without it.
 pub async fn list_everything(
     api: &Api,
-    types: impl Iterator<Item = ObjectType>,
+    types: impl Iterator<Item = Source>,
     namespace: &str,
-    mut take: impl FnMut(ObjectType, Arrival),
+    mut take: impl FnMut(Source, Arrival),
 ) -> anyhow::Result<Contents> {
     let mut contents = Contents::default();
-    for object_type in types {
-        let plural = object_type.plural();
-        let objects = collection(api, object_type, namespace);
-        match list(objects, |arrival| take(object_type, arrival)).await {
+    for source in types {
+        let plural = source.plural();
+        let objects = collection(api, source, namespace);
+        match list(objects, |arrival| take(source, arrival)).await {
             Ok(count) => {
                 contents.read.insert(plural.into(), count);
             }
             Err(error)
                 if (error.is_forbidden() || error.is_not_found())
-                    && !object_type.is_essential() =>
+                    && !Cluster::ESSENTIAL.contains(&source) =>
             {
-                take(object_type, Arrival::StartOver);
+                take(source, Arrival::StartOver);
                 contents.unread.insert(plural.into(), error.to_string());
             }
             Err(error) => bail!("cannot list {plural}: {error}"),

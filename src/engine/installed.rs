@@ -4,7 +4,7 @@ use crate::analysis::Vocabulary;
 use crate::engine::{Mode, Options};
 use crate::model::{Container, Glob, Object, Source, Webhook, Workload};
 use crate::policy::PolicyFile;
-use crate::store::{Cluster, ObjectType};
+use crate::store::Cluster;
 use clap::ValueEnum;
 use serde_json::Value;
 use std::sync::LazyLock;
@@ -106,7 +106,7 @@ impl Cluster {
         let maps = || values(container, POLICY_CONFIG_MAP);
         let files_in = |name: &str| self.policies.get(&(namespace.clone(), name.into()));
         // kubectl's output may hold other ConfigMaps, and still not this one.
-        let is_complete = self.contents.is_some() && self.has_all(ObjectType::PolicyMaps);
+        let is_complete = self.contents.is_some() && self.has_all(Source::PolicyMaps);
         let unread = maps().find(|name| !is_complete && files_in(name).is_none());
         let unread_files = values(container, "--policy")
             .next()
@@ -128,11 +128,10 @@ impl Cluster {
     }
 
     fn entries_calling(&self, keelhold: &Workload, source: Source) -> Option<Vec<&Webhook>> {
-        if self.why_unread(ObjectType::Stored(source)).is_some() {
+        if self.why_unread(source).is_some() {
             return None;
         }
-        let has_all_services =
-            self.contents.is_some() && self.has_all(ObjectType::Stored(Source::Services));
+        let has_all_services = self.contents.is_some() && self.has_all(Source::Services);
         let reaches_it = |webhook: &&Webhook| {
             let (namespace, name) = (&webhook.service.namespace, &webhook.service.name);
             *namespace == keelhold.meta.namespace

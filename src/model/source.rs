@@ -1,4 +1,4 @@
-//! The built-in types that rules read, and how each becomes a summary.
+//! The built-in types that Keelhold reads, and how each becomes a summary.
 
 use super::objects::ScaledObject;
 use super::pod::json_structs;
@@ -36,6 +36,11 @@ pub enum Source {
     ScaledObjects,
     ReplicaSets,
     Pods,
+    Jobs,
+    PriorityClasses,
+    Leases,
+    /// The ConfigMaps that hold an installed Keelhold's policies.
+    PolicyMaps,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -49,8 +54,8 @@ pub enum Object {
     Node(Arc<Node>),
     Role(Arc<Role>),
     Binding(Arc<Binding>),
-    /// Only its existence matters.
-    ServiceAccount,
+    /// Rules read nothing of it but that it exists.
+    Existing,
     Quota(Arc<Quota>),
     LimitRange(Arc<LimitRange>),
     Service(Arc<Service>),
@@ -64,7 +69,7 @@ const RBAC: &str = "rbac.authorization.k8s.io/v1";
 const ADMISSION: &str = "admissionregistration.k8s.io/v1";
 
 impl Source {
-    /// What is read from a cluster. Workloads come last, since the rest says what they are.
+    /// What rules read from a cluster. Workloads come last, since the rest says what they are.
     pub const ALL: [Self; 21] = [
         Self::Namespaces,
         Self::Nodes,
@@ -96,6 +101,29 @@ impl Source {
         Self::RoleBindings,
         Self::ClusterRoleBindings,
     ];
+
+    /// What a rehearsal reads. Definitions are large, and say nothing about where a pod can run.
+    pub fn rehearsed() -> impl Iterator<Item = Self> {
+        let for_rules = Self::ALL
+            .into_iter()
+            .filter(|source| *source != Self::Definitions);
+        let more = [
+            Self::PriorityClasses,
+            Self::Leases,
+            Self::PolicyMaps,
+            Self::Jobs,
+        ];
+        for_rules.chain(more).chain(Self::FOR_EVICTIONS)
+    }
+
+    /// `None` for a type that no rehearsal reads, such as another project's of the same kind.
+    pub fn of_rehearsed(api_version: &str, kind: &str) -> Option<Self> {
+        fn group(api_version: &str) -> &str {
+            api_version.split_once('/').map_or("", |(group, _)| group)
+        }
+        Self::rehearsed()
+            .find(|known| known.kind() == kind && group(known.names().0) == group(api_version))
+    }
 
     /// Its API version, kind and plural.
     pub fn names(self) -> (&'static str, &'static str, &'static str) {
@@ -140,13 +168,17 @@ impl Source {
             Self::ScaledObjects => ("keda.sh/v1alpha1", "ScaledObject", "scaledobjects"),
             Self::ReplicaSets => ("apps/v1", "ReplicaSet", "replicasets"),
             Self::Pods => ("v1", "Pod", "pods"),
+            Self::Jobs => ("batch/v1", "Job", "jobs"),
+            Self::PriorityClasses => ("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses"),
+            Self::Leases => ("coordination.k8s.io/v1", "Lease", "leases"),
+            Self::PolicyMaps => ("v1", "ConfigMap", "configmaps"),
         }
     }
 
     /// The source of a kind of object that files may hold.
     pub fn of_kind(kind: &str) -> Option<Self> {
         let mut sources = Self::ALL.into_iter().chain([Self::ScaledObjects]);
-        sources.find(|source| source.names().1 == kind)
+        sources.find(|source| source.kind() == kind)
     }
 
     /// Whether it only adds to what is known of workloads. Such an object in a file is skipped,
@@ -166,6 +198,10 @@ impl Source {
         )
     }
 
+    pub fn kind(self) -> &'static str {
+        self.names().1
+    }
+
     pub fn plural(self) -> &'static str {
         self.names().2
     }
@@ -182,6 +218,7 @@ impl Source {
                 | Self::ValidatingWebhooks
                 | Self::ApiServices
                 | Self::Definitions
+                | Self::PriorityClasses
         )
     }
 
@@ -197,7 +234,11 @@ impl Source {
             Self::Nodes => Object::Node(parse(json)?),
             Self::Roles | Self::ClusterRoles => Object::Role(parse(json)?),
             Self::RoleBindings | Self::ClusterRoleBindings => Object::Binding(parse(json)?),
-            Self::ServiceAccounts => Object::ServiceAccount,
+            Self::ServiceAccounts
+            | Self::Jobs
+            | Self::PriorityClasses
+            | Self::Leases
+            | Self::PolicyMaps => Object::Existing,
             Self::Quotas => Object::Quota(parse(json)?),
             Self::LimitRanges => Object::LimitRange(parse(json)?),
             Self::Services => Object::Service(parse(json)?),

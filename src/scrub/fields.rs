@@ -42,11 +42,11 @@ pub enum Treatment {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::store::ObjectType;
+    use crate::model::Source;
 
     #[test]
     fn every_kind_that_is_saved_has_its_fields() {
-        for object_type in ObjectType::all() {
+        for object_type in Source::rehearsed() {
             assert!(FIELDS.kinds.contains_key(object_type.kind()));
         }
     }

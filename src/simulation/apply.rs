@@ -10,7 +10,6 @@ use super::runs::run_count;
 use super::setup;
 use crate::engine::Context;
 use crate::model::{Kind, Name, Source, Workload, keys};
-use crate::store::ObjectType;
 use crate::store::{Cluster, Entry, Key, ReadError, Traits};
 pub use admission::{Admission, OtherManifest};
 use admission::{Refusal, Webhooks};
@@ -24,7 +23,7 @@ const MOST_PODS: i64 = 150_000;
 
 /// An object to apply, with its namespace filled in.
 pub struct Manifest {
-    pub object_type: ObjectType,
+    pub object_type: Source,
     pub namespace: Name,
     pub name: Name,
     pub json: Value,
@@ -61,10 +60,7 @@ pub fn prepare(
     // Of two with one name the last stands. Workloads come after what they need, as in Helm.
     let mut ordered = BTreeMap::new();
     for manifest in manifests {
-        let is_workload = matches!(
-            manifest.object_type,
-            ObjectType::Stored(Source::Workloads(_))
-        );
+        let is_workload = matches!(manifest.object_type, Source::Workloads(_));
         let is_namespaced = manifest.object_type.is_namespaced();
         ordered.insert(
             (
@@ -310,10 +306,7 @@ impl Applied {
                 .push(manifest.outcome(Outcome::Unknown, doubt, ready));
         }
         let entry = Entry::parse(&manifest.json.to_string(), Some(manifest.object_type))?;
-        if !matches!(
-            manifest.object_type,
-            ObjectType::Pods | ObjectType::Stored(Source::ReplicaSets)
-        ) {
+        if !matches!(manifest.object_type, Source::Pods | Source::ReplicaSets) {
             cluster.put(entry);
         }
         let Some(workload) = find(cluster, &manifest) else {

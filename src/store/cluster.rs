@@ -6,7 +6,6 @@ mod entry;
 pub use completeness::Contents;
 pub use entry::{Entry, Ordinals, PodRecord, PriorityClass, ReadError, Traits};
 
-use super::ObjectType;
 use crate::model::{Kind, Lease, Name, Source, stable_hash};
 use crate::store::{Inventory, Origin};
 use entry::{Content, PodSpec};
@@ -41,8 +40,8 @@ pub struct Cluster {
     /// Those that are held, but not the nodes'.
     pub leases: Vec<Lease>,
     /// The JSON of the objects that an apply would change.
-    originals: BTreeMap<(ObjectType, Key), Option<String>>,
-    tallies: BTreeMap<ObjectType, Tally>,
+    originals: BTreeMap<(Source, Key), Option<String>>,
+    tallies: BTreeMap<Source, Tally>,
     specs: HashMap<Key, Vec<Arc<PodSpec>>>,
 }
 
@@ -67,23 +66,23 @@ impl Default for Cluster {
 
 impl Cluster {
     /// Asks for an object's whole JSON to be kept, should it be added.
-    pub fn keep(&mut self, object_type: ObjectType, namespace: &str, name: &str) {
+    pub fn keep(&mut self, source: Source, namespace: &str, name: &str) {
         let key = (namespace.into(), name.into());
-        self.originals.insert((object_type, key), None);
+        self.originals.insert((source, key), None);
     }
 
-    pub fn original(&self, object_type: ObjectType, key: &Key) -> Option<&str> {
-        self.originals.get(&(object_type, key.clone()))?.as_deref()
+    pub fn original(&self, source: Source, key: &Key) -> Option<&str> {
+        self.originals.get(&(source, key.clone()))?.as_deref()
     }
 
     /// Adds an object that was read from `json`.
     pub fn add(&mut self, entry: Entry, json: &str) {
-        if let Some(object_type) = entry.object_type() {
-            let tally = self.tallies.entry(object_type).or_default();
+        if let Some(source) = entry.source {
+            let tally = self.tallies.entry(source).or_default();
             let hash = stable_hash(&[&entry.namespace, &entry.name]);
             tally.has_repeats |= !tally.names.insert(hash);
             let key = (entry.namespace.clone(), entry.name.clone());
-            if let Some(original) = self.originals.get_mut(&(object_type, key)) {
+            if let Some(original) = self.originals.get_mut(&(source, key)) {
                 *original = Some(json.into());
             }
         }
@@ -91,29 +90,25 @@ impl Cluster {
     }
 
     /// Takes back every object of a type that was added.
-    pub fn forget(&mut self, object_type: ObjectType) {
-        self.tallies.remove(&object_type);
+    pub fn forget(&mut self, source: Source) {
+        self.tallies.remove(&source);
         for ((kept_type, _), original) in &mut self.originals {
-            original.take_if(|_| *kept_type == object_type);
+            original.take_if(|_| *kept_type == source);
         }
-        match object_type {
-            ObjectType::Stored(source) => {
-                let before = self.inventory.clone();
-                for (namespace, name) in before.names(source) {
-                    self.inventory.set(source, namespace, name, None);
-                }
-                if source == Source::Workloads(Kind::StatefulSet) {
-                    self.ordinals.clear();
-                }
-            }
-            ObjectType::Pods => {
+        let before = self.inventory.clone();
+        for (namespace, name) in before.names(source).chain(before.unreadable(source)) {
+            self.inventory.set(source, namespace, name, None);
+        }
+        match source {
+            Source::Workloads(Kind::StatefulSet) => self.ordinals.clear(),
+            Source::Pods => {
                 self.pods.clear();
                 self.specs.clear();
             }
-            ObjectType::PriorityClasses => self.priority_classes.clear(),
-            ObjectType::Leases => self.leases.clear(),
-            ObjectType::PolicyMaps => self.policies.clear(),
-            ObjectType::Jobs => {}
+            Source::PriorityClasses => self.priority_classes.clear(),
+            Source::Leases => self.leases.clear(),
+            Source::PolicyMaps => self.policies.clear(),
+            _ => {}
         }
     }
 
@@ -145,7 +140,7 @@ impl Cluster {
                 self.policies.insert(key, config_map);
             }
             Content::Contents(contents) => self.contents = Some(contents),
-            Content::Job | Content::Other => {}
+            Content::Other => {}
         }
     }
 
@@ -162,8 +157,8 @@ impl Cluster {
         }
     }
 
-    pub fn count(&self, object_type: ObjectType) -> usize {
-        let tally = self.tallies.get(&object_type);
+    pub fn count(&self, source: Source) -> usize {
+        let tally = self.tallies.get(&source);
         tally.map_or(0, |tally| tally.names.len())
     }
 }

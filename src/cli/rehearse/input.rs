@@ -3,10 +3,10 @@
 use crate::cli::output;
 use crate::manifests::objects::{RawObject, objects_in};
 use crate::manifests::{Manifests, ReadOptions};
+use crate::model::Source;
 use crate::policy::PolicySet;
 use crate::report::Results;
 use crate::simulation::{Manifest, OtherManifest};
-use crate::store::ObjectType;
 use crate::yaml::{self, Node};
 use anyhow::ensure;
 use std::sync::Arc;
@@ -35,7 +35,7 @@ pub fn read(
                 continue;
             };
             for object in objects_in(&document.root) {
-                match ObjectType::of(object.api_version.unwrap_or_default(), object.kind) {
+                match Source::of_rehearsed(object.api_version.unwrap_or_default(), object.kind) {
                     Some(known) => manifests.extend(manifest(known, object.node, namespace)),
                     None => others.extend(other_manifest(&object, namespace)),
                 }
@@ -45,12 +45,10 @@ pub fn read(
     Ok((manifests, others))
 }
 
-fn manifest(object_type: ObjectType, node: &Node, default_namespace: &str) -> Option<Manifest> {
+fn manifest(object_type: Source, node: &Node, default_namespace: &str) -> Option<Manifest> {
     let mut json = node.to_value();
     // Helm makes a hook anew each time, apart from the release's own objects.
-    if json["metadata"]["annotations"]["helm.sh/hook"].is_string()
-        && object_type == ObjectType::Jobs
-    {
+    if json["metadata"]["annotations"]["helm.sh/hook"].is_string() && object_type == Source::Jobs {
         return None;
     }
     let name = node.text_at("metadata.name")?;

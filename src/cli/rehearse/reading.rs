@@ -2,7 +2,8 @@
 
 use crate::cluster::{self, Api, Arrival};
 use crate::manifests::{files, saved};
-use crate::store::{Cluster, Contents, Entry, ObjectType};
+use crate::model::Source;
+use crate::store::{Cluster, Contents, Entry};
 use anyhow::{Context, bail};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::collections::BTreeMap;
@@ -18,21 +19,21 @@ fn progress_bar(length: u64) -> ProgressBar {
 /// Lists the types, and shows which one and how many of it so far.
 pub async fn list(
     api: &Api,
-    types: Vec<ObjectType>,
+    types: Vec<Source>,
     namespace: &str,
-    mut take: impl FnMut(ObjectType, Arrival),
+    mut take: impl FnMut(Source, Arrival),
 ) -> anyhow::Result<Contents> {
     let bar = progress_bar(types.len() as u64);
     let types = types.into_iter().inspect(|_| bar.inc(1));
     let (mut current, mut count) = (None, 0);
-    let take_and_count = |object_type: ObjectType, arrival: Arrival| {
-        let is_next_type = current.replace(object_type) != Some(object_type);
+    let take_and_count = |source: Source, arrival: Arrival| {
+        let is_next_type = current.replace(source) != Some(source);
         if is_next_type || matches!(arrival, Arrival::StartOver) {
             count = 0;
         }
         count += 1;
-        bar.set_message(format!("{count} {}", object_type.plural()));
-        take(object_type, arrival);
+        bar.set_message(format!("{count} {}", source.plural()));
+        take(source, arrival);
     };
     cluster::list_everything(api, types, namespace, take_and_count).await
 }
@@ -40,20 +41,20 @@ pub async fn list(
 pub async fn from_api(
     cluster: &mut Cluster,
     api: &Api,
-    types: Vec<ObjectType>,
+    types: Vec<Source>,
     namespace: &str,
 ) -> anyhow::Result<()> {
     let mut unreadable = BTreeMap::new();
-    let add = |object_type: ObjectType, arrival: Arrival| match arrival {
-        Arrival::Object(json) => match Entry::parse(json, Some(object_type)) {
+    let add = |source: Source, arrival: Arrival| match arrival {
+        Arrival::Object(json) => match Entry::parse(json, Some(source)) {
             Ok(entry) => cluster.add(entry, json),
             Err(error) => {
-                unreadable.insert(object_type.plural().to_string(), error.to_string());
+                unreadable.insert(source.plural().to_string(), error.to_string());
             }
         },
         Arrival::StartOver => {
-            cluster.forget(object_type);
-            unreadable.remove(object_type.plural());
+            cluster.forget(source);
+            unreadable.remove(source.plural());
         }
     };
     let mut contents = list(api, types, namespace, add).await?;
@@ -66,7 +67,7 @@ pub async fn from_api(
 pub async fn as_much_as_allowed(api: &Api, namespace: &str) -> anyhow::Result<Cluster> {
     let read = async |namespace: &str| {
         let mut cluster = Cluster::default();
-        from_api(&mut cluster, api, ObjectType::all().collect(), namespace).await?;
+        from_api(&mut cluster, api, Source::rehearsed().collect(), namespace).await?;
         Ok(cluster)
     };
     match read("").await {

@@ -4,7 +4,7 @@ use super::Manifest;
 use super::difference::{Rolls, differs};
 use crate::kubernetes::Obstacle;
 use crate::model::{Kind, Quantity, Source, Strategy, Workload};
-use crate::store::{Cluster, ObjectType};
+use crate::store::Cluster;
 use serde_json::{Value, json};
 
 /// The fields of each kind that cannot be changed once it exists, as JSON pointers.
@@ -51,7 +51,7 @@ pub fn by_api_server(
 ) -> Option<Obstacle> {
     let namespace = &manifest.namespace;
     if !namespace.is_empty()
-        && cluster.has_all(ObjectType::Stored(Source::Namespaces))
+        && cluster.has_all(Source::Namespaces)
         && cluster.inventory.namespace(namespace).is_none()
     {
         return Some(Obstacle {

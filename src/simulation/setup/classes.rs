@@ -4,7 +4,6 @@ use super::{Builder, GroupId, Guarded, PodClass};
 use crate::kubernetes::{self, Mount, Obstacle, Shape, ShapeId, revision_label};
 use crate::model::{Demand, Kind, Owner, PodTemplate, Source, Workload};
 use crate::simulation::apply::{Change, Rolls};
-use crate::store::ObjectType;
 use crate::store::{PodRecord, PriorityClass, Traits};
 
 /// Stands for the hash of a template that the cluster has not seen yet.
@@ -113,7 +112,7 @@ impl<'a> Builder<'a> {
             let draft = self.draft_from(group, workload, revision, &traits);
             shapes.push(self.add_class(draft));
         }
-        if !self.cluster.has_all(ObjectType::Stored(Source::Claims)) {
+        if !self.cluster.has_all(Source::Claims) {
             for claim in workload.pod.claims.iter() {
                 self.doubt_claim(group, claim);
             }
@@ -267,7 +266,7 @@ impl<'a> Builder<'a> {
         let account = &template.service_account;
         // Kubernetes makes the default account again.
         if account != "default"
-            && cluster.has_all(ObjectType::Stored(Source::ServiceAccounts))
+            && cluster.has_all(Source::ServiceAccounts)
             && inventory
                 .get(Source::ServiceAccounts, namespace, account)
                 .is_none()
@@ -276,13 +275,13 @@ impl<'a> Builder<'a> {
         }
         let class = &template.placement.priority_class;
         if !class.is_empty()
-            && cluster.has_all(ObjectType::PriorityClasses)
+            && cluster.has_all(Source::PriorityClasses)
             && self.priority_class(template).is_none()
         {
             return missing("PriorityClass", class);
         }
         let mut claims = template.claims.iter();
-        if cluster.has_all(ObjectType::Stored(Source::Claims))
+        if cluster.has_all(Source::Claims)
             && let Some(claim) = claims.find(|name| inventory.claim(namespace, name).is_none())
         {
             return missing("PersistentVolumeClaim", claim);

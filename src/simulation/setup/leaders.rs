@@ -5,9 +5,8 @@
 use crate::analysis::{Election, Program, Subject};
 use crate::engine::installed::is_keelhold;
 use crate::engine::{self, Candidate, Context, NotFreed};
-use crate::model::{Duration, Lease, Name, Workload, WorkloadKey};
+use crate::model::{Duration, Lease, Name, Source, Workload, WorkloadKey};
 use crate::simulation::cause::Leadership;
-use crate::store::ObjectType;
 use crate::store::{Cluster, PodRecord};
 use std::collections::{BTreeMap, HashMap};
 
@@ -85,7 +84,7 @@ pub fn find_leaders<'a>(
         let unclaimed = unclaimed.get(namespace.as_str());
         for elector in electors {
             let pods = elector.pods.iter().copied();
-            if !cluster.has_all(ObjectType::Leases) {
+            if !cluster.has_all(Source::Leases) {
                 let release = expected_release(context, elector.workload);
                 guesses.extend(pods.map(|pod| (pod, unseen(pod, release.clone()))));
                 continue;

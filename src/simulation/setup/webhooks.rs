@@ -3,7 +3,7 @@
 use super::{Builder, Call, GroupId, Hook, HookId};
 use crate::kubernetes::{Interception, PodOutline, PodRequest, Shape, intercepts_pod};
 use crate::model::{Object, Selector, Service, Source, Webhook, keys};
-use crate::store::{Cluster, ObjectType};
+use crate::store::Cluster;
 
 /// What answers a webhook's calls.
 pub enum Backend<'a> {
@@ -21,11 +21,7 @@ pub fn backend_of<'a>(webhook: &Webhook, cluster: &'a Cluster) -> Backend<'a> {
     match cluster.inventory.get(Source::Services, namespace, name) {
         Some(Object::Service(found)) if found.selector.is_empty() => Backend::Elsewhere,
         Some(Object::Service(found)) => Backend::Pods(found),
-        _ if cluster.contents.is_some()
-            && cluster.has_all(ObjectType::Stored(Source::Services)) =>
-        {
-            Backend::Nothing
-        }
+        _ if cluster.contents.is_some() && cluster.has_all(Source::Services) => Backend::Nothing,
         _ => Backend::Unread(format!(
             "the saved cluster lacks Service {namespace}/{name}, which webhook {} calls",
             webhook.name

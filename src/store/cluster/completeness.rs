@@ -2,7 +2,6 @@
 
 use super::{Cluster, PodRecord};
 use crate::model::{Source, counted, listed};
-use crate::store::ObjectType;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -22,38 +21,52 @@ impl Contents {
     pub const KIND: &str = "SnapshotContents";
 }
 
+/// Whether any outcome can be wrong for want of a type. `is_guarded` says that Keelhold is installed.
+fn decides_outcomes(source: Source, is_guarded: bool) -> bool {
+    match source {
+        _ if Source::RBAC.contains(&source) => is_guarded,
+        Source::ApiServices => is_guarded,
+        // These matter only to an apply of a Job, and where the user names no policies.
+        Source::Jobs | Source::PolicyMaps => false,
+        _ => true,
+    }
+}
+
 impl Cluster {
+    /// Without these there is nothing to play.
+    pub const ESSENTIAL: [Source; 2] = [Source::Nodes, Source::Pods];
+
     /// Whether an object of this type that is not here can be taken not to exist.
-    pub fn has_all(&self, object_type: ObjectType) -> bool {
+    pub fn has_all(&self, source: Source) -> bool {
         match &self.contents {
-            Some(_) => self.stated_count(object_type).is_some(),
-            None => self.count(object_type) > 0,
+            Some(_) => self.stated_count(source).is_some(),
+            None => self.count(source) > 0,
         }
     }
 
-    fn stated_count(&self, object_type: ObjectType) -> Option<usize> {
+    fn stated_count(&self, source: Source) -> Option<usize> {
         let read = &self.contents.as_ref()?.read;
-        read.get(object_type.plural()).copied()
+        read.get(source.plural()).copied()
     }
 
     /// A sentence, if the type was asked for and could not be read.
-    pub fn why_unread(&self, object_type: ObjectType) -> Option<String> {
-        let plural = object_type.plural();
+    pub fn why_unread(&self, source: Source) -> Option<String> {
+        let plural = source.plural();
         let why = self.contents.as_ref()?.unread.get(plural)?;
         Some(format!("{plural} could not be read: {why}"))
     }
 
     /// Why nothing can be played on it.
     pub fn defect(&self) -> Option<String> {
-        for object_type in ObjectType::all() {
-            let (plural, count) = (object_type.plural(), self.count(object_type));
-            let stated = self.stated_count(object_type);
+        for source in Source::rehearsed() {
+            let (plural, count) = (source.plural(), self.count(source));
+            let stated = self.stated_count(source);
             if let Some(stated) = stated.filter(|stated| count < *stated) {
                 return Some(format!(
                     "it should hold {stated} {plural} but holds {count}; take the snapshot again"
                 ));
             }
-            if object_type.is_essential() && !self.has_all(object_type) {
+            if Self::ESSENTIAL.contains(&source) && !self.has_all(source) {
                 return Some(format!(
                     "it holds no {plural}; save the cluster with `keelhold snapshot`"
                 ));
@@ -65,9 +78,9 @@ impl Cluster {
     /// What is known to be missing, and could make a good outcome wrong.
     pub fn gaps(&self) -> Vec<String> {
         let is_guarded = self.installed().is_some();
-        let deciding = ObjectType::all().filter(|known| known.decides_outcomes(is_guarded));
+        let deciding = Source::rehearsed().filter(|known| decides_outcomes(*known, is_guarded));
         let unread = deciding.filter_map(|known| self.why_unread(known));
-        let stale = ObjectType::all().filter_map(|known| self.stale_objects(known));
+        let stale = Source::rehearsed().filter_map(|known| self.stale_objects(known));
         unread
             .chain(self.missing_nodes(|pod| self.shows_that_its_node_exists(pod)))
             .chain(stale)
@@ -76,10 +89,10 @@ impl Cluster {
     }
 
     /// Earlier releases kept the pages that they had read before a list expired, with what was deleted since.
-    fn stale_objects(&self, object_type: ObjectType) -> Option<String> {
-        let (stated, count) = (self.stated_count(object_type)?, self.count(object_type));
-        (count > stated && self.tallies[&object_type].has_repeats).then(|| {
-            let plural = object_type.plural();
+    fn stale_objects(&self, source: Source) -> Option<String> {
+        let (stated, count) = (self.stated_count(source)?, self.count(source));
+        (count > stated && self.tallies[&source].has_repeats).then(|| {
+            let plural = source.plural();
             format!("the snapshot should hold {stated} {plural} but holds {count}, some twice")
         })
     }
@@ -118,14 +131,11 @@ impl Cluster {
             Source::ValidatingWebhooks,
             Source::MutatingWebhooks,
         ];
-        let is_unsaid = |known: &ObjectType| {
+        let is_unsaid = |known: &Source| {
             self.count(*known) == 0 && !self.has_all(*known) && self.why_unread(*known).is_none()
         };
-        let absent = sources
-            .map(ObjectType::Stored)
-            .into_iter()
-            .filter(is_unsaid);
-        let absent: Vec<&str> = absent.map(ObjectType::plural).collect();
+        let absent = sources.into_iter().filter(is_unsaid);
+        let absent: Vec<&str> = absent.map(Source::plural).collect();
         if absent.is_empty() {
             return None;
         }

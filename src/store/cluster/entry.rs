@@ -4,7 +4,6 @@ use super::Contents;
 use crate::model::{
     self, ContainerStarts, Kind, Lease, Meta, Name, Object, Owner, PodTemplate, Source, keys,
 };
-use crate::store::ObjectType;
 use crate::yaml::without_values;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -28,6 +27,8 @@ pub enum ReadError {
 }
 
 pub struct Entry {
+    /// `None` for a type that is not read.
+    pub source: Option<Source>,
     pub namespace: Name,
     pub name: Name,
     pub content: Content,
@@ -37,12 +38,11 @@ pub enum Content {
     Stored(Source, Object),
     StatefulSet(Object, Ordinals),
     Pod(Box<PodRecord>),
-    Job,
     PriorityClass(PriorityClass),
     Lease(Box<Lease>),
     Policies(serde_json::Value),
     Contents(Contents),
-    /// Of a type that no rehearsal reads.
+    /// Nothing of it is kept.
     Other,
 }
 
@@ -202,14 +202,14 @@ impl Traits {
 
 impl Entry {
     /// `implied` is the type of an object that does not state it, as the items of the API's lists do not.
-    pub fn parse(json: &str, implied: Option<ObjectType>) -> Result<Self, ReadError> {
+    pub fn parse(json: &str, implied: Option<Source>) -> Result<Self, ReadError> {
         let head: Head = model::parse(json).map_err(ReadError::NotAnObject)?;
         let Identity { name, namespace } = head.metadata;
         if name.is_empty() || (head.kind.is_empty() && implied.is_none()) {
             return Err(ReadError::Nameless);
         }
-        let object_type = implied.or_else(|| ObjectType::of(&head.api_version, &head.kind));
-        if namespace.is_empty() && object_type.is_some_and(ObjectType::is_namespaced) {
+        let source = implied.or_else(|| Source::of_rehearsed(&head.api_version, &head.kind));
+        if namespace.is_empty() && source.is_some_and(Source::is_namespaced) {
             let mut object: serde_json::Value =
                 model::parse(json).map_err(ReadError::NotAnObject)?;
             if let Some(metadata) = object
@@ -217,59 +217,49 @@ impl Entry {
                 .and_then(|value| value.as_object_mut())
             {
                 metadata.insert("namespace".into(), "default".into());
-                return Self::parse(&object.to_string(), object_type);
+                return Self::parse(&object.to_string(), source);
             }
         }
-        let content = match object_type {
-            Some(object_type) => Content::parse(object_type, json),
+        let content = match source {
+            Some(source) => Content::parse(source, json),
             None if head.kind == Contents::KIND => model::parse(json).map(Content::Contents),
             None => Ok(Content::Other),
         };
         let content = content.map_err(|cause| ReadError::Unreadable {
-            kind: object_type.map_or(head.kind, |known| known.kind().into()),
+            kind: source.map_or(head.kind, |known| known.kind().into()),
             name: name.clone(),
             cause,
         })?;
+        // Other ConfigMaps do not show that those of policies were asked for.
+        let is_other_map = source == Some(Source::PolicyMaps) && matches!(content, Content::Other);
         Ok(Self {
+            source: source.filter(|_| !is_other_map),
             namespace,
             name,
             content,
         })
     }
-
-    pub fn object_type(&self) -> Option<ObjectType> {
-        Some(match &self.content {
-            Content::Stored(source, _) => ObjectType::Stored(*source),
-            Content::StatefulSet(..) => ObjectType::Stored(Source::Workloads(Kind::StatefulSet)),
-            Content::Pod(_) => ObjectType::Pods,
-            Content::Job => ObjectType::Jobs,
-            Content::PriorityClass(_) => ObjectType::PriorityClasses,
-            Content::Lease(_) => ObjectType::Leases,
-            Content::Policies(_) => ObjectType::PolicyMaps,
-            Content::Contents(_) | Content::Other => return None,
-        })
-    }
 }
 
 impl Content {
-    fn parse(object_type: ObjectType, json: &str) -> serde_json::Result<Self> {
-        Ok(match object_type {
-            ObjectType::Stored(source @ Source::Workloads(Kind::StatefulSet)) => {
+    fn parse(source: Source, json: &str) -> serde_json::Result<Self> {
+        Ok(match source {
+            Source::Workloads(Kind::StatefulSet) => {
                 let WithSpec { spec } = model::parse(json)?;
                 Self::StatefulSet(source.parse(json)?, spec)
             }
-            ObjectType::Stored(source) => Self::Stored(source, source.parse(json)?),
-            ObjectType::Pods => Self::Pod(Box::new(PodRecord::parse(json)?)),
-            ObjectType::Jobs => Self::Job,
-            ObjectType::PriorityClasses => Self::PriorityClass(model::parse(json)?),
-            ObjectType::Leases => Self::Lease(model::parse(json)?),
-            ObjectType::PolicyMaps => {
+            Source::Pods => Self::Pod(Box::new(PodRecord::parse(json)?)),
+            Source::Jobs => Self::Other,
+            Source::PriorityClasses => Self::PriorityClass(model::parse(json)?),
+            Source::Leases => Self::Lease(model::parse(json)?),
+            Source::PolicyMaps => {
                 let WithMeta { metadata } = model::parse(json)?;
                 match metadata.labels.get(keys::POLICIES) {
                     Some(_) => Self::Policies(model::parse(json)?),
                     None => Self::Other,
                 }
             }
+            _ => Self::Stored(source, source.parse(json)?),
         })
     }
 }
