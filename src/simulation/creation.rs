@@ -112,7 +112,7 @@ impl Simulation<'_> {
             Controller::Replicas | Controller::Nobody => {
                 let workload = self.group_of(id).workload?;
                 let is_recreated = pod.is_updated && workload.strategy == Strategy::Recreate;
-                leaving.find(|other| is_recreated && self.pods[*other].phase == Phase::Terminating)
+                leaving.next().filter(|_| is_recreated)
             }
         }
     }

@@ -91,6 +91,17 @@ fn a_webhook_on_deletions_that_has_no_pod_holds_drains_and_rollouts() {
 }
 
 #[test]
+fn recreate_waits_until_the_old_pod_is_deleted() {
+    let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["DELETE"], "resources": ["pods"]});
+    let roll = |workload: Object| {
+        let saved = Saved::with_nodes(2).run(workload.clone(), &["n1"]);
+        guarded_by(saved, "web", json!({"rules": [rule]})).apply(&[workload.image(NEXT_APP)])
+    };
+    roll(web().recreate()).shows("web", "down", &["the deletion of its old pod"]);
+    roll(web().rolling(0, 1)).shows("web", "gap", &[]);
+}
+
+#[test]
 fn a_condition_that_cannot_be_evaluated_hides_no_other_cause() {
     let condition =
         json!({"name": "may", "expression": "!authorizer.path('/x').check('get').allowed()"});
