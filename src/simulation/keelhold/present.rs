@@ -1,6 +1,6 @@
 //! Answers the engine's lookups from the simulation's memory.
 
-use crate::model::{self, Meta, Name, Selector};
+use crate::model::{self, Duration, Meta, Name, Selector};
 use crate::simulation::clock::Millis;
 use crate::simulation::setup::GroupId;
 use crate::simulation::state::{Phase, PodId, Simulation};
@@ -57,8 +57,9 @@ impl<'s, 'a> Memory<'s, 'a> {
         let groups = [class.group]
             .into_iter()
             .chain(neighbours.filter(|group: &GroupId| *group != class.group));
-        let pods = groups.flat_map(|group| simulation.members(group));
-        pods.filter(|id| simulation.pods[*id].phase != Phase::Wanted)
+        let pods =
+            groups.flat_map(|group| simulation.members(group).chain(simulation.leaving(group)));
+        pods.filter(|id| !matches!(simulation.pods[*id].phase, Phase::Wanted | Phase::Exited))
     }
 
     fn pod(&self, id: PodId) -> model::Pod {
@@ -70,9 +71,12 @@ impl<'s, 'a> Memory<'s, 'a> {
             Some(_) => Timestamp::UNIX_EPOCH,
             None => self.time(pod.since),
         };
+        let grace = Duration::seconds(template.termination_grace_seconds);
+        let deleted = pod.is_leaving().then(|| grace.after(self.time(pod.since)));
         model::Pod {
             meta: Meta {
                 creation_timestamp: Some(since).into(),
+                deletion_timestamp: deleted.into(),
                 ..simulation.pod_meta(id)
             },
             node: pod
