@@ -61,6 +61,14 @@ pub fn disruptions_allowed(budget: &Budget, expected: i64, healthy: i64) -> i64 
     required_healthy(budget, expected).map_or(0, |required| (healthy - required).max(0))
 }
 
+/// Whether the API server evicts a running pod that has this one budget.
+pub fn permits_eviction(budget: &Budget, expected: i64, healthy: i64, is_pod_ready: bool) -> bool {
+    let is_met = required_healthy(budget, expected)
+        .is_some_and(|required| required > 0 && healthy >= required);
+    let is_spared = !is_pod_ready && (budget.always_evicts_unhealthy || is_met);
+    is_spared || disruptions_allowed(budget, expected, healthy) > 0
+}
+
 /// Whether it would let a pod go that is the only one under it.
 pub fn lets_only_pod_go(budget: &Budget) -> bool {
     disruptions_allowed(budget, 1, 1) > 0

@@ -10,7 +10,7 @@ use super::runs::run_count;
 use super::setup::{self, BudgetId, Controller};
 use super::state::{Phase, PodId, Simulation};
 use crate::engine::Context;
-use crate::kubernetes::{NodeId, NodeState, PodRequest};
+use crate::kubernetes::{NodeId, NodeState, PodRequest, budgets};
 use crate::model::{Name, listed};
 use crate::policy::nearest;
 use crate::store::Cluster;
@@ -182,8 +182,8 @@ impl Simulation<'_> {
     }
 
     pub(super) fn disruptions_allowed(&self, budget: BudgetId) -> i64 {
-        let required = self.setup.budgets[budget].required;
-        required.map_or(0, |required| (self.healthy[budget] - required).max(0))
+        let guarded = &self.setup.budgets[budget];
+        budgets::disruptions_allowed(guarded.budget, guarded.expected, self.healthy[budget])
     }
 
     fn check_budgets(&self, id: PodId) -> Result<(), EvictionBlock> {
@@ -197,12 +197,13 @@ impl Simulation<'_> {
             _ => return Err(EvictionBlock::OverlappingBudgets),
         };
         let guarded = &self.setup.budgets[budget];
-        let is_met = guarded
-            .required
-            .is_some_and(|required| required > 0 && self.healthy[budget] >= required);
-        let is_spared =
-            pod.phase != Phase::Ready && (guarded.budget.always_evicts_unhealthy || is_met);
-        match is_spared || self.disruptions_allowed(budget) > 0 {
+        let is_ready = pod.phase == Phase::Ready;
+        match budgets::permits_eviction(
+            guarded.budget,
+            guarded.expected,
+            self.healthy[budget],
+            is_ready,
+        ) {
             true => Ok(()),
             false => Err(EvictionBlock::Budget(budget)),
         }
