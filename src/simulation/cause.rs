@@ -31,10 +31,8 @@ pub enum Cause {
         /// The new pod lacks only room, and the strategy ends no old pod first.
         needs_surge: bool,
     },
-    RolloutBacksOff {
-        idle: Duration,
-        blocker: Blocker,
-    },
+    /// It is refused so often that its controller waits for longer than anyone waits for a rollout.
+    RolloutBacksOff(Blocker),
     Refused(Blocker),
     Unknown(Doubt),
 }
@@ -140,10 +138,7 @@ pub enum Note {
         wanted: i64,
         blocker: Blocker,
     },
-    BacksOff {
-        idle: Duration,
-        blocker: Blocker,
-    },
+    BacksOff(Blocker),
     /// Something unknown, beside an outcome that is worse.
     Doubt(Doubt),
     /// What happens to it by what is known, beside `unknown`.

@@ -61,8 +61,6 @@ pub(super) struct Backoff {
 impl Backoff {
     const FIRST_DELAY: Millis = 5;
     const LONGEST_DELAY: Millis = 1_000 * SECOND;
-    /// One for the pod, and one for the status that the controller then writes.
-    const ATTEMPTS_FOR_A_CHANGE: u32 = 2;
 
     pub fn after_refusal(now: Millis) -> Self {
         Self {
@@ -92,9 +90,9 @@ impl Backoff {
     }
 
     /// Counts the attempts that a change brings. `is_too_early` says that they come before its effects do.
-    pub fn hear_of_change(&mut self, now: Millis, is_too_early: bool) {
+    pub fn hear_of_change(&mut self, now: Millis, attempts: u32, is_too_early: bool) {
         self.wait(now);
-        self.failures = self.failures.saturating_add(Self::ATTEMPTS_FOR_A_CHANGE);
+        self.failures = self.failures.saturating_add(attempts);
         if !is_too_early {
             self.last_attempt = now;
         }
@@ -117,7 +115,7 @@ mod tests {
     #[test]
     fn a_change_brings_an_attempt_and_lengthens_the_delay_after_the_next() {
         let mut backoff = Backoff::after_refusal(0);
-        backoff.hear_of_change(11_000, false);
+        backoff.hear_of_change(11_000, 2, false);
         assert_eq!(backoff.wait(11_000), 0);
         assert_eq!(backoff.wait(12_000), 20_475 - 12_000);
         assert_eq!(backoff.wait(21_000), 20_475 + 81_920 - 21_000);

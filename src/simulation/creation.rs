@@ -89,9 +89,11 @@ impl Simulation<'_> {
         if pod.phase != Phase::Started {
             // The controller may hear of a pod's end before a quota does.
             let is_too_early = self.run.is_slow && pod.phase >= Phase::Exited;
-            refusals
-                .backoff
-                .hear_of_change(self.run.clock.now(), is_too_early);
+            refusals.backoff.hear_of_change(
+                self.run.clock.now(),
+                self.run.attempts_for_a_change,
+                is_too_early,
+            );
         }
     }
 

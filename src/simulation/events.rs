@@ -194,10 +194,10 @@ impl Observed {
                 )
             },
             Event::RolloutBackedOff { idle, blocker } if idle >= LONGEST_IDLE_ROLLOUT => {
-                Impact::new(Outcome::Stuck, Cause::RolloutBacksOff { idle, blocker })
+                Impact::new(Outcome::Stuck, Cause::RolloutBacksOff(blocker))
             }
-            Event::RolloutBackedOff { idle, blocker } => {
-                return self.impact_of(now, Event::Noted(Note::BacksOff { idle, blocker }));
+            Event::RolloutBackedOff { blocker, .. } => {
+                return self.impact_of(now, Event::Noted(Note::BacksOff(blocker)));
             }
             Event::NoPodsWanted => {
                 self.outage.as_ref()?;

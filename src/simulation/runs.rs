@@ -34,6 +34,9 @@ pub(super) struct Run {
     pub choice: Choice,
     /// Pods take longer than they must to start and to end.
     pub is_slow: bool,
+    /// How often a controller tries again for one change to a pod. The pod's status and its own are written in
+    /// several steps, and its queue merges some of them.
+    pub attempts_for_a_change: u32,
     random_state: u64,
     pub clock: Clock,
     pub step: usize,
@@ -66,6 +69,7 @@ impl Run {
                 _ => Choice::Random,
             },
             is_slow: number >= 2 && number % 2 == 1,
+            attempts_for_a_change: [2, 1, 3][number % 3],
             random_state: number as u64,
             ..Self::default()
         }

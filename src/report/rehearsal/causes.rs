@@ -38,7 +38,7 @@ impl WorkloadOutcome {
         ];
         let backs_off = matches!(
             self.cause,
-            Cause::DelayedReturn(..) | Cause::RolloutBacksOff { .. }
+            Cause::DelayedReturn(..) | Cause::RolloutBacksOff(_)
         );
         if backs_off && unanswered.request == Some(PodRequest::Create) {
             chain.push("its controller backs off, and tries again only some time after the webhook is back".into());
@@ -84,8 +84,8 @@ impl WorkloadOutcome {
                     counted(self.ready_after, "pod")
                 ),
             },
-            Cause::RolloutBacksOff { idle, blocker } => format!(
-                "its rollout stands still for about {idle}, since its controller backs off after each refusal: {blocker}"
+            Cause::RolloutBacksOff(blocker) => format!(
+                "its rollout stands still for many minutes, since its controller backs off after each refusal: {blocker}"
             ),
             Cause::Refused(blocker) => blocker.to_string(),
             Cause::Unknown(doubt) => doubt.to_string(),
@@ -148,8 +148,10 @@ impl WorkloadOutcome {
                     counted(*ready, "Ready pod")
                 )
             }
-            Note::BacksOff { idle, blocker } => {
-                format!("its controller backs off for about {idle}, since at first {blocker}")
+            Note::BacksOff(blocker) => {
+                format!(
+                    "its rollout may take minutes, since its controller backs off while {blocker}"
+                )
             }
             Note::Doubt(doubt) => doubt.to_string(),
             Note::AsFarAsKnown(cause) => format!("by what is known, {}", self.describe(cause)),
@@ -163,7 +165,7 @@ fn blocker_in(cause: &Cause) -> Option<&Blocker> {
         Cause::DelayedReturn(_, blocker)
         | Cause::NoReturn(_, blocker)
         | Cause::RolloutStalls { blocker, .. }
-        | Cause::RolloutBacksOff { blocker, .. }
+        | Cause::RolloutBacksOff(blocker)
         | Cause::Refused(blocker)
         | Cause::HoldsDrain {
             block: DrainBlock::Blocked(blocker),

@@ -37,7 +37,7 @@ impl WorkloadOutcome {
             }
             Cause::NoReturn(_, blocker)
             | Cause::RolloutStalls { blocker, .. }
-            | Cause::RolloutBacksOff { blocker, .. }
+            | Cause::RolloutBacksOff(blocker)
             | Cause::Refused(blocker) => against(blocker),
             Cause::NoController(_) => {
                 "Run it from a Deployment or a Job; kubectl drain refuses it without --force".into()
