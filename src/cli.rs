@@ -15,6 +15,7 @@ mod output;
 mod rehearse;
 mod restart;
 mod serve;
+mod signals;
 mod snapshot;
 
 use clap::{CommandFactory, Parser, Subcommand};

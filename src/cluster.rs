@@ -7,7 +7,7 @@
 //! | `sync` | every replica | keeps the cache, the policies and the certificate current; writes Events |
 //! | `probes` | every replica | polls the endpoints that policies name |
 //! | `reconcile` | the leader | writes budgets, reports and records |
-//! | `snapshot`, `lifecycle`, `replace_pods` | commands | read a cluster once; the chart's hooks |
+//! | `snapshot`, `restart`, `lifecycle`, `replace_pods` | commands | read a cluster once; restart workloads; the chart's hooks |
 //!
 //! Each watch and each reconciler is a task of its own, so none can hold up another.
 
@@ -20,6 +20,7 @@ mod lookups;
 mod probes;
 mod reconcile;
 mod replace_pods;
+mod restart;
 mod snapshot;
 mod sync;
 

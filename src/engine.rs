@@ -19,7 +19,7 @@ mod mutate;
 mod policy_edit;
 mod request;
 mod resource;
-mod restart;
+pub mod restart;
 mod survey;
 mod unjudged;
 mod validate;
@@ -42,7 +42,6 @@ pub use lint::Lint;
 pub use mutate::mutate;
 pub use request::{Envelope, Operation, Request};
 pub use resource::is_rolling_out;
-pub use restart::{RestartPlan, plan_restarts};
 pub use survey::{
     Survey, budget_for_manifest, observe, survey, survey_budget, survey_resource, survey_workload,
 };

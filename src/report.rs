@@ -9,6 +9,7 @@ mod github;
 mod json;
 mod policy_report;
 pub mod rehearsal;
+pub mod restart;
 mod sarif;
 mod text;
 mod workload;

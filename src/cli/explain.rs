@@ -160,12 +160,7 @@ async fn explain_live(arguments: &Arguments, wanted: Wanted) -> anyhow::Result<S
 impl Wanted {
     fn parse(text: &str) -> Option<Self> {
         let (kind, name) = text.split_once('/')?;
-        let kind = match kind.to_lowercase().trim_end_matches(".apps") {
-            "deployment" | "deployments" | "deploy" => Kind::Deployment,
-            "statefulset" | "statefulsets" | "sts" => Kind::StatefulSet,
-            "daemonset" | "daemonsets" | "ds" => Kind::DaemonSet,
-            _ => return None,
-        };
+        let kind = Kind::from_kubectl_name(kind)?;
         // `deploy/app.yaml` is a mistyped path, and no reason to call a cluster.
         if [".yaml", ".yml", ".json"]
             .iter()

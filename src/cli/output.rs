@@ -3,6 +3,7 @@
 use super::Status;
 use crate::engine::Verdict;
 use crate::report::{self, Results, printable};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::io::{self, BufWriter, Write};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -108,6 +109,14 @@ pub fn print_problems(results: &Results) {
 /// A line for the user on standard error.
 pub fn note(text: &str) {
     writeln!(io::stderr(), "{}", printable(text)).ok();
+}
+
+/// It is drawn only on a terminal, and cleared when it is dropped.
+pub fn progress_bar(length: u64, template: &str) -> ProgressBar {
+    let style = ProgressStyle::with_template(template);
+    ProgressBar::new(length)
+        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+        .with_finish(ProgressFinish::AndClear)
 }
 
 /// A reader such as `head` may stop early, which is no error.

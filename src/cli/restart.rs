@@ -1,28 +1,22 @@
 //! `keelhold restart`
 
-mod display;
-mod forecast;
-mod schedule;
+mod progress;
 
 use super::options::{ClusterOptions, PolicyOptions};
+use super::rehearse::{play_on, reading};
+use super::signals::Signals;
 use super::{Status, output};
-use crate::cluster::{ApiError, Snapshot};
-use crate::engine;
-use crate::model::{Duration, Kind, Source, Workload, keys};
-use crate::rules::{self, RuleId};
-use display::Display;
-use futures::StreamExt;
+use crate::cluster::Snapshot;
+use crate::engine::restart::{Job, RestartPlan, Schedule, plan_restarts};
+use crate::model::{Duration, Kind, Workload};
+use crate::report::restart::{self as report, Ending};
+use crate::simulation;
 use jiff::Timestamp;
-use schedule::{Job, Limits, Phase};
-use serde_json::json;
+use progress::Progress;
+use std::sync::Arc;
 use std::time::Instant;
-use tokio::signal::unix::{SignalKind, signal};
 
-const TICK: std::time::Duration = std::time::Duration::from_millis(200);
-const RETRY_AFTER: std::time::Duration = std::time::Duration::from_secs(2);
-/// How often a request that the API server fails, rather than refuses, is tried.
-const MOST_ATTEMPTS: u32 = 5;
-const PARALLEL_REQUESTS: usize = 8;
+const LOOKUP_TIME: std::time::Duration = std::time::Duration::from_secs(2);
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Format {
@@ -80,108 +74,126 @@ fn time_or_age(text: &str) -> Result<Timestamp, String> {
 }
 
 fn is_named(workload: &Workload, name: &str) -> bool {
-    let (kind, name) = name.split_once('/').map_or((None, name), |(kind, name)| {
-        (Some(kind.to_lowercase()), name)
-    });
-    let spellings = match workload.kind {
-        Kind::Deployment => ["deploy", "deployment", "deployments"],
-        Kind::StatefulSet => ["sts", "statefulset", "statefulsets"],
-        Kind::DaemonSet => ["ds", "daemonset", "daemonsets"],
-    };
-    workload.meta.name == name
-        && kind.is_none_or(|kind| spellings.contains(&kind.trim_end_matches(".apps")))
+    match name.split_once('/') {
+        Some((kind, name)) => {
+            Kind::from_kubectl_name(kind) == Some(workload.kind) && workload.meta.name == name
+        }
+        None => workload.meta.name == name,
+    }
 }
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<Status> {
-    let (started, started_at) = (Instant::now(), Timestamp::now());
+    let started = Instant::now();
+    let resume_from = arguments.since.unwrap_or_else(Timestamp::now);
     let policies = arguments.policy.load()?;
     let target = arguments.cluster.connect()?;
     output::note(&format!("Cluster: {target}"));
     let snapshot = target
         .snapshot(policies, arguments.policy.webhook())
         .await?;
-    snapshot
-        .gaps
-        .iter()
-        .for_each(|gap| output::note(&format!("warning: {gap}")));
-    let mut workloads = snapshot.workloads();
-    if let Some(unknown) = arguments
-        .names
-        .iter()
-        .find(|name| !workloads.iter().any(|workload| is_named(workload, name)))
-    {
-        anyhow::bail!("no workload is named {unknown}");
+    for gap in &snapshot.gaps {
+        output::note(&format!("warning: {gap}"));
     }
-    workloads.retain(|workload| {
-        !workload.meta.is_terminating()
-            && (arguments.names.is_empty()
-                || arguments.names.iter().any(|name| is_named(workload, name)))
-    });
-    let borrowed: Vec<&Workload> = workloads.iter().map(|workload| &**workload).collect();
-    let mut plans = snapshot
-        .decide(RETRY_AFTER, |context| {
-            engine::plan_restarts(context, &borrowed)
-        })
-        .await;
-    if arguments.dry_run || arguments.skip_unsafe {
-        forecast::add_rehearsal(&snapshot, &target.selection, &workloads, &mut plans).await;
-    }
-    let mut jobs: Vec<Job> = workloads
-        .iter()
-        .cloned()
-        .zip(plans)
-        .map(|(workload, plan)| Job::new(workload, plan, arguments.since, arguments.skip_unsafe))
-        .collect();
-    let limits = Limits {
-        timeout: arguments.timeout,
-        parallel: arguments.parallel.map_or(usize::MAX, usize::from),
-    };
-    schedule::order(&mut jobs, &limits);
-    let is_json = arguments.output == Format::Json;
+    let namespace = &target.selection.namespace;
+    let mut schedule = arguments.schedule(&snapshot, namespace).await?;
     if arguments.dry_run {
-        return display::plan(&jobs, &limits, is_json).map(|()| Status::Fine);
+        match arguments.output {
+            Format::Text => output::print_plain(&report::plan_text(&schedule))?,
+            Format::Json => output::print_json(&report::plan_json(&schedule))?,
+        }
+        return Ok(Status::Fine);
     }
 
-    let resume_from = arguments.since.unwrap_or(started_at);
-    let mut display = Display::start(&jobs, &limits, resume_from, is_json);
-    let (mut interrupt, mut terminate) = (
-        signal(SignalKind::interrupt())?,
-        signal(SignalKind::terminate())?,
-    );
+    // Said first, so that it is on the screen even if this process is killed.
+    let opening = report::opening(&schedule, resume_from);
+    match arguments.output {
+        Format::Text => drop(output::print_plain(&(opening + "\n"))),
+        Format::Json => output::note(&opening),
+    }
+    let elapsed = || Duration::seconds(started.elapsed().as_secs() as i64);
+    let mut progress =
+        (arguments.output == Format::Text).then(|| Progress::new(schedule.jobs.len()));
+    let mut show = |schedule: &Schedule| {
+        if let Some(progress) = &mut progress {
+            progress.update(schedule, elapsed());
+        }
+    };
+    let mut signals = Signals::listen()?;
     let is_interrupted = tokio::select! {
-        () = drive(&snapshot, &mut jobs, &limits, started, &mut display) => false,
-        () = tokio::time::sleep_until((started + limits.timeout.to_std()).into()) => false,
-        () = follow(&snapshot, &target.selection.namespace) => false,
-        _ = interrupt.recv() => true,
-        _ = terminate.recv() => true,
+        () = snapshot.restart(&mut schedule, started, &mut show) => false,
+        () = tokio::time::sleep_until((started + arguments.timeout.to_std()).into()) => false,
+        () = follow(&snapshot, namespace) => false,
+        () = signals.next() => true,
     };
-    let explain = |context: engine::Context| -> Vec<_> {
-        jobs.iter()
-            .map(|job| {
-                matches!(job.phase, Phase::Rolling { .. } | Phase::Inert)
-                    .then(|| rules::holdups(&job.workload, context.view))
-                    .flatten()
-            })
-            .collect()
+    let holdups = snapshot
+        .decide(LOOKUP_TIME, |context| schedule.holdups(context))
+        .await;
+    show(&schedule);
+    drop(progress);
+
+    let jobs = &schedule.jobs;
+    let ending = Ending {
+        jobs,
+        holdups: &holdups,
+        elapsed: elapsed(),
+        resume_from,
     };
-    let holdups = snapshot.decide(RETRY_AFTER, explain).await;
-    display.finish(&jobs, &holdups, started.elapsed())?;
-    let never_started = jobs.iter().any(|job| {
-        matches!(
-            job.phase,
-            Phase::Waiting | Phase::Held { .. } | Phase::Refused(_)
-        )
-    });
-    let is_unfinished = jobs
-        .iter()
-        .any(|job| matches!(job.phase, Phase::Rolling { .. }));
-    Ok(
-        if never_started || is_interrupted || (arguments.strict && is_unfinished) {
-            Status::Failed
-        } else {
-            Status::Fine
-        },
-    )
+    match arguments.output {
+        Format::Text => output::print_plain(&ending.text())?,
+        Format::Json => output::print_json(&ending.json())?,
+    }
+    let has_failed = |job: &Job| job.never_started() || (arguments.strict && job.is_rolling());
+    if is_interrupted || jobs.iter().any(has_failed) {
+        return Ok(Status::Failed);
+    }
+    Ok(Status::Fine)
+}
+
+impl Arguments {
+    async fn schedule(&self, snapshot: &Snapshot, namespace: &str) -> anyhow::Result<Schedule> {
+        let mut workloads = snapshot.workloads();
+        for name in &self.names {
+            let exists = workloads.iter().any(|workload| is_named(workload, name));
+            anyhow::ensure!(exists, "no workload is named {name}");
+        }
+        workloads.retain(|workload| {
+            let is_chosen =
+                self.names.is_empty() || self.names.iter().any(|name| is_named(workload, name));
+            is_chosen && !workload.meta.is_terminating()
+        });
+        let mut plans = snapshot
+            .decide(LOOKUP_TIME, |context| plan_restarts(context, &workloads))
+            .await;
+        if self.dry_run || self.skip_unsafe {
+            rehearse(snapshot, namespace, &workloads, &mut plans).await;
+        }
+        let job = |(workload, plan)| Job::new(workload, plan, self.since, self.skip_unsafe);
+        let jobs = workloads.into_iter().zip(plans).map(job).collect();
+        let parallel = self.parallel.map_or(usize::MAX, usize::from);
+        Ok(Schedule::new(jobs, self.timeout, parallel))
+    }
+}
+
+async fn rehearse(
+    snapshot: &Snapshot,
+    namespace: &str,
+    workloads: &[Arc<Workload>],
+    plans: &mut [RestartPlan],
+) {
+    let (cache, options) = (snapshot.state.cache(), &snapshot.state.options);
+    if cache.inventory.nodes().next().is_none() {
+        return;
+    }
+    match reading::as_much_as_allowed(&snapshot.reader.api, namespace).await {
+        Ok(cluster) => play_on(&cluster, &cache.policies, options, |context| {
+            simulation::forecast_restarts(&cluster, context, workloads, plans)
+        }),
+        Err(error) => {
+            for plan in plans {
+                plan.unknown = Some(format!("room is not counted: {error:#}"));
+            }
+        }
+    }
 }
 
 /// Keeps the snapshot's workloads current.
@@ -189,93 +201,11 @@ async fn follow(snapshot: &Snapshot, namespace: &str) {
     let problems = &snapshot.state.problems;
     let warn = async {
         loop {
-            for message in problems
-                .arrivals()
-                .await
-                .iter()
-                .filter_map(|key| problems.message(key))
-            {
+            let keys = problems.arrivals().await;
+            for message in keys.iter().filter_map(|key| problems.message(key)) {
                 output::note(&format!("warning: progress cannot be watched: {message}"));
             }
         }
     };
     tokio::join!(snapshot.follow_workloads(namespace), warn);
-}
-
-async fn drive(
-    snapshot: &Snapshot,
-    jobs: &mut [Job],
-    limits: &Limits,
-    started: Instant,
-    display: &mut Display,
-) {
-    loop {
-        let cache = snapshot.state.cache();
-        for job in jobs.iter_mut() {
-            let meta = &job.workload.meta;
-            let current = cache
-                .inventory
-                .workload(job.workload.kind, &meta.namespace, &meta.name);
-            job.observe(current.cloned());
-        }
-        display.update(jobs, started.elapsed());
-        if jobs.iter().all(Job::is_over) {
-            return;
-        }
-        let due = schedule::due(jobs, limits, started.elapsed(), Instant::now());
-        let starts = jobs
-            .iter_mut()
-            .enumerate()
-            .filter(|(index, _)| due.contains(index));
-        futures::stream::iter(starts)
-            .for_each_concurrent(PARALLEL_REQUESTS, |(_, job)| start(snapshot, job))
-            .await;
-        tokio::time::sleep(TICK).await;
-    }
-}
-
-/// Restarts a workload as `kubectl rollout restart` does.
-async fn start(snapshot: &Snapshot, job: &mut Job) {
-    let (kind, meta) = (job.workload.kind, &job.workload.meta);
-    // The stamp has to differ from the last one, and stay the same when a request that may have been stored is repeated.
-    let next_second =
-        schedule::restarted_at(&job.workload).map(|last| Duration::seconds(1).after(last));
-    let stamp = *job.stamp.get_or_insert_with(|| {
-        Timestamp::now().max(
-            next_second
-                .filter(|next| next.duration_since(Timestamp::now()).as_secs() < 2)
-                .unwrap_or_default(),
-        )
-    });
-    let patch = json!({"spec": {"template": {"metadata": {"annotations": {keys::RESTARTED_AT: format!("{stamp:.0}")}}}}});
-
-    job.phase = match snapshot
-        .reader
-        .api
-        .source(Source::Workloads(kind), &meta.namespace)
-        .merge_patch(&meta.name, &patch)
-        .await
-    {
-        Ok(_) if job.plan.inert.is_some() => Phase::Inert,
-        Ok(stored) => Phase::Rolling {
-            generation: Workload::parse(kind, stored.json())
-                .map_or(meta.generation + 1, |stored| stored.meta.generation),
-        },
-        Err(error) => after_failure(job, &error),
-    };
-}
-
-fn after_failure(job: &mut Job, error: &ApiError) -> Phase {
-    let why = error.to_string();
-    let retry = Instant::now() + RETRY_AFTER;
-    if error.is_not_found() {
-        Phase::Skipped("it was deleted".into())
-    } else if error.has_cause(RuleId::Gate.name()) {
-        Phase::Held { why, retry }
-    } else if error.is_temporary() && job.failures + 1 < MOST_ATTEMPTS {
-        job.failures += 1;
-        Phase::Held { why, retry }
-    } else {
-        Phase::Refused(why)
-    }
 }

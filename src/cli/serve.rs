@@ -9,6 +9,7 @@ mod local;
 pub use arguments::Arguments;
 
 use super::Status;
+use super::signals::Signals;
 use crate::cluster::{self, Cluster};
 use crate::model::Duration;
 use crate::runtime::{Backend, Cache, NoCluster, STACK_BYTES, State};
@@ -21,7 +22,6 @@ use std::net::SocketAddr;
 use std::path::Path;
 use std::sync::Arc;
 use tokio::net::TcpListener;
-use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio_rustls::TlsAcceptor;
 
 pub async fn run(arguments: Arguments) -> anyhow::Result<Status> {
@@ -161,27 +161,6 @@ async fn serve_admission(
         Ok(())
     });
     serving.await?
-}
-
-struct Signals {
-    terminate: Signal,
-    interrupt: Signal,
-}
-
-impl Signals {
-    fn listen() -> std::io::Result<Self> {
-        Ok(Self {
-            terminate: signal(SignalKind::terminate())?,
-            interrupt: signal(SignalKind::interrupt())?,
-        })
-    }
-
-    async fn next(&mut self) {
-        tokio::select! {
-            _ = self.terminate.recv() => {}
-            _ = self.interrupt.recv() => {}
-        }
-    }
 }
 
 async fn stop_on_signal(

@@ -29,6 +29,16 @@ impl Kind {
         Self::ALL.into_iter().find(|kind| kind.name() == name)
     }
 
+    /// From a word such as `deploy` or `Deployments.apps`.
+    pub fn from_kubectl_name(name: &str) -> Option<Self> {
+        match name.to_lowercase().trim_end_matches(".apps") {
+            "deployment" | "deployments" | "deploy" => Some(Self::Deployment),
+            "statefulset" | "statefulsets" | "sts" => Some(Self::StatefulSet),
+            "daemonset" | "daemonsets" | "ds" => Some(Self::DaemonSet),
+            _ => None,
+        }
+    }
+
     pub fn strategy_path(self) -> &'static str {
         if self == Self::Deployment {
             "spec.strategy"

@@ -1,19 +1,17 @@
 //! Reads the cluster for a rehearsal or a snapshot, with a progress bar on a terminal.
 
+use crate::cli::output;
 use crate::cluster::{self, Api, Arrival};
 use crate::manifests::{files, saved};
 use crate::model::Source;
 use crate::store::{Cluster, Contents, Entry};
 use anyhow::{Context, bail};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::ProgressBar;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 fn progress_bar(length: u64) -> ProgressBar {
-    let style = ProgressStyle::with_template("reading {bar:30} {msg}");
-    ProgressBar::new(length)
-        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
-        .with_finish(ProgressFinish::AndClear)
+    output::progress_bar(length, "reading {bar:30} {msg}")
 }
 
 /// Lists the types, and shows which one and how many of it so far.

@@ -1,38 +1,21 @@
-//! Adds to the plans what only a rehearsal can tell, such as that other workloads have taken the room.
+//! Adds to the plans of a restart what only a rehearsal can tell, such as that other workloads have taken the room.
 
-use crate::cli::rehearse::{play_on, reading};
-use crate::cluster::{Selection, Snapshot};
-use crate::engine::RestartPlan;
+use super::Outcome;
+use crate::engine::Context;
+use crate::engine::restart::RestartPlan;
 use crate::model::Workload;
-use crate::simulation::{self, Outcome};
+use crate::store::Cluster;
 use std::collections::HashMap;
 use std::sync::Arc;
 
 /// `plans` holds one plan for each workload, in the same order.
-pub async fn add_rehearsal(
-    snapshot: &Snapshot,
-    selection: &Selection,
+pub fn forecast_restarts(
+    cluster: &Cluster,
+    context: Context,
     workloads: &[Arc<Workload>],
     plans: &mut [RestartPlan],
 ) {
-    let cache = snapshot.state.cache();
-    if cache.inventory.nodes().next().is_none() {
-        return;
-    }
-    let reading = reading::as_much_as_allowed(&snapshot.reader.api, &selection.namespace);
-    let cluster = match reading.await {
-        Ok(cluster) => cluster,
-        Err(error) => {
-            for plan in plans {
-                plan.unknown = Some(format!("room is not counted: {error:#}"));
-            }
-            return;
-        }
-    };
-    let options = &snapshot.state.options;
-    let rehearsal = play_on(&cluster, &cache.policies, options, |context| {
-        simulation::restart(&cluster, context, workloads)
-    });
+    let rehearsal = super::restart(cluster, context, workloads);
     let mut outcomes = HashMap::new();
     for played in &rehearsal.workloads {
         let key = (played.kind.as_str(), &played.namespace, &played.name);
