@@ -21,7 +21,7 @@ mod spec;
 pub use fault::nearest;
 pub use file::{LoadError, PolicyFile};
 pub use gate::{Condition, Gate, OnUnknown};
-pub use matching::Target;
+pub use matching::PolicyTarget;
 pub use probe::{Follow, Probe};
 pub use resource::ManagedResource;
 pub use rule_config::{Action, RuleConfig};

@@ -144,7 +144,7 @@ pub struct ClusterOptions {
 }
 
 /// A cluster, and the part of it that was asked about.
-pub struct Target {
+pub struct SelectedCluster {
     pub api: Api,
     pub selection: Selection,
     /// The context and the server, for people.
@@ -152,7 +152,7 @@ pub struct Target {
 }
 
 impl ClusterOptions {
-    pub fn connect(&self) -> anyhow::Result<Target> {
+    pub fn connect(&self) -> anyhow::Result<SelectedCluster> {
         let connection = self.connection.open()?;
         let api = Api::new(connection.client);
         let namespace = if self.all_namespaces {
@@ -164,7 +164,7 @@ impl ClusterOptions {
             namespace: namespace.into(),
             labels: self.selector.clone(),
         };
-        Ok(Target {
+        Ok(SelectedCluster {
             api,
             selection,
             name: connection.name,
@@ -172,7 +172,7 @@ impl ClusterOptions {
     }
 }
 
-impl Target {
+impl SelectedCluster {
     pub async fn snapshot(
         &self,
         policies: PolicySet,
@@ -188,7 +188,7 @@ impl Target {
     }
 }
 
-impl fmt::Display for Target {
+impl fmt::Display for SelectedCluster {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self.selection.namespace.as_str() {
             "" => write!(f, "{}, all namespaces", self.name),

@@ -49,13 +49,13 @@ enum Error {
 
 /// One probe, and the object that it is read for. A probe without `forEach` has none.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Target {
+struct ProbeKey {
     probe: Name,
     namespace: Name,
     name: Name,
 }
 
-impl Target {
+impl ProbeKey {
     fn problem(&self) -> ProblemKey {
         ProblemKey::new(
             PROBLEM,
@@ -70,7 +70,7 @@ struct Reading {
 }
 
 #[derive(Default)]
-pub(super) struct Readings(Mutex<BTreeMap<Target, Reading>>);
+pub(super) struct Readings(Mutex<BTreeMap<ProbeKey, Reading>>);
 
 impl Readings {
     /// `object` is a namespace and a name.
@@ -81,7 +81,7 @@ impl Readings {
         let found = [namespace, Name::default()]
             .into_iter()
             .find_map(|namespace| {
-                readings.get(&Target {
+                readings.get(&ProbeKey {
                     probe: probe.clone(),
                     namespace,
                     name: name.clone(),
@@ -110,12 +110,12 @@ struct Probes<'a> {
 }
 
 impl Reconciler for Probes<'_> {
-    type Key = Target;
+    type Key = ProbeKey;
     type Error = Infallible;
     const NAME: &'static str = "probes";
     const PARALLEL: usize = 2 * MOST_FAILING_AT_ONCE;
 
-    async fn watch(&self, queue: &Queue<Target>) {
+    async fn watch(&self, queue: &Queue<ProbeKey>) {
         let state = &self.cluster.state;
         let changes = state.writer.subscribe();
         let mut known = BTreeSet::new();
@@ -141,7 +141,7 @@ impl Reconciler for Probes<'_> {
         }
     }
 
-    async fn reconcile(&self, target: &Target) -> Result<Next, Infallible> {
+    async fn reconcile(&self, target: &ProbeKey) -> Result<Next, Infallible> {
         let policies = self.cluster.state.cache().policies.clone();
         let Some(probe) = policies.probes.get(&target.probe) else {
             self.forget(target);
@@ -179,11 +179,11 @@ impl Reconciler for Probes<'_> {
 }
 
 impl Probes<'_> {
-    fn targets(&self) -> BTreeSet<Target> {
+    fn targets(&self) -> BTreeSet<ProbeKey> {
         let cache = self.cluster.state.cache();
         let mut targets = BTreeSet::new();
         for (name, probe) in &cache.policies.probes {
-            let target = |namespace: &str, object: &str| Target {
+            let target = |namespace: &str, object: &str| ProbeKey {
                 probe: name.clone(),
                 namespace: namespace.into(),
                 name: object.into(),
@@ -201,7 +201,7 @@ impl Probes<'_> {
         targets
     }
 
-    fn forget(&self, target: &Target) {
+    fn forget(&self, target: &ProbeKey) {
         self.cluster.readings.0.lock().remove(target);
         self.cluster.state.problems.set(target.problem(), None);
     }
@@ -210,7 +210,7 @@ impl Probes<'_> {
         &self,
         policies: &PolicySet,
         probe: &Probe,
-        target: &Target,
+        target: &ProbeKey,
         object: Option<&CustomObject>,
     ) {
         let state = &self.cluster.state;
@@ -275,7 +275,7 @@ impl Probes<'_> {
     async fn read(
         &self,
         probe: &Probe,
-        target: &Target,
+        target: &ProbeKey,
         variables: &Variables<'_>,
     ) -> Result<Value, Error> {
         let url = match &probe.url_expression {

@@ -2,7 +2,7 @@
 
 use super::Mode;
 use crate::model::{Name, Owner, listed};
-use crate::policy::Target;
+use crate::policy::PolicyTarget;
 use crate::rules::{Fix, RuleId};
 use std::fmt;
 use std::sync::Arc;
@@ -19,7 +19,7 @@ pub struct Identity {
 }
 
 impl Identity {
-    pub fn of(target: &Target) -> Arc<Self> {
+    pub fn of(target: &PolicyTarget) -> Arc<Self> {
         let meta = target.meta;
         Arc::new(Self {
             api_version: target.api_version.into(),

@@ -9,7 +9,7 @@ use super::leases::note_lasting_pause;
 use super::{Context, Finding, Identity, Verdict, kubectl_target};
 use crate::analysis::{Coverage, Subject};
 use crate::model::{Budget, Meta, Name, ResourceType, Workload, keys};
-use crate::policy::{Action, Policy, RuleConfig, Target};
+use crate::policy::{Action, Policy, PolicyTarget, RuleConfig};
 use crate::rules::{Check, Remedy, RuleId, Settings, Violation, WorkloadCheck};
 use std::sync::Arc;
 
@@ -19,7 +19,7 @@ const MOST_FINDINGS: usize = 10;
 /// The policies that apply to one object.
 pub(super) struct Judge<'a> {
     context: Context<'a>,
-    pub target: Target<'a>,
+    pub target: PolicyTarget<'a>,
     pub object: Arc<Identity>,
     policies: Vec<NamedPolicy<'a>>,
     is_controller_by_name_alone: bool,
@@ -31,7 +31,7 @@ struct NamedPolicy<'a> {
 }
 
 impl<'a> Judge<'a> {
-    fn new(context: Context<'a>, target: Target<'a>) -> Self {
+    fn new(context: Context<'a>, target: PolicyTarget<'a>) -> Self {
         let policies = context
             .policies
             .policies
@@ -64,7 +64,7 @@ impl<'a> Judge<'a> {
         let namespace = context.view.namespace(&meta.namespace).known();
         Self::new(
             context,
-            Target {
+            PolicyTarget {
                 api_version,
                 kind,
                 meta,
@@ -240,7 +240,7 @@ impl<'a> Judge<'a> {
 
     /// Whether only its name makes it a controller, and no policy would give the rule this action otherwise.
     fn is_denied_for_its_name(&self, rule: RuleId, action: Action) -> bool {
-        let ordinary = Target {
+        let ordinary = PolicyTarget {
             is_controller: false,
             ..self.target
         };
@@ -362,9 +362,9 @@ fn capped(mut violations: Vec<Violation>) -> Vec<Violation> {
     violations
 }
 
-pub(super) fn workload_target<'a>(context: Context<'a>, subject: &Subject<'a>) -> Target<'a> {
+pub(super) fn workload_target<'a>(context: Context<'a>, subject: &Subject<'a>) -> PolicyTarget<'a> {
     let workload = subject.workload;
-    Target {
+    PolicyTarget {
         api_version: "apps/v1",
         kind: workload.kind.name(),
         meta: &workload.meta,

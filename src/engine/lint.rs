@@ -5,7 +5,7 @@ use super::judge::{Judge, workload_target};
 use crate::model::{
     Budget, CustomObject, Meta, Name, ResourceType, Workload, counted, keys, listed,
 };
-use crate::policy::{PolicySet, Target, nearest};
+use crate::policy::{PolicySet, PolicyTarget, nearest};
 use crate::rules::RuleId;
 use jiff::Timestamp;
 use std::collections::BTreeSet;
@@ -70,7 +70,7 @@ impl Lint {
         self.of_objects.extend(other.of_objects);
     }
 
-    fn see(&mut self, context: Context, target: &Target) {
+    fn see(&mut self, context: Context, target: &PolicyTarget) {
         for (name, policy) in context.policies.own_policies() {
             if !self.matched_policies.contains(name) && policy.scope.holds_for(target) {
                 self.matched_policies.insert(name.clone());

@@ -22,7 +22,7 @@ use crate::model::counted;
 use crate::report::Results;
 use crate::yaml;
 use edit::Edit;
-use plan::{Plan, Target};
+use plan::{EditedFile, Plan};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -102,7 +102,7 @@ impl Manifests {
                 }
                 Some(_) if plan.is_in_place => {}
                 None if plan.is_in_place && file.rendering.is_some() => {}
-                _ if matches!(target, Target::Resource(_)) => {}
+                _ if matches!(target, EditedFile::Resource(_)) => {}
                 _ => printed.push(edited.text),
             }
         }

@@ -43,7 +43,7 @@ enum Workloads {
 
 /// An object, as far as matching looks at it.
 #[derive(Clone, Copy)]
-pub struct Target<'a> {
+pub struct PolicyTarget<'a> {
     pub api_version: &'a str,
     pub kind: &'a str,
     pub meta: &'a Meta,
@@ -53,14 +53,14 @@ pub struct Target<'a> {
 }
 
 impl Match {
-    pub fn holds_for(&self, target: &Target) -> bool {
+    pub fn holds_for(&self, target: &PolicyTarget) -> bool {
         self.holds_for_kind(target)
             && self.holds_for_namespace(target)
             && self.holds_for_metadata(target.meta)
             && self.holds_for_images(target.containers)
     }
 
-    fn holds_for_kind(&self, target: &Target) -> bool {
+    fn holds_for_kind(&self, target: &PolicyTarget) -> bool {
         if self.workloads == Some(Workloads::Controllers) && !target.is_controller {
             return false;
         }
@@ -68,7 +68,7 @@ impl Match {
         kinds.is_none_or(|kinds| kinds.iter().any(|kind| kind == target.kind))
     }
 
-    fn holds_for_namespace(&self, target: &Target) -> bool {
+    fn holds_for_namespace(&self, target: &PolicyTarget) -> bool {
         let is_listed = |patterns: &Vec<Glob>| any_matches(patterns, &target.meta.namespace);
         let is_selected = |selector: &Selector| selector.matches(&target.namespace_labels());
         self.namespaces.as_ref().is_none_or(is_listed)
@@ -120,7 +120,7 @@ impl Match {
     }
 }
 
-impl Target<'_> {
+impl PolicyTarget<'_> {
     fn namespace_labels(&self) -> Labels {
         namespace_labels(&self.meta.namespace, self.namespace)
     }
@@ -128,7 +128,7 @@ impl Target<'_> {
 
 impl Policy {
     /// The reason of an exemption that holds, given that the policy matches the target.
-    pub fn exemption(&self, target: &Target, rule: RuleId, now: Timestamp) -> Option<&str> {
+    pub fn exemption(&self, target: &PolicyTarget, rule: RuleId, now: Timestamp) -> Option<&str> {
         let today = || jiff::tz::Offset::UTC.to_datetime(now).date();
         let mut exemptions = self
             .exemptions

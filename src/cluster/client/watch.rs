@@ -63,7 +63,7 @@ impl ListedNames {
     }
 }
 
-enum Target {
+enum WatchedType {
     Known(Collection),
     /// A type that may come and go, and is looked up before each list.
     Discovered {
@@ -88,7 +88,7 @@ enum Phase {
 }
 
 pub struct Watch {
-    target: Target,
+    target: WatchedType,
     collection: Option<Collection>,
     phase: Phase,
     resource_version: String,
@@ -99,14 +99,14 @@ pub struct Watch {
 
 impl Collection {
     pub fn watch(self) -> Watch {
-        Watch::new(Target::Known(self))
+        Watch::new(WatchedType::Known(self))
     }
 }
 
 impl Api {
     /// Watches a type in all namespaces, whenever the cluster serves it.
     pub fn watch_type(&self, resource: &ResourceType, labels: &str) -> Watch {
-        Watch::new(Target::Discovered {
+        Watch::new(WatchedType::Discovered {
             api: self.clone(),
             resource: resource.clone(),
             labels: labels.into(),
@@ -115,7 +115,7 @@ impl Api {
 }
 
 impl Watch {
-    fn new(target: Target) -> Self {
+    fn new(target: WatchedType) -> Self {
         Self {
             target,
             collection: None,
@@ -249,7 +249,7 @@ impl Watch {
 
         let is_final =
             error.is_forbidden() || error.is_not_found() || matches!(error, ApiError::NotServed);
-        if let Target::Discovered { api, resource, .. } = &self.target
+        if let WatchedType::Discovered { api, resource, .. } = &self.target
             && error.is_not_found()
         {
             api.forget(resource);
@@ -271,7 +271,7 @@ impl Watch {
     }
 }
 
-impl Target {
+impl WatchedType {
     async fn collection(&self) -> ApiResult<Collection> {
         match self {
             Self::Known(collection) => Ok(collection.clone()),

@@ -4,7 +4,7 @@ use crate::analysis;
 use crate::engine::Context;
 use crate::engine::judge::workload_target;
 use crate::model::{Name, Strategy, Workload, stable_hash};
-use crate::policy::{Gate, Target};
+use crate::policy::{Gate, PolicyTarget};
 use crate::store::{Fact, View};
 use jiff::Timestamp;
 
@@ -74,7 +74,7 @@ pub(super) struct Neighbours<'a> {
 
 struct Neighbour<'a> {
     workload: &'a Workload,
-    target: Target<'a>,
+    target: PolicyTarget<'a>,
 }
 
 fn owner_uid(workload: &Workload) -> &str {

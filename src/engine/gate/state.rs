@@ -28,12 +28,12 @@ pub(super) struct GateState {
     #[serde(rename = "places")]
     pub updates: BTreeMap<String, AdmittedUpdate>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    hold: Option<Hold>,
+    hold: Option<Refusing>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Hold {
+struct Refusing {
     since: Timestamp,
     last_asked: Timestamp,
 }
@@ -201,7 +201,7 @@ impl GateState {
         self.hold.take_if(|hold| {
             now >= HOLD_FORGOTTEN_AFTER.after(expires_after.after(hold.last_asked))
         });
-        let hold = self.hold.get_or_insert(Hold {
+        let hold = self.hold.get_or_insert(Refusing {
             since: now,
             last_asked: now,
         });

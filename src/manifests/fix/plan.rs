@@ -19,7 +19,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 /// A text to edit.
-pub enum Target<'m> {
+pub enum EditedFile<'m> {
     Input(&'m File),
     Resource(Rc<SourceFile>),
 }
@@ -28,7 +28,7 @@ pub struct Plan<'m> {
     manifests: &'m Manifests,
     origins: Origins<'m>,
     pub is_in_place: bool,
-    pub targets: Vec<Target<'m>>,
+    pub targets: Vec<EditedFile<'m>>,
     pub edits: Vec<Edit>,
     pub notes: Vec<String>,
     /// The findings that no edit is meant for.
@@ -46,7 +46,7 @@ pub struct Plan<'m> {
     scope: Scope<'m>,
 }
 
-impl Target<'_> {
+impl EditedFile<'_> {
     pub fn file(&self) -> &File {
         match self {
             Self::Input(file) => file,
@@ -61,7 +61,7 @@ impl<'m> Plan<'m> {
             manifests,
             origins,
             is_in_place,
-            targets: manifests.files.iter().map(Target::Input).collect(),
+            targets: manifests.files.iter().map(EditedFile::Input).collect(),
             edits: Vec::new(),
             notes: Vec::new(),
             rows: Vec::new(),
@@ -241,7 +241,8 @@ impl<'m> Plan<'m> {
             .entry(path)
             .or_insert(self.targets.len());
         if target == self.targets.len() {
-            self.targets.push(Target::Resource(written.source.clone()));
+            self.targets
+                .push(EditedFile::Resource(written.source.clone()));
         }
         let object = written.object();
         Ok(Edit::new(target, &object.document, &object.path, change))
@@ -268,7 +269,7 @@ impl<'m> Plan<'m> {
     }
 
     /// Every target, with the edits that are to be made in it.
-    pub fn edits_by_target(&self) -> Vec<(&Target<'m>, Vec<&Edit>)> {
+    pub fn edits_by_target(&self) -> Vec<(&EditedFile<'m>, Vec<&Edit>)> {
         let mut grouped: Vec<_> = self.targets.iter().map(|one| (one, Vec::new())).collect();
         for edit in self.edits.iter().filter(|edit| edit.withheld.is_none()) {
             grouped[edit.target].1.push(edit);
