@@ -15,7 +15,7 @@ pub struct PolicyOptions {
     #[arg(id = "policy", long = "policy", value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     /// A shipped policy file to turn on. May be repeated.
-    #[arg(long = "pack", alias = "packs", value_name = "NAME", value_delimiter = ',', value_parser = PACKS.map(|pack| pack.0))]
+    #[arg(long = "pack",  value_name = "NAME", value_delimiter = ',', value_parser = PACKS.map(|pack| pack.0))]
     pub packs: Vec<String>,
     /// Evictions are judged, and a drain starts a replacement first, as with the chart's drains.enabled.
     #[arg(long)]
