@@ -77,13 +77,10 @@ pub struct Cluster {
 impl Cluster {
     pub fn new(client: kube::Client, state: Arc<State>, installation: Installation) -> Self {
         sync::hold_readiness(&state, &installation);
-        let deployment = Identity {
-            api_version: "apps/v1".into(),
-            kind: "Deployment".into(),
-            namespace: installation.namespace.as_str().into(),
-            name: installation.name.as_str().into(),
-            ..Identity::default()
-        };
+        let Installation {
+            namespace, name, ..
+        } = &installation;
+        let deployment = Identity::new("apps/v1", "Deployment", namespace, name, "");
         Self {
             state,
             reader: Reader::new(Api::new(client)),
@@ -91,7 +88,7 @@ impl Cluster {
             installation,
             readings: probes::Readings::default(),
             stored_history: sync::StoredHistory::default(),
-            problems_shown_on: Mutex::new(Arc::new(deployment)),
+            problems_shown_on: Mutex::new(deployment),
         }
     }
 

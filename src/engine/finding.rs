@@ -19,6 +19,17 @@ pub struct Identity {
 }
 
 impl Identity {
+    pub fn new(api_version: &str, kind: &str, namespace: &str, name: &str, uid: &str) -> Arc<Self> {
+        Arc::new(Self {
+            api_version: api_version.into(),
+            kind: kind.into(),
+            namespace: namespace.into(),
+            name: name.into(),
+            uid: uid.into(),
+            operator: None,
+        })
+    }
+
     pub fn of(target: &PolicyTarget) -> Arc<Self> {
         let meta = target.meta;
         Arc::new(Self {

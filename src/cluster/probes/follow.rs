@@ -74,13 +74,7 @@ impl Followed<'_> {
 
     fn identity(&self) -> Arc<Identity> {
         let meta = &self.object.meta;
-        Arc::new(Identity {
-            api_version: self.resource.api_version.clone(),
-            kind: self.resource.kind.clone(),
-            namespace: meta.namespace.clone(),
-            name: meta.name.clone(),
-            uid: meta.uid.clone(),
-            ..Identity::default()
-        })
+        let ResourceType { api_version, kind } = self.resource;
+        Identity::new(api_version, kind, &meta.namespace, &meta.name, &meta.uid)
     }
 }

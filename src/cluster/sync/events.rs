@@ -10,8 +10,9 @@ use crate::runtime::{
     EVENT_RENEWED_AFTER, Next, Notice, ProblemKey, Queue, Reconciler, run_reconciler,
 };
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::{Event, EventSource, ObjectReference};
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time};
+use k8s_openapi::api::core::v1::Event;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use serde_json::{Value, json};
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
@@ -114,18 +115,18 @@ impl Events<'_> {
         let resource = ResourceType::new(&owner.api_version, &owner.kind);
         let discovered = self.0.api().discover(&resource).await.ok().flatten();
         let is_cluster_scoped = discovered.is_some_and(|found| !found.is_namespaced);
-        let owner = Identity {
-            api_version: resource.api_version,
-            kind: resource.kind,
-            namespace: if is_cluster_scoped {
-                "".into()
-            } else {
-                notice.object.namespace.clone()
-            },
-            name: owner.name.clone(),
-            uid: owner.uid.clone(),
-            ..Identity::default()
+        let namespace = if is_cluster_scoped {
+            ""
+        } else {
+            &notice.object.namespace
         };
+        let owner = Identity::new(
+            &owner.api_version,
+            &owner.kind,
+            namespace,
+            &owner.name,
+            &owner.uid,
+        );
         on_object.and(self.write(&owner, notice).await)
     }
 
@@ -146,12 +147,11 @@ impl Events<'_> {
         }
         if notice.counts_repeats {
             let stored: Event = events.get(&name).await?.unwrap_or_default();
-            let repeated = Event {
-                count: Some(stored.count.unwrap_or(1).saturating_add(1)),
-                last_timestamp: event.last_timestamp,
-                message: event.message,
-                ..Event::default()
-            };
+            let repeated = json!({
+                "count": stored.count.unwrap_or(1).saturating_add(1),
+                "lastTimestamp": event["lastTimestamp"],
+                "message": event["message"],
+            });
             events.merge_patch(&name, &repeated).await?;
         }
         Ok(())
@@ -175,40 +175,26 @@ fn event_name(object: &Identity, notice: &Notice) -> String {
     )
 }
 
-fn new_event(name: &str, object: &Identity, notice: &Notice) -> Event {
+fn new_event(name: &str, object: &Identity, notice: &Notice) -> Value {
     let now = Time(Timestamp::now());
-    let message = &notice.message[..notice.message.floor_char_boundary(MAX_MESSAGE_BYTES)];
-    Event {
-        metadata: ObjectMeta {
-            name: Some(name.into()),
-            ..ObjectMeta::default()
+    json!({
+        "apiVersion": "v1",
+        "kind": "Event",
+        "metadata": {"name": name},
+        "involvedObject": {
+            "apiVersion": object.api_version,
+            "kind": object.kind,
+            "namespace": object.namespace,
+            "name": object.name,
+            "uid": object.uid,
         },
-        involved_object: ObjectReference {
-            api_version: Some(object.api_version.to_string()),
-            kind: Some(object.kind.to_string()),
-            namespace: Some(object.namespace.to_string()),
-            name: Some(object.name.to_string()),
-            uid: Some(object.uid.to_string()),
-            ..ObjectReference::default()
-        },
-        type_: Some(
-            if notice.is_warning {
-                "Warning"
-            } else {
-                "Normal"
-            }
-            .into(),
-        ),
-        reason: Some(notice.reason.into()),
-        message: Some(message.into()),
-        source: Some(EventSource {
-            component: Some("keelhold".into()),
-            host: None,
-        }),
-        reporting_component: Some("keelhold".into()),
-        first_timestamp: Some(now.clone()),
-        last_timestamp: Some(now),
-        count: Some(1),
-        ..Event::default()
-    }
+        "type": if notice.is_warning { "Warning" } else { "Normal" },
+        "reason": notice.reason,
+        "message": notice.message[..notice.message.floor_char_boundary(MAX_MESSAGE_BYTES)],
+        "source": {"component": "keelhold"},
+        "reportingComponent": "keelhold",
+        "firstTimestamp": now,
+        "lastTimestamp": now,
+        "count": 1,
+    })
 }

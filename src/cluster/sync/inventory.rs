@@ -209,18 +209,10 @@ fn check_mode_label(state: &State, namespace: &Meta) {
         )
     });
     if let Some(message) = &problem {
-        let object = Identity {
-            api_version: "v1".into(),
-            kind: "Namespace".into(),
-            name: namespace.name.clone(),
-            uid: namespace.uid.clone(),
-            ..Identity::default()
-        };
-        state.notices.push(Notice::warning(
-            Arc::new(object),
-            "InvalidMode",
-            message.clone(),
-        ));
+        let object = Identity::new("v1", "Namespace", "", &namespace.name, &namespace.uid);
+        state
+            .notices
+            .push(Notice::warning(object, "InvalidMode", message.clone()));
     }
     state
         .problems

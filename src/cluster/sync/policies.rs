@@ -193,19 +193,10 @@ impl Policies<'_> {
     }
 
     fn show_problems_on(&self, config_map: &ConfigMap) {
-        *self.cluster.problems_shown_on.lock() = Arc::new(Identity {
-            api_version: "v1".into(),
-            kind: "ConfigMap".into(),
-            namespace: self.cluster.installation.namespace.as_str().into(),
-            name: self.name.into(),
-            uid: config_map
-                .metadata
-                .uid
-                .as_deref()
-                .unwrap_or_default()
-                .into(),
-            ..Identity::default()
-        });
+        let namespace = &self.cluster.installation.namespace;
+        let uid = config_map.metadata.uid.as_deref().unwrap_or_default();
+        *self.cluster.problems_shown_on.lock() =
+            Identity::new("v1", "ConfigMap", namespace, self.name, uid);
     }
 }
 
