@@ -24,8 +24,8 @@ pub enum Error {
     HostNotAllowed(String),
     #[error("the Secret's login is not valid in a header")]
     Login,
-    #[error(transparent)]
-    Tls(#[from] tls::Error),
+    #[error("the client certificate and its key cannot be used")]
+    ClientCertificate,
     #[error("the request to {host} failed: {cause}")]
     Request { host: String, cause: String },
     #[error("the server answered {0}, and redirects are not followed")]
@@ -48,7 +48,7 @@ pub enum Error {
 pub async fn read(probe: &Probe, url: &str, login: &Login) -> Result<Value, Error> {
     let first = allowed(probe, url)?;
     let connector = HttpsConnectorBuilder::new()
-        .with_tls_config(tls::config(probe, login)?)
+        .with_tls_config(tls::config(probe, login).ok_or(Error::ClientCertificate)?)
         .https_or_http()
         .enable_http1()
         .build();

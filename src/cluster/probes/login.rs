@@ -3,7 +3,6 @@
 use super::Error;
 use crate::cluster::Cluster;
 use crate::expr::Variables;
-use crate::pki;
 use crate::policy::Probe;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use k8s_openapi::api::core::v1::Secret;
@@ -12,7 +11,11 @@ use k8s_openapi::api::core::v1::Secret;
 pub enum Login {
     None,
     Authorization(String),
-    Certificate(pki::Credentials),
+    /// Both in PEM.
+    Certificate {
+        certificate: String,
+        key: String,
+    },
 }
 
 pub(super) async fn read(
@@ -60,11 +63,7 @@ pub(super) async fn read(
     if let Some(certificate) = certificate
         && let Some(key) = field(&credentials.private_key_key, "tls.key").and_then(pem)
     {
-        return Ok(Login::Certificate(pki::Credentials {
-            certificate,
-            key,
-            ..pki::Credentials::default()
-        }));
+        return Ok(Login::Certificate { certificate, key });
     }
     if let Some(token) = field(&credentials.token_key, "token") {
         return Ok(Login::Authorization(format!("Bearer {}", token.trim())));
