@@ -25,23 +25,10 @@ struct Served {
     types: Vec<APIResource>,
 }
 
-/// A type that the cluster serves.
-pub struct Discovered {
-    pub plural: String,
-    pub is_namespaced: bool,
-}
-
 impl Served {
-    fn find(&self, kind: &str) -> Option<Discovered> {
-        let is_subresource = |served: &APIResource| served.name.contains('/');
-        let found = self
-            .types
-            .iter()
-            .find(|served| served.kind == kind && !is_subresource(served))?;
-        Some(Discovered {
-            plural: found.name.clone(),
-            is_namespaced: found.namespaced,
-        })
+    fn find(&self, kind: &str) -> Option<APIResource> {
+        let is_wanted = |served: &&APIResource| served.kind == kind && !served.name.contains('/');
+        self.types.iter().find(is_wanted).cloned()
     }
 }
 
@@ -86,16 +73,16 @@ impl Api {
         let Some(found) = self.discover(resource).await? else {
             return Ok(None);
         };
-        let namespace = if found.is_namespaced { namespace } else { "" };
+        let namespace = if found.namespaced { namespace } else { "" };
         Ok(Some(Collection::new(
             self.client.clone(),
             &resource.api_version,
-            &found.plural,
+            &found.name,
             namespace,
         )))
     }
 
-    pub async fn discover(&self, resource: &ResourceType) -> ApiResult<Option<Discovered>> {
+    pub async fn discover(&self, resource: &ResourceType) -> ApiResult<Option<APIResource>> {
         let version = resource.api_version.as_str();
         if !version.split('/').all(is_path_segment) {
             return Ok(None);

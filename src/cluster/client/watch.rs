@@ -10,11 +10,14 @@ use super::list::{Listed, Listing};
 use super::raw::Raw;
 use crate::model::{Name, ResourceType, stable_hash};
 use crate::runtime::Backoff;
+use futures::future::BoxFuture;
 use futures::stream::BoxStream;
 use futures::{AsyncBufReadExt, StreamExt, TryStreamExt};
 use kube::api::{WatchEvent, WatchParams};
 use std::collections::HashSet;
+use std::convert::Infallible;
 use std::time::Duration;
+use tokio::sync::mpsc;
 use tokio::time::Instant;
 
 /// The API server ends each watch after this many seconds, so a silent one shows a dead connection.
@@ -40,7 +43,6 @@ pub enum Change {
     Unavailable(ApiError),
 }
 
-#[derive(Default)]
 pub struct ListedNames(HashSet<u64>);
 
 impl ListedNames {
@@ -73,28 +75,21 @@ enum WatchedType {
     },
 }
 
-enum Phase {
-    Unlisted,
-    Listing {
-        listing: Box<Listing>,
-        names: ListedNames,
-    },
-    /// The objects are known up to `Watch::resource_version`, and no request is open.
-    Listed,
-    Watching {
-        events: Events,
-        opened: Instant,
-    },
+/// It does its work only while [`Watch::next`] is awaited.
+pub struct Watch {
+    follower: BoxFuture<'static, Infallible>,
+    changes: mpsc::Receiver<Change>,
 }
 
-pub struct Watch {
-    target: WatchedType,
-    collection: Option<Collection>,
-    phase: Phase,
-    resource_version: String,
-    backoff: Backoff,
-    retry_at: Option<Instant>,
+struct Follower {
+    watched: WatchedType,
+    changes: mpsc::Sender<Change>,
+    /// Up to where the objects are known. `None` when they have to be listed.
+    resource_version: Option<String>,
+    /// For the log.
+    url: Option<String>,
     failing_since: Option<Instant>,
+    backoff: Backoff,
 }
 
 impl Collection {
@@ -115,159 +110,130 @@ impl Api {
 }
 
 impl Watch {
-    fn new(target: WatchedType) -> Self {
-        Self {
-            target,
-            collection: None,
-            phase: Phase::Unlisted,
-            resource_version: String::new(),
-            backoff: Backoff::default(),
-            retry_at: None,
+    fn new(watched: WatchedType) -> Self {
+        let (sender, changes) = mpsc::channel(1);
+        let follower = Follower {
+            watched,
+            changes: sender,
+            resource_version: None,
+            url: None,
             failing_since: None,
+            backoff: Backoff::default(),
+        };
+        Self {
+            follower: Box::pin(follower.run()),
+            changes,
         }
     }
 
-    /// Waits for the next change. A call that is cancelled costs a new list, so give each watch a
-    /// loop of its own instead of a place in a `select!`.
     pub async fn next(&mut self) -> Change {
+        tokio::select! {
+            biased;
+            Some(change) = self.changes.recv() => change,
+            never = &mut self.follower => match never {},
+        }
+    }
+}
+
+impl Follower {
+    async fn run(mut self) -> Infallible {
         loop {
-            if let Some(retry_at) = self.retry_at.take() {
-                tokio::time::sleep_until(retry_at).await;
-            }
-            let began = Instant::now();
-            let was_listed = matches!(self.phase, Phase::Listed | Phase::Watching { .. });
-            let change = match self.step().await {
-                Ok(change) => change,
-                Err(error) => self.fail(error, began, was_listed),
-            };
-            if let Some(change) = change {
-                return change;
+            let Err(error) = self.follow().await;
+            self.recover(error).await;
+        }
+    }
+
+    async fn tell(&self, change: Change) {
+        // The receiver lives as long as this does.
+        self.changes.send(change).await.ok();
+    }
+
+    async fn follow(&mut self) -> ApiResult<Infallible> {
+        let collection = self.watched.collection().await?;
+        self.url = Some(collection.requests.url_path.clone());
+        loop {
+            match &self.resource_version {
+                None => self.list(&collection).await?,
+                Some(version) => self.receive(open(&collection, version).await?).await?,
             }
         }
     }
 
-    /// Takes one step. An error leaves the phase at `Unlisted`.
-    async fn step(&mut self) -> ApiResult<Option<Change>> {
-        match std::mem::replace(&mut self.phase, Phase::Unlisted) {
-            Phase::Unlisted => {
-                let collection = self.target.collection().await?;
-                self.collection = Some(collection.clone());
-                self.phase = Phase::Listing {
-                    listing: Box::new(Listing::new(collection)),
-                    names: ListedNames::default(),
-                };
-                Ok(None)
+    async fn list(&mut self, collection: &Collection) -> ApiResult<()> {
+        let mut listing = Listing::new(collection.clone());
+        let mut names = HashSet::new();
+        loop {
+            match listing.next().await? {
+                Listed::Object(object) => {
+                    names.insert(stable_hash(&[object.namespace(), object.name()]));
+                    self.tell(Change::Applied(object)).await;
+                }
+                Listed::Restarted => names.clear(),
+                Listed::Ended { resource_version } => {
+                    self.resource_version = Some(resource_version);
+                    self.tell(Change::Listed(ListedNames(names))).await;
+                    return Ok(());
+                }
             }
-            Phase::Listing { listing, names } => self.list(listing, names).await,
-            Phase::Listed => {
-                let collection = self.collection.as_ref().ok_or(ApiError::NotServed)?;
-                let events = open(collection, &self.resource_version).await?;
-                self.phase = Phase::Watching {
-                    events,
-                    opened: Instant::now(),
-                };
-                Ok(None)
-            }
-            Phase::Watching { events, opened } => self.receive(events, opened).await,
         }
     }
 
-    async fn list(
-        &mut self,
-        mut listing: Box<Listing>,
-        mut names: ListedNames,
-    ) -> ApiResult<Option<Change>> {
-        let change = match listing.next().await? {
-            Listed::Object(object) => {
-                names
-                    .0
-                    .insert(stable_hash(&[object.namespace(), object.name()]));
-                Some(Change::Applied(object))
+    /// Until the API server ends the watch.
+    async fn receive(&mut self, mut events: Events) -> ApiResult<()> {
+        let opened = Instant::now();
+        loop {
+            let received = tokio::time::timeout(LONGEST_SILENCE, events.try_next()).await;
+            let received = received.map_err(|_| ApiError::Timeout)?;
+            let has_settled = opened.elapsed() >= SETTLED_AFTER;
+            if has_settled {
+                self.failing_since = None;
+                self.backoff = Backoff::default();
             }
-            Listed::Restarted => {
-                names.0.clear();
-                None
+            match received? {
+                Some(WatchEvent::Added(object) | WatchEvent::Modified(object)) => {
+                    self.resource_version = Some(object.resource_version().into());
+                    self.tell(Change::Applied(object)).await;
+                }
+                Some(WatchEvent::Deleted(object)) => {
+                    self.resource_version = Some(object.resource_version().into());
+                    self.tell(Change::Deleted(object)).await;
+                }
+                Some(WatchEvent::Bookmark(bookmark)) => {
+                    self.resource_version = Some(bookmark.metadata.resource_version);
+                }
+                Some(WatchEvent::Error(status)) => return Err(ApiError::Refused(status)),
+                None if has_settled => return Ok(()),
+                None => return Err(ApiError::BrokenOff),
             }
-            Listed::Ended { resource_version } => {
-                self.resource_version = resource_version;
-                self.phase = Phase::Listed;
-                return Ok(Some(Change::Listed(names)));
-            }
-        };
-        self.phase = Phase::Listing { listing, names };
-        Ok(change)
-    }
-
-    async fn receive(&mut self, mut events: Events, opened: Instant) -> ApiResult<Option<Change>> {
-        let received = tokio::time::timeout(LONGEST_SILENCE, events.try_next()).await;
-        let has_settled = opened.elapsed() >= SETTLED_AFTER;
-        let received = received.map_err(|_| ApiError::Timeout)?;
-        if has_settled {
-            self.failing_since = None;
-            self.backoff = Backoff::default();
         }
-        let change = match received? {
-            Some(WatchEvent::Added(object) | WatchEvent::Modified(object)) => {
-                self.resource_version = object.resource_version().into();
-                Some(Change::Applied(object))
-            }
-            Some(WatchEvent::Deleted(object)) => {
-                self.resource_version = object.resource_version().into();
-                Some(Change::Deleted(object))
-            }
-            Some(WatchEvent::Bookmark(bookmark)) => {
-                self.resource_version = bookmark.metadata.resource_version;
-                None
-            }
-            Some(WatchEvent::Error(status)) => return Err(ApiError::Refused(status)),
-            None if has_settled => {
-                self.phase = Phase::Listed;
-                return Ok(None);
-            }
-            None => return Err(ApiError::BrokenOff),
-        };
-        self.phase = Phase::Watching { events, opened };
-        Ok(change)
     }
 
-    /// Plans the next try, and reports a failure that has lasted. `began` is when the step that
-    /// failed began.
-    fn fail(&mut self, error: ApiError, began: Instant, was_listed: bool) -> Option<Change> {
-        let now = Instant::now();
-        // A step that timed out was failing all along; any other may have been a healthy wait.
-        let since = if matches!(error, ApiError::Timeout) {
-            began
-        } else {
-            now
-        };
+    /// Reports a failure that is final or has lasted, and waits until the next try.
+    async fn recover(&mut self, error: ApiError) {
         let is_first = self.failing_since.is_none();
-        let since = *self.failing_since.get_or_insert(since);
-        if error.is_expired() && is_first {
-            return None;
+        let since = *self.failing_since.get_or_insert_with(Instant::now);
+        if error.is_expired() {
+            self.resource_version = None;
+            if is_first {
+                return;
+            }
         }
-        self.retry_at = Some(now + self.backoff.after_failure(LONGEST_BACKOFF));
-
-        let is_final =
-            error.is_forbidden() || error.is_not_found() || matches!(error, ApiError::NotServed);
-        if let WatchedType::Discovered { api, resource, .. } = &self.target
+        if let WatchedType::Discovered { api, resource, .. } = &self.watched
             && error.is_not_found()
         {
             api.forget(resource);
         }
-        if is_final || now - since >= GRACE {
-            return Some(Change::Unavailable(error));
+        let is_final =
+            error.is_forbidden() || error.is_not_found() || matches!(error, ApiError::NotServed);
+        // Every timeout is longer than the grace.
+        let has_lasted = since.elapsed() >= GRACE || matches!(error, ApiError::Timeout);
+        if is_final || has_lasted {
+            self.resource_version = None;
+            self.tell(Change::Unavailable(error)).await;
+        } else if is_first {
+            tracing::warn!(%error, url = self.url, "a watch broke off, and will be resumed");
         }
-        if is_first {
-            let url = self
-                .collection
-                .as_ref()
-                .map(|collection| collection.requests.url_path.as_str());
-            tracing::warn!(%error, url, "a watch broke off, and will be resumed");
-        }
-        if was_listed && !error.is_expired() {
-            self.phase = Phase::Listed;
-        }
-        None
+        tokio::time::sleep(self.backoff.after_failure(LONGEST_BACKOFF)).await;
     }
 }
 

@@ -114,7 +114,7 @@ impl Events<'_> {
         };
         let resource = ResourceType::new(&owner.api_version, &owner.kind);
         let discovered = self.0.api().discover(&resource).await.ok().flatten();
-        let is_cluster_scoped = discovered.is_some_and(|found| !found.is_namespaced);
+        let is_cluster_scoped = discovered.is_some_and(|found| !found.namespaced);
         let namespace = if is_cluster_scoped {
             ""
         } else {

@@ -25,7 +25,7 @@ const NOT_CALLED: &str = "not called";
 const RECHECK_AFTER: Duration = Duration::from_secs(10);
 
 /// What the validating and the mutating configuration have in common.
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Configuration {
     pub metadata: ObjectMeta,
     #[serde(default)]
@@ -48,7 +48,7 @@ impl Configuration {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Webhook {
     #[serde(default)]
@@ -232,7 +232,7 @@ impl Registration<'_> {
         !configuration
             .webhooks
             .iter()
-            .any(|webhook| webhook.is_called_for(group, &found.plural))
+            .any(|webhook| webhook.is_called_for(group, &found.name))
     }
 
     fn report_switch_off(&self) {

@@ -5,22 +5,12 @@ use serde::de::DeserializeOwned;
 use std::sync::Arc;
 use tokio::sync::watch;
 
+#[derive(Clone)]
 pub enum Seen<K> {
     NotYet,
     Present(Arc<K>),
     Missing,
     Unreadable(Arc<ApiError>),
-}
-
-impl<K> Clone for Seen<K> {
-    fn clone(&self) -> Self {
-        match self {
-            Self::NotYet => Self::NotYet,
-            Self::Present(object) => Self::Present(object.clone()),
-            Self::Missing => Self::Missing,
-            Self::Unreadable(error) => Self::Unreadable(error.clone()),
-        }
-    }
 }
 
 impl<K> Seen<K> {
@@ -44,7 +34,7 @@ impl<K> Default for Watched<K> {
     }
 }
 
-impl<K: DeserializeOwned> Watched<K> {
+impl<K: Clone + DeserializeOwned> Watched<K> {
     pub fn get(&self) -> Seen<K> {
         self.0.borrow().clone()
     }
