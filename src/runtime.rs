@@ -1,7 +1,7 @@
 //! What a running Keelhold shares between its tasks.
 //!
 //! ```text
-//! watches ──Update──> writer thread ──snapshot of the Cache──> decisions ──> Lookups, Effects
+//! watches ──update──> writer thread ──snapshot of the Cache──> decisions ──> Lookups, Effects
 //!                          └──Changes──> work queues ──> reconcilers
 //! ```
 //!
@@ -26,7 +26,7 @@ mod state;
 mod writer;
 
 pub use backend::{Backend, CommitError, Effects, Lookups, NoCluster};
-pub use cache::{Cache, Update};
+pub use cache::Cache;
 pub use decide::{Decided, LookupPlan};
 pub use metrics::Metrics;
 pub use notices::{EVENT_RENEWED_AFTER, Notice};

@@ -1,6 +1,6 @@
 //! What a decision needs from outside the process.
 
-use super::{State, Update};
+use super::State;
 use crate::engine::Effect;
 use crate::store::{Answer, Fact, Lookup};
 use futures::FutureExt;
@@ -50,11 +50,11 @@ impl Effects for NoCluster {
             else {
                 return Err(CommitError::Failed);
             };
-            let update = Update::SeenInRequest {
-                workload: workload.clone(),
-                is_deleted: *is_deleted,
-            };
-            self.0.writer.publish(update).await;
+            let (workload, is_deleted) = (workload.clone(), *is_deleted);
+            self.0
+                .writer
+                .publish(move |batch| batch.see_in_request(&workload, is_deleted))
+                .await;
             Ok(())
         };
         commit.boxed()

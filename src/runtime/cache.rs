@@ -2,7 +2,9 @@
 
 use super::changes::Changes;
 use crate::engine::{self, Context, Options};
-use crate::model::{CustomObject, Kind, Name, Object, ResourceType, Source, Workload, WorkloadKey};
+use crate::model::{
+    CustomObject, Kind, Name, Object, ObjectRef, ResourceType, Source, Workload, WorkloadKey,
+};
 use crate::policy::PolicySet;
 use crate::store::{Fetched, History, Inventory, NamespaceRecords, Observation, Origin, View};
 use jiff::Timestamp;
@@ -22,52 +24,6 @@ pub struct Cache {
     pub knows_policies: bool,
     /// The sources whose watch is not current.
     stale: BTreeSet<Source>,
-}
-
-pub enum Update {
-    /// An object was created or changed or, with `None`, deleted.
-    Object {
-        source: Source,
-        namespace: Name,
-        name: Name,
-        object: Option<Object>,
-    },
-    /// An object exists, but cannot be summarized.
-    Unreadable {
-        source: Source,
-        namespace: Name,
-        name: Name,
-    },
-    /// A source's watch has caught up, or has been failing for too long.
-    Freshness {
-        source: Source,
-        is_current: bool,
-    },
-    CustomObject {
-        resource: ResourceType,
-        namespace: Name,
-        name: Name,
-        object: Option<Arc<CustomObject>>,
-    },
-    /// A type is no longer watched.
-    ForgetType(ResourceType),
-    Policies(Arc<PolicySet>),
-    KnowsPolicies(bool),
-    /// Records that were stored in the cluster, by namespace.
-    StoredRecords(BTreeMap<Name, NamespaceRecords>),
-    HistoryLoaded,
-    /// Changes nothing. Publishing it waits for the updates before it.
-    Nothing,
-    /// Judges these workloads again, since the policies or the objects around them have changed.
-    Reobserve(Vec<WorkloadKey>),
-    /// Forgets what is too old to matter.
-    PruneHistory,
-    BudgetExpired(Arc<Workload>),
-    /// Without a cluster to watch, a request is the only chance to remember a workload.
-    SeenInRequest {
-        workload: Box<Workload>,
-        is_deleted: bool,
-    },
 }
 
 impl Cache {
@@ -105,104 +61,75 @@ impl Cache {
 }
 
 /// Applies a batch of updates, and notes what they changed.
-pub(super) struct Batch<'a> {
+pub struct Batch<'a> {
     pub cache: &'a mut Cache,
-    pub options: &'a Options,
-    pub now: Timestamp,
-    pub changes: Changes,
+    pub(super) options: &'a Options,
+    pub(super) now: Timestamp,
+    pub(super) changes: Changes,
 }
 
 impl Batch<'_> {
-    pub fn apply(&mut self, update: Update) {
-        match update {
-            Update::Object {
-                source,
-                namespace,
-                name,
-                object,
-            } => self.set(source, &namespace, &name, object),
-            Update::Unreadable {
-                source,
-                namespace,
-                name,
-            } => {
-                self.cache
-                    .inventory
-                    .set_unreadable(source, &namespace, &name);
-                self.changes.note(source, &namespace, &name);
-                self.update_unread(source);
-            }
-            Update::Freshness { source, is_current } => {
-                if is_current {
-                    self.cache.stale.remove(&source);
-                } else {
-                    self.cache.stale.insert(source);
-                }
-                self.update_unread(source);
-            }
-            Update::CustomObject {
-                resource,
-                namespace,
-                name,
-                object,
-            } => {
-                if let Some(object) = &object {
-                    self.observe_resource(&resource, object);
-                }
-                self.cache
-                    .inventory
-                    .set_custom(&resource, &namespace, &name, object);
-                self.changes.custom_objects = true;
-                self.changes.namespaces.insert(namespace);
-            }
-            Update::ForgetType(resource) => {
-                if self
-                    .cache
-                    .inventory
-                    .custom_objects(&resource)
-                    .next()
-                    .is_some()
-                {
-                    self.changes.custom_objects = true;
-                    self.changes.everything = true;
-                }
-                self.cache.inventory.forget_custom(&resource);
-            }
-            Update::Policies(policies) => {
-                self.cache.policies = policies;
-                self.changes.policies = true;
-                self.changes.everything = true;
-            }
-            Update::KnowsPolicies(is_known) => {
-                self.changes.everything |= self.cache.knows_policies != is_known;
-                self.cache.knows_policies = is_known;
-            }
-            Update::StoredRecords(namespaces) => self.merge_records(namespaces),
-            Update::HistoryLoaded => self.cache.history.is_loaded = true,
-            Update::Nothing => {}
-            Update::Reobserve(keys) => {
-                for key in keys {
-                    self.reobserve(key.kind, &key.namespace, &key.name);
-                }
-            }
-            Update::PruneHistory => self.prune_history(),
-            Update::BudgetExpired(workload) => self.cache.history.expire_budget(&workload),
-            Update::SeenInRequest {
-                workload,
-                is_deleted,
-            } => {
-                if self.cache.history.record_count() >= MOST_RECORDS_WITHOUT_CLUSTER {
-                    self.cache.history = History::loaded();
-                }
-                self.observe(&workload, None);
-                if is_deleted {
-                    self.cache.history.observe_deletion(&workload, self.now);
-                }
-            }
+    /// An object exists, but cannot be summarized.
+    pub fn set_unreadable(&mut self, source: Source, namespace: &str, name: &str) {
+        self.cache.inventory.set_unreadable(source, namespace, name);
+        self.changes.note(source, namespace, name);
+        self.update_unread(source);
+    }
+
+    /// A source's watch has caught up, or has been failing for too long.
+    pub fn set_current(&mut self, source: Source, is_current: bool) {
+        if is_current {
+            self.cache.stale.remove(&source);
+        } else {
+            self.cache.stale.insert(source);
+        }
+        self.update_unread(source);
+    }
+
+    pub fn set_custom(&mut self, at: ObjectRef, object: Option<Arc<CustomObject>>) {
+        if let Some(object) = &object {
+            self.observe_resource(&at.resource, object);
+        }
+        let inventory = &mut self.cache.inventory;
+        inventory.set_custom(&at.resource, &at.namespace, &at.name, object);
+        self.changes.custom_objects = true;
+        self.changes.namespaces.insert(at.namespace);
+    }
+
+    /// A type is no longer watched.
+    pub fn forget_type(&mut self, resource: &ResourceType) {
+        let inventory = &mut self.cache.inventory;
+        if inventory.custom_objects(resource).next().is_some() {
+            self.changes.custom_objects = true;
+            self.changes.everything = true;
+        }
+        inventory.forget_custom(resource);
+    }
+
+    pub(super) fn set_policies(&mut self, policies: PolicySet) {
+        self.cache.policies = Arc::new(policies);
+        self.changes.policies = true;
+        self.changes.everything = true;
+    }
+
+    pub fn set_knows_policies(&mut self, is_known: bool) {
+        self.changes.everything |= self.cache.knows_policies != is_known;
+        self.cache.knows_policies = is_known;
+    }
+
+    /// Without a cluster to watch, a request is the only chance to remember a workload.
+    pub(super) fn see_in_request(&mut self, workload: &Workload, is_deleted: bool) {
+        if self.cache.history.record_count() >= MOST_RECORDS_WITHOUT_CLUSTER {
+            self.cache.history = History::loaded();
+        }
+        self.observe(workload, None);
+        if is_deleted {
+            self.cache.history.observe_deletion(workload, self.now);
         }
     }
 
-    fn set(&mut self, source: Source, namespace: &str, name: &str, object: Option<Object>) {
+    /// An object was created or changed or, with `None`, deleted.
+    pub fn set(&mut self, source: Source, namespace: &str, name: &str, object: Option<Object>) {
         let inventory = &mut self.cache.inventory;
         let was_unreadable = inventory.is_unreadable(source, namespace, name);
         if !was_unreadable && inventory.get(source, namespace, name) == object.as_ref() {
@@ -267,6 +194,13 @@ impl Batch<'_> {
         cache.history.observe(&observation, self.now);
     }
 
+    /// Judges workloads again, since the policies or the objects around them have changed.
+    pub fn reobserve_all(&mut self, keys: &[WorkloadKey]) {
+        for key in keys {
+            self.reobserve(key.kind, &key.namespace, &key.name);
+        }
+    }
+
     fn reobserve(&mut self, kind: Kind, namespace: &str, name: &str) {
         if let Some(workload) = self
             .cache
@@ -290,7 +224,8 @@ impl Batch<'_> {
         }
     }
 
-    fn merge_records(&mut self, namespaces: BTreeMap<Name, NamespaceRecords>) {
+    /// Takes in the records that were stored in the cluster.
+    pub fn merge_records(&mut self, namespaces: BTreeMap<Name, NamespaceRecords>) {
         for (namespace, records) in namespaces {
             // What is stored may be older than what this replica has seen, so the workload has the
             // last word.
@@ -304,7 +239,8 @@ impl Batch<'_> {
         }
     }
 
-    fn prune_history(&mut self) {
+    /// Forgets what is too old to matter.
+    pub fn prune_history(&mut self) {
         let Cache {
             inventory,
             policies,

@@ -4,7 +4,7 @@ use super::health::Health;
 use super::notices::Notices;
 use super::problems::Problems;
 use super::writer::Writer;
-use super::{Cache, Metrics, Update};
+use super::{Cache, Metrics};
 use crate::engine::Options;
 use crate::policy::{LoadError, PolicySet};
 use crate::store::Origin;
@@ -41,7 +41,7 @@ impl State {
     pub async fn put_policies_in_force(&self, policies: PolicySet) {
         let hash = policies.hash.clone();
         self.writer
-            .publish(Update::Policies(Arc::new(policies)))
+            .publish(|batch| batch.set_policies(policies))
             .await;
         self.metrics.show_policies(&hash);
         tracing::info!(hash, "policies loaded");

@@ -1,6 +1,6 @@
 //! The one thread that writes the cache.
 
-use super::cache::{Batch, Cache, Update};
+use super::cache::{Batch, Cache};
 use super::changes::{Changes, Subscribers, Subscription};
 use crate::engine::Options;
 use arc_swap::ArcSwap;
@@ -11,10 +11,10 @@ use tokio::sync::{mpsc, oneshot};
 /// How many updates may wait. Past that the watches wait, and memory does not grow.
 const MOST_WAITING: usize = 256;
 
-struct Message {
-    update: Update,
-    /// Dropped once the update can be read.
-    published: Option<oneshot::Sender<()>>,
+enum Message {
+    Update(Box<dyn FnOnce(&mut Batch) + Send>),
+    /// Dropped once the updates before it can be read.
+    Flush(oneshot::Sender<()>),
 }
 
 struct Shared {
@@ -51,27 +51,21 @@ impl Writer {
     }
 
     /// Queues an update. If the writer has died, [`Self::died`] ends the process.
-    pub async fn send(&self, update: Update) {
-        self.messages
-            .send(Message {
-                update,
-                published: None,
-            })
-            .await
-            .ok();
+    pub async fn send(&self, update: impl FnOnce(&mut Batch) + Send + 'static) {
+        let message = Message::Update(Box::new(update));
+        self.messages.send(message).await.ok();
     }
 
-    /// Queues an update, and waits until decisions see it and every update before it.
-    pub async fn publish(&self, update: Update) {
+    /// Waits until decisions see every update so far.
+    pub async fn flush(&self) {
         let (published, is_published) = oneshot::channel();
-        self.messages
-            .send(Message {
-                update,
-                published: Some(published),
-            })
-            .await
-            .ok();
+        self.messages.send(Message::Flush(published)).await.ok();
         is_published.await.ok();
+    }
+
+    pub async fn publish(&self, update: impl FnOnce(&mut Batch) + Send + 'static) {
+        self.send(update).await;
+        self.flush().await;
     }
 
     pub async fn died(&self) {
@@ -96,8 +90,10 @@ fn write(
         };
         let mut waiting = Vec::new();
         for message in messages.drain(..) {
-            batch.apply(message.update);
-            waiting.extend(message.published);
+            match message {
+                Message::Update(update) => update(&mut batch),
+                Message::Flush(published) => waiting.push(published),
+            }
         }
         let mut changes = batch.changes;
         changes.history = !cache.history.is_same_as(&history_before);

@@ -5,7 +5,7 @@ use crate::cluster::Cluster;
 use crate::cluster::client::ApiResult;
 use crate::engine::{self, BudgetChange, Identity};
 use crate::model::{Budget, Name, Source, Workload};
-use crate::runtime::{Backoff, Next, Notice, Queue, Reconciler, Update, run_reconciler};
+use crate::runtime::{Backoff, Next, Notice, Queue, Reconciler, run_reconciler};
 use parking_lot::Mutex;
 use std::collections::{HashMap, HashSet};
 use std::convert::Infallible;
@@ -220,10 +220,9 @@ impl Budgets<'_> {
                 identity,
                 why,
             } => {
-                self.cluster
-                    .state
-                    .writer
-                    .publish(Update::BudgetExpired(workload))
+                let writer = &self.cluster.state.writer;
+                writer
+                    .publish(move |batch| batch.cache.history.expire_budget(&workload))
                     .await;
                 Write {
                     change: "expired",

@@ -5,7 +5,7 @@ use super::{CERTIFICATE, RECORDS};
 use crate::cluster::Cluster;
 use crate::cluster::client::{Change, Raw};
 use crate::model::{WorkloadKey, keys, stable_hash};
-use crate::runtime::{Next, Queue, Reconciler, Update, run_reconciler};
+use crate::runtime::{Next, Queue, Reconciler, run_reconciler};
 use k8s_openapi::api::core::v1::ConfigMap;
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
@@ -87,14 +87,9 @@ async fn merge(cluster: &Cluster, raw: &Raw) {
     if stored.hashes.lock().insert(raw.name().into(), hash) == Some(hash) {
         return;
     }
+    let writer = &cluster.state.writer;
     match serde_json::from_str(text) {
-        Ok(records) => {
-            cluster
-                .state
-                .writer
-                .publish(Update::StoredRecords(records))
-                .await
-        }
+        Ok(records) => writer.publish(|batch| batch.merge_records(records)).await,
         Err(error) => {
             tracing::warn!(name = raw.name(), %error, "a record cannot be read, and will be written again")
         }
@@ -145,13 +140,19 @@ impl Reconciler for Refresh<'_> {
                 .map(|workload| workload.key())
                 .collect();
             workloads += keys.len() as u32;
-            for batch in keys.chunks(REFRESHED_AT_ONCE) {
-                state.writer.publish(Update::Reobserve(batch.into())).await;
+            for keys in keys.chunks(REFRESHED_AT_ONCE).map(Vec::from) {
+                state
+                    .writer
+                    .publish(move |batch| batch.reobserve_all(&keys))
+                    .await;
             }
         }
-        state.writer.publish(Update::PruneHistory).await;
+        state.writer.publish(|batch| batch.prune_history()).await;
         if is_readable {
-            state.writer.publish(Update::HistoryLoaded).await;
+            state
+                .writer
+                .publish(|batch| batch.cache.history.is_loaded = true)
+                .await;
         }
         state.health.has_loaded(RECORDS);
         Ok(Next::after(

@@ -2,11 +2,11 @@
 
 use super::Room;
 use super::sharing::SharedParts;
-use super::summary;
+use super::summary::{self, MOST_SUMMARY_BYTES};
 use crate::cluster::client::{Change, Collection, Raw};
 use crate::engine::{Identity, Mode};
 use crate::model::{Meta, Name, Object, Source, keys, listed, stable_hash};
-use crate::runtime::{Notice, ProblemKey, State, Update};
+use crate::runtime::{Notice, ProblemKey, State};
 use clap::ValueEnum;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
@@ -34,7 +34,7 @@ pub async fn follow_source(collection: Collection, source: Source, state: &State
             }
             Change::Listed(names) => {
                 // The cache has to hold the whole list before it can show what the list lacks.
-                state.writer.publish(Update::Nothing).await;
+                state.writer.flush().await;
                 let gone = {
                     let inventory = &state.cache().inventory;
                     names.missing(inventory.names(source).chain(inventory.unreadable(source)))
@@ -75,7 +75,8 @@ impl Follower<'_> {
         if !self.find_room(&namespace, &name).await {
             return;
         }
-        let update = match summary::of_built_in(raw.json(), |json| source.parse(json)) {
+        let writer = &self.state.writer;
+        match summary::within(MOST_SUMMARY_BYTES, raw.json(), |json| source.parse(json)) {
             Ok(mut object) => {
                 self.set_unreadable(&namespace, &name, None);
                 match &mut object {
@@ -84,23 +85,17 @@ impl Follower<'_> {
                     Object::Pod(pod) => self.shared.share_tolerations(Arc::make_mut(pod)),
                     _ => {}
                 }
-                Update::Object {
-                    source,
-                    namespace,
-                    name,
-                    object: Some(object),
-                }
+                writer
+                    .send(move |batch| batch.set(source, &namespace, &name, Some(object)))
+                    .await;
             }
             Err(why) => {
                 self.set_unreadable(&namespace, &name, Some(why.to_string()));
-                Update::Unreadable {
-                    source,
-                    namespace,
-                    name,
-                }
+                writer
+                    .send(move |batch| batch.set_unreadable(source, &namespace, &name))
+                    .await;
             }
-        };
-        self.state.writer.send(update).await;
+        }
     }
 
     async fn find_room(&mut self, namespace: &str, name: &str) -> bool {
@@ -147,12 +142,7 @@ impl Follower<'_> {
         }
         self.state
             .writer
-            .send(Update::Object {
-                source,
-                namespace,
-                name,
-                object: None,
-            })
+            .send(move |batch| batch.set(source, &namespace, &name, None))
             .await;
     }
 
@@ -189,7 +179,7 @@ impl Follower<'_> {
         let is_current = problem.is_none();
         self.state
             .writer
-            .publish(Update::Freshness { source, is_current })
+            .publish(move |batch| batch.set_current(source, is_current))
             .await;
         self.state.problems.set(source.plural(), problem);
         self.state.health.has_loaded(source.plural());

@@ -6,7 +6,7 @@ use crate::cluster::client::{ApiResult, Collection};
 use crate::cluster::{ApiError, Cluster, record_metadata};
 use crate::engine::Identity;
 use crate::policy::{LoadError, PolicyFile, PolicySet};
-use crate::runtime::{Next, Queue, Reconciler, Update, run_reconciler};
+use crate::runtime::{Next, Queue, Reconciler, run_reconciler};
 use k8s_openapi::api::core::v1::ConfigMap;
 use std::sync::Arc;
 use std::time::Duration;
@@ -114,7 +114,10 @@ impl Policies<'_> {
         // Without a ConfigMap or a copy of one, there are no exemptions to miss.
         let has_none = matches!(seen, Seen::Missing) && restored.is_ok();
         let is_known = loaded.good.is_some() || has_none;
-        state.writer.publish(Update::KnowsPolicies(is_known)).await;
+        state
+            .writer
+            .publish(move |batch| batch.set_knows_policies(is_known))
+            .await;
         state.metrics.policy_valid.set(fault.is_none().into());
 
         let consequence = if is_known {

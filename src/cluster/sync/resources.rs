@@ -1,10 +1,10 @@
 //! Watches the custom resources that the policies name, as policies and CRDs come and go.
 
-use super::summary;
+use super::summary::{self, MOST_CUSTOM_BYTES};
 use crate::cluster::Cluster;
 use crate::cluster::client::Change;
-use crate::model::{CustomObject, Name, ResourceType};
-use crate::runtime::{ProblemKey, Update};
+use crate::model::{CustomObject, ObjectRef, ResourceType};
+use crate::runtime::{ProblemKey, State};
 use std::sync::Arc;
 
 const UNREADABLE_TYPE: &str = "resource";
@@ -27,8 +27,11 @@ pub async fn run(cluster: Arc<Cluster>) {
         state.problems.retain(UNREADABLE_TYPE, |_| false);
         state.problems.retain(UNREADABLE_OBJECT, |_| false);
         let kept = state.cache().policies.watched_types();
-        for dropped in types.difference(&kept) {
-            state.writer.send(Update::ForgetType(dropped.clone())).await;
+        for dropped in &types - &kept {
+            state
+                .writer
+                .send(move |batch| batch.forget_type(&dropped))
+                .await;
         }
     }
 }
@@ -36,36 +39,31 @@ pub async fn run(cluster: Arc<Cluster>) {
 async fn follow(cluster: &Cluster, resource: &ResourceType) {
     let state = &cluster.state;
     let problem = ProblemKey::new(UNREADABLE_TYPE, resource);
+    let at = |namespace: &str, name: &str| ObjectRef::new(resource.clone(), namespace, name);
     let mut watch = cluster.api().watch_type(resource, "");
     loop {
         match watch.next().await {
             Change::Applied(raw) => {
-                set(
-                    cluster,
-                    resource,
-                    raw.namespace(),
-                    raw.name(),
-                    Some(raw.json()),
-                )
-                .await
+                set(state, at(raw.namespace(), raw.name()), Some(raw.json())).await
             }
-            Change::Deleted(raw) => set(cluster, resource, raw.namespace(), raw.name(), None).await,
+            Change::Deleted(raw) => set(state, at(raw.namespace(), raw.name()), None).await,
             Change::Listed(names) => {
-                state.writer.publish(Update::Nothing).await;
+                state.writer.flush().await;
                 let gone = {
                     let cache = state.cache();
                     let cached = cache.inventory.custom_objects(resource);
                     names.missing(cached.map(|object| (&object.meta.namespace, &object.meta.name)))
                 };
                 for (namespace, name) in gone {
-                    set(cluster, resource, &namespace, &name, None).await;
+                    set(state, at(&namespace, &name), None).await;
                 }
                 state.problems.set(problem.clone(), None);
             }
             Change::Unavailable(error) => {
+                let lost = resource.clone();
                 state
                     .writer
-                    .send(Update::ForgetType(resource.clone()))
+                    .send(move |batch| batch.forget_type(&lost))
                     .await;
                 let message =
                     format!("A policy names {resource}, which Keelhold cannot read: {error}");
@@ -75,30 +73,18 @@ async fn follow(cluster: &Cluster, resource: &ResourceType) {
     }
 }
 
-async fn set(
-    cluster: &Cluster,
-    resource: &ResourceType,
-    namespace: &str,
-    name: &str,
-    json: Option<&str>,
-) {
-    let parsed = json
-        .map(|json| summary::of_custom(json, CustomObject::parse))
-        .transpose();
-    let subject = format!("{} {namespace}/{name}", resource.kind);
-    let problem = parsed
-        .as_ref()
-        .err()
-        .map(|why| format!("Keelhold cannot read {subject}: {why}"));
-    cluster
-        .state
+async fn set(state: &State, at: ObjectRef, json: Option<&str>) {
+    let parse = |json| summary::within(MOST_CUSTOM_BYTES, json, CustomObject::parse);
+    let subject = format!("{} {}/{}", at.resource.kind, at.namespace, at.name);
+    let (object, problem) = match json.map(parse).transpose() {
+        Ok(object) => (object.map(Arc::new), None),
+        Err(why) => (None, Some(format!("Keelhold cannot read {subject}: {why}"))),
+    };
+    state
         .problems
         .set(ProblemKey::new(UNREADABLE_OBJECT, subject), problem);
-    let update = Update::CustomObject {
-        resource: resource.clone(),
-        namespace: Name::from(namespace),
-        name: Name::from(name),
-        object: parsed.ok().flatten().map(Arc::new),
-    };
-    cluster.state.writer.send(update).await;
+    state
+        .writer
+        .send(|batch| batch.set_custom(at, object))
+        .await;
 }

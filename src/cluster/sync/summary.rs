@@ -4,9 +4,9 @@ use std::fmt::{Debug, Write};
 
 /// Several times what the largest real controller needs. Only a huge list of arguments, variables
 /// or labels reaches it, since annotations and long values are not kept.
-const MOST_SUMMARY_BYTES: usize = 64 << 10;
+pub const MOST_SUMMARY_BYTES: usize = 64 << 10;
 /// A custom resource is kept whole.
-const MOST_CUSTOM_BYTES: usize = 512 << 10;
+pub const MOST_CUSTOM_BYTES: usize = 512 << 10;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Unreadable {
@@ -16,21 +16,7 @@ pub enum Unreadable {
     TooLarge,
 }
 
-pub fn of_built_in<T: Debug>(
-    json: &str,
-    parse: impl FnOnce(&str) -> serde_json::Result<T>,
-) -> Result<T, Unreadable> {
-    within(MOST_SUMMARY_BYTES, json, parse)
-}
-
-pub fn of_custom<T: Debug>(
-    json: &str,
-    parse: impl FnOnce(&str) -> serde_json::Result<T>,
-) -> Result<T, Unreadable> {
-    within(MOST_CUSTOM_BYTES, json, parse)
-}
-
-fn within<T: Debug>(
+pub fn within<T: Debug>(
     limit: usize,
     json: &str,
     parse: impl FnOnce(&str) -> serde_json::Result<T>,
