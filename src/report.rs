@@ -137,11 +137,10 @@ impl Results {
 
 /// Text from an object, made safe for a terminal, a header or a CI log: one line, with nothing that acts.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    // No early exit, so that the compiler can check many bytes at once.
-    let is_plain = text.bytes().fold(true, |is_plain, byte| {
-        is_plain & (b' '..=b'~').contains(&byte) & (byte != b'#')
-    });
-    if is_plain {
+    if text
+        .bytes()
+        .all(|byte| (b' '..=b'~').contains(&byte) && byte != b'#')
+    {
         return text.into();
     }
     let mut escaped = String::new();

@@ -11,22 +11,12 @@ pub struct Image<'a> {
 
 impl<'a> Image<'a> {
     pub fn parse(reference: &'a str) -> Self {
-        let named = memchr::memchr(b'@', reference.as_bytes())
-            .map_or(reference, |digest| &reference[..digest]);
+        let named = reference.split('@').next().unwrap_or_default();
         // A colon before the last slash belongs to the registry's port.
-        match named
-            .bytes()
-            .rposition(|byte| matches!(byte, b':' | b'/'))
-            .map(|at| named.split_at(at))
-        {
-            Some((repository, tag)) if tag.starts_with(':') => Self {
-                repository,
-                tag: Some(&tag[1..]),
-            },
-            _ => Self {
-                repository: named,
-                tag: None,
-            },
+        let tagged = named.rsplit_once(':').filter(|(_, tag)| !tag.contains('/'));
+        Self {
+            repository: tagged.map_or(named, |(repository, _)| repository),
+            tag: tagged.map(|(_, tag)| tag),
         }
     }
 

@@ -214,16 +214,9 @@ pub struct Recognition<'a> {
 #[derive(Debug, Default)]
 pub struct Profiles {
     /// By the last part of their repositories.
-    by_image: BTreeMap<String, Vec<Listing>>,
+    by_image: BTreeMap<String, Vec<Arc<Profile>>>,
     /// Those that have `lease_writers`.
     libraries: Vec<Arc<Profile>>,
-}
-
-/// A profile, with the endings by which its repositories of one name are told.
-#[derive(Debug)]
-struct Listing {
-    profile: Arc<Profile>,
-    endings: Vec<String>,
 }
 
 impl Profiles {
@@ -234,38 +227,19 @@ impl Profiles {
             self.libraries.push(profile.clone());
         }
         for listed in &profile.images {
-            let image = Image::parse(listed);
-            let listings = self.by_image.entry(image.name().into()).or_default();
-            if listings
-                .last()
-                .is_none_or(|last| !Arc::ptr_eq(&last.profile, &profile))
-            {
-                listings.push(Listing {
-                    profile: profile.clone(),
-                    endings: Vec::new(),
-                });
-            }
-            // A path of one word would match unrelated images, so such a repository is matched with its registry.
-            let ending = if image.path().contains('/') {
-                image.path()
-            } else {
-                listed
-            };
-            listings
-                .last_mut()
-                .into_iter()
-                .for_each(|last| last.endings.push(ending.into()));
+            let namesakes = self
+                .by_image
+                .entry(Image::parse(listed).name().into())
+                .or_default();
+            namesakes.push(profile.clone());
+            namesakes.dedup_by(|a, b| Arc::ptr_eq(a, b));
         }
     }
 
     /// Every profile that could apply to an image, whatever its version and its command line.
     pub fn for_image(&self, image: &str) -> impl Iterator<Item = &Profile> + use<'_> {
-        let listings = self
-            .by_image
-            .get(Image::parse(image).name())
-            .into_iter()
-            .flatten();
-        listings.map(|listing| &*listing.profile)
+        let namesakes = self.by_image.get(Image::parse(image).name());
+        namesakes.into_iter().flatten().map(Arc::as_ref)
     }
 
     /// Why the Lease must be left to expire, if the library that wrote it gives a reason.
@@ -283,9 +257,9 @@ impl Profiles {
 
     pub fn recognize(&self, container: &Container) -> Option<Recognition<'_>> {
         let image = Image::parse(&container.image);
-        let (listings, version) = (self.by_image.get(image.name())?, image.version());
-        let candidates = listings.iter().filter_map(|listing| {
-            let (profile, is_listed) = (&*listing.profile, listing.lists(&image)?);
+        let (namesakes, version) = (self.by_image.get(image.name())?, image.version());
+        let candidates = namesakes.iter().filter_map(|profile| {
+            let is_listed = profile.lists(&image)?;
             let is_in_range = match &version {
                 _ if profile.versions.is_empty() => Some(true),
                 Some(version) => Some(profile.versions.iter().any(|range| range.matches(version))),
@@ -309,26 +283,30 @@ impl Profiles {
     }
 }
 
-impl Listing {
+impl Profile {
     /// `Some(true)` for a listed repository or its mirror, `Some(false)` for a match by bare name.
     fn lists(&self, image: &Image) -> Option<bool> {
-        let matches = self.endings.iter().filter_map(|ending| {
-            let prefix = image.repository.strip_suffix(ending.as_str())?;
+        let same_name = self
+            .images
+            .iter()
+            .filter(|listed| listed.ends_with(image.name()));
+        let matches = same_name.filter_map(|listed| {
+            // A path of one word would match unrelated images, so such a repository is matched with its registry.
+            let path = Image::parse(listed).path();
+            let ending = if path.contains('/') { path } else { listed };
+            let prefix = image.repository.strip_suffix(ending)?;
             (prefix.is_empty() || prefix.ends_with('/')).then(|| ending.len() > image.name().len())
         });
         matches.max()
     }
-}
 
-impl Profile {
     fn fits_command_line(&self, container: &Container) -> bool {
         self.with_args
             .iter()
             .all(|pattern| container.words().any(|word| pattern.matches(word)))
-            && (self.without_args.is_empty()
-                || !container
-                    .words()
-                    .any(|word| any_matches(&self.without_args, word)))
+            && !container
+                .words()
+                .any(|word| any_matches(&self.without_args, word))
     }
 
     fn is_started_by(&self, container: &Container) -> bool {

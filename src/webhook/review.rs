@@ -169,17 +169,10 @@ impl<'a> Review<'a> {
             version,
             kind,
         } = &request.kind;
-        let api_version = if group.is_empty() {
-            version.clone()
-        } else {
-            compact_str::format_compact!("{group}/{version}")
-        };
+        let api_version = format!("{group}/{version}");
         Envelope {
             operation: self.operation,
-            resource: ResourceType {
-                api_version,
-                kind: kind.clone(),
-            },
+            resource: ResourceType::new(api_version.trim_start_matches('/'), kind),
             plural: &request.resource.resource,
             subresource: request.sub_resource.as_deref().unwrap_or_default(),
             namespace: self.namespace(),
