@@ -131,7 +131,11 @@ impl Reader<'_> {
             Some("")
         };
         let namespace = stated_namespace.unwrap_or(self.namespace);
-        let json = node.to_json_with_metadata(name, namespace);
+        // As a client would fill them in. With a name, the metadata is a map.
+        let mut json = node.to_value();
+        json["metadata"]["name"] = name.into();
+        json["metadata"]["namespace"] = namespace.into();
+        let json = json.to_string();
         let summary = summarize(source, resource, &json).map_err(|error| {
             let field = source.and_then(|source| source.faulty_path(&json));
             unreadable(node, &format!("{kind} {name}"), field, &error)

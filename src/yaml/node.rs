@@ -145,63 +145,6 @@ impl Node {
         }
     }
 
-    /// Appends texts to the list under `key` of the map at `path`, making the list if need be. They have no place in the text.
-    pub fn append_to_list(&mut self, path: &str, key: &str, items: &[String]) -> Option<()> {
-        let map = steps(path).try_fold(self, Self::step_mut)?;
-        let unwritten = |content| Node {
-            content,
-            start: 0,
-            end: 0,
-            style: Style::Flow,
-            is_alias: false,
-        };
-        let Content::Map(entries) = &mut map.content else {
-            return None;
-        };
-        let (own, mut others): (Vec<_>, Vec<_>) =
-            (std::mem::take(entries).into_iter()).partition(|entry| entry.key == key);
-        let present = own.iter().flat_map(|entry| entry.value.items()).cloned();
-        let added = items
-            .iter()
-            .map(|item| unwritten(Content::Text(item.into())));
-        others.push(Entry {
-            key: key.into(),
-            key_start: 0,
-            is_merged: false,
-            value: unwritten(Content::List(present.chain(added).collect())),
-        });
-        *entries = others.into();
-        Some(())
-    }
-
-    fn step_mut(&mut self, step: &str) -> Option<&mut Node> {
-        match (&mut self.content, step.strip_suffix(']')) {
-            (Content::List(items), Some(index)) => items.get_mut(index.parse::<usize>().ok()?),
-            (Content::Map(entries), None) => {
-                let entry = entries.iter_mut().find(|entry| entry.key == step)?;
-                Some(&mut entry.value)
-            }
-            _ => None,
-        }
-    }
-
-    /// The same text for any two nodes of the same value, in a fraction of the memory of a [`Value`].
-    pub fn into_canonical_json(mut self) -> String {
-        self.sort_keys();
-        self.to_json()
-    }
-
-    fn sort_keys(&mut self) {
-        match &mut self.content {
-            Content::List(items) => items.iter_mut().for_each(Self::sort_keys),
-            Content::Map(entries) => {
-                entries.sort_unstable_by(|a, b| a.key.cmp(&b.key));
-                entries.iter_mut().for_each(|entry| entry.value.sort_keys());
-            }
-            _ => {}
-        }
-    }
-
     /// As JSON, without the null fields that Kubernetes treats as absent.
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).unwrap_or_default()
@@ -209,54 +152,6 @@ impl Node {
 
     pub fn to_value(&self) -> Value {
         serde_json::to_value(self).unwrap_or_default()
-    }
-
-    /// Like [`Self::to_json`], with the name and namespace that a client would fill in.
-    pub fn to_json_with_metadata(&self, name: &str, namespace: &str) -> String {
-        #[derive(serde::Serialize)]
-        struct Object<'a> {
-            metadata: Metadata<'a>,
-            #[serde(flatten)]
-            rest: Fields<'a>,
-        }
-        #[derive(serde::Serialize)]
-        struct Metadata<'a> {
-            name: &'a str,
-            namespace: &'a str,
-            #[serde(flatten)]
-            rest: Fields<'a>,
-        }
-        let rest = Fields {
-            entries: self.at("metadata").map(Node::entries).unwrap_or_default(),
-            except: &["name", "namespace"],
-        };
-        let object = Object {
-            metadata: Metadata {
-                name,
-                namespace,
-                rest,
-            },
-            rest: Fields {
-                entries: self.entries(),
-                except: &["metadata"],
-            },
-        };
-        serde_json::to_string(&object).unwrap_or_default()
-    }
-}
-
-struct Fields<'a> {
-    entries: &'a [Entry],
-    except: &'a [&'a str],
-}
-
-impl Serialize for Fields<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let kept = self
-            .entries
-            .iter()
-            .filter(|entry| !entry.value.is_null() && !self.except.contains(&entry.key.as_str()));
-        serializer.collect_map(kept.map(|entry| (&entry.key, &entry.value)))
     }
 }
 
@@ -272,11 +167,10 @@ impl Serialize for Node {
             Content::Number(number) => number.serialize(serializer),
             Content::Text(text) => serializer.serialize_str(text),
             Content::List(items) => serializer.collect_seq(items),
-            Content::Map(entries) => Fields {
-                entries,
-                except: &[],
+            Content::Map(entries) => {
+                let stated = entries.iter().filter(|entry| !entry.value.is_null());
+                serializer.collect_map(stated.map(|entry| (&entry.key, &entry.value)))
             }
-            .serialize(serializer),
         }
     }
 }

@@ -195,3 +195,9 @@ pub fn change_as_written(change: &Change, one: InCluster, written: &Written) -> 
         }
     }
 }
+
+/// The JSON pointer of a path such as `.items[3].spec`.
+pub fn pointer(path: &str) -> String {
+    let steps = path.split(['.', '[', ']']).filter(|step| !step.is_empty());
+    steps.flat_map(|step| ["/", step]).collect()
+}

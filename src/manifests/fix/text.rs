@@ -1,10 +1,11 @@
 //! Makes planned changes in a text, and keeps every other byte. The cost is that of reading the text a few times.
 
-use super::edit::{Change, Edit};
+use super::edit::{Change, Edit, pointer};
 use crate::manifests::File;
+use crate::manifests::objects::{RawObject, objects_in};
 use crate::report::Problem;
 use crate::yaml::{self, Editor, Node, Replacement};
-use serde_json::Value;
+use serde_json::{Value, json};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
@@ -89,24 +90,47 @@ fn with_flags(original: &str, edits: &[&Edit], newline: &'static str) -> Option<
     if edits.is_empty() {
         return Some(original.into());
     }
-    let mut root = parse(original)?;
+    let root = parse(original)?;
     let editor = Editor {
         text: original,
         newline,
     };
     let mut replacements = Vec::new();
+    let mut additions = Additions::new();
     for edit in edits {
         let Change::Flags { container, flags } = &edit.change else {
             continue;
         };
         let path = format!("{}.{container}", edit.object);
         replacements.push(editor.append_to_list(root.at(&path)?, "args", flags)?);
-        root.append_to_list(&path, "args", flags)?;
+        additions
+            .entry(&edit.object)
+            .or_default()
+            .push((container, flags));
     }
-    // A document may be a whole cluster, so its two trees are never held at once.
-    let expected = root.into_canonical_json();
+    let expected = objects_with(root, &additions)?;
     let text = yaml::replace_all(original, replacements)?;
-    (parse(&text)?.into_canonical_json() == expected).then_some(text)
+    (objects_with(parse(&text)?, &Additions::new())? == expected).then_some(text)
+}
+
+/// The containers that get flags, by the path of their object.
+type Additions<'e> = BTreeMap<&'e str, Vec<(&'e str, &'e [String])>>;
+
+/// Each object as JSON. A document may be a whole cluster, so its tree is not kept.
+fn objects_with(root: Node, additions: &Additions) -> Option<Vec<String>> {
+    let with_flags = |object: RawObject| {
+        let mut json = object.node.to_value();
+        for (container, flags) in additions.get(object.path.as_str()).into_iter().flatten() {
+            let container = json.pointer_mut(&pointer(container))?.as_object_mut()?;
+            let args = container
+                .entry("args")
+                .or_insert(json!([]))
+                .as_array_mut()?;
+            args.extend(flags.iter().map(|flag| json!(flag)));
+        }
+        Some(json.to_string())
+    };
+    objects_in(&root).into_iter().map(with_flags).collect()
 }
 
 /// `rest` is what follows the document in its file.

@@ -3,7 +3,7 @@
 //! Edits pass if every overlay still builds, and differs from before only by changes that it needs itself.
 //! The edits are tried together, and a group that fails is halved until the harmful ones are found.
 
-use super::edit::{Change, Edit, ObjectKey, Want};
+use super::edit::{Change, Edit, ObjectKey, Want, pointer};
 use super::plan::{OVERRIDDEN, Plan};
 use super::text;
 use crate::manifests::files::Input;
@@ -334,10 +334,4 @@ fn take_back(want: &Want, before: &Objects, after: &mut Objects) -> Option<()> {
         }
     }
     Some(())
-}
-
-/// The JSON pointer of a path such as `.items[3].spec`.
-fn pointer(path: &str) -> String {
-    let steps = path.split(['.', '[', ']']).filter(|step| !step.is_empty());
-    steps.flat_map(|step| ["/", step]).collect()
 }
