@@ -3,6 +3,7 @@
 use super::Status;
 use super::options::InputOptions;
 use super::output::OutputOptions;
+use crate::manifests::Manifests;
 use crate::report;
 use std::io::Write;
 
@@ -15,7 +16,7 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { input, output }: &Arguments, out: &mut dyn Write) -> anyhow::Result<Status> {
-    let results = input.read()?.check();
+    let results = Manifests::read(&input.options(), input.policy.load()?.into()).check();
     let text = || {
         let diagnostics = results
             .listed(output.all)

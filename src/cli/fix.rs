@@ -29,12 +29,12 @@ pub struct PostRender {
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<Status> {
-    let mut manifests = arguments.input.read_with_surroundings()?;
-    let fixed = if arguments.write {
-        manifests.fix_in_place()
-    } else {
-        manifests.fix_to_print()
+    let options = ReadOptions {
+        with_surroundings: true,
+        ..arguments.input.options()
     };
+    let fixed =
+        Manifests::read(&options, arguments.input.policy.load()?.into()).fix(arguments.write);
     let mut status = output::status(&fixed.results, Some(Verdict::Deny));
     for rewrite in &fixed.rewrites {
         let (name, summary) = (&rewrite.name, &rewrite.summary);
@@ -59,7 +59,7 @@ pub fn post_render(arguments: &PostRender) -> anyhow::Result<Status> {
     };
     let policies = arguments.policy.load()?;
     let mut manifests = Manifests::of_input(Input::stdin(), &options, policies.into());
-    let fixed = manifests.fix_to_print();
+    let fixed = manifests.fix(false);
     output::print_plain(&fixed.output)?;
     print_remaining(&fixed.results);
     // Input that is not text cannot be passed on, and printing nothing would have Helm delete the release's objects.

@@ -90,7 +90,7 @@ fn manifest(bytes: &[u8]) {
     for problem in &results.problems {
         report::problem_text(problem);
     }
-    manifests.fix_to_print();
+    manifests.fix(false);
 }
 
 fn snapshot(bytes: &[u8]) {

@@ -3,7 +3,7 @@
 use super::connection::ConnectionOptions;
 use crate::cluster::{Api, Selection, Snapshot};
 use crate::engine::Options;
-use crate::manifests::{Manifests, ReadOptions, RenderOptions, files};
+use crate::manifests::{ReadOptions, RenderOptions, files};
 use crate::policy::{LoadError, PACKS, PolicyFile, PolicySet};
 use anyhow::{Context, anyhow};
 use std::fmt;
@@ -72,7 +72,7 @@ pub struct InputOptions {
     #[command(flatten)]
     render: RenderArguments,
     #[command(flatten)]
-    policy: PolicyOptions,
+    pub policy: PolicyOptions,
 }
 
 #[derive(clap::Args)]
@@ -103,19 +103,7 @@ impl RenderArguments {
 }
 
 impl InputOptions {
-    pub fn read(&self) -> anyhow::Result<Manifests> {
-        Ok(Manifests::read(&self.options(), self.policy.load()?.into()))
-    }
-
-    pub fn read_with_surroundings(&self) -> anyhow::Result<Manifests> {
-        let options = ReadOptions {
-            with_surroundings: true,
-            ..self.options()
-        };
-        Ok(Manifests::read(&options, self.policy.load()?.into()))
-    }
-
-    fn options(&self) -> ReadOptions {
+    pub fn options(&self) -> ReadOptions {
         ReadOptions {
             with_surroundings: false,
             exclude: self.exclude.clone(),

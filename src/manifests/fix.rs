@@ -35,17 +35,9 @@ pub struct Fixed {
 }
 
 impl Manifests {
-    /// Every input with its fixes made, and each chart or overlay as it renders.
-    pub fn fix_to_print(&mut self) -> Fixed {
-        self.fix(false)
-    }
-
-    /// The new text of each file that can be fixed where it is.
-    pub fn fix_in_place(&mut self) -> Fixed {
-        self.fix(true)
-    }
-
-    fn fix(&mut self, is_in_place: bool) -> Fixed {
+    /// In place, gives the new text of each file that can be fixed where it is. Otherwise every input is printed, with
+    /// each chart or overlay as it renders.
+    pub fn fix(&mut self, is_in_place: bool) -> Fixed {
         let folders = self.load_kustomizations_around();
         let overlays = trial::overlays(self, &folders, is_in_place);
         let mut plan = Plan::new(self, Origins::new(&self.kustomizations), is_in_place);

@@ -44,9 +44,8 @@ impl LeftOut {
     }
 
     pub fn add_from(&mut self, file: &File) {
-        for object in &file.seen.indirect {
-            let names = self.indirect.entry(object.kind.clone()).or_default();
-            names.insert(object.name.clone());
+        for (kind, name) in file.seen.indirect.iter().cloned() {
+            self.indirect.entry(kind).or_default().insert(name);
         }
         self.unreadable.extend(file.seen.unreadable.iter().cloned());
         if file.seen.has_patch {

@@ -30,7 +30,8 @@ pub struct Seen {
     pub objects: usize,
     pub faults: Vec<yaml::Error>,
     pub namespaces: Evidence,
-    pub indirect: Vec<IndirectObject>,
+    /// The kind and name of each object that runs workloads which are not in the manifest.
+    pub indirect: Vec<(String, String)>,
     /// The kind and name of each object that only adds to what is known of workloads, and cannot be read.
     pub unreadable: Vec<String>,
     pub has_patch: bool,
@@ -38,12 +39,6 @@ pub struct Seen {
     pub is_foreign: bool,
     /// A part of it that cannot be read may be a budget.
     pub may_hide_budget: bool,
-}
-
-/// An object that runs workloads which are not in the manifest.
-pub struct IndirectObject {
-    pub kind: String,
-    pub name: String,
 }
 
 #[derive(Default)]
@@ -162,10 +157,7 @@ impl Seen {
         self.namespaces.add_object(object);
         if is_indirect(&ResourceType::new(api_version, object.kind)) {
             let name = object.node.text_at("metadata.name").unwrap_or_default();
-            self.indirect.push(IndirectObject {
-                kind: object.kind.into(),
-                name: name.into(),
-            });
+            self.indirect.push((object.kind.into(), name.into()));
         }
     }
 }
