@@ -3,7 +3,7 @@ WORKDIR /src
 COPY . .
 # The caches keep the downloaded and the compiled dependencies, so a rebuild compiles only Keelhold.
 RUN --mount=type=cache,target=/usr/local/cargo/registry --mount=type=cache,target=/src/target \
-    cargo build --release --locked && scripts/rootfs target/release/keelhold /rootfs
+    cargo build --profile image --locked && scripts/rootfs target/image/keelhold /rootfs
 
 FROM scratch
 COPY --from=build /rootfs /
