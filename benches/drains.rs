@@ -2,14 +2,19 @@
 //!
 //! Arguments choose tables: `pause` and `eviction`. Default: both. `TRIALS` overrides the trials for each cell.
 
+use test_support::bench::floor::{self, FLOOR_PORT, Servers, while_in_force};
 use test_support::bench::tables::is_wanted;
 use test_support::harness::*;
 
 /// client-go's default.
 const LEASE_SECONDS: u32 = 15;
-const EVICTIONS: usize = 300;
+const ROUNDS: usize = 10;
+/// For each cell, in each round.
+const EVICTIONS: usize = 100;
+const KEELHOLD_PORT: u16 = 8443;
 
 fn main() {
+    floor::serve_if_asked();
     if is_wanted("pause") {
         pauses();
     }
@@ -103,8 +108,8 @@ fn pause_range(ns: &Namespace, disrupt: impl Fn()) -> String {
     format!("{:.1}–{:.1} s", pauses[0], pauses[pauses.len() - 1])
 }
 
-/// The median of many dry-run evictions over one connection, in milliseconds. They take the path of a real one.
-fn eviction_time(ns: &Namespace, workload: &Object) -> f64 {
+/// The times of many dry-run evictions over one connection, in milliseconds. They take the path of a real one.
+fn eviction_times(ns: &Namespace, workload: &Object) -> Vec<f64> {
     let pod = ns
         .names(&format!("pods -l app={}", workload.name()))
         .remove(1);
@@ -115,21 +120,30 @@ fn eviction_time(ns: &Namespace, workload: &Object) -> f64 {
         object("policy/v1", "Eviction", &pod),
         format!("-o /dev/null '{url}' ").repeat(EVICTIONS)
     ));
-    let mut times: Vec<f64> = times
-        .succeeds()
-        .lines()
-        .map(|seconds| seconds.parse::<f64>().unwrap() * 1000.0)
-        .collect();
-    times.sort_by(f64::total_cmp);
-    times[EVICTIONS / 2]
+    let milliseconds = |seconds: &str| seconds.parse::<f64>().unwrap() * 1000.0;
+    times.succeeds().lines().map(milliseconds).collect()
 }
 
+fn median(mut times: Vec<f64>) -> f64 {
+    times.sort_by(f64::total_cmp);
+    times[times.len() / 2]
+}
+
+fn on_evictions_too(mut configuration: Object) -> Object {
+    let rules = configuration.0["webhooks"][0]["rules"]
+        .as_array_mut()
+        .unwrap();
+    rules.push(json!({"apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods/eviction"], "operations": ["CREATE"]}));
+    configuration
+}
+
+/// Both webhooks run beside the control plane, so that the API server reaches them the same way.
 fn eviction_cost() {
     let lab = Lab::start("bench-eviction");
     let ns = lab.namespace("eviction");
     let application = deployment("application").label("keelhold.dev/controller", "false");
     let bare = deployment("bare").exempt("missing-disruption-budget");
-    let rows = [
+    let columns = [
         ("not a controller", application.replicas(2)),
         (
             "a controller with a budget",
@@ -143,19 +157,51 @@ fn eviction_cost() {
         json!({"maxUnavailable": 1}),
     ))
     .succeeds();
-    ns.run(&rows.clone().map(|(_, workload)| workload));
-    let without = rows
-        .each_ref()
-        .map(|(_, workload)| eviction_time(&ns, workload));
-    lab.install("--set drains.enabled=true");
-    lab.wait_until_judging();
-    println!(
-        "\n| median eviction that passes | without Keelhold | with | more |\n|---|---|---|---|"
-    );
-    for ((row, workload), without) in rows.iter().zip(without) {
-        let with = eviction_time(&ns, workload);
-        let more = with - without;
-        println!("| {row} | {without:.1} ms | {with:.1} ms | {more:.1} ms |");
+    ns.run(&columns.clone().map(|(_, workload)| workload));
+
+    let servers = Servers::new(&lab);
+    let _floor = servers.start_floor(&lab);
+    let _keelhold = lab.spawn(&format!(
+        "env MALLOC_ARENA_MAX=2 keelhold serve --drains --kubeconfig $KUBECONFIG --listen {GATEWAY}:{KEELHOLD_PORT} --cert-dir {} 2>/dev/null",
+        servers.folder
+    ));
+    let admin = |path: &str| {
+        lab.sh(&format!("curl -s http://127.0.0.1:9090{path}"))
+            .stdout
+    };
+    wait_until("Keelhold is ready", || admin("/readyz") == "ok\n");
+    let webhook = |port, path| vec![on_evictions_too(servers.webhook("Validating", port, path))];
+    let rows = [
+        ("no webhook", Vec::new()),
+        ("a webhook that does nothing", webhook(FLOOR_PORT, "/allow")),
+        ("Keelhold", webhook(KEELHOLD_PORT, "/validate")),
+    ];
+
+    // The rows take turns, so that a slow minute of the machine falls on all.
+    let mut samples: [[Vec<f64>; 3]; 3] = Default::default();
+    for _ in 0..ROUNDS {
+        for ((_, admission), cells) in rows.iter().zip(&mut samples) {
+            while_in_force(&ns, admission, || {
+                for ((_, workload), cell) in columns.iter().zip(cells) {
+                    cell.extend(eviction_times(&ns, workload));
+                }
+            });
+        }
     }
-    assert!(lab.metric("keelhold_evictions_total", &[]) >= (rows.len() * EVICTIONS) as f64);
+    let judged = metric(&admin("/metrics"), "keelhold_evictions_total", &[]);
+    assert_eq!(judged, (ROUNDS * columns.len() * EVICTIONS) as f64);
+
+    let headings = columns.map(|(heading, _)| heading).join(" | ");
+    println!("\n| median eviction that passes | {headings} |\n|---|---|---|---|");
+    let print_row = |row: &str, cells: [f64; 3]| {
+        let cells = cells.map(|time| format!("{time:.2} ms"));
+        println!("| {row} | {} |", cells.join(" | "));
+    };
+    let medians = samples.map(|cells| cells.map(median));
+    for ((row, _), cells) in rows.iter().zip(medians) {
+        print_row(row, cells);
+    }
+    let [_, idle, keelhold] = medians;
+    let more = std::array::from_fn(|column| keelhold[column] - idle[column]);
+    print_row("Keelhold over the webhook that does nothing", more);
 }

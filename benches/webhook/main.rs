@@ -2,47 +2,34 @@
 //!
 //! Arguments choose tables: `cpu`, `latency`, `reactions` and `scale`. Default: all.
 
-mod floor;
 mod load;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use load::{Target, cpu_per_request, percentile, write_latencies};
-use test_support::authority::Authority;
+use test_support::bench::floor::{self, FLOOR_PORT, Servers, while_in_force};
 use test_support::bench::manifests::{csi_controller, numbered_controller};
 use test_support::bench::tables::is_wanted;
 use test_support::bench::usage::peak_memory;
 use test_support::harness::*;
 
-const FLOOR_PORT: u16 = 8441;
 const OPA_PORT: u16 = 8442;
 const KEELHOLD_PORT: u16 = 8443;
 
 struct Bench<'a> {
     lab: &'a Lab,
     ns: Namespace<'a>,
-    /// Holds the certificate and the captured reviews.
-    folder: String,
-    ca_bundle: String,
+    /// Their folder also holds the captured reviews.
+    servers: Servers,
 }
 
 fn main() {
-    let arguments: Vec<String> = std::env::args().collect();
-    if arguments.get(1).is_some_and(|command| command == "floor") {
-        return floor::serve(
-            &format!("{GATEWAY}:{FLOOR_PORT}"),
-            arguments[2].clone().into(),
-        );
-    }
+    floor::serve_if_asked();
     let lab = Lab::without_nodes("bench");
-    let files = Authority::new("bench").files_for(GATEWAY);
-    let paths = files.each_ref().map(|(name, pem)| lab.file(name, pem));
     let bench = Bench {
         lab: &lab,
         ns: lab.namespace("storage"),
-        folder: paths[0].replace("/ca.crt", ""),
-        ca_bundle: BASE64_STANDARD.encode(&files[0].1),
+        servers: Servers::new(&lab),
     };
-    let floor = lab.spawn(&format!("{} floor {}", arguments[0], bench.folder));
+    let floor = bench.servers.start_floor(&lab);
     bench.capture_reviews();
     let tables: [(&str, &dyn Fn()); 4] = [
         ("cpu", &|| bench.side_by_side(&floor)),
@@ -58,20 +45,7 @@ fn main() {
 
 impl Bench<'_> {
     fn reviews(&self) -> [String; 2] {
-        ["CREATE", "UPDATE"].map(|operation| format!("{}/{operation}.json", self.folder))
-    }
-
-    fn webhook(&self, kind: &str, port: u16, path: &str) -> Object {
-        let rule = json!({"apiGroups": ["apps"], "apiVersions": ["v1"], "resources": ["deployments"], "operations": ["CREATE", "UPDATE"]});
-        let client =
-            json!({"url": format!("https://{GATEWAY}:{port}{path}"), "caBundle": self.ca_bundle});
-        let entry = json!({"name": "bench.example.com", "admissionReviewVersions": ["v1"], "sideEffects": "None", "clientConfig": client, "rules": [rule]});
-        object(
-            "admissionregistration.k8s.io/v1",
-            &format!("{kind}WebhookConfiguration"),
-            "bench",
-        )
-        .with(json!({"webhooks": [entry]}))
+        ["CREATE", "UPDATE"].map(|operation| format!("{}/{operation}.json", self.servers.folder))
     }
 
     /// Has the API server send a CREATE that the policy denies, and the UPDATE of a restart, which it allows.
@@ -89,7 +63,7 @@ impl Bench<'_> {
                 .concat(),
             ))
             .succeeds();
-        let capture = self.webhook("Validating", FLOOR_PORT, "/capture");
+        let capture = self.servers.webhook("Validating", FLOOR_PORT, "/capture");
         self.lab.apply(&capture);
         wait_until("both reviews are captured", || {
             let created = self.ns.send(
@@ -120,7 +94,7 @@ impl Bench<'_> {
 
     /// With its whole default policy, its default logging, its watches and reconcilers, and the chart's two heaps.
     fn start_keelhold(&self) -> Background {
-        let (program, folder) = (keelhold_path(), &self.folder);
+        let (program, folder) = (keelhold_path(), &self.servers.folder);
         let keelhold = self.lab.spawn(&format!("env MALLOC_ARENA_MAX=2 {program} serve --kubeconfig $KUBECONFIG --listen {GATEWAY}:{KEELHOLD_PORT} --cert-dir {folder} 2>{folder}/keelhold.log"));
         wait_until("Keelhold leads and has audited", || {
             !self.findings().is_nan()
@@ -152,7 +126,7 @@ impl Bench<'_> {
     }
 
     fn side_by_side(&self, floor: &Background) {
-        let (keelhold, folder) = (self.start_keelhold(), &self.folder);
+        let (keelhold, folder) = (self.start_keelhold(), &self.servers.folder);
         let tls =
             format!("--tls-cert-file {folder}/tls.crt --tls-private-key-file {folder}/tls.key");
         let opa = self.lab.spawn(&format!("opa run --server --skip-version-check --log-level error --addr {GATEWAY}:{OPA_PORT} {tls} benches/webhook/recreate.rego"));
@@ -229,7 +203,9 @@ impl Bench<'_> {
             &csi_controller("new-controller", 4).0.to_string(),
         );
         let admission = |kind| object("admissionregistration.k8s.io/v1", kind, "bench");
-        let validating = self.webhook("Validating", KEELHOLD_PORT, "/validate");
+        let validating = self
+            .servers
+            .webhook("Validating", KEELHOLD_PORT, "/validate");
         let rule = json!({"expression": "object.spec.strategy.type != 'Recreate' || object.spec.replicas != 1"});
         let built_in = vec![
             admission("ValidatingAdmissionPolicy").spec(
@@ -240,10 +216,11 @@ impl Bench<'_> {
         println!("\n| a write through the API server | median | 99th percentile |\n|---|---|---|");
         let both = vec![
             validating,
-            self.webhook("Mutating", KEELHOLD_PORT, "/mutate"),
+            self.servers.webhook("Mutating", KEELHOLD_PORT, "/mutate"),
         ];
         // These deny only what the check below sends, and read nothing else.
-        let idle = ["Validating", "Mutating"].map(|kind| self.webhook(kind, FLOOR_PORT, "/allow"));
+        let idle =
+            ["Validating", "Mutating"].map(|kind| self.servers.webhook(kind, FLOOR_PORT, "/allow"));
         let idle_failing_closed = self.with_chart_entries(&idle, "Fail");
         let failing_closed = self.with_chart_entries(&both, "Fail");
         let failing_open = self.with_chart_entries(&both, "Ignore");
@@ -262,7 +239,7 @@ impl Bench<'_> {
         let mut samples = vec![Vec::new(); setups.len()];
         for _round in 0..10 {
             for ((_, objects), samples) in setups.iter().zip(&mut samples) {
-                self.while_in_force(objects, || {
+                while_in_force(&self.ns, objects, || {
                     samples.extend(write_latencies(self.lab, &token, &manifest));
                 });
             }
@@ -273,25 +250,11 @@ impl Bench<'_> {
         }
     }
 
-    fn while_in_force(&self, admission: &[Object], measure: impl FnOnce()) {
-        let offender = deployment("offender").recreate();
-        let is_admitted = || self.ns.send("create --dry-run=server", &offender).is_ok();
-        for object in admission {
-            self.lab.apply(object);
-        }
-        wait_until("it is in force", || is_admitted() == admission.is_empty());
-        measure();
-        for object in admission {
-            self.ns.send("delete", object).succeeds();
-        }
-        wait_until("it is gone", is_admitted);
-    }
-
     /// From before the kubectl command to a poll that sees its effect, so each figure is an upper bound.
     fn reactions(&self) {
         self.lab.add_crds("openreports-crd.yaml");
         self.lab.sh("kubectl create configmap policies").succeeds();
-        let folder = &self.folder;
+        let folder = &self.servers.folder;
         let (keelhold, admin_ports) = (keelhold_path(), [9090, 9091]);
         let _replicas = admin_ports.map(|port| {
             let addresses = format!("--listen 127.0.0.1:0 --admin-listen 127.0.0.1:{port}");

@@ -13,6 +13,7 @@ pub mod server;
 
 /// What only the benchmarks use.
 pub mod bench {
+    pub mod floor;
     pub mod manifests;
     pub mod measure;
     pub mod tables;
