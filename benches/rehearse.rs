@@ -1,5 +1,7 @@
 //! `keelhold rehearse upgrade` on saved clusters of up to 5,000 nodes and 150,000 pods, reading included.
 //!
+//! Keelhold is installed in them with `--drains`, and one workload in eleven is a controller.
+//!
 //! `REHEARSE_NODES=50,500` chooses other sizes.
 
 use serde_json::json;
@@ -7,7 +9,7 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::process::Command;
-use test_support::objects::{Object, budget, object, workload};
+use test_support::objects::{Object, budget, object, pod_webhook, service, workload};
 use test_support::process;
 use test_support::saved::{ZONE, node, requests, running};
 
@@ -25,7 +27,10 @@ fn generated(index: usize, nodes: &[&str]) -> Vec<Object> {
         "Deployment"
     };
     let namespace = json!({"namespace": format!("team-{}", index % 200)});
+    // Every size, kind and shape has its controllers, since 11 divides none of their periods.
+    let is_controller = index.is_multiple_of(11);
     let mut shape = workload(kind, &name)
+        .label("keelhold.dev/controller", &is_controller.to_string())
         .metadata(namespace.clone())
         .container(requests(["50m", "100m", "200m"][index % 3]))
         .pod(json!({"nodeSelector": {"kubernetes.io/os": "linux"}}));
@@ -38,6 +43,28 @@ fn generated(index: usize, nodes: &[&str]) -> Vec<Object> {
     if nodes.len() > 1 && !index.is_multiple_of(5) {
         objects.push(budget(&name, &name, json!({"maxUnavailable": 1})).metadata(namespace));
     }
+    objects
+}
+
+fn keelhold(nodes: &[&str]) -> Vec<Object> {
+    let namespace = json!({"namespace": "keelhold"});
+    let labels = json!({"labels": {"app.kubernetes.io/name": "keelhold"}});
+    let deployment = workload("Deployment", "keelhold")
+        .metadata(namespace.clone())
+        .pod_metadata(labels.clone())
+        .args(&["serve", "--drains", "--lease-release"]);
+    let entry = json!({
+        "name": "evictions.keelhold.dev",
+        "failurePolicy": "Ignore",
+        "clientConfig": {"service": namespace},
+        "rules": [{"operations": ["CREATE"], "apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods/eviction"]}],
+    });
+    let mut objects = running(deployment, nodes);
+    objects.extend([
+        service("keelhold").metadata(namespace.clone()),
+        budget("keelhold", "keelhold", json!({"maxUnavailable": 1})).metadata(namespace),
+        pod_webhook("keelhold", entry).metadata(labels),
+    ]);
     objects
 }
 
@@ -58,6 +85,7 @@ fn generate(node_count: usize, mut take: impl FnMut(Object)) {
         .into_iter()
         .for_each(&mut take);
     }
+    keelhold(&names[..2]).into_iter().for_each(&mut take);
     for team in 0..200 {
         let quota =
             object("v1", "ResourceQuota", "team").spec(json!({"hard": {"requests.cpu": "1000"}}));
