@@ -7,7 +7,6 @@ mod edit;
 mod emit;
 mod encoding;
 mod node;
-mod outline;
 mod parser;
 mod scalar;
 
@@ -15,7 +14,6 @@ pub use edit::{Editor, Replacement, newline_of, replace_all};
 pub use emit::to_yaml;
 pub use encoding::{Encoding, decode};
 pub use node::Node;
-pub use outline::Outline;
 pub use parser::{UNRENDERED, parse_document};
 
 use std::ops::Range;

@@ -7,7 +7,7 @@ use super::reader::Seen;
 use super::render::Rendering;
 use crate::model::{CustomObject, Name, Object, ResourceType, Source, Workload};
 use crate::report::{Location, Problem};
-use crate::yaml::{self, Encoding, Lines, Node, Outline};
+use crate::yaml::{self, Encoding, Lines, Node};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::path::PathBuf;
@@ -38,7 +38,6 @@ pub struct Manifest {
     pub document: Range<usize>,
     /// Its path within the document, such as `.items[3]`; empty for the document itself.
     pub path: String,
-    pub outline: Outline,
     pub states_namespace: bool,
     /// Helm or Argo CD makes it for one step of a release, and may delete it afterwards.
     pub is_hook: bool,
@@ -115,9 +114,6 @@ impl File {
     pub(super) fn forget_text(&mut self) {
         self.text = String::new();
         self.lines = Lines::of("");
-        for manifest in &mut self.manifests {
-            manifest.outline = Outline::default();
-        }
     }
 
     pub(super) fn has_workloads(&self) -> bool {

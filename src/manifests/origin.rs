@@ -18,6 +18,8 @@ pub struct Origins<'a> {
     kustomizations: &'a Kustomizations,
     sources: HashMap<PathBuf, Option<Rc<SourceFile>>>,
     overlays: HashMap<PathBuf, Rc<OverlaySources>>,
+    /// The document that was parsed last, and where its text is. A list holds many objects with findings.
+    pub last_document: Option<(*const str, Rc<Node>)>,
 }
 
 pub struct SourceFile {
@@ -58,17 +60,22 @@ impl<'a> Origins<'a> {
             kustomizations,
             sources: HashMap::new(),
             overlays: HashMap::new(),
+            last_document: None,
         }
     }
 
     /// Where the field at `path` of a manifest is written.
     pub fn locate(&mut self, file: &File, manifest: &Manifest, path: &str) -> Location {
+        let document = self.document_of(file, manifest);
+        let Some(object) = document.as_ref().and_then(|root| root.at(&manifest.path)) else {
+            return file.location(manifest.document.start);
+        };
         let Some(rendering) = &file.rendering else {
-            return file.location(manifest.outline.locate(path));
+            return file.location(object.locate(path));
         };
         let found = match rendering.tool {
-            Tool::Helm => self.locate_in_chart(rendering, file, manifest, path),
-            Tool::Kustomize => self.locate_in_overlay(rendering, file, manifest, path),
+            Tool::Helm => self.locate_in_chart(rendering, file, manifest.kind(), object, path),
+            Tool::Kustomize => self.locate_in_overlay(rendering, manifest, object, path),
         };
         let location =
             found.unwrap_or_else(|| Location::of_file(&rendering.show(&rendering.main_file())));
@@ -76,6 +83,16 @@ impl<'a> Origins<'a> {
             rendered_by: vec![rendering.name.clone()],
             ..location
         }
+    }
+
+    fn document_of(&mut self, file: &File, manifest: &Manifest) -> Option<Rc<Node>> {
+        let text = std::ptr::from_ref(&file.text[manifest.document.clone()]);
+        self.last_document
+            .take_if(|(known, _)| !std::ptr::eq(*known, text));
+        if self.last_document.is_none() {
+            self.last_document = Some((text, file.document(&manifest.document)?.into()));
+        }
+        Some(self.last_document.as_ref()?.1.clone())
     }
 
     /// The resource that an overlay's manifest was made from, if only one can be.
@@ -96,12 +113,10 @@ impl<'a> Origins<'a> {
     fn locate_in_overlay(
         &mut self,
         overlay: &Rendering,
-        file: &File,
         manifest: &Manifest,
+        rendered: &Node,
         path: &str,
     ) -> Option<Location> {
-        let document = file.document(&manifest.document)?;
-        let rendered = document.at(&manifest.path)?;
         let value = rendered.at(path).map(Node::to_value);
         let resource = self.resource_of(overlay, manifest);
         let sources = self.overlay(overlay);
@@ -124,13 +139,13 @@ impl<'a> Origins<'a> {
         &mut self,
         chart: &Rendering,
         file: &File,
-        manifest: &Manifest,
+        kind: &str,
+        rendered: &Node,
         path: &str,
     ) -> Option<Location> {
-        let template = chart.template_at(&file.text, manifest.outline.offset())?;
+        let template = chart.template_at(&file.text, rendered.offset())?;
         let source = self.source(&template, chart)?;
-        let document = file.document(&manifest.document)?;
-        let lines = lines_leading_to(path, manifest.kind(), document.at(&manifest.path)?);
+        let lines = lines_leading_to(path, kind, rendered);
         Some(source.file.location(follow(&source.file.text, &lines)))
     }
 

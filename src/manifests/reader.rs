@@ -8,12 +8,10 @@ use super::versions::source_of;
 use super::{File, Manifest, Summary};
 use crate::model::{Budget, CustomObject, Kind, ResourceType, Source};
 use crate::policy::PolicySet;
-use crate::yaml::{self, Node, Outline};
+use crate::yaml::{self, Node};
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-/// The steps of `spec.template.spec.containers[0].args`.
-const DEEPEST_FINDING: usize = 6;
 const DOCUMENTS_FOR_A_THREAD: usize = 64;
 const HOOK_ANNOTATIONS: &str = include_str!("../../policies/hook-annotations.txt");
 
@@ -138,7 +136,6 @@ impl Reader<'_> {
         Ok(Some(Manifest {
             document: document.clone(),
             path: object.path,
-            outline: Outline::of(node, DEEPEST_FINDING),
             states_namespace: stated_namespace.is_some(),
             is_hook: is_hook(node),
             namespace: namespace.into(),

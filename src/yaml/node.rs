@@ -155,7 +155,7 @@ impl Node {
     }
 }
 
-pub(super) fn steps(path: &str) -> impl Iterator<Item = &str> {
+fn steps(path: &str) -> impl Iterator<Item = &str> {
     path.split(['.', '[']).filter(|step| !step.is_empty())
 }
 

@@ -280,6 +280,7 @@ impl<'m> Plan<'m> {
     /// Returns the findings that the edits leave. What only planning needs is dropped, which makes room for editing.
     pub fn finish(&mut self) -> Vec<Row> {
         self.budgets.take();
+        self.origins.last_document = None;
         self.edits_by_key = HashMap::new();
         self.budgeted = HashMap::new();
         let mut rows = take(&mut self.rows);
