@@ -20,7 +20,6 @@ mod creation;
 mod drain;
 mod each_node;
 mod events;
-mod forecast;
 mod keelhold;
 mod lifecycle;
 mod outcome;
@@ -36,7 +35,6 @@ pub use apply::{
 };
 pub use drain::drain;
 pub use each_node::{NodeDrain, drain_each_node};
-pub use forecast::forecast_restarts;
 pub use outcome::{Action, Outcome, Rehearsal, StepOutcome, WorkloadOutcome};
 pub use upgrade::{UpgradeOptions, upgrade};
 

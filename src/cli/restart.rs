@@ -185,9 +185,12 @@ async fn rehearse(
         return;
     }
     match reading::as_much_as_allowed(&snapshot.reader.api, namespace).await {
-        Ok(cluster) => play_on(&cluster, &cache.policies, options, |context| {
-            simulation::forecast_restarts(&cluster, context, workloads, plans)
-        }),
+        Ok(cluster) => {
+            let rehearsal = play_on(&cluster, &cache.policies, options, |context| {
+                simulation::restart(&cluster, context, workloads)
+            });
+            report::add_rehearsal(&rehearsal, workloads, plans);
+        }
         Err(error) => {
             for plan in plans {
                 plan.unknown = Some(format!("room is not counted: {error:#}"));

@@ -1,8 +1,8 @@
 //! A thin layer over the Kubernetes client.
 //!
-//! An [`Api`] hands out a [`Collection`] for each type of object. What Keelhold writes is a
-//! k8s-openapi type. What it lists and watches stays [`Raw`] JSON until the caller summarizes it,
-//! and is read one object at a time, so memory does not grow with the size of a list.
+//! An [`Api`] hands out a [`Collection`] for each type of object. What Keelhold lists and watches
+//! stays [`Raw`] JSON until the caller summarizes it, and is read one object at a time,
+//! so memory does not grow with the size of a list.
 
 mod api;
 mod collection;

@@ -1,5 +1,9 @@
 //! What `keelhold restart` says: its plan, each job's progress, and how the run ended.
 
+mod forecast;
+
+pub use forecast::add_rehearsal;
+
 use super::printable;
 use crate::engine::restart::{Job, Phase, RestartPlan, Schedule};
 use crate::model::{Duration, counted};

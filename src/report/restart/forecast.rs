@@ -1,21 +1,17 @@
 //! Adds to the plans of a restart what only a rehearsal can tell, such as that other workloads have taken the room.
 
-use super::Outcome;
-use crate::engine::Context;
 use crate::engine::restart::RestartPlan;
 use crate::model::Workload;
-use crate::store::Cluster;
+use crate::simulation::{Outcome, Rehearsal};
 use std::collections::HashMap;
 use std::sync::Arc;
 
 /// `plans` holds one plan for each workload, in the same order.
-pub fn forecast_restarts(
-    cluster: &Cluster,
-    context: Context,
+pub fn add_rehearsal(
+    rehearsal: &Rehearsal,
     workloads: &[Arc<Workload>],
     plans: &mut [RestartPlan],
 ) {
-    let rehearsal = super::restart(cluster, context, workloads);
     let mut outcomes = HashMap::new();
     for played in &rehearsal.workloads {
         let key = (played.kind.as_str(), &played.namespace, &played.name);
