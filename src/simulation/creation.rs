@@ -20,10 +20,13 @@ pub(super) struct Refusals {
 
 impl Simulation<'_> {
     pub(super) fn try_to_create(&mut self, id: PodId) {
-        if self.predecessor(id).is_some() {
+        let (group, now) = (self.class(id).group, self.run.clock.now());
+        if let Some(predecessor) = self.predecessor(id) {
+            if let Some(blocker @ Blocker::Webhook(_)) = self.blocker_of_step(predecessor) {
+                self.run.emit(group, Event::PodRefused(blocker));
+            }
             return;
         }
-        let (group, now) = (self.class(id).group, self.run.clock.now());
         let controller = (group, self.pods[id].is_updated);
         let refusal = self.refusal(id);
         match (refusal, self.run.refusals.get_mut(&controller)) {

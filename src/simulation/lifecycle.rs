@@ -78,7 +78,7 @@ impl Simulation<'_> {
     fn advance(&mut self, id: PodId) -> bool {
         let (phase, group) = (self.pods[id].phase, self.class(id).group);
         if let Some(blocker) = self.blocker_of_step(id) {
-            if matches!(blocker, Blocker::Webhook(_)) {
+            if matches!(blocker, Blocker::Webhook(_)) && phase != Phase::Exited {
                 self.run.emit(group, Event::PodRefused(blocker));
             }
             return false;

@@ -98,7 +98,11 @@ fn recreate_waits_until_the_old_pod_is_deleted() {
         guarded_by(saved, "web", json!({"rules": [rule]})).apply(&[workload.image(NEXT_APP)])
     };
     roll(web().recreate()).shows("web", "down", &["the deletion of its old pod"]);
-    roll(web().rolling(0, 1)).shows("web", "gap", &[]);
+    let rolling = roll(web().rolling(0, 1));
+    assert_eq!(
+        rolling.shows("web", "gap", &[]).of("web")["chain"],
+        json!([])
+    );
 }
 
 #[test]
