@@ -124,6 +124,7 @@ pub struct Leadership {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Note {
     ReplacedFirst,
+    NotReplacedFirst(NoReplacement),
     LeaseGivenUp,
     LeaseFreed,
     LosesLocalData {
@@ -145,6 +146,16 @@ pub enum Note {
     AsFarAsKnown(Box<Cause>),
     /// What happens to it at best, beside a worse outcome that only may.
     AtBest(Box<Cause>),
+}
+
+/// Why a Keelhold that judges evictions starts no replacement for a pod.
+#[derive(Clone, Debug, PartialEq)]
+pub enum NoReplacement {
+    NoEntry,
+    NoReadyPod,
+    NotEnforced,
+    /// The warning that the drainer would get.
+    Declined(String),
 }
 
 /// What could decide a workload's outcome, and is not known.

@@ -4,7 +4,7 @@
 
 mod present;
 
-use super::cause::{Doubt, Removal};
+use super::cause::{Doubt, NoReplacement, Note, Removal};
 use super::events::Event;
 use super::setup::GroupId;
 use super::state::{Phase, Pod, PodId, Simulation};
@@ -65,6 +65,7 @@ impl Simulation<'_> {
     /// Puts the pod's eviction to the engine, and makes the writes that it asks for.
     pub(super) fn ask_keelhold(&mut self, id: PodId) -> Review {
         if !self.class(id).is_judged {
+            self.report_no_replacement(id, NoReplacement::NoEntry);
             return Review::Passed;
         }
         let eviction = json!({"metadata": {"name": self.pod_name(id)}}).to_string();
@@ -81,6 +82,7 @@ impl Simulation<'_> {
             old_object: None,
         });
         let Some(decision) = self.decide(id, |context| engine::validate(context, &request)) else {
+            self.report_no_replacement(id, NoReplacement::NoReadyPod);
             return Review::Passed;
         };
         if let Some(gate) = decision.shut_gates.first().filter(|_| decision.is_denied()) {
@@ -94,14 +96,30 @@ impl Simulation<'_> {
                 _ => {}
             }
         }
-        match decision.eviction {
-            Some(EvictionOutcome::Held)
-                if decision.is_denied() && self.run.detached.contains_key(&id) =>
-            {
-                Review::Held
+        let reason = match decision.eviction {
+            Some(EvictionOutcome::Held) if self.run.detached.contains_key(&id) => {
+                return Review::Held;
             }
-            Some(EvictionOutcome::Replaced) => Review::Replaced,
-            _ => Review::Passed,
+            Some(EvictionOutcome::Replaced) => return Review::Replaced,
+            Some(EvictionOutcome::Held) => Some(NoReplacement::NotEnforced),
+            Some(EvictionOutcome::Gap) => {
+                let warning = decision.findings.into_iter().next_back();
+                warning.map(|warning| NoReplacement::Declined(warning.message))
+            }
+            _ => None,
+        };
+        if let Some(reason) = reason {
+            self.report_no_replacement(id, reason);
+        }
+        Review::Passed
+    }
+
+    fn report_no_replacement(&mut self, id: PodId, reason: NoReplacement) {
+        if self.group_of(id).concerns_keelhold {
+            self.run.emit(
+                self.class(id).group,
+                Event::Noted(Note::NotReplacedFirst(reason)),
+            );
         }
     }
 

@@ -194,6 +194,9 @@ impl Simulation<'_> {
             mut notes,
             ..
         } = summary.worst;
+        if impact.outcome == Outcome::Safe {
+            notes.retain(|note| !matches!(note, Note::NotReplacedFirst(_)));
+        }
         // What only may happen hides nothing that is certain.
         let best = summary.best;
         if summary.runs == runs && (Outcome::Stuck..impact.outcome).contains(&best.outcome) {

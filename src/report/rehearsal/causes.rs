@@ -4,8 +4,8 @@ use crate::kubernetes::PodRequest;
 use crate::model::{Strategy, counted, listed};
 use crate::simulation::WorkloadOutcome;
 use crate::simulation::cause::{
-    Blocker, Cause, ClosedBudget, Doubt, DrainBlock, Leadership, Loss, Note, Removal, Unanswered,
-    WorkloadName,
+    Blocker, Cause, ClosedBudget, Doubt, DrainBlock, Leadership, Loss, NoReplacement, Note,
+    Removal, Unanswered, WorkloadName,
 };
 use std::fmt::{self, Display, Formatter};
 
@@ -124,6 +124,16 @@ impl WorkloadOutcome {
             Note::ReplacedFirst => {
                 "Keelhold starts a replacement before it lets the eviction through".into()
             }
+            Note::NotReplacedFirst(reason) => match reason {
+                NoReplacement::NoEntry => "no webhook entry sends its eviction to Keelhold".into(),
+                NoReplacement::NoReadyPod => {
+                    "Keelhold has no Ready pod when its eviction is asked for".into()
+                }
+                NoReplacement::NotEnforced => {
+                    "Keelhold would hold its eviction in enforce mode".into()
+                }
+                NoReplacement::Declined(warning) => format!("Keelhold warns that {warning}"),
+            },
             Note::LeaseGivenUp => "its leader changes, and gives up the Lease when it stops".into(),
             Note::LeaseFreed => {
                 "its leader changes, and Keelhold frees the Lease for the next".into()

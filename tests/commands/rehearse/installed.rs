@@ -14,7 +14,7 @@ fn guarding(flags: &[&str], workload: Object) -> Saved {
 fn its_mode_counts_however_the_flag_is_written() {
     let drain = |flags| guarding(flags, web()).rehearse_as_saved("drain n1");
     drain(&["--mode", "enforce"]).shows("web", "safe", &REPLACED_FIRST);
-    drain(&["--mode", "audit"]).shows("web", "gap", &[]);
+    drain(&["--mode", "audit"]).shows("web", "gap", &["in enforce mode"]);
     drain(&["--exclude-namespace", "default"]).shows("web", "gap", &[]);
     drain(&["--mode=$(MODE)"]).shows("web", "unknown", &["settings from variables"]);
     drain(&["--policy=/etc/keelhold"]).shows("web", "unknown", &["files of its own"]);
@@ -29,7 +29,9 @@ fn it_is_asked_only_where_its_entry_covers_the_eviction() {
         .find(|object| object.name() == "keelhold-entries");
     let only_shop = json!({"matchLabels": {"kubernetes.io/metadata.name": "shop"}});
     entries.unwrap().0["webhooks"][0]["namespaceSelector"] = only_shop;
-    saved.rehearse("drain n1").shows("web", "gap", &[]);
+    saved
+        .rehearse("drain n1")
+        .shows("web", "gap", &["no webhook entry"]);
 }
 
 #[test]
@@ -53,7 +55,7 @@ fn with_two_replicas_and_a_budget_it_outlasts_the_drain_of_one() {
         .shows("web", "safe", &REPLACED_FIRST);
     saved(&["n1"])
         .rehearse("drain n1")
-        .shows("web", "may gap", &[]);
+        .shows("web", "may gap", &["Keelhold has no Ready pod"]);
 }
 
 #[test]
@@ -61,7 +63,11 @@ fn a_hold_expires() {
     let drain = |seconds| guarding(&[], web().ready_after(seconds)).rehearse("drain n1");
     drain(280).shows("web", "safe", &REPLACED_FIRST);
     // The replacement has had the five minutes of the hold.
-    drain(400).shows("web", "gap", &[r#""leastGapSeconds":100"#]);
+    drain(400).shows(
+        "web",
+        "gap",
+        &[r#""leastGapSeconds":100"#, "before the hold expired"],
+    );
 }
 
 #[test]

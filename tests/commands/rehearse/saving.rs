@@ -300,6 +300,13 @@ fn a_list_that_expires_between_pages_holds_each_object_once_and_none_that_was_de
     assert!(!snapshot.contains("a-blocking") && !snapshot.contains("a-bare"));
 }
 
+fn without_notes(mut report: Value) -> Value {
+    for workload in report["workloads"].as_array_mut().unwrap() {
+        workload["notes"].take();
+    }
+    report
+}
+
 #[test]
 fn a_snapshot_of_an_earlier_release_gives_the_answers_that_it_gave_then() {
     const FOLDER: &str = "tests/commands/rehearse/earlier-release";
@@ -313,7 +320,8 @@ fn a_snapshot_of_an_earlier_release_gives_the_answers_that_it_gave_then() {
     for (action, answer) in [("drain n1", "drain"), (&apply, "apply")] {
         let then: Value = serde_json::from_str(&read(&format!("{answer}.json"))).unwrap();
         let action = format!("{action} --from {}", entries.path().display());
-        assert_eq!(from(&read("snapshot.json"), &action).0, then, "{action}");
+        let now = from(&read("snapshot.json"), &action).0;
+        assert_eq!(without_notes(now), without_notes(then), "{action}");
     }
     // It also called this safe, although the upgrade evicts Keelhold's only pod as well.
     let upgrade = format!("upgrade --from {}", entries.path().display());
