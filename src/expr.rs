@@ -8,7 +8,7 @@ mod condition;
 mod meter;
 mod pattern;
 
-pub use condition::{MatchCondition, UNKNOWN, partly_known};
+pub use condition::{MatchCondition, UNKNOWN, any_text_but, partly_known};
 
 use cel::parser::PrattParser;
 use cel::{Context, Env, IdedExpr};

@@ -12,6 +12,8 @@ use std::sync::{Arc, OnceLock};
 
 /// In a text, it stands for the rest of it. As a key, it says that the map may have more keys.
 pub const UNKNOWN: &str = "\u{fdd0}";
+/// After [`UNKNOWN`], it comes before each start that the text is known not to have.
+const BUT_NOT: &str = "\u{fdd1}";
 
 const KNOWN: &str = "@known";
 const KNOWS_KEY: &str = "@knowsKey";
@@ -38,6 +40,11 @@ pub fn partly_known(mut object: serde_json::Value, absent: &[&str]) -> serde_jso
         fields.insert(UNKNOWN.into(), absent.into());
     }
     object
+}
+
+/// A text of which it is known only that it has none of these starts.
+pub fn any_text_but(starts: &[&str]) -> String {
+    [&[UNKNOWN], starts].concat().join(BUT_NOT)
 }
 
 /// One of a webhook's `matchConditions`. It is compiled when it is first evaluated.
@@ -231,10 +238,15 @@ fn knows_key(container: &Value, key: &Value) -> bool {
     }
 }
 
+fn rules_out(partial: &str, other: &str) -> bool {
+    let mut starts = partial.split(BUT_NOT).skip(1);
+    starts.any(|start| other.starts_with(start))
+}
+
 fn equals(left: &Value, right: &Value) -> Option<bool> {
     let may_be = |partial: &str, other: &str| {
         let known = partial.split_once(UNKNOWN);
-        known.is_some_and(|(start, _)| other.starts_with(start))
+        known.is_some_and(|(start, _)| other.starts_with(start) && !rules_out(partial, other))
     };
     match (left, right) {
         _ if is_wholly_known(left) && is_wholly_known(right) => Some(left == right),
@@ -264,6 +276,7 @@ fn is_in(item: &Value, container: &Value) -> Option<bool> {
 fn starts_with(text: &str, start: &str) -> Option<bool> {
     match text.split_once(UNKNOWN) {
         _ if start.contains(UNKNOWN) => None,
+        Some(_) if rules_out(text, start) => Some(false),
         Some((known, _)) if start.len() > known.len() && start.starts_with(known) => None,
         _ => Some(text.starts_with(start)),
     }
@@ -277,6 +290,7 @@ mod tests {
     fn holds(source: &str) -> Option<bool> {
         let object = json!({
             "user": format!("system:node:{UNKNOWN}"),
+            "person": any_text_but(&["system:"]),
             "labels": {"app": "web", "hash": UNKNOWN},
             "args": ["--a", UNKNOWN],
             "owners": [partly_known(json!({"kind": "ReplicaSet"}), &[])],
@@ -295,6 +309,7 @@ mod tests {
             "object.labels.exists(key, object.labels[key] == 'web')",
             "object.user.startsWith('system:') && !object.user.startsWith('system:kube')",
             "object.user != 'admin' && !(object.user in ['admin', 'system:node'])",
+            "object.person != 'system:a' && !object.person.startsWith('system:')",
             "'--a' in object.args && size(object.args) == 2",
             "object.owners.filter(owner, owner.kind == 'ReplicaSet').size() == 1",
             "object.other == 1 || object.labels['app'] == 'web'",
@@ -323,6 +338,8 @@ mod tests {
             "object.labels.hash in {'abc': 1}",
             "object.user == 'system:node:n1'",
             "object.user.startsWith('system:node:n')",
+            "object.person == 'admin'",
+            "object.person.startsWith('sys')",
             "object.user.endsWith('n1')",
             "object.user.matches('n1$')",
             "object.user + 'x' == 'y'",

@@ -97,10 +97,6 @@ fn split_api_version(api_version: &str) -> (&str, &str) {
     api_version.split_once('/').unwrap_or(("", api_version))
 }
 
-fn any_user() -> Value {
-    partly_known(json!({}), &[])
-}
-
 impl Review<'_> {
     fn meets_conditions(&self, webhook: &Webhook) -> Interception {
         let conditions = &webhook.conditions;

@@ -1,6 +1,6 @@
 //! The requests that are made for a pod: who makes each, and with which object.
 
-use super::{Interception, Review, any_user, selects, selects_namespace};
+use super::{Interception, Review, selects, selects_namespace};
 use crate::expr::{UNKNOWN, partly_known};
 use crate::model::{self, ApiRequest, Kind, Labels, PodTemplate, Service, Strategy, Webhook};
 use crate::store::Inventory;
@@ -154,6 +154,10 @@ impl PodRequest {
             Self::Delete => vec![creator(), kubelet()],
         }
     }
+}
+
+fn any_user() -> Value {
+    partly_known(json!({}), &[])
 }
 
 fn user(name: &str, groups: &[&str]) -> Value {

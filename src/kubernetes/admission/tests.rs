@@ -260,3 +260,39 @@ fn a_default_or_what_a_snapshot_left_out_is_not_taken_for_absent() {
         assert_eq!(answer, expected, "{expression}");
     }
 }
+
+#[test]
+fn the_conditions_of_keelholds_own_chart_are_evaluated() {
+    let never_refused = "request.userInfo.username in \
+        ['system:kube-controller-manager', 'system:serviceaccount:kube-system:deployment-controller'] \
+        || oldObject != null && has(oldObject.metadata.deletionTimestamp) \
+        || request.kind.kind == 'Scale' && object.?spec.?replicas.orValue(0) >= oldObject.?spec.?replicas.orValue(0)";
+    let drops_flag = "oldObject.metadata.?annotations[?'keelhold.dev/injected'].hasValue() \
+        && !has(oldObject.metadata.deletionTimestamp) \
+        && (oldObject.spec.template.spec.?containers.orValue([]) + oldObject.spec.template.spec.?initContainers.orValue([])) \
+        .exists(before, [oldObject.metadata.annotations['keelhold.dev/injected'].split(',') \
+        .filter(entry, entry.startsWith(before.name + '=')).map(entry, entry.substring(size(before.name) + 1))] \
+        .exists(flags, size(flags) > 0 && flags[0] in before.?args.orValue([]) \
+        && !(object.spec.template.spec.?containers.orValue([]) + object.spec.template.spec.?initContainers.orValue([])) \
+        .exists(after, after.name == before.name && (after.?command.orValue([]) + after.?args.orValue([])) \
+        .exists(word, word.split('=')[0] == flags[0].split('=')[0]))))";
+    let (plain, electing) = (deployment("a"), deployment("a").args(&["--elect=true"]));
+    let injected = deployment("a")
+        .args(&[LEFT_OUT, "--elect"])
+        .annotation(keys::INJECTED, "main=--elect");
+    let ending = deployment("a").metadata(json!({"deletionTimestamp": "2030-01-01T00:00:00Z"}));
+    for (condition, new, old, expected) in [
+        (never_refused, &plain, None, No),
+        (never_refused, &plain, Some(&plain), No),
+        (never_refused, &plain, Some(&ending), Yes),
+        (drops_flag, &plain, Some(&plain), No),
+        (drops_flag, &plain, Some(&injected), Yes),
+        (drops_flag, &electing, Some(&injected), No),
+    ] {
+        assert_eq!(
+            for_write("team", new, old, conditions(&[condition])),
+            expected,
+            "{condition} {new}"
+        );
+    }
+}

@@ -1,11 +1,11 @@
 //! The requests of an apply.
 
-use super::{Interception, Review, any_user, selects, selects_namespace, split_api_version};
-use crate::expr::{UNKNOWN, partly_known};
+use super::{Interception, Review, selects, selects_namespace, split_api_version};
+use crate::expr::{UNKNOWN, any_text_but, partly_known};
 use crate::model::{ApiRequest, Labels, Webhook, keys};
 use crate::store::Inventory;
 use crate::store::left_out::LEFT_OUT;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 /// The creation or the update of one object.
 #[derive(Clone, Copy)]
@@ -31,6 +31,13 @@ const GROUPS_OF_ONE_VERSION: [&str; 6] = [
     "batch",
     "policy",
     "rbac.authorization.k8s.io",
+];
+
+/// How the names of Kubernetes' own users start. An apply is made by someone else.
+const COMPONENTS: [&str; 3] = [
+    "system:kube-",
+    "system:node:",
+    "system:serviceaccount:kube-system:",
 ];
 
 /// Whether the write goes to the webhook.
@@ -101,7 +108,7 @@ impl Write<'_> {
             sent_type: (self.api_version, self.kind),
             namespace: own_name.unwrap_or(self.namespace),
             name: self.name(),
-            user: any_user(),
+            user: partly_known(json!({"username": any_text_but(&COMPONENTS)}), &[]),
             object: &|| marked(self.object, "", absent_when_sent),
             old_object: &|| self.old_object.map_or(Value::Null, old_object),
         };
