@@ -16,6 +16,7 @@ mod leases;
 mod properties;
 mod rook;
 mod rules;
+mod seeded;
 mod takedown;
 
 use crate::engine::{Context, Decision, Envelope, Finding, Operation, Options, Request, Verdict};

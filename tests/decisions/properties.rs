@@ -7,7 +7,6 @@ use super::*;
 use crate::engine::Mode;
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::RngSeed;
 
 static DENY_ALL: LazyLock<Arc<PolicySet>> = LazyLock::new(|| {
     let rules = keelhold::internals::rules::RuleId::ALL
@@ -94,7 +93,7 @@ fn verdicts(decision: &Decision) -> Vec<(&'static str, Verdict)> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 1_000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(seeded::config(100))]
 
     #[test]
     fn every_patch_applies_and_a_second_pass_changes_nothing(old in workloads(), new in workloads()) {

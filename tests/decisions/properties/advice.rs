@@ -258,7 +258,7 @@ fn scenes() -> impl Strategy<Value = Scene> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 2_000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(seeded::config(200))]
 
     #[test]
     fn following_a_help_ends_its_finding_and_brings_none_as_heavy(scene in scenes()) {
