@@ -3,7 +3,7 @@
 use super::{Check, Example, Rule, Settings, Violation};
 use crate::analysis::Subject;
 use crate::kubernetes::{Interception, PodOutline, PodRequest, intercepts_pod};
-use crate::model::{self, Source, Webhook, Workload, listed};
+use crate::model::{self, Kind, Source, Webhook, Workload, listed};
 
 pub static RULE: Rule = Rule {
     name: "webhook-lockout",
@@ -88,11 +88,15 @@ struct Blocked<'a> {
     webhook: &'a Webhook,
     request: PodRequest,
     is_certain: bool,
+    /// An evicted pod comes back without this step, from the ReplicaSet that it has.
+    is_only_in_rollout: bool,
 }
 
 /// The first of the surest.
 fn surest<'a>(steps: impl IntoIterator<Item = Blocked<'a>>) -> Option<Blocked<'a>> {
-    steps.into_iter().min_by_key(|step| !step.is_certain)
+    steps
+        .into_iter()
+        .min_by_key(|step| (!step.is_certain, step.is_only_in_rollout))
 }
 
 fn blocked_step<'a>(
@@ -113,6 +117,8 @@ fn blocked_step<'a>(
             webhook,
             request,
             is_certain: interception == Interception::Yes,
+            is_only_in_rollout: workload.kind == Kind::Deployment
+                && matches!(request, PodRequest::CreateReplicaSet | PodRequest::Delete),
         })
     }))
 }
@@ -156,9 +162,14 @@ fn own_lockout(subject: &Subject, webhooks: &[&Webhook]) -> Option<Lockout> {
         .collect();
     names.dedup();
     let step = surest(steps)?;
+    let consequence = if step.is_only_in_rollout {
+        "no rollout can go on"
+    } else {
+        "none can come back"
+    };
     Some(Lockout {
         text: format!(
-            "its webhook {} fails closed and {} {}, so once no pod is Ready, none can come back",
+            "its webhook {} fails closed and {} {}, so once no pod is Ready, {consequence}",
             step.webhook.name,
             if step.is_certain {
                 "covers"
