@@ -7,16 +7,16 @@
 //! | `sync` | every replica | keeps the cache, the policies and the certificate current; writes Events |
 //! | `probes` | every replica | polls the endpoints that policies name |
 //! | `reconcile` | the leader | writes budgets, reports and records |
-//! | `snapshot`, `restart`, `lifecycle`, `replace_pods` | commands | read a cluster once; restart workloads; the chart's hooks |
+//! | `everything`, `snapshot`, `restart`, `lifecycle`, `replace_pods` | commands | read a cluster once; restart workloads; the chart's hooks |
 //!
 //! Each watch and each reconciler is a task of its own, so none can hold up another.
 
 mod client;
 mod effects;
 mod everything;
-mod installed;
 mod lifecycle;
 mod lookups;
+mod own_events;
 mod probes;
 mod reconcile;
 mod replace_pods;
@@ -25,9 +25,9 @@ mod snapshot;
 mod sync;
 
 pub use client::{Api, ApiError, Connection, connect};
-pub use everything::{Arrival, list_everything};
-pub use installed::{Installed, own_events};
+pub use everything::{Arrival, Reading};
 pub use lifecycle::{clean_up, self_test};
+pub use own_events::own_events;
 pub use replace_pods::{NewImage, replace_pods};
 pub use snapshot::{Selection, Snapshot};
 pub use sync::{CertificateSetup, Issuer};

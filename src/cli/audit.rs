@@ -1,9 +1,9 @@
 //! `keelhold audit`
 
 use super::Status;
-use super::live::{Live, LiveOptions};
+use super::live::{Depth, Live, LiveOptions};
 use super::output::OutputOptions;
-use super::rehearse::{play_on, reading};
+use super::rehearse::play_on;
 use crate::engine::{self, Lint};
 use crate::model::{Pod, Source, keys};
 use crate::report::{Audit, Injected, Results, Row, StuckNode};
@@ -25,15 +25,12 @@ pub struct Arguments {
 }
 
 pub async fn run(Arguments { live, output }: Arguments) -> anyhow::Result<Status> {
-    let live = live.open().await?;
-    let namespace = &live.selection.namespace;
+    let live = live.read(live.cluster.connect()?, Depth::Audit).await?;
+    let namespace = &live.snapshot.selection.namespace;
     let mut gaps: BTreeSet<String> = live.snapshot.gaps.iter().cloned().collect();
-    let pods = live.snapshot.reader.pods(namespace, "").await;
-    if let Err(error) = &pods {
-        gaps.insert(format!("pods cannot be read: {error}"));
-    }
-    let mut results = survey(&live, pods.as_deref().unwrap_or_default(), &mut gaps).await;
-    let drains = drains(&live, &mut gaps).await.unwrap_or_else(|why| {
+    gaps.extend(live.cluster.why_unread(Source::Pods));
+    let mut results = survey(&live, &mut gaps).await;
+    let drains = drains(&live, &mut gaps).unwrap_or_else(|why| {
         gaps.insert(format!("drains are not predicted: {why:#}"));
         Vec::new()
     });
@@ -67,12 +64,12 @@ pub async fn run(Arguments { live, output }: Arguments) -> anyhow::Result<Status
 }
 
 /// The findings and warnings of the selected objects. What could not be read is added to `gaps`.
-async fn survey(live: &Live, pods: &[Pod], gaps: &mut BTreeSet<String>) -> Results {
+async fn survey(live: &Live, gaps: &mut BTreeSet<String>) -> Results {
     let snapshot = &live.snapshot;
     let mut results = Results::default();
     let mut lint = Lint::default();
     let mut findings = Vec::new();
-    for namespace in snapshot.state.cache().inventory.judged_namespaces() {
+    for namespace in snapshot.namespaces() {
         let judge = |context: engine::Context| {
             let mut survey = engine::survey(context, &namespace);
             for finding in &mut survey.findings {
@@ -93,8 +90,10 @@ async fn survey(live: &Live, pods: &[Pod], gaps: &mut BTreeSet<String>) -> Resul
             ));
         }
     }
+    let cache = snapshot.state.cache();
+    let pods: Vec<&Pod> = cache.inventory.pods().collect();
     let leftovers = snapshot.decide(PATIENCE, |context| {
-        engine::Survey::of_leftovers(context, pods)
+        engine::Survey::of_leftovers(context, &pods)
     });
     findings.extend(leftovers.await.findings);
     for finding in findings {
@@ -106,8 +105,8 @@ async fn survey(live: &Live, pods: &[Pod], gaps: &mut BTreeSet<String>) -> Resul
             });
         }
     }
-    let policies = &snapshot.state.cache().policies;
-    match live.selection.namespace.as_str() {
+    let policies = &cache.policies;
+    match live.snapshot.selection.namespace.as_str() {
         "" => results.warnings = lint.unmatched_policies(policies, "in the cluster"),
         // The installed policies are for the whole cluster.
         _ if live.installed.is_some() => {}
@@ -123,8 +122,8 @@ async fn survey(live: &Live, pods: &[Pod], gaps: &mut BTreeSet<String>) -> Resul
 }
 
 /// Rehearses the drain of each node. What could make a verdict wrong is added to `gaps`.
-async fn drains(live: &Live, gaps: &mut BTreeSet<String>) -> anyhow::Result<Vec<NodeDrain>> {
-    let (state, namespace) = (&live.snapshot.state, &live.selection.namespace);
+fn drains(live: &Live, gaps: &mut BTreeSet<String>) -> anyhow::Result<Vec<NodeDrain>> {
+    let (state, namespace) = (&live.snapshot.state, &live.snapshot.selection.namespace);
     let cache = state.cache();
     ensure!(
         !cache.inventory.unread.contains(&Source::Budgets),
@@ -133,12 +132,13 @@ async fn drains(live: &Live, gaps: &mut BTreeSet<String>) -> anyhow::Result<Vec<
     if cache.inventory.nodes().next().is_none() {
         return Ok(Vec::new());
     }
-    let cluster = reading::as_much_as_allowed(&live.snapshot.reader.api, namespace).await?;
+    let cluster = &live.cluster;
+    ensure!(cluster.has_all(Source::Pods), "the pods cannot be read");
     for gap in cluster.gaps() {
         gaps.insert(format!("a drain may do worse than predicted, since {gap}"));
     }
-    let mut drains = play_on(&cluster, &cache.policies, &state.options, |context| {
-        simulation::drain_each_node(&cluster, context)
+    let mut drains = play_on(cluster, &cache.policies, &state.options, |context| {
+        simulation::drain_each_node(cluster, context)
     });
     if !namespace.is_empty() {
         for drain in &mut drains {

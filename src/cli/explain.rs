@@ -1,6 +1,6 @@
 //! `keelhold explain`
 
-use super::live::LiveOptions;
+use super::live::{Depth, LiveOptions};
 use super::options::RenderArguments;
 use super::{Status, block_on, output};
 use crate::cluster::own_events;
@@ -126,14 +126,10 @@ fn explain_in_files(
 }
 
 async fn explain_live(arguments: &Arguments, wanted: Wanted) -> anyhow::Result<Status> {
-    let live = arguments.live.open().await?;
+    let target = arguments.live.cluster.connect()?;
+    let live = arguments.live.read(target, Depth::Rules).await?;
     let snapshot = &live.snapshot;
-    if let Some(sentence) = &live.installed {
-        output::note(&format!("note: {sentence}"));
-    }
-    for warning in live.warning.iter().chain(&snapshot.gaps) {
-        output::note(&format!("warning: {warning}"));
-    }
+    live.print_notes();
     let workloads = snapshot.workloads();
     let mut texts = Vec::new();
     for workload in workloads.iter().filter(|workload| wanted.is(workload)) {
@@ -147,7 +143,7 @@ async fn explain_live(arguments: &Arguments, wanted: Wanted) -> anyhow::Result<S
         texts.push(report::workload_explanation(&explanation, None, &events));
     }
     if texts.is_empty() {
-        let place = match live.selection.namespace.as_str() {
+        let place = match snapshot.selection.namespace.as_str() {
             "" => "the cluster".into(),
             namespace => format!("namespace {namespace}"),
         };

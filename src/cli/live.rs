@@ -1,13 +1,15 @@
-//! Connects to a cluster, and chooses the policies to judge it by: those given, or else the installed Keelhold's.
+//! Reads a cluster once, and chooses the policies to judge it by: those given, or else the installed Keelhold's.
 
-use super::options::{ClusterOptions, PolicyOptions};
-use super::serve;
-use crate::cluster::{Api, Installed, Selection, Snapshot};
+use super::options::{ClusterOptions, PolicyOptions, SelectedCluster};
+use super::output;
+use super::rehearse::reading;
+use crate::cluster::{Arrival, Reading, Snapshot};
 use crate::engine::Options;
-use crate::model::{counted, listed};
+use crate::engine::installed::Installed;
+use crate::model::{self, Kind, Pod, Source, counted, listed};
 use crate::policy::{LoadError, PolicySet};
+use crate::store::Cluster;
 use anyhow::{Context, anyhow, bail};
-use clap::Parser;
 
 #[derive(clap::Args)]
 pub struct LiveOptions {
@@ -20,10 +22,19 @@ pub struct LiveOptions {
     ignore_installed: bool,
 }
 
-/// A cluster, as read.
+/// How much a command reads. Each takes in the one before.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Depth {
+    Rules,
+    Rehearsal,
+    /// The selected namespace's pods are also kept for the rules, which then list none.
+    Audit,
+}
+
+/// A cluster, as read. The snapshot shares its objects.
 pub struct Live {
+    pub cluster: Cluster,
     pub snapshot: Snapshot,
-    pub selection: Selection,
     /// The installation whose policies are used, in a sentence.
     pub installed: Option<String>,
     /// Why those of an installation are not.
@@ -37,79 +48,122 @@ struct Setup {
     sentence: String,
 }
 
-#[derive(Parser)]
-struct ServeCommand {
-    #[command(flatten)]
-    arguments: serve::Arguments,
-}
-
 impl LiveOptions {
-    pub async fn open(&self) -> anyhow::Result<Live> {
+    pub async fn read(&self, target: SelectedCluster, depth: Depth) -> anyhow::Result<Live> {
         let mut policies = self.policy.load()?;
         let mut options = self.policy.webhook();
         let (mut installed, mut warning) = (None, None);
-        let target = self.cluster.connect()?;
+        let failure = format!("cannot read {}", target.name);
+        let (cluster, pods) = read_cluster(&target, depth)
+            .await
+            .context(failure.clone())?;
         let is_given = !self.policy.paths.is_empty() || !self.policy.packs.is_empty();
         if !is_given && !self.ignore_installed {
-            match installed_setup(&target.api)
-                .await
-                .with_context(|| target.failure())?
-            {
+            match installed_setup(&cluster) {
                 Ok(Some(setup)) => {
                     (policies, options) = (setup.policies, setup.options);
                     options.drains |= self.policy.drains;
                     installed = Some(setup.sentence);
                 }
                 Ok(None) => {}
-                Err(why) => {
-                    warning = Some(format!("judging by the built-in policy alone: {why:#}"))
-                }
+                Err(why) => warning = Some(format!("judging by the built-in policy alone: {why}")),
             }
         }
+        let snapshot = Snapshot::of(
+            &cluster,
+            pods,
+            target.api,
+            target.selection,
+            policies,
+            options,
+        );
         Ok(Live {
-            snapshot: target.snapshot(policies, options).await?,
-            selection: target.selection,
+            snapshot: snapshot.await.context(failure)?,
+            cluster,
             installed,
             warning,
         })
     }
 }
 
-/// The outer error is a cluster that cannot be reached, and the inner one an installation that cannot be used.
-async fn installed_setup(api: &Api) -> anyhow::Result<anyhow::Result<Option<Setup>>> {
-    let found = match Installed::find(api).await {
-        Ok(found) => found,
-        Err(error) if error.is_forbidden() => {
-            return Ok(Err(anyhow!(
-                "it is not known whether Keelhold is installed: {error}"
-            )));
+impl Live {
+    /// Says whose policies are used, and what could not be read.
+    pub fn print_notes(&self) {
+        if let Some(sentence) = &self.installed {
+            output::note(&format!("note: {sentence}"));
         }
-        Err(error) => return Err(error.into()),
-    };
-    Ok(match &found[..] {
-        [] => Ok(None),
-        [only] => read_setup(api, only).await.map(Some),
-        several => Err(anyhow!(
-            "Keelhold is installed more than once, in {}",
-            listed(several.iter().map(|one| one.namespace.as_str()))
-        )),
-    })
+        for warning in self.warning.iter().chain(&self.snapshot.gaps) {
+            output::note(&format!("warning: {warning}"));
+        }
+    }
 }
 
-async fn read_setup(api: &Api, installed: &Installed) -> anyhow::Result<Setup> {
-    let name = format!("{}/{}", installed.namespace, installed.name);
-    let Ok(ServeCommand { arguments }) = ServeCommand::try_parse_from(&installed.arguments) else {
-        bail!("the installed Keelhold {name} has arguments that this version does not know");
+/// Every namespace if that is allowed, since all pods take room, and Keelhold and its Leases may be anywhere.
+async fn read_cluster(
+    target: &SelectedCluster,
+    depth: Depth,
+) -> anyhow::Result<(Cluster, Option<Vec<Pod>>)> {
+    let mut sources = Vec::from(Source::ALL);
+    sources.push(Source::PolicyMaps);
+    if depth != Depth::Rules {
+        sources.extend([Source::PriorityClasses, Source::Leases]);
+        sources.extend(Source::FOR_EVICTIONS);
+    }
+    let reading = Reading {
+        sources,
+        essential: &Kind::ALL.map(Source::Workloads),
+        fallback: &target.selection.namespace,
     };
-    let files = match &arguments.cluster.policy_config_map {
-        Some(config_map) => installed.policy_files(api, config_map).await,
-        None => Ok(Vec::new()),
+    let (mut cluster, mut pods) = (Cluster::default(), Vec::new());
+    let keep_pod = |source, arrival: Arrival| match arrival {
+        _ if source != Source::Pods || depth != Depth::Audit => {}
+        Arrival::Object(json) => {
+            let pod = model::parse(json).ok();
+            pods.extend(
+                pod.filter(|pod: &Pod| target.selection.has_namespace(&pod.meta.namespace)),
+            );
+        }
+        Arrival::StartOver => pods.clear(),
     };
-    let files = files
-        .with_context(|| format!("the policies of the installed Keelhold {name} cannot be read"))?;
-    let installation = arguments.cluster.installation(&installed.namespace);
-    let options = arguments.options(Some(&installation), true);
-    let policies = PolicySet::load(&files, &options.packs).map_err(|errors| {
+    reading::from_api(&mut cluster, &target.api, &reading, keep_pod).await?;
+    let has_pods = depth == Depth::Audit && cluster.why_unread(Source::Pods).is_none();
+    Ok((cluster, has_pods.then_some(pods)))
+}
+
+/// Only an installation that the API server calls counts, since nobody but an admin can register one.
+fn installed_setup(cluster: &Cluster) -> anyhow::Result<Option<Setup>> {
+    let mut found = cluster.installations();
+    found.retain(|one| one.validating.iter().flatten().next().is_some());
+    match &found[..] {
+        [only] => setup_of(only).map(Some),
+        [] => match cluster
+            .why_unread(Source::ValidatingWebhooks)
+            .or(cluster.why_narrowed())
+        {
+            Some(why) => bail!("it is not known whether Keelhold is installed, since {why}"),
+            None => Ok(None),
+        },
+        several => bail!(
+            "Keelhold is installed more than once, in {}",
+            listed(
+                several
+                    .iter()
+                    .map(|one| one.workload.meta.namespace.as_str())
+            )
+        ),
+    }
+}
+
+fn setup_of(installed: &Installed) -> anyhow::Result<Setup> {
+    let (meta, options) = (&installed.workload.meta, installed.options.clone());
+    let name = format!("{}/{}", meta.namespace, meta.name);
+    if let Some(doubt) = installed.doubt {
+        bail!(doubt);
+    }
+    if let Some(place) = &installed.unread_policies {
+        bail!("the policies of the installed Keelhold {name}, in {place}, cannot be read");
+    }
+    let policies = PolicySet::load(&installed.policies, &options.packs).map_err(|errors| {
         anyhow!(
             "the policies of the installed Keelhold {name} do not load: {}",
             LoadError::join(&errors)
@@ -122,7 +176,7 @@ async fn read_setup(api: &Api, installed: &Installed) -> anyhow::Result<Setup> {
     let sentence = format!(
         "judging as the installed Keelhold {name} does ({} mode; {}; packs: {}; excluded namespaces: {})",
         options.mode.name(),
-        counted(files.len() as i64, "policy file"),
+        counted(installed.policies.len() as i64, "policy file"),
         names(&options.packs),
         names(&options.excluded_namespaces),
     );

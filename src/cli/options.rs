@@ -1,11 +1,12 @@
 //! Arguments that several commands share.
 
 use super::connection::ConnectionOptions;
-use crate::cluster::{Api, Selection, Snapshot};
+use crate::cluster::{Api, Selection};
 use crate::engine::Options;
 use crate::manifests::{ReadOptions, RenderOptions, files};
+use crate::model::Selector;
 use crate::policy::{LoadError, PACKS, PolicyFile, PolicySet};
-use anyhow::{Context, anyhow};
+use anyhow::anyhow;
 use std::fmt;
 use std::path::PathBuf;
 
@@ -127,8 +128,8 @@ pub struct ClusterOptions {
     #[arg(short = 'A', long, conflicts_with = "namespace")]
     all_namespaces: bool,
     /// Only objects with these labels.
-    #[arg(short = 'l', long)]
-    selector: Option<String>,
+    #[arg(short = 'l', long, value_parser = Selector::from_query)]
+    selector: Option<Selector>,
 }
 
 /// A cluster, and the part of it that was asked about.
@@ -150,29 +151,13 @@ impl ClusterOptions {
         };
         let selection = Selection {
             namespace: namespace.into(),
-            labels: self.selector.clone(),
+            labels: self.selector.clone().unwrap_or_default(),
         };
         Ok(SelectedCluster {
             api,
             selection,
             name: connection.name,
         })
-    }
-}
-
-impl SelectedCluster {
-    pub async fn snapshot(
-        &self,
-        policies: PolicySet,
-        options: Options,
-    ) -> anyhow::Result<Snapshot> {
-        let snapshot = Snapshot::take(self.api.clone(), &self.selection, policies, options).await;
-        snapshot.with_context(|| self.failure())
-    }
-
-    /// How an error in reading it starts.
-    pub fn failure(&self) -> String {
-        format!("cannot read {}", self.name)
     }
 }
 

@@ -6,6 +6,7 @@ pub(super) mod reading;
 use super::connection::ConnectionOptions;
 use super::options::{PolicyOptions, RenderArguments};
 use super::{Status, output};
+use crate::cluster::Reading;
 use crate::engine::{Context, Options};
 use crate::manifests::ReadOptions;
 use crate::model::{Kind, Selector, Source};
@@ -265,7 +266,8 @@ impl Common {
     async fn read(&self, mut cluster: Cluster) -> anyhow::Result<Cluster> {
         if self.from.is_empty() {
             let api = self.cluster.connect()?;
-            reading::from_api(&mut cluster, &api, Source::rehearsed().collect(), "").await?;
+            let everything = Reading::for_rehearsal(Source::rehearsed().collect());
+            reading::from_api(&mut cluster, &api, &everything, |_, _| {}).await?;
         } else {
             reading::from_files(&mut cluster, &self.from)?;
         }

@@ -2,13 +2,13 @@
 
 mod progress;
 
-use super::options::{ClusterOptions, PolicyOptions};
-use super::rehearse::{play_on, reading};
+use super::live::{Depth, Live, LiveOptions};
+use super::rehearse::play_on;
 use super::signals::Signals;
 use super::{Status, output};
 use crate::cluster::Snapshot;
 use crate::engine::restart::{Job, RestartPlan, Schedule, plan_restarts};
-use crate::model::{Duration, Kind, Workload};
+use crate::model::{Duration, Kind, Source, Workload};
 use crate::report::restart::{self as report, Ending};
 use crate::simulation;
 use jiff::Timestamp;
@@ -34,7 +34,7 @@ pub struct Arguments {
     #[arg(value_name = "WORKLOAD")]
     names: Vec<String>,
     #[command(flatten)]
-    cluster: ClusterOptions,
+    live: LiveOptions,
     /// The time for the whole run.
     #[arg(long, default_value = "8m", value_name = "DURATION")]
     timeout: Duration,
@@ -56,8 +56,6 @@ pub struct Arguments {
     /// The output format.
     #[arg(short, long, default_value = "text", value_name = "FORMAT")]
     output: Format,
-    #[command(flatten)]
-    policy: PolicyOptions,
 }
 
 fn time_or_age(text: &str) -> Result<Timestamp, String> {
@@ -85,17 +83,12 @@ fn is_named(workload: &Workload, name: &str) -> bool {
 pub async fn run(arguments: Arguments) -> anyhow::Result<Status> {
     let started = Instant::now();
     let resume_from = arguments.since.unwrap_or_else(Timestamp::now);
-    let policies = arguments.policy.load()?;
-    let target = arguments.cluster.connect()?;
+    let target = arguments.live.cluster.connect()?;
     output::note(&format!("Cluster: {target}"));
-    let snapshot = target
-        .snapshot(policies, arguments.policy.webhook())
-        .await?;
-    for gap in &snapshot.gaps {
-        output::note(&format!("warning: {gap}"));
-    }
-    let namespace = &target.selection.namespace;
-    let mut schedule = arguments.schedule(&snapshot, namespace).await?;
+    let live = arguments.live.read(target, arguments.depth()).await?;
+    live.print_notes();
+    let snapshot = &live.snapshot;
+    let mut schedule = arguments.schedule(&live).await?;
     if arguments.dry_run {
         match arguments.output {
             Format::Text => output::print_plain(&report::plan_text(&schedule))?,
@@ -122,7 +115,7 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<Status> {
     let is_interrupted = tokio::select! {
         () = snapshot.restart(&mut schedule, started, &mut show) => false,
         () = tokio::time::sleep_until((started + arguments.timeout.to_std()).into()) => false,
-        () = follow(&snapshot, namespace) => false,
+        () = follow(snapshot) => false,
         () = signals.next() => true,
     };
     let holdups = snapshot
@@ -150,7 +143,15 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<Status> {
 }
 
 impl Arguments {
-    async fn schedule(&self, snapshot: &Snapshot, namespace: &str) -> anyhow::Result<Schedule> {
+    fn depth(&self) -> Depth {
+        match self.dry_run || self.skip_unsafe {
+            true => Depth::Rehearsal,
+            false => Depth::Rules,
+        }
+    }
+
+    async fn schedule(&self, live: &Live) -> anyhow::Result<Schedule> {
+        let snapshot = &live.snapshot;
         let mut workloads = snapshot.workloads();
         for name in &self.names {
             let exists = workloads.iter().any(|workload| is_named(workload, name));
@@ -164,8 +165,8 @@ impl Arguments {
         let mut plans = snapshot
             .decide(LOOKUP_TIME, |context| plan_restarts(context, &workloads))
             .await;
-        if self.dry_run || self.skip_unsafe {
-            rehearse(snapshot, namespace, &workloads, &mut plans).await;
+        if self.depth() == Depth::Rehearsal {
+            rehearse(live, &workloads, &mut plans);
         }
         let job = |(workload, plan)| Job::new(workload, plan, self.since, self.skip_unsafe);
         let jobs = workloads.into_iter().zip(plans).map(job).collect();
@@ -174,33 +175,28 @@ impl Arguments {
     }
 }
 
-async fn rehearse(
-    snapshot: &Snapshot,
-    namespace: &str,
-    workloads: &[Arc<Workload>],
-    plans: &mut [RestartPlan],
-) {
-    let (cache, options) = (snapshot.state.cache(), &snapshot.state.options);
-    if cache.inventory.nodes().next().is_none() {
+fn rehearse(live: &Live, workloads: &[Arc<Workload>], plans: &mut [RestartPlan]) {
+    let (cluster, state) = (&live.cluster, &live.snapshot.state);
+    if cluster.inventory.nodes().next().is_none() {
         return;
     }
-    match reading::as_much_as_allowed(&snapshot.reader.api, namespace).await {
-        Ok(cluster) => {
-            let rehearsal = play_on(&cluster, &cache.policies, options, |context| {
-                simulation::restart(&cluster, context, workloads)
-            });
-            report::add_rehearsal(&rehearsal, workloads, plans);
+    if let Some(why) = cluster.why_unread(Source::Pods) {
+        for plan in plans {
+            plan.unknown = Some(format!("room is not counted: {why}"));
         }
-        Err(error) => {
-            for plan in plans {
-                plan.unknown = Some(format!("room is not counted: {error:#}"));
-            }
-        }
+        return;
     }
+    let rehearsal = play_on(
+        cluster,
+        &state.cache().policies,
+        &state.options,
+        |context| simulation::restart(cluster, context, workloads),
+    );
+    report::add_rehearsal(&rehearsal, workloads, plans);
 }
 
 /// Keeps the snapshot's workloads current.
-async fn follow(snapshot: &Snapshot, namespace: &str) {
+async fn follow(snapshot: &Snapshot) {
     let problems = &snapshot.state.problems;
     let warn = async {
         loop {
@@ -210,5 +206,5 @@ async fn follow(snapshot: &Snapshot, namespace: &str) {
             }
         }
     };
-    tokio::join!(snapshot.follow_workloads(namespace), warn);
+    tokio::join!(snapshot.follow_workloads(), warn);
 }

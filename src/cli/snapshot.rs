@@ -4,7 +4,7 @@ use super::connection::ConnectionOptions;
 use super::options::PolicyOptions;
 use super::rehearse::reading;
 use super::{Status, output};
-use crate::cluster::Arrival;
+use crate::cluster::{Arrival, Reading};
 use crate::model::Source;
 use crate::policy::PolicySet;
 use crate::scrub::Scrubber;
@@ -46,7 +46,7 @@ pub async fn run(Arguments { cluster, policies }: Arguments) -> anyhow::Result<S
             unreadable.remove(&source);
         }
     };
-    let mut contents = reading::list(&api, Scrubber::types(), "", add).await?;
+    let mut contents = reading::list(&api, &Reading::for_rehearsal(Scrubber::types()), add).await?;
     if let Some((source, error)) = unreadable.pop_first() {
         let plural = source.plural();
         return Err(anyhow!("the API server's {plural} cannot be read: {error}"));

@@ -1,15 +1,76 @@
-//! Lists every type that a rehearsal reads.
+//! Lists each type that a command needs, once.
 
 use super::client::{Api, ApiResult, Collection, Listed, Listing};
 use crate::model::{Source, keys};
 use crate::store::{Cluster, Contents};
 use anyhow::bail;
 
+/// What a command reads.
+pub struct Reading<'a> {
+    pub sources: Vec<Source>,
+    /// Those without which it can do nothing.
+    pub essential: &'a [Source],
+    /// The namespace to list where the whole cluster may not be, or "".
+    pub fallback: &'a str,
+}
+
+#[derive(Clone, Copy)]
 pub enum Arrival<'a> {
     /// An object's JSON.
     Object(&'a str),
     /// What has arrived of this type is void: its list begins again, or cannot be finished.
     StartOver,
+}
+
+impl Reading<'_> {
+    pub fn for_rehearsal(sources: Vec<Source>) -> Self {
+        Self {
+            sources,
+            essential: &Cluster::ESSENTIAL,
+            fallback: "",
+        }
+    }
+
+    /// A grant or a policy may be in any namespace, so those of one would mislead.
+    fn falls_back(&self, source: Source) -> bool {
+        let is_all_or_nothing = Source::RBAC.contains(&source) || source == Source::PolicyMaps;
+        !self.fallback.is_empty() && source.is_namespaced() && !is_all_or_nothing
+    }
+
+    /// Hands each object to `take`. A type that may not be read is noted as unread, unless it is essential.
+    pub async fn list(
+        &self,
+        api: &Api,
+        mut take: impl FnMut(Source, Arrival),
+    ) -> anyhow::Result<Contents> {
+        let mut contents = Contents::default();
+        for &source in &self.sources {
+            let mut take = |arrival: Arrival| take(source, arrival);
+            let mut listed = list(collection(api, source, ""), &mut take).await;
+            if self.falls_back(source)
+                && let Err(error) = &listed
+                && error.is_forbidden()
+            {
+                let gap = format!("only namespace {} could be read: {error}", self.fallback);
+                listed = list(collection(api, source, self.fallback), &mut take).await;
+                contents.narrowed = contents.narrowed.or(listed.is_ok().then_some(gap));
+            }
+            let plural = source.plural();
+            match listed {
+                Ok(count) => {
+                    contents.read.insert(plural.into(), count);
+                }
+                Err(error)
+                    if (error.is_forbidden() || error.is_not_found())
+                        && !self.essential.contains(&source) =>
+                {
+                    contents.unread.insert(plural.into(), error.to_string());
+                }
+                Err(error) => bail!("cannot list {plural}: {error}"),
+            }
+        }
+        Ok(contents)
+    }
 }
 
 fn collection(api: &Api, source: Source, namespace: &str) -> Collection {
@@ -22,11 +83,15 @@ fn collection(api: &Api, source: Source, namespace: &str) -> Collection {
 }
 
 /// Returns how many objects there are.
-async fn list(collection: Collection, mut take: impl FnMut(Arrival)) -> ApiResult<usize> {
+async fn list(collection: Collection, take: &mut impl FnMut(Arrival)) -> ApiResult<usize> {
     let mut listing = Listing::new(collection);
     let mut count = 0;
     loop {
-        match listing.next().await? {
+        match listing
+            .next()
+            .await
+            .inspect_err(|_| take(Arrival::StartOver))?
+        {
             Listed::Object(object) => {
                 count += 1;
                 take(Arrival::Object(object.json()));
@@ -38,33 +103,4 @@ async fn list(collection: Collection, mut take: impl FnMut(Arrival)) -> ApiResul
             Listed::Ended { .. } => return Ok(count),
         }
     }
-}
-
-/// Hands each object of the types to `take`: those of one namespace, or with "" of all. A type that
-/// may not be read is noted as unread, unless nothing can be done without it.
-pub async fn list_everything(
-    api: &Api,
-    types: impl Iterator<Item = Source>,
-    namespace: &str,
-    mut take: impl FnMut(Source, Arrival),
-) -> anyhow::Result<Contents> {
-    let mut contents = Contents::default();
-    for source in types {
-        let plural = source.plural();
-        let objects = collection(api, source, namespace);
-        match list(objects, |arrival| take(source, arrival)).await {
-            Ok(count) => {
-                contents.read.insert(plural.into(), count);
-            }
-            Err(error)
-                if (error.is_forbidden() || error.is_not_found())
-                    && !Cluster::ESSENTIAL.contains(&source) =>
-            {
-                take(source, Arrival::StartOver);
-                contents.unread.insert(plural.into(), error.to_string());
-            }
-            Err(error) => bail!("cannot list {plural}: {error}"),
-        }
-    }
-    Ok(contents)
 }

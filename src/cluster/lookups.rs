@@ -194,7 +194,7 @@ impl Reader {
         Ok(Fact::Known(Answer::Revisions(newest_first.collect())))
     }
 
-    pub async fn pods(&self, namespace: &str, selector: &str) -> ApiResult<Vec<model::Pod>> {
+    async fn pods(&self, namespace: &str, selector: &str) -> ApiResult<Vec<model::Pod>> {
         let pods = self.api.objects::<Pod>(namespace).labelled(selector);
         // One pod that cannot be read makes the whole answer unknown.
         let parsed = pods.list(|raw| Some(raw.parse())).await?;

@@ -1,15 +1,16 @@
-//! Reads a cluster once, for the commands that need no installed webhook.
+//! Lets the commands decide on a cluster that was read once, as the webhook does on its cache.
 
-use super::client::{Api, ApiResult, Collection, Raw};
+use super::client::{Api, ApiResult};
 use super::lookups::Reader;
 use super::sync::{Room, follow_source};
 use crate::engine::{Context, Options};
-use crate::model::{CustomObject, Kind, Name, ResourceType, Source, Workload};
+use crate::model::{
+    CustomObject, Kind, Meta, Name, Object, Pod, ResourceType, Selector, Source, Workload,
+};
 use crate::policy::PolicySet;
 use crate::runtime::{Cache, LookupPlan, State};
-use crate::store::{History, Origin};
-use anyhow::{Context as _, ensure};
-use std::collections::HashSet;
+use crate::store::{Cluster, Inventory};
+use anyhow::ensure;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,106 +18,108 @@ use std::time::Duration;
 pub struct Selection {
     /// Empty for all namespaces.
     pub namespace: String,
-    pub labels: Option<String>,
+    pub labels: Selector,
 }
 
 pub struct Snapshot {
     pub state: State,
     pub reader: Reader,
+    pub selection: Selection,
     /// What could not be read, and why.
     pub gaps: Vec<String>,
-    /// The objects that the label selector takes in, if there is one.
-    selected: Option<HashSet<Selected>>,
 }
 
-#[derive(PartialEq, Eq, Hash)]
-struct Selected {
-    kind: Name,
-    namespace: Name,
-    name: Name,
-}
-
-/// A snapshot while it is being read.
-struct Loader<'a> {
-    api: &'a Api,
-    selection: &'a Selection,
-    cache: Cache,
-    gaps: Vec<String>,
-    selected: HashSet<Selected>,
+impl Selection {
+    /// Cluster-scoped objects, which are in "", belong to every selection.
+    pub fn has_namespace(&self, namespace: &str) -> bool {
+        self.namespace.is_empty() || namespace.is_empty() || self.namespace == namespace
+    }
 }
 
 impl Snapshot {
-    pub async fn take(
+    /// Adds the custom resources that the policies name. `pods` are all those of the selected namespace.
+    pub async fn of(
+        cluster: &Cluster,
+        pods: Option<Vec<Pod>>,
         api: Api,
-        selection: &Selection,
+        selection: Selection,
         policies: PolicySet,
         options: Options,
     ) -> anyhow::Result<Self> {
-        let types = policies.watched_types();
-        let mut cache = Cache::new(policies, Origin::Cluster);
-        cache.history = History::loaded();
-        let mut loader = Loader {
-            api: &api,
-            selection,
-            cache,
-            gaps: Vec::new(),
-            selected: HashSet::new(),
-        };
+        let mut inventory = cluster.inventory.clone();
+        let mut gaps = Vec::new();
         for source in Source::ALL {
-            loader.read_source(source).await?;
-        }
-        for resource in &types {
-            if let Err(error) = loader.read_custom(resource).await {
-                loader
-                    .gaps
-                    .push(format!("{resource} cannot be read: {error}"));
+            if !cluster.has_all(source) {
+                inventory.unread.insert(source);
+                let plural = source.plural();
+                gaps.push(format!(
+                    "{plural} cannot be read, so findings that depend on them are left out"
+                ));
+            } else {
+                gaps.extend(cluster.why_unread(source));
             }
         }
-        let Loader {
-            cache,
-            gaps,
-            selected,
-            ..
-        } = loader;
-
+        (inventory.knows_pods, inventory.has_finished_pods) = (pods.is_some(), pods.is_some());
+        for pod in pods.into_iter().flatten().map(Arc::new) {
+            let (meta, object) = (&pod.meta, Object::Pod(pod.clone()));
+            inventory.set(Source::Pods, &meta.namespace, &meta.name, Some(object));
+        }
         let namespace = &selection.namespace;
+        for resource in &policies.watched_types() {
+            if let Err(error) = read_custom(&api, resource, namespace, &mut inventory).await {
+                gaps.push(format!("{resource} cannot be read: {error}"));
+            }
+        }
         let may_exist = namespace.is_empty()
-            || cache.inventory.unread.contains(&Source::Namespaces)
-            || cache.inventory.namespace(namespace).is_some();
+            || inventory.unread.contains(&Source::Namespaces)
+            || inventory.namespace(namespace).is_some();
         ensure!(may_exist, "the namespace {namespace} does not exist");
         Ok(Self {
-            state: State::start(options, cache)?,
+            state: State::start(options, Cache::of_listed(policies, inventory))?,
             reader: Reader::new(api),
+            selection,
             gaps,
-            selected: selection.labels.is_some().then_some(selected),
         })
     }
 
+    /// The selected namespaces that hold something to judge.
+    pub fn namespaces(&self) -> Vec<Name> {
+        let mut namespaces = Vec::from_iter(self.state.cache().inventory.judged_namespaces());
+        namespaces.retain(|namespace| self.selection.has_namespace(namespace));
+        namespaces
+    }
+
+    /// Whether the label selector takes in an object. One that is gone has no labels.
     pub fn selects(&self, kind: &str, namespace: &str, name: &str) -> bool {
-        let object = Selected {
-            kind: kind.into(),
-            namespace: namespace.into(),
-            name: name.into(),
-        };
-        self.selected
-            .as_ref()
-            .is_none_or(|selected| selected.contains(&object))
+        let (cache, gone) = (self.state.cache(), Meta::default());
+        let inventory = &cache.inventory;
+        let meta =
+            match Source::of_kind(kind).and_then(|source| inventory.get(source, namespace, name)) {
+                Some(Object::Workload(workload)) => &workload.meta,
+                Some(Object::Budget(budget)) => &budget.meta,
+                _ => {
+                    let resources = cache
+                        .policies
+                        .resources
+                        .iter()
+                        .map(|managed| &managed.resource);
+                    let mut of_kind = resources.filter(|resource| resource.kind == kind);
+                    let custom = of_kind
+                        .find_map(|resource| inventory.custom_object(resource, namespace, name));
+                    custom.map_or(&gone, |object| &object.meta)
+                }
+            };
+        self.selection.labels.matches(&meta.labels)
     }
 
     /// The selected workloads, by namespace, kind and name.
     pub fn workloads(&self) -> Vec<Arc<Workload>> {
         let inventory = &self.state.cache().inventory;
         let mut workloads = Vec::new();
-        for namespace in inventory.judged_namespaces() {
+        for namespace in self.namespaces() {
             workloads.extend(inventory.workloads_in(&namespace).cloned());
         }
-        workloads.retain(|workload| {
-            self.selects(
-                workload.kind.name(),
-                &workload.meta.namespace,
-                &workload.meta.name,
-            )
-        });
+        workloads.retain(|workload| self.selection.labels.matches(&workload.meta.labels));
         workloads
     }
 
@@ -131,12 +134,12 @@ impl Snapshot {
     }
 
     /// Keeps the workloads current, for as long as the future runs.
-    pub async fn follow_workloads(&self, namespace: &str) {
+    pub async fn follow_workloads(&self) {
         let room = Room::within(None);
         let follow = |kind| {
             let source = Source::Workloads(kind);
             follow_source(
-                self.reader.api.source(source, namespace),
+                self.reader.api.source(source, &self.selection.namespace),
                 source,
                 &self.state,
                 &room,
@@ -146,91 +149,22 @@ impl Snapshot {
     }
 }
 
-impl Loader<'_> {
-    async fn read_source(&mut self, source: Source) -> anyhow::Result<()> {
-        let (_, kind, plural) = source.names();
-        // A Lease, and so the Role that grants it, may be in any namespace.
-        let namespace = if Source::RBAC.contains(&source) {
-            ""
-        } else {
-            &self.selection.namespace
-        };
-        let collection = self.api.source(source, namespace);
-        let summarize = |raw: &Raw| {
-            Some((
-                Name::from(raw.namespace()),
-                Name::from(raw.name()),
-                source.parse(raw.json()),
-            ))
-        };
-        let objects = match collection.list(summarize).await {
-            Ok(objects) => objects,
-            Err(error) if error.is_forbidden() && !matches!(source, Source::Workloads(_)) => {
-                self.gaps.push(format!(
-                    "{plural} cannot be read, so findings that depend on them are left out"
-                ));
-                return Ok(());
-            }
-            Err(error) => anyhow::bail!("cannot list {plural}: {error}"),
-        };
-        let inventory = &mut self.cache.inventory;
-        for (namespace, name, object) in objects {
-            match object {
-                Ok(object) => {
-                    inventory.set(source, &namespace, &name, Some(object));
-                }
-                Err(error) => {
-                    self.gaps
-                        .push(format!("{kind} {namespace}/{name} cannot be read: {error}"));
-                    inventory.set_unreadable(source, &namespace, &name);
-                }
-            }
-        }
-        self.cache.mark_current(source);
-
-        if let Some(labels) = &self.selection.labels
-            && matches!(source, Source::Workloads(_) | Source::Budgets)
-        {
-            self.select(collection, kind, labels)
-                .await
-                .with_context(|| format!("cannot select by `{labels}`"))?;
-        }
-        Ok(())
+async fn read_custom(
+    api: &Api,
+    resource: &ResourceType,
+    namespace: &str,
+    inventory: &mut Inventory,
+) -> ApiResult<()> {
+    let Some(collection) = api.find(resource, namespace).await? else {
+        return Ok(());
+    };
+    for object in collection
+        .list(|raw| Some(CustomObject::parse(raw.json())))
+        .await?
+    {
+        let object = Arc::new(object?);
+        let meta = &object.meta;
+        inventory.set_custom(resource, &meta.namespace, &meta.name, Some(object.clone()));
     }
-
-    async fn read_custom(&mut self, resource: &ResourceType) -> ApiResult<()> {
-        let Some(collection) = self.api.find(resource, &self.selection.namespace).await? else {
-            return Ok(());
-        };
-        for object in collection
-            .list(|raw| Some(CustomObject::parse(raw.json())))
-            .await?
-        {
-            let object = Arc::new(object?);
-            let meta = &object.meta;
-            self.cache.inventory.set_custom(
-                resource,
-                &meta.namespace,
-                &meta.name,
-                Some(object.clone()),
-            );
-        }
-        match &self.selection.labels {
-            Some(labels) => self.select(collection, &resource.kind, labels).await,
-            None => Ok(()),
-        }
-    }
-
-    async fn select(&mut self, collection: Collection, kind: &str, labels: &str) -> ApiResult<()> {
-        let identify = |raw: &Raw| {
-            Some(Selected {
-                kind: kind.into(),
-                namespace: raw.namespace().into(),
-                name: raw.name().into(),
-            })
-        };
-        self.selected
-            .extend(collection.labelled(labels).list(identify).await?);
-        Ok(())
-    }
+    Ok(())
 }

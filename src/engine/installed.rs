@@ -51,8 +51,7 @@ fn values<'a>(container: &'a Container, flag: &'a str) -> impl Iterator<Item = &
 }
 
 fn server(workload: &Workload) -> Option<&Container> {
-    let is_keelhold = workload.pod.labels.get(NAME_LABEL) == Some("keelhold");
-    if !is_keelhold || workload.status.available == 0 {
+    if workload.pod.labels.get(NAME_LABEL) != Some("keelhold") {
         return None;
     }
     let mut containers = workload.pod.containers.iter();
@@ -60,17 +59,34 @@ fn server(workload: &Workload) -> Option<&Container> {
 }
 
 pub fn is_keelhold(workload: &Workload) -> bool {
-    server(workload).is_some()
+    server(workload).is_some() && workload.status.available > 0
 }
 
 impl Cluster {
+    /// The one that runs.
     pub fn installed(&self) -> Option<Installed<'_>> {
+        let installations = self.installations().into_iter();
+        let mut running = installations.filter(|one| is_keelhold(one.workload));
+        let mut first = running.next()?;
+        if running.next().is_some() {
+            first.doubt = Some("Keelhold is installed more than once, and only one is simulated");
+        }
+        Some(first)
+    }
+
+    /// Also those that are down.
+    pub fn installations(&self) -> Vec<Installed<'_>> {
         let namespaces = self.inventory.judged_namespaces();
         let workloads = namespaces
             .iter()
             .flat_map(|name| self.inventory.workloads_in(name));
-        let mut servers = workloads.filter_map(|workload| Some((workload, server(workload)?)));
-        let (workload, container) = servers.next()?;
+        workloads
+            .filter_map(|workload| self.installation(workload))
+            .collect()
+    }
+
+    fn installation<'a>(&'a self, workload: &'a Workload) -> Option<Installed<'a>> {
+        let container = server(workload)?;
         let namespace = &workload.meta.namespace;
         let has = |flag: &str| container.words().any(|word| word == flag);
         let all = |flag| {
@@ -85,9 +101,7 @@ impl Cluster {
             excluded_namespaces.push("kube-system".into());
         }
         let mode = values(container, MODE).find_map(|mode| Mode::from_str(mode, true).ok());
-        let doubt = if servers.next().is_some() {
-            Some("Keelhold is installed more than once, and only one is simulated")
-        } else if (mode.is_none() && values(container, MODE).next().is_some())
+        let doubt = if (mode.is_none() && values(container, MODE).next().is_some())
             || all(EXCLUDE_NAMESPACE).iter().any(|name| name.contains('$'))
         {
             Some("the installed Keelhold takes settings from variables, which were not read")

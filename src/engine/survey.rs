@@ -20,7 +20,7 @@ pub struct Survey {
 
 impl Survey {
     /// The findings of the pods among these that a deleted workload or an earlier Keelhold left behind.
-    pub fn of_leftovers(context: Context, pods: &[Pod]) -> Self {
+    pub fn of_leftovers(context: Context, pods: &[&Pod]) -> Self {
         let mut findings = departed::survey_leftovers(context, pods);
         findings.extend(eviction::survey_stranded(context, pods));
         Self {

@@ -120,7 +120,7 @@ fn check(subject: &Subject, settings: &Settings) -> Option<Violation> {
 pub(super) fn own_pods<'a>(workload: &Workload, view: &View<'a>) -> Vec<&'a Pod> {
     view.pods(&workload.meta.namespace, &workload.selector)
         .unwrap_or_default()
-        .iter()
+        .into_iter()
         .filter(|pod| owns(view, workload, &pod.meta))
         .collect()
 }

@@ -44,10 +44,16 @@ impl Cache {
         }
     }
 
-    /// For a cache that is filled by a list before its writer starts.
-    pub fn mark_current(&mut self, source: Source) {
-        self.stale.remove(&source);
-        self.inventory.unread.remove(&source);
+    /// For a command, which has listed the cluster and knows no history.
+    pub fn of_listed(policies: PolicySet, mut inventory: Inventory) -> Self {
+        inventory.origin = Origin::Cluster;
+        Self {
+            stale: inventory.unread.clone(),
+            inventory,
+            history: History::loaded(),
+            policies: Arc::new(policies),
+            knows_policies: true,
+        }
     }
 
     /// How many workloads the whole cluster has.

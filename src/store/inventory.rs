@@ -38,6 +38,8 @@ pub struct Inventory {
     pub unread: BTreeSet<Source>,
     /// Every ReplicaSet is here, and every pod that has not finished, and their watches are current.
     pub knows_pods: bool,
+    /// So are those that have, as in an audit.
+    pub has_finished_pods: bool,
     objects: BTreeMap<Source, ByNamespace<Object>>,
     /// Objects that exist, but of which there is no summary.
     unreadable: BTreeMap<Source, ByNamespace<()>>,

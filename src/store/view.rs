@@ -221,28 +221,25 @@ impl<'a> View<'a> {
     }
 
     /// The pods that a selector takes in, whoever owns them.
-    pub fn pods(&self, namespace: &str, selector: &Selector) -> Option<&'a [Pod]> {
+    pub fn pods(&self, namespace: &str, selector: &Selector) -> Option<Vec<&'a Pod>> {
+        if self.inventory.has_finished_pods {
+            return Some(self.inventory.pods_selected_by(namespace, selector));
+        }
         let lookup = Lookup::Pods {
             namespace: namespace.into(),
             selector: selector.to_query(),
         };
-        ask!(self, lookup, Pods).known().map(Vec::as_slice)
+        Some(ask!(self, lookup, Pods).known()?.iter().collect())
     }
 
-    /// The same without those that have finished. They are listed only if the cache does not know them.
+    /// The same without those that have finished, for which the webhook's cache will do.
     pub fn unfinished_pods(&self, namespace: &str, selector: &Selector) -> Option<Vec<&'a Pod>> {
-        let is_wanted = |pod: &&Pod| selector.matches(&pod.meta.labels) && !pod.is_finished();
-        Some(if self.inventory.knows_pods {
-            self.inventory
-                .pods_in(namespace)
-                .filter(is_wanted)
-                .collect()
-        } else {
-            self.pods(namespace, selector)?
-                .iter()
-                .filter(is_wanted)
-                .collect()
-        })
+        let mut pods = match self.inventory.knows_pods {
+            true => self.inventory.pods_selected_by(namespace, selector),
+            false => self.pods(namespace, selector)?,
+        };
+        pods.retain(|pod| !pod.is_finished());
+        Some(pods)
     }
 
     /// A pod as it is now, not as the cache last saw it.

@@ -42,14 +42,22 @@ fn install(mock: &MockApi) {
         "--pack=known-singletons",
         "--exclude-namespace=legacy",
     ];
+    let labels = json!({"labels": {"app.kubernetes.io/name": "keelhold"}});
+    let server = deployment("keelhold").args(&arguments);
+    let server = server.spec(json!({"template": {"metadata": labels}}));
+    mock.put("keelhold", &available(server.clone()));
+    let selector = json!({"selector": {"app": "keelhold"}});
     mock.put(
         "keelhold",
-        &available(deployment("keelhold").args(&arguments)),
+        &object("v1", "Service", "keelhold").spec(selector),
     );
+    let policies = object("v1", "ConfigMap", "policies").label("keelhold.dev/policies", "true");
     mock.put(
         "keelhold",
-        &object("v1", "ConfigMap", "policies").with(json!({"data": {"team.yaml": POLICY}})),
+        &policies.with(json!({"data": {"team.yaml": POLICY}})),
     );
+    // Anyone can run a look-alike, which the API server does not call.
+    mock.put("impostor", &available(server.args(&["serve"])));
 }
 
 fn with_offenders() -> MockApi {
@@ -92,7 +100,7 @@ fn a_given_policy_takes_the_place_of_the_installed_ones() {
 #[test]
 fn audit_says_when_it_may_not_read_the_installed_policies() {
     let mock = with_offenders();
-    mock.fail(&["get"], "configmaps", Fault::Status(403));
+    mock.fail(&["list"], "configmaps", Fault::Status(403));
     assert_has(
         &keelhold(&mock, "audit").exits_with(1).stderr,
         &[

@@ -104,3 +104,35 @@ fn a_restart_whose_rehearsal_is_unknown_says_so_and_is_not_taken_as_safe() {
         assert_eq!(mock.count("patch", "deployments"), 0);
     }
 }
+
+#[test]
+fn each_command_lists_each_type_once() {
+    for command in [
+        "audit -A",
+        "audit -l app=web",
+        "explain deployment/web",
+        "restart --dry-run",
+        "rehearse drain n1",
+    ] {
+        let mock = serving(with_a_full_node(&["n1"]));
+        keelhold(&mock, command);
+        assert_eq!(mock.count("list", "deployments"), 1, "{command}");
+        for call in mock.calls() {
+            let lists = mock.count("list", &call.plural);
+            assert!(lists <= 1, "{command} lists {} {lists} times", call.plural);
+        }
+    }
+}
+
+#[test]
+fn audit_reads_its_namespace_where_it_may_not_read_them_all() {
+    let mock = serving(with_a_full_node(&["n1"]));
+    mock.fail_times(1, &["list"], "deployments", Fault::Status(403));
+    let audit = keelhold(&mock, "audit -o json");
+    assert_eq!(audit.json()["summary"]["workloads"], 2);
+    assert_has(
+        &audit.json()["unknown"].to_string(),
+        &["only namespace team could be read"],
+    );
+    assert_has(&audit.stderr, &["not known whether Keelhold is installed"]);
+}

@@ -1,10 +1,10 @@
-//! Reads the cluster for a rehearsal or a snapshot, with a progress bar on a terminal.
+//! Reads the cluster for a command, with a progress bar on a terminal.
 
 use crate::cli::output;
-use crate::cluster::{self, Api, Arrival};
+use crate::cluster::{Api, Arrival, Reading};
 use crate::manifests::{files, saved};
 use crate::model::Source;
-use crate::store::{Cluster, Contents, Entry};
+use crate::store::{Cluster, Contents, Entry, ReadError};
 use anyhow::{Context, bail};
 use indicatif::ProgressBar;
 use std::collections::BTreeMap;
@@ -17,66 +17,56 @@ fn progress_bar(length: u64) -> ProgressBar {
 /// Lists the types, and shows which one and how many of it so far.
 pub async fn list(
     api: &Api,
-    types: Vec<Source>,
-    namespace: &str,
+    reading: &Reading<'_>,
     mut take: impl FnMut(Source, Arrival),
 ) -> anyhow::Result<Contents> {
-    let bar = progress_bar(types.len() as u64);
-    let types = types.into_iter().inspect(|_| bar.inc(1));
+    let bar = progress_bar(reading.sources.len() as u64);
     let (mut current, mut count) = (None, 0);
     let take_and_count = |source: Source, arrival: Arrival| {
-        let is_next_type = current.replace(source) != Some(source);
-        if is_next_type || matches!(arrival, Arrival::StartOver) {
+        if current.replace(source) != Some(source) || matches!(arrival, Arrival::StartOver) {
+            let done = reading.sources.iter().take_while(|done| **done != source);
+            bar.set_position(done.count() as u64);
             count = 0;
         }
         count += 1;
         bar.set_message(format!("{count} {}", source.plural()));
         take(source, arrival);
     };
-    cluster::list_everything(api, types, namespace, take_and_count).await
+    reading.list(api, take_and_count).await
 }
 
+/// `observe` sees each object too.
 pub async fn from_api(
     cluster: &mut Cluster,
     api: &Api,
-    types: Vec<Source>,
-    namespace: &str,
+    reading: &Reading<'_>,
+    mut observe: impl FnMut(Source, Arrival),
 ) -> anyhow::Result<()> {
     let mut unreadable = BTreeMap::new();
-    let add = |source: Source, arrival: Arrival| match arrival {
-        Arrival::Object(json) => match Entry::parse(json, Some(source)) {
-            Ok(entry) => cluster.add(entry, json),
-            Err(error) => {
-                unreadable.insert(source.plural().to_string(), error.to_string());
-            }
-        },
-        Arrival::StartOver => {
+    let add = |source: Source, arrival: Arrival| {
+        observe(source, arrival);
+        let Arrival::Object(json) = arrival else {
             cluster.forget(source);
             unreadable.remove(source.plural());
+            return;
+        };
+        match Entry::parse(json, Some(source)) {
+            Ok(entry) => cluster.add(entry, json),
+            Err(error) => {
+                if let ReadError::Unreadable {
+                    namespace, name, ..
+                } = &error
+                {
+                    cluster.inventory.set_unreadable(source, namespace, name);
+                }
+                unreadable.insert(source.plural().to_string(), error.to_string());
+            }
         }
     };
-    let mut contents = list(api, types, namespace, add).await?;
+    let mut contents = list(api, reading, add).await?;
     contents.unread.extend(unreadable);
     cluster.contents = Some(contents);
     Ok(())
-}
-
-/// The whole cluster, since every namespace's pods take room; or else only `namespace`, if that is all that may be read.
-pub async fn as_much_as_allowed(api: &Api, namespace: &str) -> anyhow::Result<Cluster> {
-    let read = async |namespace: &str| {
-        let mut cluster = Cluster::default();
-        from_api(&mut cluster, api, Source::rehearsed().collect(), namespace).await?;
-        Ok(cluster)
-    };
-    match read("").await {
-        Err(error) if !namespace.is_empty() => {
-            let mut cluster: Cluster = read(namespace).await?;
-            let gap = format!("only namespace {namespace} could be read: {error}");
-            cluster.noted_gaps.push(gap);
-            Ok(cluster)
-        }
-        whole => whole,
-    }
 }
 
 pub fn from_files(cluster: &mut Cluster, paths: &[PathBuf]) -> anyhow::Result<()> {

@@ -37,7 +37,7 @@ pub fn stranded_fate(context: Context, marker: &Marker) -> DetachedFate {
     detached_fate(context, marker)
 }
 
-pub(in crate::engine) fn survey_stranded(context: Context, pods: &[Pod]) -> Vec<Finding> {
+pub(in crate::engine) fn survey_stranded(context: Context, pods: &[&Pod]) -> Vec<Finding> {
     let finding = |pod: &Pod| {
         let meta = &pod.meta;
         let hold = Hold::of(meta).filter(|_| !meta.is_terminating())?;
@@ -58,5 +58,5 @@ pub(in crate::engine) fn survey_stranded(context: Context, pods: &[Pod]) -> Vec<
         let judge = Judge::of_workload(context, &context.subject(deployment));
         Some(warning(&judge, violation))
     };
-    pods.iter().filter_map(finding).collect()
+    pods.iter().copied().filter_map(finding).collect()
 }

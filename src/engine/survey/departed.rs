@@ -78,7 +78,7 @@ fn departure_shown_by<'a>(view: &View<'a>, pod: &'a Pod) -> Option<Departure<'a>
 }
 
 /// The findings of the deleted workloads that left some of these pods behind.
-pub(super) fn survey_leftovers(context: Context, pods: &[Pod]) -> Vec<Finding> {
+pub(super) fn survey_leftovers(context: Context, pods: &[&Pod]) -> Vec<Finding> {
     let mut judged = BTreeSet::new();
     let mut findings = Vec::new();
     for pod in pods {

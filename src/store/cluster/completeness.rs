@@ -15,6 +15,9 @@ pub struct Contents {
     pub unread: BTreeMap<String, String>,
     /// By the name of an image: what its profiles asked to be kept. `None` where command lines are whole.
     pub kept_words: Option<BTreeMap<String, BTreeSet<String>>>,
+    /// Why some type was read in one namespace only. A snapshot never is.
+    #[serde(skip)]
+    pub narrowed: Option<String>,
 }
 
 impl Contents {
@@ -56,6 +59,10 @@ impl Cluster {
         Some(format!("{plural} could not be read: {why}"))
     }
 
+    pub fn why_narrowed(&self) -> Option<String> {
+        self.contents.as_ref()?.narrowed.clone()
+    }
+
     /// Why nothing can be played on it.
     pub fn defect(&self) -> Option<String> {
         for source in Source::rehearsed() {
@@ -84,6 +91,7 @@ impl Cluster {
         unread
             .chain(self.missing_nodes(|pod| self.shows_that_its_node_exists(pod)))
             .chain(stale)
+            .chain(self.why_narrowed())
             .chain(self.noted_gaps.iter().cloned())
             .collect()
     }

@@ -21,6 +21,7 @@ pub enum ReadError {
     #[error("{kind} {name} cannot be read: {}", without_values(.cause))]
     Unreadable {
         kind: Name,
+        namespace: Name,
         name: Name,
         cause: serde_json::Error,
     },
@@ -227,6 +228,7 @@ impl Entry {
         };
         let content = content.map_err(|cause| ReadError::Unreadable {
             kind: source.map_or(head.kind, |known| known.kind().into()),
+            namespace: namespace.clone(),
             name: name.clone(),
             cause,
         })?;

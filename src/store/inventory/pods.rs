@@ -1,8 +1,9 @@
 //! Pods, and what leads from a pod to its workload.
 
 use super::Inventory;
-use crate::model::{Kind, Labels, Object, Pod, ReplicaSet, Source, Workload};
+use crate::model::{Kind, Labels, Object, Pod, ReplicaSet, Selector, Source, Workload};
 use crate::store::index::label_key;
+use imbl::OrdMap;
 use std::sync::Arc;
 
 /// Workloads that share a label are not counted beyond this many.
@@ -21,11 +22,23 @@ impl Inventory {
         self.get(Source::Pods, namespace, name).and_then(as_pod)
     }
 
-    pub(in crate::store) fn pods_in(
+    pub fn pods(&self) -> impl Iterator<Item = &Pod> {
+        let namespaces = self
+            .objects
+            .get(&Source::Pods)
+            .into_iter()
+            .flat_map(OrdMap::values);
+        namespaces.flat_map(OrdMap::values).filter_map(as_pod)
+    }
+
+    pub(in crate::store) fn pods_selected_by(
         &self,
         namespace: &str,
-    ) -> impl Iterator<Item = &Pod> + use<'_> {
-        self.all_in(Source::Pods, namespace).filter_map(as_pod)
+        selector: &Selector,
+    ) -> Vec<&Pod> {
+        let pods = self.all_in(Source::Pods, namespace).filter_map(as_pod);
+        pods.filter(|pod| selector.matches(&pod.meta.labels))
+            .collect()
     }
 
     pub(in crate::store) fn replica_set(&self, namespace: &str, name: &str) -> Option<&ReplicaSet> {

@@ -30,7 +30,7 @@ fn hand_back(drain: &mut Drain) {
 
 fn audit(drain: &Drain) -> Vec<Finding> {
     let pods = [pod(drain)];
-    let survey = |context: Context| Survey::of_leftovers(context, &pods).findings;
+    let survey = |context: Context| Survey::of_leftovers(context, &pods.each_ref()).findings;
     drain.world.decide(survey)
 }
 

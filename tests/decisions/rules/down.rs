@@ -146,6 +146,7 @@ fn without_a_history_a_stuck_pod_tells_of_its_deleted_controller() {
     let mut world = World::new();
     let pods = vec![stuck_pod("a")];
     set_pods(&mut world, "app=a,pod-template-hash=abc", pods.clone());
+    let pods = Vec::from_iter(&pods);
     let findings = world.decide(|context| Survey::of_leftovers(context, &pods).findings);
     assert_has(
         &findings[0].text(crate::engine::Mode::Audit),
