@@ -1,7 +1,7 @@
 //! Whether two pods of a workload run at once, and whether they may.
 
 use super::{Election, Program, Subject};
-use crate::model::{Kind, Overlap, Strategy, listed};
+use crate::model::{Kind, Overlap, Source, Strategy, listed};
 
 /// What a workload is known to do with a second pod, for advice that must do no harm.
 pub enum SecondPod {
@@ -89,7 +89,11 @@ impl<'a> Subject<'a> {
         }
         let namespace = &self.workload.meta.namespace;
         self.workload.pod.claims.iter().find_map(|name| {
-            match self.view.inventory.claim(namespace, name) {
+            match self
+                .view
+                .read_or_last_seen(Source::Claims)
+                .claim(namespace, name)
+            {
                 Some(claim) if !claim.is_single_pod && !claim.is_single_node => None,
                 Some(_) => Some(format!(
                     "its single-attach volume {name} rules RollingUpdate out"

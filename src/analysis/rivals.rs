@@ -3,7 +3,7 @@
 //! Two workloads with one Lease elect one leader between them, and the other does nothing.
 
 use super::{Election, Program, Subject};
-use crate::model::{Image, LeaseQuery, Workload, stable_hash};
+use crate::model::{Image, LeaseQuery, Source, Workload, stable_hash};
 
 /// Bounds the cost where a namespace runs one image many times over, each with a Lease of its own.
 const MOST_COMPARED: usize = 64;
@@ -70,11 +70,15 @@ impl<'a> Subject<'a> {
         };
         let candidates = self
             .view
-            .inventory
+            .read_or_last_seen(Source::WORKLOADS)
             .workloads_running(image, &lease.namespace);
         // A Lease outside the pod's namespace is shared by the image's workloads everywhere.
         let is_foreign = lease.namespace != self.workload.meta.namespace;
-        let elsewhere = is_foreign.then(|| self.view.inventory.workloads_running_anywhere(image));
+        let elsewhere = is_foreign.then(|| {
+            self.view
+                .read_or_last_seen(Source::WORKLOADS)
+                .workloads_running_anywhere(image)
+        });
         candidates
             .chain(elsewhere.into_iter().flatten())
             .filter(|other| !other.is(self.workload) && !other.meta.is_terminating())

@@ -6,7 +6,7 @@
 
 use super::election::is_csi_address;
 use super::{Election, Subject};
-use crate::model::{ApiExtension, ProgramRole, Service, Webhook, Workload, keys};
+use crate::model::{ApiExtension, ProgramRole, Service, Source, Webhook, Workload, keys};
 use crate::store::Inventory;
 
 /// Set on the proxies that a Gateway API implementation runs for a Gateway.
@@ -119,6 +119,15 @@ impl ControllerReason {
 impl Subject<'_> {
     pub fn is_controller(&self) -> bool {
         !self.is_opted_out() && ControllerReason::ALL.iter().any(|reason| self.has(*reason))
+    }
+
+    /// Notes a doubt if it seems to be no controller, and what could not be read may show that it is one.
+    pub fn doubt_role(&self) {
+        if !self.is_controller() && !self.is_opted_out() && !self.served().services.is_empty() {
+            self.view.read(Source::WEBHOOKS);
+            self.view.read([Source::ApiServices, Source::Definitions]);
+            self.view.read(Source::RBAC);
+        }
     }
 
     /// Empty exactly if it is not a controller.

@@ -13,7 +13,7 @@ use super::Subject;
 use crate::kubernetes::{
     Misfit, NodeId, NodeState, Peers, Scheduler, Shape, ShapeId, revision_label, with_defaults,
 };
-use crate::model::{AffinityTerm, Name, Node, SpreadConstraint, Strings, Workload};
+use crate::model::{AffinityTerm, Name, Node, Source, SpreadConstraint, Strings, Workload};
 use memo::remembered;
 
 /// The only shape of a scheduler that holds one workload's pods.
@@ -23,7 +23,11 @@ const ALL_NODES: usize = usize::MAX;
 pub fn selects_own_pods(term: &AffinityTerm, subject: &Subject) -> bool {
     let namespace = &subject.workload.meta.namespace;
     let labels = &subject.workload.pod.labels;
-    Peers::of_term(term, namespace, labels).include(namespace, labels, subject.view.inventory)
+    let inventory = match term.namespace_selector {
+        Some(_) => subject.view.read_or_last_seen(Source::Namespaces),
+        None => subject.view.last_seen(),
+    };
+    Peers::of_term(term, namespace, labels).include(namespace, labels, inventory)
 }
 
 pub fn spreads_own_pods(constraint: &SpreadConstraint, workload: &Workload) -> bool {
@@ -67,7 +71,12 @@ impl<'a> Constraints<'a> {
 
     /// Whether more than one node could run a pod.
     pub fn has_choice_of_nodes(&self) -> bool {
-        let nodes: Vec<&Node> = self.subject.view.inventory.nodes().collect();
+        let nodes: Vec<&Node> = self
+            .subject
+            .view
+            .read_or_last_seen(Source::Nodes)
+            .nodes()
+            .collect();
         let scheduler = scheduler_for(self.subject, &nodes, &["only"]);
         let filter = scheduler.filter(OWN);
         let mut eligible = (0..nodes.len()).filter(|node| filter.check(*node).is_ok());
@@ -88,7 +97,12 @@ impl<'a> Constraints<'a> {
 
     fn shortfall_on(&self, first_nodes: usize, count: i64) -> Option<Shortfall> {
         remembered(self.subject, (first_nodes, count), || {
-            let nodes = self.subject.view.inventory.nodes().take(first_nodes);
+            let nodes = self
+                .subject
+                .view
+                .read_or_last_seen(Source::Nodes)
+                .nodes()
+                .take(first_nodes);
             self.place_rollout(&nodes.collect::<Vec<_>>(), count)
         })
     }
@@ -143,7 +157,13 @@ fn scheduler_for<'s>(
     nodes: &[&'s Node],
     revisions: &[&str],
 ) -> Scheduler<'s> {
-    let (workload, inventory) = (subject.workload, subject.view.inventory);
+    let (workload, inventory) = (
+        subject.workload,
+        subject.view.read_or_last_seen(Source::LimitRanges),
+    );
+    if !workload.pod.claims.is_empty() {
+        subject.view.read([Source::Claims, Source::Volumes]);
+    }
     let ranges = inventory.limit_ranges_in(&workload.meta.namespace);
     let demand = with_defaults(&workload.pod.placement.demand, &ranges);
     let shapes = revisions
@@ -199,7 +219,12 @@ pub fn has_room_for_replacement(subject: &Subject, running: &[&str], leaving: &s
 }
 
 fn with_cordon<'s>(subject: &Subject<'s>, first_nodes: usize, name: &str) -> Scheduler<'s> {
-    let nodes: Vec<&Node> = subject.view.inventory.nodes().take(first_nodes).collect();
+    let nodes: Vec<&Node> = subject
+        .view
+        .read_or_last_seen(Source::Nodes)
+        .nodes()
+        .take(first_nodes)
+        .collect();
     let mut scheduler = scheduler_for(subject, &nodes, &["only"]);
     if let Some(node) = position(&scheduler, name) {
         scheduler.set_state(node, NodeState::Cordoned);

@@ -2,7 +2,7 @@
 
 use super::{Program, Served};
 use crate::model::{Autoscaler, Budget, Kind, Profiles, Source, Workload};
-use crate::store::{Origin, View};
+use crate::store::View;
 use std::cell::OnceCell;
 
 pub struct Subject<'a> {
@@ -32,8 +32,9 @@ impl<'a> Subject<'a> {
             strictest_program: (0..programs.len()).max_by_key(|index| programs[*index].overlap()),
             programs,
             profiles,
-            served: Served::by(workload, view.inventory),
-            autoscaler: view.inventory.autoscaler_of(workload),
+            // Their accessors note the doubts.
+            served: Served::by(workload, view.last_seen()),
+            autoscaler: view.last_seen().autoscaler_of(workload),
         }
     }
 
@@ -63,6 +64,7 @@ impl<'a> Subject<'a> {
 
     /// What reaches its pods through Services.
     pub fn served(&self) -> &Served<'a> {
+        self.view.read(Source::Services);
         &self.served
     }
 
@@ -86,7 +88,7 @@ impl<'a> Subject<'a> {
             self.view
                 .memo
                 .answer(("daemons", pod.node_requirements()), || {
-                    let nodes = self.view.inventory.nodes();
+                    let nodes = self.view.read_or_last_seen(Source::Nodes).nodes();
                     nodes.filter(|node| node.runs_daemon(pod)).count() as i64
                 })
         });
@@ -103,7 +105,7 @@ impl<'a> Subject<'a> {
     /// A StatefulSet's `maxUnavailable` needs a feature gate. An API server without it drops the field,
     /// so only a manifest leaves the question open.
     pub fn may_ignore_max_unavailable(&self) -> bool {
-        self.workload.kind == Kind::StatefulSet && self.view.inventory.origin == Origin::Files
+        self.workload.kind == Kind::StatefulSet && self.view.is_of_files()
     }
 
     /// The replicas that it may be scaled down to.

@@ -6,7 +6,7 @@ use super::rehearse::reading;
 use crate::cluster::{Arrival, Reading, Snapshot};
 use crate::engine::Options;
 use crate::engine::installed::Installed;
-use crate::model::{self, Kind, Pod, Source, counted, listed};
+use crate::model::{self, Pod, Source, counted, listed};
 use crate::policy::{LoadError, PolicySet};
 use crate::store::Cluster;
 use anyhow::{Context, anyhow, bail};
@@ -111,7 +111,7 @@ async fn read_cluster(
     }
     let reading = Reading {
         sources,
-        essential: &Kind::ALL.map(Source::Workloads),
+        essential: &Source::WORKLOADS,
         fallback: &target.selection.namespace,
     };
     let (mut cluster, mut pods) = (Cluster::default(), Vec::new());

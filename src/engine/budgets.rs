@@ -63,14 +63,11 @@ pub fn plan_budgets(
     namespace: &str,
     is_due: &dyn Fn(&Workload) -> bool,
 ) -> Vec<BudgetChange> {
-    let (view, inventory) = (context.view, context.view.inventory);
-    let (mode, unknown) = view.noting_unknown(|| {
-        for kind in Kind::ALL {
-            view.read(Source::Workloads(kind));
-        }
-        view.read(Source::Budgets);
-        context.mode_in(namespace)
-    });
+    let view = context.view;
+    let (mode, unknown) = view.noting_unknown(|| context.mode_in(namespace));
+    let Some(inventory) = view.read(Source::WORKLOADS).and(view.read(Source::Budgets)) else {
+        return Vec::new();
+    };
     // A budget that cannot be read may cover any pod here.
     let has_unreadable_budget = inventory
         .unreadable_in(Source::Budgets, namespace)
@@ -125,7 +122,7 @@ fn withdrawal(context: Context, budget: &Arc<Budget>, why: &str) -> BudgetChange
         let kind = Kind::from_name(&owner.kind)?;
         context
             .view
-            .inventory
+            .read_or_last_seen(Source::Workloads(kind))
             .workload(kind, &budget.meta.namespace, &owner.name)
     });
     BudgetChange::Withdraw {
@@ -142,7 +139,7 @@ fn has_unreadable_owner(context: Context, budget: &Budget) -> bool {
         return false;
     };
     Kind::from_name(&owner.kind).is_some_and(|kind| {
-        let inventory = context.view.inventory;
+        let inventory = context.view.read_or_last_seen(Source::Workloads(kind));
         inventory.is_unreadable(Source::Workloads(kind), &budget.meta.namespace, &owner.name)
     })
 }
@@ -159,7 +156,7 @@ fn pods_under_other_budgets<'a>(
         .filter(|budget| budget.expected_pods + budget.current_healthy > 0)
         .filter_map(|budget| budget.selector.as_ref())
         .filter(|selector| {
-            view.inventory
+            view.read_or_last_seen(Source::WORKLOADS)
                 .workloads_selected_by(namespace, selector)
                 .is_empty()
         })
@@ -189,7 +186,7 @@ impl Planner<'_> {
         let identity = judge.object.clone();
         let namespace = &workload.meta.namespace;
         if view
-            .inventory
+            .read_or_last_seen(Source::Budgets)
             .get(Source::Budgets, namespace, &name)
             .is_some()
         {
@@ -218,7 +215,12 @@ impl Planner<'_> {
         let context = self.context;
         let subject = context.subject(workload);
         let judge = Judge::of_workload(context, &subject);
-        let mut objection = self.objection(&subject, &judge);
+        let (objection, unread) = context.view.noting_unknown(|| {
+            subject.doubt_role();
+            self.objection(&subject, &judge)
+        });
+        // A doubt takes no budget away.
+        let mut objection = objection.filter(|_| unread.is_none());
         if objection.is_none()
             && budget.sync_failed
             && self.selects_only_own_pods(workload) == Some(false)
@@ -267,7 +269,7 @@ impl Planner<'_> {
         {
             return Some("the workload has fewer than two pods that can be Ready".into());
         }
-        let inventory = self.context.view.inventory;
+        let inventory = self.context.view.read_or_last_seen(Source::Budgets);
         let covering = inventory.budgets_covering(&workload.meta.namespace, &workload.pod.labels);
         if let Some(other) = covering
             .iter()

@@ -200,41 +200,35 @@ pub(super) fn judge(
 /// Whether the cache alone shows that neither the rule nor a gate covers the pod, which spares
 /// most evictions a lookup.
 fn is_of_no_concern(context: Context, namespace: &str, eviction: &Eviction) -> bool {
-    let cached = context
-        .view
-        .inventory
-        .pod(namespace, &eviction.metadata.name);
-    let Some(pod) = cached.filter(|pod| eviction.would_delete(pod)) else {
+    let view = context.view;
+    let last_seen = view.last_seen().pod(namespace, &eviction.metadata.name);
+    let Some(pod) =
+        last_seen.filter(|pod| eviction.would_delete(pod) && Hold::of(&pod.meta).is_none())
+    else {
         return false;
     };
-    if Hold::of(&pod.meta).is_some() {
-        return false;
-    }
-    let view = context.view;
-    match view.noting_unknown(|| PodOwner::of(view, &pod.meta).workload()) {
-        (_, Some(_unread)) => false,
-        (workload, None) => workload.is_none_or(|workload| !judges_evictions_of(context, workload)),
-    }
+    let (owner, unread) = view.noting_unknown(|| PodOwner::of(view, &pod.meta));
+    let is_judged = |workload| judges_evictions_of(context, workload);
+    unread.is_none() && !owner.workload().is_some_and(is_judged)
 }
 
 /// The cache is believed where it shows a pod that matters. A write applies only to the version that
 /// was read, and at worst the drainer has to ask once more.
 fn evicted_pod<'a>(view: &View<'a>, namespace: &str, eviction: &Eviction) -> Fact<&'a Pod> {
     let name = &eviction.metadata.name;
-    let cached = view.inventory.pod(namespace, name);
-    if let Some(pod) = cached.filter(|pod| pod.is_ready && eviction.would_delete(pod))
-        && view.inventory.knows_pods
-    {
+    let cached = view.cached_pod(namespace, name);
+    if let Some(pod) = cached.filter(|pod| pod.is_ready && eviction.would_delete(pod)) {
         return Fact::Known(pod);
     }
     let fresh = view.if_answered(|| view.fresh_pod(namespace, name));
     if !matches!(fresh, Fact::Unknown) {
         return fresh;
     }
-    if cached.is_none() || !view.inventory.knows_pods {
+    if cached.is_none() {
         view.note_unknown(Source::Pods.plural());
     }
-    cached.map_or(Fact::Unknown, Fact::Known)
+    let last_seen = view.last_seen().pod(namespace, name);
+    last_seen.map_or(Fact::Unknown, Fact::Known)
 }
 
 fn judge_pod<'a>(
@@ -249,7 +243,8 @@ fn judge_pod<'a>(
         return;
     }
     let view = context.view;
-    let (subject, unread_role) = view.noting_unknown(|| context.subject(workload));
+    let subject = context.subject(workload);
+    let ((), unread_role) = view.noting_unknown(|| subject.doubt_role());
     let judge = Judge::of_workload(context, &subject);
     decision.object = Some(judge.object.clone());
     let attempt = Attempt {

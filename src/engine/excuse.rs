@@ -46,9 +46,12 @@ fn why_creation_passes(
     rule: RuleId,
 ) -> Option<&'static str> {
     let view = context.view;
-    if view.is_live()
-        && (!view.history.is_loaded || view.read(Source::Workloads(workload.kind)).is_none())
-    {
+    // An operator may replace a workload by one of another kind.
+    let (inventory, unread) = view.noting_unknown(|| match workload.meta.operator() {
+        Some(_) => view.read_or_last_seen(Source::WORKLOADS),
+        None => view.read_or_last_seen(Source::Workloads(workload.kind)),
+    });
+    if view.is_live() && (!view.history.is_loaded || unread.is_some()) {
         view.note_unknown("records");
         return Some("Keelhold cannot yet tell whether it replaces another");
     }
@@ -57,7 +60,7 @@ fn why_creation_passes(
         violates(&Judge::of_workload(context, &subject), &subject, rule)
     };
     if let Some(owner) = workload.meta.operator() {
-        let siblings = view.inventory.workloads_owned_by(&owner.uid);
+        let siblings = inventory.workloads_owned_by(&owner.uid);
         let siblings: Vec<&Workload> = siblings.map(|sibling| &**sibling).collect();
         if siblings
             .iter()
@@ -73,9 +76,7 @@ fn why_creation_passes(
         }
     }
     let meta = &workload.meta;
-    let stored = view
-        .inventory
-        .workload(workload.kind, &meta.namespace, &meta.name);
+    let stored = inventory.workload(workload.kind, &meta.namespace, &meta.name);
     if view.history.had_finding(workload, rule.name(), view.now)
         || stored.is_some_and(|stored| has_finding(stored))
     {

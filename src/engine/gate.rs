@@ -20,8 +20,7 @@ pub(super) use unguarded::unguarded_member;
 use super::judge::Judge;
 use super::{Context, Decision, Effect, Finding, Mode, Request, Verdict, mutate};
 use crate::model::{
-    CustomObject, Duration, Kind, Name, ObjectRef, Pod, ResourceType, Source, Workload, keys,
-    listed,
+    CustomObject, Duration, Name, ObjectRef, Pod, ResourceType, Source, Workload, keys, listed,
 };
 use crate::policy::{Action, Gate, OnUnknown, RuleConfig};
 use crate::rules::{RuleId, Violation};
@@ -227,9 +226,7 @@ struct OtherUpdates<'a> {
 impl<'a> GateCheck<'a> {
     fn decide(&self) -> GateAnswer {
         let (view, old) = (self.update.context.view, self.update.old);
-        let is_group_known = Kind::ALL
-            .iter()
-            .all(|kind| view.read(Source::Workloads(*kind)).is_some());
+        let is_group_known = view.read(Source::WORKLOADS).is_some();
         if is_group_known && self.group.others.len() + 1 < self.gate.min_members() {
             return GateAnswer::default();
         }

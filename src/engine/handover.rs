@@ -6,7 +6,7 @@
 
 use super::judge::Judge;
 use super::{Context, Decision, Effect, Finding, Identity, Mode, Request};
-use crate::model::{CustomObject, Kind, Meta, ObjectRef, Owner, keys};
+use crate::model::{CustomObject, Kind, Meta, ObjectRef, Owner, Source, keys};
 use crate::rules::{Check, Fix, HANDOVER_EXPIRES_AFTER, RuleId};
 use crate::store::{Fact, View};
 use jiff::Timestamp;
@@ -41,13 +41,12 @@ pub(super) fn judge(
         }
         return;
     };
-    let stored = view
-        .inventory
-        .workload(Kind::Deployment, &meta.namespace, &parent.name);
+    let inventory = view.read_or_last_seen(Source::Workloads(Kind::Deployment));
+    let stored = inventory.workload(Kind::Deployment, &meta.namespace, &parent.name);
     let mut deployments = stored
         .map(Arc::as_ref)
         .into_iter()
-        .chain(view.inventory.departed_in(&meta.namespace));
+        .chain(inventory.departed_in(&meta.namespace));
     let Some(remembered) = deployments.find(|deployment| parent.refers_to(deployment)) else {
         return;
     };

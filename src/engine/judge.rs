@@ -8,7 +8,7 @@ use super::eviction::adjust_for_drains;
 use super::leases::note_lasting_pause;
 use super::{Context, Finding, Identity, Verdict, kubectl_target};
 use crate::analysis::{Coverage, Subject};
-use crate::model::{Budget, Meta, Name, ResourceType, Workload, keys};
+use crate::model::{Budget, Meta, Name, ResourceType, Source, Workload, keys};
 use crate::policy::{Action, Policy, PolicyTarget, RuleConfig};
 use crate::rules::{Check, Remedy, RuleId, Settings, Violation, WorkloadCheck};
 use std::sync::Arc;
@@ -394,7 +394,7 @@ impl<'a> Context<'a> {
         };
         let mut covered = self
             .view
-            .inventory
+            .read_or_last_seen(Source::WORKLOADS)
             .workloads_selected_by(&budget.meta.namespace, selector);
         if let Some(incoming) = incoming {
             covered.retain(|stored| !stored.is(incoming));
@@ -418,11 +418,7 @@ impl<'a> Context<'a> {
         };
         let run = |rule: &RuleId| match rule.rule().check {
             Check::Budget(check) => judge.run(*rule, |_| {
-                let is_complete = crate::model::Kind::ALL.iter().all(|kind| {
-                    self.view
-                        .read(crate::model::Source::Workloads(*kind))
-                        .is_some()
-                });
+                let is_complete = self.view.read(Source::WORKLOADS).is_some();
                 if is_complete {
                     check(&coverage)
                 } else {

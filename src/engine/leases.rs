@@ -147,7 +147,10 @@ pub fn peer_searches(context: Context, pod: &EndedPod, leases: &[Lease]) -> BTre
             continue;
         };
         let image = Image::parse(&program.container.image).name();
-        let others = context.view.inventory.workloads_running_anywhere(image);
+        let others = context
+            .view
+            .read_or_last_seen(Source::WORKLOADS)
+            .workloads_running_anywhere(image);
         let namespaces = others
             .filter(|other| start_time::may_elect_in(context, other, &lease.namespace))
             .map(|other| &other.meta.namespace)

@@ -50,7 +50,7 @@ impl Lint {
     /// Sees every object of a namespace.
     pub fn of_namespace(context: Context, namespace: &str) -> Self {
         let mut lint = Self::default();
-        let inventory = context.view.inventory;
+        let inventory = context.view.last_seen();
         for workload in inventory.workloads_in(namespace) {
             lint.see_workload(context, workload);
         }

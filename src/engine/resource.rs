@@ -121,10 +121,9 @@ fn workloads_hold(
     settings: &Settings,
 ) -> Option<Violation> {
     let view = context.view;
-    for kind in Kind::ALL {
-        view.read(Source::Workloads(kind))?;
-    }
-    let owned = view.inventory.workloads_owned_by(&object.meta.uid);
+    let owned = view
+        .read(Source::WORKLOADS)?
+        .workloads_owned_by(&object.meta.uid);
     owned
         .filter(|workload| !workload.meta.is_terminating())
         .find_map(|workload| {

@@ -5,7 +5,7 @@ mod departed;
 use super::judge::{Judge, spec_rules, workload_target};
 use super::{Context, Finding, Identity, eviction, excuse, gate, resource};
 use crate::analysis::Subject;
-use crate::model::{Budget, CustomObject, Kind, Pod, Workload};
+use crate::model::{Budget, CustomObject, Kind, Pod, Source, Workload};
 use crate::policy::{Action, ManagedResource};
 use crate::rules::{self, Check, RuleId};
 use serde_json::{Value, json};
@@ -32,7 +32,7 @@ impl Survey {
 
 /// The findings of everything in a namespace, each object judged as a first install.
 pub fn survey(context: Context, namespace: &str) -> Survey {
-    let (mut survey, inventory) = (Survey::default(), context.view.inventory);
+    let (mut survey, inventory) = (Survey::default(), context.view.last_seen());
     for workload in inventory.workloads_in(namespace) {
         survey.findings.extend(survey_workload(context, workload));
         let unknown = context.view.take_unknown();
@@ -140,7 +140,7 @@ fn may_be_denied_for_budget(context: Context, subject: &Subject, rule: RuleId) -
     let workload = subject.workload;
     let budgets = context
         .view
-        .inventory
+        .read_or_last_seen(Source::Budgets)
         .budgets_covering(&workload.meta.namespace, &workload.pod.labels);
     budgets.iter().any(|budget| {
         let judge = Judge::of_object(
@@ -159,9 +159,12 @@ pub fn budget_for_manifest(context: Context, workload: &Workload) -> Value {
     let settings = Judge::of_workload(context, &subject)
         .config(RuleId::MissingDisruptionBudget)
         .settings;
-    let (inventory, meta) = (context.view.inventory, &workload.meta);
+    let (inventory, meta) = (
+        context.view.read_or_last_seen(Source::Budgets),
+        &workload.meta,
+    );
     let is_taken = inventory
-        .get(crate::model::Source::Budgets, &meta.namespace, &meta.name)
+        .get(Source::Budgets, &meta.namespace, &meta.name)
         .is_some()
         || Kind::ALL.iter().any(|kind| {
             *kind != workload.kind

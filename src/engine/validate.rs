@@ -149,7 +149,10 @@ fn covering_budget_findings<'a>(
     workload: &'a Workload,
     operation: Operation,
 ) -> Vec<Finding> {
-    let (inventory, namespace) = (context.view.inventory, &workload.meta.namespace);
+    let Some(inventory) = context.view.read(Source::Budgets) else {
+        return Vec::new();
+    };
+    let namespace = &workload.meta.namespace;
     let mut findings = Vec::new();
     for budget in inventory.budgets_covering(namespace, &workload.pod.labels) {
         let mut found = context.judge_budget(budget, Some(workload));

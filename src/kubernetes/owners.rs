@@ -16,7 +16,7 @@ pub enum PodOwner<'a> {
     Missing(&'a Owner),
     /// A kind that Keelhold does not read, such as a Job or a custom resource.
     Other(&'a Owner),
-    /// Its ReplicaSet could not be read.
+    /// Its ReplicaSet or its workload could not be read.
     Unknown,
 }
 
@@ -54,9 +54,14 @@ impl<'a> PodOwner<'a> {
         let Some(kind) = owner.workload_kind() else {
             return Self::Other(owner);
         };
-        let inventory = view.read_or_last_seen(Source::Workloads(kind));
+        let source = Source::Workloads(kind);
+        let inventory = view.read_or_last_seen(source);
         match inventory.workload(kind, namespace, &owner.name) {
             Some(workload) if owner.refers_to(workload) => Self::Workload(workload),
+            None if view.is_live() && inventory.is_unreadable(source, namespace, &owner.name) => {
+                view.note_unknown(source.plural());
+                Self::Unknown
+            }
             _ => Self::Missing(owner),
         }
     }

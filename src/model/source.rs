@@ -68,6 +68,12 @@ pub enum Object {
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 const ADMISSION: &str = "admissionregistration.k8s.io/v1";
 
+impl AsRef<[Self]> for Source {
+    fn as_ref(&self) -> &[Self] {
+        std::slice::from_ref(self)
+    }
+}
+
 impl Source {
     /// What rules read from a cluster. Workloads come last, since the rest says what they are.
     pub const ALL: [Self; 21] = [
@@ -95,6 +101,12 @@ impl Source {
     ];
     /// Cached only where evictions are judged. What the cache lacks of these is looked up.
     pub const FOR_EVICTIONS: [Self; 2] = [Self::ReplicaSets, Self::Pods];
+    pub const WORKLOADS: [Self; 3] = [
+        Self::Workloads(Kind::Deployment),
+        Self::Workloads(Kind::StatefulSet),
+        Self::Workloads(Kind::DaemonSet),
+    ];
+    pub const WEBHOOKS: [Self; 2] = [Self::MutatingWebhooks, Self::ValidatingWebhooks];
     pub const RBAC: [Self; 4] = [
         Self::Roles,
         Self::ClusterRoles,

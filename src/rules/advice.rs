@@ -94,7 +94,7 @@ pub fn second_replica(subject: &Subject) -> String {
     }
     let budgets = subject
         .view
-        .inventory
+        .last_seen()
         .budgets_covering(&workload.meta.namespace, &workload.pod.labels);
     if budgets.is_empty() {
         needs.push("a PodDisruptionBudget");
@@ -130,7 +130,7 @@ pub fn one_pod(subject: &Subject) -> String {
         });
         let budgets = subject
             .view
-            .inventory
+            .last_seen()
             .budgets_covering(&workload.meta.namespace, &workload.pod.labels);
         let pins_last_pod = budgets.iter().filter(|budget| !lets_only_pod_go(budget));
         steps.extend(pins_last_pod.map(|budget| format!("remove its budget {}", budget.meta.name)));

@@ -260,7 +260,10 @@ fn absent_webhooks<'a>(
     subject: &Subject<'a>,
     requests: &[PodRequest],
 ) -> impl Iterator<Item = AbsentWebhook<'a>> {
-    let (pod, inventory) = (PodOutline::of(subject.workload), subject.view.inventory);
+    let (pod, inventory) = (
+        PodOutline::of(subject.workload),
+        subject.view.read_or_last_seen(Source::WEBHOOKS),
+    );
     let is_down = move |webhook: &&Webhook| {
         let backends = inventory.workloads_behind(&webhook.service);
         !backends.is_empty() && backends.iter().all(|backend| backend.status.available == 0)
@@ -298,10 +301,10 @@ fn without_successor(subject: &Subject, outage: &Outage) -> Option<Violation> {
     }
     let owner = workload.meta.operator();
     let mut has_siblings = false;
-    for other in owner
-        .iter()
-        .flat_map(|owner| view.inventory.workloads_owned_by(&owner.uid))
-    {
+    for other in owner.iter().flat_map(|owner| {
+        view.read_or_last_seen(Source::Workloads(workload.kind))
+            .workloads_owned_by(&owner.uid)
+    }) {
         if other.kind != workload.kind || other.meta.is_terminating() {
             continue;
         }

@@ -1,6 +1,6 @@
 use super::{Check, Example, Fix, Remedy, Rule, Setting, Settings, Violation, deadlock, outage};
 use crate::analysis::Subject;
-use crate::model::{Container, Duration, Image, Kind, ObjectRef, Overlap, Owner, Workload};
+use crate::model::{Container, Duration, Image, Kind, ObjectRef, Overlap, Owner, Source, Workload};
 use crate::store::Fact;
 
 pub const HANDOVER_EXPIRES_AFTER: Setting<Duration> = Setting {
@@ -91,7 +91,10 @@ fn check(subject: &Subject, _: &Settings) -> Vec<Violation> {
 /// Whether the operator has no more use for these pods, or others of its own go on with their work.
 fn is_scaled_in(subject: &Subject, owner: &Owner) -> bool {
     let workload = subject.workload;
-    let mut siblings = subject.view.inventory.workloads_owned_by(&owner.uid);
+    let mut siblings = subject
+        .view
+        .read_or_last_seen(Source::WORKLOADS)
+        .workloads_owned_by(&owner.uid);
     workload.desired() == 0
         || siblings.any(|sibling| {
             !sibling.is(workload)

@@ -2,7 +2,7 @@
 
 use super::{Check, Example, Rule, Settings, Violation, advice};
 use crate::analysis::Subject;
-use crate::model::{Kind, ServiceRef, listed};
+use crate::model::{Kind, ServiceRef, Source, listed};
 
 pub static RULE: Rule = Rule {
     name: "fragile-webhook",
@@ -117,7 +117,10 @@ fn has_one_pod(subject: &Subject, service: &ServiceRef) -> bool {
     if workload.kind == Kind::DaemonSet || subject.fewest_replicas() != 1 {
         return false;
     }
-    let backends = subject.view.inventory.workloads_behind(service);
+    let backends = subject
+        .view
+        .read_or_last_seen(Source::WORKLOADS)
+        .workloads_behind(service);
     !backends
         .iter()
         .any(|other| !other.is(workload) && other.desired() > 0)

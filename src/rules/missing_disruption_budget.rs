@@ -3,7 +3,7 @@ use super::settings::{self, Otherwise};
 use super::unused_disruption_budget::stray_budget;
 use super::{Check, Example, Fix, Remedy, Rule, Setting, Settings, Violation};
 use crate::analysis::Subject;
-use crate::model::{Amount, Duration, Kind, Source, Workload};
+use crate::model::{Amount, Duration, Source, Workload};
 use k8s_openapi::api::policy::v1::PodDisruptionBudgetSpec;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use schemars::JsonSchema;
@@ -91,7 +91,7 @@ fn check(subject: &Subject, _: &Settings) -> Vec<Violation> {
     }
     // In a cluster, a generated budget goes as soon as the other is mended. One in a file would stay.
     if !subject.view.is_live()
-        && let Some(stray) = stray_budget(workload, subject.view.inventory)
+        && let Some(stray) = stray_budget(workload, subject.view.read_or_last_seen(Source::Budgets))
     {
         let name = &stray.meta.name;
         let why = format!("the budget {name} seems to be meant for it, though it selects no pod");
@@ -153,18 +153,13 @@ pub fn budget_obstacle(subject: &Subject) -> Option<String> {
     if workload.selector.is_empty() {
         return Some("it has no selector".into());
     }
-    if view.is_live()
-        && Kind::ALL
-            .iter()
-            .any(|kind| view.read(Source::Workloads(*kind)).is_none())
-    {
+    if view.is_live() && view.read(Source::WORKLOADS).is_none() {
         return Some("other workloads could not be read".into());
     }
-    if let Some(owner) = workload
-        .meta
-        .operator()
-        .filter(|owner| view.inventory.has_budget_owned_by(&owner.uid))
-    {
+    if let Some(owner) = workload.meta.operator().filter(|owner| {
+        view.read_or_last_seen(Source::Budgets)
+            .has_budget_owned_by(&owner.uid)
+    }) {
         return Some(format!(
             "the operator of {} {} makes its own budgets",
             owner.kind, owner.name
@@ -172,7 +167,7 @@ pub fn budget_obstacle(subject: &Subject) -> Option<String> {
     }
     // A budget that exists stays through a drain, which takes room away only for a while.
     let is_covered = !view
-        .inventory
+        .read_or_last_seen(Source::Budgets)
         .budgets_covering(&workload.meta.namespace, &workload.pod.labels)
         .is_empty();
     if !is_covered && let Some(room) = room_below_replicas(subject) {
@@ -181,7 +176,7 @@ pub fn budget_obstacle(subject: &Subject) -> Option<String> {
         ));
     }
     let mut selected = view
-        .inventory
+        .read_or_last_seen(Source::WORKLOADS)
         .workloads_matching(&workload.meta.namespace, &workload.selector);
     selected
         .find(|other| !other.is(workload))

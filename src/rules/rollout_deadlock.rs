@@ -232,8 +232,11 @@ fn single_pod_claim<'a>(subject: &Subject<'a>) -> Option<&'a str> {
 }
 
 fn single_node_claim<'a>(subject: &Subject<'a>) -> Option<&'a str> {
-    let (workload, inventory) = (subject.workload, subject.view.inventory);
+    let workload = subject.workload;
     workload.pod.claims.iter().find(|name| {
+        let inventory = subject
+            .view
+            .read_or_last_seen([Source::Claims, Source::Volumes]);
         let claim = inventory
             .claim(&workload.meta.namespace, name)
             .filter(|claim| claim.is_single_node);
@@ -253,7 +256,7 @@ fn daemon_deadlock(subject: &Subject) -> Option<Violation> {
     }
     let has_nodes = subject.view.has_nodes();
     let is_a_label = |key: &str| {
-        let mut nodes = subject.view.inventory.nodes();
+        let mut nodes = subject.view.read_or_last_seen(Source::Nodes).nodes();
         !has_nodes || nodes.any(|node| node.runs_daemon(pod) && node.labels.get(key).is_some())
     };
     let cause = if let Some(port) = pod.host_ports.first() {

@@ -1,7 +1,7 @@
 use super::{Check, Example, Rule, Setting, Settings, Violation};
 use crate::analysis::{Subject, underway};
 use crate::kubernetes::owns;
-use crate::model::{Duration, Kind, Pod, Workload, listed};
+use crate::model::{Duration, Kind, Pod, Source, Workload, listed};
 use crate::store::View;
 
 const AFTER: Setting<Duration> = Setting {
@@ -126,8 +126,8 @@ pub(super) fn own_pods<'a>(workload: &Workload, view: &View<'a>) -> Vec<&'a Pod>
 }
 
 pub(super) fn is_on_lost_node(pod: &Pod, view: &View) -> bool {
-    view.inventory
-        .node(&pod.node)
+    view.read(Source::Nodes)
+        .and_then(|inventory| inventory.node(&pod.node))
         .is_some_and(|node| !node.is_ready)
 }
 

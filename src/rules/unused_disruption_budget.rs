@@ -2,7 +2,7 @@
 
 use super::{Check, Example, Rule, Violation};
 use crate::analysis::Coverage;
-use crate::model::{Budget, Duration, Workload};
+use crate::model::{Budget, Duration, Source, Workload};
 use crate::store::Inventory;
 
 pub static RULE: Rule = Rule {
@@ -65,7 +65,7 @@ fn check(
         return None;
     }
     let mut neighbours = view
-        .inventory
+        .read_or_last_seen(Source::WORKLOADS)
         .workloads_in(&budget.meta.namespace)
         .peekable();
     let is_settled = if view.is_live() {
@@ -82,7 +82,7 @@ fn check(
     }
     let selector = budget.selector.as_ref()?.to_query();
     let is_uncovered = |workload: &Workload| {
-        view.inventory
+        view.read_or_last_seen(Source::Budgets)
             .budgets_covering(&workload.meta.namespace, &workload.pod.labels)
             .is_empty()
     };

@@ -104,7 +104,10 @@ fn blocked_step<'a>(
     workload: &Workload,
     subject: &Subject,
 ) -> Option<Blocked<'a>> {
-    let (pod, inventory) = (PodOutline::of(workload), subject.view.inventory);
+    let (pod, inventory) = (
+        PodOutline::of(workload),
+        subject.view.read_or_last_seen(Source::WEBHOOKS),
+    );
     // Files often lack their Namespace, and one that an installation creates opts in to nothing.
     let stored = inventory.namespace(pod.namespace).map(AsRef::as_ref);
     let namespace_labels = model::namespace_labels(pod.namespace, stored);
@@ -185,7 +188,7 @@ fn own_lockout(subject: &Subject, webhooks: &[&Webhook]) -> Option<Lockout> {
 
 /// Another workload's webhook covers this one's pods, and this one's webhook covers the other's.
 fn mutual_lockout(subject: &Subject, own: &[&Webhook]) -> Option<Lockout> {
-    let inventory = subject.view.inventory;
+    let inventory = subject.view.read_or_last_seen(Source::WORKLOADS);
     let blocks = |webhook: &Webhook, workload: &Workload| {
         blocked_step(webhook, workload, subject).is_some_and(|step| step.is_certain)
     };

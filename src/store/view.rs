@@ -12,7 +12,7 @@ use std::cell::RefCell;
 /// Reads never wait. One that needs the API server is noted and comes back unknown; the caller
 /// then makes the noted lookups and decides again with their answers.
 pub struct View<'a> {
-    pub inventory: &'a Inventory,
+    inventory: &'a Inventory,
     pub history: &'a History,
     pub now: Timestamp,
     /// Ask the API server about Lease access, instead of reading RBAC objects.
@@ -45,6 +45,10 @@ impl<'a> View<'a> {
             wanted: RefCell::default(),
             unknown: RefCell::default(),
         }
+    }
+
+    pub fn is_of_files(&self) -> bool {
+        self.inventory.origin == Origin::Files
     }
 
     pub fn is_live(&self) -> bool {
@@ -85,18 +89,33 @@ impl<'a> View<'a> {
         }
     }
 
-    /// The inventory, if its objects of this source can be relied on.
-    pub fn read(&self, source: Source) -> Option<&'a Inventory> {
-        let is_read = !self.inventory.unread.contains(&source);
-        if !is_read {
-            self.note_unknown(source.plural());
+    /// The inventory, if its objects of these types can be relied on. If not, that is noted.
+    pub fn read(&self, sources: impl AsRef<[Source]>) -> Option<&'a Inventory> {
+        let mut sources = sources.as_ref().iter();
+        match sources.find(|source| self.inventory.unread.contains(source)) {
+            Some(unread) => {
+                self.note_unknown(unread.plural());
+                None
+            }
+            None => Some(self.inventory),
         }
-        is_read.then_some(self.inventory)
     }
 
-    /// Notes a doubt as [`Self::read`] does, for a decision that still has a use for what was last seen.
-    pub fn read_or_last_seen(&self, source: Source) -> &'a Inventory {
-        self.read(source).unwrap_or(self.inventory)
+    /// Notes a doubt as [`Self::read`] does, so that a rule denies nothing and no hold starts or ends on it.
+    pub fn read_or_last_seen(&self, sources: impl AsRef<[Source]>) -> &'a Inventory {
+        self.read(sources).unwrap_or(self.inventory)
+    }
+
+    /// Notes no doubt. It is for wording, for walking what there is, and for what is confirmed in another way.
+    pub fn last_seen(&self) -> &'a Inventory {
+        self.inventory
+    }
+
+    /// A pod from the cache, if that is current.
+    pub fn cached_pod(&self, namespace: &str, name: &str) -> Option<&'a Pod> {
+        self.inventory
+            .pod(namespace, name)
+            .filter(|_| self.inventory.knows_pods)
     }
 
     fn ask(&self, lookup: Lookup) -> Fact<&'a Answer> {

@@ -242,3 +242,16 @@ fn pods_are_known_by_their_owners_whatever_their_replica_set_is_called() {
         assert_eq!(created(&world).len() == 1, is_owned, "{replica_set}");
     }
 }
+
+#[test]
+fn a_doubt_about_what_makes_it_a_controller_takes_no_budget_away() {
+    let mut world = covered();
+    let mut plain = deployment("a").replicas(2).settled();
+    plain.0["metadata"]["labels"] = json!({});
+    world.put(&[plain]);
+    let is_withdrawn =
+        |world: &World| matches!(world.budget_changes()[..], [BudgetChange::Withdraw { .. }]);
+    assert!(is_withdrawn(&world));
+    world.inventory.unread.insert(Source::Services);
+    assert!(!is_withdrawn(&world));
+}

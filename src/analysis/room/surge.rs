@@ -8,18 +8,15 @@ use crate::model::{Resources, Source, Workload};
 pub fn quota_against_surge(subject: &Subject, must_stay: i64) -> Option<Obstacle> {
     let new = subject.workload;
     let namespace = &new.meta.namespace;
-    let inventory = subject.view.inventory;
-    let mut quotas = inventory.quotas_in(namespace).peekable();
-    quotas.peek()?;
-    let ranges = subject
-        .view
-        .read(Source::LimitRanges)?
-        .limit_ranges_in(namespace);
+    // Where none was ever seen, a doubt must not excuse what other causes show.
+    subject.view.last_seen().quotas_in(namespace).next()?;
+    let inventory = subject.view.read([Source::Quotas, Source::LimitRanges])?;
+    let ranges = inventory.limit_ranges_in(namespace);
     let demand_of = |workload: &Workload| with_defaults(&workload.pod.placement.demand, &ranges);
     let stored = inventory.workload(new.kind, namespace, &new.meta.name);
     let old = stored.map_or(new, |stored| stored);
     let (old_demand, new_demand) = (demand_of(old), demand_of(new));
-    quotas.find_map(|quota| {
+    inventory.quotas_in(namespace).find_map(|quota| {
         let new_charge = quota_charge(quota, &new.pod, &new_demand)?;
         let old_charge = quota_charge(quota, &old.pod, &old_demand).unwrap_or_default();
         // What other workloads use: the quota's count, less this one's pods.
@@ -38,7 +35,12 @@ pub fn quota_against_surge(subject: &Subject, must_stay: i64) -> Option<Obstacle
 
 /// Why a quota, as it is used now, refuses one more pod of the workload.
 pub fn quota_against_replacement(subject: &Subject) -> Option<Obstacle> {
-    let (workload, inventory) = (subject.workload, subject.view.inventory);
+    let (workload, inventory) = (
+        subject.workload,
+        subject
+            .view
+            .read_or_last_seen([Source::Quotas, Source::LimitRanges]),
+    );
     let namespace = &workload.meta.namespace;
     let ranges = inventory.limit_ranges_in(namespace);
     let demand = with_defaults(&workload.pod.placement.demand, &ranges);

@@ -4,7 +4,7 @@
 //! them alone. Those of the first release have no such label, and are adopted by the installation that is in charge.
 
 use crate::engine::Context;
-use crate::model::{Budget, Name, stable_hash};
+use crate::model::{Budget, Name, Source, stable_hash};
 
 /// Tells one Keelhold in a cluster from another.
 #[derive(Clone, Debug, Default)]
@@ -48,14 +48,15 @@ impl Ownership {
     pub fn new(context: Context, is_enforced: bool) -> Self {
         let own = &context.options.installation;
         let (mut is_registered, mut is_another_registered) = (false, false);
-        for webhook in context.view.inventory.webhooks() {
+        let inventory = context.view.read(Source::WEBHOOKS);
+        for webhook in inventory.iter().flat_map(|inventory| inventory.webhooks()) {
             if webhook.service.namespace == own.namespace && webhook.service.name == own.name {
                 is_registered = true;
             } else if webhook.name.ends_with(".keelhold.dev") {
                 is_another_registered = true;
             }
         }
-        let adopts_unlabelled = if is_another_registered {
+        let adopts_unlabelled = if is_another_registered || inventory.is_none() {
             is_registered && is_enforced
         } else {
             is_registered || is_enforced

@@ -31,7 +31,7 @@ pub(in crate::engine) fn answer_without_judging(
     };
     let cached = context
         .view
-        .inventory
+        .last_seen()
         .pod(namespace, &eviction.metadata.name);
     let pod = cached.filter(|pod| eviction.would_delete(pod));
     let doubt = Doubt {

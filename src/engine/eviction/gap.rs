@@ -77,7 +77,7 @@ fn try_assess(attempt: &Attempt) -> Option<Assessment> {
 
 /// A drain evicts within moments of its cordon, so a node that the cache shows open is looked up.
 pub(super) fn node_of<'a>(view: &View<'a>, pod: &Pod) -> Option<&'a Node> {
-    match view.inventory.node(&pod.node) {
+    match view.last_seen().node(&pod.node) {
         Some(node) if node.is_closed_to(pod) => Some(node),
         _ => view.fresh_node(&pod.node).known(),
     }
@@ -113,8 +113,15 @@ impl Case<'_> {
             let goes_later = staying_order(pod) > staying_order(self.attempt.pod);
             serves && !pod.meta.is_terminating() && (goes_later || is_left_alone)
         };
+        if self
+            .siblings
+            .iter()
+            .any(|pod| self.surely_stays(pod) && stays(pod, None))
+        {
+            return true;
+        }
         self.siblings.iter().any(|cached| {
-            let cached_node = view.inventory.node(&cached.node).map(|node| &**node);
+            let cached_node = view.last_seen().node(&cached.node).map(|node| &**node);
             if !stays(cached, cached_node) {
                 return false;
             }
@@ -135,6 +142,19 @@ impl Case<'_> {
                 Fact::Unknown => stays(cached, node),
             }
         })
+    }
+
+    /// Whether the cache alone shows that no drain has taken a sibling, or will in the belief that this pod stays.
+    ///
+    /// The cache has every cordon up to that of this pod's node, so the sibling's can only come later. Its eviction
+    /// then finds this node closed, and does not count on a pod that is before it in the [`staying_order`].
+    fn surely_stays(&self, sibling: &Pod) -> bool {
+        let (pod, inventory) = (self.attempt.pod, self.attempt.context.view.last_seen());
+        let is_closed_to = |pod: &Pod| Some(inventory.node(&pod.node)?.is_closed_to(pod));
+        !inventory.unread.contains(&Source::Nodes)
+            && is_closed_to(pod) == Some(true)
+            && is_closed_to(sibling) == Some(false)
+            && staying_order(sibling) > staying_order(pod)
     }
 
     /// The hold to start or to continue, or why there is none.

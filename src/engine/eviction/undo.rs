@@ -85,10 +85,8 @@ pub fn detached_fate(context: Context, marker: &Marker) -> DetachedFate {
 /// The cache may be behind, so it is believed only where it shows the hold. The write that follows
 /// applies only to the version that was read.
 pub(super) fn marked_pod<'a>(view: &View<'a>, marker: &Marker) -> Fact<&'a Pod> {
-    match view.inventory.pod(&marker.namespace, &marker.pod) {
-        Some(pod) if view.inventory.knows_pods && Hold::on_record(&pod.meta).is_some() => {
-            Fact::Known(pod)
-        }
+    match view.cached_pod(&marker.namespace, &marker.pod) {
+        Some(pod) if Hold::on_record(&pod.meta).is_some() => Fact::Known(pod),
         _ => view.fresh_pod(&marker.namespace, &marker.pod),
     }
 }
@@ -103,8 +101,11 @@ fn how_hold_ends<'a>(
     if workload.desired() == 0 {
         return Some(Ending::Over("the Deployment was scaled to zero".into()));
     }
-    let ((subject, terms), unknown) =
-        view.noting_unknown(|| (context.subject(workload), replaces_first(context, workload)));
+    let subject = context.subject(workload);
+    let (terms, unknown) = view.noting_unknown(|| {
+        subject.doubt_role();
+        replaces_first(context, workload)
+    });
     let is_in_doubt = unknown.is_some() || context.options.lacks_policies;
     // Keelhold cannot judge the drainer's requests either, and so does not note them.
     if is_in_doubt && view.now < hold.until {

@@ -3,7 +3,7 @@
 use crate::analysis;
 use crate::engine::Context;
 use crate::engine::judge::workload_target;
-use crate::model::{Name, Strategy, Workload, stable_hash};
+use crate::model::{Name, Source, Strategy, Workload, stable_hash};
 use crate::policy::{Gate, PolicyTarget};
 use crate::store::{Fact, View};
 use jiff::Timestamp;
@@ -103,7 +103,7 @@ pub(super) fn is_group_large_enough(context: Context, member: &Workload, gate: &
     let needed = gate.min_members().saturating_sub(1);
     let others = context
         .view
-        .inventory
+        .read_or_last_seen(Source::WORKLOADS)
         .workloads_in(&member.meta.namespace)
         .filter(|other| is_neighbour(other, member) && has_same_group_labels(gate, other, member))
         .filter(|other| is_matched(other));
@@ -114,7 +114,7 @@ impl<'a> Neighbours<'a> {
     pub fn of(context: Context<'a>, member: &'a Workload) -> Self {
         let view = context.view;
         let others = view
-            .inventory
+            .read_or_last_seen(Source::WORKLOADS)
             .workloads_in(&member.meta.namespace)
             .filter(|other| is_neighbour(other, member))
             .map(|workload| Neighbour {

@@ -6,7 +6,7 @@
 use super::{Candidate, NotFreed, programs};
 use crate::analysis::Program;
 use crate::engine::Context;
-use crate::model::{Duration, HolderForm, Kind, Lease, Source, Workload};
+use crate::model::{Duration, HolderForm, Lease, Source, Workload};
 use jiff::{SignedDuration, Timestamp};
 
 /// A program may wait for another container before it reads the clock. A later time is not taken to be its own.
@@ -59,10 +59,9 @@ pub(super) fn prove(
     peers: &[Candidate],
 ) -> Result<(), NotFreed> {
     let container = &program.container.name;
-    let knows_workloads = |kind| context.view.read(Source::Workloads(kind)).is_some();
     if !is_predictable(program)
         || pod.starts.of(container).is_none()
-        || !Kind::ALL.into_iter().all(knows_workloads)
+        || context.view.read(Source::WORKLOADS).is_none()
     {
         return Err(NotFreed::StartTimeUnchecked);
     }

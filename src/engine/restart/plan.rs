@@ -1,7 +1,7 @@
 //! What restarting each workload would involve.
 
 use crate::engine::Context;
-use crate::model::{Duration, Strategy, Workload};
+use crate::model::{Duration, Source, Strategy, Workload};
 use crate::rules;
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -48,7 +48,7 @@ fn owner_and_budgets(context: Context, workload: &Workload) -> Vec<String> {
     let namespace = &workload.meta.namespace;
     let budgets = context
         .view
-        .inventory
+        .read_or_last_seen(Source::Budgets)
         .budgets_covering(namespace, &workload.pod.labels);
     let mut keys: Vec<String> = budgets
         .iter()

@@ -47,7 +47,7 @@ impl<'m> Access<'m> {
     fn outlasts_hooks(&self, one: InCluster, container: usize) -> Option<bool> {
         let subject = one.context.subject(one.manifest.workload()?);
         let lease = subject.programs.get(container)?.lease()?;
-        let mut lasting = one.context.view.inventory.clone();
+        let mut lasting = one.context.view.last_seen().clone();
         for (source, hook) in &self.passing {
             lasting.set(*source, &hook.namespace, &hook.name, None);
         }

@@ -116,7 +116,7 @@ impl<'m> Plan<'m> {
         if self.neighbours_budgets.is_empty() || workload.desired() < 2 {
             return;
         }
-        let inventory = one.context.view.inventory;
+        let inventory = one.context.view.last_seen();
         for budget in inventory.budgets_covering(&workload.meta.namespace, &workload.pod.labels) {
             if let Some(file) = self.neighbours_budgets.get(&std::ptr::from_ref(budget)) {
                 let name = &budget.meta.name;

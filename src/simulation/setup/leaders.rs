@@ -286,7 +286,7 @@ impl<'a> Search<'a> {
             if let Some(pods) = self.by_name.get(start) {
                 return pods.clone();
             }
-            if self.context.view.inventory.node(start).is_some() {
+            if self.context.view.last_seen().node(start).is_some() {
                 let goes_by_node = |pod: &Member| {
                     pod.record.node == start && pod.record.spec.template.host_network
                 };

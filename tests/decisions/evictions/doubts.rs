@@ -1,7 +1,7 @@
 //! Evictions while the API server is slow or gone, or the cache is behind.
 
 use super::*;
-use crate::engine::DetachedFate;
+use crate::engine::{self, DetachedFate};
 
 fn held() -> Drain {
     let mut drain = lone();
@@ -117,12 +117,74 @@ fn a_sibling_that_has_just_gone_is_not_counted_on() {
 #[test]
 fn a_decision_that_fails_ends_no_hold() {
     let without_judging: fn(Context, &Request) -> Decision =
-        |context, request| crate::engine::validate_without_judging(context, request, "it is busy");
+        |context, request| engine::validate_without_judging(context, request, "it is busy");
     for (mut drain, outcome) in [(held(), Held), (lone(), Unjudged)] {
         drain.publish();
         let eviction = drain.eviction(0);
         let decision = drain.world.admit(without_judging, Some(&eviction), None);
         assert_eq!(decision.eviction, Some(outcome));
         assert_eq!(decision.is_denied(), outcome == Held);
+    }
+}
+
+#[test]
+fn no_hold_starts_without_the_quotas_or_the_services_that_could_rule_a_second_pod_out() {
+    for source in [Source::Quotas, Source::LimitRanges, Source::Services] {
+        let mut drain = lone();
+        drain.world.inventory.unread.insert(source);
+        assert_has(&drain.ask(0).says(Verdict::Warn, RULE), source.plural());
+        assert!(drain.markers.is_empty());
+    }
+}
+
+#[test]
+fn a_claim_that_cannot_be_read_ends_no_hold() {
+    let shared = json!({"accessModes": ["ReadWriteMany"]});
+    let claim = object("v1", "PersistentVolumeClaim", "data").spec(shared);
+    let mut drain = Drain::of(&deployment("a").claim("data"));
+    drain.world.put(std::slice::from_ref(&claim));
+    drain.cordon("node1");
+    assert_eq!(drain.outcome(0), Held);
+    // A replica that has just started has seen none.
+    drain.world.remove(&claim);
+    drain.world.inventory.unread.insert(Source::Claims);
+    assert_eq!(drain.outcome(0), Held);
+    assert!(matches!(drain.fate(), DetachedFate::Waiting));
+}
+
+#[test]
+fn a_deployment_that_cannot_be_summarized_ends_no_hold() {
+    let mut drain = held();
+    let deployments = Source::Workloads(Kind::Deployment);
+    drain
+        .world
+        .inventory
+        .set_unreadable(deployments, NAMESPACE, "a");
+    assert_has(&drain.ask(0).says(Verdict::Deny, RULE), "could not read");
+}
+
+#[test]
+fn the_usual_evictions_that_pass_need_no_lookup() {
+    let pair = deployment("a").replicas(2);
+    let mut under_budget = Drain::of(&pair);
+    under_budget
+        .world
+        .put(&[budget("one", "a", json!({"maxUnavailable": 1}))]);
+    let application = Drain::of(&deployment("a").label("keelhold.dev/controller", "false"));
+    let mut with_sibling = Drain::of(&pair);
+    with_sibling.cordon("node1");
+    with_sibling.see_nodes();
+    for mut drain in [under_budget, application, with_sibling] {
+        drain.publish();
+        drain.world.answers.clear();
+        let without_lookups: fn(Context, &Request) -> Decision = |context, request| {
+            let decision = engine::validate(context, request);
+            assert_eq!(context.view.take_wanted(), []);
+            decision
+        };
+        let decision = drain
+            .world
+            .admit(without_lookups, Some(&drain.eviction(0)), None);
+        assert_eq!(decision.eviction, Some(Passed));
     }
 }
