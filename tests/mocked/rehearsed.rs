@@ -115,7 +115,7 @@ fn each_command_lists_each_type_once() {
         "rehearse drain n1",
     ] {
         let mock = serving(with_a_full_node(&["n1"]));
-        keelhold(&mock, command);
+        assert_ne!(keelhold(&mock, command).stdout, "", "{command}");
         assert_eq!(mock.count("list", "deployments"), 1, "{command}");
         for call in mock.calls() {
             let lists = mock.count("list", &call.plural);
