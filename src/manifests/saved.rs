@@ -184,16 +184,15 @@ impl Loader<'_> {
     }
 }
 
-/// Returns whether anything follows.
+/// Returns whether anything follows. Files that were joined keep their byte order marks.
 fn skip_space(input: &mut impl BufRead) -> io::Result<bool> {
-    loop {
-        let buffer = input.fill_buf()?;
-        let (length, rest) = (buffer.len(), buffer.trim_ascii_start().len());
-        input.consume(length - rest);
-        if rest > 0 || length == 0 {
-            return Ok(rest > 0);
+    while let Some(byte) = input.fill_buf()?.first() {
+        if !" \t\r\n\u{feff}".as_bytes().contains(byte) {
+            return Ok(true);
         }
+        input.consume(1);
     }
+    Ok(false)
 }
 
 /// One YAML document, from which the entries of a top-level `items:` are taken out as they come.

@@ -27,7 +27,7 @@ fn every_way_of_saving_gives_the_same_report() {
     let (saved, yaml) = (cluster(), as_yaml(&cluster()));
     let (nodes, rest) = (Saved(saved.0[..2].to_vec()), Saved(saved.0[2..].to_vec()));
     let utf16 = format!("\u{feff}{}", yaml.replace('\n', "\r\n"));
-    let forms: [Vec<u8>; 9] = [
+    let forms: [Vec<u8>; 10] = [
         yaml.clone().into(),
         yaml.replace('\n', "\r").into(),
         format!("\u{feff}{yaml}").into(),
@@ -36,6 +36,7 @@ fn every_way_of_saving_gives_the_same_report() {
         (as_yaml(&nodes) + &as_yaml(&rest)).into(),
         format!("{}---\n{}", as_yaml(&nodes), as_yaml(&rest)).into(),
         (nodes.to_json() + "\n" + &rest.to_json()).into(),
+        format!("\u{feff}{}\n\u{feff}{}", nodes.to_json(), rest.to_json()).into(),
         saved
             .0
             .iter()
