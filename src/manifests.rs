@@ -87,16 +87,12 @@ impl Manifests {
         let mut manifests = Self::new(options, policies);
         let mut left_out = LeftOut::default();
         for plain in layout.files {
-            let mut input = if plain.is_named {
-                Input::read_argument(plain.path)
-            } else {
-                Input::read(plain.path)
-            };
+            let is_named = plain.is_named;
+            let mut input = plain.read();
             if let (files::STDIN_NAME, Some(name)) = (input.name.as_str(), &options.stdin_name) {
                 input.name = name.clone();
             }
             if let Some(file) = manifests.decode(input) {
-                let is_named = plain.is_named;
                 manifests.files.push(File { is_named, ..file });
             }
         }

@@ -42,38 +42,26 @@ impl Input {
     }
 }
 
-/// What some arguments lead to.
-pub enum Found {
-    Argument(PathBuf),
-    InFolder(PathBuf),
-    UnreadableFolder(PathBuf, io::Error),
+/// A file that some arguments lead to.
+pub struct Found {
+    pub path: PathBuf,
+    /// It was an argument, not found in a folder.
+    pub is_named: bool,
 }
 
 impl Found {
-    pub fn path(&self) -> &Path {
-        match self {
-            Self::Argument(path) | Self::InFolder(path) | Self::UnreadableFolder(path, _) => path,
+    pub fn open(&self) -> io::Result<Box<dyn Read>> {
+        if self.is_named {
+            return open_argument(&self.path);
         }
-    }
-
-    pub fn open(self) -> io::Result<Box<dyn Read>> {
-        match self {
-            Self::Argument(path) => open_argument(&path),
-            Self::InFolder(path) => Ok(Box::new(open_found(&path)?)),
-            Self::UnreadableFolder(_, error) => Err(error),
-        }
+        Ok(Box::new(open_found(&self.path)?))
     }
 
     pub fn read(self) -> Input {
-        match self {
-            Self::Argument(path) => Input::read_argument(path),
-            Self::InFolder(path) => Input::read(path),
-            Self::UnreadableFolder(path, error) => Input {
-                name: path.display().to_string(),
-                path: Some(path),
-                bytes: Err(error),
-            },
+        if self.is_named {
+            return Input::read_argument(self.path);
         }
+        Input::read(self.path)
     }
 }
 
@@ -82,28 +70,22 @@ pub fn find_all(arguments: &[PathBuf]) -> Vec<Found> {
     let mut found = Vec::new();
     let mut seen = HashSet::new();
     for path in arguments {
-        collect(Found::Argument(path.clone()), &mut seen, &mut found);
+        collect(path.clone(), true, &mut seen, &mut found);
     }
     found
 }
 
-fn collect(next: Found, seen: &mut HashSet<PathBuf>, found: &mut Vec<Found>) {
-    let path = next.path();
+fn collect(path: PathBuf, is_named: bool, seen: &mut HashSet<PathBuf>, found: &mut Vec<Found>) {
     // Links can lead in circles.
-    if !seen.insert(super::paths::canonical(path)) {
+    if !seen.insert(super::paths::canonical(&path)) {
         return;
     }
-    if !path.is_dir() {
-        found.push(next);
-        return;
-    }
-    match entries(path) {
-        Ok(entries) => {
-            for entry in entries {
-                collect(Found::InFolder(entry), seen, found);
-            }
-        }
-        Err(error) => found.push(Found::UnreadableFolder(path.into(), error)),
+    // A folder that cannot be listed cannot be opened either, which tells why.
+    let Ok(entries) = entries(&path) else {
+        return found.push(Found { path, is_named });
+    };
+    for entry in entries {
+        collect(entry, false, seen, found);
     }
 }
 

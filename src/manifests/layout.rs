@@ -1,5 +1,6 @@
 //! Sorts the given paths into plain files, and charts and overlays to render.
 
+use super::files::Found;
 use super::kustomization::{self, Kustomizations};
 use super::paths::{self, Exclusions};
 use super::render::{Rendering, Tool};
@@ -11,15 +12,9 @@ use std::path::{Path, PathBuf};
 /// How many levels down a search of the surroundings goes, outside a Git repository.
 pub const NEARBY_DEPTH: usize = 3;
 
-pub struct PlainFile {
-    pub path: PathBuf,
-    /// It was an argument, not found in a folder.
-    pub is_named: bool,
-}
-
 #[derive(Default)]
 pub struct Layout {
-    pub files: Vec<PlainFile>,
+    pub files: Vec<Found>,
     pub renderings: Vec<Rendering>,
     /// Files under a kustomization's folder that no overlay uses.
     pub unused: Vec<PathBuf>,
@@ -72,7 +67,7 @@ impl Search<'_> {
             self.kustomized
                 .insert(folder.into(), paths::shown(folder, path));
         } else if self.seen.insert(canonical) {
-            self.layout.files.push(PlainFile {
+            self.layout.files.push(Found {
                 path: path.into(),
                 is_named: true,
             });
@@ -139,7 +134,7 @@ impl Search<'_> {
         } else if is_under_kustomization {
             self.layout.unused.push(path);
         } else if self.seen.insert(paths::canonical(&path)) {
-            self.layout.files.push(PlainFile {
+            self.layout.files.push(Found {
                 path,
                 is_named: false,
             });

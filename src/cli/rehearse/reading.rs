@@ -82,8 +82,8 @@ pub fn from_files(cluster: &mut Cluster, paths: &[PathBuf]) -> anyhow::Result<()
 
 fn from_path(cluster: &mut Cluster, path: &Path) -> anyhow::Result<()> {
     for found in files::find_all(&[path.into()]) {
-        let file = found.path().to_path_buf();
-        match from_file(cluster, found) {
+        let file = &found.path;
+        match from_file(cluster, &found) {
             Err(error) if file != path => return Err(error.context(file.display().to_string())),
             read => read?,
         }
@@ -91,8 +91,8 @@ fn from_path(cluster: &mut Cluster, path: &Path) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn from_file(cluster: &mut Cluster, found: files::Found) -> anyhow::Result<()> {
-    let bar = match found.path().metadata() {
+fn from_file(cluster: &mut Cluster, found: &files::Found) -> anyhow::Result<()> {
+    let bar = match found.path.metadata() {
         Ok(metadata) if metadata.is_file() => progress_bar(metadata.len()),
         _ => ProgressBar::hidden(),
     };
