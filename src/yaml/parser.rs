@@ -9,6 +9,8 @@ use std::ops::Range;
 
 pub const UNRENDERED: &str =
     "this is an unrendered template; check the output of `helm template` instead";
+const NO_BREAK_SPACE: &str =
+    "this is not valid YAML: it has a no-break space (U+00A0) where a space belongs";
 const MAX_DEPTH: usize = 100;
 
 #[derive(Debug)]
@@ -40,56 +42,44 @@ pub fn parse_document(text: &str, range: Range<usize>) -> Result<Option<Document
             duplicate_key: builder.duplicate_key,
         })),
         Ok(_) => Ok(None),
-        Err(error) => Err(no_break_space(text, &range, &error)
-            .unwrap_or_else(|| blame_template(text, range, error))),
+        Err(error) => Err(likelier_cause(text, range, &error).unwrap_or(error)),
     }
+}
+
+/// What on or before the faulty line explains more than whatever the parser then tripped over.
+fn likelier_cause(text: &str, range: Range<usize>, error: &Error) -> Option<Error> {
+    let mut start = range.start;
+    let mut template = None;
+    for line in text[range].split_inclusive('\n') {
+        let at = move |column, message: &str| Error {
+            offset: start + column,
+            message: message.into(),
+        };
+        if let Some(column) = no_break_space(line) {
+            return Some(at(column, NO_BREAK_SPACE));
+        }
+        start += line.len();
+        let is_faulty = start > error.offset;
+        if template.is_none() && (is_faulty || has_template_value(line)) {
+            template = line.find("{{").map(|column| at(column, UNRENDERED));
+        }
+        if is_faulty {
+            break;
+        }
+    }
+    template
 }
 
 /// Text that was pasted from a web page has these in place of spaces, and they cannot be seen.
-fn no_break_space(text: &str, range: &Range<usize>, error: &Error) -> Option<Error> {
-    let mut offset = range.start;
-    for line in text[range.clone()].split_inclusive('\n') {
-        let after_colon = line.find(":\u{a0}").map(|colon| colon + 1);
-        let indent = line.len() - line.trim_start_matches([' ', '-']).len();
-        let in_indent = line[indent..].starts_with('\u{a0}').then_some(indent);
-        if let Some(column) = in_indent.or(after_colon) {
-            return Some(Error {
-                offset: offset + column,
-                message:
-                    "this is not valid YAML: it has a no-break space (U+00A0) where a space belongs"
-                        .into(),
-            });
-        }
-        offset += line.len();
-        if offset > error.offset {
-            break;
-        }
-    }
-    None
+fn no_break_space(line: &str) -> Option<usize> {
+    let indent = line.len() - line.trim_start_matches([' ', '-']).len();
+    let in_indent = line[indent..].starts_with('\u{a0}').then_some(indent);
+    in_indent.or(line.find(":\u{a0}").map(|colon| colon + 1))
 }
 
-/// `{{` on or just before the faulty line is a likelier cause than whatever the parser then tripped over.
-fn blame_template(text: &str, range: Range<usize>, error: Error) -> Error {
-    let mut offset = range.start;
-    for line in text[range].split_inclusive('\n') {
-        let value = line
-            .split_once(": ")
-            .map_or(line, |(_, value)| value)
-            .trim_start_matches([' ', '-']);
-        let is_at_fault =
-            (offset..offset + line.len()).contains(&error.offset) && line.contains("{{");
-        if is_at_fault || (value.starts_with("{{") && !line.trim_start().starts_with('#')) {
-            return Error {
-                offset: offset + line.find("{{").unwrap_or(0),
-                message: UNRENDERED.into(),
-            };
-        }
-        offset += line.len();
-        if offset > error.offset {
-            break;
-        }
-    }
-    error
+fn has_template_value(line: &str) -> bool {
+    let value = line.split_once(": ").map_or(line, |(_, value)| value);
+    value.trim_start_matches([' ', '-']).starts_with("{{") && !line.trim_start().starts_with('#')
 }
 
 struct Builder<'a> {
