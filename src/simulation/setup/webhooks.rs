@@ -2,7 +2,7 @@
 
 use super::{Builder, Call, GroupId, Hook, HookId};
 use crate::kubernetes::{Interception, PodOutline, PodRequest, Shape, intercepts_pod};
-use crate::model::{Object, Selector, Service, Source, Webhook, keys};
+use crate::model::{Object, Selector, Service, Source, Webhook, keys, namespace_labels};
 use crate::store::Cluster;
 
 /// What answers a webhook's calls.
@@ -86,8 +86,17 @@ impl<'a> Builder<'a> {
     }
 
     pub(super) fn calls_for(&self, group: GroupId, shape: &Shape) -> Vec<Call> {
+        let is_unread = self.cluster.inventory.namespace(shape.namespace).is_none();
+        let unread_labels = is_unread.then(|| namespace_labels(shape.namespace, None));
         let mut calls = Vec::new();
         for (hook, Hook { webhook, .. }) in self.setup.hooks.iter().enumerate() {
+            // A webhook for namespaces with some label makes the outcome unknown, not worse, if the labels were not read.
+            if unread_labels
+                .as_ref()
+                .is_some_and(|labels| !webhook.namespace_selector.matches(labels))
+            {
+                continue;
+            }
             for request in requests() {
                 let interception = self.interception(webhook, request, group, shape);
                 if interception != Interception::No && self.is_made(request, shape) {
