@@ -6,9 +6,9 @@ mod creation;
 mod owners;
 mod scheduling;
 
-pub use admission::{Interception, PodOutline, PodRequest, intercepts_pod};
-#[allow(unused_imports)]
-pub use admission::{Write, intercepts_write};
+pub use admission::{
+    Interception, PodOutline, PodRequest, Write, intercepts_pod, intercepts_write,
+};
 pub use creation::{Obstacle, limit_range_refusal, quota_charge, quota_refusal, with_defaults};
 pub use owners::{PodOwner, active_pods, owns};
 pub use scheduling::{
