@@ -14,8 +14,9 @@ includes creating its own pods, one drain or node failure is enough: no replacem
 webhook configuration, and no other pod that it covers can start either. More replicas only make that rarer.
 
 The rule also knows the other steps of a pod's return: its ReplicaSet, its binding to a node, its service account's token,
-its status and its EndpointSlice. For a StatefulSet, a DaemonSet or `Recreate` it adds the deletion of the old pod. It
-reports two webhooks that each cover the other's pods as well.
+its status and its EndpointSlice. It adds the deletion of the old pod for a StatefulSet and for `Recreate`, which wait for
+that, and for a DaemonSet, which has to delete a pod that has failed. It reports two webhooks that each cover the other's
+pods as well.
 
 Keelhold matches rules, selectors and `matchConditions` as the API server does, for the controller, scheduler or kubelet that
 makes each request. It says \"may\" where that depends on something that it cannot know, such as `authorizer`, a pod's

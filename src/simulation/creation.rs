@@ -113,7 +113,12 @@ impl Simulation<'_> {
                 });
                 namesake.or_else(|| earlier.min_by_key(|other| self.pods[*other].ordinal))
             }
-            Controller::PerNode => leaving.find(|other| self.pods[*other].node == pod.only_node),
+            // It does not wait for the deletion of a pod that is reported to have exited.
+            Controller::PerNode => leaving.find(|other| {
+                let is_reported = self.pods[*other].phase == Phase::Exited
+                    && self.unanswered(*other, PodRequest::UpdateStatus).is_none();
+                self.pods[*other].node == pod.only_node && !is_reported
+            }),
             Controller::Replicas | Controller::Nobody => {
                 let workload = self.group_of(id).workload?;
                 let is_recreated = pod.is_updated && workload.strategy == Strategy::Recreate;

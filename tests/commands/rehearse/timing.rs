@@ -91,6 +91,16 @@ fn a_webhook_on_deletions_that_has_no_pod_holds_drains_and_rollouts() {
 }
 
 #[test]
+fn a_daemon_set_does_not_wait_until_the_old_pod_is_deleted() {
+    let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["DELETE"], "resources": ["pods"]});
+    let agent = workload("DaemonSet", "agent");
+    let saved = Saved::with_nodes(1).run(agent.clone(), &["n1"]);
+    guarded_by(saved, "agent", json!({"rules": [rule]}))
+        .apply(&[agent.image(NEXT_APP)])
+        .shows("agent", "gap", &[]);
+}
+
+#[test]
 fn recreate_waits_until_the_old_pod_is_deleted() {
     let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["DELETE"], "resources": ["pods"]});
     let roll = |workload: Object| {
