@@ -1,5 +1,7 @@
 //! Scenarios on real clusters, with kubectl and helm as the clients. `tests/cluster/run` runs them.
 
+mod served_webhook;
+
 use test_support::{authority, harness};
 
 /// Most of these share a cluster of their own.

@@ -1,18 +1,30 @@
 //! Generated shapes are rehearsed, and then really scheduled, drained and applied.
 //!
-//! Many cases share one cluster, and are kept apart by labels. `REHEARSAL_ROUNDS` sets how many
-//! rounds of them each scenario runs, and `REHEARSAL_SEED` the first round's seed.
+//! Many cases share one cluster. `REHEARSAL_ROUNDS` sets how many rounds of them each scenario runs, and
+//! `REHEARSAL_SEED` the first round's seed: a number, or `new`.
 
 mod placement;
+mod shapes;
+mod state;
 mod workloads;
 
 use crate::harness::*;
 use std::ops::Range;
+use std::sync::LazyLock;
+
+fn setting(name: &str) -> Option<u64> {
+    std::env::var(name).ok().map(|text| text.parse().unwrap())
+}
 
 fn seeds(usual_rounds: u64) -> Range<u64> {
-    let setting = |name| std::env::var(name).ok().map(|text| text.parse().unwrap());
-    let first = setting("REHEARSAL_SEED").unwrap_or(1);
-    first..first + setting("REHEARSAL_ROUNDS").unwrap_or(usual_rounds)
+    static FIRST: LazyLock<u64> = LazyLock::new(|| match std::env::var("REHEARSAL_SEED") {
+        Ok(text) if text == "new" => {
+            jiff::Timestamp::now().as_millisecond().unsigned_abs() % 1_000_000
+        }
+        _ => setting("REHEARSAL_SEED").unwrap_or(1),
+    });
+    println!("REHEARSAL_SEED={}", *FIRST);
+    *FIRST..*FIRST + setting("REHEARSAL_ROUNDS").unwrap_or(usual_rounds)
 }
 
 struct Dice(u64);

@@ -1,31 +1,14 @@
 //! What Keelhold says of other people's webhooks, against what a real API server then does.
 
-use crate::authority::Authority;
 use crate::harness::*;
-use base64::Engine;
+use crate::served_webhook::served_webhook;
 
 /// Runs one replica of a fail-closed webhook that covers a resource in this namespace alone.
-/// It is a Keelhold without a cluster, which allows whatever is not a workload.
 fn run_webhook(ns: &Namespace, resource: &str) {
-    let [(_, authority), certificate, key] =
-        Authority::new("hook").files_for(&format!("hook.{}.svc", ns.name));
-    let files = json!({"ca.crt": authority, certificate.0: certificate.1, key.0: key.1});
-    let server = deployment("hook")
-        .image("lab.invalid/keelhold:1")
-        .args(&["serve", "--listen=0.0.0.0:8443", "--cert-dir=/tls", "--drain=0s"])
-        .container(json!({"readinessProbe": {"tcpSocket": {"port": 8443}}, "volumeMounts": [{"name": "tls", "mountPath": "/tls"}]}))
-        .pod(json!({"automountServiceAccountToken": false, "volumes": [{"name": "tls", "secret": {"secretName": "hook"}}]}));
-    ns.run(&[
-        object("v1", "Secret", "hook").with(json!({"stringData": files})),
-        service("hook"),
-        server,
-    ]);
-    let bundle = base64::engine::general_purpose::STANDARD.encode(authority);
-    ns.lab.apply(&pod_webhook(&ns.name, json!({
-        "clientConfig": {"service": {"namespace": ns.name, "name": "hook", "path": "/validate"}, "caBundle": bundle},
-        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": ns.name}},
-        "rules": [{"operations": ["CREATE"], "apiGroups": [""], "apiVersions": ["v1"], "resources": [resource]}],
-    })));
+    let rule = json!({"operations": ["CREATE"], "apiGroups": [""], "apiVersions": ["v1"], "resources": [resource]});
+    let served = served_webhook("Deployment", &ns.name, json!({"rules": [rule]}));
+    ns.run(&[&served.secret_and_service[..], &[served.server]].concat());
+    ns.lab.apply(&served.configuration);
     wait_until("the API server has called the webhook", || {
         let probe = match resource {
             "pods" => format!("run probe --image {APP}"),

@@ -1,6 +1,6 @@
-//! Sees every change of a namespace's pods, in order, and counts those that serve.
+//! Sees every change of a namespace's or a cluster's pods, in order, and counts those that serve.
 
-use super::{Background, Namespace, Value, wait_until};
+use super::{Background, Lab, Namespace, Value, wait_until};
 use std::collections::BTreeMap;
 use std::io::BufReader;
 use std::process::{Command, Stdio};
@@ -11,6 +11,7 @@ use std::thread::JoinHandle;
 const WATCH: &str = "watch=true&allowWatchBookmarks=true&timeoutSeconds=10";
 
 pub struct PodWatch {
+    path: String,
     seen: Arc<Mutex<Seen>>,
     follower: JoinHandle<()>,
 }
@@ -109,21 +110,31 @@ fn follow(mut watch: Command, mut version: String, seen: &Weak<Mutex<Seen>>) {
     }
 }
 
+fn list_pods(lab: &Lab, path: &str) -> Value {
+    lab.sh(&format!("kubectl get --raw {path}"))
+        .exits_with(0)
+        .json()
+}
+
 impl PodWatch {
     /// Counts the serving pods for each value of `label`. No change after this call is missed.
     pub fn start(namespace: &Namespace, label: &'static str) -> Self {
-        // A watch that names no version waits for the API server's cache, and fails if that lags by 3 s.
         let path = format!("/api/v1/namespaces/{}/pods", namespace.name);
-        let listed = namespace
-            .lab
-            .sh(&format!("kubectl get --raw {path}"))
-            .exits_with(0)
-            .json();
+        Self::of(namespace.lab, path, label)
+    }
+
+    pub fn in_all_namespaces(lab: &Lab, label: &'static str) -> Self {
+        Self::of(lab, "/api/v1/pods".into(), label)
+    }
+
+    fn of(lab: &Lab, path: String, label: &'static str) -> Self {
+        // A watch that names no version waits for the API server's cache, and fails if that lags by 3 s.
+        let listed = list_pods(lab, &path);
         let seen = Arc::new(Mutex::new(Seen::new(
             label,
             listed["items"].as_array().unwrap(),
         )));
-        let watch = namespace.lab.command(&format!(
+        let watch = lab.command(&format!(
             r#"exec kubectl get --raw "{path}?{WATCH}&resourceVersion=$VERSION""#
         ));
         let (version, shared) = (
@@ -131,6 +142,7 @@ impl PodWatch {
             Arc::downgrade(&seen),
         );
         Self {
+            path,
             seen,
             follower: std::thread::spawn(move || follow(watch, version, &shared)),
         }
@@ -138,9 +150,14 @@ impl PodWatch {
 
     /// The fewest pods of each group that were ever Ready and not terminating at once.
     pub fn fewest_serving(self, namespace: &Namespace) -> BTreeMap<String, usize> {
+        self.fewest_serving_in(namespace.lab)
+    }
+
+    pub fn fewest_serving_in(self, lab: &Lab) -> BTreeMap<String, usize> {
         wait_until("the watch has caught up", || {
             assert!(!self.follower.is_finished(), "the watch has failed");
-            let (listed, seen) = (namespace.items("pods"), self.seen.lock().unwrap());
+            let pods = list_pods(lab, &self.path);
+            let (listed, seen) = (pods["items"].as_array().unwrap(), self.seen.lock().unwrap());
             listed.len() == seen.pods.len() && listed.iter().all(|pod| seen.knows(pod))
         });
         self.seen.lock().unwrap().fewest_serving.clone()

@@ -1,186 +1,16 @@
-//! Each generated workload is drained from node1 with kubectl, and then given a new image.
+//! Each round's shapes are drained from node1 with kubectl, all at once and with Keelhold among them. Then each is
+//! given a new template.
 
+use super::shapes::{self, ENV_VALUE, Shape, WORKLOAD, id_of};
+use super::state::{self, LeaseWatch, State, VERSION, workloads_of};
 use super::*;
 use std::collections::BTreeMap;
 
-const CASES: usize = 20;
+const USUAL_SHAPES: u64 = 16;
 const BEST_FIRST: [&str; 4] = ["safe", "gap", "stuck", "down"];
-const ENV_VALUE: &str = "not-for-snapshots";
-
-struct Case {
-    workload: Object,
-    /// Its budget, quota and volume.
-    others: Vec<Object>,
-}
-
-/// Each case has a resource of its own, of which every node has two.
-fn resource(index: usize) -> String {
-    format!("example.com/case-{index}")
-}
-
-fn on_nodes(nodes: &[&str]) -> Value {
-    required_node_labels(
-        json!([{"key": "kubernetes.io/hostname", "operator": "In", "values": nodes}]),
-    )
-}
-
-fn case(dice: &mut Dice, seed: u64, index: usize) -> Case {
-    let name = format!("case-{seed}-{index}");
-    let kind = dice.pick(&["Deployment", "Deployment", "Deployment", "StatefulSet"]);
-    let nodes = dice.pick(&[
-        &["node1"][..],
-        &["node1", "node2"],
-        &["node1", "node2"],
-        &["node1", "node2", "node3"],
-    ]);
-    let replicas = dice.pick(&[1, 2, 2, 3]).min(nodes.len() as u32 + 1);
-    let first_node =
-        json!([{"weight": 100, "preference": on_nodes(&["node1"])["nodeSelectorTerms"][0]}]);
-    let affinity = json!({"requiredDuringSchedulingIgnoredDuringExecution": on_nodes(nodes), "preferredDuringSchedulingIgnoredDuringExecution": first_node});
-    let mut shape = workload(kind, &name)
-        .replicas(replicas)
-        .ready_after(5)
-        .container(json!({"env": [{"name": "TOKEN", "value": ENV_VALUE}]}))
-        .pod(json!({"affinity": {"nodeAffinity": affinity}}));
-    let mut others = Vec::new();
-    shape = match dice.below(9) {
-        0 => shape.anti_affinity(json!({})),
-        1 => shape.anti_affinity(json!({"matchLabelKeys": ["pod-template-hash"]})),
-        2 => shape.host_port(31_000 + index as u16),
-        3 => shape.spread(json!({"maxSkew": dice.pick(&[1, 2]), "nodeTaintsPolicy": dice.pick(&["Ignore", "Honor"])})),
-        4 | 5 => shape.container(json!({"resources": {"limits": {resource(index): dice.pick(&[1, 2])}}})),
-        6 => {
-            let scope = json!({"scopeName": "PriorityClass", "operator": "In", "values": [name]});
-            let hard = json!({"pods": replicas + dice.pick(&[0, 0, 1])});
-            others.push(object("scheduling.k8s.io/v1", "PriorityClass", &name).with(json!({"value": 0})));
-            others.push(object("v1", "ResourceQuota", &name).spec(json!({"hard": hard, "scopeSelector": {"matchExpressions": [scope]}})));
-            shape.pod(json!({"priorityClassName": name}))
-        }
-        7 => {
-            let mode = json!([dice.pick(&["ReadWriteOnce", "ReadWriteOncePod"])]);
-            let reach = json!({"required": on_nodes(&nodes[..nodes.len().min(1 + dice.below(2))])});
-            let volume = json!({"capacity": {"storage": "1Mi"}, "accessModes": mode, "hostPath": {"path": format!("/var/lib/{name}")}, "nodeAffinity": reach});
-            let claim = json!({"accessModes": mode, "resources": {"requests": {"storage": "1Mi"}}, "volumeName": name});
-            others.push(object("v1", "PersistentVolume", &name).spec(volume));
-            others.push(object("v1", "PersistentVolumeClaim", &name).spec(claim));
-            shape.replicas(1).claim(&name)
-        }
-        _ => shape,
-    };
-    shape = match (kind, dice.below(6)) {
-        ("Deployment", 0) => shape.recreate(),
-        ("Deployment", 1) => shape.rolling(0, 1),
-        ("Deployment", 2) => shape.rolling(1, "50%"),
-        ("StatefulSet", 0..=2) => shape.spec(json!({"podManagementPolicy": "Parallel"})),
-        _ => shape,
-    };
-    let terms = dice.pick(&[
-        None,
-        None,
-        Some(json!({"maxUnavailable": 1})),
-        Some(json!({"maxUnavailable": "34%"})),
-        Some(json!({"minAvailable": 1})),
-        Some(json!({"minAvailable": "51%"})),
-    ]);
-    others.extend(terms.map(|terms| budget(&name, &name, terms)));
-    Case {
-        workload: shape,
-        others,
-    }
-}
-
-/// The namespace's objects at one moment.
-struct State(Vec<Value>);
-
-fn is_ready(pod: &Value) -> bool {
-    items(&pod["status"]["conditions"])
-        .any(|condition| condition["type"] == "Ready" && condition["status"] == "True")
-}
-
-/// A controller that a quota has refused can wait for minutes, unless its object changes.
-fn cut_back_off_short(ns: &Namespace) {
-    ns.kubectl("annotate replicasets,statefulsets --all --overwrite woken=$(date +%s%N)")
-        .succeeds();
-}
-
-impl State {
-    fn of_kind<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Value> {
-        self.0.iter().filter(move |object| object["kind"] == kind)
-    }
-
-    fn pods<'a>(&'a self, app: &'a str) -> impl Iterator<Item = &'a Value> {
-        self.of_kind("Pod")
-            .filter(move |pod| pod["metadata"]["labels"]["app"] == app)
-    }
-
-    fn ready(&self, app: &str) -> usize {
-        self.pods(app).filter(|pod| is_ready(pod)).count()
-    }
-
-    /// No pod is starting or ending, and every controller has seen that.
-    fn is_quiet(&self) -> bool {
-        self.0.iter().all(|object| {
-            let (metadata, status) = (&object["metadata"], &object["status"]);
-            let ready = self.ready(metadata["name"].as_str().unwrap());
-            let count = |field: &str| status[field].as_u64().unwrap_or(0) as usize;
-            let is_observed = status["observedGeneration"] == metadata["generation"];
-            match object["kind"].as_str().unwrap() {
-                "Pod" => {
-                    metadata["deletionTimestamp"].is_null()
-                        && (is_ready(object) || is_unschedulable(object))
-                }
-                "PodDisruptionBudget" => is_observed && count("currentHealthy") == ready,
-                _ => is_observed && count("availableReplicas") == ready,
-            }
-        })
-    }
-
-    /// Each quota has room for all replicas, so a workload with fewer pods is still to try again.
-    fn has_workload_in_back_off(&self) -> bool {
-        self.0.iter().any(|object| {
-            let spec = &object["spec"];
-            let has_quota = spec["template"]["spec"]["priorityClassName"].is_string();
-            let name = object["metadata"]["name"].as_str().unwrap();
-            has_quota && spec["replicas"] != self.pods(name).count()
-        })
-    }
-
-    fn versions(&self) -> Vec<&Value> {
-        self.of_kind("Pod")
-            .map(|pod| &pod["metadata"]["resourceVersion"])
-            .collect()
-    }
-
-    /// Controllers say nothing when they have no more to do, so this waits for three equal looks.
-    fn once_at_rest(ns: &Namespace, is_done: impl Fn(&Self) -> bool) -> Self {
-        let (mut last, mut equal_looks) = (Self(Vec::new()), 0);
-        wait_until("nothing moves any more", || {
-            let state = Self(ns.items("pods,deployments,statefulsets,poddisruptionbudgets"));
-            let is_quiet = state.is_quiet();
-            let is_waiting = state.has_workload_in_back_off();
-            if is_quiet && is_waiting {
-                cut_back_off_short(ns);
-            }
-            let is_same =
-                is_quiet && !is_waiting && is_done(&state) && state.versions() == last.versions();
-            equal_looks = if is_same { equal_looks + 1 } else { 0 };
-            last = state;
-            equal_looks == 3
-        });
-        last
-    }
-
-    fn is_held(&self, app: &str) -> bool {
-        self.pods(app).any(|pod| pod["spec"]["nodeName"] == "node1")
-    }
-
-    fn is_rolled_out(&self, workload: &Object) -> bool {
-        let pods: Vec<&Value> = self.pods(workload.name()).collect();
-        let is_new =
-            |pod: &&Value| is_ready(pod) && pod["spec"]["containers"][0]["image"] == NEXT_APP;
-        workload.0["spec"]["replicas"] == pods.len() && pods.iter().all(is_new)
-    }
-}
+const SAVED_KINDS: &str = "nodes,namespaces,pods,replicasets,deployments,statefulsets,daemonsets,pdb,quota,pv,pvc,services,\
+    serviceaccounts,leases,configmaps,roles,rolebindings,clusterroles,clusterrolebindings,\
+    validatingwebhookconfigurations,mutatingwebhookconfigurations";
 
 #[derive(Default)]
 struct Tally {
@@ -188,149 +18,330 @@ struct Tally {
     mistakes: Vec<String>,
 }
 
-impl Tally {
-    /// Where the rehearsal says "may", a better outcome agrees with it too.
-    fn compare(&mut self, action: &str, case: &Case, predicted: Option<&Value>, seen: &str) {
-        let rank = |outcome: &str| BEST_FIRST.iter().position(|known| *known == outcome);
-        let (outcome, may) = match predicted {
-            Some(predicted) => (
-                predicted["outcome"].as_str().unwrap(),
-                predicted["may"] == true,
-            ),
-            None => ("untouched", false),
-        };
-        if outcome != seen && !(may && rank(seen) < rank(outcome)) {
-            let (shape, others) = (&case.workload.0, list(&case.others).0);
-            self.mistakes.push(format!(
-                "{action} was {seen}, against {}\n{shape}\n{others}",
-                json!(predicted)
-            ));
+/// A drain or an apply, from its rehearsal on.
+struct Step<'a> {
+    lab: &'a Lab,
+    action: &'static str,
+    report: Value,
+    /// The cluster before it, with which the rehearsal can be run again.
+    snapshot_path: String,
+    earlier_refusals: Vec<String>,
+    pods: PodWatch,
+    leases: LeaseWatch,
+}
+
+impl<'a> Step<'a> {
+    fn start(lab: &'a Lab, shapes: &[Shape], action: &'static str, report: Value) -> Self {
+        let snapshot_path = format!(
+            "{}/{}-{action}.json",
+            env!("CARGO_TARGET_TMPDIR"),
+            shapes[0].namespace
+        );
+        lab.sh(&format!("keelhold snapshot >{snapshot_path}"))
+            .succeeds();
+        Self {
+            lab,
+            action,
+            report,
+            snapshot_path,
+            earlier_refusals: state::refusals(lab),
+            pods: PodWatch::in_all_namespaces(lab, WORKLOAD),
+            leases: LeaseWatch::start(lab, shapes),
         }
-        let said = if may {
-            format!("may be {outcome}, was {seen}")
-        } else {
-            outcome.into()
-        };
-        *self.counts.entry(format!("{action}: {said}")).or_default() += 1;
+    }
+
+    fn compare(
+        self,
+        shapes: &[Shape],
+        after: &State,
+        is_finished: impl Fn(&Object) -> bool,
+        tally: &mut Tally,
+    ) {
+        let fewest = self.pods.fewest_serving_in(self.lab);
+        for (shape, workload) in workloads_of(shapes) {
+            let id = id_of(&workload.0);
+            let leader = after.leader(workload).filter(|_| shape.elects);
+            let seen = if after.serving(workload) == 0 {
+                "down"
+            } else if !is_finished(workload) {
+                "stuck"
+            } else if fewest[&id] == 0
+                || leader.is_some_and(|leader| self.leases.saw_expiry(shape, leader))
+            {
+                "gap"
+            } else {
+                "safe"
+            };
+            let is_its_own = |predicted: &&Value| {
+                predicted["namespace"] == shape.namespace && predicted["name"] == workload.name()
+            };
+            let predicted = items(&self.report["workloads"]).find(is_its_own);
+            // A report leaves out what is not touched.
+            let outcome =
+                predicted.map_or("safe", |predicted| predicted["outcome"].as_str().unwrap());
+            let may = predicted.is_some_and(|predicted| predicted["may"] == true);
+            let said = format!(
+                "{}: {}{outcome}, was {seen}",
+                self.action,
+                if may { "may be " } else { "" }
+            );
+            if !agrees(outcome, may, seen) {
+                let others = shape
+                    .others
+                    .iter()
+                    .filter(|other| other.0["kind"] != "Secret");
+                let objects: Vec<Object> = shape
+                    .workloads
+                    .iter()
+                    .chain(others)
+                    .chain(&shape.webhook)
+                    .cloned()
+                    .collect();
+                tally.mistakes.push(format!(
+                    "{id}, {said}\n{}\n{}\nThe cluster before is in {}",
+                    json!(predicted),
+                    list(&objects).0,
+                    self.snapshot_path
+                ));
+            }
+            *tally.counts.entry(said).or_default() += 1;
+        }
     }
 }
 
-fn outcome(ready: usize, is_unfinished: bool, fewest: usize) -> &'static str {
-    match (ready, is_unfinished, fewest) {
-        (0, _, _) => "down",
-        (_, true, _) => "stuck",
-        (_, _, 0) => "gap",
-        _ => "safe",
-    }
+/// Where the rehearsal says "may", a better outcome agrees with it too.
+fn agrees(predicted: &str, may: bool, seen: &str) -> bool {
+    let rank = |outcome: &str| BEST_FIRST.iter().position(|known| *known == outcome);
+    predicted == seen || (may && rank(seen) < rank(predicted))
 }
 
 /// A snapshot and kubectl's output give the outcomes that the live cluster does.
-fn assert_saved_clusters_agree(lab: &Lab, live: &Value) {
-    let snapshot = lab.sh("keelhold snapshot").succeeds();
+fn compare_saved_clusters(step: &Step, tally: &mut Tally) {
+    let snapshot = std::fs::read_to_string(&step.snapshot_path).unwrap();
     assert!(!snapshot.contains(ENV_VALUE) && !snapshot.contains(r#""kind":"Secret""#));
-    let listed = lab.sh(
-        "kubectl get nodes,pods,deployments,statefulsets,daemonsets,pdb,quota,pv,pvc -A -o yaml",
-    );
-    for saved in [snapshot, listed.succeeds()] {
-        let report = lab
+    let listed = step
+        .lab
+        .sh(&format!("kubectl get {SAVED_KINDS} -A -o json"));
+    for (source, saved) in [
+        ("a snapshot", snapshot),
+        ("kubectl's output", listed.succeeds()),
+    ] {
+        let report = step
+            .lab
             .pipe(&saved, "keelhold rehearse drain node1 --from - -o json")
             .json();
-        assert_eq!(report["workloads"], live["workloads"]);
+        let only_in = |one: &Value, other: &Value| -> Value {
+            let differs = |entry: &&Value| items(&other["workloads"]).all(|known| known != *entry);
+            items(&one["workloads"]).filter(differs).cloned().collect()
+        };
+        if report["workloads"] != step.report["workloads"] {
+            let (saved, live) = (
+                only_in(&report, &step.report),
+                only_in(&step.report, &report),
+            );
+            tally
+                .mistakes
+                .push(format!("{source} gives {saved}\nand the cluster {live}"));
+        }
     }
 }
 
-fn drain(ns: &Namespace, cases: &[Case], tally: &mut Tally) {
-    let before = State::once_at_rest(ns, |state| {
-        cases
-            .iter()
-            .all(|case| state.ready(case.workload.name()) > 0)
-    });
-    let report = ns.lab.sh("keelhold rehearse drain node1 -o json").json();
-    assert_saved_clusters_agree(ns.lab, &report);
-    let watch = PodWatch::start(ns, "app");
-    let kubectl = ns
-        .lab
-        .spawn("kubectl drain node1 --ignore-daemonsets >/dev/null 2>&1");
-    let after = State::once_at_rest(ns, |state| {
-        let is_closed = |app: &str| {
-            let mut budgets = state.of_kind("PodDisruptionBudget");
-            budgets.any(|budget| {
-                budget["metadata"]["name"] == app && budget["status"]["disruptionsAllowed"] == 0
-            })
-        };
-        let mut apps = cases.iter().map(|case| case.workload.name());
-        apps.all(|app| !state.is_held(app) || is_closed(app))
+/// Brings every workload up with no webhook in its way, and then registers the webhooks.
+fn recover(lab: &Lab, shapes: &[Shape]) {
+    let webhooks: Vec<Object> = shapes
+        .iter()
+        .filter_map(|shape| shape.webhook.clone())
+        .collect();
+    let webhooks = list(&webhooks);
+    lab.pipe(
+        &webhooks.to_string(),
+        "kubectl delete --ignore-not-found -f -",
+    )
+    .succeeds();
+    let is_up = |state: &State, _: &Shape, workload: &Object| {
+        state.serving(workload) > 0 && !state.has_detached_pod(workload)
+    };
+    State::once_at_rest(lab, shapes, &state::refusals(lab), is_up);
+    lab.apply(&webhooks);
+}
+
+fn drain(lab: &Lab, shapes: &[Shape], tally: &mut Tally) {
+    recover(lab, shapes);
+    let report = lab.sh("keelhold rehearse drain node1 -o json").json();
+    let step = Step::start(lab, shapes, "drain", report);
+    compare_saved_clusters(&step, tally);
+    // kubectl gives up on a pod at an error, but says so only at its end, or in its log of requests.
+    let log = lab.file("drain", "");
+    let kubectl = lab.spawn(&format!(
+        "kubectl drain node1 --ignore-daemonsets -v=6 >{log} 2>&1"
+    ));
+    let is_given_up = |pod: &&Value| {
+        let text = |field: &str| pod["metadata"][field].as_str().unwrap();
+        let path = format!("/{}/pods/{}/eviction", text("namespace"), text("name"));
+        let requests = std::fs::read_to_string(&log).unwrap();
+        requests
+            .lines()
+            .any(|line| line.contains(&path) && line.contains("500 Internal Server Error"))
+    };
+    let after = State::once_at_rest(lab, shapes, &step.earlier_refusals, |state, _, workload| {
+        state.has_closed_budget(workload) || state.to_drain(workload).iter().all(is_given_up)
     });
     drop(kubectl);
-    let fewest = watch.fewest_serving(ns);
-    for case in cases {
-        let app = case.workload.name();
-        let seen = if before.is_held(app) {
-            outcome(after.ready(app), after.is_held(app), fewest[app])
-        } else {
-            "untouched"
-        };
-        tally.compare("drain", case, prediction(&report, app), seen);
-    }
-    ns.lab.sh("kubectl uncordon node1").succeeds();
+    step.compare(
+        shapes,
+        &after,
+        |workload| after.to_drain(workload).is_empty(),
+        tally,
+    );
+    lab.sh("kubectl uncordon node1").succeeds();
 }
 
-fn apply(ns: &Namespace, cases: &[Case], tally: &mut Tally) {
-    State::once_at_rest(ns, |state| {
-        cases
-            .iter()
-            .all(|case| state.ready(case.workload.name()) > 0)
-    });
-    let same: Vec<Object> = cases.iter().map(|case| case.workload.clone()).collect();
-    let unchanged = rehearse_apply(ns, &same);
-    assert_eq!(unchanged["outcome"], "safe", "{unchanged:#}");
-    let next: Vec<Object> = same
-        .into_iter()
-        .map(|workload| workload.image(NEXT_APP))
+/// Keelhold, which is the last shape, stays as it is.
+fn apply(lab: &Lab, all_shapes: &[Shape], tally: &mut Tally) {
+    recover(lab, all_shapes);
+    let shapes = &all_shapes[..all_shapes.len() - 1];
+    let rehearse = |objects: &[Object]| {
+        lab.pipe(
+            &list(objects).to_string(),
+            "keelhold rehearse apply -o json -",
+        )
+        .json()
+    };
+    let same: Vec<Object> = workloads_of(shapes)
+        .map(|(_, workload)| workload.clone())
         .collect();
-    let (report, watch) = (rehearse_apply(ns, &next), PodWatch::start(ns, "app"));
-    ns.apply(&list(&next)).succeeds();
-    let after = State::once_at_rest(ns, |_| true);
-    let fewest = watch.fewest_serving(ns);
-    for case in cases {
-        let app = case.workload.name();
-        let seen = outcome(
-            after.ready(app),
-            !after.is_rolled_out(&case.workload),
-            fewest[app],
-        );
-        tally.compare("apply", case, prediction(&report, app), seen);
+    let unchanged = rehearse(&same);
+    assert_eq!(unchanged["outcome"], "safe", "{unchanged:#}");
+    let new_version =
+        |workload: Object| workload.pod_metadata(json!({"annotations": {VERSION: "2"}}));
+    let next: Vec<Object> = same.into_iter().map(new_version).collect();
+    let step = Step::start(lab, shapes, "apply", rehearse(&next));
+    lab.apply(&list(&next));
+    // Nothing but its webhook or the want of a node stops a shape that has one.
+    let after = State::once_at_rest(
+        lab,
+        shapes,
+        &step.earlier_refusals,
+        |state, shape, workload| {
+            shape.webhook.is_none()
+                || state.is_rolled_out(workload)
+                || state.has_unschedulable_pod(workload)
+        },
+    );
+    step.compare(
+        shapes,
+        &after,
+        |workload| after.is_rolled_out(workload),
+        tally,
+    );
+}
+
+/// Gives Keelhold one replica or two, in the drain's way or out of it.
+fn move_keelhold(lab: &Lab, dice: &mut Dice) -> Shape {
+    let (replicas, nodes) = dice.pick(&[
+        (2, ["node1", "node2"]),
+        (2, ["node1", "node2"]),
+        (1, ["node1", "node2"]),
+        (1, ["node2", "node3"]),
+    ]);
+    let patch =
+        json!({"spec": {"replicas": replicas, "template": {"spec": shapes::affinity(&nodes)}}});
+    let own = lab.own_namespace();
+    own.kubectl(&format!("patch deployment keelhold -p '{patch}'"))
+        .succeeds();
+    own.kubectl("rollout restart deployment keelhold")
+        .succeeds();
+    own.wait_for_rollout("deployment/keelhold");
+    lab.wait_until_judging();
+    Shape {
+        namespace: own.name,
+        workloads: vec![
+            object("apps/v1", "Deployment", "keelhold")
+                .with(patch)
+                .metadata(json!({"namespace": "keelhold"})),
+        ],
+        ..Shape::default()
     }
+}
+
+/// Deleting the workloads is much faster than deleting their namespaces.
+fn clear_round(lab: &Lab, shapes: &[Shape]) {
+    let shapes = &shapes[..shapes.len() - 1];
+    let names: Vec<&str> = shapes
+        .iter()
+        .map(|shape| shape.namespace.as_str())
+        .collect();
+    // Keelhold would refuse to delete a controller in mid-rollout.
+    lab.sh(&format!(
+        "kubectl label namespace {} --overwrite keelhold.dev/mode=audit",
+        names.join(" ")
+    ))
+    .succeeds();
+    let objects = shapes
+        .iter()
+        .flat_map(|shape| shape.webhook.iter().chain(&shape.workloads));
+    let objects = list(&objects.cloned().collect::<Vec<_>>()).to_string();
+    wait_until("the round's pods are gone", || {
+        let pods =
+            format!("kubectl get pods -A -o name -l '{WORKLOAD},{WORKLOAD}!=keelhold.keelhold'");
+        lab.pipe(
+            &objects,
+            "kubectl delete --ignore-not-found --wait=false -f -",
+        )
+        .is_ok()
+            && lab.sh(&pods).succeeds().is_empty()
+    });
+}
+
+/// A call that timed out shows a machine that is too busy, and not a wrong prediction.
+fn missed_calls(lab: &Lab) -> String {
+    let log = lab.folder().join("apiserver.log");
+    let search = format!("grep 'failing open.*keelhold.dev' {} | tail", log.display());
+    lab.sh(&search).succeeds()
 }
 
 #[test]
 fn generated_drains_and_applies_go_as_rehearsed() {
+    let shapes_in_round = setting("REHEARSAL_SHAPES").unwrap_or(USUAL_SHAPES) as usize;
     let lab = Lab::with_nodes("rehearsals", 3);
-    let ns = lab.namespace("cases");
-    let room: BTreeMap<String, &str> = (0..CASES).map(|index| (resource(index), "2")).collect();
+    lab.load_elector();
+    lab.install(&format!(
+        "--set drains.enabled=true,hooks.verifyInstall=false,podLabels.{WORKLOAD}=keelhold.keelhold"
+    ));
+    let room: BTreeMap<String, &str> = (0..shapes_in_round)
+        .map(|index| (shapes::resource(index), "2"))
+        .collect();
     let patch = json!({"status": {"capacity": room, "allocatable": room}});
     lab.sh(&format!(
         "kubectl patch node node1 node2 node3 --subresource status -p '{patch}'"
     ))
     .succeeds();
-    let mut tally = Tally::default();
-    for seed in seeds(1) {
+    let (mut tally, seeds) = (Tally::default(), seeds(1));
+    for seed in seeds.clone() {
         let dice = &mut Dice(seed);
-        let cases: Vec<Case> = (0..CASES).map(|index| case(dice, seed, index)).collect();
-        let others = cases.iter().flat_map(|case| case.others.clone());
-        let objects: Vec<Object> = others
-            .chain(cases.iter().map(|case| case.workload.clone()))
-            .collect();
-        ns.apply(&list(&objects)).succeeds();
-        drain(&ns, &cases, &mut tally);
-        apply(&ns, &cases, &mut tally);
-        println!(
-            "up to seed {seed}: {:#?}\n{}",
-            tally.counts,
-            tally.mistakes.join("\n\n")
-        );
-        clear(&ns);
+        let keelhold = move_keelhold(&lab, dice);
+        let generate = |index| shapes::generate(&lab, dice, seed, index);
+        let mut shapes: Vec<Shape> = (0..shapes_in_round).map(generate).collect();
+        let objects = shapes
+            .iter()
+            .flat_map(|shape| shape.others.iter().chain(&shape.workloads));
+        lab.apply(&list(&objects.cloned().collect::<Vec<_>>()));
+        shapes.push(keelhold);
+        let earlier_mistakes = tally.mistakes.len();
+        drain(&lab, &shapes, &mut tally);
+        apply(&lab, &shapes, &mut tally);
+        let mistakes = tally.mistakes[earlier_mistakes..].join("\n\n");
+        println!("up to seed {seed}: {:#?}\n{mistakes}", tally.counts);
+        if !mistakes.is_empty() {
+            println!(
+                "The last calls that Keelhold missed:\n{}",
+                missed_calls(&lab)
+            );
+        }
+        if seed + 1 < seeds.end {
+            clear_round(&lab, &shapes);
+        }
     }
-    assert!(tally.mistakes.is_empty(), "{}", tally.mistakes.join("\n\n"));
+    assert_eq!(tally.mistakes.len(), 0, "the disagreements are above");
     assert!(tally.counts.len() >= 6, "{:?}", tally.counts);
 }
