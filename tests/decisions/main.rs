@@ -1,6 +1,7 @@
 //! Decisions against a cluster that exists only as data.
 
 mod admission;
+mod agreement;
 mod budgets;
 mod case_format;
 mod deletion;
@@ -78,12 +79,11 @@ fn whole(object: &Object) -> Fact<Answer> {
 }
 
 impl World {
-    /// A cluster in which the default service account may use Leases.
-    fn new() -> Self {
+    fn empty() -> Self {
         let mut inventory = Inventory::new(Origin::Cluster);
         inventory.unread.clear();
         let now = Duration::minutes(600).after(CREATED.parse().unwrap());
-        let mut world = Self {
+        Self {
             policies: BUILT_IN.clone(),
             options: Options::default(),
             inventory,
@@ -91,7 +91,12 @@ impl World {
             answers: HashMap::new(),
             now,
             user: "someone",
-        };
+        }
+    }
+
+    /// A cluster in which the default service account may use Leases.
+    fn new() -> Self {
+        let mut world = Self::empty();
         world.put(&[object("v1", "Namespace", NAMESPACE)]);
         world.put(&lease_access("default", &["get", "create", "update"]));
         world
@@ -127,7 +132,7 @@ impl World {
     fn set(&mut self, object: &Object, is_present: bool) -> Option<Arc<Workload>> {
         let source = Source::ALL
             .into_iter()
-            .chain([Source::ReplicaSets])
+            .chain(Source::FOR_EVICTIONS)
             .find(|source| object.0["kind"] == source.names().1)
             .unwrap();
         let summary = is_present.then(|| source.parse(&stored(object).0.to_string()).unwrap());
