@@ -3,8 +3,8 @@
 use super::leaders::gives_up_every_lease;
 use super::{Builder, Controller, Group, GroupId, GroupKey};
 use crate::engine;
-use crate::kubernetes::PodOwner;
-use crate::model::{Kind, Workload, counted};
+use crate::kubernetes::{PodOwner, revision_label};
+use crate::model::{Kind, Owner, Workload, counted};
 use crate::store::PodRecord;
 use std::collections::HashMap;
 
@@ -13,9 +13,26 @@ fn workload_key(workload: &Workload) -> GroupKey<'_> {
     ("", workload.kind.name(), &meta.namespace, &meta.name)
 }
 
+/// What to call a workload of which only pods were read. Nothing is decided by it.
+fn name_of_missing_deployment<'a>(owner: &'a Owner, pod: &PodRecord) -> Option<&'a str> {
+    let hash = pod
+        .spec
+        .template
+        .labels
+        .get(revision_label(Kind::Deployment))?;
+    let name = owner.name.strip_suffix(hash)?.strip_suffix('-');
+    name.filter(|_| owner.is_replica_set())
+}
+
 fn group_key<'a>(owner: PodOwner<'a>, pod: &'a PodRecord) -> GroupKey<'a> {
     match owner {
         PodOwner::Workload(workload) => workload_key(workload),
+        PodOwner::Missing(owner) if let Some(name) = name_of_missing_deployment(owner, pod) => (
+            &owner.api_version,
+            Kind::Deployment.name(),
+            &pod.namespace,
+            name,
+        ),
         PodOwner::ReplicaSet(owner, _) | PodOwner::Missing(owner) | PodOwner::Other(owner) => {
             (&owner.api_version, &owner.kind, &pod.namespace, &owner.name)
         }

@@ -88,12 +88,12 @@ fn a_faulty_object_is_named() {
 #[test]
 fn what_is_missing_is_unknown_and_never_safe() {
     let drain = |saved: Saved| saved.rehearse_as_saved("drain n1");
-    drain(cluster().without("web")).shows("web-r1", "unknown", &["the ReplicaSet was not"]);
+    drain(cluster().without("web")).shows("web", "unknown", &["the Deployment was not"]);
     let uncounted = budget("web", "web", json!({"maxUnavailable": 1}));
     drain(cluster().without("web").with(uncounted)).shows(
-        "web-r1",
+        "web",
         "unknown",
-        &["ReplicaSet was not"],
+        &["Deployment was not"],
     );
     let without_node = drain(cluster().without("n2").with(node("n3", "z3")));
     without_node.shows("web", "unknown", &["node n2, which was not read"]);
@@ -221,7 +221,7 @@ fn a_doubt_does_not_soften_a_worse_outcome() {
         .without("web")
         .with(closed)
         .rehearse_as_saved("drain n1");
-    report.shows("web-r1", "stuck", &["maxUnavailable 0"]);
+    report.shows("web", "stuck", &["maxUnavailable 0"]);
 }
 
 #[test]
@@ -236,7 +236,7 @@ fn unknown_fails_by_default_even_in_a_namespace_that_is_not_listed() {
         let outcome = keelhold(&format!("rehearse drain n1 --from -{flags}"), &saved);
         assert_has(
             &outcome.exits_with(status).stdout,
-            &["unknown: ReplicaSet default/web-r1"],
+            &["unknown: Deployment default/web"],
         );
     }
 }
