@@ -93,7 +93,8 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<Status> {
         }
         Ok(())
     };
-    let default_drain = Duration::seconds(if is_in_pod { 5 } else { 0 });
+    // kubectl asks again 5 s after the eviction that ends this pod. Connections must not be closing just then.
+    let default_drain = Duration::seconds(if is_in_pod { 7 } else { 0 });
     let stop = stop_on_signal(
         signals,
         &state,

@@ -28,7 +28,7 @@ pub struct Arguments {
     pub clients: Box<ClientArguments>,
     #[command(flatten)]
     pub policy: PolicyOptions,
-    /// How long to keep answering after SIGTERM. Default: 5s in a pod, and 0s elsewhere.
+    /// How long to keep answering after SIGTERM. Default: 7s in a pod, and 0s elsewhere.
     #[arg(long, value_name = "DURATION")]
     pub drain: Option<Duration>,
     #[command(flatten)]
