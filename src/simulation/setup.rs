@@ -197,13 +197,17 @@ pub(super) fn assemble<'a>(
 }
 
 impl<'a> Builder<'a> {
-    fn keelhold(&self) -> Keelhold<'a> {
+    fn keelhold(&mut self) -> Keelhold<'a> {
         let own_pods = self.installed.as_ref().and_then(|installed| {
             let Workload { kind, meta, .. } = installed.workload;
             self.groups
                 .get(&("", kind.name(), &meta.namespace, &meta.name))
         });
         let judges = self.setup.classes.iter().any(|class| class.is_judged);
+        if judges {
+            let in_time = "Keelhold answers each eviction in time while it has a Ready pod";
+            self.setup.assumptions.push(in_time.into());
+        }
         let cache = judges.then(|| self.cluster.inventory.clone());
         Keelhold::new(self.context, own_pods.copied(), cache)
     }

@@ -59,6 +59,15 @@ fn with_two_replicas_and_a_budget_it_outlasts_the_drain_of_one() {
 }
 
 #[test]
+fn that_it_answers_in_time_is_an_assumption() {
+    let report = guarding(&[], web()).rehearse("drain n1");
+    assert_has(
+        &report.0["assumptions"].to_string(),
+        &["answers each eviction in time"],
+    );
+}
+
+#[test]
 fn a_hold_expires() {
     let drain = |seconds| guarding(&[], web().ready_after(seconds)).rehearse("drain n1");
     drain(280).shows("web", "safe", &REPLACED_FIRST);

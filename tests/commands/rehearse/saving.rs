@@ -301,6 +301,7 @@ fn a_list_that_expires_between_pages_holds_each_object_once_and_none_that_was_de
 }
 
 fn without_notes(mut report: Value) -> Value {
+    report["assumptions"].take();
     for workload in report["workloads"].as_array_mut().unwrap() {
         workload["notes"].take();
     }
