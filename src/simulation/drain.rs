@@ -20,6 +20,8 @@ const RETRY_PERIOD: Millis = 5 * SECOND;
 /// A hold of Keelhold's under which nothing moves for this long is taken to last for ever.
 const LONGEST_STANDSTILL: Millis = 3_600 * SECOND;
 
+const WORK_OF_A_REVIEW: usize = 20;
+
 /// Why a pod is still on its node.
 pub(super) enum EvictionBlock {
     Budget(BudgetId),
@@ -80,9 +82,24 @@ impl Simulation<'_> {
         }
     }
 
-    /// About how many pods a drain of these nodes moves.
+    /// About how many pods a drain of these nodes moves, with those that Keelhold judges counted many times.
     pub(super) fn work_of(&self, nodes: &[NodeId]) -> usize {
-        nodes.iter().map(|node| 1 + self.on_node[*node].len()).sum()
+        let pods = nodes.iter().flat_map(|node| &self.on_node[*node]);
+        nodes.len() + pods.map(|pod| self.work_of_eviction(*pod)).sum::<usize>()
+    }
+
+    /// The engine is asked again and again, and each time looks at all the pods of the workload or its budget.
+    fn work_of_eviction(&self, id: PodId) -> usize {
+        let class = self.class(id);
+        if !class.is_judged {
+            return 1;
+        }
+        let covered = class
+            .budgets
+            .first()
+            .map(|budget| self.setup.budgets[*budget].expected);
+        let seen = covered.or(self.group_of(id).scale).unwrap_or(0);
+        WORK_OF_A_REVIEW + seen.max(0) as usize
     }
 
     pub(super) fn evictable(&self, node: NodeId) -> impl Iterator<Item = PodId> {
@@ -139,7 +156,7 @@ impl Simulation<'_> {
                 })
             };
             let held: Vec<Held> = pods.into_iter().filter_map(refusal).collect();
-            self.end_lapsed_holds();
+            self.end_lapsed_holds(&held);
             self.act();
             if self.version != version {
                 (version, last_change) = (self.version, self.run.clock.now());

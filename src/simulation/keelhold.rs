@@ -5,6 +5,7 @@
 mod present;
 
 use super::cause::{Doubt, NoReplacement, Note, Removal};
+use super::drain::{EvictionBlock, Held};
 use super::events::Event;
 use super::setup::GroupId;
 use super::state::{Phase, Pod, PodId, Simulation};
@@ -136,9 +137,15 @@ impl Simulation<'_> {
         self.run.patched.insert(id, meta);
     }
 
-    /// What Keelhold's leader does about the pods that are detached.
-    pub(super) fn end_lapsed_holds(&mut self) {
-        for (id, marker) in self.run.detached.clone() {
+    /// What Keelhold's leader does about the pods that are detached. A hold that was just renewed has not lapsed.
+    pub(super) fn end_lapsed_holds(&mut self, held: &[Held]) {
+        let is_renewed = |id: &PodId| {
+            held.iter()
+                .any(|held| held.pod == *id && matches!(held.block, EvictionBlock::Keelhold))
+        };
+        let others = self.run.detached.iter().filter(|(id, _)| !is_renewed(id));
+        let others: Vec<_> = others.map(|(id, marker)| (*id, marker.clone())).collect();
+        for (id, marker) in others {
             let fate = self.decide(id, |context| engine::detached_fate(context, &marker));
             if let Some(DetachedFate::Reattach { change, .. }) = fate {
                 self.change_pod(id, &change);

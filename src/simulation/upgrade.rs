@@ -183,7 +183,7 @@ impl Simulation<'_> {
             for node in batch {
                 self.reopen(*node);
             }
-            self.end_lapsed_holds();
+            self.end_lapsed_holds(&[]);
             self.settle();
         }
     }
