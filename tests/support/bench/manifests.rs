@@ -29,7 +29,8 @@ pub fn csi_controller(name: &str, sidecars: usize) -> Object {
         container(
             name,
             &format!("registry.k8s.io/sig-storage/{name}:v5.0.1"),
-            &["--leader-election"],
+            // Without a retry period Keelhold would add one, which it does once in a workload's life.
+            &["--leader-election", "--leader-election-retry-period=1s"],
         )
     };
     let containers: Vec<Value> = [driver]
