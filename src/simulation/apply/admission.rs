@@ -158,15 +158,11 @@ impl<'a> Webhooks<'a> {
     /// `writes` are the requests of which one will be made.
     fn refusal_of(&self, writes: &[Write]) -> Option<Refusal> {
         let intercepted = self.unanswering.iter().filter_map(|(webhook, gap)| {
-            let answers = || {
-                writes
-                    .iter()
-                    .map(|write| intercepts_write(webhook, write, &self.inventory))
-            };
-            let is_certain = answers().all(|answer| answer == Interception::Yes);
-            answers()
-                .any(|answer| answer != Interception::No)
-                .then_some((webhook, gap, is_certain))
+            let intercepts = |write| intercepts_write(webhook, write, &self.inventory);
+            let answers: Vec<Interception> = writes.iter().map(intercepts).collect();
+            let is_certain = answers.iter().all(|answer| *answer == Interception::Yes);
+            let is_possible = answers.iter().any(|answer| *answer != Interception::No);
+            is_possible.then_some((webhook, gap, is_certain))
         });
         let (webhook, gap, is_certain) =
             intercepted.min_by_key(|(_, gap, is_certain)| (gap.is_some(), !is_certain))?;
