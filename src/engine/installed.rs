@@ -120,7 +120,7 @@ impl Cluster {
         let maps = || values(container, POLICY_CONFIG_MAP);
         let files_in = |name: &str| self.policies.get(&(namespace.clone(), name.into()));
         // kubectl's output may hold other ConfigMaps, and still not this one.
-        let is_complete = self.contents.is_some() && self.has_all(Source::PolicyMaps);
+        let is_complete = self.was_listed(Source::PolicyMaps);
         let unread = maps().find(|name| !is_complete && files_in(name).is_none());
         let unread_files = values(container, "--policy")
             .next()
@@ -145,7 +145,7 @@ impl Cluster {
         if self.why_unread(source).is_some() {
             return None;
         }
-        let has_all_services = self.contents.is_some() && self.has_all(Source::Services);
+        let has_all_services = self.was_listed(Source::Services);
         let reaches_it = |webhook: &&Webhook| {
             let (namespace, name) = (&webhook.service.namespace, &webhook.service.name);
             *namespace == keelhold.meta.namespace

@@ -21,7 +21,7 @@ pub fn backend_of<'a>(webhook: &Webhook, cluster: &'a Cluster) -> Backend<'a> {
     match cluster.inventory.get(Source::Services, namespace, name) {
         Some(Object::Service(found)) if found.selector.is_empty() => Backend::Elsewhere,
         Some(Object::Service(found)) => Backend::Pods(found),
-        _ if cluster.contents.is_some() && cluster.has_all(Source::Services) => Backend::Nothing,
+        _ if cluster.was_listed(Source::Services) => Backend::Nothing,
         _ => Backend::Unread(format!(
             "the saved cluster lacks Service {namespace}/{name}, which webhook {} calls",
             webhook.name

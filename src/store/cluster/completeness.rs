@@ -47,6 +47,11 @@ impl Cluster {
         }
     }
 
+    /// Whether the cluster or its snapshot says that the type was listed whole. kubectl's output never does.
+    pub fn was_listed(&self, source: Source) -> bool {
+        self.contents.is_some() && self.has_all(source)
+    }
+
     fn stated_count(&self, source: Source) -> Option<usize> {
         let read = &self.contents.as_ref()?.read;
         read.get(source.plural()).copied()
