@@ -15,19 +15,35 @@ pub mod engine {
     };
 }
 
+pub mod expr {
+    pub use crate::expr::{
+        EvalError, Expression, MatchCondition, UNKNOWN, any_text_but, partly_known,
+    };
+}
+
+pub mod kubernetes {
+    pub use crate::kubernetes::{
+        Interception, PodOutline, PodRequest, Write, intercepts_pod, intercepts_write,
+    };
+}
+
 pub mod model {
     pub use crate::model::{
         CustomObject, Duration, Kind, Lease, Object, ObjectRef, Pod, ReplicaSet, ResourceType,
-        Source, Workload, parse, stable_hash,
+        Source, Webhook, WebhookConfiguration, Workload, parse, stable_hash,
     };
 }
 
 pub mod policy {
-    pub use crate::policy::{PolicyFile, PolicySet};
+    pub use crate::policy::{LoadError, PolicyFile, PolicySet};
+}
+
+pub mod restart {
+    pub use crate::engine::restart::{Job, Phase, RestartPlan, Schedule};
 }
 
 pub mod rules {
-    pub use crate::rules::{Check, RuleId};
+    pub use crate::rules::{Check, RuleId, Setting, Settings};
 }
 
 pub mod store {

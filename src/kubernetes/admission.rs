@@ -4,8 +4,6 @@
 //! `pods` and `writes` say what is known of each request.
 
 mod pods;
-#[cfg(test)]
-mod tests;
 mod writes;
 
 pub use pods::{PodOutline, PodRequest, intercepts_pod};

@@ -100,27 +100,3 @@ pub enum Otherwise {
     Warn,
     Deny,
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::model::Duration;
-
-    const AFTER: Setting<Duration> = Setting {
-        name: "after",
-        default: Duration::minutes(10),
-        stricter: Ord::min,
-        meaning: "",
-    };
-
-    #[test]
-    fn a_stated_value_wins_over_the_default_and_the_stricter_of_two_wins() {
-        let mut settings = Settings::default();
-        assert_eq!(settings.get(&AFTER), Duration::minutes(10));
-        settings.state("after", "1h".into());
-        assert_eq!(settings.get(&AFTER), Duration::minutes(60));
-        settings.state("after", "20m".into());
-        settings.state("after", "30m".into());
-        assert_eq!(settings.get(&AFTER), Duration::minutes(20));
-    }
-}

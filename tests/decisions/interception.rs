@@ -1,10 +1,17 @@
-use super::Interception::{Maybe, No, Yes};
-use super::PodRequest::*;
-use super::*;
-use crate::model::{self, Kind, Source, WebhookConfiguration, Workload};
-use crate::store::Origin;
-use crate::store::left_out::LEFT_OUT;
+//! Which webhooks the API server calls for a request.
+
+use keelhold::internals::kubernetes::Interception::{self, Maybe, No, Yes};
+use keelhold::internals::kubernetes::PodRequest::{self, *};
+use keelhold::internals::kubernetes::{PodOutline, Write, intercepts_pod, intercepts_write};
+use keelhold::internals::model::{self, Kind, Source, Webhook, WebhookConfiguration, Workload};
+use keelhold::internals::store::{Inventory, Origin};
+use serde_json::{Value, json};
 use test_support::objects::{Object, deployment, object, pod_webhook, service, workload};
+
+const NAMESPACE_NAME: &str = "kubernetes.io/metadata.name";
+const INJECTED: &str = "keelhold.dev/injected";
+/// What a snapshot has in place of a text that it leaves out.
+const LEFT_OUT: &str = "$(...)";
 
 /// The namespace `team` with the label `tier: gold`, and the Service `a` with the label `role: front`.
 fn inventory() -> Inventory {
@@ -107,8 +114,8 @@ fn of_a_namespace_that_was_not_read_only_the_name_decides() {
     for (key, operator, value, read, unread) in [
         ("tier", "In", "gold", Yes, Maybe),
         ("tier", "NotIn", "gold", No, Maybe),
-        (keys::NAMESPACE_NAME, "In", "team", Yes, No),
-        (keys::NAMESPACE_NAME, "NotIn", "team", No, Yes),
+        (NAMESPACE_NAME, "In", "team", Yes, No),
+        (NAMESPACE_NAME, "NotIn", "team", No, Yes),
     ] {
         let selector = requiring("namespaceSelector", key, operator, &[value]);
         let answers = ["team", "unread"]
@@ -120,7 +127,7 @@ fn of_a_namespace_that_was_not_read_only_the_name_decides() {
 #[test]
 fn a_namespace_is_selected_by_its_own_labels_and_other_cluster_scoped_objects_always() {
     let gold = || requiring("namespaceSelector", "tier", "In", &["gold"]);
-    let named = requiring("namespaceSelector", keys::NAMESPACE_NAME, "In", &["new"]);
+    let named = requiring("namespaceSelector", NAMESPACE_NAME, "In", &["new"]);
     let new = object("v1", "Namespace", "new");
     assert_eq!(for_write("", &new, None, gold()), No);
     assert_eq!(for_write("", &new, None, named), Yes);
@@ -279,7 +286,7 @@ fn the_conditions_of_keelholds_own_chart_are_evaluated() {
     let (plain, electing) = (deployment("a"), deployment("a").args(&["--elect=true"]));
     let injected = deployment("a")
         .args(&[LEFT_OUT, "--elect"])
-        .annotation(keys::INJECTED, "main=--elect");
+        .annotation(INJECTED, "main=--elect");
     let ending = deployment("a").metadata(json!({"deletionTimestamp": "2030-01-01T00:00:00Z"}));
     for (condition, new, old, expected) in [
         (never_refused, &plain, None, No),
