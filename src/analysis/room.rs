@@ -71,12 +71,7 @@ impl<'a> Constraints<'a> {
 
     /// Whether more than one node could run a pod.
     pub fn has_choice_of_nodes(&self) -> bool {
-        let nodes: Vec<&Node> = self
-            .subject
-            .view
-            .read_or_last_seen(Source::Nodes)
-            .nodes()
-            .collect();
+        let nodes: Vec<&Node> = self.subject.view.nodes().collect();
         let scheduler = scheduler_for(self.subject, &nodes, &["only"]);
         let filter = scheduler.filter(OWN);
         let mut eligible = (0..nodes.len()).filter(|node| filter.check(*node).is_ok());
@@ -97,12 +92,7 @@ impl<'a> Constraints<'a> {
 
     fn shortfall_on(&self, first_nodes: usize, count: i64) -> Option<Shortfall> {
         remembered(self.subject, (first_nodes, count), || {
-            let nodes = self
-                .subject
-                .view
-                .read_or_last_seen(Source::Nodes)
-                .nodes()
-                .take(first_nodes);
+            let nodes = self.subject.view.nodes().take(first_nodes);
             self.place_rollout(&nodes.collect::<Vec<_>>(), count)
         })
     }
@@ -219,12 +209,7 @@ pub fn has_room_for_replacement(subject: &Subject, running: &[&str], leaving: &s
 }
 
 fn with_cordon<'s>(subject: &Subject<'s>, first_nodes: usize, name: &str) -> Scheduler<'s> {
-    let nodes: Vec<&Node> = subject
-        .view
-        .read_or_last_seen(Source::Nodes)
-        .nodes()
-        .take(first_nodes)
-        .collect();
+    let nodes: Vec<&Node> = subject.view.nodes().take(first_nodes).collect();
     let mut scheduler = scheduler_for(subject, &nodes, &["only"]);
     if let Some(node) = position(&scheduler, name) {
         scheduler.set_state(node, NodeState::Cordoned);

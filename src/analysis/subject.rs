@@ -88,7 +88,7 @@ impl<'a> Subject<'a> {
             self.view
                 .memo
                 .answer(("daemons", pod.node_requirements()), || {
-                    let nodes = self.view.read_or_last_seen(Source::Nodes).nodes();
+                    let nodes = self.view.nodes();
                     nodes.filter(|node| node.runs_daemon(pod)).count() as i64
                 })
         });

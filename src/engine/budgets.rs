@@ -269,8 +269,7 @@ impl Planner<'_> {
         {
             return Some("the workload has fewer than two pods that can be Ready".into());
         }
-        let inventory = self.context.view.read_or_last_seen(Source::Budgets);
-        let covering = inventory.budgets_covering(&workload.meta.namespace, &workload.pod.labels);
+        let covering = self.context.view.budgets_over(workload);
         if let Some(other) = covering
             .iter()
             .find(|budget| !self.ownership.is_own(budget))

@@ -4,7 +4,7 @@ use super::judge::Judge;
 use super::lint::annotation_faults;
 use super::{Context, Finding, Identity, Mode, survey_workload};
 use crate::analysis::{ControllerReason, Election, Program};
-use crate::model::{Name, Source, Workload, keys};
+use crate::model::{Name, Workload, keys};
 use crate::policy::{Action, Policy};
 use crate::rules::RuleId;
 use std::sync::Arc;
@@ -57,10 +57,7 @@ pub fn explain(context: Context, workload: &Workload) -> Explanation {
     matching.retain(|(_, policy)| policy.scope.holds_for(&judge.target));
     let mut gates: Vec<_> = context.policies.gates.iter().collect();
     gates.retain(|(_, gate)| gate.scope.holds_for(&judge.target));
-    let mut budgets = context
-        .view
-        .read_or_last_seen(Source::Budgets)
-        .budgets_covering(&meta.namespace, &workload.pod.labels);
+    let mut budgets = context.view.budgets_over(workload);
     budgets.retain(|budget| budget.meta.is_made_by_keelhold());
     let mut findings = survey_workload(context, workload);
     for finding in &mut findings {

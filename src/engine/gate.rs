@@ -19,9 +19,7 @@ pub(super) use unguarded::unguarded_member;
 
 use super::judge::Judge;
 use super::{Context, Decision, Effect, Finding, Mode, Request, Verdict, mutate};
-use crate::model::{
-    CustomObject, Duration, Name, ObjectRef, Pod, ResourceType, Source, Workload, keys, listed,
-};
+use crate::model::{CustomObject, Duration, Name, Pod, Source, Workload, keys, listed};
 use crate::policy::{Action, Gate, OnUnknown, RuleConfig};
 use crate::rules::{RuleId, Violation};
 use crate::store::Fact;
@@ -174,10 +172,7 @@ impl Update<'_> {
     /// The incoming workload with all of its fields, for expressions.
     fn whole_object(&self) -> Option<&CustomObject> {
         if self.evicted.is_some() {
-            let (kind, meta) = (self.old.kind.name(), &self.old.meta);
-            let resource = ResourceType::new("apps/v1", kind);
-            let stored = ObjectRef::new(resource, &meta.namespace, &meta.name);
-            return self.context.view.object(stored).known();
+            return members::whole_object(self.old, self.context.view);
         }
         let parse = || CustomObject::parse(self.request.envelope.object?).ok();
         self.whole_object.get_or_init(parse).as_ref()

@@ -155,7 +155,8 @@ pub fn released_fate(meta: &Meta, view: &View) -> ReleasedFate {
             operator: recorded_owner(meta),
         }));
     }
-    if recorded_owner(meta).is_some_and(|owner| is_gone(&owner, meta, view)) {
+    let is_gone = |owner: Owner| view.staying_owner(&owner, &meta.namespace) == Fact::Absent;
+    if recorded_owner(meta).is_some_and(is_gone) {
         return ReleasedFate::OwnerGone;
     }
     ReleasedFate::Waiting
@@ -164,12 +165,4 @@ pub fn released_fate(meta: &Meta, view: &View) -> ReleasedFate {
 /// The custom resource whose Deployment the ReplicaSet was released from.
 fn recorded_owner(replica_set: &Meta) -> Option<Owner> {
     serde_json::from_str(replica_set.annotations.get(keys::HANDOVER_OWNER)?).ok()
-}
-
-fn is_gone(owner: &Owner, replica_set: &Meta, view: &View) -> bool {
-    match view.object(ObjectRef::of_owner(owner, &replica_set.namespace)) {
-        Fact::Known(found) => found.meta.uid != owner.uid || found.meta.is_terminating(),
-        Fact::Absent => true,
-        Fact::Unknown => false,
-    }
 }

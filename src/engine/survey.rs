@@ -138,10 +138,7 @@ pub fn observe(context: Context, workload: &Workload) -> (Vec<&'static str>, boo
 /// its replacement out. The rule itself is not run, which would cost as much as the budget covers.
 fn may_be_denied_for_budget(context: Context, subject: &Subject, rule: RuleId) -> bool {
     let workload = subject.workload;
-    let budgets = context
-        .view
-        .read_or_last_seen(Source::Budgets)
-        .budgets_covering(&workload.meta.namespace, &workload.pod.labels);
+    let budgets = context.view.budgets_over(workload);
     budgets.iter().any(|budget| {
         let judge = Judge::of_object(
             context,

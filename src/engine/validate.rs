@@ -152,18 +152,10 @@ fn covering_budget_findings<'a>(
     let Some(inventory) = context.view.read(Source::Budgets) else {
         return Vec::new();
     };
-    let namespace = &workload.meta.namespace;
     let mut findings = Vec::new();
-    for budget in inventory.budgets_covering(namespace, &workload.pod.labels) {
+    for budget in inventory.budgets_over(workload) {
         let mut found = context.judge_budget(budget, Some(workload));
-        let mut selectors = budget.selector.iter();
-        let is_in_use = selectors.any(|selector| {
-            inventory
-                .workloads_matching(namespace, selector)
-                .next()
-                .is_some()
-        });
-        if operation == Operation::Create && !is_in_use {
+        if operation == Operation::Create && !inventory.is_in_use(budget) {
             excuse::creation(context, workload, &mut found);
         } else {
             found

@@ -92,10 +92,7 @@ pub fn second_replica(subject: &Subject) -> String {
     if !is_spread(subject) {
         needs.push("a spread over nodes");
     }
-    let budgets = subject
-        .view
-        .last_seen()
-        .budgets_covering(&workload.meta.namespace, &workload.pod.labels);
+    let budgets = subject.view.last_seen().budgets_over(workload);
     if budgets.is_empty() {
         needs.push("a PodDisruptionBudget");
     }
@@ -128,10 +125,7 @@ pub fn one_pod(subject: &Subject) -> String {
             Some(_) => "run one replica without an autoscaler".to_string(),
             None => "run one replica".to_string(),
         });
-        let budgets = subject
-            .view
-            .last_seen()
-            .budgets_covering(&workload.meta.namespace, &workload.pod.labels);
+        let budgets = subject.view.last_seen().budgets_over(workload);
         let pins_last_pod = budgets.iter().filter(|budget| !lets_only_pod_go(budget));
         steps.extend(pins_last_pod.map(|budget| format!("remove its budget {}", budget.meta.name)));
     }

@@ -1,7 +1,7 @@
 use super::{Check, Example, Rule, Violation};
 use crate::analysis::{Coverage, Subject, room_for};
 use crate::kubernetes::budgets;
-use crate::model::{Budget, Kind, Source, counted, listed};
+use crate::model::{Budget, Kind, counted, listed};
 
 /// Placing pods costs by the pod, and a workload this large does not run one to a node.
 const MOST_PLACED: i64 = 500;
@@ -77,11 +77,7 @@ fn ready_limit(subject: &Subject) -> Option<i64> {
     }
     let room = room_below_replicas(subject)?;
     // A drain that is under way takes room away only for a while.
-    let is_draining = subject
-        .view
-        .read_or_last_seen(Source::Nodes)
-        .nodes()
-        .any(|node| node.is_cordoned);
+    let is_draining = subject.view.nodes().any(|node| node.is_cordoned);
     (!is_draining).then_some(room)
 }
 

@@ -4,7 +4,7 @@ use super::stuck_rollout::{holdups, is_on_lost_node, is_overdue, own_pods};
 use super::{Check, Example, Rule, Setting, Settings, Violation};
 use crate::analysis::Subject;
 use crate::kubernetes::{Interception, PodOutline, PodRequest, intercepts_pod};
-use crate::model::{Duration, ObjectRef, Owner, Pod, Source, Webhook};
+use crate::model::{Duration, Pod, Source, Webhook};
 use crate::store::Fact;
 use jiff::Timestamp;
 
@@ -319,7 +319,9 @@ fn without_successor(subject: &Subject, outage: &Outage) -> Option<Violation> {
         }
         has_siblings = true;
     }
-    let stays = owner.map_or(Fact::Unknown, |owner| staying_owner(owner, subject));
+    let stays = owner.map_or(Fact::Unknown, |owner| {
+        view.staying_owner(owner, &workload.meta.namespace)
+    });
     if stays == Fact::Absent {
         return None;
     }
@@ -341,7 +343,7 @@ fn without_successor(subject: &Subject, outage: &Outage) -> Option<Violation> {
     if has_siblings || !outage.is_long() {
         return None;
     }
-    let owner = stays.known()?;
+    let owner = stays.known().and(owner)?;
     Some(Violation::new(
         "metadata.deletionTimestamp",
         format!(
@@ -350,18 +352,4 @@ fn without_successor(subject: &Subject, outage: &Outage) -> Option<Violation> {
         ),
         "See that resource's status, and its operator's log. If it was removed on purpose, this finding ends after a day",
     ))
-}
-
-/// The owner, unless it is gone or going too.
-fn staying_owner<'o>(owner: &'o Owner, subject: &Subject) -> Fact<&'o Owner> {
-    match subject
-        .view
-        .object(ObjectRef::of_owner(owner, &subject.workload.meta.namespace))
-    {
-        Fact::Known(found) if found.meta.uid == owner.uid && !found.meta.is_terminating() => {
-            Fact::Known(owner)
-        }
-        Fact::Known(_) | Fact::Absent => Fact::Absent,
-        Fact::Unknown => Fact::Unknown,
-    }
 }

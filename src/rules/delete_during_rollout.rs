@@ -1,6 +1,6 @@
 use super::{Check, Example, Rule, Setting, Settings, Violation};
 use crate::analysis::{Subject, underway};
-use crate::model::{Duration, ObjectRef, ResourceType, Workload};
+use crate::model::{Duration, Workload};
 use crate::store::View;
 use jiff::Timestamp;
 
@@ -96,11 +96,7 @@ pub(super) fn has_its_service_account(workload: &Workload, view: &View) -> bool 
         return true;
     }
     let name = &workload.pod.service_account;
-    let account = view.object(ObjectRef::new(
-        ResourceType::new("v1", "ServiceAccount"),
-        &workload.meta.namespace,
-        name,
-    ));
+    let account = view.named_object("v1", "ServiceAccount", &workload.meta.namespace, name);
     // A new namespace gets its default account a moment after it can take workloads.
     let allowance = Duration::seconds(if name == "default" { 2 } else { 0 });
     let created = workload

@@ -1,6 +1,6 @@
 use super::{Check, Example, Fix, Remedy, Rule, Setting, Settings, Violation, deadlock, outage};
 use crate::analysis::Subject;
-use crate::model::{Container, Duration, Image, Kind, ObjectRef, Overlap, Owner, Source, Workload};
+use crate::model::{Container, Duration, Image, Kind, Overlap, Owner, Source, Workload};
 use crate::store::Fact;
 
 pub const HANDOVER_EXPIRES_AFTER: Setting<Duration> = Setting {
@@ -59,14 +59,9 @@ fn check(subject: &Subject, _: &Settings) -> Vec<Violation> {
     if workload.status.available == 0 || is_scaled_in(subject, owner) {
         return Vec::new();
     }
-    let obstacle = match subject
-        .view
-        .object(ObjectRef::of_owner(owner, &workload.meta.namespace))
-    {
-        Fact::Known(found) if found.meta.uid == owner.uid && !found.meta.is_terminating() => {
-            handover_obstacle(subject)
-        }
-        Fact::Known(_) | Fact::Absent => return Vec::new(),
+    let obstacle = match subject.view.staying_owner(owner, &workload.meta.namespace) {
+        Fact::Known(_) => handover_obstacle(subject),
+        Fact::Absent => return Vec::new(),
         Fact::Unknown => Some(format!("its owner {} cannot be read", owner.kind)),
     };
     let remedy = match obstacle {

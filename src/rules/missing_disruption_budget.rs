@@ -80,11 +80,7 @@ fn check(subject: &Subject, _: &Settings) -> Vec<Violation> {
     let workload = subject.workload;
     let is_uncovered = || {
         let inventory = subject.view.read(Source::Budgets);
-        inventory.is_some_and(|inventory| {
-            inventory
-                .budgets_covering(&workload.meta.namespace, &workload.pod.labels)
-                .is_empty()
-        })
+        inventory.is_some_and(|inventory| inventory.budgets_over(workload).is_empty())
     };
     if !wants_budget(subject) || !is_uncovered() {
         return Vec::new();
@@ -166,10 +162,7 @@ pub fn budget_obstacle(subject: &Subject) -> Option<String> {
         ));
     }
     // A budget that exists stays through a drain, which takes room away only for a while.
-    let is_covered = !view
-        .read_or_last_seen(Source::Budgets)
-        .budgets_covering(&workload.meta.namespace, &workload.pod.labels)
-        .is_empty();
+    let is_covered = !view.budgets_over(workload).is_empty();
     if !is_covered && let Some(room) = room_below_replicas(subject) {
         return Some(format!(
             "the nodes have room for only {room} of its replicas, so a budget would allow no eviction"

@@ -58,10 +58,7 @@ fn check(
         .filter(|subject| subject.pods() != Some(0))
         .find_map(|subject| {
             let workload = subject.workload;
-            let mut others = subject
-                .view
-                .read(Source::Budgets)?
-                .budgets_covering(&workload.meta.namespace, &workload.pod.labels);
+            let mut others = subject.view.read(Source::Budgets)?.budgets_over(workload);
             others.retain(|other| {
                 other.meta.name != budget.meta.name && !other.meta.is_made_by_keelhold()
             });

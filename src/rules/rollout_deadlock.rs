@@ -256,7 +256,7 @@ fn daemon_deadlock(subject: &Subject) -> Option<Violation> {
     }
     let has_nodes = subject.view.has_nodes();
     let is_a_label = |key: &str| {
-        let mut nodes = subject.view.read_or_last_seen(Source::Nodes).nodes();
+        let mut nodes = subject.view.nodes();
         !has_nodes || nodes.any(|node| node.runs_daemon(pod) && node.labels.get(key).is_some())
     };
     let cause = if let Some(port) = pod.host_ports.first() {

@@ -81,11 +81,7 @@ fn check(
         return None;
     }
     let selector = budget.selector.as_ref()?.to_query();
-    let is_uncovered = |workload: &Workload| {
-        view.read_or_last_seen(Source::Budgets)
-            .budgets_covering(&workload.meta.namespace, &workload.pod.labels)
-            .is_empty()
-    };
+    let is_uncovered = |workload: &Workload| view.budgets_over(workload).is_empty();
     let meant = neighbours
         .take(MOST_COMPARED)
         .find(|workload| is_meant_for(budget, workload) && is_uncovered(workload));
@@ -119,17 +115,9 @@ fn is_meant_for(budget: &Budget, workload: &Workload) -> bool {
 /// A budget that selects no workload, and seems to be meant for this one.
 pub fn stray_budget<'a>(workload: &Workload, inventory: &'a Inventory) -> Option<&'a Budget> {
     let namespace = &workload.meta.namespace;
-    let selects_nothing = |budget: &Budget| {
-        let selector = budget.selector.as_ref();
-        selector.is_some_and(|selector| {
-            inventory
-                .workloads_matching(namespace, selector)
-                .next()
-                .is_none()
-        })
-    };
+
     let budgets = inventory.budgets_in(namespace).take(MOST_COMPARED);
-    budgets
-        .map(AsRef::as_ref)
-        .find(|budget| is_meant_for(budget, workload) && selects_nothing(budget))
+    budgets.map(AsRef::as_ref).find(|budget| {
+        is_meant_for(budget, workload) && budget.selector.is_some() && !inventory.is_in_use(budget)
+    })
 }

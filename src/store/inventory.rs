@@ -372,6 +372,20 @@ impl Inventory {
         found
     }
 
+    pub fn budgets_over(&self, workload: &Workload) -> Vec<&Budget> {
+        self.budgets_covering(&workload.meta.namespace, &workload.pod.labels)
+    }
+
+    /// Whether a budget takes in the template of any workload.
+    pub fn is_in_use(&self, budget: &Budget) -> bool {
+        let mut selectors = budget.selector.iter();
+        selectors.any(|selector| {
+            self.workloads_matching(&budget.meta.namespace, selector)
+                .next()
+                .is_some()
+        })
+    }
+
     pub fn has_budget_owned_by(&self, uid: &str) -> bool {
         self.budgets.get(owner_key(uid)).any(|budget| {
             budget

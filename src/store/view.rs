@@ -3,8 +3,8 @@
 use super::memo::Memo;
 use super::{Answer, Fact, History, Inventory, Lookup, Origin, Present, Revision};
 use crate::model::{
-    CustomObject, LeaseAccess, LeaseQuery, Lock, Meta, Node, ObjectRef, Owner, Pod, ReplicaSet,
-    ResourceType, Selector, Source, Workload, WorkloadKey,
+    Budget, CustomObject, LeaseAccess, LeaseQuery, Lock, Meta, Node, ObjectRef, Owner, Pod,
+    ReplicaSet, ResourceType, Selector, Source, Workload, WorkloadKey,
 };
 use jiff::Timestamp;
 use std::cell::RefCell;
@@ -135,6 +135,17 @@ impl<'a> View<'a> {
         Fact::Unknown
     }
 
+    /// The budgets over a workload's pods, by name, as [`Self::read_or_last_seen`] gives them.
+    pub fn budgets_over(&self, workload: &Workload) -> Vec<&'a Budget> {
+        self.read_or_last_seen(Source::Budgets)
+            .budgets_over(workload)
+    }
+
+    /// The nodes, by name, in the same way.
+    pub fn nodes(&self) -> impl Iterator<Item = &'a Node> + use<'a> {
+        self.read_or_last_seen(Source::Nodes).nodes()
+    }
+
     /// Whether any nodes are known.
     pub fn has_nodes(&self) -> bool {
         self.read(Source::Nodes)
@@ -147,17 +158,34 @@ impl<'a> View<'a> {
             Some(namespace) => Fact::Known(namespace),
             None if name.is_empty() || !self.is_live() => Fact::Absent,
             None => self
-                .object(ObjectRef::new(
-                    ResourceType::new("v1", "Namespace"),
-                    "",
-                    name,
-                ))
+                .named_object("v1", "Namespace", "", name)
                 .map(|object| &object.meta),
         }
     }
 
     pub fn object(&self, object: ObjectRef) -> Fact<&'a CustomObject> {
         ask!(self, Lookup::Object(object), Object).map(|object| &**object)
+    }
+
+    pub fn named_object(
+        &self,
+        api_version: &str,
+        kind: &str,
+        namespace: &str,
+        name: &str,
+    ) -> Fact<&'a CustomObject> {
+        let resource = ResourceType::new(api_version, kind);
+        self.object(ObjectRef::new(resource, namespace, name))
+    }
+
+    /// The object that a reference names. It is absent if it is being deleted, or another has taken its name.
+    pub fn staying_owner(&self, owner: &Owner, namespace: &str) -> Fact<&'a CustomObject> {
+        match self.object(ObjectRef::of_owner(owner, namespace)) {
+            Fact::Known(found) if found.meta.uid != owner.uid || found.meta.is_terminating() => {
+                Fact::Absent
+            }
+            fact => fact,
+        }
     }
 
     /// A workload as it is now, not as the cache last saw it.
@@ -281,14 +309,7 @@ impl<'a> View<'a> {
 
     pub fn probe(&self, name: &str, object: Option<&ObjectRef>) -> Option<&'a super::ProbeReading> {
         let object = object.map(|object| (object.namespace.clone(), object.name.clone()));
-        ask!(
-            self,
-            Lookup::Probe {
-                name: name.into(),
-                object
-            },
-            Probe
-        )
-        .known()
+        let name = name.into();
+        ask!(self, Lookup::Probe { name, object }, Probe).known()
     }
 }

@@ -4,7 +4,7 @@
 use super::{OtherUpdates, Update, members};
 use crate::expr::Expression;
 use crate::kubernetes::active_pods;
-use crate::model::{CustomObject, Duration, Kind, ObjectRef, ResourceType, Workload};
+use crate::model::{CustomObject, Duration, Kind, ObjectRef, Workload};
 use crate::policy::{Condition, Gate};
 use crate::store::View;
 use serde_json::{Map, Value, json};
@@ -223,15 +223,11 @@ impl<'a> Conditions<'a> {
 
     fn ok_to_continue(&self, member: &Workload, in_flight: &Value) -> Outcome {
         let conditions = &self.gate.ok_to_continue;
-        let mut object = None;
-        if conditions
-            .iter()
-            .any(|condition| condition.expression.reads("member"))
-        {
-            let resource = ResourceType::new("apps/v1", member.kind.name());
-            let reference = ObjectRef::new(resource, &member.meta.namespace, &member.meta.name);
-            object = self.view.object(reference).known();
-        }
+        let reads_member = |condition: &Condition| condition.expression.reads("member");
+        let is_read = conditions.iter().any(reads_member);
+        let object = is_read
+            .then(|| members::whole_object(member, self.view))
+            .flatten();
         self.all_hold("okToContinue", conditions, object, in_flight)
     }
 

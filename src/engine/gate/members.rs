@@ -3,7 +3,7 @@
 use crate::analysis;
 use crate::engine::Context;
 use crate::engine::judge::workload_target;
-use crate::model::{Name, Source, Strategy, Workload, stable_hash};
+use crate::model::{CustomObject, Name, Source, Strategy, Workload, stable_hash};
 use crate::policy::{Gate, PolicyTarget};
 use crate::store::{Fact, View};
 use jiff::Timestamp;
@@ -14,6 +14,13 @@ const MOST_REFRESHED: usize = 16;
 /// `Kind/name`, which is how a gate's Lease names a member.
 pub(super) fn key(workload: &Workload) -> String {
     format!("{}/{}", workload.kind, workload.meta.name)
+}
+
+/// The stored workload with all of its fields, for expressions.
+pub(super) fn whole_object<'a>(member: &Workload, view: &View<'a>) -> Option<&'a CustomObject> {
+    let (kind, meta) = (member.kind.name(), &member.meta);
+    view.named_object("apps/v1", kind, &meta.namespace, &meta.name)
+        .known()
 }
 
 pub(super) fn is_healthy(workload: &Workload) -> bool {

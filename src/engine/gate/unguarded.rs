@@ -35,7 +35,7 @@ pub(in crate::engine) fn unguarded_member<'a>(
         });
         covers_others || member.desired() > 1 || !lets_only_pod_go(budget)
     };
-    let budgets = inventory.budgets_covering(namespace, &member.pod.labels);
+    let budgets = inventory.budgets_over(member);
     if budgets.into_iter().any(spaces_evictions) {
         return None;
     }

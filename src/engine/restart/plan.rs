@@ -1,7 +1,7 @@
 //! What restarting each workload would involve.
 
 use crate::engine::Context;
-use crate::model::{Duration, Source, Strategy, Workload};
+use crate::model::{Duration, Strategy, Workload};
 use crate::rules;
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -46,10 +46,7 @@ pub fn plan_restarts(context: Context, workloads: &[Arc<Workload>]) -> Vec<Resta
 /// A key for each thing that the workload may share with another.
 fn owner_and_budgets(context: Context, workload: &Workload) -> Vec<String> {
     let namespace = &workload.meta.namespace;
-    let budgets = context
-        .view
-        .read_or_last_seen(Source::Budgets)
-        .budgets_covering(namespace, &workload.pod.labels);
+    let budgets = context.view.budgets_over(workload);
     let mut keys: Vec<String> = budgets
         .iter()
         .map(|budget| format!("{namespace}/{}", budget.meta.name))
