@@ -66,7 +66,7 @@ pub struct Example {
     pub good: &'static str,
 }
 
-pub type WorkloadCheck = fn(&Subject, &Settings) -> Vec<Violation>;
+type WorkloadCheck = fn(&Subject, &Settings) -> Vec<Violation>;
 
 #[derive(Clone, Copy)]
 pub enum Check {
@@ -81,6 +81,23 @@ pub enum Check {
     EndedPod,
     /// Configured by `Gate` documents, not by an action.
     Gate,
+}
+
+impl Check {
+    /// It reads only a workload's spec.
+    pub fn is_of_spec(self) -> bool {
+        matches!(self, Self::Workload(_))
+    }
+
+    /// Nothing, for a rule that is not about a workload.
+    pub fn violations(self, subject: &Subject, settings: &Settings) -> Vec<Violation> {
+        match self {
+            Self::Workload(check) | Self::Running(check) | Self::Deletion(check) => {
+                check(subject, settings)
+            }
+            Self::Budget(_) | Self::Eviction | Self::EndedPod | Self::Gate => Vec::new(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default)]

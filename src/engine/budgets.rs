@@ -127,8 +127,7 @@ fn withdrawal(context: Context, budget: &Arc<Budget>, why: &str) -> BudgetChange
     });
     BudgetChange::Withdraw {
         budget: budget.clone(),
-        workload: workload
-            .map(|workload| Judge::of_workload(context, &context.subject(workload)).object),
+        workload: workload.map(|workload| context.judge_of(workload).object),
         why: why.into(),
     }
 }

@@ -26,10 +26,7 @@ pub(super) fn judge_workload(
         let subject = context.subject(workload);
         let judge = Judge::of_workload(context, &subject);
         decision.object = Some(judge.object.clone());
-        decision.findings = judge.run_all(&subject, |check| match check {
-            Check::Deletion(check) => Some(check),
-            _ => None,
-        });
+        decision.findings = judge.run_all(&subject, |check| matches!(check, Check::Deletion(_)));
         settle_handover(context, &mut decision.findings);
         excuse_takedown(context, request, workload, &mut decision.findings);
         consider_client(context, request, &workload.meta, decision);

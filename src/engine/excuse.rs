@@ -3,9 +3,8 @@
 //! Rules and policies judge an object as if it were new. This module then looks at what came before the request (the
 //! stored object, its siblings and the history), and turns a denial into a warning that says why it passed.
 
-use super::judge::{Judge, spec_rules};
+use super::judge::Judge;
 use super::{Context, Finding, Verdict};
-use crate::analysis::Subject;
 use crate::model::{Meta, Source, Workload, keys};
 use crate::rules::RuleId;
 use crate::store::Fact;
@@ -17,12 +16,6 @@ fn denials(findings: &mut [Finding]) -> impl Iterator<Item = &mut Finding> {
     findings
         .iter_mut()
         .filter(|finding| finding.verdict == Verdict::Deny)
-}
-
-/// Whether a workload violates a rule, with the settings that `judge` gives it, exempt or not.
-fn violates(judge: &Judge, subject: &Subject, rule: RuleId) -> bool {
-    spec_rules(rule.rule().check)
-        .is_some_and(|check| !check(subject, &judge.config(rule).settings).is_empty())
 }
 
 pub(super) fn restore(meta: &Meta, findings: &mut [Finding]) {
@@ -57,7 +50,7 @@ fn why_creation_passes(
     }
     let has_finding = |other: &Workload| {
         let subject = context.subject(other);
-        violates(&Judge::of_workload(context, &subject), &subject, rule)
+        Judge::of_workload(context, &subject).finds_violation(rule, &subject)
     };
     if let Some(owner) = workload.meta.operator() {
         let siblings = inventory.workloads_owned_by(&owner.uid);
@@ -123,11 +116,11 @@ pub(super) fn update(context: Context, update: &Update, findings: &mut [Finding]
             replicas: workload.replicas,
             ..old.clone()
         };
-        violates(&old_judge, &context.subject(&scaled), rule)
+        old_judge.finds_violation(rule, &context.subject(&scaled))
     };
     for finding in findings.iter_mut() {
-        let is_old =
-            finding.verdict < Verdict::Warn || violates(&old_judge, &old_subject, finding.rule);
+        let is_old = finding.verdict < Verdict::Warn
+            || old_judge.finds_violation(finding.rule, &old_subject);
         // What was a race only during rollouts is now one all the time.
         let is_worse = finding.rule == RuleId::MissingLeaderElection
             && workload.desired() > old.desired().max(1);

@@ -5,7 +5,7 @@ use super::lint::annotation_faults;
 use super::{Context, Finding, Identity, Mode, survey_workload};
 use crate::analysis::{ControllerReason, Election, Program};
 use crate::model::{Name, Workload, keys};
-use crate::policy::{Action, Policy};
+use crate::policy::Policy;
 use crate::rules::RuleId;
 use std::sync::Arc;
 
@@ -17,7 +17,8 @@ pub struct Explanation {
     pub is_opted_out: bool,
     pub is_excluded: bool,
     pub mode: Mode,
-    pub policies: Vec<AppliedPolicy>,
+    /// Those that match it and give some rule an action.
+    pub policies: Vec<(Name, Policy)>,
     pub gates: Vec<Name>,
     pub containers: Vec<ContainerFacts>,
     pub exemptions: Vec<AppliedExemption>,
@@ -27,11 +28,6 @@ pub struct Explanation {
     pub injected: Option<String>,
     /// The budgets that Keelhold made over its pods.
     pub made_budgets: Vec<Name>,
-}
-
-pub struct AppliedPolicy {
-    pub name: Name,
-    pub actions: Vec<(RuleId, Action)>,
 }
 
 pub struct AppliedExemption {
@@ -53,10 +49,7 @@ pub fn explain(context: Context, workload: &Workload) -> Explanation {
     let subject = context.subject(workload);
     let judge = Judge::of_workload(context, &subject);
     let meta = &workload.meta;
-    let mut matching: Vec<(&Name, &Policy)> = context.policies.policies.iter().collect();
-    matching.retain(|(_, policy)| policy.scope.holds_for(&judge.target));
-    let mut gates: Vec<_> = context.policies.gates.iter().collect();
-    gates.retain(|(_, gate)| gate.scope.holds_for(&judge.target));
+
     let mut budgets = context.view.budgets_over(workload);
     budgets.retain(|budget| budget.meta.is_made_by_keelhold());
     let mut findings = survey_workload(context, workload);
@@ -69,13 +62,18 @@ pub fn explain(context: Context, workload: &Workload) -> Explanation {
         is_opted_out: subject.is_opted_out(),
         is_excluded: context.options.excludes(&meta.namespace),
         mode: context.mode_in(&meta.namespace),
-        policies: matching
+        policies: judge
+            .policies
             .iter()
-            .filter_map(|(name, policy)| applied(name, policy))
+            .filter(|(_, policy)| !policy.rules.is_empty())
+            .map(|&(name, policy)| (name.clone(), policy.clone()))
             .collect(),
-        gates: gates.into_iter().map(|(name, _)| name.clone()).collect(),
+        gates: judge.gates().map(|(name, _)| name.clone()).collect(),
         containers: subject.programs.iter().map(container_facts).collect(),
-        exemptions: exemptions(context, &judge, &matching),
+        exemptions: RuleId::ALL
+            .iter()
+            .filter_map(|rule| exemption(&judge, *rule))
+            .collect(),
         findings,
         annotation_faults: annotation_faults(meta),
         injected: meta.annotations.get(keys::INJECTED).map(String::from),
@@ -98,43 +96,12 @@ pub fn relax_if_excluded(context: Context, finding: &mut Finding) {
     finding.excuse(WHY);
 }
 
-fn applied(name: &Name, policy: &Policy) -> Option<AppliedPolicy> {
-    if policy.rules.is_empty() {
-        return None;
-    }
-    let actions = policy
-        .rules
-        .iter()
-        .map(|(rule, config)| (*rule, config.action));
-    Some(AppliedPolicy {
-        name: name.clone(),
-        actions: actions.collect(),
+fn exemption(judge: &Judge, rule: RuleId) -> Option<AppliedExemption> {
+    Some(AppliedExemption {
+        rule,
+        reason: judge.exemption(rule)?.into(),
+        policy: judge.exempting_policy(rule).map(|(name, _)| name.clone()),
     })
-}
-
-fn exemptions(
-    context: Context,
-    judge: &Judge,
-    policies: &[(&Name, &Policy)],
-) -> Vec<AppliedExemption> {
-    let mut exemptions = Vec::new();
-    for &rule in RuleId::ALL {
-        let Some(reason) = judge.exemption(rule) else {
-            continue;
-        };
-        let exempts = |policy: &Policy| {
-            policy
-                .exemption(&judge.target, rule, context.view.now)
-                .is_some()
-        };
-        let policy = policies.iter().find(|(_, policy)| exempts(policy));
-        exemptions.push(AppliedExemption {
-            rule,
-            reason: reason.into(),
-            policy: policy.map(|(name, _)| Name::clone(name)),
-        });
-    }
-    exemptions
 }
 
 fn container_facts(program: &Program) -> ContainerFacts {

@@ -20,8 +20,8 @@ pub(super) use unguarded::unguarded_member;
 use super::judge::Judge;
 use super::{Context, Decision, Effect, Finding, Mode, Request, Verdict, mutate};
 use crate::model::{CustomObject, Duration, Name, Pod, Source, Workload, keys, listed};
-use crate::policy::{Action, Gate, OnUnknown, RuleConfig};
-use crate::rules::{RuleId, Violation};
+use crate::policy::{Action, Gate, OnUnknown};
+use crate::rules::Violation;
 use crate::store::Fact;
 use conditions::{Conditions, Outcome};
 use jiff::Timestamp;
@@ -52,8 +52,7 @@ pub(super) fn judge(
     incoming: &Workload,
     decision: &mut Decision,
 ) {
-    let gates = gates_of(context, judge);
-    if gates.is_empty() || !context.view.is_live() {
+    if judge.gates().next().is_none() || !context.view.is_live() {
         return;
     }
     let Some(old) = request.old_workload() else {
@@ -71,7 +70,7 @@ pub(super) fn judge(
         evicted: None,
         whole_object: OnceCell::new(),
     };
-    ask_gates(&update, gates, decision);
+    ask_gates(&update, decision);
 }
 
 /// Puts the eviction of a Ready pod to every gate that matches its workload.
@@ -83,8 +82,7 @@ pub(super) fn judge_eviction(
     pod: &Pod,
     decision: &mut Decision,
 ) {
-    let gates = gates_of(context, judge);
-    if gates.is_empty() {
+    if judge.gates().next().is_none() {
         return;
     }
     let update = Update {
@@ -96,30 +94,15 @@ pub(super) fn judge_eviction(
         evicted: Some(pod),
         whole_object: OnceCell::new(),
     };
-    ask_gates(&update, gates, decision);
+    ask_gates(&update, decision);
 }
 
-pub(super) fn covers(context: Context, judge: &Judge) -> bool {
-    !gates_of(context, judge).is_empty()
-}
-
-fn gates_of<'a>(context: Context<'a>, judge: &Judge) -> Vec<(&'a Name, &'a Gate)> {
-    let gates = context.policies.gates.iter();
-    gates
-        .filter(|(_, gate)| gate.scope.holds_for(&judge.target))
-        .collect()
-}
-
-fn ask_gates<'a>(
-    update: &'a Update<'a>,
-    gates: Vec<(&'a Name, &'a Gate)>,
-    decision: &mut Decision,
-) {
+fn ask_gates<'a>(update: &'a Update<'a>, decision: &mut Decision) {
     let neighbours = Neighbours::of(update.context, update.old);
     let mut findings = Vec::new();
     let mut writes_if_held = Vec::new();
     let mut writes_if_allowed = Vec::new();
-    for (name, gate) in gates {
+    for (name, gate) in update.judge.gates() {
         let check = GateCheck {
             update,
             name,
@@ -414,13 +397,6 @@ impl<'a> GateCheck<'a> {
                 help,
             )
         };
-        let config = RuleConfig {
-            action,
-            ..RuleConfig::default()
-        };
-        Finding {
-            policy: Some(self.name.into()),
-            ..self.update.judge.finding(RuleId::Gate, &config, violation)
-        }
+        self.update.judge.gate_finding(self.name, action, violation)
     }
 }

@@ -7,7 +7,7 @@
 use super::judge::Judge;
 use super::{Context, Decision, Effect, Finding, Identity, Mode, Request};
 use crate::model::{CustomObject, Kind, Meta, ObjectRef, Owner, Source, keys};
-use crate::rules::{Check, Fix, HANDOVER_EXPIRES_AFTER, RuleId};
+use crate::rules::{Fix, HANDOVER_EXPIRES_AFTER, RuleId};
 use crate::store::{Fact, View};
 use jiff::Timestamp;
 use k8s_openapi::api::apps::v1::ReplicaSet;
@@ -57,11 +57,9 @@ pub(super) fn judge(
         .unwrap_or(0);
     let subject = context.subject(&deployment);
     let judge = Judge::of_workload(context, &subject);
-    let Check::Deletion(check) = RULE.rule().check else {
-        return;
-    };
+
     let handover = judge
-        .run(RULE, |settings| check(&subject, settings))
+        .check(RULE, &subject)
         .into_iter()
         .find(|finding| finding.fix == Some(Fix::HandOver));
     let Some((finding, owner)) = handover.zip(deployment.meta.operator()) else {

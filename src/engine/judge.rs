@@ -9,8 +9,8 @@ use super::leases::note_lasting_pause;
 use super::{Context, Finding, Identity, Verdict, kubectl_target};
 use crate::analysis::{Coverage, Subject};
 use crate::model::{Budget, Meta, Name, ResourceType, Source, Workload, keys};
-use crate::policy::{Action, Policy, PolicyTarget, RuleConfig};
-use crate::rules::{Check, Remedy, RuleId, Settings, Violation, WorkloadCheck};
+use crate::policy::{Action, Gate, Policy, PolicyTarget, RuleConfig};
+use crate::rules::{Check, Remedy, RuleId, Settings, Violation};
 use std::sync::Arc;
 
 /// One rule reports no more than this on one object, besides what it can fix, and counts the rest.
@@ -21,13 +21,8 @@ pub(super) struct Judge<'a> {
     context: Context<'a>,
     pub target: PolicyTarget<'a>,
     pub object: Arc<Identity>,
-    policies: Vec<NamedPolicy<'a>>,
+    pub policies: Vec<(&'a Name, &'a Policy)>,
     is_controller_by_name_alone: bool,
-}
-
-struct NamedPolicy<'a> {
-    name: &'a Name,
-    spec: &'a Policy,
 }
 
 impl<'a> Judge<'a> {
@@ -37,7 +32,6 @@ impl<'a> Judge<'a> {
             .policies
             .iter()
             .filter(|(_, spec)| spec.scope.holds_for(&target))
-            .map(|(name, spec)| NamedPolicy { name, spec })
             .collect();
         Self {
             context,
@@ -75,13 +69,22 @@ impl<'a> Judge<'a> {
         )
     }
 
+    pub fn of_budget(context: Context<'a>, budget: &'a Budget, is_controller: bool) -> Self {
+        let names = ("policy/v1", Budget::KIND);
+        Self::of_object(context, names, &budget.meta, is_controller)
+    }
+
+    pub fn of_resource(context: Context<'a>, resource: &'a ResourceType, meta: &'a Meta) -> Self {
+        Self::of_object(context, (&resource.api_version, &resource.kind), meta, true)
+    }
+
     /// The strictest action that any of the policies gives the rule, and all the settings that they state.
     pub fn config(&self, rule: RuleId) -> RuleConfig {
         let mut merged = RuleConfig::default();
         for config in self
             .policies
             .iter()
-            .filter_map(|policy| policy.spec.rules.get(&rule))
+            .filter_map(|(_, policy)| policy.rules.get(&rule))
         {
             merged.action = merged.action.max(config.action);
             merged.settings.merge(&config.settings);
@@ -91,11 +94,12 @@ impl<'a> Judge<'a> {
 
     /// The first policy that gives the rule this action.
     fn policy_with(&self, rule: RuleId, action: Action) -> Option<Name> {
-        let gives_action = |policy: &&NamedPolicy| {
-            let config = policy.spec.rules.get(&rule);
+        let gives_action = |(_, policy): &&(&Name, &Policy)| {
+            let config = policy.rules.get(&rule);
             config.is_some_and(|config| config.action == action)
         };
-        Some(self.policies.iter().find(gives_action)?.name.clone())
+        let (name, _) = self.policies.iter().find(gives_action)?;
+        Some(Name::clone(name))
     }
 
     fn honours_annotation(&self, rule: RuleId) -> bool {
@@ -106,7 +110,7 @@ impl<'a> Judge<'a> {
         ) || self
             .policies
             .iter()
-            .all(|policy| policy.spec.allow_annotation_exemptions)
+            .all(|(_, policy)| policy.allow_annotation_exemptions)
     }
 
     fn is_annotated(&self, rule: RuleId) -> bool {
@@ -116,22 +120,28 @@ impl<'a> Judge<'a> {
             .any(|name| name == rule.name())
     }
 
+    /// The first policy that exempts the object from a rule, and its reason.
+    pub fn exempting_policy(&self, rule: RuleId) -> Option<(&'a Name, &'a str)> {
+        let now = self.context.view.now;
+        let mut policies = self.policies.iter();
+        policies
+            .find_map(|(name, policy)| Some((*name, policy.exemption(&self.target, rule, now)?)))
+    }
+
     /// Why the object is exempt from a rule, if it is.
     pub fn exemption(&self, rule: RuleId) -> Option<&'a str> {
-        let by_policy = self.policies.iter().find_map(|policy| {
-            policy
-                .spec
-                .exemption(&self.target, rule, self.context.view.now)
-        });
-        let reason = self
-            .target
-            .meta
-            .annotations
-            .get(keys::EXEMPT_REASON)
-            .unwrap_or("by annotation, with no reason given");
-        by_policy.or_else(|| {
-            (self.is_annotated(rule) && self.honours_annotation(rule)).then_some(reason)
-        })
+        if let Some((_, reason)) = self.exempting_policy(rule) {
+            return Some(reason);
+        }
+        let reason = self.target.meta.annotations.get(keys::EXEMPT_REASON);
+        let reason = reason.unwrap_or("by annotation, with no reason given");
+        (self.is_annotated(rule) && self.honours_annotation(rule)).then_some(reason)
+    }
+
+    /// The gates that match the object.
+    pub fn gates(&self) -> impl Iterator<Item = (&'a Name, &'a Gate)> {
+        let gates = self.context.policies.gates.iter();
+        gates.filter(|(_, gate)| gate.scope.holds_for(&self.target))
     }
 
     /// Whether Keelhold acts on a rule that has nothing to refuse, so that `deny` is no weaker than `fix`.
@@ -162,18 +172,24 @@ impl<'a> Judge<'a> {
         findings
     }
 
-    /// Runs the rules that `select` picks a check for.
-    pub fn run_all(
-        &self,
-        subject: &Subject,
-        select: fn(Check) -> Option<WorkloadCheck>,
-    ) -> Vec<Finding> {
-        let checks = RuleId::ALL
+    /// Runs a rule about a workload, unless it is off.
+    pub fn check(&self, rule: RuleId, subject: &Subject) -> Vec<Finding> {
+        let check = rule.rule().check;
+        self.run(rule, |settings| check.violations(subject, settings))
+    }
+
+    /// Whether a workload's spec violates a rule, with the settings that it gets here, exempt or not.
+    pub fn finds_violation(&self, rule: RuleId, subject: &Subject) -> bool {
+        let (check, settings) = (rule.rule().check, self.config(rule).settings);
+        check.is_of_spec() && !check.violations(subject, &settings).is_empty()
+    }
+
+    /// Runs the rules whose kind of check `is_wanted`.
+    pub fn run_all(&self, subject: &Subject, is_wanted: fn(Check) -> bool) -> Vec<Finding> {
+        let rules = RuleId::ALL
             .iter()
-            .filter_map(|rule| Some((*rule, select(rule.rule().check)?)));
-        let mut findings = checks
-            .flat_map(|(rule, check)| self.run(rule, |settings| check(subject, settings)))
-            .collect();
+            .filter(|rule| is_wanted(rule.rule().check));
+        let mut findings = rules.flat_map(|rule| self.check(*rule, subject)).collect();
         adjust_for_drains(self.context, &[subject], None, &mut findings);
         note_lasting_pause(self.context, subject, &mut findings);
         findings
@@ -236,6 +252,15 @@ impl<'a> Judge<'a> {
             self.add_way_out(&mut finding);
         }
         finding
+    }
+
+    /// A finding of this gate, which takes no action from a policy.
+    pub fn gate_finding(&self, gate: &str, action: Action, violation: Violation) -> Finding {
+        let settings = Settings::default();
+        Finding {
+            policy: Some(gate.into()),
+            ..self.finding(RuleId::Gate, &RuleConfig { action, settings }, violation)
+        }
     }
 
     /// Whether only its name makes it a controller, and no policy would give the rule this action otherwise.
@@ -379,6 +404,10 @@ impl<'a> Context<'a> {
         Subject::new(workload, &self.policies.profiles, self.view)
     }
 
+    pub(super) fn judge_of(self, workload: &'a Workload) -> Judge<'a> {
+        Judge::of_workload(self, &self.subject(workload))
+    }
+
     /// A budget's findings. `incoming` stands in for the stored workload of its name.
     pub(super) fn judge_budget(
         self,
@@ -405,25 +434,16 @@ impl<'a> Context<'a> {
             .into_iter()
             .map(|workload| self.subject(workload))
             .collect();
-        let judge = Judge::of_object(
-            self,
-            ("policy/v1", Budget::KIND),
-            &budget.meta,
-            workloads.iter().any(Subject::is_controller),
-        );
+        let judge = Judge::of_budget(self, budget, workloads.iter().any(Subject::is_controller));
         let coverage = Coverage {
             budget,
             workloads: &workloads,
             view: self.view,
         };
         let run = |rule: &RuleId| match rule.rule().check {
-            Check::Budget(check) => judge.run(*rule, |_| {
-                let is_complete = self.view.read(Source::WORKLOADS).is_some();
-                if is_complete {
-                    check(&coverage)
-                } else {
-                    Vec::new()
-                }
+            Check::Budget(check) => judge.run(*rule, |_| match self.view.read(Source::WORKLOADS) {
+                Some(_) => check(&coverage),
+                None => Vec::new(),
             }),
             _ => Vec::new(),
         };
@@ -431,14 +451,5 @@ impl<'a> Context<'a> {
         let covered: Vec<&Subject> = workloads.iter().collect();
         adjust_for_drains(self, &covered, Some(budget), &mut findings);
         findings
-    }
-}
-
-/// Picks the rules that read only a workload's spec.
-pub(super) fn spec_rules(check: Check) -> Option<WorkloadCheck> {
-    if let Check::Workload(check) = check {
-        Some(check)
-    } else {
-        None
     }
 }

@@ -15,7 +15,6 @@ pub use obstacle::{NotFreed, frees_lease, standing_obstacle};
 pub(super) use obstacle::{lasting_pause, note_lasting_pause};
 pub use proof::{Candidate, would_free};
 
-use super::judge::Judge;
 use super::{Context, Identity};
 use crate::analysis::Program;
 use crate::kubernetes::PodOwner;
@@ -170,7 +169,7 @@ pub fn lease_verdicts(
     let Some(workload) = workload_of(context, pod) else {
         return Vec::new();
     };
-    let identity = Judge::of_workload(context, &context.subject(workload)).object;
+    let identity = context.judge_of(workload).object;
     let (candidate, name) = (pod.listed.candidate(), &pod.listed.meta.name);
     let peers: Vec<Candidate> = peers
         .iter()

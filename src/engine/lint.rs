@@ -1,11 +1,11 @@
 //! Warns of policies and exemptions that do not do what their author thinks. These are not findings: nothing fails on them.
 
 use super::Context;
-use super::judge::{Judge, workload_target};
+use super::judge::Judge;
 use crate::model::{
     Budget, CustomObject, Meta, Name, ResourceType, Workload, counted, keys, listed,
 };
-use crate::policy::{PolicySet, PolicyTarget, nearest};
+use crate::policy::{PolicySet, nearest};
 use crate::rules::RuleId;
 use jiff::Timestamp;
 use std::collections::BTreeSet;
@@ -23,15 +23,11 @@ pub struct Lint {
 
 impl Lint {
     pub fn see_workload(&mut self, context: Context, workload: &Workload) {
-        self.see(
-            context,
-            &workload_target(context, &context.subject(workload)),
-        );
+        self.see(&context.judge_of(workload));
     }
 
     pub fn see_budget(&mut self, context: Context, budget: &Budget) {
-        let judge = Judge::of_object(context, ("policy/v1", Budget::KIND), &budget.meta, true);
-        self.see(context, &judge.target);
+        self.see(&Judge::of_budget(context, budget, true));
     }
 
     pub fn see_resource(
@@ -40,11 +36,8 @@ impl Lint {
         resource: &ResourceType,
         object: &CustomObject,
     ) {
-        let names = (resource.api_version.as_str(), resource.kind.as_str());
-        self.see(
-            context,
-            &Judge::of_object(context, names, &object.meta, true).target,
-        );
+        let judge = Judge::of_resource(context, resource, &object.meta);
+        self.see(&judge);
     }
 
     /// Sees every object of a namespace.
@@ -70,12 +63,10 @@ impl Lint {
         self.of_objects.extend(other.of_objects);
     }
 
-    fn see(&mut self, context: Context, target: &PolicyTarget) {
-        for (name, policy) in context.policies.own_policies() {
-            if !self.matched_policies.contains(name) && policy.scope.holds_for(target) {
-                self.matched_policies.insert(name.clone());
-            }
-        }
+    fn see(&mut self, judge: &Judge) {
+        let names = judge.policies.iter().map(|(name, _)| Name::clone(name));
+        self.matched_policies.extend(names);
+        let target = judge.target;
         for fault in annotation_faults(target.meta) {
             let (kind, meta) = (target.kind, target.meta);
             self.of_objects

@@ -5,7 +5,7 @@
 
 mod extra_flags;
 
-use super::judge::{Judge, spec_rules};
+use super::judge::Judge;
 use super::leases::lasting_pause;
 use super::request::Payload;
 use super::{Context, Decision, Mode, Operation, Request, Verdict};
@@ -60,11 +60,7 @@ pub fn mutate(context: Context, request: &Request) -> Decision {
     let subject = context.subject(&draft.workload);
     let judge = Judge::of_workload(context, &subject);
     decision.object = Some(judge.object.clone());
-    let mut findings = judge.run(RULE, |settings| {
-        spec_rules(RULE.rule().check)
-            .map(|check| check(&subject, settings))
-            .unwrap_or_default()
-    });
+    let mut findings = judge.check(RULE, &subject);
     let is_wanted = findings
         .iter()
         .any(|finding| finding.verdict != Verdict::Exempt);

@@ -7,7 +7,7 @@ use super::judge::Judge;
 use super::{Context, Decision, Finding, Operation, Request, deletion, excuse};
 use crate::model::{CustomObject, Kind, Source, Workload};
 use crate::policy::ManagedResource;
-use crate::rules::{self, Check, RuleId, Settings, Violation};
+use crate::rules::{self, RuleId, Settings, Violation};
 use serde_json::{Value, json};
 
 /// The rules that replicas and strategy are enough to decide.
@@ -33,7 +33,7 @@ pub(super) fn judge(
     if object.meta.is_terminating() {
         return;
     }
-    let judge = judge_of(context, managed, object);
+    let judge = Judge::of_resource(context, &managed.resource, &object.meta);
     decision.object = Some(judge.object.clone());
     if request.envelope.operation != Operation::Delete {
         decision.findings = judge_write(context, managed, object, old);
@@ -66,19 +66,6 @@ fn judge_write(
         }
     }
     found
-}
-
-fn judge_of<'a>(
-    context: Context<'a>,
-    managed: &'a ManagedResource,
-    object: &'a CustomObject,
-) -> Judge<'a> {
-    Judge::of_object(
-        context,
-        (&managed.resource.api_version, &managed.resource.kind),
-        &object.meta,
-        true,
-    )
 }
 
 /// A resource that lacks the fields that the expression reads is not rolling out.
@@ -164,15 +151,12 @@ pub(super) fn findings(
     let Some(workload) = deployment_of(managed, object) else {
         return Vec::new();
     };
-    let judge = judge_of(context, managed, object);
+    let judge = Judge::of_resource(context, &managed.resource, &object.meta);
     let subject = context.subject(&workload);
     let mut findings = Vec::new();
     for rule in SHAPE_RULES {
-        let Check::Workload(check) = rule.rule().check else {
-            continue;
-        };
         findings.extend(judge.run(rule, |settings| {
-            let violations = check(&subject, settings).into_iter();
+            let violations = rule.rule().check.violations(&subject, settings).into_iter();
             violations
                 .map(|violation| reworded(violation, managed))
                 .collect()

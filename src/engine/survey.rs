@@ -2,7 +2,7 @@
 
 mod departed;
 
-use super::judge::{Judge, spec_rules, workload_target};
+use super::judge::Judge;
 use super::{Context, Finding, Identity, eviction, excuse, gate, resource};
 use crate::analysis::Subject;
 use crate::model::{Budget, CustomObject, Kind, Pod, Source, Workload};
@@ -37,10 +37,8 @@ pub fn survey(context: Context, namespace: &str) -> Survey {
         survey.findings.extend(survey_workload(context, workload));
         let unknown = context.view.take_unknown();
         if !unknown.is_empty() {
-            survey.unknown.push((
-                Identity::of(&workload_target(context, &context.subject(workload))),
-                unknown,
-            ));
+            let object = context.judge_of(workload).object;
+            survey.unknown.push((object, unknown));
         }
     }
     survey.findings.extend(
@@ -67,17 +65,11 @@ pub fn survey_workload(context: Context, workload: &Workload) -> Vec<Finding> {
     let mut findings = if workload.meta.is_terminating() {
         Vec::new()
     } else {
-        judge.run_all(&subject, spec_rules)
+        judge.run_all(&subject, Check::is_of_spec)
     };
     excuse::restore(&workload.meta, &mut findings);
     findings.extend(gate::unguarded_member(context, &judge, workload));
-    findings.extend(judge.run_all(&subject, |check| {
-        if let Check::Running(check) = check {
-            Some(check)
-        } else {
-            None
-        }
-    }));
+    findings.extend(judge.run_all(&subject, |check| matches!(check, Check::Running(_))));
     findings
 }
 
@@ -112,50 +104,30 @@ pub fn observe(context: Context, workload: &Workload) -> (Vec<&'static str>, boo
         let config = judge.config(**rule);
         let may_deny = config.action == Action::Deny
             || (config.action == Action::Fix && config.settings.denies_otherwise());
-        may_deny
-            && spec_rules(rule.rule().check)
-                .is_some_and(|check| !check(&subject, &config.settings).is_empty())
+        may_deny && judge.finds_violation(**rule, &subject)
     };
     let is_guarded = [RuleId::DeleteDuringRollout, RuleId::StuckRollout]
         .iter()
         .any(|rule| judge.config(*rule).action != Action::Off)
-        || context
-            .policies
-            .gates
-            .values()
-            .any(|gate| gate.scope.holds_for(&judge.target));
-    (
-        RuleId::ALL
-            .iter()
-            .filter(denies)
-            .map(|rule| rule.name())
-            .collect(),
-        is_guarded,
-    )
+        || judge.gates().next().is_some();
+    let denying = RuleId::ALL.iter().filter(denies);
+    (denying.map(|rule| rule.name()).collect(), is_guarded)
 }
 
 /// Whether a policy denies the rule for a budget over the workload. Its budget outlasts a delete, and must not keep
 /// its replacement out. The rule itself is not run, which would cost as much as the budget covers.
 fn may_be_denied_for_budget(context: Context, subject: &Subject, rule: RuleId) -> bool {
-    let workload = subject.workload;
-    let budgets = context.view.budgets_over(workload);
+    let budgets = context.view.budgets_over(subject.workload);
     budgets.iter().any(|budget| {
-        let judge = Judge::of_object(
-            context,
-            ("policy/v1", Budget::KIND),
-            &budget.meta,
-            subject.is_controller(),
-        );
+        let judge = Judge::of_budget(context, budget, subject.is_controller());
         judge.config(rule).action == Action::Deny
     })
 }
 
 /// A budget for `keelhold fix` to add. It lacks Keelhold's label, so that the reconciler treats it as the user's.
 pub fn budget_for_manifest(context: Context, workload: &Workload) -> Value {
-    let subject = context.subject(workload);
-    let settings = Judge::of_workload(context, &subject)
-        .config(RuleId::MissingDisruptionBudget)
-        .settings;
+    let judge = context.judge_of(workload);
+    let settings = judge.config(RuleId::MissingDisruptionBudget).settings;
     let (inventory, meta) = (
         context.view.read_or_last_seen(Source::Budgets),
         &workload.meta,

@@ -1,7 +1,7 @@
 //! The validating webhook's decision.
 
 use super::excuse::{self, Update};
-use super::judge::{Judge, spec_rules};
+use super::judge::Judge;
 use super::lint::annotation_faults;
 use super::request::{Payload, Scale};
 use super::{
@@ -9,7 +9,7 @@ use super::{
     mutate, policy_edit, resource,
 };
 use crate::model::{Budget, Kind, Source, Workload, WorkloadKey};
-use crate::rules::Fix;
+use crate::rules::{Check, Fix};
 
 pub fn validate(context: Context, request: &Request) -> Decision {
     let envelope = &request.envelope;
@@ -71,7 +71,7 @@ fn judge_write(context: Context, request: &Request, workload: &Workload, decisio
     let subject = context.subject(workload);
     let judge = Judge::of_workload(context, &subject);
     decision.object = Some(judge.object.clone());
-    decision.findings = judge.run_all(&subject, spec_rules);
+    decision.findings = judge.run_all(&subject, Check::is_of_spec);
     decision
         .notices
         .extend(new_annotation_faults(request, workload));
@@ -202,7 +202,7 @@ fn judge_scale(
     let subject = context.subject(&workload);
     let judge = Judge::of_workload(context, &subject);
     decision.object = Some(judge.object.clone());
-    decision.findings = judge.run_all(&subject, spec_rules);
+    decision.findings = judge.run_all(&subject, Check::is_of_spec);
     excuse::update(
         context,
         &Update {

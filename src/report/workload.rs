@@ -77,11 +77,14 @@ fn policies(explanation: &Explanation) -> Vec<String> {
             "Its namespace is in {mode} mode: nothing is denied or changed"
         ));
     }
-    for policy in &explanation.policies {
-        lines.push(policy.name.to_string());
+    for (name, policy) in &explanation.policies {
+        lines.push(name.to_string());
         let mut by_action: BTreeMap<_, Vec<&str>> = BTreeMap::new();
-        for (rule, action) in &policy.actions {
-            by_action.entry(*action).or_default().push(rule.name());
+        for (rule, config) in &policy.rules {
+            by_action
+                .entry(config.action)
+                .or_default()
+                .push(rule.name());
         }
         for (action, rules) in by_action.into_iter().rev() {
             lines.push(format!("  {}: {}", action.name(), rules.join(", ")));

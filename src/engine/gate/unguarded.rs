@@ -5,8 +5,8 @@ use crate::engine::judge::Judge;
 use crate::engine::{Context, Finding};
 use crate::kubernetes::budgets::lets_only_pod_go;
 use crate::model::{Budget, Kind, Source, Workload};
-use crate::policy::{Action, RuleConfig};
-use crate::rules::{RuleId, Violation};
+use crate::policy::Action;
+use crate::rules::Violation;
 
 /// A gate sees evictions only with `drains.enabled`. Without that, only a budget can space them.
 pub(in crate::engine) fn unguarded_member<'a>(
@@ -18,12 +18,7 @@ pub(in crate::engine) fn unguarded_member<'a>(
     if context.options.drains || member.kind == Kind::DaemonSet || member.desired() == 0 {
         return None;
     }
-    let mut gates = context
-        .policies
-        .gates
-        .iter()
-        .filter(|(_, gate)| gate.scope.holds_for(&judge.target))
-        .peekable();
+    let mut gates = judge.gates().peekable();
     gates.peek()?;
     let inventory = context.view.read(Source::Budgets)?;
     let namespace = &member.meta.namespace;
@@ -48,12 +43,5 @@ pub(in crate::engine) fn unguarded_member<'a>(
         ),
         "Set the chart's drains.enabled, or add one budget over all members",
     );
-    let config = RuleConfig {
-        action: Action::Warn,
-        ..RuleConfig::default()
-    };
-    Some(Finding {
-        policy: Some(name.clone()),
-        ..judge.finding(RuleId::Gate, &config, violation)
-    })
+    Some(judge.gate_finding(name, Action::Warn, violation))
 }

@@ -2,7 +2,6 @@
 
 use super::{RULE, proof, start_time};
 use crate::analysis::{Election, Program, Subject};
-use crate::engine::judge::Judge;
 use crate::engine::{Context, Finding, Mode, Verdict};
 use crate::model::{HolderForm, Kind, Workload};
 use crate::rules::RuleId;
@@ -76,7 +75,7 @@ pub fn frees_lease(context: Context, workload: &Workload) -> Result<(), NotFreed
     if context.options.excludes(namespace) {
         return Err(NotFreed::NamespaceExcluded);
     }
-    if !Judge::of_workload(context, &context.subject(workload)).fixes(RULE) {
+    if !context.judge_of(workload).fixes(RULE) {
         return Err(NotFreed::RuleDoesNotFix);
     }
     if context.mode_in(namespace) != Mode::Enforce {

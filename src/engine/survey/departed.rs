@@ -7,7 +7,7 @@ use crate::engine::judge::Judge;
 use crate::engine::{Context, Finding};
 use crate::kubernetes::{PodOwner, revision_label};
 use crate::model::{Kind, Pod, Source, Workload};
-use crate::rules::{Check, RuleId};
+use crate::rules::RuleId;
 use crate::store::{Departed, Departure, View};
 use std::collections::BTreeSet;
 
@@ -30,14 +30,11 @@ fn is_gone(context: Context, departure: &Departure) -> bool {
 }
 
 fn judge(context: Context, stand_in: &Workload) -> Vec<Finding> {
-    let Check::Running(check) = RULE.rule().check else {
-        return Vec::new();
-    };
     if context.is_terminating(&stand_in.meta.namespace) {
         return Vec::new();
     }
     let subject = context.subject(stand_in);
-    Judge::of_workload(context, &subject).run(RULE, |settings| check(&subject, settings))
+    Judge::of_workload(context, &subject).check(RULE, &subject)
 }
 
 /// The findings of the workloads that operators deleted last in a namespace.
