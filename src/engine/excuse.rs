@@ -94,19 +94,13 @@ fn may_have_lost_one(context: Context, siblings: &[&Workload], namespace: &str) 
     is_one_gone
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Update<'a> {
-    pub workload: &'a Workload,
-    pub old: &'a Workload,
-    pub user: &'a str,
-}
-
-pub(super) fn update(context: Context, update: &Update, findings: &mut [Finding]) {
-    let Update {
-        workload,
-        old,
-        user,
-    } = *update;
+pub(super) fn update(
+    context: Context,
+    user: &str,
+    old: &Workload,
+    workload: &Workload,
+    findings: &mut [Finding],
+) {
     let view = context.view;
     let old_subject = context.subject(old);
     let old_judge = Judge::of_workload(context, &old_subject);

@@ -1,6 +1,6 @@
 //! The validating webhook's decision.
 
-use super::excuse::{self, Update};
+use super::excuse;
 use super::judge::Judge;
 use super::lint::annotation_faults;
 use super::request::{Payload, Scale};
@@ -67,33 +67,40 @@ pub fn validate(context: Context, request: &Request) -> Decision {
     decision
 }
 
-fn judge_write(context: Context, request: &Request, workload: &Workload, decision: &mut Decision) {
+/// Starts the decision with the findings of the workload as it will be stored.
+fn judge_spec<'a>(
+    context: Context<'a>,
+    workload: &'a Workload,
+    decision: &mut Decision,
+) -> Judge<'a> {
     let subject = context.subject(workload);
     let judge = Judge::of_workload(context, &subject);
     decision.object = Some(judge.object.clone());
     decision.findings = judge.run_all(&subject, Check::is_of_spec);
+    judge
+}
+
+fn injections(findings: &mut [Finding]) -> impl Iterator<Item = &mut Finding> {
+    let findings = findings.iter_mut();
+    findings.filter(|finding| matches!(finding.fix, Some(Fix::InjectFlag { .. })))
+}
+
+fn judge_write(context: Context, request: &Request, workload: &Workload, decision: &mut Decision) {
+    let (operation, user) = (request.envelope.operation, request.envelope.user);
+    let judge = judge_spec(context, workload, decision);
     decision
         .notices
         .extend(new_annotation_faults(request, workload));
-    let mut budget_findings =
-        covering_budget_findings(context, workload, request.envelope.operation);
+    let mut budget_findings = covering_budget_findings(context, workload, operation);
     let needs_old = decision
         .findings
         .iter()
         .chain(&budget_findings)
         .any(|finding| finding.verdict >= Verdict::Warn);
-    if request.envelope.operation == Operation::Create {
+    if operation == Operation::Create {
         excuse::creation(context, workload, &mut decision.findings);
     } else if let Some(old) = needs_old.then(|| request.old_workload()).flatten() {
-        excuse::update(
-            context,
-            &Update {
-                workload,
-                old,
-                user: request.envelope.user,
-            },
-            &mut decision.findings,
-        );
+        excuse::update(context, user, old, workload, &mut decision.findings);
         let is_new = old.replicas != workload.replicas || old.pod.labels != workload.pod.labels;
         budget_findings
             .iter_mut()
@@ -105,11 +112,7 @@ fn judge_write(context: Context, request: &Request, workload: &Workload, decisio
             .for_each(|finding| finding.is_new = false);
     }
     // The mutating webhook has had its turn, so in enforce mode a flag that is still missing stays so.
-    for finding in decision
-        .findings
-        .iter_mut()
-        .filter(|finding| matches!(finding.fix, Some(Fix::InjectFlag { .. })))
-    {
+    for finding in injections(&mut decision.findings) {
         match mutate::untimely(context, request, workload) {
             Some(why) => finding.withhold_fix(why),
             None if decision.mode == super::Mode::Enforce => {
@@ -126,7 +129,7 @@ fn judge_write(context: Context, request: &Request, workload: &Workload, decisio
             .findings
             .extend(deletion::judge_scale_to_zero(context, request, &judge, old));
     }
-    if request.envelope.operation == Operation::Update && !decision.is_denied() {
+    if operation == Operation::Update && !decision.is_denied() {
         gate::judge(context, request, &judge, workload, decision);
     }
 }
@@ -199,24 +202,10 @@ fn judge_scale(
         ..parent.clone()
     };
     let (workload, old) = (with(scale), with(old_scale));
-    let subject = context.subject(&workload);
-    let judge = Judge::of_workload(context, &subject);
-    decision.object = Some(judge.object.clone());
-    decision.findings = judge.run_all(&subject, Check::is_of_spec);
-    excuse::update(
-        context,
-        &Update {
-            workload: &workload,
-            old: &old,
-            user: request.envelope.user,
-        },
-        &mut decision.findings,
-    );
-    for finding in decision
-        .findings
-        .iter_mut()
-        .filter(|finding| matches!(finding.fix, Some(Fix::InjectFlag { .. })))
-    {
+    let judge = judge_spec(context, &workload, decision);
+    let user = request.envelope.user;
+    excuse::update(context, user, &old, &workload, &mut decision.findings);
+    for finding in injections(&mut decision.findings) {
         finding.withhold_fix("scaling cannot change the template");
     }
     decision.findings.extend(covering_budget_findings(
