@@ -18,6 +18,7 @@ use serde_json::{Value, json};
 use std::sync::Arc;
 
 const RULE: RuleId = RuleId::MissingLeaderElection;
+const NOT_TAKEN: &str = "its new image is not known to take it";
 
 pub fn mutate(context: Context, request: &Request) -> Decision {
     let envelope = &request.envelope;
@@ -50,11 +51,17 @@ pub fn mutate(context: Context, request: &Request) -> Decision {
         workload: (**incoming).clone(),
         flags: Vec::new(),
         added: Vec::new(),
+        notices: Vec::new(),
     };
-    carry_over(context, request, &subject, &mut draft, &mut decision);
+    let write = Write {
+        context,
+        request,
+        subject: &subject,
+    };
+    carry_over(write, &mut draft);
 
     if decision.mode == Mode::Enforce {
-        extra_flags::add_missing(context, request, incoming, &mut draft, &mut decision);
+        extra_flags::add_missing(write, &mut draft);
     }
 
     let subject = context.subject(&draft.workload);
@@ -70,8 +77,8 @@ pub fn mutate(context: Context, request: &Request) -> Decision {
     });
     if !findings.is_empty() && decision.mode == Mode::Enforce {
         let pause = lasting_pause(context, &subject);
-        let pause = pause.filter(|pause| !decision.notices.contains(pause));
-        decision.notices.extend(pause);
+        let pause = pause.filter(|pause| !draft.notices.contains(pause));
+        draft.notices.extend(pause);
     }
     for finding in findings.iter().filter(|_| decision.mode == Mode::Enforce) {
         if let Some(Fix::InjectFlag {
@@ -87,12 +94,13 @@ pub fn mutate(context: Context, request: &Request) -> Decision {
     }
     decision.findings = findings;
     if let Some(old) = request.old_workload().filter(|_| is_wanted) {
-        remember_dropped(&context.subject(old), &mut draft, &mut decision);
+        remember_dropped(&context.subject(old), &mut draft);
     }
     match draft.patch(incoming, envelope.object.unwrap_or_default()) {
         Some(patch) => decision.patch = patch,
         None => decision.findings.clear(),
     }
+    decision.notices = draft.notices;
     decision
 }
 
@@ -136,7 +144,7 @@ fn dropped_flags<'a>(stored: &'a Subject) -> impl Iterator<Item = (&'a str, &'a 
 }
 
 /// Warns of each dropped flag that could not be put back, and keeps its record for the next request.
-fn remember_dropped(stored: &Subject, draft: &mut Draft, decision: &mut Decision) {
+fn remember_dropped(stored: &Subject, draft: &mut Draft) {
     for (name, flag) in dropped_flags(stored) {
         let containers = &draft.workload.pod.containers;
         let Some(index) = containers.iter().position(|container| {
@@ -145,7 +153,7 @@ fn remember_dropped(stored: &Subject, draft: &mut Draft, decision: &mut Decision
             continue;
         };
         draft.flags.push((index, flag.into()));
-        decision.notices.push(format!(
+        draft.notices.push(format!(
             "[{RULE}] container {name} has lost the injected {flag}, and runs without a leader election. Add the flag to its manifest"
         ));
     }
@@ -163,12 +171,34 @@ pub(super) fn is_rollback(context: Context, request: &Request, old: &Workload) -
     )
 }
 
+/// A request to create or update a workload, and the workload as it was sent.
+#[derive(Clone, Copy)]
+struct Write<'a> {
+    context: Context<'a>,
+    request: &'a Request<'a>,
+    subject: &'a Subject<'a>,
+}
+
+impl Write<'_> {
+    fn is_known_rollback(self) -> bool {
+        let old = self.request.old_workload();
+        old.is_some_and(|old| is_rollback(self.context, self.request, old) == Some(true))
+    }
+
+    fn is_exempt(self) -> bool {
+        let judge = Judge::of_workload(self.context, self.subject);
+        judge.exemption(RULE).is_some()
+    }
+}
+
 /// The workload as it will be stored, with the flags in it that are Keelhold's.
 struct Draft {
     workload: Workload,
     flags: Vec<(usize, String)>,
     /// The extra flags of containers that elect by themselves.
     added: Vec<(usize, String)>,
+    /// What the client is told of the changes.
+    notices: Vec<String>,
 }
 
 impl Draft {
@@ -197,6 +227,13 @@ impl Draft {
     fn remove(&mut self, container: usize, flag: &str) {
         let args = &mut Arc::make_mut(&mut self.workload.pod.containers)[container].args;
         *args = args.iter().filter(|arg| *arg != flag).collect();
+    }
+
+    fn take_back(&mut self, container: usize, flag: &str, why: &str) {
+        self.remove(container, flag);
+        let name = &self.workload.pod.containers[container].name;
+        let notice = format!("[{RULE}] removed the injected {flag} from container {name}: {why}");
+        self.notices.push(notice);
     }
 
     /// The operations that turn `incoming` into the draft. A patch that would not apply fails the
@@ -259,15 +296,9 @@ pub(super) fn args_operations(before: &Container, after: &Container) -> Vec<Valu
 
 /// Keeps the flags of earlier injections where they are still right, in every mode: dropping one would start a
 /// rollout without an election. Takes back those that a new image is not known to accept.
-fn carry_over(
-    context: Context,
-    request: &Request,
-    subject: &Subject,
-    draft: &mut Draft,
-    decision: &mut Decision,
-) {
-    let (incoming, old) = (subject.workload, request.old_workload());
-    for (index, program) in subject.programs.iter().enumerate() {
+fn carry_over(write: Write, draft: &mut Draft) {
+    let (incoming, old) = (write.subject.workload, write.request.old_workload());
+    for (index, program) in write.subject.programs.iter().enumerate() {
         let container = program.container;
         let recorded = |workload: &'_ Workload| {
             workload
@@ -276,12 +307,8 @@ fn carry_over(
                 .find(|(name, _)| *name == container.name)
                 .map(|(_, flag)| flag.to_string())
         };
-        let before = old.and_then(|old| {
-            old.pod
-                .containers
-                .iter()
-                .find(|before| before.name == container.name)
-        });
+        let mut stored = old.iter().flat_map(|old| old.pod.containers.iter());
+        let before = stored.find(|before| before.name == container.name);
         // A manifest that was once exported from a cluster may carry a record that is out of date.
         let is_in_use = |flag: &String| {
             container.args.contains(flag) || before.is_some_and(|before| before.args.contains(flag))
@@ -291,69 +318,69 @@ fn carry_over(
             .flatten()
             .filter_map(recorded)
             .find(is_in_use);
-        let electing = extra_flags::Electing {
+        let electing = Electing {
             index,
             program,
             injected: injected.as_deref(),
             before,
         };
-        let Some(flag) = injected.clone() else {
-            electing.carry_over(context, request, subject, draft, decision);
-            continue;
+        electing.carry_switch_over(write, draft);
+        electing.carry_extra_flags_over(write, draft);
+    }
+}
+
+/// A container that may have flags on record.
+struct Electing<'a> {
+    index: usize,
+    program: &'a Program<'a>,
+    /// Its switch, if Keelhold injected that.
+    injected: Option<&'a str>,
+    /// The container as it is stored.
+    before: Option<&'a Container>,
+}
+
+impl Electing<'_> {
+    fn has_same_image(&self) -> bool {
+        let image = &self.program.container.image;
+        self.before.is_none_or(|before| before.image == *image)
+    }
+
+    fn had(&self, flag: &str) -> bool {
+        self.before.is_some_and(|before| before.args.contains(flag))
+    }
+
+    fn carry_switch_over(&self, write: Write, draft: &mut Draft) {
+        let Some(flag) = self.injected else {
+            return;
         };
-        let is_same_image = before.is_none_or(|before| before.image == container.image);
-        let is_accepted = program.flag() == Some(flag.as_str());
-        if container.args.contains(&flag) {
-            if is_same_image || is_accepted || program.is_on_by_default_with(&flag) {
-                draft.flags.push((index, flag.clone()));
-            } else {
-                draft.remove(index, &flag);
-                decision
-                    .notices
-                    .push(removal_notice(&flag, container, NOT_TAKEN));
+        let is_accepted = self.program.flag() == Some(flag);
+        if !self.program.container.args.contains(flag) {
+            if is_accepted && self.had(flag) && self.should_restore_switch(write) {
+                draft.append(self.index, flag);
             }
-        } else if let Some(old) =
-            old.filter(|_| is_accepted && before.is_some_and(|before| before.args.contains(&flag)))
-            && should_restore(context, request, subject, program, old, is_same_image)
-        {
-            draft.append(index, &flag);
+        } else if self.has_same_image() || is_accepted || self.program.is_on_by_default_with(flag) {
+            draft.flags.push((self.index, flag.into()));
+        } else {
+            draft.take_back(self.index, flag, NOT_TAKEN);
         }
-        electing.carry_over(context, request, subject, draft, decision);
     }
-}
 
-const NOT_TAKEN: &str = "its new image is not known to take it";
-
-fn removal_notice(flag: &str, container: &Container, why: &str) -> String {
-    format!(
-        "[{RULE}] removed the injected {flag} from container {}: {why}",
-        container.name
-    )
-}
-
-/// Whether a flag that the request leaves out is put back.
-fn should_restore(
-    context: Context,
-    request: &Request,
-    subject: &Subject,
-    program: &Program,
-    old: &Workload,
-    is_same_image: bool,
-) -> bool {
-    if program.election != Election::Unset
-        || program.command_line_obstacle().is_some()
-        || subject.limits_overlap(Overlap::Never).is_some()
-        || Judge::of_workload(context, subject)
-            .exemption(RULE)
-            .is_some()
-        || (!is_same_image
-            && (program.is_ready_only_as_leader() || lacks_lease_access(subject, program)))
-    {
-        return false;
+    /// Whether a switch that the request leaves out is put back.
+    fn should_restore_switch(&self, write: Write) -> bool {
+        let (subject, program) = (write.subject, self.program);
+        if program.election != Election::Unset
+            || program.command_line_obstacle().is_some()
+            || subject.limits_overlap(Overlap::Never).is_some()
+            || write.is_exempt()
+            || (!self.has_same_image()
+                && (program.is_ready_only_as_leader() || lacks_lease_access(subject, program)))
+        {
+            return false;
+        }
+        // `kubectl rollout undo` restores the revision's annotations but keeps the revision number. An apply does neither.
+        let annotations = &subject.workload.meta.annotations;
+        let is_undo =
+            annotations.get(keys::INJECTED).is_none() && annotations.get(keys::REVISION).is_some();
+        (self.has_same_image() && !is_undo) || !write.is_known_rollback()
     }
-    // `kubectl rollout undo` restores the revision's annotations but keeps the revision number. An apply does neither.
-    let annotations = &subject.workload.meta.annotations;
-    let is_undo =
-        annotations.get(keys::INJECTED).is_none() && annotations.get(keys::REVISION).is_some();
-    (is_same_image && !is_undo) || is_rollback(context, request, old) != Some(true)
 }

@@ -3,26 +3,15 @@
 //! Those beside an injected switch are recorded with it. The others are in `keelhold.dev/added-flags`, since an apply
 //! that drops them costs seconds and not the election.
 
-use super::{Draft, NOT_TAKEN, RULE, is_rollback, removal_notice};
+use super::{Draft, Electing, NOT_TAKEN, RULE, Write};
 use crate::analysis::{Election, Program, Subject};
 use crate::engine::judge::Judge;
 use crate::engine::leases::lasting_pause;
-use crate::engine::{Context, Decision, Request};
-use crate::model::{Container, Workload, keys};
+use crate::model::{Workload, keys};
 use crate::policy::Action;
 use crate::rules::operator_against_flags;
 use crate::store::template_digest;
 use serde_json::Value;
-
-/// A container that may have extra flags on record.
-pub(super) struct Electing<'a> {
-    pub index: usize,
-    pub program: &'a Program<'a>,
-    /// Its switch, if Keelhold injected that.
-    pub injected: Option<&'a str>,
-    /// The container as it is stored.
-    pub before: Option<&'a Container>,
-}
 
 impl Draft {
     fn is_injected(&self, container: usize) -> bool {
@@ -55,30 +44,21 @@ pub(super) fn concern(subject: &Subject, old: Option<&Workload>) -> bool {
 
 impl Electing<'_> {
     /// Keeps, restores or takes back each extra flag on record. `draft` must already show what becomes of the switch.
-    pub fn carry_over(
-        &self,
-        context: Context,
-        request: &Request,
-        subject: &Subject,
-        draft: &mut Draft,
-        decision: &mut Decision,
-    ) {
+    pub(super) fn carry_extra_flags_over(&self, write: Write, draft: &mut Draft) {
         let container = self.program.container;
-        let old = request.old_workload();
+        let old = write.request.old_workload();
         let still_elects = match self.injected {
             Some(_) => draft.is_injected(self.index),
             None => self.program.election == Election::On,
         };
-        let is_same_image = self
-            .before
-            .is_none_or(|before| before.image == container.image);
-        for flag in self.recorded([subject.workload].into_iter().chain(old)) {
+
+        for flag in self.recorded([write.subject.workload].into_iter().chain(old)) {
             let is_taken = self.program.extra_flag_like(flag).is_some();
             let times_set = self.program.times_set(flag);
             if container.args.contains(flag) {
                 let why = if times_set > 1 {
                     "it has a value of its own"
-                } else if !is_same_image && !is_taken {
+                } else if !self.has_same_image() && !is_taken {
                     NOT_TAKEN
                 } else if !still_elects {
                     "it went with the leader-election flag"
@@ -86,36 +66,30 @@ impl Electing<'_> {
                     draft.keep_extra(self.index, flag);
                     continue;
                 };
-                draft.remove(self.index, flag);
-                decision.notices.push(removal_notice(flag, container, why));
+                draft.take_back(self.index, flag, why);
                 continue;
             }
-            let was_set = self.before.is_some_and(|before| before.args.contains(flag));
+
             if still_elects
                 && is_taken
-                && was_set
+                && self.had(flag)
                 && times_set == 0
-                && self.may_restore(context, request, subject)
+                && self.may_restore(write)
             {
                 draft.keep_extra(self.index, flag);
             }
         }
     }
 
-    fn may_restore(&self, context: Context, request: &Request, subject: &Subject) -> bool {
-        // A revision that had the switch alone is restored as it was.
-        let is_undo = || {
-            let old = request.old_workload();
-            old.is_some_and(|old| is_rollback(context, request, old) == Some(true))
-        };
+    fn may_restore(&self, write: Write) -> bool {
+        let program = self.program;
         match self.injected {
-            Some(switch) => !(self.program.container.args.contains(switch) && is_undo()),
+            // A revision that had the switch alone is restored as it was.
+            Some(switch) => !(program.container.args.contains(switch) && write.is_known_rollback()),
             None => {
-                self.program.command_line_obstacle().is_none()
-                    && Judge::of_workload(context, subject)
-                        .exemption(RULE)
-                        .is_none()
-                    && !is_undo()
+                program.command_line_obstacle().is_none()
+                    && !write.is_exempt()
+                    && !write.is_known_rollback()
             }
         }
     }
@@ -143,13 +117,8 @@ impl Electing<'_> {
 }
 
 /// Adds the extra flags that an electing container lacks or has with an outdated value, if the request replaces the pods anyway.
-pub(super) fn add_missing(
-    context: Context,
-    request: &Request,
-    incoming: &Workload,
-    draft: &mut Draft,
-    decision: &mut Decision,
-) {
+pub(super) fn add_missing(write: Write, draft: &mut Draft) {
+    let (context, incoming) = (write.context, write.subject.workload);
     let subject = context.subject(&draft.workload);
     let mut missing = Vec::new();
     for (index, program) in subject.programs.iter().enumerate() {
@@ -179,7 +148,7 @@ pub(super) fn add_missing(
     if missing.is_empty()
         || config.action != Action::Fix
         || judge.exemption(RULE).is_some()
-        || brings_new_template(context, request, incoming, draft) != Some(true)
+        || brings_new_template(write, draft) != Some(true)
     {
         return;
     }
@@ -195,33 +164,29 @@ pub(super) fn add_missing(
         let notice = format!(
             "[{RULE}] added {flag} to container {name}, so that a follower takes over sooner"
         );
-        decision.notices.push(notice);
+        draft.notices.push(notice);
     }
-    decision.notices.extend(pause);
+    draft.notices.extend(pause);
 }
 
 /// Whether the draft's template is neither the stored one nor an earlier one. The request's own
 /// template cannot tell, since a manifest that is applied again differs by the injected switch.
-fn brings_new_template(
-    context: Context,
-    request: &Request,
-    incoming: &Workload,
-    draft: &Draft,
-) -> Option<bool> {
+fn brings_new_template(write: Write, draft: &Draft) -> Option<bool> {
+    let (view, request) = (write.context.view, write.request);
     let Some(stored) = request.envelope.old_object else {
         return Some(true);
     };
     let stored: Value = serde_json::from_str(stored).ok()?;
     let json = request.envelope.object?;
     let mut drafted: Value = serde_json::from_str(json).ok()?;
-    json_patch::patch(&mut drafted, &draft.patch(incoming, json)?).ok()?;
+    json_patch::patch(&mut drafted, &draft.patch(write.subject.workload, json)?).ok()?;
     let digest = template_digest(&drafted["spec"]["template"]);
     if digest == template_digest(&stored["spec"]["template"]) {
         return Some(false);
     }
-    if !context.view.is_live() {
+    if !view.is_live() {
         return Some(true);
     }
-    let mut revisions = context.view.revisions(request.old_workload()?)?.iter();
+    let mut revisions = view.revisions(request.old_workload()?)?.iter();
     Some(revisions.all(|revision| revision.template_digest != digest))
 }
