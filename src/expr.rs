@@ -7,6 +7,7 @@
 mod condition;
 mod meter;
 mod pattern;
+mod tree;
 
 pub use condition::{MatchCondition, UNKNOWN, any_text_but, partly_known};
 

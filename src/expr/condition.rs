@@ -4,8 +4,9 @@
 //! it fails. CEL's `&&`, `||`, `all` and `exists` absorb a failure only where it cannot change their result.
 
 use super::meter::{self, Balance};
+use super::tree::{children, operands, wrap};
 use super::{Expression, Variables};
-use cel::common::ast::{CallExpr, EntryExpr, Expr, operators};
+use cel::common::ast::{CallExpr, Expr, operators};
 use cel::objects::{Key, OptionalValue};
 use cel::{Context, DeclarationError, ExecutionError, IdedExpr, Value};
 use std::sync::{Arc, OnceLock};
@@ -89,15 +90,6 @@ impl MatchCondition {
     }
 }
 
-fn wrap(expression: &mut IdedExpr, function: &str, argument: Option<IdedExpr>) {
-    let args = [std::mem::take(expression)].into_iter().chain(argument);
-    expression.expr = Expr::Call(CallExpr {
-        func_name: function.into(),
-        target: None,
-        args: args.collect(),
-    });
-}
-
 /// The meter has wrapped each read of a variable, so a bare name is a type or a loop's accumulator.
 fn require_known(operand: &mut IdedExpr) {
     if !matches!(
@@ -105,23 +97,6 @@ fn require_known(operand: &mut IdedExpr) {
         Expr::Literal(_) | Expr::Ident(_) | Expr::List(_)
     ) {
         wrap(operand, KNOWN, None);
-    }
-}
-
-fn children(expression: &mut IdedExpr) -> Vec<&mut IdedExpr> {
-    match &mut expression.expr {
-        Expr::Select(select) => vec![&mut select.operand],
-        Expr::Call(call) => operands(call).collect(),
-        Expr::Comprehension(each) => vec![&mut each.iter_range, &mut each.loop_step],
-        Expr::List(list) => list.elements.iter_mut().collect(),
-        Expr::Map(map) => {
-            let entries = map.entries.iter_mut().map(|entry| match &mut entry.expr {
-                EntryExpr::MapEntry(entry) => vec![&mut entry.key, &mut entry.value],
-                EntryExpr::StructField(_) => Vec::new(),
-            });
-            entries.flatten().collect()
-        }
-        Expr::Literal(_) | Expr::Ident(_) | Expr::Struct(_) | Expr::Unspecified => Vec::new(),
     }
 }
 
@@ -134,10 +109,7 @@ fn add_guards(expression: &mut IdedExpr) {
     children(expression).into_iter().for_each(add_guards);
     match &mut expression.expr {
         Expr::Select(select) => {
-            let key = IdedExpr {
-                id: expression.id,
-                expr: meter::text(&select.field),
-            };
+            let key = meter::text(&select.field);
             wrap(&mut select.operand, KNOWS_KEY, Some(key));
         }
         Expr::Call(call) => {
@@ -153,16 +125,12 @@ fn add_guards(expression: &mut IdedExpr) {
     }
 }
 
-fn operands(call: &mut CallExpr) -> impl Iterator<Item = &mut IdedExpr> {
-    call.target.as_deref_mut().into_iter().chain(&mut call.args)
-}
-
 fn guard_call(call: &mut CallExpr) {
     match (call.func_name.as_str(), call.args.as_mut_slice()) {
         (operators::INDEX | operators::OPT_INDEX | operators::OPT_SELECT, [container, key])
             if matches!(key.expr, Expr::Literal(_)) =>
         {
-            wrap(container, KNOWS_KEY, Some(key.clone()));
+            wrap(container, KNOWS_KEY, Some(key.expr.clone()));
         }
         (operators::EQUALS | operators::NOT_EQUALS, _) => call.func_name = EQUALS.into(),
         (operators::IN, _) => call.func_name = IS_IN.into(),

@@ -6,7 +6,8 @@
 
 use super::ParseError;
 use super::pattern::Pattern;
-use cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue};
+use super::tree::{children, operands, wrap};
+use cel::common::ast::{CallExpr, Expr, LiteralValue};
 use cel::{Context, ExecutionError, IdedExpr, Value};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -158,16 +159,7 @@ pub fn text(value: &str) -> Expr {
 }
 
 fn add_charge(expression: &mut IdedExpr, weight: i64) {
-    let weight = IdedExpr {
-        id: expression.id,
-        expr: integer(weight),
-    };
-    let args = vec![std::mem::take(expression), weight];
-    expression.expr = Expr::Call(CallExpr {
-        func_name: CHARGE.into(),
-        target: None,
-        args,
-    });
+    wrap(expression, CHARGE, Some(integer(weight)));
 }
 
 fn text_literal(expression: &IdedExpr) -> Option<&str> {
@@ -222,22 +214,12 @@ impl Walk {
                 self.visit(&mut comprehension.loop_step, depth)?;
                 self.loop_variables.pop();
             }
-            Expr::Select(select) => self.visit(&mut select.operand, depth)?,
-            Expr::List(list) => {
-                for item in &mut list.elements {
-                    self.visit(item, depth)?;
-                }
-            }
-            Expr::Map(map) => {
-                for entry in &mut map.entries {
-                    if let EntryExpr::MapEntry(entry) = &mut entry.expr {
-                        self.visit(&mut entry.key, depth)?;
-                        self.visit(&mut entry.value, depth)?;
-                    }
-                }
-            }
-            Expr::Literal(_) | Expr::Ident(_) => {}
             Expr::Struct(_) | Expr::Unspecified => return Err(ParseError::BuildsMessage),
+            _ => {
+                for child in children(expression) {
+                    self.visit(child, depth)?;
+                }
+            }
         }
         Ok(())
     }
@@ -251,7 +233,7 @@ impl Walk {
         if name == "matches" {
             self.replace_matches(call)?;
         }
-        for operand in call.target.as_deref_mut().into_iter().chain(&mut call.args) {
+        for operand in operands(call) {
             self.visit(operand, depth)?;
         }
         // It can make a value of each byte.
