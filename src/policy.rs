@@ -101,8 +101,8 @@ impl PolicySet {
                 }
             }
         }
-        let suggested = loader::load(&[shipped::packs(&["known-singletons".into()])?])?;
-        for document in suggested {
+        let suggested = [shipped::packs(&["known-singletons".into()])?];
+        for document in loader::load(&suggested)? {
             if let Spec::Policy(policy) = document.spec {
                 set.known_singletons = Some(*policy);
             }

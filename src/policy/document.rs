@@ -1,7 +1,7 @@
 //! Reads one policy document: its envelope, the spec of its kind, and the faults that it has on its own.
 
-use super::fault::{Fault, nearest};
-use super::{Follow, Gate, ManagedResource, Policy, Probe};
+use super::fault::{Fault, Faults, nearest};
+use super::{Follow, Gate, ManagedResource, Policy, PolicyFile, Probe};
 use crate::model::{HolderForm, Image, Name, Profile};
 use crate::yaml::{self, Node};
 use serde::Deserialize;
@@ -18,7 +18,8 @@ const KINDS: [&str; 6] = [
     "Follow",
 ];
 
-pub(super) struct Document {
+pub(super) struct Document<'a> {
+    pub file: &'a PolicyFile,
     pub name: Name,
     pub spec: Spec,
     /// The position of its layer: built in, a pack, or the user's.
@@ -57,17 +58,20 @@ struct Metadata {
     _annotations: IgnoredAny,
 }
 
-impl Document {
+impl<'a> Document<'a> {
     /// `None` for a document that is empty.
-    pub fn read(text: &str, range: Range<usize>) -> Result<Option<Self>, Vec<yaml::Error>> {
-        let Some(parsed) = yaml::parse_document(text, range).map_err(|error| vec![error])? else {
+    pub fn read(
+        file: &'a PolicyFile,
+        layer: usize,
+        range: Range<usize>,
+    ) -> Result<Option<Self>, Vec<yaml::Error>> {
+        let Some(parsed) = yaml::parse_document(&file.text, range).map_err(|error| vec![error])?
+        else {
             return Ok(None);
         };
         if parsed.root.text_at("kind") == Some("Secret") {
-            let (offset, message) = (
-                parsed.root.locate("kind"),
-                "a Secret is not a policy".into(),
-            );
+            let offset = parsed.root.locate("kind");
+            let message = "a Secret is not a policy".into();
             return Err(vec![yaml::Error { offset, message }]);
         }
         if let Some((key, offset)) = parsed.duplicate_key {
@@ -94,7 +98,8 @@ impl Document {
         Ok(Some(Self {
             name,
             spec,
-            layer: 0,
+            file,
+            layer,
             name_offset: root.locate("metadata.name"),
             probe_offset: root.locate(probe_path),
         }))
@@ -108,14 +113,16 @@ impl Document {
 
 impl Spec {
     fn faults(&self) -> Vec<Fault> {
+        let mut faults = Faults::default();
         match self {
-            Self::Policy(policy) => policy.faults(),
-            Self::ControllerProfile(profile) => profile_faults(profile),
-            Self::ManagedResource(resource) => resource.faults(),
-            Self::Gate(gate) => gate.faults(),
-            Self::Probe(probe) => probe.faults(),
-            Self::Follow(follow) => follow.faults(),
+            Self::Policy(policy) => policy.check(&mut faults),
+            Self::ControllerProfile(profile) => check_profile(profile, &mut faults),
+            Self::ManagedResource(resource) => resource.check(&mut faults),
+            Self::Gate(gate) => gate.check(&mut faults),
+            Self::Probe(probe) => probe.check(&mut faults),
+            Self::Follow(follow) => follow.check(&mut faults),
         }
+        faults.0
     }
 }
 
@@ -187,38 +194,36 @@ fn with_suggestion(fault: Fault) -> Fault {
     Fault::new(path, format!("unknown {noun} `{word}`{hint}"))
 }
 
-fn profile_faults(profile: &Profile) -> Vec<Fault> {
-    let mut faults = Vec::new();
+fn check_profile(profile: &Profile, faults: &mut Faults) {
     let is_repository =
         |image: &str| Image::parse(image).repository == image && !image.contains('*');
     let matches_nothing = profile.images.is_empty() && profile.lease_writers.is_empty();
     if matches_nothing || !profile.images.iter().all(|image| is_repository(image)) {
-        faults.push(Fault::new(
+        faults.add(
             "images",
             "list at least one repository, without a tag, digest or wildcard",
-        ));
+        );
     }
     let flag = profile
         .election
         .as_ref()
         .and_then(|election| election.flag.as_ref());
     if flag.is_some_and(|flag| !flag.starts_with('-') || flag.contains([' ', ','])) {
-        faults.push(Fault::new(
+        faults.add(
             "election.flag",
             "a flag starts with a dash, and has no space or comma",
-        ));
+        );
     }
     let mut holders = profile
         .election
         .iter()
         .flat_map(|election| &election.holders);
     if holders.any(|holder| holder.form == HolderForm::StartTime && holder.renewal.is_none()) {
-        faults.push(Fault::new(
+        faults.add(
             "election.holders",
             "the form startTime needs `renewal`, such as {every: 5s}",
-        ));
+        );
     }
-    faults
 }
 
 /// A serde default.

@@ -35,17 +35,22 @@ pub fn nearest<'a>(word: &str, valid: impl IntoIterator<Item = &'a str>) -> Stri
     }
 }
 
-pub(super) fn unknown_variables(
-    path: &str,
-    expression: Option<&Expression>,
-    known: &[&str],
-) -> Vec<Fault> {
-    let mut faults = Vec::new();
-    for name in expression.into_iter().flat_map(Expression::variables) {
-        if !known.contains(&name) {
-            let hint = nearest(name, known.iter().copied());
-            faults.push(Fault::new(path, format!("unknown variable `{name}`{hint}")));
+/// The faults of one document's spec.
+#[derive(Default)]
+pub(super) struct Faults(pub Vec<Fault>);
+
+impl Faults {
+    pub fn add(&mut self, path: impl Into<String>, message: impl Into<String>) {
+        self.0.push(Fault::new(path, message));
+    }
+
+    /// Adds one for each variable that an expression reads and that is not `known`.
+    pub fn check_variables(&mut self, path: &str, expression: Option<&Expression>, known: &[&str]) {
+        for name in expression.into_iter().flat_map(Expression::variables) {
+            if !known.contains(&name) {
+                let hint = nearest(name, known.iter().copied());
+                self.add(path, format!("unknown variable `{name}`{hint}"));
+            }
         }
     }
-    faults
 }

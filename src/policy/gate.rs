@@ -1,6 +1,6 @@
 //! The `Gate` kind.
 
-use super::fault::{Fault, unknown_variables};
+use super::fault::Faults;
 use super::matching::Match;
 use crate::expr::Expression;
 use crate::model::{Duration, ResourceType};
@@ -119,35 +119,24 @@ impl Gate {
             .any(|expression| expression.reads(variable))
     }
 
-    pub(super) fn faults(&self) -> Vec<Fault> {
-        let mut faults = self.scope.faults("match");
-        faults.extend(unknown_variables(
-            "skipWhen",
-            self.skip_when.as_ref(),
-            &VARIABLES,
-        ));
+    pub(super) fn check(&self, faults: &mut Faults) {
+        self.scope.check("match", faults);
+        faults.check_variables("skipWhen", self.skip_when.as_ref(), &VARIABLES);
         let in_conditions = [VARIABLES.as_slice(), &["inFlight"]].concat();
         for (list, conditions) in [
             ("okToStop", &self.ok_to_stop),
             ("okToContinue", &self.ok_to_continue),
         ] {
             for (index, condition) in conditions.iter().enumerate() {
-                faults.extend(unknown_variables(
-                    &format!("{list}[{index}].expression"),
-                    Some(&condition.expression),
-                    &in_conditions,
-                ));
+                let path = format!("{list}[{index}].expression");
+                faults.check_variables(&path, Some(&condition.expression), &in_conditions);
             }
         }
         // A denial quotes the values that a condition read.
         for (key, object) in &self.objects {
             if object.api_version == "v1" && object.kind == "Secret" {
-                faults.push(Fault::new(
-                    format!("objects.{key}"),
-                    "a gate cannot read a Secret",
-                ));
+                faults.add(format!("objects.{key}"), "a gate cannot read a Secret");
             }
         }
-        faults
     }
 }

@@ -10,18 +10,13 @@ use crate::yaml;
 const MOST_ERRORS: usize = 50;
 const MOST_DOCUMENTS: usize = 2_000;
 
-struct Loaded<'a> {
-    file: &'a PolicyFile,
-    document: Document,
-}
-
 #[derive(Default)]
 struct Loader<'a> {
-    loaded: Vec<Loaded<'a>>,
+    loaded: Vec<Document<'a>>,
     errors: Vec<LoadError>,
 }
 
-pub(super) fn load(layers: &[Vec<PolicyFile>]) -> Result<Vec<Document>, Vec<LoadError>> {
+pub(super) fn load(layers: &[Vec<PolicyFile>]) -> Result<Vec<Document<'_>>, Vec<LoadError>> {
     let mut loader = Loader::default();
     for (layer, files) in layers.iter().enumerate() {
         for file in files {
@@ -30,12 +25,9 @@ pub(super) fn load(layers: &[Vec<PolicyFile>]) -> Result<Vec<Document>, Vec<Load
                     let message = format!("there are more than {MOST_DOCUMENTS} policy documents");
                     return Err(vec![file.error_at(range.start, message)]);
                 }
-                match Document::read(&file.text, range) {
+                match Document::read(file, layer, range) {
                     Ok(None) => {}
-                    Ok(Some(document)) => loader.add(Loaded {
-                        file,
-                        document: Document { layer, ..document },
-                    }),
+                    Ok(Some(document)) => loader.add(document),
                     Err(faults) => loader.report(file, faults),
                 }
                 if loader.errors.len() >= MOST_ERRORS {
@@ -48,19 +40,19 @@ pub(super) fn load(layers: &[Vec<PolicyFile>]) -> Result<Vec<Document>, Vec<Load
 }
 
 impl<'a> Loader<'a> {
-    fn add(&mut self, new: Loaded<'a>) {
-        let is_same = |other: &Loaded| other.document.has_kind_and_name_of(&new.document);
+    fn add(&mut self, new: Document<'a>) {
+        let is_same = |other: &Document| other.has_kind_and_name_of(&new);
         if let Some(index) = self.loaded.iter().position(is_same) {
             let replaced = self.loaded.remove(index);
-            if replaced.document.layer == new.document.layer {
+            if replaced.layer == new.layer {
                 let message = format!(
                     "`{}` is already defined at {}:{}",
-                    new.document.name,
+                    new.name,
                     replaced.file.name,
-                    replaced.file.line_of(replaced.document.name_offset)
+                    replaced.file.line_of(replaced.name_offset)
                 );
                 self.errors
-                    .push(new.file.error_at(new.document.name_offset, message));
+                    .push(new.file.error_at(new.name_offset, message));
             }
         }
         self.loaded.push(new);
@@ -72,7 +64,7 @@ impl<'a> Loader<'a> {
         }
     }
 
-    fn finish(mut self) -> Result<Vec<Document>, Vec<LoadError>> {
+    fn finish(mut self) -> Result<Vec<Document<'a>>, Vec<LoadError>> {
         // A Probe with a fault of its own would be reported as missing too.
         if self.errors.is_empty() {
             let missing = self
@@ -84,24 +76,18 @@ impl<'a> Loader<'a> {
         if !self.errors.is_empty() {
             return Err(self.errors);
         }
-        Ok(self
-            .loaded
-            .into_iter()
-            .map(|loaded| loaded.document)
-            .collect())
+        Ok(self.loaded)
     }
 
     fn probe(&self, name: &str) -> Option<&Probe> {
-        self.loaded
-            .iter()
-            .find_map(|loaded| match &loaded.document.spec {
-                Spec::Probe(probe) if loaded.document.name == name => Some(&**probe),
-                _ => None,
-            })
+        self.loaded.iter().find_map(|loaded| match &loaded.spec {
+            Spec::Probe(probe) if loaded.name == name => Some(&**probe),
+            _ => None,
+        })
     }
 
-    fn missing_probe(&self, loaded: &Loaded) -> Option<LoadError> {
-        let message = match &loaded.document.spec {
+    fn missing_probe(&self, loaded: &Document) -> Option<LoadError> {
+        let message = match &loaded.spec {
             Spec::Gate(gate) => {
                 let missing = gate.probes.iter().find(|name| self.probe(name).is_none())?;
                 format!("there is no Probe named `{missing}`")
@@ -117,6 +103,6 @@ impl<'a> Loader<'a> {
             }
             _ => return None,
         };
-        Some(loaded.file.error_at(loaded.document.probe_offset, message))
+        Some(loaded.file.error_at(loaded.probe_offset, message))
     }
 }

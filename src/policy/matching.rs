@@ -1,6 +1,6 @@
 //! Which objects a policy, an exemption or a gate applies to.
 
-use super::fault::{Fault, nearest};
+use super::fault::{Faults, nearest};
 use super::spec::Policy;
 use crate::model::{
     Budget, Container, Glob, Image, Kind, Labels, Meta, Selector, any_matches, namespace_labels,
@@ -99,7 +99,7 @@ impl Match {
     }
 
     /// Any kind may be a custom resource's, but a near miss of a built-in one is a typo that would match nothing.
-    pub(super) fn faults(&self, path: &str) -> Vec<Fault> {
+    pub(super) fn check(&self, path: &str, faults: &mut Faults) {
         let built_in: Vec<&str> = Kind::ALL
             .iter()
             .map(|kind| kind.name())
@@ -111,12 +111,10 @@ impl Match {
                     strsim::damerau_levenshtein(&kind.to_lowercase(), &known.to_lowercase()) <= 1
                 })
         };
-        let mut faults = Vec::new();
         for kind in self.kinds.iter().flatten().filter(is_typo) {
             let message = format!("unknown kind `{kind}`{}", nearest(kind, built_in.clone()));
-            faults.push(Fault::new(format!("{path}.kinds"), message));
+            faults.add(format!("{path}.kinds"), message);
         }
-        faults
     }
 }
 

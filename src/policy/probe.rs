@@ -1,6 +1,6 @@
 //! The `Probe` and `Follow` kinds.
 
-use super::fault::{Fault, unknown_variables};
+use super::fault::Faults;
 use crate::expr::Expression;
 use crate::model::{Duration, Glob, ResourceType};
 use schemars::JsonSchema;
@@ -100,35 +100,24 @@ impl Probe {
         self.max_bytes.unwrap_or(256 << 10)
     }
 
-    pub(super) fn faults(&self) -> Vec<Fault> {
-        let variables: &[&str] = if self.for_each.is_some() {
-            &["object"]
-        } else {
-            &[]
-        };
-        let mut faults = unknown_variables("when", self.when.as_ref(), variables);
-        faults.extend(unknown_variables(
-            "urlExpression",
-            self.url_expression.as_ref(),
-            variables,
-        ));
-        if let Some(credentials) = &self.credentials {
-            faults.extend(unknown_variables(
-                "credentials.secretName",
-                Some(&credentials.secret_name),
-                variables,
-            ));
-            faults.extend(unknown_variables(
-                "credentials.certificate",
-                credentials.certificate.as_ref(),
-                variables,
-            ));
+    pub(super) fn check(&self, faults: &mut Faults) {
+        let variables = self.for_each.as_ref().map(|_| "object");
+        let credentials = self.credentials.as_ref();
+        let secret_name = credentials.map(|login| &login.secret_name);
+        let certificate = credentials.and_then(|login| login.certificate.as_ref());
+        for (path, expression) in [
+            ("when", self.when.as_ref()),
+            ("urlExpression", self.url_expression.as_ref()),
+            ("credentials.secretName", secret_name),
+            ("credentials.certificate", certificate),
+        ] {
+            faults.check_variables(path, expression, variables.as_slice());
         }
         if self.url.is_some() == self.url_expression.is_some() {
-            faults.push(Fault::new("url", "give either url or urlExpression"));
+            faults.add("url", "give either url or urlExpression");
         }
         if self.allowed_hosts.is_empty() {
-            faults.push(Fault::new("allowedHosts", "list at least one host"));
+            faults.add("allowedHosts", "list at least one host");
         }
         if !self
             .accept_statuses
@@ -137,30 +126,24 @@ impl Probe {
         {
             let message =
                 "list statuses from 400 to 599; success is always accepted, and a redirect never";
-            faults.push(Fault::new("acceptStatuses", message));
+            faults.add("acceptStatuses", message);
         }
         if self.max_bytes() > MOST_BYTES {
-            faults.push(Fault::new(
-                "maxBytes",
-                format!("maxBytes is at most {MOST_BYTES}"),
-            ));
+            faults.add("maxBytes", format!("maxBytes is at most {MOST_BYTES}"));
         }
         if self.credentials.is_some() && self.for_each.is_none() {
             let message =
                 "credentials need forEach: the Secret is read from the object's namespace";
-            faults.push(Fault::new("credentials", message));
+            faults.add("credentials", message);
         }
-        faults
     }
 }
 
 impl Follow {
-    pub(super) fn faults(&self) -> Vec<Fault> {
-        let mut faults =
-            unknown_variables("candidates", Some(&self.candidates), &["object", "reply"]);
+    pub(super) fn check(&self, faults: &mut Faults) {
+        faults.check_variables("candidates", Some(&self.candidates), &["object", "reply"]);
         if !self.field.starts_with("spec.") {
-            faults.push(Fault::new("field", "the field must be under spec"));
+            faults.add("field", "the field must be under spec");
         }
-        faults
     }
 }

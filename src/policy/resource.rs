@@ -1,6 +1,6 @@
 //! The `ManagedResource` kind.
 
-use super::fault::{Fault, unknown_variables};
+use super::fault::Faults;
 use crate::expr::Expression;
 use crate::model::ResourceType;
 use schemars::JsonSchema;
@@ -45,7 +45,7 @@ pub enum StrategyName {
 }
 
 impl ManagedResource {
-    pub(super) fn faults(&self) -> Vec<Fault> {
-        unknown_variables("rollingOut", self.rolling_out.as_ref(), &["object"])
+    pub(super) fn check(&self, faults: &mut Faults) {
+        faults.check_variables("rollingOut", self.rolling_out.as_ref(), &["object"]);
     }
 }

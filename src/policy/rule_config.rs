@@ -1,6 +1,6 @@
 //! One entry of a policy's `rules`: an action alone, or an action with the rule's settings.
 
-use super::fault::Fault;
+use super::fault::Faults;
 use crate::rules::{Check, RuleId, Settings};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
@@ -39,10 +39,9 @@ pub struct RuleConfig {
 }
 
 impl RuleConfig {
-    pub(super) fn faults(&self, id: RuleId) -> Vec<Fault> {
+    pub(super) fn check(&self, id: RuleId, faults: &mut Faults) {
         let rule = id.rule();
         let path = format!("rules.{id}");
-        let mut faults = Vec::new();
         for (name, value) in self.settings.stated() {
             let setting = rule.settings.iter().find(|setting| setting.name() == name);
             let message = match setting.map(|setting| setting.validate(value)) {
@@ -50,16 +49,15 @@ impl RuleConfig {
                 Some(Err(error)) => error.to_string(),
                 None => format!("{id} has no setting `{name}`; see `keelhold explain {id}`"),
             };
-            faults.push(Fault::new(format!("{path}.{name}"), message));
+            faults.add(format!("{path}.{name}"), message);
         }
         if matches!(rule.check, Check::Gate) {
             let message = "gate takes no action; it applies wherever a Gate document matches";
-            faults.push(Fault::new(path, message));
+            faults.add(path, message);
         } else if self.action == Action::Fix && !rule.can_fix {
             let message = format!("{id} has no fix; use off, audit, warn or deny");
-            faults.push(Fault::new(path, message));
+            faults.add(path, message);
         }
-        faults
     }
 }
 

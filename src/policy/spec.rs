@@ -1,6 +1,6 @@
 //! The `Policy` kind: which action each rule gets, and what is exempt.
 
-use super::fault::Fault;
+use super::fault::Faults;
 use super::matching::Match;
 use super::rule_config::{RuleConfig, rules_schema};
 use crate::model::{Glob, Selector};
@@ -84,24 +84,17 @@ fn date<'de, D: serde::Deserializer<'de>>(
 }
 
 impl Policy {
-    pub(super) fn faults(&self) -> Vec<Fault> {
-        let mut faults = self.scope.faults("match");
+    pub(super) fn check(&self, faults: &mut Faults) {
+        self.scope.check("match", faults);
         for (id, config) in &self.rules {
-            faults.extend(config.faults(*id));
+            config.check(*id, faults);
         }
         for (index, exemption) in self.exemptions.iter().enumerate() {
-            faults.extend(
-                exemption
-                    .scope
-                    .faults(&format!("exemptions[{index}].match")),
-            );
+            let path = format!("exemptions[{index}]");
+            exemption.scope.check(&format!("{path}.match"), faults);
             if exemption.rules.is_empty() || exemption.reason.trim().is_empty() {
-                faults.push(Fault::new(
-                    format!("exemptions[{index}]"),
-                    "an exemption needs at least one rule, and a reason",
-                ));
+                faults.add(path, "an exemption needs at least one rule, and a reason");
             }
         }
-        faults
     }
 }
