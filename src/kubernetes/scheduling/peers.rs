@@ -84,32 +84,23 @@ impl<'a> Peers<'a> {
     }
 }
 
+/// A namespace and a label with its value. `None` stands for any.
+type ShapeKey<'s> = (Option<&'s str>, Option<(&'s str, &'s str)>);
+
 /// Finds the few shapes that a rule can be about, among a hundred thousand.
-pub(super) struct ShapeIndex<'s> {
-    count: usize,
-    by_label: HashMap<(&'s str, &'s str), Vec<ShapeId>>,
-    by_namespace_and_label: HashMap<(&'s str, &'s str, &'s str), Vec<ShapeId>>,
-    by_namespace: HashMap<&'s str, Vec<ShapeId>>,
-}
+pub(super) struct ShapeIndex<'s>(HashMap<ShapeKey<'s>, Vec<ShapeId>>);
 
 impl<'s> ShapeIndex<'s> {
     pub fn new(shapes: &'s [Shape]) -> Self {
-        let mut index = Self {
-            count: shapes.len(),
-            by_label: HashMap::new(),
-            by_namespace_and_label: HashMap::new(),
-            by_namespace: HashMap::new(),
-        };
+        let mut index: HashMap<_, Vec<_>> = HashMap::new();
         for (id, shape) in shapes.iter().enumerate() {
-            let namespace = shape.namespace;
-            index.by_namespace.entry(namespace).or_default().push(id);
-            for (key, value) in shape.labels.iter() {
-                index.by_label.entry((key, value)).or_default().push(id);
-                let local = index.by_namespace_and_label.entry((namespace, key, value));
-                local.or_default().push(id);
+            for label in shape.labels.iter().map(Some).chain([None]) {
+                for namespace in [Some(shape.namespace), None] {
+                    index.entry((namespace, label)).or_default().push(id);
+                }
             }
         }
-        index
+        Self(index)
     }
 
     /// At least every shape that the peers include, each once.
@@ -117,32 +108,18 @@ impl<'s> ShapeIndex<'s> {
         let Some(selector) = peers.selector else {
             return Vec::new();
         };
-        let namespace = peers.own_namespace;
-        let with_label = |key: &'s str, value: &'s str| {
-            let found = if peers.is_in_own_namespace_only() {
-                self.by_namespace_and_label.get(&(namespace, key, value))
-            } else {
-                self.by_label.get(&(key, value))
-            };
-            found.map_or(&[][..], Vec::as_slice)
+        let namespace = Some(peers.own_namespace).filter(|_| peers.is_in_own_namespace_only());
+        let with = |label| {
+            self.0
+                .get(&(namespace, label))
+                .map_or(&[][..], Vec::as_slice)
         };
-        let rarest = selector.required_labels().min_by_key(|(key, values)| {
-            let sizes = values.iter().map(|value| with_label(key, value).len());
-            sizes.sum::<usize>()
+        let choices = selector.required_labels().map(|(key, values)| {
+            let groups = values.into_iter().map(|value| with(Some((key, value))));
+            groups.collect::<Vec<_>>()
         });
-        let mut found: Vec<ShapeId> = match rarest {
-            Some((key, values)) => values
-                .into_iter()
-                .flat_map(|value| with_label(key, value))
-                .copied()
-                .collect(),
-            None if peers.is_in_own_namespace_only() => self
-                .by_namespace
-                .get(namespace)
-                .cloned()
-                .unwrap_or_default(),
-            None => (0..self.count).collect(),
-        };
+        let rarest = choices.min_by_key(|groups| groups.iter().map(|ids| ids.len()).sum::<usize>());
+        let mut found = rarest.map_or_else(|| with(None).to_vec(), |groups| groups.concat());
         found.sort_unstable();
         found.dedup();
         found

@@ -91,6 +91,8 @@ struct Links {
 struct SpreadLink {
     tally: TallyId,
     counts_itself: bool,
+    max_skew: u32,
+    min_domains: u32,
 }
 
 #[derive(Default)]
@@ -229,6 +231,8 @@ impl<'a> Topology<'a> {
             let spread = Spread { constraint, nodes };
             links.spread.push(SpreadLink {
                 counts_itself,
+                max_skew: constraint.max_skew,
+                min_domains: constraint.min_domains,
                 tally: tally(&constraint.topology_key, group, Some(spread)),
             });
         }
@@ -274,14 +278,7 @@ impl<'a> Topology<'a> {
 
     /// The floor of each of the shape's spread constraints. They hold until a pod or a node changes.
     pub fn floors(&self, shape: ShapeId, nodes: &Nodes<'a>) -> Vec<i64> {
-        let floor = |link: &SpreadLink| {
-            let tally = &self.tallies[link.tally];
-            let spread = tally.rule.spread.as_ref();
-            tally.floor(
-                nodes,
-                spread.map_or(0, |spread| spread.constraint.min_domains),
-            )
-        };
+        let floor = |link: &SpreadLink| self.tallies[link.tally].floor(nodes, link.min_domains);
         self.links[shape].spread.iter().map(floor).collect()
     }
 
@@ -291,8 +288,7 @@ impl<'a> Topology<'a> {
             let Tally { rule, peers, .. } = &self.tallies[link.tally];
             let key = rule.key;
             let domain = node.get(key).ok_or(Misfit::MissingLabel { key })?;
-            let spread = rule.spread.as_ref();
-            let max_skew = spread.map_or(0, |spread| spread.constraint.max_skew);
+            let max_skew = link.max_skew;
             if peers.get(domain) + i64::from(link.counts_itself) - floor > i64::from(max_skew) {
                 return Err(Misfit::Spread { key, max_skew });
             }
