@@ -18,7 +18,7 @@ pub use election::{
     parse_bool, shell_ending, split_flag,
 };
 pub use overlap::SecondPod;
-pub use role::{ControllerReason, Served};
+pub use role::Served;
 pub use room::{
     Constraints, has_room_for_replacement, quota_against_replacement, quota_against_surge,
     room_for, room_without, selects_own_pods, spreads_own_pods,

@@ -71,54 +71,47 @@ fn says_ingress(name: &str) -> bool {
     words(name).any(|word| matches!(word, "ingress" | "ingressgateway" | "eastwestgateway"))
 }
 
-/// What can make a workload a controller.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum ControllerReason {
-    OptedIn,
-    Program,
-    Name,
-    ComponentLabel,
-    Owner,
-    Priority,
-    CsiPlugin,
-    CalledByApiServer,
-    Traffic,
-}
+/// Something that makes a workload a controller: the words for it, and its test.
+type Reason = (&'static str, fn(&Subject) -> bool);
 
-impl ControllerReason {
-    /// The cheapest to test come first.
-    const ALL: [Self; 9] = [
-        Self::OptedIn,
-        Self::Program,
-        Self::Name,
-        Self::ComponentLabel,
-        Self::Owner,
-        Self::Priority,
-        Self::CsiPlugin,
-        Self::CalledByApiServer,
-        Self::Traffic,
-    ];
-
-    pub fn text(self) -> &'static str {
-        match self {
-            Self::OptedIn => "it has the label keelhold.dev/controller=true",
-            Self::Program => "a container has a controller's profile or a leader-election flag",
-            Self::Name => "its name has the word controller or operator",
-            Self::ComponentLabel => {
-                "it has a control-plane label, or a component label that says so"
-            }
-            Self::Owner => "a custom resource owns it",
-            Self::Priority => "its pods have a system-critical priority class",
-            Self::CsiPlugin => "it is part of a CSI driver",
-            Self::CalledByApiServer => "the API server calls it, as a webhook or an API service",
-            Self::Traffic => "other workloads' traffic passes through it",
-        }
-    }
-}
+/// The cheapest to test come first.
+const REASONS: [Reason; 9] = [
+    ("it has the label keelhold.dev/controller=true", |subject| {
+        subject.workload.meta.labels.get(keys::CONTROLLER) == Some("true")
+    }),
+    (
+        "a container has a controller's profile or a leader-election flag",
+        |subject| subject.runs_known_controller(),
+    ),
+    ("its name has the word controller or operator", |subject| {
+        says_controller(&subject.workload.meta.name)
+    }),
+    (
+        "it has a control-plane label, or a component label that says so",
+        |subject| subject.is_labelled_as_controller(),
+    ),
+    ("a custom resource owns it", |subject| {
+        subject.workload.meta.operator().is_some()
+    }),
+    (
+        "its pods have a system-critical priority class",
+        |subject| subject.workload.pod.is_system_critical,
+    ),
+    ("it is part of a CSI driver", |subject| {
+        subject.is_csi_plugin()
+    }),
+    (
+        "the API server calls it, as a webhook or an API service",
+        |subject| subject.served().is_called_by_api_server(),
+    ),
+    ("other workloads' traffic passes through it", |subject| {
+        subject.is_proxy() || subject.view.routes_traffic(subject.workload)
+    }),
+];
 
 impl Subject<'_> {
     pub fn is_controller(&self) -> bool {
-        !self.is_opted_out() && ControllerReason::ALL.iter().any(|reason| self.has(*reason))
+        self.controller_reasons().next().is_some()
     }
 
     /// Notes a doubt if it seems to be no controller, and what could not be read may show that it is one.
@@ -131,36 +124,19 @@ impl Subject<'_> {
     }
 
     /// Empty exactly if it is not a controller.
-    pub fn controller_reasons(&self) -> Vec<ControllerReason> {
-        if self.is_opted_out() {
-            return Vec::new();
-        }
-        let reasons = ControllerReason::ALL.into_iter();
-        reasons.filter(|reason| self.has(*reason)).collect()
+    pub fn controller_reasons(&self) -> impl Iterator<Item = &'static str> {
+        let reasons: &[Reason] = if self.is_opted_out() { &[] } else { &REASONS };
+        reasons
+            .iter()
+            .filter_map(|(text, holds)| holds(self).then_some(*text))
     }
 
     pub fn is_controller_by_name_alone(&self) -> bool {
-        let is_as_expected = |reason| self.has(reason) == (reason == ControllerReason::Name);
-        !self.is_opted_out() && ControllerReason::ALL.into_iter().all(is_as_expected)
+        says_controller(&self.workload.meta.name) && self.controller_reasons().take(2).count() == 1
     }
 
     pub fn is_opted_out(&self) -> bool {
         self.workload.meta.labels.get(keys::CONTROLLER) == Some("false")
-    }
-
-    fn has(&self, reason: ControllerReason) -> bool {
-        let workload = self.workload;
-        match reason {
-            ControllerReason::OptedIn => workload.meta.labels.get(keys::CONTROLLER) == Some("true"),
-            ControllerReason::Program => self.runs_known_controller(),
-            ControllerReason::Name => says_controller(&workload.meta.name),
-            ControllerReason::ComponentLabel => self.is_labelled_as_controller(),
-            ControllerReason::Owner => workload.meta.operator().is_some(),
-            ControllerReason::Priority => workload.pod.is_system_critical,
-            ControllerReason::CsiPlugin => self.is_csi_plugin(),
-            ControllerReason::CalledByApiServer => self.served().is_called_by_api_server(),
-            ControllerReason::Traffic => self.is_proxy() || self.view.routes_traffic(workload),
-        }
     }
 
     fn runs_known_controller(&self) -> bool {

@@ -3,7 +3,7 @@
 use super::judge::Judge;
 use super::lint::annotation_faults;
 use super::{Context, Finding, Identity, Mode, survey_workload};
-use crate::analysis::{ControllerReason, Election, Program};
+use crate::analysis::{Election, Program};
 use crate::model::{Name, Workload, keys};
 use crate::policy::Policy;
 use crate::rules::RuleId;
@@ -12,7 +12,7 @@ use std::sync::Arc;
 pub struct Explanation {
     pub object: Arc<Identity>,
     /// Empty if it is not a controller.
-    pub controller_reasons: Vec<ControllerReason>,
+    pub controller_reasons: Vec<&'static str>,
     /// A label says that it is not a controller.
     pub is_opted_out: bool,
     pub is_excluded: bool,
@@ -58,7 +58,7 @@ pub fn explain(context: Context, workload: &Workload) -> Explanation {
     }
     Explanation {
         object: judge.object.clone(),
-        controller_reasons: subject.controller_reasons(),
+        controller_reasons: subject.controller_reasons().collect(),
         is_opted_out: subject.is_opted_out(),
         is_excluded: context.options.excludes(&meta.namespace),
         mode: context.mode_in(&meta.namespace),

@@ -62,7 +62,7 @@ fn role(explanation: &Explanation) -> (&'static str, Vec<String>) {
         );
     }
     let reasons = explanation.controller_reasons.iter();
-    let mut lines: Vec<String> = reasons.map(|reason| reason.text().into()).collect();
+    let mut lines: Vec<String> = reasons.map(|reason| reason.to_string()).collect();
     lines.push(format!("If it is not one, label it {label}=false"));
     ("It is a controller, because", lines)
 }
