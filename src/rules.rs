@@ -8,6 +8,7 @@ mod controller_takedown;
 mod delete_during_rollout;
 mod delete_then_create;
 pub mod eviction_gap;
+mod example;
 mod fragile_webhook;
 mod gate;
 mod missing_disruption_budget;
@@ -45,6 +46,7 @@ pub use slow_rollout::least_duration;
 pub use stuck_rollout::holdups;
 
 use crate::analysis::{Coverage, Subject};
+use example::Example;
 
 pub struct Rule {
     pub name: &'static str,
@@ -55,15 +57,6 @@ pub struct Rule {
     pub settings: &'static [&'static dyn AnySetting],
     pub can_fix: bool,
     pub check: Check,
-}
-
-/// Shown by `keelhold explain`, and run by a test.
-pub struct Example {
-    /// YAML manifests that the rule finds fault with. A rule about a request is shown its first document.
-    pub bad: &'static str,
-    /// The change that mends them, as YAML merge patches. Each applies to the document of its kind and name, or is
-    /// added if there is none; one without a kind applies to the first document.
-    pub good: &'static str,
 }
 
 type WorkloadCheck = fn(&Subject, &Settings) -> Vec<Violation>;

@@ -54,7 +54,7 @@ pub fn explanation(built_in: &PolicySet, id: RuleId) -> String {
     }
     text += &format!(
         "\nBad:\n\n```yaml\n{}\n```\n\nGood, with this change:\n\n```yaml\n{}\n```\n",
-        rule.example.bad.trim(),
+        rule.example.bad().trim(),
         rule.example.good.trim()
     );
     text

@@ -17,7 +17,7 @@ StatefulSet's pod name or a node's name, and for programs whose profile says so,
 A program can also give up the Lease itself: with client-go's `ReleaseOnCancel`, or controller-runtime's
 `LeaderElectionReleaseOnCancel`. Where a profile knows a switch for that, the Event names it.",
     example: Example {
-        bad: r#"
+        bad: &[r#"
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: widget-controller}
@@ -35,7 +35,7 @@ apiVersion: coordination.k8s.io/v1
 kind: Lease
 metadata: {name: widget}
 spec: {holderIdentity: widget-controller-7d4b9-0_5f1c, renewTime: "2030-01-01T09:59:58.000000Z"}
-"#,
+"#],
         good: r#"
 kind: Lease
 metadata: {name: widget}

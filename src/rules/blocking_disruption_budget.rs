@@ -1,4 +1,4 @@
-use super::{Check, Example, Rule, Violation};
+use super::{Check, Example, Rule, Violation, example};
 use crate::analysis::{Coverage, Subject, room_for};
 use crate::kubernetes::budgets;
 use crate::model::{Budget, Kind, counted, listed};
@@ -19,7 +19,8 @@ workload that leaves its replicas to one is judged at that moment as having one 
 
 Use `maxUnavailable: 1`, which stays right when the replicas change. Keelhold never edits a budget that it did not make.",
     example: Example {
-        bad: "
+        bad: &[
+            "
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata: {name: operator}
@@ -27,18 +28,9 @@ spec:
   minAvailable: 2
   selector: {matchLabels: {app: operator}}
 ---
-apiVersion: apps/v1
-kind: Deployment
-metadata: {name: operator}
-spec:
-  replicas: 2
-  selector: {matchLabels: {app: operator}}
-  template:
-    metadata: {labels: {app: operator}}
-    spec:
-      containers:
-        - {name: manager, image: example.com/operator:1.0}
 ",
+            example::REPLICATED_OPERATOR,
+        ],
         good: "
 spec:
   minAvailable: null

@@ -1,7 +1,7 @@
 //! `controller-down`: the outage that the other rules try to prevent has happened.
 
 use super::stuck_rollout::{holdups, is_on_lost_node, is_overdue, own_pods};
-use super::{Check, Example, Rule, Setting, Settings, Violation};
+use super::{Check, Example, Rule, Setting, Settings, Violation, example};
 use crate::analysis::Subject;
 use crate::kubernetes::{Interception, PodOutline, PodRequest, intercepts_pod};
 use crate::model::{Duration, Pod, Source, Webhook};
@@ -30,23 +30,16 @@ continuous audit also reports it, for up to a day, when its owner stays and has 
 
 Only `keelhold audit` and the continuous audit run this rule. The chart's `KeelholdControllerDown` alert follows it.",
     example: Example {
-        bad: r#"
-apiVersion: apps/v1
-kind: Deployment
-metadata: {name: operator}
-spec:
-  selector: {matchLabels: {app: operator}}
-  template:
-    metadata: {labels: {app: operator}}
-    spec:
-      containers:
-        - {name: manager, image: example.com/operator:1.0}
+        bad: &[
+            example::OPERATOR,
+            r#"
 status:
   observedGeneration: 1
   conditions:
     - {type: Available, status: "False", lastTransitionTime: "2025-01-01T00:00:00Z"}
     - {type: ReplicaFailure, status: "True", message: "exceeded quota: pods"}
 "#,
+        ],
         good: r#"
 # The quota was raised.
 status:

@@ -1,5 +1,5 @@
 use super::delete_during_rollout::has_its_service_account;
-use super::{Check, Example, Rule, Settings, Violation};
+use super::{Check, Example, Rule, Settings, Violation, example};
 use crate::analysis::Subject;
 
 pub static RULE: Rule = Rule {
@@ -14,20 +14,13 @@ Never held: a controller with no available pod or without its service account, K
 delete, and anything in a terminating namespace. Only warned: an autoscaler, Flux's prune, and a service account that
 stops an operator-managed workload, since that may be its operator replacing it.",
     example: Example {
-        bad: "
-# It is deleted while its pod is available.
-apiVersion: apps/v1
-kind: Deployment
-metadata: {name: operator}
-spec:
-  selector: {matchLabels: {app: operator}}
-  template:
-    metadata: {labels: {app: operator}}
-    spec:
-      containers:
-        - {name: manager, image: example.com/operator:1.0}
+        bad: &[
+            "# It is deleted while its pod is available.\n",
+            example::OPERATOR,
+            "
 status: {observedGeneration: 1, replicas: 1, updatedReplicas: 1, availableReplicas: 1}
 ",
+        ],
         good: "
 # No pod is available, so the delete takes nothing down.
 status: {availableReplicas: 0}

@@ -1,4 +1,4 @@
-use super::{Check, Example, Rule, Setting, Settings, Violation};
+use super::{Check, Example, Rule, Setting, Settings, Violation, example};
 use crate::analysis::{Subject, underway};
 use crate::model::{Duration, Workload};
 use crate::store::View;
@@ -27,21 +27,13 @@ garbage collector, the namespace controller or the controller manager; an orphan
 namespace; a workload whose service account is gone or newer than it; and one whose pods are handed over. A prune by
 Flux is only warned about, because Flux may not try again.",
     example: Example {
-        bad: "
-# It is deleted while two of its three pods are old.
-apiVersion: apps/v1
-kind: Deployment
-metadata: {name: operator}
-spec:
-  replicas: 2
-  selector: {matchLabels: {app: operator}}
-  template:
-    metadata: {labels: {app: operator}}
-    spec:
-      containers:
-        - {name: manager, image: example.com/operator:1.0}
+        bad: &[
+            "# It is deleted while two of its three pods are old.\n",
+            example::REPLICATED_OPERATOR,
+            "
 status: {observedGeneration: 2, replicas: 3, updatedReplicas: 1, availableReplicas: 2}
 ",
+        ],
         good: "
 # The rollout has finished.
 status: {replicas: 2, updatedReplicas: 2}

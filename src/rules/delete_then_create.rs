@@ -24,7 +24,7 @@ deleted Deployment, so that the next Deployment adopts the running pods and roll
 overlap or the old spec could not have rolled. Do not use it for an operator that waits for the old pods to end: its
 outage only comes later.",
     example: Example {
-        bad: "
+        bad: &["
 # The operator of Driver main deletes it, to make the next version.
 apiVersion: apps/v1
 kind: Deployment
@@ -40,7 +40,7 @@ spec:
       containers:
         - {name: manager, image: example.com/operator:1.0}
 status: {observedGeneration: 1, replicas: 1, updatedReplicas: 1, availableReplicas: 1}
-",
+"],
         good: "
 # No pod is available, so the delete takes nothing down.
 status: {availableReplicas: 0}

@@ -42,7 +42,7 @@ controlling owner, so that the ReplicaSet starts another pod, and answers the ev
 available. No spec changes. It applies where the node is being drained, two pods may run, and another node can take one.
 Any other eviction passes at once, with a warning if it leaves a gap. `deny` does the same as `fix`.",
     example: Example {
-        bad: r#"
+        bad: &["
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: widget-controller}
@@ -54,7 +54,7 @@ spec:
     spec:
       containers:
         - {name: manager, image: example.com/widget:1.0, args: [--leader-elect]}
-"#,
+"],
         good: r#"
 spec:
   replicas: 2

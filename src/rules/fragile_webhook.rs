@@ -1,6 +1,6 @@
 //! `fragile-webhook`: the API server depends on one pod, or on pods that may not be ready.
 
-use super::{Check, Example, Rule, Settings, Violation, advice};
+use super::{Check, Example, Rule, Settings, Violation, advice, example};
 use crate::analysis::Subject;
 use crate::model::{Kind, ServiceRef, Source, listed};
 
@@ -15,34 +15,7 @@ readiness probe it happens at every rollout, because a new pod gets calls before
 Run two replicas with a readiness probe. A webhook that covers only custom resources, and a conversion webhook, stop only
 their own users: those findings are audited, whatever action the policy gives the rule.",
     example: Example {
-        bad: r#"
-apiVersion: apps/v1
-kind: Deployment
-metadata: {name: operator}
-spec:
-  selector: {matchLabels: {app: operator}}
-  template:
-    metadata: {labels: {app: operator}}
-    spec:
-      containers:
-        - {name: manager, image: example.com/operator:1.0}
----
-apiVersion: v1
-kind: Service
-metadata: {name: operator}
-spec:
-  selector: {app: operator}
-  ports: [{port: 443}]
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: MutatingWebhookConfiguration
-metadata: {name: operator}
-webhooks:
-  - name: pods.example.com
-    failurePolicy: Fail
-    clientConfig: {service: {namespace: team, name: operator}}
-    rules: [{operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}]
-"#,
+        bad: &[example::OPERATOR, example::POD_WEBHOOK],
         good: "
 spec:
   replicas: 2

@@ -13,7 +13,7 @@ Without it, a group that no budget covers is a warning in `check`, `audit` and t
 
 This rule takes no action in a policy: it applies wherever a `Gate` matches. It can be named in an exemption.",
     example: Example {
-        bad: r#"
+        bad: &[r#"
 # Its image is changed before the data is backed up.
 apiVersion: apps/v1
 kind: Deployment
@@ -37,7 +37,7 @@ spec:
   minMembers: 1
   okToStop:
     - {name: backed up, expression: "member.metadata.labels['backed-up'] == 'yes'"}
-"#,
+"#],
         good: r#"
 metadata:
   labels: {backed-up: "yes"}

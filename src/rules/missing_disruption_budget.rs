@@ -1,7 +1,7 @@
 use super::blocking_disruption_budget::room_below_replicas;
 use super::settings::{self, Otherwise};
 use super::unused_disruption_budget::stray_budget;
-use super::{Check, Example, Fix, Remedy, Rule, Setting, Settings, Violation};
+use super::{Check, Example, Fix, Remedy, Rule, Setting, Settings, Violation, example};
 use crate::analysis::Subject;
 use crate::model::{Amount, Duration, Source, Workload};
 use k8s_openapi::api::policy::v1::PodDisruptionBudgetSpec;
@@ -49,19 +49,7 @@ the nodes have no room for every replica, or where the operator makes budgets of
 
 The action `deny` makes no new budgets, but keeps those that exist.",
     example: Example {
-        bad: "
-apiVersion: apps/v1
-kind: Deployment
-metadata: {name: operator}
-spec:
-  replicas: 2
-  selector: {matchLabels: {app: operator}}
-  template:
-    metadata: {labels: {app: operator}}
-    spec:
-      containers:
-        - {name: manager, image: example.com/operator:1.0}
-",
+        bad: &[example::REPLICATED_OPERATOR],
         good: "
 apiVersion: policy/v1
 kind: PodDisruptionBudget

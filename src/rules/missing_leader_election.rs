@@ -40,7 +40,7 @@ container with no `command` or `args`, a pod that must run alone, an image whose
 service account cannot use the Lease, or the ConfigMap that an old version locks too. Nor does one go into a program with
 credentials of its own (`--kubeconfig`, `--master`, `KUBECONFIG`), or one that would share its Lease with another workload.",
     example: Example {
-        bad: "
+        bad: &["
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -56,7 +56,7 @@ spec:
         - name: manager
           image: example.com/operator:1.0
           args: [--verbose]
-",
+"],
         good: "
 spec:
   template:

@@ -14,7 +14,7 @@ profile or an annotation says which Lease is used. If the Lease's name is not kn
 Role may grant the other two by name. Any other program with an election flag is reported when its account can write no
 Lease, ConfigMap or Endpoints at all, in any namespace.",
     example: Example {
-        bad: "
+        bad: &["
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -42,7 +42,7 @@ kind: RoleBinding
 metadata: {name: operator}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: operator}
 subjects: [{kind: ServiceAccount, name: operator}]
-",
+"],
         good: "
 kind: Role
 metadata: {name: operator}

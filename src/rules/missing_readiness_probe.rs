@@ -1,4 +1,4 @@
-use super::{Check, Example, Rule, Settings, Violation};
+use super::{Check, Example, Rule, Settings, Violation, example};
 use crate::analysis::Subject;
 use crate::model::{Strategy, Workload};
 
@@ -11,18 +11,7 @@ that is about to crash.
 
 Give a container a readiness or startup probe, or set `minReadySeconds`. The probe must not depend on leadership.",
     example: Example {
-        bad: "
-apiVersion: apps/v1
-kind: Deployment
-metadata: {name: operator}
-spec:
-  selector: {matchLabels: {app: operator}}
-  template:
-    metadata: {labels: {app: operator}}
-    spec:
-      containers:
-        - {name: manager, image: example.com/operator:1.0}
-",
+        bad: &[example::OPERATOR],
         good: "
 spec:
   template:

@@ -15,7 +15,7 @@ The rule judges ingresses and gateways, controllers behind a LoadBalancer or Nod
 Give the serving container a `preStop` sleep. Any `preStop` hook counts, and so does a `--shutdown-delay` or
 `--shutdown-grace-period` flag, or a profile with `delaysShutdown`.",
     example: Example {
-        bad: "
+        bad: &["
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: ingress}
@@ -34,7 +34,7 @@ spec:
   type: LoadBalancer
   selector: {app: ingress}
   ports: [{port: 443}]
-",
+"],
         good: "
 spec:
   template:

@@ -1,4 +1,4 @@
-use super::{Check, Example, Rule, Violation};
+use super::{Check, Example, Rule, Violation, example};
 use crate::analysis::Coverage;
 use crate::model::{Source, listed};
 
@@ -11,7 +11,8 @@ fails instead of waiting.
 
 Narrow the selectors, or remove one of the budgets. A budget that Keelhold made does not count: it is withdrawn.",
     example: Example {
-        bad: "
+        bad: &[
+            "
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata: {name: team}
@@ -26,18 +27,9 @@ spec:
   maxUnavailable: 1
   selector: {matchLabels: {app: operator}}
 ---
-apiVersion: apps/v1
-kind: Deployment
-metadata: {name: operator}
-spec:
-  replicas: 2
-  selector: {matchLabels: {app: operator}}
-  template:
-    metadata: {labels: {app: operator}}
-    spec:
-      containers:
-        - {name: manager, image: example.com/operator:1.0}
 ",
+            example::REPLICATED_OPERATOR,
+        ],
         good: "
 spec:
   selector: {matchLabels: {app: web}}

@@ -1,4 +1,4 @@
-use super::{Check, Example, Rule, Settings, Violation};
+use super::{Check, Example, Rule, Settings, Violation, example};
 use crate::analysis::{Subject, selects_own_pods, spreads_own_pods};
 
 pub static RULE: Rule = Rule {
@@ -10,19 +10,7 @@ The scheduler only leans toward spreading pods, and after a few drains they ofte
 Add a `topologySpreadConstraints` entry on `kubernetes.io/hostname` with `ScheduleAnyway`, or a preferred anti-affinity.
 A required anti-affinity counts too, but can cause `rollout-deadlock`.",
     example: Example {
-        bad: "
-apiVersion: apps/v1
-kind: Deployment
-metadata: {name: operator}
-spec:
-  replicas: 2
-  selector: {matchLabels: {app: operator}}
-  template:
-    metadata: {labels: {app: operator}}
-    spec:
-      containers:
-        - {name: manager, image: example.com/operator:1.0}
-",
+        bad: &[example::REPLICATED_OPERATOR],
         good: "
 spec:
   template:

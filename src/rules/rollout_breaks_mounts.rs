@@ -14,7 +14,7 @@ pod leaves every application on the node with \"Transport endpoint is not connec
 The rule knows such a plugin by a `hostPath` volume of `/dev/fuse` together with a `Bidirectional` mount. Use the `OnDelete`
 strategy, and replace each pod while its node is drained. If the driver runs its FUSE processes elsewhere, exempt it.",
     example: Example {
-        bad: "
+        bad: &["
 apiVersion: apps/v1
 kind: DaemonSet
 metadata: {name: csi-node}
@@ -32,7 +32,7 @@ spec:
       volumes:
         - {name: fuse, hostPath: {path: /dev/fuse}}
         - {name: pods, hostPath: {path: /var/lib/kubelet/pods}}
-",
+"],
         good: "
 spec:
   updateStrategy: {type: OnDelete}

@@ -19,7 +19,7 @@ does of room, which an autoscaler can add. It does not count other workloads' po
 Set `maxUnavailable: 1`, so that an old pod makes room first. With one replica, a volume or leadership, no strategy avoids a
 gap: the help says which to use, and which rule to exempt the workload from.",
     example: Example {
-        bad: "
+        bad: &["
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: operator}
@@ -33,7 +33,7 @@ spec:
         - name: manager
           image: example.com/operator:1.0
           ports: [{containerPort: 9000, hostPort: 9000}]
-",
+"],
         good: "
 spec:
   strategy: {rollingUpdate: {maxUnavailable: 1}}

@@ -15,7 +15,7 @@ replica is reported as `single-replica-recreate` instead.
 A StatefulSet's `maxUnavailable` needs the feature gate `MaxUnavailableStatefulSet`, which is off by default up to Kubernetes
 1.36. An API server without it drops the field, so only a finding in a file has to say that it depends on the gate.",
     example: Example {
-        bad: "
+        bad: &["
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: operator}
@@ -28,7 +28,7 @@ spec:
     spec:
       containers:
         - {name: manager, image: example.com/operator:1.0}
-",
+"],
         good: "
 spec:
   strategy: {rollingUpdate: {maxUnavailable: 1}}

@@ -10,7 +10,7 @@ controllers a short gap is harmless, and some must run alone.
 
 Run two replicas where the controller elects a leader or is safe without one.",
     example: Example {
-        bad: "
+        bad: &["
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: operator}
@@ -22,7 +22,7 @@ spec:
     spec:
       containers:
         - {name: manager, image: example.com/operator:1.0}
-",
+"],
         good: "
 spec:
   replicas: 2

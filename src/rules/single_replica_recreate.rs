@@ -13,7 +13,7 @@ autoscalers are only warned.
 If the controller elects a leader, use `RollingUpdate`. Many cannot, or mount a volume that only one pod can have.
 Those are right to use Recreate: exempt them with a reason. The `known-singletons` pack does so for well-known ones.",
     example: Example {
-        bad: "
+        bad: &["
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: operator}
@@ -26,7 +26,7 @@ spec:
     spec:
       containers:
         - {name: manager, image: example.com/operator:1.0}
-",
+"],
         good: "
 spec:
   strategy: {type: RollingUpdate}

@@ -19,7 +19,7 @@ the old pod has to end first. Real rollouts take longer.
 
 Shorten those waits, update more pods at a time, or raise `budget`.",
     example: Example {
-        bad: "
+        bad: &["
 apiVersion: apps/v1
 kind: StatefulSet
 metadata: {name: operator}
@@ -32,7 +32,7 @@ spec:
     spec:
       containers:
         - {name: manager, image: example.com/operator:1.0}
-",
+"],
         good: "
 spec:
   minReadySeconds: 60

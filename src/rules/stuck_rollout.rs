@@ -1,4 +1,4 @@
-use super::{Check, Example, Rule, Setting, Settings, Violation};
+use super::{Check, Example, Rule, Setting, Settings, Violation, example};
 use crate::analysis::{Subject, underway};
 use crate::kubernetes::owns;
 use crate::model::{Duration, Kind, Pod, Source, Workload, listed};
@@ -22,17 +22,9 @@ holds it. A workload whose deletion waits for such a pod is reported too.
 It appears as soon as a terminating pod is overdue, at `ProgressDeadlineExceeded`, or after `after` without progress.
 Only `keelhold audit` and the continuous audit run this rule.",
     example: Example {
-        bad: r#"
-apiVersion: apps/v1
-kind: Deployment
-metadata: {name: operator}
-spec:
-  selector: {matchLabels: {app: operator}}
-  template:
-    metadata: {labels: {app: operator}}
-    spec:
-      containers:
-        - {name: manager, image: example.com/operator:1.0}
+        bad: &[
+            example::OPERATOR,
+            r#"
 status:
   observedGeneration: 2
   replicas: 2
@@ -40,6 +32,7 @@ status:
   availableReplicas: 1
   conditions: [{type: Progressing, status: "False", reason: ProgressDeadlineExceeded}]
 "#,
+        ],
         good: r#"
 # It was rolled back.
 status:

@@ -1,6 +1,6 @@
 //! `tolerates-cordon`: an evicted pod can return to the node that is being drained.
 
-use super::{Check, Example, Rule, Settings, Violation};
+use super::{Check, Example, Rule, Settings, Violation, example};
 use crate::analysis::Subject;
 
 pub static RULE: Rule = Rule {
@@ -13,19 +13,12 @@ because it is emptying. The pod is killed with the node, whatever its budget say
 
 Tolerate the taints that the workload needs by their keys. DaemonSets are meant to stay, and are not judged.",
     example: Example {
-        bad: "
-apiVersion: apps/v1
-kind: Deployment
-metadata: {name: operator}
-spec:
-  selector: {matchLabels: {app: operator}}
-  template:
-    metadata: {labels: {app: operator}}
-    spec:
-      containers:
-        - {name: manager, image: example.com/operator:1.0}
+        bad: &[
+            example::OPERATOR,
+            "
       tolerations: [{operator: Exists}]
 ",
+        ],
         good: "
 spec:
   template:

@@ -13,7 +13,7 @@ Run one replica, and where a surge is unsafe too, use Recreate and exempt the wo
 `maxSurge: 0` is not enough for a Deployment, which starts the new pod while the old one terminates.
 For a DaemonSet, keep `maxSurge` at 0.",
     example: Example {
-        bad: "
+        bad: &["
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: sealed-secrets}
@@ -25,7 +25,7 @@ spec:
     spec:
       containers:
         - {name: controller, image: bitnami/sealed-secrets-controller:0.36.6}
-",
+"],
         good: "
 spec:
   replicas: 1

@@ -1,6 +1,6 @@
 //! `unused-disruption-budget`: a budget that protects nothing, though somebody thinks that it does.
 
-use super::{Check, Example, Rule, Violation};
+use super::{Check, Example, Rule, Violation, example};
 use crate::analysis::Coverage;
 use crate::model::{Budget, Duration, Source, Workload};
 use crate::store::Inventory;
@@ -15,7 +15,8 @@ The finding names the workload that the budget seems to be meant for, and `keelh
 A chart creates its budget before its workload, so the rule is not part of admission. In a cluster it goes by the pods that
 Kubernetes counts. Files do not show the pods of a Job or an operator, so exempt a budget that is for those.",
     example: Example {
-        bad: r#"
+        bad: &[
+            r#"
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata: {name: operator}
@@ -25,17 +26,9 @@ spec:
 status:
   conditions: [{type: DisruptionAllowed, status: "False", lastTransitionTime: "2025-01-01T00:00:00Z"}]
 ---
-apiVersion: apps/v1
-kind: Deployment
-metadata: {name: operator}
-spec:
-  selector: {matchLabels: {app: operator}}
-  template:
-    metadata: {labels: {app: operator}}
-    spec:
-      containers:
-        - {name: manager, image: example.com/operator:1.0}
 "#,
+            example::OPERATOR,
+        ],
         good: "
 spec:
   selector: {matchLabels: {app: operator}}

@@ -14,7 +14,7 @@ the usual way out is to delete the workload and create it again, which is an out
 Keep such labels on the pods, and out of the selector. A workload whose name holds the same version is not reported, since
 each release is then a new object. Nor is a bare `version: v1`, which names a track rather than a release.",
     example: Example {
-        bad: "
+        bad: &["
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: operator}
@@ -25,7 +25,7 @@ spec:
     spec:
       containers:
         - {name: manager, image: example.com/operator:1.0.0}
-",
+"],
         good: "
 spec:
   selector: {matchLabels: {chart: operator}}

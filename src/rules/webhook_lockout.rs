@@ -1,6 +1,6 @@
 //! `webhook-lockout`: a fail-closed webhook stands in the way of its own pods.
 
-use super::{Check, Example, Rule, Settings, Violation};
+use super::{Check, Example, Rule, Settings, Violation, example};
 use crate::analysis::Subject;
 use crate::kubernetes::{Interception, PodOutline, PodRequest, intercepts_pod};
 use crate::model::{self, Kind, Source, Webhook, Workload, listed};
@@ -25,34 +25,7 @@ not reported.
 
 Leave the webhook's own namespace out with a `namespaceSelector`.",
     example: Example {
-        bad: r#"
-apiVersion: apps/v1
-kind: Deployment
-metadata: {name: operator}
-spec:
-  selector: {matchLabels: {app: operator}}
-  template:
-    metadata: {labels: {app: operator}}
-    spec:
-      containers:
-        - {name: manager, image: example.com/operator:1.0}
----
-apiVersion: v1
-kind: Service
-metadata: {name: operator}
-spec:
-  selector: {app: operator}
-  ports: [{port: 443}]
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: MutatingWebhookConfiguration
-metadata: {name: operator}
-webhooks:
-  - name: pods.example.com
-    failurePolicy: Fail
-    clientConfig: {service: {namespace: team, name: operator}}
-    rules: [{operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}]
-"#,
+        bad: &[example::OPERATOR, example::POD_WEBHOOK],
         good: r#"
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration

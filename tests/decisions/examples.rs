@@ -55,7 +55,7 @@ fn every_rule_finds_its_bad_example_and_passes_its_good_one() {
     let mut faults = Vec::new();
     for rule in RuleId::ALL {
         let example = &rule.rule().example;
-        let bad = documents(example.bad);
+        let bad = documents(&example.bad());
         if !has_finding(*rule, &bad) {
             faults.push(format!("{rule} misses its bad example"));
         }
