@@ -1,6 +1,6 @@
 use super::{Check, Example, Rule, Settings, Violation, advice};
 use crate::analysis::{self, Constraints, SecondPod, Subject};
-use crate::kubernetes::HOSTNAME;
+use crate::kubernetes::{HOSTNAME, Mount};
 use crate::model::{Kind, Source, Strategy, counted, listed};
 
 pub static RULE: Rule = Rule {
@@ -51,35 +51,39 @@ const MOST_SIMULATED: i64 = 500;
 pub(super) struct Cause {
     pub text: String,
     pub is_certain: bool,
-    must_stay: i64,
     /// The change that lifts it, where that is not a matter of nodes.
     remedy: Option<String>,
 }
 
-/// For a Deployment or a StatefulSet.
-pub(super) fn deadlock_cause(subject: &Subject) -> Option<Cause> {
-    let replicas = subject.replicas();
-    let (_, unavailable) = subject.workload.rolling_limits(replicas)?;
-    let must_stay = replicas - unavailable;
-    if must_stay < 1 {
-        return None;
-    }
-    if replicas <= MOST_SIMULATED
-        && let Some((is_certain, text)) = obstacle(subject, must_stay)
-    {
-        return Some(Cause {
+impl Cause {
+    fn new(is_certain: bool, text: String) -> Self {
+        Self {
             text,
             is_certain,
-            must_stay,
             remedy: None,
-        });
+        }
+    }
+}
+
+/// How many old pods a rolling update keeps until a new one is Ready, if it keeps any.
+fn must_stay(subject: &Subject) -> Option<i64> {
+    let replicas = subject.replicas();
+    let (_, unavailable) = subject.workload.rolling_limits(replicas)?;
+    (unavailable < replicas).then_some(replicas - unavailable)
+}
+
+/// For a Deployment or a StatefulSet.
+pub(super) fn deadlock_cause(subject: &Subject) -> Option<Cause> {
+    let must_stay = must_stay(subject)?;
+    if subject.replicas() <= MOST_SIMULATED
+        && let Some(cause) = obstacle(subject, must_stay)
+    {
+        return Some(cause);
     }
     let quota = analysis::quota_against_surge(subject, must_stay)?;
     Some(Cause {
-        text: quota.cause,
-        is_certain: true,
-        must_stay,
         remedy: Some(quota.help),
+        ..Cause::new(true, quota.cause)
     })
 }
 
@@ -98,7 +102,7 @@ pub fn deadlock(subject: &Subject) -> Option<Violation> {
     let message = format!(
         "a rollout {} never finish: maxUnavailable {max_unavailable} keeps {} running, and {}",
         if cause.is_certain { "will" } else { "may" },
-        counted(cause.must_stay, "old pod"),
+        counted(must_stay(subject)?, "old pod"),
         cause.text
     );
     let path = format!(
@@ -132,23 +136,17 @@ fn help(subject: &Subject, cause: &Cause) -> String {
     format!("Set {change}")
 }
 
-/// What stops one more pod from running beside `must_stay` others, and whether it is sure to.
-fn obstacle(subject: &Subject, must_stay: i64) -> Option<(bool, String)> {
+/// What stops one more pod from running beside `must_stay` others.
+fn obstacle(subject: &Subject, must_stay: i64) -> Option<Cause> {
     let pod = &subject.workload.pod;
     if let Some(program) = subject.ready_only_as_leader() {
-        return Some((
-            true,
-            format!(
-                "container {} is Ready only as leader",
-                program.container.name
-            ),
-        ));
+        let name = &program.container.name;
+        let text = format!("container {name} is Ready only as leader");
+        return Some(Cause::new(true, text));
     }
     if let Some(claim) = single_pod_claim(subject) {
-        return Some((
-            true,
-            format!("only one pod can mount the ReadWriteOncePod claim {claim}"),
-        ));
+        let text = format!("only one pod can mount the ReadWriteOncePod claim {claim}");
+        return Some(Cause::new(true, text));
     }
     let constraints = Constraints::of(subject);
     let attached = single_node_claim(subject);
@@ -168,14 +166,14 @@ fn obstacle(subject: &Subject, must_stay: i64) -> Option<(bool, String)> {
     }
     let needs_own_node = !causes.is_empty();
     if let Some(claim) = attached.filter(|_| needs_own_node) {
-        return Some((
-            true,
-            format!(
-                "the ReadWriteOnce claim {claim} ties a new pod to a node that {} rules out",
-                listed(causes)
-            ),
-        ));
+        let causes = listed(causes);
+        let text = format!(
+            "the ReadWriteOnce claim {claim} ties a new pod to a node that {causes} rules out"
+        );
+        return Some(Cause::new(true, text));
     }
+    let is_pinned =
+        !pod.placement.node_name.is_empty() || pod.placement.node_selector.get(HOSTNAME).is_some();
     let is_constrained = needs_own_node || !constraints.spread.is_empty() || attached.is_some();
     // For room alone, unread nodes are not worth reporting as something unknown.
     if !is_constrained || subject.view.has_nodes() {
@@ -188,36 +186,25 @@ fn obstacle(subject: &Subject, must_stay: i64) -> Option<(bool, String)> {
             causes.extend(shortfall.request);
             if !causes.is_empty() {
                 let (causes, capacity) = (listed(causes), shortfall.capacity);
-                return Some((
-                    is_certain,
-                    format!("with {causes} the nodes have room for only {capacity}"),
-                ));
+                let text = format!("with {causes} the nodes have room for only {capacity}");
+                return Some(Cause::new(is_certain, text));
             }
         }
     } else if needs_own_node {
-        let is_pinned = !pod.placement.node_name.is_empty()
-            || pod.placement.node_selector.get(HOSTNAME).is_some();
         // The replicas are taken to fit, so an old pod that may go makes room.
         let is_at_risk = is_pinned || must_stay == subject.replicas();
-        return is_at_risk.then(|| {
-            (
-                is_pinned,
-                format!("with {} a new pod needs a spare node", listed(causes)),
-            )
-        });
+        let text = format!("with {} a new pod needs a spare node", listed(causes));
+        return is_at_risk.then(|| Cause::new(is_pinned, text));
     }
     let claim = attached?;
     let stays_on_one_node = constraints.together.iter().any(|key| *key == HOSTNAME)
-        || !pod.placement.node_name.is_empty()
-        || pod.placement.node_selector.get(HOSTNAME).is_some()
+        || is_pinned
         || (subject.view.has_nodes() && !constraints.has_choice_of_nodes());
     if stays_on_one_node {
         return None;
     }
-    Some((
-        false,
-        format!("a new pod on another node cannot attach the ReadWriteOnce claim {claim}"),
-    ))
+    let text = format!("a new pod on another node cannot attach the ReadWriteOnce claim {claim}");
+    Some(Cause::new(false, text))
 }
 
 fn single_pod_claim<'a>(subject: &Subject<'a>) -> Option<&'a str> {
@@ -237,14 +224,7 @@ fn single_node_claim<'a>(subject: &Subject<'a>) -> Option<&'a str> {
         let inventory = subject
             .view
             .read_or_last_seen([Source::Claims, Source::Volumes]);
-        let claim = inventory
-            .claim(&workload.meta.namespace, name)
-            .filter(|claim| claim.is_single_node);
-        claim.is_some_and(|claim| {
-            inventory
-                .volume(&claim.volume)
-                .is_none_or(|volume| volume.is_attached)
-        })
+        Mount::of(&workload.meta.namespace, name, inventory).is_single_node
     })
 }
 
