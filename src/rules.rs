@@ -114,11 +114,10 @@ pub enum Remedy {
     #[default]
     None,
     Fix(Fix),
-    /// The rule has a fix, but it is not safe here.
-    Unsafe {
-        why: String,
-        may_deny: bool,
-    },
+    /// The rule has a fix, which is not safe here for this reason. A policy may deny the workload instead.
+    Unsafe(String),
+    /// The same, but the reason is no ground for a denial.
+    Withheld(String),
 }
 
 #[derive(Clone, Debug, PartialEq)]

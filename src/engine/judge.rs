@@ -232,9 +232,10 @@ impl<'a> Judge<'a> {
                 finding.verdict = Verdict::Fix;
                 finding.fix = Some(fix);
             }
-            (Action::Fix, Remedy::Unsafe { why, may_deny }) => {
+            (Action::Fix, Remedy::Withheld(why)) => finding.withhold_fix(&why),
+            (Action::Fix, Remedy::Unsafe(why)) => {
                 finding.withhold_fix(&why);
-                if may_deny && config.settings.denies_otherwise() {
+                if config.settings.denies_otherwise() {
                     finding.verdict = Verdict::Deny;
                     finding.is_fallback_denial = true;
                 }
@@ -372,8 +373,8 @@ fn capped(mut violations: Vec<Violation>) -> Vec<Violation> {
     // What may be denied must not be hidden behind what is only warned about.
     violations.sort_by_key(|violation| match violation.remedy {
         Remedy::Fix(_) => 0,
-        Remedy::Unsafe { may_deny: true, .. } => 1,
-        Remedy::Unsafe { .. } | Remedy::None => 2,
+        Remedy::Unsafe(_) => 1,
+        Remedy::Withheld(_) | Remedy::None => 2,
     });
     let fixable =
         violations.partition_point(|violation| matches!(violation.remedy, Remedy::Fix(_)));

@@ -64,13 +64,7 @@ fn check(subject: &Subject, _: &Settings) -> Vec<Violation> {
         Fact::Absent => return Vec::new(),
         Fact::Unknown => Some(format!("its owner {} cannot be read", owner.kind)),
     };
-    let remedy = match obstacle {
-        Some(why) => Remedy::Unsafe {
-            why,
-            may_deny: false,
-        },
-        None => Remedy::Fix(Fix::HandOver),
-    };
+    let remedy = obstacle.map_or(Remedy::Fix(Fix::HandOver), Remedy::Withheld);
     let message = format!(
         "it is deleted while healthy and {} {} stays, so every pod ends before a new one can start",
         owner.kind, owner.name

@@ -73,6 +73,16 @@ fn check(subject: &Subject, _: &Settings) -> Vec<Violation> {
     if !wants_budget(subject) || !is_uncovered() {
         return Vec::new();
     }
+    let message = format!(
+        "no PodDisruptionBudget covers its {} replicas, so drains can evict them all at once",
+        subject.replicas()
+    );
+    let uncovered = |remedy, help: &str| {
+        vec![Violation {
+            remedy,
+            ..Violation::new("spec.replicas", &message, help)
+        }]
+    };
     // In a cluster, a generated budget goes as soon as the other is mended. One in a file would stay.
     if !subject.view.is_live()
         && let Some(stray) = stray_budget(workload, subject.view.read_or_last_seen(Source::Budgets))
@@ -83,46 +93,21 @@ fn check(subject: &Subject, _: &Settings) -> Vec<Violation> {
             "Mend the selector of {name} to {}",
             workload.selector.to_query()
         );
-        return vec![uncovered(
-            subject,
-            Remedy::Unsafe {
-                why,
-                may_deny: true,
-            },
-            &help,
-        )];
+        return uncovered(Remedy::Unsafe(why), &help);
     }
-    let (remedy, help) = match budget_obstacle(subject) {
-        Some(why) if room_below_replicas(subject).is_some() => (
-            Remedy::Unsafe {
-                why,
-                may_deny: false,
-            },
+    match budget_obstacle(subject) {
+        Some(why) if room_below_replicas(subject).is_some() => uncovered(
+            Remedy::Withheld(why),
             "Add nodes that can run it, or lower its replicas. Then add a PodDisruptionBudget with maxUnavailable: 1",
         ),
-        Some(why) => (
-            Remedy::Unsafe {
-                why,
-                may_deny: true,
-            },
+        Some(why) => uncovered(
+            Remedy::Unsafe(why),
             "Cover its pods with one budget that allows an eviction",
         ),
-        None => (
+        None => uncovered(
             Remedy::Fix(Fix::CreateBudget),
             "Add a PodDisruptionBudget with maxUnavailable: 1",
         ),
-    };
-    vec![uncovered(subject, remedy, help)]
-}
-
-fn uncovered(subject: &Subject, remedy: Remedy, help: &str) -> Violation {
-    let message = format!(
-        "no PodDisruptionBudget covers its {} replicas, so drains can evict them all at once",
-        subject.replicas()
-    );
-    Violation {
-        remedy,
-        ..Violation::new("spec.replicas", message, help)
     }
 }
 
@@ -186,21 +171,15 @@ pub fn budget_spec(workload: &Workload, settings: &Settings) -> PodDisruptionBud
 #[serde(try_from = "Amount")]
 struct MaxUnavailable(Amount);
 
-#[derive(Debug, thiserror::Error)]
-enum InvalidMaxUnavailable {
-    #[error("a maxUnavailable of zero would block every drain")]
-    Zero,
-    #[error("maxUnavailable cannot be over 100%")]
-    OverAll,
-}
-
 impl TryFrom<Amount> for MaxUnavailable {
-    type Error = InvalidMaxUnavailable;
+    type Error = &'static str;
 
     fn try_from(amount: Amount) -> Result<Self, Self::Error> {
         match amount {
-            Amount::Count(0) | Amount::Percent(0) => Err(InvalidMaxUnavailable::Zero),
-            Amount::Percent(101..) => Err(InvalidMaxUnavailable::OverAll),
+            Amount::Count(0) | Amount::Percent(0) => {
+                Err("a maxUnavailable of zero would block every drain")
+            }
+            Amount::Percent(101..) => Err("maxUnavailable cannot be over 100%"),
             _ => Ok(Self(amount)),
         }
     }

@@ -201,31 +201,25 @@ fn misdeclared(subject: &Subject) -> Vec<Violation> {
 
 fn remedy(subject: &Subject, index: usize, settings: &Settings) -> Remedy {
     let program = &subject.programs[index];
-    let refuse = |why: String| Remedy::Unsafe {
-        why,
-        may_deny: true,
-    };
+
     if let Some(alone) = subject.limits_overlap(Overlap::Never) {
-        return refuse(alone.overlap_reason());
+        return Remedy::Unsafe(alone.overlap_reason());
     }
     if program.election != Election::Unset {
-        return refuse("an explicit setting is respected".into());
+        return Remedy::Unsafe("an explicit setting is respected".into());
     }
     let flag = match program.injectable_flag() {
         Ok(flag) => flag,
-        Err(why) => return refuse(why),
+        Err(why) => return Remedy::Unsafe(why),
     };
     if let Some(owner) = operator_against_flags(subject.workload, settings) {
-        return refuse(format!(
+        return Remedy::Unsafe(format!(
             "{} {} manages it, so the change belongs there",
             owner.kind, owner.name
         ));
     }
     match lock_obstacle(subject, program) {
-        Some(why) => Remedy::Unsafe {
-            why,
-            may_deny: false,
-        },
+        Some(why) => Remedy::Withheld(why),
         None => Remedy::Fix(Fix::InjectFlag {
             container: index,
             flag: flag.into(),
