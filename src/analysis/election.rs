@@ -180,16 +180,10 @@ impl<'a> Program<'a> {
     }
 
     pub fn overlap_reason(&self) -> String {
-        match self
-            .profile
-            .map(|profile| profile.reason.as_str())
-            .filter(|reason| !reason.is_empty())
-        {
-            Some(reason) => format!(
-                "container {} must run alone ({reason})",
-                self.container.name
-            ),
-            None => format!("container {} must run alone", self.container.name),
+        let name = &self.container.name;
+        match self.profile.map_or("", |profile| &profile.reason) {
+            "" => format!("container {name} must run alone"),
+            reason => format!("container {name} must run alone ({reason})"),
         }
     }
 
@@ -336,17 +330,22 @@ impl<'a> Program<'a> {
         self.flag().ok_or_else(|| "its switch is not a flag".into())
     }
 
+    /// For each time that the command line has a flag: the value after its `=`, and the next word.
+    fn uses_of(&self, flag: &str) -> impl Iterator<Item = (Option<&'a str>, Option<&'a str>)> {
+        let next_words = self.words().skip(1).map(Some).chain([None]);
+        self.words().zip(next_words).filter_map(|(word, next)| {
+            let (name, value) = split_flag(word)?;
+            is_same_flag(name, flag).then_some((value, next))
+        })
+    }
+
     /// The value of `--flag=value` or `--flag value`: `Some(None)` when it is set but not visible.
     fn flag_value(&self, flag: &str) -> Option<Option<&'a str>> {
-        let following = self.words().skip(1).map(Some).chain([None]);
-        let values = self.words().zip(following).filter_map(|(word, next)| {
-            let (name, value) = split_flag(word)?;
-            is_same_flag(name, flag).then_some(value.or(next))?
-        });
-        Some(
-            self.container
-                .expand(values.last()?, &self.workload.meta.namespace),
-        )
+        let values = self
+            .uses_of(flag)
+            .filter_map(|(value, next)| value.or(next));
+        let namespace = &self.workload.meta.namespace;
+        Some(self.container.expand(values.last()?, namespace))
     }
 
     /// The setting that points it at credentials or a cluster other than its pod's, if it has one.
@@ -428,11 +427,7 @@ impl<'a> Program<'a> {
             }
             _ => self.declared.map(|_| (own_namespace, None))?,
         };
-        Some(LeaseQuery {
-            account_namespace: own_namespace.into(),
-            account: self.workload.pod.service_account.clone(),
-            namespace: namespace.trim().into(),
-            name: name.map(str::trim).map(Name::from),
-        })
+        let name = name.map(str::trim);
+        Some(LeaseQuery::new(self.workload, namespace.trim(), name))
     }
 }

@@ -15,6 +15,16 @@ pub struct LeaseQuery {
 }
 
 impl LeaseQuery {
+    /// Asks about the service account of the workload's pods.
+    pub fn new(workload: &super::Workload, namespace: &str, name: Option<&str>) -> Self {
+        Self {
+            account_namespace: workload.meta.namespace.clone(),
+            account: workload.pod.service_account.clone(),
+            namespace: namespace.into(),
+            name: name.map(Name::from),
+        }
+    }
+
     pub fn user(&self) -> String {
         format!(
             "system:serviceaccount:{}:{}",

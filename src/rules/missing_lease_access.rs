@@ -70,27 +70,19 @@ fn check(subject: &Subject, _: &Settings) -> Vec<Violation> {
         if leases.contains(&lease) {
             continue;
         }
-        let missing = subject
-            .view
-            .lease_access(&lease)
-            .known()
-            .map(|access| access.missing())
-            .unwrap_or_default();
+        let missing = missing_verbs(subject, &lease);
         if !missing.is_empty() && (lease.name.is_some() || missing.contains(&"create")) {
             let target = lease
                 .name
                 .as_ref()
                 .map_or_else(|| "Leases".into(), |name| format!("Lease {name}"));
-            violations.push(Violation::new(
-                "spec.template.spec.serviceAccountName",
-                format!(
-                    "leader election is on, but service account {} cannot {} {target} in {}",
-                    lease.account,
-                    listed(missing),
-                    lease.namespace
-                ),
-                format!("Bind it to a Role in {} with get, create and update on leases.coordination.k8s.io", lease.namespace),
-            ));
+            let message = format!(
+                "leader election is on, but service account {} cannot {} {target} in {}",
+                lease.account,
+                listed(missing),
+                lease.namespace
+            );
+            violations.push(violation(message, &lease));
         }
         leases.insert(lease);
     }
@@ -105,34 +97,30 @@ fn check(subject: &Subject, _: &Settings) -> Vec<Violation> {
 /// Which lock an unknown program takes does not matter when its account may take none.
 fn without_any_lock(subject: &Subject, program: &Program) -> Option<Violation> {
     let workload = subject.workload;
-    let query = LeaseQuery {
-        account_namespace: workload.meta.namespace.clone(),
-        account: workload.pod.service_account.clone(),
-        namespace: workload.meta.namespace.clone(),
-        name: None,
-    };
+    let query = LeaseQuery::new(workload, &workload.meta.namespace, None);
     if subject.view.may_write_any_lock(&query)? {
         return None;
     }
     // An authorizer other than RBAC may allow it.
-    if !subject
-        .view
-        .lease_access(&query)
-        .known()?
-        .missing()
-        .contains(&"create")
-    {
+    if !missing_verbs(subject, &query).contains(&"create") {
         return None;
     }
-    Some(Violation::new(
-        "spec.template.spec.serviceAccountName",
-        format!(
-            "container {} elects a leader, but service account {} cannot write any Lease or ConfigMap, so it never leads",
-            program.container.name, query.account
-        ),
-        format!(
-            "Bind it to a Role in {} with get, create and update on leases.coordination.k8s.io",
-            query.namespace
-        ),
-    ))
+    let message = format!(
+        "container {} elects a leader, but service account {} cannot write any Lease or ConfigMap, so it never leads",
+        program.container.name, query.account
+    );
+    Some(violation(message, &query))
+}
+
+/// None, where the access is not known.
+fn missing_verbs(subject: &Subject, lease: &LeaseQuery) -> Vec<&'static str> {
+    let access = subject.view.lease_access(lease).known();
+    access.map(|access| access.missing()).unwrap_or_default()
+}
+
+fn violation(message: String, LeaseQuery { namespace, .. }: &LeaseQuery) -> Violation {
+    let help = format!(
+        "Bind it to a Role in {namespace} with get, create and update on leases.coordination.k8s.io"
+    );
+    Violation::new("spec.template.spec.serviceAccountName", message, help)
 }

@@ -36,8 +36,7 @@ impl<'a> Program<'a> {
 
     /// How often the command line sets a flag, to any value and in any spelling.
     pub fn times_set(&self, flag: &str) -> usize {
-        let flags = self.words().filter_map(split_flag);
-        flags.filter(|(name, _)| is_same_flag(name, flag)).count()
+        self.uses_of(flag).count()
     }
 
     fn release_flag(&self) -> Option<&'a str> {
@@ -51,13 +50,9 @@ impl<'a> Program<'a> {
             return false;
         };
         let wanted = wanted.unwrap_or("true");
-        let next_words = self.words().skip(1).map(Some).chain([None]);
-        self.words().zip(next_words).any(|(word, next)| {
-            match split_flag(word).filter(|(given, _)| is_same_flag(given, name)) {
-                Some((_, Some(value))) => lists(value, wanted),
-                Some((_, None)) => wanted == "true" || next.is_some_and(|next| lists(next, wanted)),
-                None => false,
-            }
+        self.uses_of(name).any(|(value, next)| match value {
+            Some(value) => lists(value, wanted),
+            None => wanted == "true" || next.is_some_and(|next| lists(next, wanted)),
         })
     }
 

@@ -133,13 +133,7 @@ fn is_within_reach(context: Context, workload: &Workload, lease: &Lease) -> bool
     if !is_searched_widely(workload) {
         return false;
     }
-    let access = context.view.lease_access(&LeaseQuery {
-        account_namespace: workload.meta.namespace.clone(),
-        account: workload.pod.service_account.clone(),
-        namespace: lease.namespace.clone(),
-        name: Some(lease.name.clone()),
-    });
-    access
-        .known()
-        .is_some_and(|access| !access.missing().contains(&"update"))
+    let query = LeaseQuery::new(workload, &lease.namespace, Some(&lease.name));
+    let access = context.view.lease_access(&query).known();
+    access.is_some_and(|access| !access.missing().contains(&"update"))
 }
