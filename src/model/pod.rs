@@ -33,6 +33,21 @@ pub struct PodTemplate {
 }
 
 impl PodTemplate {
+    /// The least time from a pod's start to Ready.
+    pub fn start_seconds(&self) -> i64 {
+        self.longest(|container| container.ready_delay_seconds)
+    }
+
+    /// The least time that a pod takes to end.
+    pub fn stop_seconds(&self) -> i64 {
+        let sleep = self.longest(|container| container.pre_stop_sleep_seconds);
+        sleep.min(self.termination_grace_seconds)
+    }
+
+    fn longest(&self, seconds: fn(&Container) -> u32) -> i64 {
+        i64::from(self.containers.iter().map(seconds).max().unwrap_or(0))
+    }
+
     /// Equal for pods that select and tolerate the same nodes.
     pub fn node_requirements(&self) -> impl Hash {
         let placement = &self.placement;

@@ -1,6 +1,6 @@
 //! `controller-down`: the outage that the other rules try to prevent has happened.
 
-use super::stuck_rollout::{holdups, is_on_lost_node, is_overdue, own_pods};
+use super::stuck_rollout::{help_with_pod, holdups, is_on_lost_node, is_overdue, own_pods};
 use super::{Check, Example, Rule, Setting, Settings, Violation, example};
 use crate::analysis::Subject;
 use crate::kubernetes::{Interception, PodOutline, PodRequest, intercepts_pod};
@@ -54,7 +54,6 @@ status:
 
 /// The wait where the cause is plain. An installation has pods refused for a moment, until their account exists.
 const BRIEFLY: Duration = Duration::seconds(15);
-const MEND_STUCK_POD: &str = "Mend the node or the finalizer's controller. Force the pod's removal only once its containers have surely stopped";
 
 /// How long the workload has been down.
 struct Outage {
@@ -207,14 +206,7 @@ fn without_pods(subject: &Subject, outage: &Outage) -> Option<Violation> {
         return behind(absent);
     }
     if let Some(cause) = holdups(workload, view) {
-        return down(
-            &cause,
-            if is_held {
-                MEND_STUCK_POD
-            } else {
-                "Mend what holds the pod, or roll back"
-            },
-        );
+        return down(&cause, help_with_pod(is_held));
     }
     without_account(subject)
         .or_else(|| behind(absent.as_ref()?))
@@ -293,21 +285,15 @@ fn without_successor(subject: &Subject, outage: &Outage) -> Option<Violation> {
         return None;
     }
     let owner = workload.meta.operator();
+    let owned = owner.iter().flat_map(|owner| {
+        let inventory = view.read_or_last_seen(Source::Workloads(workload.kind));
+        inventory.workloads_owned_by(&owner.uid)
+    });
     let mut has_siblings = false;
-    for other in owner.iter().flat_map(|owner| {
-        view.read_or_last_seen(Source::Workloads(workload.kind))
-            .workloads_owned_by(&owner.uid)
-    }) {
-        if other.kind != workload.kind || other.meta.is_terminating() {
-            continue;
-        }
+    for other in owned.filter(|other| other.kind == workload.kind && !other.meta.is_terminating()) {
         // Creation times are whole seconds, and an operator may create before it deletes.
-        if other
-            .meta
-            .creation_timestamp
-            .get()
-            .is_some_and(|created| outage.patience.after(created) >= outage.since)
-        {
+        let created = other.meta.creation_timestamp.get();
+        if created.is_some_and(|created| outage.patience.after(created) >= outage.since) {
             return None;
         }
         has_siblings = true;
@@ -329,7 +315,7 @@ fn without_successor(subject: &Subject, outage: &Outage) -> Option<Violation> {
         return Some(Violation::new(
             "metadata.deletionTimestamp",
             message,
-            MEND_STUCK_POD,
+            help_with_pod(true),
         ));
     }
     // With others of its kind left, the operator has merely scaled in.

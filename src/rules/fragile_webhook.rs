@@ -1,5 +1,6 @@
 //! `fragile-webhook`: the API server depends on one pod, or on pods that may not be ready.
 
+use super::missing_readiness_probe::is_probed;
 use super::{Check, Example, Rule, Settings, Violation, advice, example};
 use crate::analysis::Subject;
 use crate::model::{Kind, ServiceRef, Source, listed};
@@ -121,13 +122,7 @@ fn check(subject: &Subject, _: &Settings) -> Vec<Violation> {
             advice::second_replica(subject),
         ));
     }
-    let pod = &subject.workload.pod;
-    let is_probed = pod.has_readiness_gates
-        || pod
-            .containers
-            .iter()
-            .any(|container| container.has_readiness_probe || container.has_startup_probe);
-    if !is_probed && subject.pods() != Some(0) {
+    if !is_probed(&subject.workload.pod) && subject.pods() != Some(0) {
         violations.push(Violation::new(
             "spec.template.spec.containers",
             format!("it has no readiness probe, so a new pod gets calls before it listens, and then {consequence}"),

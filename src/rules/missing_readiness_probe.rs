@@ -1,6 +1,6 @@
 use super::{Check, Example, Rule, Settings, Violation, example};
 use crate::analysis::Subject;
-use crate::model::{Strategy, Workload};
+use crate::model::{PodTemplate, Strategy, Workload};
 
 pub static RULE: Rule = Rule {
     name: "missing-readiness-probe",
@@ -27,12 +27,16 @@ spec:
     check: Check::Workload(check),
 };
 
+/// Whether a pod has to pass some test before it is Ready.
+pub(super) fn is_probed(pod: &PodTemplate) -> bool {
+    let mut containers = pod.containers.iter();
+    pod.has_readiness_gates
+        || containers.any(|container| container.has_readiness_probe || container.has_startup_probe)
+}
+
 /// Whether anything keeps a new pod from counting as available as soon as it starts.
 pub(super) fn waits_for_readiness(workload: &Workload) -> bool {
-    let mut containers = workload.pod.containers.iter();
-    workload.min_ready_seconds > 0
-        || workload.pod.has_readiness_gates
-        || containers.any(|container| container.has_readiness_probe || container.has_startup_probe)
+    workload.min_ready_seconds > 0 || is_probed(&workload.pod)
 }
 
 fn check(subject: &Subject, _: &Settings) -> Vec<Violation> {

@@ -80,21 +80,8 @@ pub fn least_duration(subject: &Subject) -> Duration {
 
 fn batches(subject: &Subject) -> (i64, Duration) {
     let workload = subject.workload;
-    let containers = &workload.pod.containers;
-    let start = i64::from(
-        containers
-            .iter()
-            .map(|container| container.ready_delay_seconds)
-            .max()
-            .unwrap_or(0),
-    ) + workload.min_ready_seconds;
-    let stop = i64::from(
-        containers
-            .iter()
-            .map(|container| container.pre_stop_sleep_seconds)
-            .max()
-            .unwrap_or(0),
-    );
+    let start = workload.pod.start_seconds() + workload.min_ready_seconds;
+    let stop = workload.pod.stop_seconds();
     if start + stop == 0 || workload.strategy == Strategy::OnDelete {
         return (0, Duration::default());
     }
@@ -103,12 +90,7 @@ fn batches(subject: &Subject) -> (i64, Duration) {
     let (surge, unavailable) = workload.rolling_limits(pods).unwrap_or((0, pods));
     let waits_for_old_pod = surge == 0
         && (workload.kind != Kind::Deployment || workload.strategy == Strategy::Recreate);
-    let each = start
-        + if waits_for_old_pod {
-            stop.min(workload.pod.termination_grace_seconds)
-        } else {
-            0
-        };
+    let each = start + if waits_for_old_pod { stop } else { 0 };
     let at_once = if is_gated(subject) {
         1
     } else {

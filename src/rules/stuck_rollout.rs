@@ -102,12 +102,18 @@ fn check(subject: &Subject, settings: &Settings) -> Option<Violation> {
     };
     let cause = holdups(workload, view)
         .unwrap_or_else(|| "no new pod has been made; see its Events".into());
-    let help = if is_held {
+
+    let help = help_with_pod(is_held);
+    Some(Violation::new("status", format!("{state}: {cause}"), help))
+}
+
+/// For a workload that waits for a pod, which may be overdue to end.
+pub(super) fn help_with_pod(is_overdue: bool) -> &'static str {
+    if is_overdue {
         "Mend the node or the finalizer's controller. Force the pod's removal only once its containers have surely stopped"
     } else {
         "Mend what holds the pod, or roll back"
-    };
-    Some(Violation::new("status", format!("{state}: {cause}"), help))
+    }
 }
 
 pub(super) fn own_pods<'a>(workload: &Workload, view: &View<'a>) -> Vec<&'a Pod> {

@@ -184,14 +184,11 @@ impl Traits {
         } else {
             None
         };
-        let longest = |seconds: fn(&model::Container) -> u32| {
-            i64::from(template.containers.iter().map(seconds).max().unwrap_or(0))
-        };
+
         let mut volumes = spec.volumes.into_iter();
         Ok(Self {
-            start_seconds: longest(|container| container.ready_delay_seconds),
-            stop_seconds: longest(|container| container.pre_stop_sleep_seconds)
-                .min(template.termination_grace_seconds),
+            start_seconds: template.start_seconds(),
+            stop_seconds: template.stop_seconds(),
             local_volume: volumes
                 .find(|volume| volume.empty_dir.is_some())
                 .map(|volume| volume.name),
