@@ -73,14 +73,20 @@ fn record_key(kind: &str, meta: &Meta) -> Name {
 }
 
 impl Record {
-    fn is_remembered(&self, now: Timestamp) -> bool {
-        let window = if self.owner.is_some() {
+    /// Whether its workload exists, or went lately enough. What is asked for its own operator is remembered longer.
+    fn is_remembered(&self, is_for_owner: bool, now: Timestamp) -> bool {
+        let window = if is_for_owner {
             MEMORY
         } else {
             REPLACEMENT_WINDOW
         };
         self.deleted
             .is_none_or(|deleted| now < window.after(deleted))
+    }
+
+    fn has_operator_of(&self, workload: &Workload) -> bool {
+        let operator = workload.meta.operator();
+        operator.is_some_and(|owner| self.owner.as_ref() == Some(&owner.uid))
     }
 
     fn is_empty(&self) -> bool {
@@ -92,20 +98,7 @@ impl Record {
 
     /// Whether `workload` is this record's workload, or the one that replaces it.
     fn stands_for(&self, workload: &Workload, now: Timestamp) -> bool {
-        let has_same_owner = self.owner.as_ref().is_some_and(|uid| {
-            workload
-                .meta
-                .operator()
-                .is_some_and(|owner| owner.uid == *uid)
-        });
-        self.deleted.is_none_or(|deleted| {
-            now < if has_same_owner {
-                MEMORY
-            } else {
-                REPLACEMENT_WINDOW
-            }
-            .after(deleted)
-        })
+        self.is_remembered(self.has_operator_of(workload), now)
     }
 
     fn had(&self, rule: &str, now: Timestamp) -> bool {
@@ -282,25 +275,18 @@ impl History {
             available_before: None,
         };
         self.update(&meta.namespace, record_key(kind, meta), |record| {
-            (record.uid, record.deleted, record.rollout) = (
-                meta.uid.clone(),
-                None,
-                is_rolling.then(|| Box::new(rollout)),
-            );
+            record.uid = meta.uid.clone();
+            record.deleted = None;
+            record.rollout = is_rolling.then(|| Box::new(rollout));
         });
     }
 
     pub fn resource_rolling_since(&self, kind: &str, meta: &Meta) -> Option<Timestamp> {
-        let record = self
-            .namespaces
-            .get(&meta.namespace)?
-            .get(&record_key(kind, meta))
-            .filter(|record| record.uid == meta.uid)?;
-        record
-            .rollout
-            .as_ref()
-            .filter(|rollout| rollout.template == meta.generation.unsigned_abs())
-            .map(|rollout| rollout.progressed)
+        let record = self.get(&meta.namespace, &record_key(kind, meta))?;
+        let rollout = record.rollout.as_ref()?;
+        let is_current =
+            record.uid == meta.uid && rollout.template == meta.generation.unsigned_abs();
+        is_current.then_some(rollout.progressed)
     }
 
     pub fn expire_budget(&mut self, workload: &Workload) {
@@ -329,7 +315,7 @@ impl History {
                 record
                     .findings
                     .retain(|_, ended| ended.is_none_or(|ended| now < MEMORY.after(ended)));
-                if !record.is_remembered(now) {
+                if !record.is_remembered(record.owner.is_some(), now) {
                     *record = Record::default();
                 }
             });
@@ -406,19 +392,14 @@ impl History {
 
     /// Whether the workload's operator lost a workload in this namespace within a day.
     pub fn owner_lost_workload(&self, workload: &Workload, now: Timestamp) -> bool {
-        let Some(owner) = workload.meta.operator() else {
-            return false;
-        };
-        let records = self
-            .namespaces
-            .get(&workload.meta.namespace)
-            .into_iter()
-            .flat_map(OrdMap::values);
-        records.into_iter().any(|record| {
-            record.owner.as_ref() == Some(&owner.uid)
-                && record.deleted.is_some()
-                && record.is_remembered(now)
-        })
+        let records = self.namespaces.get(&workload.meta.namespace);
+        let mut records = records.into_iter().flat_map(OrdMap::values);
+        workload.meta.operator().is_some()
+            && records.any(|record| {
+                record.has_operator_of(workload)
+                    && record.deleted.is_some()
+                    && record.is_remembered(true, now)
+            })
     }
 
     /// The rollout of the workload's current template, while it has not settled.
