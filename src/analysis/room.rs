@@ -13,7 +13,8 @@ use super::Subject;
 use crate::kubernetes::{
     Misfit, NodeId, NodeState, Peers, Scheduler, Shape, ShapeId, revision_label, with_defaults,
 };
-use crate::model::{AffinityTerm, Name, Node, Source, SpreadConstraint, Strings, Workload};
+use crate::model::{AffinityTerm, Demand, Name, Node, Source, SpreadConstraint, Strings, Workload};
+use crate::store::Inventory;
 use memo::remembered;
 
 /// The only shape of a scheduler that holds one workload's pods.
@@ -71,10 +72,9 @@ impl<'a> Constraints<'a> {
 
     /// Whether more than one node could run a pod.
     pub fn has_choice_of_nodes(&self) -> bool {
-        let nodes: Vec<&Node> = self.subject.view.nodes().collect();
-        let scheduler = scheduler_for(self.subject, &nodes, &["only"]);
+        let scheduler = scheduler_for(self.subject, ALL_NODES, &["only"]);
         let filter = scheduler.filter(OWN);
-        let mut eligible = (0..nodes.len()).filter(|node| filter.check(*node).is_ok());
+        let mut eligible = (0..scheduler.nodes().len()).filter(|node| filter.check(*node).is_ok());
         eligible.nth(1).is_some()
     }
 
@@ -92,26 +92,25 @@ impl<'a> Constraints<'a> {
 
     fn shortfall_on(&self, first_nodes: usize, count: i64) -> Option<Shortfall> {
         remembered(self.subject, (first_nodes, count), || {
-            let nodes = self.subject.view.nodes().take(first_nodes);
-            self.place_rollout(&nodes.collect::<Vec<_>>(), count)
+            self.place_rollout(first_nodes, count)
         })
     }
 
-    fn place_rollout(&self, nodes: &[&Node], count: i64) -> Option<Shortfall> {
+    fn place_rollout(&self, first_nodes: usize, count: i64) -> Option<Shortfall> {
         const NEW: ShapeId = 1;
-        if nodes.is_empty() {
+        if self.subject.view.nodes().next().is_none() {
             return Some(Shortfall {
                 capacity: 0,
                 request: None,
             });
         }
-        let mut scheduler = scheduler_for(self.subject, nodes, &["old", "new"]);
+        let mut scheduler = scheduler_for(self.subject, first_nodes, &["old", "new"]);
         let capacity = fill(&mut scheduler, OWN, count - 1);
         if fill(&mut scheduler, NEW, 1) == 1 {
             return None;
         }
         let filter = scheduler.filter(NEW);
-        let request = (0..nodes.len()).find_map(|node| match filter.check(node) {
+        let request = (0..scheduler.nodes().len()).find_map(|node| match filter.check(node) {
             Err(Misfit::Insufficient { request }) => {
                 scheduler.shape(NEW).requests.iter().nth(request)
             }
@@ -141,25 +140,29 @@ fn first_few_nodes(subject: &Subject, pods: i64) -> Option<usize> {
     (!is_spread).then_some(2 * pods.max(0) as usize + 16)
 }
 
-/// Empty nodes, with a shape for each revision of the workload.
+/// What a workload's pods ask for, once the API server has filled in the defaults.
+fn demand_of(workload: &Workload, inventory: &Inventory) -> Demand {
+    let ranges = inventory.limit_ranges_in(&workload.meta.namespace);
+    with_defaults(&workload.pod.placement.demand, &ranges)
+}
+
+/// The first nodes, empty, with a shape for each revision of the workload.
 fn scheduler_for<'s>(
     subject: &Subject<'s>,
-    nodes: &[&'s Node],
+    first_nodes: usize,
     revisions: &[&str],
 ) -> Scheduler<'s> {
-    let (workload, inventory) = (
-        subject.workload,
-        subject.view.read_or_last_seen(Source::LimitRanges),
-    );
+    let workload = subject.workload;
+    let inventory = subject.view.read_or_last_seen(Source::LimitRanges);
     if !workload.pod.claims.is_empty() {
         subject.view.read([Source::Claims, Source::Volumes]);
     }
-    let ranges = inventory.limit_ranges_in(&workload.meta.namespace);
-    let demand = with_defaults(&workload.pod.placement.demand, &ranges);
+    let demand = demand_of(workload, inventory);
     let shapes = revisions
         .iter()
         .map(|revision| Shape::of_revision(workload, revision, &demand, inventory));
-    let mut scheduler = Scheduler::new(nodes.to_vec(), shapes.collect(), inventory);
+    let nodes = subject.view.nodes().take(first_nodes);
+    let mut scheduler = Scheduler::new(nodes.collect(), shapes.collect(), inventory);
     scheduler.assume_other_workloads_near();
     scheduler
 }
@@ -209,8 +212,7 @@ pub fn has_room_for_replacement(subject: &Subject, running: &[&str], leaving: &s
 }
 
 fn with_cordon<'s>(subject: &Subject<'s>, first_nodes: usize, name: &str) -> Scheduler<'s> {
-    let nodes: Vec<&Node> = subject.view.nodes().take(first_nodes).collect();
-    let mut scheduler = scheduler_for(subject, &nodes, &["only"]);
+    let mut scheduler = scheduler_for(subject, first_nodes, &["only"]);
     if let Some(node) = position(&scheduler, name) {
         scheduler.set_state(node, NodeState::Cordoned);
     }

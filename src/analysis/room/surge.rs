@@ -1,8 +1,9 @@
 //! Whether a namespace's quotas leave room for a pod that starts beside the old ones.
 
+use super::demand_of;
 use crate::analysis::Subject;
-use crate::kubernetes::{Obstacle, quota_charge, quota_refusal, with_defaults};
-use crate::model::{Resources, Source, Workload};
+use crate::kubernetes::{Obstacle, quota_charge, quota_refusal};
+use crate::model::{Resources, Source};
 
 /// Why a quota refuses a new pod while `must_stay` old ones run.
 pub fn quota_against_surge(subject: &Subject, must_stay: i64) -> Option<Obstacle> {
@@ -11,11 +12,10 @@ pub fn quota_against_surge(subject: &Subject, must_stay: i64) -> Option<Obstacle
     // Where none was ever seen, a doubt must not excuse what other causes show.
     subject.view.last_seen().quotas_in(namespace).next()?;
     let inventory = subject.view.read([Source::Quotas, Source::LimitRanges])?;
-    let ranges = inventory.limit_ranges_in(namespace);
-    let demand_of = |workload: &Workload| with_defaults(&workload.pod.placement.demand, &ranges);
+
     let stored = inventory.workload(new.kind, namespace, &new.meta.name);
     let old = stored.map_or(new, |stored| stored);
-    let (old_demand, new_demand) = (demand_of(old), demand_of(new));
+    let (old_demand, new_demand) = (demand_of(old, inventory), demand_of(new, inventory));
     inventory.quotas_in(namespace).find_map(|quota| {
         let new_charge = quota_charge(quota, &new.pod, &new_demand)?;
         let old_charge = quota_charge(quota, &old.pod, &old_demand).unwrap_or_default();
@@ -35,15 +35,9 @@ pub fn quota_against_surge(subject: &Subject, must_stay: i64) -> Option<Obstacle
 
 /// Why a quota, as it is used now, refuses one more pod of the workload.
 pub fn quota_against_replacement(subject: &Subject) -> Option<Obstacle> {
-    let (workload, inventory) = (
-        subject.workload,
-        subject
-            .view
-            .read_or_last_seen([Source::Quotas, Source::LimitRanges]),
-    );
-    let namespace = &workload.meta.namespace;
-    let ranges = inventory.limit_ranges_in(namespace);
-    let demand = with_defaults(&workload.pod.placement.demand, &ranges);
+    let (workload, view) = (subject.workload, subject.view);
+    let inventory = view.read_or_last_seen([Source::Quotas, Source::LimitRanges]);
+    let (namespace, demand) = (&workload.meta.namespace, demand_of(workload, inventory));
     inventory.quotas_in(namespace).find_map(|quota| {
         let charge = quota_charge(quota, &workload.pod, &demand)?;
         quota_refusal(quota, &quota.used, &demand, &charge)
