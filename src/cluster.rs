@@ -24,7 +24,7 @@ mod restart;
 mod snapshot;
 mod sync;
 
-pub use client::{Api, ApiError, Connection, connect};
+pub use client::{Api, ApiError, connect};
 pub use everything::{Arrival, Reading};
 pub use lifecycle::{clean_up, self_test};
 pub use own_events::own_events;
@@ -75,7 +75,7 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    pub fn new(client: kube::Client, state: Arc<State>, installation: Installation) -> Self {
+    pub fn new(api: Api, state: Arc<State>, installation: Installation) -> Self {
         sync::hold_readiness(&state, &installation);
         let Installation {
             namespace, name, ..
@@ -83,7 +83,7 @@ impl Cluster {
         let deployment = Identity::new("apps/v1", "Deployment", namespace, name, "");
         Self {
             state,
-            reader: Reader::new(Api::new(client)),
+            reader: Reader::new(api),
             room: sync::Room::within(installation.memory_limit),
             installation,
             readings: probes::Readings::default(),

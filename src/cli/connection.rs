@@ -1,6 +1,6 @@
 //! The flags that choose a cluster.
 
-use crate::cluster::{self, Api, Connection};
+use crate::cluster::{self, Api};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -14,11 +14,7 @@ pub struct ConnectionOptions {
 }
 
 impl ConnectionOptions {
-    pub fn open(&self) -> anyhow::Result<Connection> {
-        cluster::connect(self.kubeconfig.as_deref(), self.context.as_deref())
-    }
-
     pub fn connect(&self) -> anyhow::Result<Api> {
-        Ok(Api::new(self.open()?.client))
+        cluster::connect(self.kubeconfig.as_deref(), self.context.as_deref())
     }
 }

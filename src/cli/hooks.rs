@@ -4,7 +4,7 @@ use super::Status;
 use super::connection::ConnectionOptions;
 use super::logging::LogOptions;
 use super::options::PolicyOptions;
-use crate::cluster::{self, Api, NewImage};
+use crate::cluster::{self, NewImage};
 use crate::model::Duration;
 
 /// Check that the API server reaches Keelhold.
@@ -61,7 +61,7 @@ pub struct ReplacePods {
 
 pub async fn replace_pods(arguments: ReplacePods) -> anyhow::Result<Status> {
     let _log = arguments.log.start()?;
-    let api = Api::new(cluster::connect(None, None)?.client);
+    let api = cluster::connect(None, None)?;
     let new = NewImage {
         image: arguments.image,
         pull_secrets: arguments.pull_secrets,
@@ -76,7 +76,7 @@ pub fn load_policies(arguments: &LoadPolicies) -> anyhow::Result<Status> {
 
 pub async fn self_test(arguments: SelfTest) -> anyhow::Result<Status> {
     let _log = arguments.log.start()?;
-    let api = Api::new(cluster::connect(None, None)?.client);
+    let api = cluster::connect(None, None)?;
     cluster::self_test(&api, api.default_namespace(), arguments.timeout.to_std())
         .await
         .map(|()| Status::Fine)

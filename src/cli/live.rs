@@ -53,7 +53,7 @@ impl LiveOptions {
         let mut policies = self.policy.load()?;
         let mut options = self.policy.webhook();
         let (mut installed, mut warning) = (None, None);
-        let failure = format!("cannot read {}", target.name);
+        let failure = format!("cannot read {}", target.api.name);
         let (cluster, pods) = read_cluster(&target, depth)
             .await
             .context(failure.clone())?;

@@ -136,14 +136,11 @@ pub struct ClusterOptions {
 pub struct SelectedCluster {
     pub api: Api,
     pub selection: Selection,
-    /// The context and the server, for people.
-    pub name: String,
 }
 
 impl ClusterOptions {
     pub fn connect(&self) -> anyhow::Result<SelectedCluster> {
-        let connection = self.connection.open()?;
-        let api = Api::new(connection.client);
+        let api = self.connection.connect()?;
         let namespace = if self.all_namespaces {
             ""
         } else {
@@ -153,19 +150,15 @@ impl ClusterOptions {
             namespace: namespace.into(),
             labels: self.selector.clone().unwrap_or_default(),
         };
-        Ok(SelectedCluster {
-            api,
-            selection,
-            name: connection.name,
-        })
+        Ok(SelectedCluster { api, selection })
     }
 }
 
 impl fmt::Display for SelectedCluster {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self.selection.namespace.as_str() {
-            "" => write!(f, "{}, all namespaces", self.name),
-            namespace => write!(f, "{}, namespace {namespace}", self.name),
+            "" => write!(f, "{}, all namespaces", self.api.name),
+            namespace => write!(f, "{}, namespace {namespace}", self.api.name),
         }
     }
 }

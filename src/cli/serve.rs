@@ -10,7 +10,7 @@ pub use arguments::Arguments;
 
 use super::Status;
 use super::signals::Signals;
-use crate::cluster::{self, Cluster};
+use crate::cluster::{self, Api, Cluster};
 use crate::model::Duration;
 use crate::runtime::{Backend, Cache, NoCluster, STACK_BYTES, State};
 use crate::store::Origin;
@@ -30,12 +30,12 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<Status> {
     let clients = arguments.clients.trusted()?;
     let is_in_pod = std::env::var_os("KUBERNETES_SERVICE_HOST").is_some()
         && Path::new("/var/run/secrets/kubernetes.io/serviceaccount/token").exists();
-    let client = connect(&arguments.cluster, is_in_pod)?;
-    let installation = client
+    let api = connect(&arguments.cluster, is_in_pod)?;
+    let installation = api
         .as_ref()
-        .map(|client| arguments.cluster.installation(client.default_namespace()));
+        .map(|api| arguments.cluster.installation(api.default_namespace()));
 
-    let origin = if client.is_some() {
+    let origin = if api.is_some() {
         Origin::Cluster
     } else {
         Origin::Nothing
@@ -55,9 +55,9 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<Status> {
         )?;
     }
     local::follow_policies(arguments.policy.clone(), state.clone());
-    let cluster = client
+    let cluster = api
         .zip(installation)
-        .map(|(client, installation)| Arc::new(Cluster::new(client, state.clone(), installation)));
+        .map(|(api, installation)| Arc::new(Cluster::new(api, state.clone(), installation)));
     let backend: Arc<dyn Backend> = match &cluster {
         Some(cluster) => cluster.clone(),
         None => Arc::new(NoCluster(state.clone())),
@@ -112,13 +112,13 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<Status> {
     Ok(Status::Fine)
 }
 
-fn connect(arguments: &ClusterArguments, is_in_pod: bool) -> anyhow::Result<Option<kube::Client>> {
+fn connect(arguments: &ClusterArguments, is_in_pod: bool) -> anyhow::Result<Option<Api>> {
     if arguments.kubeconfig.is_some() || is_in_pod {
-        let connection = cluster::connect(
+        let (kubeconfig, context) = (
             arguments.kubeconfig.as_deref(),
             arguments.context.as_deref(),
         );
-        return Ok(Some(connection?.client));
+        return cluster::connect(kubeconfig, context).map(Some);
     }
     if arguments.tls_secret.is_some() || arguments.policy_config_map.is_some() {
         bail!("--tls-secret and --policy-config-map need a cluster");

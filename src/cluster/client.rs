@@ -18,7 +18,7 @@ mod watch;
 
 pub use api::Api;
 pub use collection::Collection;
-pub use connect::{Connection, connect};
+pub use connect::connect;
 pub use error::{ApiError, ApiResult};
 pub use list::{Listed, Listing};
 pub use raw::Raw;

@@ -15,6 +15,8 @@ const MISSING_FOR: Duration = Duration::from_secs(4);
 
 #[derive(Clone)]
 pub struct Api {
+    /// The context and the server, for people.
+    pub name: String,
     client: kube::Client,
     /// By API version.
     discovered: Arc<Mutex<HashMap<String, Served>>>,
@@ -33,8 +35,9 @@ impl Served {
 }
 
 impl Api {
-    pub fn new(client: kube::Client) -> Self {
+    pub fn new(client: kube::Client, name: String) -> Self {
         Self {
+            name,
             client,
             discovered: Arc::default(),
         }

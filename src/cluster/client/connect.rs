@@ -3,6 +3,7 @@
 //! The one difference is deliberate: a pod's own cluster is used only when there is no kubeconfig at all.
 //! A kubeconfig with any fault is an error, so that a CI runner never acts on the cluster that it runs in by mistake.
 
+use super::api::Api;
 use super::login::explain_login;
 use super::proxy::proxy_for;
 use super::tls::explain_refusal;
@@ -20,13 +21,7 @@ use std::time::Duration;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub struct Connection {
-    pub client: kube::Client,
-    /// The context and the server, for people.
-    pub name: String,
-}
-
-pub fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> anyhow::Result<Connection> {
+pub fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> anyhow::Result<Api> {
     let files = kubeconfig_files(kubeconfig)?;
     let (mut config, source) = if !files.is_empty() {
         let merged = read_merged(&files)?;
@@ -48,7 +43,7 @@ pub fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> anyhow::Resu
     let client = kube::Client::try_from(config)
         .map_err(|error| explain(error, plugin.as_ref()))
         .with_context(|| format!("cannot connect to {name}"))?;
-    Ok(Connection { client, name })
+    Ok(Api::new(client, name))
 }
 
 /// Empty only if the user has no kubeconfig, and has named none.
