@@ -24,8 +24,8 @@ mod restart;
 mod snapshot;
 mod sync;
 
-pub use client::{Api, ApiError, connect};
-pub use everything::{Arrival, Reading};
+pub use client::{Api, ApiError, Arrival, connect};
+pub use everything::Reading;
 pub use lifecycle::{clean_up, self_test};
 pub use own_events::own_events;
 pub use replace_pods::{NewImage, replace_pods};

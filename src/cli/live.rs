@@ -6,7 +6,7 @@ use super::rehearse::reading;
 use crate::cluster::{Arrival, Reading, Snapshot};
 use crate::engine::Options;
 use crate::engine::installed::Installed;
-use crate::model::{self, Pod, Source, counted, listed};
+use crate::model::{Pod, Source, counted, listed};
 use crate::policy::{LoadError, PolicySet};
 use crate::store::Cluster;
 use anyhow::{Context, anyhow, bail};
@@ -115,10 +115,10 @@ async fn read_cluster(
         fallback: &target.selection.namespace,
     };
     let (mut cluster, mut pods) = (Cluster::default(), Vec::new());
-    let keep_pod = |source, arrival: Arrival| match arrival {
+    let keep_pod = |source, arrival: &Arrival| match arrival {
         _ if source != Source::Pods || depth != Depth::Audit => {}
-        Arrival::Object(json) => {
-            let pod = model::parse(json).ok();
+        Arrival::Object(raw) => {
+            let pod = raw.parse().ok();
             pods.extend(
                 pod.filter(|pod: &Pod| target.selection.has_namespace(&pod.meta.namespace)),
             );

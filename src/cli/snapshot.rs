@@ -34,8 +34,8 @@ pub async fn run(Arguments { cluster, policies }: Arguments) -> anyhow::Result<S
     let api = cluster.connect()?;
     let mut lines: BTreeMap<Source, String> = BTreeMap::new();
     let mut unreadable = BTreeMap::new();
-    let add = |source, arrival: Arrival| match arrival {
-        Arrival::Object(json) => match scrubber.scrub(json, source) {
+    let add = |source, arrival: &Arrival| match arrival {
+        Arrival::Object(raw) => match scrubber.scrub(raw.json(), source) {
             Ok(object) => *lines.entry(source).or_default() += &format!("{object},\n"),
             Err(error) => {
                 unreadable.insert(source, error);

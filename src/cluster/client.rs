@@ -20,6 +20,6 @@ pub use api::Api;
 pub use collection::Collection;
 pub use connect::connect;
 pub use error::{ApiError, ApiResult};
-pub use list::{Listed, Listing};
+pub use list::{Arrival, Listing};
 pub use raw::Raw;
 pub use watch::Change;

@@ -1,6 +1,6 @@
 //! Lists each type that a command needs, once.
 
-use super::client::{Api, ApiResult, Collection, Listed, Listing};
+use super::client::{Api, ApiResult, Arrival, Collection, Listing};
 use crate::model::{Source, keys};
 use crate::store::{Cluster, Contents};
 use anyhow::bail;
@@ -12,14 +12,6 @@ pub struct Reading<'a> {
     pub essential: &'a [Source],
     /// The namespace to list where the whole cluster may not be, or "".
     pub fallback: &'a str,
-}
-
-#[derive(Clone, Copy)]
-pub enum Arrival<'a> {
-    /// An object's JSON.
-    Object(&'a str),
-    /// What has arrived of this type is void: its list begins again, or cannot be finished.
-    StartOver,
 }
 
 impl Reading<'_> {
@@ -41,11 +33,11 @@ impl Reading<'_> {
     pub async fn list(
         &self,
         api: &Api,
-        mut take: impl FnMut(Source, Arrival),
+        mut take: impl FnMut(Source, &Arrival),
     ) -> anyhow::Result<Contents> {
         let mut contents = Contents::default();
         for &source in &self.sources {
-            let mut take = |arrival: Arrival| take(source, arrival);
+            let mut take = |arrival: &Arrival| take(source, arrival);
             let mut listed = list(collection(api, source, ""), &mut take).await;
             if self.falls_back(source)
                 && let Err(error) = &listed
@@ -83,24 +75,18 @@ fn collection(api: &Api, source: Source, namespace: &str) -> Collection {
 }
 
 /// Returns how many objects there are.
-async fn list(collection: Collection, take: &mut impl FnMut(Arrival)) -> ApiResult<usize> {
-    let mut listing = Listing::new(collection);
+async fn list(collection: Collection, take: &mut impl FnMut(&Arrival)) -> ApiResult<usize> {
+    let mut listing = Listing::new(&collection);
     let mut count = 0;
     loop {
-        match listing
-            .next()
-            .await
-            .inspect_err(|_| take(Arrival::StartOver))?
-        {
-            Listed::Object(object) => {
-                count += 1;
-                take(Arrival::Object(object.json()));
-            }
-            Listed::Restarted => {
-                count = 0;
-                take(Arrival::StartOver);
-            }
-            Listed::Ended { .. } => return Ok(count),
-        }
+        let next = listing.next().await;
+        let Some(arrival) = next.inspect_err(|_| take(&Arrival::StartOver))? else {
+            return Ok(count);
+        };
+        count = match arrival {
+            Arrival::Object(_) => count + 1,
+            Arrival::StartOver => 0,
+        };
+        take(&arrival);
     }
 }

@@ -18,11 +18,11 @@ fn progress_bar(length: u64) -> ProgressBar {
 pub async fn list(
     api: &Api,
     reading: &Reading<'_>,
-    mut take: impl FnMut(Source, Arrival),
+    mut take: impl FnMut(Source, &Arrival),
 ) -> anyhow::Result<Contents> {
     let bar = progress_bar(reading.sources.len() as u64);
     let (mut current, mut count) = (None, 0);
-    let take_and_count = |source: Source, arrival: Arrival| {
+    let take_and_count = |source: Source, arrival: &Arrival| {
         if current.replace(source) != Some(source) || matches!(arrival, Arrival::StartOver) {
             let done = reading.sources.iter().take_while(|done| **done != source);
             bar.set_position(done.count() as u64);
@@ -40,18 +40,18 @@ pub async fn from_api(
     cluster: &mut Cluster,
     api: &Api,
     reading: &Reading<'_>,
-    mut observe: impl FnMut(Source, Arrival),
+    mut observe: impl FnMut(Source, &Arrival),
 ) -> anyhow::Result<()> {
     let mut unreadable = BTreeMap::new();
-    let add = |source: Source, arrival: Arrival| {
+    let add = |source: Source, arrival: &Arrival| {
         observe(source, arrival);
-        let Arrival::Object(json) = arrival else {
+        let Arrival::Object(raw) = arrival else {
             cluster.forget(source);
             unreadable.remove(source.plural());
             return;
         };
-        match Entry::parse(json, Some(source)) {
-            Ok(entry) => cluster.add(entry, json),
+        match Entry::parse(raw.json(), Some(source)) {
+            Ok(entry) => cluster.add(entry, raw.json()),
             Err(error) => {
                 if let ReadError::Unreadable {
                     namespace, name, ..

@@ -13,19 +13,18 @@ use std::pin::Pin;
 /// Pages spare the API server's memory. Keelhold never holds a whole one.
 const PAGE_SIZE: u32 = 250;
 
-pub enum Listed {
+pub enum Arrival {
     Object(Raw),
-    /// The next page had expired, so the list begins again.
-    Restarted,
-    Ended {
-        resource_version: String,
-    },
+    /// What has arrived is void: the list begins again, or cannot be finished.
+    StartOver,
 }
 
-pub struct Listing {
-    collection: Collection,
+pub struct Listing<'a> {
+    collection: &'a Collection,
     params: ListParams,
     page: Option<Page>,
+    /// Known once the list has ended.
+    pub resource_version: String,
 }
 
 struct Page {
@@ -56,8 +55,8 @@ impl Page {
     }
 }
 
-impl Listing {
-    pub fn new(collection: Collection) -> Self {
+impl<'a> Listing<'a> {
+    pub fn new(collection: &'a Collection) -> Self {
         let params = ListParams::default()
             .labels(&collection.labels)
             .fields(&collection.fields)
@@ -66,10 +65,12 @@ impl Listing {
             collection,
             params,
             page: None,
+            resource_version: String::new(),
         }
     }
 
-    pub async fn next(&mut self) -> ApiResult<Listed> {
+    /// `None` at the end of the list.
+    pub async fn next(&mut self) -> ApiResult<Option<Arrival>> {
         loop {
             let mut page = match self.page.take() {
                 Some(page) => page,
@@ -79,21 +80,20 @@ impl Listing {
                         // Without pages, nothing can expire again.
                         self.params.continue_token = None;
                         self.params.limit = None;
-                        return Ok(Listed::Restarted);
+                        return Ok(Some(Arrival::StartOver));
                     }
                     Err(error) => return Err(error),
                 },
             };
             if let Some(object) = page.next_item().await? {
                 self.page = Some(page);
-                return Ok(Listed::Object(object));
+                return Ok(Some(Arrival::Object(object)));
             }
             let Envelope { metadata } = serde_json::from_slice(&page.splitter.envelope)?;
             self.params.continue_token = metadata.continue_.filter(|token| !token.is_empty());
             if self.params.continue_token.is_none() {
-                return Ok(Listed::Ended {
-                    resource_version: metadata.resource_version.unwrap_or_default(),
-                });
+                self.resource_version = metadata.resource_version.unwrap_or_default();
+                return Ok(None);
             }
         }
     }
@@ -111,14 +111,14 @@ impl Listing {
 impl Collection {
     /// Lists the objects as summaries, leaving out those that `summarize` turns down.
     pub async fn list<T>(&self, mut summarize: impl FnMut(&Raw) -> Option<T>) -> ApiResult<Vec<T>> {
-        let mut listing = Listing::new(self.clone());
+        let mut listing = Listing::new(self);
         let mut summaries = Vec::new();
-        loop {
-            match listing.next().await? {
-                Listed::Object(object) => summaries.extend(summarize(&object)),
-                Listed::Restarted => summaries.clear(),
-                Listed::Ended { .. } => return Ok(summaries),
+        while let Some(arrival) = listing.next().await? {
+            match arrival {
+                Arrival::Object(object) => summaries.extend(summarize(&object)),
+                Arrival::StartOver => summaries.clear(),
             }
         }
+        Ok(summaries)
     }
 }

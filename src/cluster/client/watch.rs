@@ -6,7 +6,7 @@
 use super::api::Api;
 use super::collection::Collection;
 use super::error::{ApiError, ApiResult, timed};
-use super::list::{Listed, Listing};
+use super::list::{Arrival, Listing};
 use super::raw::Raw;
 use crate::model::{Name, ResourceType, stable_hash};
 use crate::runtime::Backoff;
@@ -160,22 +160,20 @@ impl Follower {
     }
 
     async fn list(&mut self, collection: &Collection) -> ApiResult<()> {
-        let mut listing = Listing::new(collection.clone());
+        let mut listing = Listing::new(collection);
         let mut names = HashSet::new();
-        loop {
-            match listing.next().await? {
-                Listed::Object(object) => {
+        while let Some(arrival) = listing.next().await? {
+            match arrival {
+                Arrival::Object(object) => {
                     names.insert(stable_hash(&[object.namespace(), object.name()]));
                     self.tell(Change::Applied(object)).await;
                 }
-                Listed::Restarted => names.clear(),
-                Listed::Ended { resource_version } => {
-                    self.resource_version = Some(resource_version);
-                    self.tell(Change::Listed(ListedNames(names))).await;
-                    return Ok(());
-                }
+                Arrival::StartOver => names.clear(),
             }
         }
+        self.resource_version = Some(listing.resource_version);
+        self.tell(Change::Listed(ListedNames(names))).await;
+        Ok(())
     }
 
     /// Until the API server ends the watch.
