@@ -85,18 +85,18 @@ pub async fn clean_up(api: &Api, namespace: &str, name: &str, pods: &str) -> any
         format!("{managed},{key}={own}"),
         format!("{managed},!{key}"),
     ] {
-        delete_all(
-            |namespace| api.source(Source::Budgets, namespace),
-            "",
-            &labels,
-        )
-        .await
-        .context("cannot remove the generated budgets")?;
+        api.source(Source::Budgets, "")
+            .labelled(&labels)
+            .delete_all()
+            .await
+            .context("cannot remove the generated budgets")?;
     }
     unless_forbidden("remove the reports", delete_reports(api, &managed).await)?;
     unless_forbidden("remove released ReplicaSets", settle_released(api).await)?;
     for records in [Api::objects::<ConfigMap>, Api::objects::<Lease>] {
-        delete_all(|namespace| records(api, namespace), namespace, keys::RECORD)
+        records(api, namespace)
+            .labelled(keys::RECORD)
+            .delete_all()
             .await
             .context("cannot remove the records")?;
     }
@@ -126,34 +126,10 @@ async fn wait_until_stopped(pods: Collection) -> ApiResult<()> {
     Ok(())
 }
 
-async fn delete_all(
-    collection: impl Fn(&str) -> Collection,
-    namespace: &str,
-    labels: &str,
-) -> ApiResult<()> {
-    for meta in collection(namespace)
-        .labelled(labels)
-        .list(|raw| raw.meta().ok())
-        .await?
-    {
-        collection(&meta.namespace).delete(&meta.name, None).await?;
-    }
-    Ok(())
-}
-
 async fn delete_reports(api: &Api, labels: &str) -> ApiResult<()> {
     for resource in report_types() {
-        let Some(everywhere) = api.find(&resource, "").await? else {
-            continue;
-        };
-        for meta in everywhere
-            .labelled(labels)
-            .list(|raw| raw.meta().ok())
-            .await?
-        {
-            if let Some(reports) = api.find(&resource, &meta.namespace).await? {
-                reports.delete(&meta.name, None).await?;
-            }
+        if let Some(reports) = api.find(&resource, "").await? {
+            reports.labelled(labels).delete_all().await?;
         }
     }
     Ok(())

@@ -17,7 +17,7 @@ const MISSING_FOR: Duration = Duration::from_secs(4);
 pub struct Api {
     /// The context and the server, for people.
     pub name: String,
-    client: kube::Client,
+    pub(super) client: kube::Client,
     /// By API version.
     discovered: Arc<Mutex<HashMap<String, Served>>>,
 }
@@ -49,12 +49,7 @@ impl Api {
 
     /// The objects of a built-in type in one namespace or, with "", in the whole cluster.
     pub fn objects<K: k8s_openapi::Resource>(&self, namespace: &str) -> Collection {
-        Collection::new(
-            self.client.clone(),
-            K::API_VERSION,
-            K::URL_PATH_SEGMENT,
-            namespace,
-        )
+        Collection::new(self, K::API_VERSION, K::URL_PATH_SEGMENT, namespace)
     }
 
     pub fn source(&self, source: Source, namespace: &str) -> Collection {
@@ -64,7 +59,7 @@ impl Api {
         } else {
             ""
         };
-        Collection::new(self.client.clone(), api_version, plural, namespace)
+        Collection::new(self, api_version, plural, namespace)
     }
 
     /// The objects of a type that may not be served. A cluster-scoped type ignores the namespace.
@@ -73,16 +68,10 @@ impl Api {
         resource: &ResourceType,
         namespace: &str,
     ) -> ApiResult<Option<Collection>> {
-        let Some(found) = self.discover(resource).await? else {
-            return Ok(None);
-        };
-        let namespace = if found.namespaced { namespace } else { "" };
-        Ok(Some(Collection::new(
-            self.client.clone(),
-            &resource.api_version,
-            &found.name,
-            namespace,
-        )))
+        Ok(self.discover(resource).await?.map(|found| {
+            let namespace = if found.namespaced { namespace } else { "" };
+            Collection::new(self, &resource.api_version, &found.name, namespace)
+        }))
     }
 
     pub async fn discover(&self, resource: &ResourceType) -> ApiResult<Option<APIResource>> {

@@ -1,5 +1,6 @@
 //! Reads and writes single objects of one type.
 
+use super::api::Api;
 use super::error::{ApiError, ApiResult, timed, unless_missing};
 use super::raw::Raw;
 use axum::http::Request;
@@ -18,10 +19,13 @@ const TEMPORARY_FIELD_MANAGER: &str = "keelhold-temporary";
 #[derive(Clone)]
 pub struct Collection {
     pub(super) client: kube::Client,
-    pub(super) requests: kube::core::Request,
+    api_version: String,
+    plural: String,
+    /// Empty for the whole cluster.
+    pub namespace: String,
     pub(super) labels: String,
     pub(super) fields: String,
-    pub(super) field_manager: &'static str,
+    field_manager: &'static str,
 }
 
 /// Names from objects and policies go into request paths, and must not be able to steer them.
@@ -36,37 +40,26 @@ impl From<kube::core::request::Error> for ApiError {
     }
 }
 
-fn post_params(dry_run: bool) -> PostParams {
-    PostParams {
-        dry_run,
-        field_manager: Some(FIELD_MANAGER.into()),
-    }
-}
-
 impl Collection {
-    pub(super) fn new(
-        client: kube::Client,
-        api_version: &str,
-        plural: &str,
-        namespace: &str,
-    ) -> Self {
-        let root = if api_version.contains('/') {
-            "apis"
-        } else {
-            "api"
-        };
-        let path = if namespace.is_empty() {
-            format!("/{root}/{api_version}/{plural}")
-        } else {
-            format!("/{root}/{api_version}/namespaces/{namespace}/{plural}")
-        };
+    pub(super) fn new(api: &Api, api_version: &str, plural: &str, namespace: &str) -> Self {
         Self {
-            client,
-            requests: kube::core::Request::new(path),
+            client: api.client.clone(),
+            api_version: api_version.into(),
+            plural: plural.into(),
+            namespace: namespace.into(),
             labels: String::new(),
             fields: String::new(),
             field_manager: FIELD_MANAGER,
         }
+    }
+
+    pub(super) fn requests(&self) -> kube::core::Request {
+        let (version, plural) = (&self.api_version, &self.plural);
+        let root = if version.contains('/') { "apis" } else { "api" };
+        kube::core::Request::new(match self.namespace.as_str() {
+            "" => format!("/{root}/{version}/{plural}"),
+            namespace => format!("/{root}/{version}/namespaces/{namespace}/{plural}"),
+        })
     }
 
     /// Narrows lists and watches by a label selector.
@@ -105,7 +98,7 @@ impl Collection {
         if !is_path_segment(name) {
             return Ok(None);
         }
-        let request = self.requests.get(name, &GetParams::default())?;
+        let request = self.requests().get(name, &GetParams::default())?;
         unless_missing(self.send(request).await)
     }
 
@@ -118,19 +111,11 @@ impl Collection {
     }
 
     pub async fn create(&self, object: &impl Serialize) -> ApiResult<Raw> {
-        self.send(
-            self.requests
-                .create(&post_params(false), serde_json::to_vec(object)?)?,
-        )
-        .await
+        self.write(None, false, object).await
     }
 
     pub async fn dry_run_create(&self, object: &impl Serialize) -> ApiResult<Raw> {
-        self.send(
-            self.requests
-                .create(&post_params(true), serde_json::to_vec(object)?)?,
-        )
-        .await
+        self.write(None, true, object).await
     }
 
     /// A compare-and-swap: replaces the version that the object names, or creates the object if it
@@ -140,14 +125,29 @@ impl Collection {
         object: &(impl Metadata<Ty = ObjectMeta> + Serialize),
     ) -> ApiResult<Raw> {
         let metadata = object.metadata();
-        let (Some(name), Some(_)) = (&metadata.name, &metadata.resource_version) else {
-            return self.create(object).await;
+        let replaced = metadata
+            .resource_version
+            .as_ref()
+            .and(metadata.name.as_deref());
+        self.write(replaced, false, object).await
+    }
+
+    async fn write(
+        &self,
+        replaced: Option<&str>,
+        dry_run: bool,
+        object: &impl Serialize,
+    ) -> ApiResult<Raw> {
+        let params = PostParams {
+            dry_run,
+            field_manager: Some(FIELD_MANAGER.into()),
         };
-        self.send(
-            self.requests
-                .replace(name, &post_params(false), serde_json::to_vec(object)?)?,
-        )
-        .await
+        let body = serde_json::to_vec(object)?;
+        let request = match replaced {
+            Some(name) => self.requests().replace(name, &params, body),
+            None => self.requests().create(&params, body),
+        };
+        self.send(request?).await
     }
 
     async fn patch(&self, name: &str, patch: Patch<&impl Serialize>) -> ApiResult<Raw> {
@@ -155,7 +155,8 @@ impl Collection {
             field_manager: Some(self.field_manager.into()),
             ..PatchParams::default()
         };
-        self.send(self.requests.patch(name, &params, &patch)?).await
+        self.send(self.requests().patch(name, &params, &patch)?)
+            .await
     }
 
     pub async fn merge_patch(&self, name: &str, patch: &impl Serialize) -> ApiResult<Raw> {
@@ -207,7 +208,17 @@ impl Collection {
             preconditions: Some(preconditions),
             ..DeleteParams::background()
         };
-        unless_missing(self.send(self.requests.delete(name, &params)?).await)?;
+        unless_missing(self.send(self.requests().delete(name, &params)?).await)?;
+        Ok(())
+    }
+
+    /// Deletes the objects one by one, which needs no permission to delete a collection.
+    pub async fn delete_all(&self) -> ApiResult<()> {
+        for meta in self.list(|raw| raw.meta().ok()).await? {
+            let mut neighbours = self.clone();
+            neighbours.namespace = meta.namespace.to_string();
+            neighbours.delete(&meta.name, None).await?;
+        }
         Ok(())
     }
 }

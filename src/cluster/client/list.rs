@@ -99,7 +99,7 @@ impl<'a> Listing<'a> {
     }
 
     async fn open_page(&mut self) -> ApiResult<Page> {
-        let request = self.collection.requests.list(&self.params)?;
+        let request = self.collection.requests().list(&self.params)?;
         let body = timed(self.collection.client.request_stream(request)).await?;
         Ok(Page {
             body: Box::pin(body),

@@ -150,7 +150,7 @@ impl Follower {
 
     async fn follow(&mut self) -> ApiResult<Infallible> {
         let collection = self.watched.collection().await?;
-        self.url = Some(collection.requests.url_path.clone());
+        self.url = Some(collection.requests().url_path);
         loop {
             match &self.resource_version {
                 None => self.list(&collection).await?,
@@ -256,7 +256,7 @@ async fn open(collection: &Collection, resource_version: &str) -> ApiResult<Even
         .labels(&collection.labels)
         .fields(&collection.fields)
         .timeout(WATCH_SECONDS);
-    let request = collection.requests.watch(&params, resource_version)?;
+    let request = collection.requests().watch(&params, resource_version)?;
     let body = timed(collection.client.request_stream(request)).await?;
     let events = body.lines().map(|line| Ok(serde_json::from_str(&line?)?));
     Ok(events.boxed())
