@@ -2,8 +2,7 @@
 
 use super::client::{Api, ApiResult, Collection, Raw};
 use crate::model::{
-    self, CustomObject, Kind, LeaseAccess, LeaseQuery, ObjectRef, Source, Workload, WorkloadKey,
-    keys,
+    self, CustomObject, Kind, LeaseAccess, LeaseQuery, Source, Workload, WorkloadKey, keys,
 };
 use crate::runtime::Lookups;
 use crate::store::{Answer, Fact, Lookup, Revision, template_digest};
@@ -14,10 +13,8 @@ use k8s_openapi::api::authorization::v1::{
     ResourceAttributes, SubjectAccessReview, SubjectAccessReviewSpec,
 };
 use k8s_openapi::api::coordination::v1::Lease;
-use k8s_openapi::api::core::v1::Pod;
 use parking_lot::Mutex;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -70,13 +67,16 @@ fn or_unknown(found: Found) -> Fact<Answer> {
     })
 }
 
-async fn whole_object(collection: Collection, name: &str) -> Found {
-    let Some(raw) = collection.get_raw(name).await? else {
-        return Ok(Fact::Absent);
-    };
-    Ok(Fact::Known(Answer::Object(Arc::new(CustomObject::parse(
-        raw.json(),
-    )?))))
+async fn get<T>(
+    collection: Collection,
+    name: &str,
+    parse: impl FnOnce(&str) -> serde_json::Result<T>,
+    answer: fn(Arc<T>) -> Answer,
+) -> Found {
+    Ok(match collection.get_raw(name).await? {
+        Some(raw) => Fact::Known(answer(Arc::new(parse(raw.json())?))),
+        None => Fact::Absent,
+    })
 }
 
 impl Reader {
@@ -88,41 +88,50 @@ impl Reader {
     }
 
     pub(super) async fn gate_state(&self, namespace: &str, lease: &str) -> Fact<Answer> {
-        or_unknown(whole_object(self.api.objects::<Lease>(namespace), lease).await)
+        let leases = self.api.objects::<Lease>(namespace);
+        or_unknown(get(leases, lease, CustomObject::parse, Answer::Object).await)
     }
 
-    async fn object(&self, object: &ObjectRef) -> Found {
-        match self.api.find(&object.resource, &object.namespace).await? {
-            Some(collection) => whole_object(collection, &object.name).await,
-            // It may live on under another version of its type.
-            None => Ok(Fact::Unknown),
+    async fn find(&self, lookup: &Lookup) -> Found {
+        let api = &self.api;
+        match lookup {
+            Lookup::Object(object) => match api.find(&object.resource, &object.namespace).await? {
+                Some(objects) => {
+                    get(objects, &object.name, CustomObject::parse, Answer::Object).await
+                }
+                // It may live on under another version of its type.
+                None => Ok(Fact::Unknown),
+            },
+            Lookup::Workload(key) => {
+                let parse = |json: &str| Workload::parse(key.kind, json);
+                get(api.workloads(key), &key.name, parse, Answer::Workload).await
+            }
+            Lookup::LeaseAccess(query) => self.lease_access(query).await,
+            Lookup::Revisions { workload, selector } => self.revisions(workload, selector).await,
+            Lookup::Pods {
+                namespace,
+                selector,
+            } => {
+                let pods = api.source(Source::Pods, namespace).labelled(selector);
+                // One pod that cannot be read makes the whole answer unknown.
+                let pods = pods.list_every(model::parse).await?;
+                Ok(Fact::Known(Answer::Pods(pods)))
+            }
+            Lookup::Pod { namespace, name } => {
+                let pods = api.source(Source::Pods, namespace);
+                get(pods, name, model::parse, Answer::Pod).await
+            }
+            Lookup::ReplicaSet { namespace, name } => {
+                let replica_sets = api.source(Source::ReplicaSets, namespace);
+                get(replica_sets, name, model::parse, Answer::ReplicaSet).await
+            }
+            Lookup::Node(name) => {
+                let nodes = api.source(Source::Nodes, "");
+                get(nodes, name, model::parse, Answer::Node).await
+            }
+            // Only an installed Keelhold has these.
+            Lookup::GateState(_) | Lookup::Probe { .. } => Ok(Fact::Unknown),
         }
-    }
-
-    async fn raw_workload(&self, key: &WorkloadKey) -> ApiResult<Option<Raw>> {
-        let workloads = self.api.source(Source::Workloads(key.kind), &key.namespace);
-        workloads.get_raw(&key.name).await
-    }
-
-    async fn workload(&self, key: &WorkloadKey) -> Found {
-        let Some(raw) = self.raw_workload(key).await? else {
-            return Ok(Fact::Absent);
-        };
-        Ok(Fact::Known(Answer::Workload(Arc::new(Workload::parse(
-            key.kind,
-            raw.json(),
-        )?))))
-    }
-
-    async fn summary<T: DeserializeOwned>(
-        &self,
-        source: Source,
-        namespace: &str,
-        name: &str,
-        answer: fn(T) -> Answer,
-    ) -> Found {
-        let found = self.api.source(source, namespace).get(name).await?;
-        Ok(found.map(answer).map_or(Fact::Absent, Fact::Known))
     }
 
     async fn lease_access(&self, query: &LeaseQuery) -> Found {
@@ -165,10 +174,9 @@ impl Reader {
     }
 
     async fn revisions(&self, key: &WorkloadKey, selector: &str) -> Found {
-        let Some(raw) = self.raw_workload(key).await? else {
+        let Some(workload) = self.api.workloads(key).get::<Templated>(&key.name).await? else {
             return Ok(Fact::Absent);
         };
-        let workload: Templated = raw.parse()?;
         let current = workload.template_digest();
         let summarize = |raw: &Raw| {
             let stored: Templated = raw.parse().ok()?;
@@ -193,44 +201,10 @@ impl Reader {
         let newest_first = revisions.into_iter().map(|(_, revision)| revision);
         Ok(Fact::Known(Answer::Revisions(newest_first.collect())))
     }
-
-    async fn pods(&self, namespace: &str, selector: &str) -> ApiResult<Vec<model::Pod>> {
-        let pods = self.api.objects::<Pod>(namespace).labelled(selector);
-        // One pod that cannot be read makes the whole answer unknown.
-        let parsed = pods.list(|raw| Some(raw.parse())).await?;
-        Ok(parsed.into_iter().collect::<Result<_, _>>()?)
-    }
 }
 
 impl Lookups for Reader {
     fn look_up<'a>(&'a self, lookup: &'a Lookup) -> BoxFuture<'a, Fact<Answer>> {
-        let find = async move {
-            match lookup {
-                Lookup::Object(object) => self.object(object).await,
-                Lookup::Workload(key) => self.workload(key).await,
-                Lookup::LeaseAccess(query) => self.lease_access(query).await,
-                Lookup::Revisions { workload, selector } => {
-                    self.revisions(workload, selector).await
-                }
-                Lookup::Pods {
-                    namespace,
-                    selector,
-                } => Ok(Fact::Known(Answer::Pods(
-                    self.pods(namespace, selector).await?,
-                ))),
-                Lookup::Pod { namespace, name } => {
-                    self.summary(Source::Pods, namespace, name, Answer::Pod)
-                        .await
-                }
-                Lookup::ReplicaSet { namespace, name } => {
-                    self.summary(Source::ReplicaSets, namespace, name, Answer::ReplicaSet)
-                        .await
-                }
-                Lookup::Node(name) => self.summary(Source::Nodes, "", name, Answer::Node).await,
-                // Only an installed Keelhold has these.
-                Lookup::GateState(_) | Lookup::Probe { .. } => Ok(Fact::Unknown),
-            }
-        };
-        find.map(or_unknown).boxed()
+        self.find(lookup).map(or_unknown).boxed()
     }
 }

@@ -2,7 +2,6 @@
 
 use super::Snapshot;
 use crate::engine::restart::{Failure, Job, Schedule};
-use crate::model::Source;
 use crate::rules::RuleId;
 use futures::StreamExt;
 use jiff::Timestamp;
@@ -34,10 +33,7 @@ impl Snapshot {
 
     async fn start(&self, job: &mut Job, started: Instant) {
         let (key, patch) = (job.workload.key(), job.patch(Timestamp::now()));
-        let workloads = self
-            .reader
-            .api
-            .source(Source::Workloads(key.kind), &key.namespace);
+        let workloads = self.reader.api.workloads(&key);
         let error = match workloads.merge_patch(&key.name, &patch).await {
             Ok(stored) => return job.started(stored.json()),
             Err(error) => error,

@@ -158,11 +158,8 @@ async fn read_custom(
     let Some(collection) = api.find(resource, namespace).await? else {
         return Ok(());
     };
-    for object in collection
-        .list(|raw| Some(CustomObject::parse(raw.json())))
-        .await?
-    {
-        let object = Arc::new(object?);
+    for object in collection.list_every(CustomObject::parse).await? {
+        let object = Arc::new(object);
         let meta = &object.meta;
         inventory.set_custom(resource, &meta.namespace, &meta.name, Some(object.clone()));
     }

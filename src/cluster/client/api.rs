@@ -2,7 +2,7 @@
 
 use super::collection::{Collection, is_path_segment};
 use super::error::{ApiResult, timed, unless_missing};
-use crate::model::{ResourceType, Source};
+use crate::model::{ResourceType, Source, WorkloadKey};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResource;
 use parking_lot::Mutex;
 use std::collections::HashMap;
@@ -60,6 +60,11 @@ impl Api {
             ""
         };
         Collection::new(self, api_version, plural, namespace)
+    }
+
+    /// The workloads of this one's kind and namespace.
+    pub fn workloads(&self, key: &WorkloadKey) -> Collection {
+        self.source(Source::Workloads(key.kind), &key.namespace)
     }
 
     /// The objects of a type that may not be served. A cluster-scoped type ignores the namespace.

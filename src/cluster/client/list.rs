@@ -121,4 +121,13 @@ impl Collection {
         }
         Ok(summaries)
     }
+
+    /// Fails if any object cannot be read.
+    pub async fn list_every<T>(
+        &self,
+        parse: fn(&str) -> serde_json::Result<T>,
+    ) -> ApiResult<Vec<T>> {
+        let parsed = self.list(|raw| Some(parse(raw.json()))).await?;
+        Ok(parsed.into_iter().collect::<Result<_, _>>()?)
+    }
 }

@@ -123,8 +123,7 @@ impl AbandonedLeases<'_> {
             PeerSearch::Namespace(namespace) => api.objects::<Pod>(namespace),
         };
         // A pod that cannot be read may be the holder.
-        let parsed = pods.list(|raw| Some(ListedPod::parse(raw.json()))).await?;
-        Ok(parsed.into_iter().collect::<Result<_, _>>()?)
+        pods.list_every(ListedPod::parse).await
     }
 
     async fn carry_out(&self, verdict: LeaseVerdict) -> ApiResult<()> {
