@@ -37,6 +37,7 @@ use crate::model::keys;
 use crate::runtime::{Decided, LookupPlan, Lookups, State};
 use crate::store::{Answer, Fact, Lookup};
 use crate::webhook::{RegisteredPaths, ServingCertificate, Shutdown};
+use client::Collection;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -116,6 +117,11 @@ impl Cluster {
 
     fn api(&self) -> &Api {
         &self.reader.api
+    }
+
+    /// The objects of a type in Keelhold's own namespace.
+    fn own<K: k8s_openapi::Resource>(&self) -> Collection {
+        self.api().objects::<K>(&self.installation.namespace)
     }
 
     /// A reconciler's decision.

@@ -36,7 +36,7 @@ impl Cluster {
     async fn write(&self, effect: &Effect) -> ApiResult<()> {
         match effect {
             Effect::WriteGate(write) => {
-                let leases = self.api().objects::<Lease>(&self.installation.namespace);
+                let leases = self.own::<Lease>();
                 leases.swap(&gate_lease(write)).await?;
             }
             Effect::Release { replica_set, patch } => {
@@ -44,7 +44,7 @@ impl Cluster {
                 replica_sets.merge_patch(&replica_set.name, patch).await?;
             }
             Effect::Detach { marker, change } => {
-                let leases = self.api().objects::<Lease>(&self.installation.namespace);
+                let leases = self.own::<Lease>();
                 // A conflict means that another request has written the same marker.
                 if let Err(error) = leases.create(&marker.to_lease()).await
                     && !error.is_conflict()

@@ -81,10 +81,7 @@ struct DetachedPods<'a> {
 
 impl DetachedPods<'_> {
     fn leases(&self) -> Collection {
-        let leases = self
-            .cluster
-            .api()
-            .objects::<Lease>(&self.cluster.installation.namespace);
+        let leases = self.cluster.own::<Lease>();
         leases.labelled(&format!("{}={DETACHMENT_RECORD}", keys::RECORD))
     }
 

@@ -32,9 +32,7 @@ pub async fn run(cluster: Arc<Cluster>, draining: CancellationToken) {
     let host = host.as_deref().unwrap_or("keelhold");
     let mut candidate = Candidate {
         cluster: &cluster,
-        leases: cluster
-            .api()
-            .objects::<Lease>(&cluster.installation.namespace),
+        leases: cluster.own::<Lease>(),
         identity: format!("{host}_{:x}", Timestamp::now().as_microsecond()),
         seen: Lease::default(),
         seen_since: Instant::now(),

@@ -146,10 +146,7 @@ impl Records<'_> {
                 data: Some([(RECORDS_KEY.into(), text)].into()),
                 ..ConfigMap::default()
             };
-            let config_maps = self
-                .cluster
-                .api()
-                .objects::<ConfigMap>(&self.cluster.installation.namespace);
+            let config_maps = self.cluster.own::<ConfigMap>();
             config_maps.upsert(name, &config_map).await?;
             self.cluster
                 .stored_history

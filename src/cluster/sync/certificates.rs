@@ -80,9 +80,7 @@ pub async fn run(
         setup,
         serving: &serving,
         configurations: &configurations,
-        secrets: cluster
-            .api()
-            .objects::<Secret>(&cluster.installation.namespace),
+        secrets: cluster.own::<Secret>(),
         secret: Watched::default(),
         rotation: Mutex::new(rotation),
     };

@@ -43,7 +43,7 @@ pub async fn run(cluster: Arc<Cluster>) {
 async fn follow(cluster: &Cluster) {
     let stored = &cluster.stored_history;
     let namespace = &cluster.installation.namespace;
-    let config_maps = cluster.api().objects::<ConfigMap>(namespace);
+    let config_maps = cluster.own::<ConfigMap>();
     let mut watch = config_maps
         .labelled(&format!("{}=history", keys::RECORD))
         .watch();

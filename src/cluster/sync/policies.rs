@@ -19,9 +19,7 @@ pub async fn run(cluster: Arc<Cluster>) {
     let policies = Policies {
         cluster: &cluster,
         name,
-        config_maps: cluster
-            .api()
-            .objects::<ConfigMap>(&cluster.installation.namespace),
+        config_maps: cluster.own::<ConfigMap>(),
         copy_name: format!("{}-last-good-policies", cluster.installation.name),
         config_map: Watched::default(),
         loaded: Mutex::default(),
