@@ -68,6 +68,7 @@ pub struct Cluster {
     reader: Reader,
     installation: Installation,
     room: sync::Room,
+    configurations: [sync::Registered; 2],
     readings: probes::Readings,
     stored_history: sync::StoredHistory,
     /// The object that gets the Events about Keelhold's own problems: the policy ConfigMap, or
@@ -84,6 +85,7 @@ impl Cluster {
         let deployment = Identity::new("apps/v1", "Deployment", namespace, name, "");
         Self {
             state,
+            configurations: sync::Registered::both(&api, name),
             reader: Reader::new(api),
             room: sync::Room::within(installation.memory_limit),
             installation,

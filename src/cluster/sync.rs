@@ -21,6 +21,7 @@ mod watched;
 pub use certificates::{CertificateSetup, Issuer};
 pub(super) use history::{RECORDS_KEY, StoredHistory};
 pub(super) use inventory::follow_source;
+pub(super) use registration::Registered;
 pub(super) use room::Room;
 
 use super::{Cluster, Installation};
@@ -74,10 +75,9 @@ pub(super) fn start(
     if cluster.state.options.drains {
         tasks.spawn(follow_pods(cluster.clone()));
     }
-    let configurations = Arc::new(registration::Configurations::default());
-    tasks.spawn(registration::run(cluster.clone(), configurations.clone()));
-    tasks.spawn(paths::run(cluster.clone(), configurations.clone(), paths));
-    tasks.spawn(certificates::run(cluster.clone(), configurations, serving));
+    tasks.spawn(registration::run(cluster.clone()));
+    tasks.spawn(paths::run(cluster.clone(), paths));
+    tasks.spawn(certificates::run(cluster.clone(), serving));
     tasks.spawn(policies::run(cluster.clone()));
     tasks.spawn(resources::run(cluster.clone()));
     tasks.spawn(history::run(cluster.clone()));

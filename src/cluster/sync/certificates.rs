@@ -5,9 +5,9 @@
 //! served, and only then is the old one dropped.
 
 use super::CERTIFICATE;
-use super::registration::{Configuration, ConfigurationKind, Configurations};
+use super::registration::{Configuration, Registered};
 use super::watched::{Seen, Watched};
-use crate::cluster::client::{ApiResult, Collection};
+use crate::cluster::client::ApiResult;
 use crate::cluster::{ApiError, Cluster, record_metadata};
 use crate::model::{Duration as Lifetime, keys};
 use crate::pki::{self, Credentials};
@@ -61,11 +61,7 @@ enum Error {
     Pki(#[from] pki::Error),
 }
 
-pub async fn run(
-    cluster: Arc<Cluster>,
-    configurations: Arc<Configurations>,
-    serving: Arc<ServingCertificate>,
-) {
+pub async fn run(cluster: Arc<Cluster>, serving: Arc<ServingCertificate>) {
     let Some(setup) = &cluster.installation.certificate else {
         return;
     };
@@ -79,9 +75,7 @@ pub async fn run(
         cluster: &cluster,
         setup,
         serving: &serving,
-        configurations: &configurations,
-        secrets: cluster.own::<Secret>(),
-        secret: Watched::default(),
+        secret: Watched::new(cluster.own::<Secret>(), &setup.secret),
         rotation: Mutex::new(rotation),
     };
     run_reconciler(certificates, &cluster.state).await;
@@ -91,8 +85,6 @@ struct Certificates<'a> {
     cluster: &'a Cluster,
     setup: &'a CertificateSetup,
     serving: &'a ServingCertificate,
-    configurations: &'a Configurations,
-    secrets: Collection,
     secret: Watched<Secret>,
     rotation: Mutex<Rotation>,
 }
@@ -124,18 +116,18 @@ impl Reconciler for Certificates<'_> {
     const LONGEST_BACKOFF: Duration = Duration::from_secs(4);
 
     async fn watch(&self, queue: &Queue<()>) {
-        let namespace = &self.cluster.installation.namespace;
+        let [validating, mutating] = &self.cluster.configurations;
         tokio::join!(
-            self.secret
-                .follow(self.secrets.clone(), namespace, &self.setup.secret),
+            self.secret.follow(),
             self.secret.on_change(|| queue.add(())),
-            self.configurations.on_change(|| queue.add(())),
+            validating.watched.on_change(|| queue.add(())),
+            mutating.watched.on_change(|| queue.add(())),
         );
     }
 
     async fn reconcile(&self, (): &()) -> Result<Next, Error> {
-        let is_loading = |kind| self.configurations.of(kind).get().is_pending();
-        if self.secret.get().is_pending() || ConfigurationKind::BOTH.into_iter().any(is_loading) {
+        let is_loading = |registered: &Registered| registered.watched.get().is_pending();
+        if self.secret.get().is_pending() || self.cluster.configurations.iter().any(is_loading) {
             return Ok(Next::on_change());
         }
         let rotation = &mut *self.rotation.lock().await;
@@ -179,20 +171,20 @@ impl Certificates<'_> {
                 return outcome;
             }
             return Err(Error::Unusable {
-                secret: self.setup.secret.clone(),
+                secret: self.secret.name.clone(),
                 error,
             });
         }
 
         let mut is_trusted = true;
-        for kind in ConfigurationKind::BOTH {
-            let seen = self.configurations.of(kind).get();
+        for Registered { watched, .. } in &self.cluster.configurations {
+            let seen = watched.get();
             let Some(configuration) = seen.present() else {
                 is_trusted = false;
                 continue;
             };
             if self.setup.issuer != Issuer::External {
-                outcome = outcome.and(self.publish(kind, configuration, rotation).await);
+                outcome = outcome.and(self.publish(watched, configuration, rotation).await);
             }
             is_trusted &= bundles(configuration)
                 .all(|bundle| pki::trusts(&bundle, &rotation.stored.authority));
@@ -204,7 +196,7 @@ impl Certificates<'_> {
     }
 
     async fn renew(&self, secret: Option<&Secret>, stored: &Credentials) -> Result<(), Error> {
-        let name = &self.setup.secret;
+        let name = &self.secret.name;
         let is_ours = |secret: &Secret| {
             secret
                 .metadata
@@ -237,12 +229,12 @@ impl Certificates<'_> {
             data: Some(data.collect()),
             ..Secret::default()
         };
-        written(self.secrets.swap(&next).await, "its certificate")
+        written(self.secret.collection.swap(&next).await, "its certificate")
     }
 
     async fn publish(
         &self,
-        kind: ConfigurationKind,
+        watched: &Watched<Configuration>,
         configuration: &Configuration,
         rotation: &Rotation,
     ) -> Result<(), Error> {
@@ -258,22 +250,14 @@ impl Certificates<'_> {
             return Ok(());
         }
         // A replica whose watch is behind must not bring back an authority that has been replaced.
-        let current = self
-            .secrets
-            .get(&self.setup.secret)
-            .await
-            .map_err(|error| Error::Read(error.into()))?;
+        let current = self.secret.collection.get(&self.secret.name).await;
+        let current = current.map_err(|error| Error::Read(error.into()))?;
         if current.is_none_or(|secret| credentials(&secret).authority != *authority) {
             return Ok(());
         }
         let patch = configuration.client_config_patch("caBundle", &new_bundles);
-        let configurations = kind.collection(self.cluster);
-        written(
-            configurations
-                .json_patch(&self.cluster.installation.name, &patch)
-                .await,
-            "caBundle",
-        )
+        let patched = watched.collection.json_patch(&watched.name, &patch).await;
+        written(patched, "caBundle")
     }
 
     fn serve(&self, rotation: &mut Rotation) -> Result<(), Error> {

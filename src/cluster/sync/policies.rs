@@ -2,7 +2,7 @@
 
 use super::POLICIES;
 use super::watched::{Seen, Watched};
-use crate::cluster::client::{ApiResult, Collection};
+use crate::cluster::client::ApiResult;
 use crate::cluster::{ApiError, Cluster, record_metadata};
 use crate::engine::Identity;
 use crate::policy::{LoadError, PolicyFile, PolicySet};
@@ -18,10 +18,8 @@ pub async fn run(cluster: Arc<Cluster>) {
     };
     let policies = Policies {
         cluster: &cluster,
-        name,
-        config_maps: cluster.own::<ConfigMap>(),
         copy_name: format!("{}-last-good-policies", cluster.installation.name),
-        config_map: Watched::default(),
+        config_map: Watched::new(cluster.own::<ConfigMap>(), name),
         loaded: Mutex::default(),
     };
     run_reconciler(policies, &cluster.state).await;
@@ -29,8 +27,6 @@ pub async fn run(cluster: Arc<Cluster>) {
 
 struct Policies<'a> {
     cluster: &'a Cluster,
-    name: &'a str,
-    config_maps: Collection,
     copy_name: String,
     config_map: Watched<ConfigMap>,
     loaded: Mutex<Loaded>,
@@ -58,7 +54,6 @@ impl Reconciler for Policies<'_> {
     const LONGEST_BACKOFF: Duration = Duration::from_secs(8);
 
     async fn watch(&self, queue: &Queue<Step>) {
-        let namespace = &self.cluster.installation.namespace;
         let changes = self.cluster.state.writer.subscribe();
         let copy_each_new_set = async {
             loop {
@@ -67,8 +62,7 @@ impl Reconciler for Policies<'_> {
             }
         };
         tokio::join!(
-            self.config_map
-                .follow(self.config_maps.clone(), namespace, self.name),
+            self.config_map.follow(),
             self.config_map.on_change(|| queue.add(Step::Load)),
             copy_each_new_set,
         );
@@ -94,14 +88,14 @@ impl Reconciler for Policies<'_> {
 impl Policies<'_> {
     async fn load(&self, loaded: &mut Loaded) -> ApiResult<()> {
         let state = &self.cluster.state;
-        let seen = self.config_map.get();
+        let (name, seen) = (&self.config_map.name, self.config_map.get());
         let fault = match &seen {
             Seen::NotYet => return Ok(()),
             Seen::Present(config_map) => {
                 self.show_problems_on(config_map);
                 self.put_in_force(files_of(config_map), loaded).await
             }
-            Seen::Missing => Some(format!("the ConfigMap {} does not exist", self.name)),
+            Seen::Missing => Some(format!("the ConfigMap {name} does not exist")),
             Seen::Unreadable(error) => Some(error.to_string()),
         };
         let restored = if fault.is_some() && loaded.good.is_none() {
@@ -157,7 +151,7 @@ impl Policies<'_> {
     }
 
     async fn restore(&self, loaded: &mut Loaded) -> ApiResult<()> {
-        if let Some(copy) = self.config_maps.get(&self.copy_name).await? {
+        if let Some(copy) = self.config_map.collection.get(&self.copy_name).await? {
             self.put_in_force(files_of(&copy), loaded).await;
         }
         Ok(())
@@ -168,11 +162,8 @@ impl Policies<'_> {
         let Some(files) = &loaded.good else {
             return Ok(());
         };
-        let stored: ConfigMap = self
-            .config_maps
-            .get(&self.copy_name)
-            .await?
-            .unwrap_or_default();
+        let config_maps = &self.config_map.collection;
+        let stored: ConfigMap = config_maps.get(&self.copy_name).await?.unwrap_or_default();
         // The copy is written even when it is empty: it shows that there were no exemptions.
         if stored.metadata.name.is_some() && files_of(&stored) == *files {
             return Ok(());
@@ -189,7 +180,7 @@ impl Policies<'_> {
             data: Some(data.collect()),
             ..ConfigMap::default()
         };
-        self.config_maps.swap(&copy).await?;
+        config_maps.swap(&copy).await?;
         Ok(())
     }
 
@@ -197,7 +188,7 @@ impl Policies<'_> {
         let namespace = &self.cluster.installation.namespace;
         let uid = config_map.metadata.uid.as_deref().unwrap_or_default();
         *self.cluster.problems_shown_on.lock() =
-            Identity::new("v1", "ConfigMap", namespace, self.name, uid);
+            Identity::new("v1", "ConfigMap", namespace, &self.config_map.name, uid);
     }
 }
 

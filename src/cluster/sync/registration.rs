@@ -2,8 +2,7 @@
 //! what the policies ask for.
 
 use super::watched::{Seen, Watched};
-use crate::cluster::Cluster;
-use crate::cluster::client::Collection;
+use crate::cluster::{Api, Cluster};
 use crate::engine::Mode;
 use crate::model::ResourceType;
 use crate::runtime::{Next, ProblemKey, Queue, Reconciler, run_reconciler};
@@ -81,65 +80,34 @@ impl Webhook {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum ConfigurationKind {
-    Validating,
-    Mutating,
-}
-
-impl ConfigurationKind {
-    pub const BOTH: [Self; 2] = [Self::Validating, Self::Mutating];
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::Validating => "validating",
-            Self::Mutating => "mutating",
-        }
-    }
-
+/// One of the two configurations, as it is watched.
+pub struct Registered {
+    pub kind: &'static str,
     /// The start of its entries' paths.
-    pub fn endpoint(self) -> &'static str {
-        match self {
-            Self::Validating => "/validate",
-            Self::Mutating => "/mutate",
-        }
-    }
+    pub endpoint: &'static str,
+    pub watched: Watched<Configuration>,
+}
 
-    pub fn collection(self, cluster: &Cluster) -> Collection {
-        match self {
-            Self::Validating => cluster.api().objects::<ValidatingWebhookConfiguration>(""),
-            Self::Mutating => cluster.api().objects::<MutatingWebhookConfiguration>(""),
-        }
+impl Registered {
+    /// The validating one comes first.
+    pub fn both(api: &Api, name: &str) -> [Self; 2] {
+        let validating = Self {
+            kind: "validating",
+            endpoint: "/validate",
+            watched: Watched::new(api.objects::<ValidatingWebhookConfiguration>(""), name),
+        };
+        let mutating = Self {
+            kind: "mutating",
+            endpoint: "/mutate",
+            watched: Watched::new(api.objects::<MutatingWebhookConfiguration>(""), name),
+        };
+        [validating, mutating]
     }
 }
 
-#[derive(Default)]
-pub struct Configurations {
-    validating: Watched<Configuration>,
-    mutating: Watched<Configuration>,
-}
-
-impl Configurations {
-    pub fn of(&self, kind: ConfigurationKind) -> &Watched<Configuration> {
-        match kind {
-            ConfigurationKind::Validating => &self.validating,
-            ConfigurationKind::Mutating => &self.mutating,
-        }
-    }
-
-    /// Calls `changed` now, and after each change of either.
-    pub async fn on_change(&self, changed: impl Fn()) {
-        tokio::join!(
-            self.validating.on_change(&changed),
-            self.mutating.on_change(&changed)
-        );
-    }
-}
-
-pub async fn run(cluster: Arc<Cluster>, configurations: Arc<Configurations>) {
+pub async fn run(cluster: Arc<Cluster>) {
     let registration = Registration {
         cluster: &cluster,
-        configurations: &configurations,
         is_expected: cluster.installation.certificate.is_some().into(),
     };
     run_reconciler(registration, &cluster.state).await;
@@ -147,7 +115,6 @@ pub async fn run(cluster: Arc<Cluster>, configurations: Arc<Configurations>) {
 
 struct Registration<'a> {
     cluster: &'a Cluster,
-    configurations: &'a Configurations,
     /// False for a `serve` that runs beside a cluster and has never been registered in it.
     is_expected: AtomicBool,
 }
@@ -158,12 +125,7 @@ impl Reconciler for Registration<'_> {
     const NAME: &'static str = "registration";
 
     async fn watch(&self, queue: &Queue<()>) {
-        let [validating, mutating] = ConfigurationKind::BOTH.map(|kind| {
-            let name = &self.cluster.installation.name;
-            self.configurations
-                .of(kind)
-                .follow(kind.collection(self.cluster), "", name)
-        });
+        let [validating, mutating] = &self.cluster.configurations;
         let changes = self.cluster.state.writer.subscribe();
         let policy_edits = async {
             loop {
@@ -172,10 +134,11 @@ impl Reconciler for Registration<'_> {
             }
         };
         tokio::join!(
-            validating,
-            mutating,
+            validating.watched.follow(),
+            mutating.watched.follow(),
+            validating.watched.on_change(|| queue.add(())),
+            mutating.watched.on_change(|| queue.add(())),
             policy_edits,
-            self.configurations.on_change(|| queue.add(()))
         );
     }
 
@@ -183,7 +146,8 @@ impl Reconciler for Registration<'_> {
         self.report_switch_off();
         let state = &self.cluster.state;
         let policies = state.cache().policies.clone();
-        let seen = self.configurations.validating.get();
+        let [validating, _] = &self.cluster.configurations;
+        let seen = validating.watched.get();
         let Some(configuration) = seen.present() else {
             return Ok(Next::on_change());
         };
@@ -237,27 +201,26 @@ impl Registration<'_> {
 
     fn report_switch_off(&self) {
         let state = &self.cluster.state;
-        for kind in ConfigurationKind::BOTH {
-            let is_registered = match self.configurations.of(kind).get() {
+        for Registered { kind, watched, .. } in &self.cluster.configurations {
+            let is_registered = match watched.get() {
                 Seen::Present(_) => true,
                 Seen::Missing if self.is_expected.load(Ordering::Relaxed) => false,
                 Seen::Missing | Seen::NotYet | Seen::Unreadable(_) => continue,
             };
             self.is_expected.store(true, Ordering::Relaxed);
-            let labels = [("configuration", kind.name())];
+            let labels = [("configuration", *kind)];
             state
                 .metrics
                 .webhook_registered
                 .get_or_create(&labels)
                 .set(is_registered.into());
             let problem = format!(
-                "Keelhold is switched off: its {} webhook configuration {} does not exist, so the API \
+                "Keelhold is switched off: its {kind} webhook configuration {} does not exist, so the API \
                  server does not call it. `helm upgrade` puts it back",
-                kind.name(),
-                self.cluster.installation.name
+                watched.name
             );
             state.problems.set(
-                ProblemKey::new(SWITCHED_OFF, kind.name()),
+                ProblemKey::new(SWITCHED_OFF, kind),
                 (!is_registered).then_some(problem),
             );
         }

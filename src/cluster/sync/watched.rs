@@ -26,22 +26,28 @@ impl<K> Seen<K> {
     }
 }
 
-pub struct Watched<K>(watch::Sender<Seen<K>>);
-
-impl<K> Default for Watched<K> {
-    fn default() -> Self {
-        Self(watch::Sender::new(Seen::NotYet))
-    }
+pub struct Watched<K> {
+    pub collection: Collection,
+    pub name: String,
+    seen: watch::Sender<Seen<K>>,
 }
 
 impl<K: Clone + DeserializeOwned> Watched<K> {
-    pub fn get(&self) -> Seen<K> {
-        self.0.borrow().clone()
+    pub fn new(collection: Collection, name: &str) -> Self {
+        Self {
+            collection,
+            name: name.into(),
+            seen: watch::Sender::new(Seen::NotYet),
+        }
     }
 
-    /// `namespace` is empty for a cluster-scoped object.
-    pub async fn follow(&self, collection: Collection, namespace: &str, name: &str) {
-        let mut watch = collection.named(name).watch();
+    pub fn get(&self) -> Seen<K> {
+        self.seen.borrow().clone()
+    }
+
+    pub async fn follow(&self) {
+        let (namespace, name) = (&self.collection.namespace, &self.name);
+        let mut watch = self.collection.clone().named(name).watch();
         loop {
             let seen = match watch.next().await {
                 Change::Applied(raw) => match raw.parse() {
@@ -52,13 +58,13 @@ impl<K: Clone + DeserializeOwned> Watched<K> {
                 Change::Listed(_) | Change::Deleted(_) => Seen::Missing,
                 Change::Unavailable(error) => Seen::Unreadable(Arc::new(error)),
             };
-            self.0.send_replace(seen);
+            self.seen.send_replace(seen);
         }
     }
 
     /// Calls `changed` now, and after each change.
     pub async fn on_change(&self, changed: impl Fn()) {
-        let mut changes = self.0.subscribe();
+        let mut changes = self.seen.subscribe();
         changed();
         while changes.changed().await.is_ok() {
             changed();
