@@ -30,7 +30,7 @@ pub use lifecycle::{clean_up, self_test};
 pub use own_events::own_events;
 pub use replace_pods::{NewImage, replace_pods};
 pub use snapshot::{Selection, Snapshot};
-pub use sync::{CertificateSetup, Issuer};
+pub use sync::CertificateSetup;
 
 use crate::engine::{Context, Identity};
 use crate::model::keys;
@@ -57,7 +57,7 @@ pub struct Installation {
     /// The name of the Lease and of both webhook configurations, and the prefix of the records.
     pub name: String,
     pub policy_config_map: Option<String>,
-    pub certificate: Option<CertificateSetup>,
+    pub certificate: CertificateSetup,
     pub writes_reports: bool,
     /// In bytes. It bounds how many objects are cached.
     pub memory_limit: Option<u64>,

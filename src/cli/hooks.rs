@@ -49,10 +49,8 @@ pub struct ReplacePods {
     /// The installation's name.
     #[arg(long)]
     name: String,
-    #[arg(long)]
-    image: String,
-    #[arg(long = "pull-secret")]
-    pull_secrets: Vec<String>,
+    #[command(flatten)]
+    new: NewImage,
     #[arg(long, default_value = "4m")]
     timeout: Duration,
     #[command(flatten)]
@@ -62,11 +60,8 @@ pub struct ReplacePods {
 pub async fn replace_pods(arguments: ReplacePods) -> anyhow::Result<Status> {
     let _log = arguments.log.start()?;
     let api = cluster::connect(None, None)?;
-    let new = NewImage {
-        image: arguments.image,
-        pull_secrets: arguments.pull_secrets,
-    };
-    cluster::replace_pods(&api, &arguments.name, &new, arguments.timeout.to_std()).await?;
+    let timeout = arguments.timeout.to_std();
+    cluster::replace_pods(&api, &arguments.name, &arguments.new, timeout).await?;
     Ok(Status::Fine)
 }
 

@@ -46,7 +46,7 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<Status> {
     let state = Arc::new(State::start(options, cache)?);
 
     let certificate = Arc::new(ServingCertificate::default());
-    if arguments.cluster.tls_secret.is_none() {
+    if arguments.cluster.certificate.secret.is_none() {
         local::serve_folder(
             arguments.cert_dir.clone(),
             arguments.listen.ip(),
@@ -120,7 +120,7 @@ fn connect(arguments: &ClusterArguments, is_in_pod: bool) -> anyhow::Result<Opti
         );
         return cluster::connect(kubeconfig, context).map(Some);
     }
-    if arguments.tls_secret.is_some() || arguments.policy_config_map.is_some() {
+    if arguments.certificate.secret.is_some() || arguments.policy_config_map.is_some() {
         bail!("--tls-secret and --policy-config-map need a cluster");
     }
     if arguments.secret_paths {

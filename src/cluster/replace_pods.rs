@@ -15,9 +15,12 @@ const POLL: Duration = Duration::from_millis(500);
 const CONTAINER: &str = "keelhold";
 const SERVES_SECRET_PATHS: &str = "--secret-paths";
 
+#[derive(clap::Args)]
 pub struct NewImage {
-    pub image: String,
-    pub pull_secrets: Vec<String>,
+    #[arg(long)]
+    image: String,
+    #[arg(long = "pull-secret")]
+    pull_secrets: Vec<String>,
 }
 
 pub async fn replace_pods(

@@ -18,7 +18,7 @@ mod sharing;
 mod summary;
 mod watched;
 
-pub use certificates::{CertificateSetup, Issuer};
+pub use certificates::CertificateSetup;
 pub(super) use history::{RECORDS_KEY, StoredHistory};
 pub(super) use inventory::follow_source;
 pub(super) use registration::Registered;
@@ -49,7 +49,7 @@ pub(super) fn hold_readiness(state: &State, installation: &Installation) {
     if installation.policy_config_map.is_some() {
         state.health.wait_for(POLICIES);
     }
-    if installation.certificate.is_some() {
+    if installation.certificate.secret.is_some() {
         state.health.wait_for(CERTIFICATE);
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::cli::logging::LogOptions;
 use crate::cli::options::PolicyOptions;
-use crate::cluster::{CertificateSetup, Installation, Issuer};
+use crate::cluster::{CertificateSetup, Installation};
 use crate::engine::{InstallationId, Mode, Options};
 use crate::model::Duration;
 use crate::webhook::TrustedClients;
@@ -64,18 +64,8 @@ pub struct ClusterArguments {
     /// Answer only at the paths that the webhook configurations name. Keelhold gives a secret one to each entry that has none.
     #[arg(long)]
     pub secret_paths: bool,
-    /// Serve the certificate in this Secret, instead of --cert-dir.
-    #[arg(long, value_name = "NAME")]
-    pub tls_secret: Option<String>,
-    /// Who keeps that Secret.
-    #[arg(long, default_value = "keelhold")]
-    pub tls_issuer: Issuer,
-    /// The life of a certificate that Keelhold makes. It is renewed at two thirds.
-    #[arg(long, default_value = "90d", value_name = "DURATION", value_parser = lifetime)]
-    pub cert_lifetime: Duration,
-    /// The life of Keelhold's certificate authority.
-    #[arg(long, default_value = "1825d", value_name = "DURATION", value_parser = lifetime)]
-    pub ca_lifetime: Duration,
+    #[command(flatten)]
+    pub certificate: CertificateSetup,
     /// Allow the fix of abandoned-lease: free the Leases of pods that have ended.
     #[arg(long)]
     pub lease_release: bool,
@@ -114,15 +104,6 @@ impl ClientArguments {
     }
 }
 
-fn lifetime(text: &str) -> anyhow::Result<Duration> {
-    let lifetime = text.parse()?;
-    anyhow::ensure!(
-        lifetime >= Duration::seconds(15),
-        "a rotation needs at least 15s"
-    );
-    Ok(lifetime)
-}
-
 impl Arguments {
     pub fn options(&self, installation: Option<&Installation>, is_in_pod: bool) -> Options {
         let mut excluded_namespaces = self.cluster.excluded_namespaces.clone();
@@ -153,12 +134,6 @@ impl Arguments {
 
 impl ClusterArguments {
     pub fn installation(&self, default_namespace: &str) -> Installation {
-        let setup = |secret| CertificateSetup {
-            secret,
-            issuer: self.tls_issuer,
-            lifetime: self.cert_lifetime,
-            authority_lifetime: self.ca_lifetime,
-        };
         Installation {
             namespace: self
                 .namespace
@@ -167,7 +142,7 @@ impl ClusterArguments {
                 .into(),
             name: self.name.clone(),
             policy_config_map: self.policy_config_map.clone(),
-            certificate: self.tls_secret.clone().map(setup),
+            certificate: self.certificate.clone(),
             writes_reports: !self.no_reports,
             memory_limit: self.memory_limit,
         }

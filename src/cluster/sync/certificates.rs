@@ -30,7 +30,7 @@ const OVERLAP: Duration = Duration::from_secs(60);
 const RECHECK_SOON: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
-pub enum Issuer {
+enum Issuer {
     /// Keelhold makes and renews the Secret, and writes caBundle.
     Keelhold,
     /// The user keeps the Secret; Keelhold writes its ca.crt to caBundle.
@@ -39,12 +39,29 @@ pub enum Issuer {
     External,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, clap::Args)]
 pub struct CertificateSetup {
-    pub secret: String,
-    pub issuer: Issuer,
-    pub lifetime: Lifetime,
-    pub authority_lifetime: Lifetime,
+    /// Serve the certificate in this Secret, instead of --cert-dir.
+    #[arg(long = "tls-secret", value_name = "NAME")]
+    pub secret: Option<String>,
+    /// Who keeps that Secret.
+    #[arg(long, default_value = "keelhold")]
+    tls_issuer: Issuer,
+    /// The life of a certificate that Keelhold makes. It is renewed at two thirds.
+    #[arg(long, default_value = "90d", value_name = "DURATION", value_parser = lifetime)]
+    cert_lifetime: Lifetime,
+    /// The life of Keelhold's certificate authority.
+    #[arg(long, default_value = "1825d", value_name = "DURATION", value_parser = lifetime)]
+    ca_lifetime: Lifetime,
+}
+
+fn lifetime(text: &str) -> anyhow::Result<Lifetime> {
+    let lifetime = text.parse()?;
+    anyhow::ensure!(
+        lifetime >= Lifetime::seconds(15),
+        "a rotation needs at least 15s"
+    );
+    Ok(lifetime)
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -62,7 +79,8 @@ enum Error {
 }
 
 pub async fn run(cluster: Arc<Cluster>, serving: Arc<ServingCertificate>) {
-    let Some(setup) = &cluster.installation.certificate else {
+    let setup = &cluster.installation.certificate;
+    let Some(name) = &setup.secret else {
         return;
     };
     let rotation = Rotation {
@@ -75,7 +93,7 @@ pub async fn run(cluster: Arc<Cluster>, serving: Arc<ServingCertificate>) {
         cluster: &cluster,
         setup,
         serving: &serving,
-        secret: Watched::new(cluster.own::<Secret>(), &setup.secret),
+        secret: Watched::new(cluster.own::<Secret>(), name),
         rotation: Mutex::new(rotation),
     };
     run_reconciler(certificates, &cluster.state).await;
@@ -159,7 +177,7 @@ impl Certificates<'_> {
         }
         rotation.stored = stored;
 
-        let issues = self.setup.issuer == Issuer::Keelhold;
+        let issues = self.setup.tls_issuer == Issuer::Keelhold;
         let mut outcome = if issues {
             self.renew(seen.present(), &rotation.stored).await
         } else {
@@ -183,7 +201,7 @@ impl Certificates<'_> {
                 is_trusted = false;
                 continue;
             };
-            if self.setup.issuer != Issuer::External {
+            if self.setup.tls_issuer != Issuer::External {
                 outcome = outcome.and(self.publish(watched, configuration, rotation).await);
             }
             is_trusted &= bundles(configuration)
@@ -213,8 +231,8 @@ impl Certificates<'_> {
                 "{}.{}.svc",
                 installation.name, installation.namespace
             )],
-            lifetime: self.setup.lifetime,
-            authority_lifetime: self.setup.authority_lifetime,
+            lifetime: self.setup.cert_lifetime,
+            authority_lifetime: self.setup.ca_lifetime,
         };
         let Some(renewed) = stored.renewed(&profile, Timestamp::now())? else {
             return Ok(());

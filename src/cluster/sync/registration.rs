@@ -108,7 +108,7 @@ impl Registered {
 pub async fn run(cluster: Arc<Cluster>) {
     let registration = Registration {
         cluster: &cluster,
-        is_expected: cluster.installation.certificate.is_some().into(),
+        is_expected: cluster.installation.certificate.secret.is_some().into(),
     };
     run_reconciler(registration, &cluster.state).await;
 }
