@@ -98,6 +98,10 @@ impl<K: Clone + Ord> Queue<K> {
         });
     }
 
+    pub fn add_all(&self, keys: impl IntoIterator<Item = K>) {
+        keys.into_iter().for_each(|key| self.add(key));
+    }
+
     /// Ends a key's turn.
     pub(super) fn succeeded(&self, key: K, next: Next) {
         self.change(key, |state, now| {

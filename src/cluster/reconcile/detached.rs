@@ -3,9 +3,9 @@
 //! It runs even with drains turned off, since pods may have been detached before they were, or by
 //! an earlier installation.
 
-use crate::cluster::client::{Api, ApiResult, Change, Collection, Raw};
+use crate::cluster::client::{Api, ApiResult, Mirror, ObjectKey};
 use crate::cluster::{ApiError, Cluster};
-use crate::engine::{self, DETACHMENT_RECORD, DetachedFate, Marker, PodChange};
+use crate::engine::{self, Context, DETACHMENT_RECORD, DetachedFate, Marker, PodChange};
 use crate::model::{Name, keys};
 use crate::runtime::{Next, Notice, ProblemKey, Queue, Reconciler, run_reconciler};
 use k8s_openapi::api::coordination::v1::Lease;
@@ -23,14 +23,11 @@ const RECHECK_AFTER: Duration = Duration::from_secs(2);
 pub async fn run(cluster: Arc<Cluster>) {
     let reconciler = DetachedPods {
         cluster: &cluster,
-        markers: Mutex::default(),
-        found: Notify::new(),
+        marked: Mirror::new(|lease| Marker::of_lease(&lease.meta().ok()?)),
+        found: Mutex::default(),
+        searched: Notify::new(),
     };
     run_reconciler(reconciler, &cluster.state).await;
-}
-
-fn marker_in(lease: &Raw) -> Option<Marker> {
-    Marker::of_lease(&lease.meta().ok()?)
 }
 
 pub async fn change_pod(api: &Api, change: &PodChange) -> ApiResult<()> {
@@ -67,62 +64,38 @@ pub async fn reattach_all(api: &Api) -> ApiResult<()> {
 enum Key {
     /// Once for each leader: look for pods whose markers are lost.
     Search,
-    /// By the name of the marker's Lease.
-    Marked(Name),
+    /// By the marker's Lease.
+    Marked(ObjectKey),
     /// By the pod's UID.
     Found(Name),
 }
 
 struct DetachedPods<'a> {
     cluster: &'a Cluster,
-    markers: Mutex<BTreeMap<Key, Marker>>,
-    found: Notify,
+    marked: Mirror<Marker>,
+    found: Mutex<BTreeMap<Name, Marker>>,
+    searched: Notify,
 }
 
 impl DetachedPods<'_> {
-    fn leases(&self) -> Collection {
-        let leases = self.cluster.own::<Lease>();
-        leases.labelled(&format!("{}={DETACHMENT_RECORD}", keys::RECORD))
-    }
-
     async fn follow_markers(&self, queue: &Queue<Key>) {
-        let state = &self.cluster.state;
-        let namespace = &self.cluster.installation.namespace;
-        let mut watch = self.leases().watch();
-        loop {
-            match watch.next().await {
-                Change::Applied(raw) => {
-                    if let Some(marker) = marker_in(&raw) {
-                        let key = Key::Marked(raw.name().into());
-                        self.markers.lock().insert(key.clone(), marker);
-                        queue.add(key);
-                    }
-                }
-                Change::Deleted(raw) => {
-                    self.markers.lock().remove(&Key::Marked(raw.name().into()));
-                }
-                Change::Listed(names) => {
-                    self.markers.lock().retain(|key, _| match key {
-                        Key::Marked(lease) => names.holds(namespace, lease),
-                        _ => true,
-                    });
-                    state.problems.set(Self::NAME, None);
-                }
-                Change::Unavailable(error) if state.options.drains => {
-                    let message =
-                        format!("Keelhold cannot find the pods that it detached: {error}");
-                    state.problems.set(Self::NAME, Some(message));
-                }
-                Change::Unavailable(_) => {}
-            }
-        }
+        let (state, leases) = (&self.cluster.state, self.cluster.own::<Lease>());
+        let markers = leases.labelled(&format!("{}={DETACHMENT_RECORD}", keys::RECORD));
+        let report = |listed: ApiResult<()>| {
+            let failure = listed.err().filter(|_| state.options.drains);
+            let problem = failure
+                .map(|error| format!("Keelhold cannot find the pods that it detached: {error}"));
+            state.problems.set(Self::NAME, problem);
+        };
+        let changed = |lease| queue.add(Key::Marked(lease));
+        self.marked.follow(markers.watch(), changed, report).await;
     }
 
     async fn search(&self) -> ApiResult<Next> {
         let found = search_pods(self.cluster.api()).await?.into_iter();
-        let keyed = found.map(|marker| (Key::Found(marker.uid.clone()), marker));
-        self.markers.lock().extend(keyed);
-        self.found.notify_one();
+        let keyed = found.map(|marker| (marker.uid.clone(), marker));
+        self.found.lock().extend(keyed);
+        self.searched.notify_one();
         Ok(Next::on_change())
     }
 
@@ -178,21 +151,19 @@ impl Reconciler for DetachedPods<'_> {
     async fn watch(&self, queue: &Queue<Key>) {
         let queue_found_pods = async {
             queue.add(Key::Search);
-            self.found.notified().await;
-            for key in self.markers.lock().keys() {
-                queue.add(key.clone());
-            }
+            self.searched.notified().await;
+            queue.add_all(self.found.lock().keys().cloned().map(Key::Found));
         };
         tokio::join!(self.follow_markers(queue), queue_found_pods);
     }
 
     async fn reconcile(&self, key: &Key) -> ApiResult<Next> {
-        let fate = match key {
+        let (marker, fate): (_, fn(Context, &Marker) -> DetachedFate) = match key {
             Key::Search => return self.search().await,
-            Key::Marked(_) => engine::detached_fate,
-            Key::Found(_) => engine::stranded_fate,
+            Key::Marked(lease) => (self.marked.get(lease), engine::detached_fate),
+            Key::Found(uid) => (self.found.lock().get(uid).cloned(), engine::stranded_fate),
         };
-        let Some(marker) = self.markers.lock().get(key).cloned() else {
+        let Some(marker) = marker else {
             return Ok(Next::on_change());
         };
         let fate = self.cluster.decide(|context| fate(context, &marker)).await;
@@ -202,8 +173,8 @@ impl Reconciler for DetachedPods<'_> {
             return Ok(Next::after(RECHECK_AFTER));
         }
         match key {
-            Key::Marked(lease) => self.leases().delete(lease, None).await?,
-            _ => drop(self.markers.lock().remove(key)),
+            Key::Marked((_, lease)) => self.cluster.own::<Lease>().delete(lease, None).await?,
+            _ => drop(self.found.lock().remove(&marker.uid)),
         }
         Ok(Next::on_change())
     }

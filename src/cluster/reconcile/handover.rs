@@ -1,14 +1,12 @@
 //! Sees each released ReplicaSet through to its adoption or its removal.
 
-use crate::cluster::client::{ApiResult, Change};
+use crate::cluster::client::{ApiResult, Mirror, ObjectKey};
 use crate::cluster::{ApiError, Cluster};
 use crate::engine::{self, ReleasedFate};
-use crate::model::{Meta, Name, keys};
+use crate::model::{Meta, keys};
 use crate::runtime::{Next, Notice, Queue, Reconciler, run_reconciler};
 use k8s_openapi::api::apps::v1::ReplicaSet;
-use parking_lot::Mutex;
 use serde_json::{Value, json};
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -29,7 +27,7 @@ pub async fn run(cluster: Arc<Cluster>) {
         run_reconciler(
             Handover {
                 cluster: &cluster,
-                released: Mutex::default(),
+                released: Mirror::new(|raw| raw.meta().ok()),
             },
             &cluster.state,
         )
@@ -39,8 +37,7 @@ pub async fn run(cluster: Arc<Cluster>) {
 
 struct Handover<'a> {
     cluster: &'a Cluster,
-    /// By namespace and name.
-    released: Mutex<BTreeMap<(Name, Name), Meta>>,
+    released: Mirror<Meta>,
 }
 
 impl Handover<'_> {
@@ -55,48 +52,26 @@ impl Handover<'_> {
 }
 
 impl Reconciler for Handover<'_> {
-    type Key = (Name, Name);
+    type Key = ObjectKey;
     type Error = ApiError;
     const NAME: &'static str = "handover";
 
     async fn watch(&self, queue: &Queue<Self::Key>) {
-        let problems = &self.cluster.state.problems;
         let replica_sets = self.cluster.api().objects::<ReplicaSet>("");
-        let mut watch = replica_sets.labelled(keys::RELEASED).watch();
-        loop {
-            match watch.next().await {
-                Change::Applied(raw) => {
-                    if let Ok(meta) = raw.meta() {
-                        let key = (meta.namespace.clone(), meta.name.clone());
-                        self.released.lock().insert(key.clone(), meta);
-                        queue.add(key);
-                    }
-                }
-                Change::Deleted(raw) => {
-                    self.released
-                        .lock()
-                        .remove(&(raw.namespace().into(), raw.name().into()));
-                }
-                Change::Listed(names) => {
-                    self.released
-                        .lock()
-                        .retain(|(namespace, name), _| names.holds(namespace, name));
-                    problems.set(Self::NAME, None);
-                }
-                Change::Unavailable(error) => {
-                    problems.set(
-                        Self::NAME,
-                        Some(format!(
-                            "Keelhold cannot watch released ReplicaSets: {error}"
-                        )),
-                    );
-                }
-            }
-        }
+        let watch = replica_sets.labelled(keys::RELEASED).watch();
+        let report = |listed: ApiResult<()>| {
+            let problem = listed
+                .err()
+                .map(|error| format!("Keelhold cannot watch released ReplicaSets: {error}"));
+            self.cluster.state.problems.set(Self::NAME, problem);
+        };
+        self.released
+            .follow(watch, |key| queue.add(key), report)
+            .await;
     }
 
     async fn reconcile(&self, key: &Self::Key) -> ApiResult<Next> {
-        let Some(meta) = self.released.lock().get(key).cloned() else {
+        let Some(meta) = self.released.get(key) else {
             return Ok(Next::on_change());
         };
         let replica_sets = self.cluster.api().objects::<ReplicaSet>(&meta.namespace);

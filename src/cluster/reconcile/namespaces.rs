@@ -29,23 +29,14 @@ pub async fn watch_namespaces(state: &State, queue: &Queue<Name>, others: impl F
             if changes.everything {
                 everything_changed.notify_one();
             }
-            for namespace in changes.namespaces {
-                queue.add(namespace);
-            }
+            queue.add_all(changes.namespaces);
         }
     };
     let add_all = async {
         loop {
             let workloads = state.cache().workload_count() as u32;
-            for namespace in state
-                .cache()
-                .inventory
-                .judged_namespaces()
-                .into_iter()
-                .chain(others())
-            {
-                queue.add(namespace);
-            }
+            queue.add_all(state.cache().inventory.judged_namespaces());
+            queue.add_all(others());
             tokio::time::sleep(SHORTEST_REST + REST_PER_WORKLOAD * workloads).await;
             let resync = SHORTEST_RESYNC.max(RESYNC_PER_WORKLOAD * workloads);
             tokio::time::timeout(resync, everything_changed.notified())

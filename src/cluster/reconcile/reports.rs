@@ -1,13 +1,13 @@
 //! Keeps each namespace's findings in policy reports, through whichever report API the cluster has.
 
 use crate::cluster::Cluster;
-use crate::cluster::client::{ApiResult, Change};
+use crate::cluster::client::{ApiResult, Mirror, Raw};
 use crate::engine::Finding;
 use crate::model::{Name, ResourceType, keys};
 use crate::report::{REPORT_HASH, policy_reports};
 use crate::runtime::{ProblemKey, Queue};
-use parking_lot::Mutex;
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// In order of preference.
 pub fn report_types() -> [ResourceType; 4] {
@@ -29,8 +29,9 @@ pub struct Reports<'a> {
 
 struct ReportApi {
     resource: ResourceType,
-    /// What is stored, by namespace. `None` while the type cannot be read.
-    stored: Mutex<Option<BTreeMap<Name, Hashes>>>,
+    hashes: Mirror<String>,
+    /// False while the type cannot be read.
+    is_listed: AtomicBool,
 }
 
 impl ReportApi {
@@ -39,42 +40,31 @@ impl ReportApi {
         self.resource.kind.starts_with("Cluster") == namespace.is_empty()
     }
 
-    fn stored_in(&self, namespace: &str) -> Option<Hashes> {
-        let stored = self.stored.lock();
-        Some(stored.as_ref()?.get(namespace).cloned().unwrap_or_default())
+    fn is_listed(&self) -> bool {
+        self.is_listed.load(Ordering::SeqCst)
     }
 
-    /// Notes a report's hash or its deletion, and says whether that is news.
-    fn set(&self, namespace: &str, name: &str, hash: Option<String>) -> bool {
-        self.stored
-            .lock()
-            .as_mut()
-            .is_some_and(|stored| set(stored, namespace, name, hash))
+    fn stored_in(&self, namespace: &str) -> Hashes {
+        let hashes = self.hashes.summaries.lock();
+        hashes
+            .range((Name::from(namespace), Name::default())..)
+            .take_while(|((other, _), _)| other == namespace)
+            .map(|((_, name), hash)| (name.clone(), hash.clone()))
+            .collect()
     }
 }
 
-fn set(
-    stored: &mut BTreeMap<Name, Hashes>,
-    namespace: &str,
-    name: &str,
-    hash: Option<String>,
-) -> bool {
-    let reports = stored.entry(namespace.into()).or_default();
-    let before = match hash.clone() {
-        Some(hash) => reports.insert(name.into(), hash),
-        None => reports.remove(name),
-    };
-    if reports.is_empty() {
-        stored.remove(namespace);
-    }
-    before != hash
+fn hash_of(report: &Raw) -> Option<String> {
+    let annotations = report.meta().unwrap_or_default().annotations;
+    Some(annotations.get(REPORT_HASH).unwrap_or_default().into())
 }
 
 impl<'a> Reports<'a> {
     pub fn new(cluster: &'a Cluster) -> Self {
         let apis = report_types().map(|resource| ReportApi {
             resource,
-            stored: Mutex::default(),
+            hashes: Mirror::new(hash_of),
+            is_listed: AtomicBool::new(false),
         });
         Self { cluster, apis }
     }
@@ -82,8 +72,9 @@ impl<'a> Reports<'a> {
     /// The namespaces that have reports.
     pub fn namespaces(&self) -> Vec<Name> {
         let mut namespaces = Vec::new();
-        for api in &self.apis {
-            namespaces.extend(api.stored.lock().iter().flat_map(BTreeMap::keys).cloned());
+        for api in self.apis.iter().filter(|api| api.is_listed()) {
+            let hashes = api.hashes.summaries.lock();
+            namespaces.extend(hashes.keys().map(|(namespace, _)| namespace.clone()));
         }
         namespaces
     }
@@ -97,66 +88,25 @@ impl<'a> Reports<'a> {
 
     async fn follow(&self, api: &ReportApi, queue: &Queue<Name>) {
         let state = &self.cluster.state;
-        let problem = ProblemKey::new("reports", &api.resource);
-        let add_all = || {
-            for namespace in state
-                .cache()
-                .inventory
-                .judged_namespaces()
-                .into_iter()
-                .chain(self.namespaces())
-            {
+        let changed = |(namespace, _)| {
+            if api.is_listed() {
                 queue.add(namespace);
             }
         };
-        // What the first list holds, until it has ended.
-        let mut listed = BTreeMap::new();
-        let mut watch = self
-            .cluster
-            .api()
-            .watch_type(&api.resource, &format!("{}=keelhold", keys::MANAGED_BY));
-        loop {
-            match watch.next().await {
-                Change::Applied(raw) => {
-                    let meta = raw.meta().unwrap_or_default();
-                    let hash = Some(
-                        meta.annotations
-                            .get(REPORT_HASH)
-                            .unwrap_or_default()
-                            .to_string(),
-                    );
-                    if api.stored.lock().is_none() {
-                        set(&mut listed, raw.namespace(), raw.name(), hash);
-                    } else if api.set(raw.namespace(), raw.name(), hash) {
-                        queue.add(raw.namespace().into());
-                    }
-                }
-                Change::Deleted(raw) => {
-                    if api.set(raw.namespace(), raw.name(), None) {
-                        queue.add(raw.namespace().into());
-                    }
-                }
-                Change::Listed(names) => {
-                    for (namespace, reports) in
-                        api.stored.lock().get_or_insert(std::mem::take(&mut listed))
-                    {
-                        reports.retain(|name, _| names.holds(namespace, name));
-                    }
-                    state.problems.set(problem.clone(), None);
-                    add_all();
-                }
-                Change::Unavailable(error) => {
-                    let message = format!("Keelhold cannot write reports: {error}");
-                    state
-                        .problems
-                        .set(problem.clone(), error.is_forbidden().then_some(message));
-                    let was_available = api.stored.lock().take().is_some();
-                    if was_available {
-                        add_all();
-                    }
-                }
+        let report = |listed: ApiResult<()>| {
+            let was_listed = api.is_listed.swap(listed.is_ok(), Ordering::SeqCst);
+            if was_listed || listed.is_ok() {
+                queue.add_all(state.cache().inventory.judged_namespaces());
+                queue.add_all(self.namespaces());
             }
-        }
+            let refusal = listed.err().filter(|error| error.is_forbidden());
+            let problem = refusal.map(|error| format!("Keelhold cannot write reports: {error}"));
+            let key = ProblemKey::new("reports", &api.resource);
+            state.problems.set(key, problem);
+        };
+        let own = format!("{}=keelhold", keys::MANAGED_BY);
+        let watch = self.cluster.api().watch_type(&api.resource, &own);
+        api.hashes.follow(watch, changed, report).await;
     }
 
     /// Writes the reports that differ from what is stored, and removes the rest.
@@ -171,10 +121,10 @@ impl<'a> Reports<'a> {
         if !namespace.is_empty() && cached.is_none_or(|namespace| namespace.is_terminating()) {
             return Ok(());
         }
-        for api in self.apis.iter().filter(|api| api.can_hold(namespace)) {
-            if let Some(stored) = api.stored_in(namespace) {
+        for api in &self.apis {
+            if api.can_hold(namespace) && api.is_listed() {
                 // The first API that is there gets the findings, and any other is emptied.
-                self.write_to(api, namespace, stored, std::mem::take(&mut findings))
+                self.write_to(api, namespace, std::mem::take(&mut findings))
                     .await?;
             }
         }
@@ -185,9 +135,10 @@ impl<'a> Reports<'a> {
         &self,
         api: &ReportApi,
         namespace: &str,
-        mut stale: Hashes,
+
         findings: &mut [Finding],
     ) -> ApiResult<()> {
+        let mut stale = api.stored_in(namespace);
         if findings.is_empty() && stale.is_empty() {
             return Ok(());
         }
@@ -199,7 +150,8 @@ impl<'a> Reports<'a> {
                 reports
                     .upsert(&report.name, &report.to_json(&api.resource))
                     .await?;
-                api.set(namespace, &report.name, Some(report.hash));
+                let key = (namespace.into(), report.name.as_str().into());
+                api.hashes.summaries.lock().insert(key, report.hash);
             }
         }
         for name in stale.keys() {

@@ -41,9 +41,7 @@ impl Reconciler for ProblemEvents<'_> {
         // The Events go on the policy ConfigMap, so that has to be looked for first.
         state.health.loaded(POLICIES).await;
         loop {
-            for key in state.problems.arrivals().await {
-                queue.add(key);
-            }
+            queue.add_all(state.problems.arrivals().await);
         }
     }
 
@@ -77,9 +75,7 @@ impl Reconciler for Events<'_> {
 
     async fn watch(&self, queue: &Queue<u64>) {
         loop {
-            for id in self.0.state.notices.arrivals().await {
-                queue.add(id);
-            }
+            queue.add_all(self.0.state.notices.arrivals().await);
         }
     }
 
