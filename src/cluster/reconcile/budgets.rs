@@ -1,6 +1,6 @@
 //! Makes, mends and withdraws generated PodDisruptionBudgets, as the engine plans them.
 
-use super::namespaces::{Turn, watch_namespaces};
+use super::namespaces::{next_turn, watch_namespaces};
 use crate::cluster::Cluster;
 use crate::cluster::client::ApiResult;
 use crate::engine::{self, BudgetChange, Identity};
@@ -142,12 +142,7 @@ impl Reconciler for Budgets<'_> {
         }
         // Each new budget needs one lookup, which must not slow the next ones down.
         let lookups_made = planned.lookups_made.saturating_sub(due.len());
-        Ok(Turn {
-            computed_for: planned.computed_for,
-            lookups_made,
-            waiting_since,
-        }
-        .next())
+        Ok(next_turn(planned.computed_for, lookups_made, waiting_since))
     }
 }
 

@@ -1,6 +1,6 @@
 //! The continuous audit: keeps each namespace's findings current in metrics, Events and reports.
 
-use super::namespaces::{Turn, watch_namespaces};
+use super::namespaces::{next_turn, watch_namespaces};
 use super::reports::Reports;
 use crate::cluster::Cluster;
 use crate::engine::{self, Finding, Mode, Survey, Verdict};
@@ -109,12 +109,8 @@ impl Reconciler for Findings<'_> {
                 quiet_since
             }
         });
-        Ok(Turn {
-            computed_for: decided.computed_for,
-            lookups_made: decided.lookups_made,
-            waiting_since,
-        }
-        .next())
+        let lookups = decided.lookups_made;
+        Ok(next_turn(decided.computed_for, lookups, waiting_since))
     }
 }
 

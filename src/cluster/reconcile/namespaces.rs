@@ -47,28 +47,15 @@ pub async fn watch_namespaces(state: &State, queue: &Queue<Name>, others: impl F
     tokio::join!(add_changed, add_all);
 }
 
-/// What one turn cost, and what it left waiting.
-pub struct Turn {
-    pub computed_for: Duration,
-    pub lookups_made: usize,
-    /// Set while time alone can change the outcome, to when the outcome last changed.
-    pub waiting_since: Option<Instant>,
-}
-
-impl Turn {
-    /// The longer nothing has changed, the longer until the next look. A costly turn earns a long
-    /// rest, so a busy namespace takes a bounded share of the CPU and of the API server.
-    pub fn next(&self) -> Next {
-        let for_lookups = REST_PER_LOOKUP * self.lookups_made as u32;
-        let rest = (self.computed_for * 5)
-            .max(for_lookups)
-            .clamp(SHORTEST_REST, LONGEST_REST);
-        let next = match self.waiting_since {
-            Some(since) => {
-                Next::after((since.elapsed() / 3).clamp(SHORTEST_REVISIT, LONGEST_REVISIT))
-            }
-            None => Next::on_change(),
-        };
-        next.resting(rest)
-    }
+/// When a namespace gets its next turn. The longer nothing has changed, the longer until the next look. A costly turn
+/// earns a long rest, so a busy namespace takes a bounded share of the CPU and of the API server.
+///
+/// `waiting_since` is set while time alone can change the outcome, to when the outcome last changed.
+pub fn next_turn(computed_for: Duration, lookups: usize, waiting_since: Option<Instant>) -> Next {
+    let rest = (computed_for * 5).max(REST_PER_LOOKUP * lookups as u32);
+    let next = match waiting_since {
+        Some(since) => Next::after((since.elapsed() / 3).clamp(SHORTEST_REVISIT, LONGEST_REVISIT)),
+        None => Next::on_change(),
+    };
+    next.resting(rest.clamp(SHORTEST_REST, LONGEST_REST))
 }
