@@ -46,6 +46,10 @@ pub mod rules {
     pub use crate::rules::{Check, RuleId, Setting, Settings};
 }
 
+pub mod runtime {
+    pub use crate::runtime::{Health, Pace};
+}
+
 pub mod store {
     pub use crate::store::{
         Answer, Fact, Fetched, History, Inventory, Lookup, Observation, Origin, Revision, View,

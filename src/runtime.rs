@@ -28,6 +28,7 @@ mod writer;
 pub use backend::{Backend, CommitError, Effects, Lookups, NoCluster};
 pub use cache::Cache;
 pub use decide::{Decided, LookupPlan};
+pub use health::{Health, Pace};
 pub use metrics::Metrics;
 pub use notices::{EVENT_RENEWED_AFTER, Notice};
 pub use problems::ProblemKey;

@@ -2,6 +2,7 @@
 
 use parking_lot::Mutex;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::Instant;
@@ -17,31 +18,16 @@ pub struct Health {
     pending: watch::Sender<BTreeSet<&'static str>>,
     /// Until when this replica may act on its last renewal of the Lease.
     leads_until: watch::Sender<Option<Instant>>,
-    /// By reconciler: when the work on each of its current keys began.
-    working: Mutex<BTreeMap<&'static str, Vec<Instant>>>,
+    /// By reconciler: when the work on each of its current keys began. Work that has ended has dropped its time.
+    working: Mutex<BTreeMap<&'static str, Vec<Weak<Instant>>>>,
 }
 
-pub struct ReconcilerHealth {
-    pub name: &'static str,
-    /// How long its oldest unfinished work has taken.
-    pub busy_for: Duration,
-}
-
-impl ReconcilerHealth {
-    pub fn is_stalled(&self) -> bool {
-        self.busy_for >= STALLED_AFTER
-    }
-
-    pub fn is_hung(&self) -> bool {
-        self.busy_for >= HUNG_AFTER
-    }
-}
-
-/// Counts a reconciler as busy until it is dropped.
-pub struct Working<'a> {
-    health: &'a Health,
-    reconciler: &'static str,
-    since: Instant,
+/// How the oldest unfinished work of a reconciler is going.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Pace {
+    Moving,
+    Stalled,
+    Hung,
 }
 
 impl Health {
@@ -106,72 +92,27 @@ impl Health {
         }
     }
 
-    pub(super) fn start_work(&self, reconciler: &'static str) -> Working<'_> {
-        let since = Instant::now();
-        self.working
-            .lock()
-            .entry(reconciler)
-            .or_default()
-            .push(since);
-        Working {
-            health: self,
-            reconciler,
-            since,
-        }
+    /// The reconciler counts as busy until the result is dropped.
+    pub fn start_work(&self, reconciler: &'static str) -> Arc<Instant> {
+        let since = Arc::new(Instant::now());
+        let mut working = self.working.lock();
+        let started = working.entry(reconciler).or_default();
+        started.retain(|since| since.strong_count() > 0);
+        started.push(Arc::downgrade(&since));
+        since
     }
 
     /// The reconcilers that have run on this replica.
-    pub fn reconcilers(&self) -> Vec<ReconcilerHealth> {
-        let working = self.working.lock();
-        let reconcilers = working.iter().map(|(name, started)| ReconcilerHealth {
-            name,
-            busy_for: started
-                .iter()
-                .map(Instant::elapsed)
-                .max()
-                .unwrap_or_default(),
-        });
-        reconcilers.collect()
-    }
-}
-
-impl Drop for Working<'_> {
-    fn drop(&mut self) {
-        let mut working = self.health.working.lock();
-        let started = working.entry(self.reconciler).or_default();
-        if let Some(position) = started.iter().position(|since| *since == self.since) {
-            started.swap_remove(position);
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[tokio::test(start_paused = true)]
-    async fn leadership_ends_by_itself_when_no_renewal_comes() {
-        let health = Health::default();
-        health.set_leads_until(Some(Instant::now() + Duration::from_secs(10)));
-        assert!(health.is_leader());
-        health.stopped_leading().await;
-        assert!(!health.is_leader());
-    }
-
-    #[tokio::test(start_paused = true)]
-    async fn work_that_does_not_end_is_stalled_and_then_hung() {
-        let health = Health::default();
-        let verdicts = || {
-            let reconciler = &health.reconcilers()[0];
-            (reconciler.is_stalled(), reconciler.is_hung())
+    pub fn reconcilers(&self) -> BTreeMap<&'static str, Pace> {
+        let pace = |started: &[Weak<Instant>]| match started.iter().find_map(Weak::upgrade) {
+            Some(oldest) if oldest.elapsed() >= HUNG_AFTER => Pace::Hung,
+            Some(oldest) if oldest.elapsed() >= STALLED_AFTER => Pace::Stalled,
+            _ => Pace::Moving,
         };
-        let working = health.start_work("budgets");
-        assert_eq!(verdicts(), (false, false));
-        tokio::time::advance(STALLED_AFTER).await;
-        assert_eq!(verdicts(), (true, false));
-        tokio::time::advance(HUNG_AFTER).await;
-        assert_eq!(verdicts(), (true, true));
-        drop(working);
-        assert_eq!(verdicts(), (false, false));
+        let working = self.working.lock();
+        working
+            .iter()
+            .map(|(name, started)| (*name, pace(started)))
+            .collect()
     }
 }

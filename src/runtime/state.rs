@@ -1,10 +1,9 @@
 //! The handle that every task of a running Keelhold holds.
 
-use super::health::Health;
 use super::notices::Notices;
 use super::problems::Problems;
 use super::writer::Writer;
-use super::{Cache, Metrics};
+use super::{Cache, Health, Metrics, Pace};
 use crate::engine::Options;
 use crate::policy::{LoadError, PolicySet};
 use crate::store::Origin;
@@ -62,12 +61,10 @@ impl State {
     pub fn scrape(&self) -> String {
         self.metrics.leader.set(self.health.is_leader().into());
         self.metrics.problems.set(self.problems.count() as i64);
-        for reconciler in self.health.reconcilers() {
-            let labels = [("reconciler", reconciler.name)];
-            self.metrics
-                .reconciler_stalled
-                .get_or_create(&labels)
-                .set(reconciler.is_stalled().into());
+        for (name, pace) in self.health.reconcilers() {
+            let stalled = &self.metrics.reconciler_stalled;
+            let gauge = stalled.get_or_create(&[("reconciler", name)]);
+            gauge.set((pace != Pace::Moving).into());
         }
         self.metrics.encode()
     }

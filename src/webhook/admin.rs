@@ -1,6 +1,6 @@
 //! `/healthz`, `/readyz` and `/metrics`, over plain HTTP on a port of their own.
 
-use crate::runtime::State;
+use crate::runtime::{Pace, State};
 use axum::Router;
 use axum::extract;
 use axum::http::{StatusCode, header};
@@ -22,16 +22,16 @@ pub fn admin_router(state: Arc<State>) -> Router {
 /// also interrupts admission and does not help against a slow API server.
 async fn health(state: extract::State<Arc<State>>) -> (StatusCode, String) {
     let mut stalled = state.health.reconcilers();
-    stalled.retain(|reconciler| reconciler.is_stalled());
+    stalled.retain(|_, pace| *pace != Pace::Moving);
     if stalled.is_empty() {
         return (StatusCode::OK, "ok\n".into());
     }
-    let status = if stalled.iter().any(|reconciler| reconciler.is_hung()) {
+    let status = if stalled.values().any(|pace| *pace == Pace::Hung) {
         StatusCode::SERVICE_UNAVAILABLE
     } else {
         StatusCode::OK
     };
-    let names: Vec<&str> = stalled.iter().map(|reconciler| reconciler.name).collect();
+    let names: Vec<&str> = stalled.into_keys().collect();
     (status, format!("stalled: {}\n", names.join(", ")))
 }
 

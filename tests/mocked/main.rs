@@ -4,6 +4,7 @@ mod answers;
 mod callers;
 mod commands;
 mod evictions;
+mod health;
 mod installation;
 mod kubeconfig;
 mod leader;
