@@ -10,6 +10,7 @@ use crate::store::{Fetched, History, Inventory, NamespaceRecords, Observation, O
 use jiff::Timestamp;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use tokio::sync::oneshot;
 
 /// Without a cluster nothing prunes the history, so it starts again at this size.
 const MOST_RECORDS_WITHOUT_CLUSTER: usize = 10_000;
@@ -72,6 +73,8 @@ pub struct Batch<'a> {
     pub(super) options: &'a Options,
     pub(super) now: Timestamp,
     pub(super) changes: Changes,
+    /// Dropped once the batch can be read.
+    pub(super) waiting: Vec<oneshot::Sender<()>>,
 }
 
 impl Batch<'_> {

@@ -11,11 +11,7 @@ use tokio::sync::{mpsc, oneshot};
 /// How many updates may wait. Past that the watches wait, and memory does not grow.
 const MOST_WAITING: usize = 256;
 
-enum Message {
-    Update(Box<dyn FnOnce(&mut Batch) + Send>),
-    /// Dropped once the updates before it can be read.
-    Flush(oneshot::Sender<()>),
-}
+type Update = Box<dyn FnOnce(&mut Batch) + Send>;
 
 struct Shared {
     snapshot: ArcSwap<Cache>,
@@ -23,13 +19,13 @@ struct Shared {
 }
 
 pub struct Writer {
-    messages: mpsc::Sender<Message>,
+    updates: mpsc::Sender<Update>,
     shared: Arc<Shared>,
 }
 
 impl Writer {
     pub(super) fn start(cache: Cache, options: Options) -> std::io::Result<Self> {
-        let (messages, received) = mpsc::channel(MOST_WAITING);
+        let (updates, received) = mpsc::channel(MOST_WAITING);
         let shared = Arc::new(Shared {
             snapshot: ArcSwap::from_pointee(cache.clone()),
             subscribers: Subscribers::default(),
@@ -39,7 +35,7 @@ impl Writer {
             .name("cache-writer".into())
             .stack_size(super::STACK_BYTES)
             .spawn(move || write(cache, &options, received, &for_thread))?;
-        Ok(Self { messages, shared })
+        Ok(Self { updates, shared })
     }
 
     pub(super) fn snapshot(&self) -> Arc<Cache> {
@@ -52,14 +48,13 @@ impl Writer {
 
     /// Queues an update. If the writer has died, [`Self::died`] ends the process.
     pub async fn send(&self, update: impl FnOnce(&mut Batch) + Send + 'static) {
-        let message = Message::Update(Box::new(update));
-        self.messages.send(message).await.ok();
+        self.updates.send(Box::new(update)).await.ok();
     }
 
     /// Waits until decisions see every update so far.
     pub async fn flush(&self) {
         let (published, is_published) = oneshot::channel();
-        self.messages.send(Message::Flush(published)).await.ok();
+        self.send(|batch| batch.waiting.push(published)).await;
         is_published.await.ok();
     }
 
@@ -69,33 +64,30 @@ impl Writer {
     }
 
     pub async fn died(&self) {
-        self.messages.closed().await;
+        self.updates.closed().await;
     }
 }
 
 fn write(
     mut cache: Cache,
     options: &Options,
-    mut received: mpsc::Receiver<Message>,
+    mut received: mpsc::Receiver<Update>,
     shared: &Shared,
 ) {
-    let mut messages = Vec::new();
-    while received.blocking_recv_many(&mut messages, MOST_WAITING) > 0 {
+    let mut updates = Vec::new();
+    while received.blocking_recv_many(&mut updates, MOST_WAITING) > 0 {
         let history_before = cache.history.clone();
         let mut batch = Batch {
             cache: &mut cache,
             options,
             now: Timestamp::now(),
             changes: Changes::default(),
+            waiting: Vec::new(),
         };
-        let mut waiting = Vec::new();
-        for message in messages.drain(..) {
-            match message {
-                Message::Update(update) => update(&mut batch),
-                Message::Flush(published) => waiting.push(published),
-            }
+        for update in updates.drain(..) {
+            update(&mut batch);
         }
-        let mut changes = batch.changes;
+        let (mut changes, waiting) = (batch.changes, batch.waiting);
         changes.history = !cache.history.is_same_as(&history_before);
         shared.snapshot.store(Arc::new(cache.clone()));
         shared.subscribers.tell(&changes);
