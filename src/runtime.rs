@@ -1,7 +1,7 @@
 //! What a running Keelhold shares between its tasks.
 //!
 //! ```text
-//! watches ──update──> writer thread ──snapshot of the Cache──> decisions ──> Lookups, Effects
+//! watches ──update──> writer thread ──snapshot of the Cache──> decisions ──> Backend
 //!                          └──Changes──> work queues ──> reconcilers
 //! ```
 //!
@@ -9,7 +9,7 @@
 //! keeps the snapshot that it began with. So a decision never waits for the writer or for another
 //! decision, and the writer never waits for a decision.
 //!
-//! Nothing here talks to a cluster. It reaches one through the [`Lookups`] and [`Effects`] traits,
+//! Nothing here talks to a cluster. It reaches one through the [`Lookups`] and [`Backend`] traits,
 //! and leaves [`Notice`]s for the cluster module to write as Events.
 
 mod backend;
@@ -25,7 +25,7 @@ mod reconciler;
 mod state;
 mod writer;
 
-pub use backend::{Backend, CommitError, Effects, Lookups, NoCluster};
+pub use backend::{Backend, CommitError, Lookups, NoCluster};
 pub use cache::Cache;
 pub use decide::{Decided, LookupPlan};
 pub use health::{Health, Pace};

@@ -4,13 +4,13 @@ use super::client::ApiResult;
 use super::reconcile::change_pod;
 use super::{Cluster, record_metadata};
 use crate::engine::{Effect, GATE_STATE, GateWrite};
-use crate::runtime::{CommitError, Effects};
+use crate::runtime::{Backend, CommitError};
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use k8s_openapi::api::apps::v1::ReplicaSet;
 use k8s_openapi::api::coordination::v1::Lease;
 
-impl Effects for Cluster {
+impl Backend for Cluster {
     fn commit<'a>(&'a self, effect: &'a Effect) -> BoxFuture<'a, Result<(), CommitError>> {
         let commit = async move {
             match self.write(effect).await {

@@ -12,22 +12,18 @@ pub trait Lookups: Send + Sync {
     fn look_up<'a>(&'a self, lookup: &'a Lookup) -> BoxFuture<'a, Fact<Answer>>;
 }
 
-/// Makes the writes that a decision depends on, before it is answered.
-pub trait Effects: Send + Sync {
+/// Also makes the writes that a decision depends on, before it is answered.
+pub trait Backend: Lookups {
     fn commit<'a>(&'a self, effect: &'a Effect) -> BoxFuture<'a, Result<(), CommitError>>;
 }
 
-pub trait Backend: Lookups + Effects {}
-
-impl<T: Lookups + Effects> Backend for T {}
-
-#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[derive(Clone, Copy, Debug)]
 pub enum CommitError {
-    #[error("someone else wrote first, so the decision has to be made again")]
+    /// Someone else wrote first, so the decision has to be made again.
     Conflict,
-    #[error("the write failed, but may pass later")]
+    /// The write failed, but may pass later.
     Failed,
-    #[error("the write was refused")]
+    /// The write was refused.
     Refused,
 }
 
@@ -40,7 +36,7 @@ impl Lookups for NoCluster {
     }
 }
 
-impl Effects for NoCluster {
+impl Backend for NoCluster {
     fn commit<'a>(&'a self, effect: &'a Effect) -> BoxFuture<'a, Result<(), CommitError>> {
         let commit = async move {
             let Effect::Remember {
