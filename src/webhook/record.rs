@@ -1,5 +1,6 @@
 //! Leaves the trace of an answered review: metrics, log lines and Events.
 
+use super::response;
 use super::review::Review;
 use super::unjudged::Unjudged;
 use crate::engine::{Decision, EvictionOutcome, Finding, Mode, Verdict};
@@ -145,11 +146,7 @@ fn outcome(endpoint: &str, decision: &Decision) -> &'static str {
 fn announce(state: &State, review: &Review, finding: &Finding, decision: &Decision) {
     let (object, mode) = (&finding.object, decision.mode);
     let is_exempt = finding.verdict == Verdict::Exempt;
-    let detail = if is_exempt {
-        &finding.help
-    } else {
-        &finding.message
-    };
+    let detail = response::detail(finding);
     tracing::info!(
         uid = review.uid.as_str(),
         rule = finding.rule.name(),

@@ -71,13 +71,24 @@ pub fn encode(uid: &str, decision: &Decision) -> Vec<u8> {
     body
 }
 
+fn denials(decision: &Decision) -> impl Iterator<Item = &Finding> {
+    let findings = decision.findings.iter();
+    findings.filter(|finding| finding.verdict == Verdict::Deny)
+}
+
+/// What the audit log and Keelhold's own say of a finding.
+pub fn detail(finding: &Finding) -> &str {
+    match finding.verdict {
+        Verdict::Exempt => &finding.help,
+        _ => &finding.message,
+    }
+}
+
 /// The rules that deny, as data, so that no client has to search the message for them.
 fn causes(decision: &Decision) -> StatusDetails {
-    let denials = decision
-        .findings
-        .iter()
-        .filter(|finding| finding.verdict == Verdict::Deny);
-    let mut reasons: Vec<&str> = denials.map(|finding| finding.rule.name()).collect();
+    let mut reasons: Vec<&str> = denials(decision)
+        .map(|finding| finding.rule.name())
+        .collect();
     if decision.is_self_test {
         reasons.push(keys::SELF_TEST);
     }
@@ -109,20 +120,11 @@ fn status(decision: &Decision) -> Status {
 }
 
 fn denial(decision: &Decision) -> String {
-    let denials = decision
-        .findings
-        .iter()
-        .filter(|finding| finding.verdict == Verdict::Deny);
-    let denials = denials.map(|finding| printable(&finding.text(decision.mode)).into_owned());
-    let message = decision
-        .refusal
-        .iter()
-        .cloned()
-        .chain(denials)
-        .collect::<Vec<_>>()
-        .join("\n");
+    let mut lines = Vec::from_iter(decision.refusal.clone());
+    lines.extend(denials(decision).map(|finding| printable(&finding.text(decision.mode)).into()));
     // Flux deletes an object whose error has this word, and a name may hold it. A shell reads the quotes as nothing.
-    message
+    lines
+        .join("\n")
         .replace("mmutable", "mmut''able")
         .replace("MMUTABLE", "MMUT''ABLE")
 }
@@ -166,14 +168,9 @@ fn warnings(decision: &Decision, is_denied: bool) -> Vec<String> {
 fn audit_annotations(decision: &Decision) -> BTreeMap<&'static str, String> {
     let mut annotations = BTreeMap::new();
     for finding in &decision.findings {
-        let detail = if finding.verdict == Verdict::Exempt {
-            &finding.help
-        } else {
-            &finding.message
-        };
         annotations
             .entry(finding.rule.name())
-            .or_insert_with(|| [finding.verdict.name(), detail].join(": "));
+            .or_insert_with(|| [finding.verdict.name(), detail(finding)].join(": "));
     }
     if !annotations.is_empty() {
         annotations.insert("mode", decision.mode.name().into());
