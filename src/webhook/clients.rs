@@ -1,27 +1,15 @@
 //! Authenticates the API server by its client certificate.
 
 use rustls::client::danger::HandshakeSignatureValid;
-use rustls::pki_types::pem::{self, PemObject};
+use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, UnixTime};
+use rustls::server::WebPkiClientVerifier;
 use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
-use rustls::server::{VerifierBuilderError, WebPkiClientVerifier};
 use rustls::{
     CertificateError, DigitallySignedStruct, DistinguishedName, RootCertStore, SignatureScheme,
 };
 use std::path::Path;
 use std::sync::Arc;
-
-#[derive(Debug, thiserror::Error)]
-pub enum ClientCaError {
-    #[error(transparent)]
-    Unreadable(#[from] pem::Error),
-    #[error("it holds no certificate in PEM")]
-    Empty,
-    #[error(transparent)]
-    NotACertificate(#[from] rustls::Error),
-    #[error(transparent)]
-    Unusable(#[from] VerifierBuilderError),
-}
 
 /// Accepts the callers whose certificate one of some CAs has signed.
 #[derive(Debug)]
@@ -32,14 +20,12 @@ pub struct TrustedClients {
 }
 
 impl TrustedClients {
-    pub fn load(ca_file: &Path, names: &[String]) -> Result<Self, ClientCaError> {
+    pub fn load(ca_file: &Path, names: &[String]) -> anyhow::Result<Self> {
         let mut roots = RootCertStore::empty();
         for certificate in CertificateDer::pem_file_iter(ca_file)? {
             roots.add(certificate?)?;
         }
-        if roots.is_empty() {
-            return Err(ClientCaError::Empty);
-        }
+        anyhow::ensure!(!roots.is_empty(), "it holds no certificate in PEM");
         let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
         let verifier = WebPkiClientVerifier::builder_with_provider(roots.into(), provider);
         Ok(Self {
