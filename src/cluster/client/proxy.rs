@@ -2,6 +2,7 @@
 
 use anyhow::Context;
 use hyper::Uri;
+use ipnet::IpNet;
 use std::net::IpAddr;
 
 /// `stated` is the kubeconfig's `proxy-url`, to which `NO_PROXY` does not apply.
@@ -52,8 +53,10 @@ fn covers(entry: &str, host: &str, port: u16) -> bool {
     if entry == "*" {
         return true;
     }
-    if let Some((network, bits)) = entry.split_once('/') {
-        return is_in_network(host, network, bits).unwrap_or(false);
+    if let Ok(network) = entry.parse::<IpNet>() {
+        return host
+            .parse()
+            .is_ok_and(|host: IpAddr| network.contains(&host));
     }
     let is_bare_address = entry.parse::<IpAddr>().is_ok();
     let name = match entry.rsplit_once(':') {
@@ -68,19 +71,6 @@ fn covers(entry: &str, host: &str, port: u16) -> bool {
         Some(domain) => host.ends_with(&format!(".{domain}")),
         None => !name.is_empty() && (host == name || host.ends_with(&format!(".{name}"))),
     }
-}
-
-fn is_in_network(host: &str, network: &str, bits: &str) -> Option<bool> {
-    let same_bits = match (host.parse().ok()?, network.parse().ok()?) {
-        (IpAddr::V4(host), IpAddr::V4(network)) => {
-            (host.to_bits() ^ network.to_bits()).leading_zeros()
-        }
-        (IpAddr::V6(host), IpAddr::V6(network)) => {
-            (host.to_bits() ^ network.to_bits()).leading_zeros()
-        }
-        _ => return None,
-    };
-    Some(same_bits >= bits.parse().ok()?)
 }
 
 #[cfg(test)]
