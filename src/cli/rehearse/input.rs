@@ -35,6 +35,8 @@ pub fn read(
                 continue;
             };
             for object in objects_in(&document.root) {
+                let stated = object.node.text_at("metadata.namespace");
+                let namespace = stated.filter(|name| !name.is_empty()).unwrap_or(namespace);
                 match Source::of_rehearsed(object.api_version.unwrap_or_default(), object.kind) {
                     Some(known) => manifests.extend(manifest(known, object.node, namespace)),
                     None => others.extend(other_manifest(&object, namespace)),
@@ -45,17 +47,16 @@ pub fn read(
     Ok((manifests, others))
 }
 
-fn manifest(object_type: Source, node: &Node, default_namespace: &str) -> Option<Manifest> {
+fn manifest(object_type: Source, node: &Node, namespace: &str) -> Option<Manifest> {
     let mut json = node.to_value();
     // Helm makes a hook anew each time, apart from the release's own objects.
     if json["metadata"]["annotations"]["helm.sh/hook"].is_string() && object_type == Source::Jobs {
         return None;
     }
     let name = node.text_at("metadata.name")?;
-    let namespace = match node.text_at("metadata.namespace") {
-        _ if !object_type.is_namespaced() => "",
-        None | Some("") => default_namespace,
-        Some(stated) => stated,
+    let namespace = match object_type.is_namespaced() {
+        true => namespace,
+        false => "",
     };
     json["metadata"]["namespace"] = namespace.into();
     Some(Manifest {
@@ -66,15 +67,11 @@ fn manifest(object_type: Source, node: &Node, default_namespace: &str) -> Option
     })
 }
 
-fn other_manifest(object: &RawObject, default_namespace: &str) -> Option<OtherManifest> {
-    let namespace = object.node.text_at("metadata.namespace");
+fn other_manifest(object: &RawObject, namespace: &str) -> Option<OtherManifest> {
     Some(OtherManifest {
         api_version: object.api_version?.into(),
         kind: object.kind.into(),
-        namespace: namespace
-            .filter(|stated| !stated.is_empty())
-            .unwrap_or(default_namespace)
-            .into(),
+        namespace: namespace.into(),
         name: object.node.text_at("metadata.name")?.into(),
         json: object.node.to_value(),
     })
