@@ -34,6 +34,10 @@ pub mod model {
     };
 }
 
+pub mod pki {
+    pub use crate::pki::{Credentials, Profile, expiry, next_bundle, trusts};
+}
+
 pub mod policy {
     pub use crate::policy::{LoadError, PolicyFile, PolicySet};
 }
@@ -54,6 +58,10 @@ pub mod store {
     pub use crate::store::{
         Answer, Fact, Fetched, History, Inventory, Lookup, Observation, Origin, Revision, View,
     };
+}
+
+pub mod webhook {
+    pub use crate::webhook::{Grant, RegisteredPaths};
 }
 
 pub mod yaml {

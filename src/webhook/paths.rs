@@ -24,7 +24,7 @@ pub struct Grant {
 }
 
 /// What a caller may ask about.
-pub(super) enum Access {
+pub enum Access {
     Everything,
     Only(Arc<Grant>),
 }
@@ -97,7 +97,7 @@ impl RegisteredPaths {
     }
 
     /// `None` if the caller is not the API server.
-    pub(super) async fn access(&self, path: &str) -> Option<Access> {
+    pub async fn access(&self, path: &str) -> Option<Access> {
         if !self.is_required && matches!(path, "/validate" | "/mutate") {
             return Some(Access::Everything);
         }
@@ -108,33 +108,5 @@ impl RegisteredPaths {
             .ok()?
             .ok()?;
         Some(Access::Only(paths.get(path)?.grant.clone()))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn only(path: &str) -> HashMap<String, Grant> {
-        [(path.into(), Grant::default())].into()
-    }
-
-    #[tokio::test(start_paused = true)]
-    async fn a_path_is_answered_from_just_before_it_is_seen_until_just_after_it_is_replaced() {
-        let paths = RegisteredPaths::new(true);
-        let seen_late = async {
-            tokio::time::sleep(Duration::from_secs(1)).await;
-            paths.register("/validate", only("/validate/first"));
-        };
-        let (access, ()) = tokio::join!(paths.access("/validate/first"), seen_late);
-        assert!(access.is_some());
-
-        paths.register("/mutate", only("/mutate/other"));
-        paths.register("/validate", only("/validate/second"));
-        assert!(paths.access("/validate/first").await.is_some());
-        tokio::time::advance(OLD_PATH_LASTS).await;
-        assert!(paths.access("/validate/first").await.is_none());
-        assert!(paths.access("/validate/second").await.is_some());
-        assert!(paths.access("/mutate/other").await.is_some());
     }
 }

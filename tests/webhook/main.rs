@@ -1,7 +1,9 @@
 //! `keelhold serve` without a cluster, over real TLS on loopback.
 
+mod certificates;
 mod clients;
 mod limits;
+mod paths;
 mod protocol;
 
 use objects::Object;
