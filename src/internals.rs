@@ -51,7 +51,7 @@ pub mod rules {
 }
 
 pub mod runtime {
-    pub use crate::runtime::{Health, Pace};
+    pub use crate::runtime::{Cache, Health, Next, Pace, Queue, Reconciler, State, run_reconciler};
 }
 
 pub mod store {

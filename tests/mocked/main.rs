@@ -10,6 +10,7 @@ mod kubeconfig;
 mod leader;
 mod leases;
 mod probes;
+mod queue;
 mod reconcilers;
 mod records;
 mod rehearsed;
