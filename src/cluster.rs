@@ -17,7 +17,7 @@ mod everything;
 mod lifecycle;
 mod lookups;
 mod own_events;
-mod probes;
+pub(crate) mod probes;
 mod reconcile;
 mod replace_pods;
 mod restart;

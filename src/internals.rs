@@ -5,6 +5,11 @@
 
 pub use crate::cli::run_with;
 
+pub mod cluster {
+    pub use crate::cluster::Api;
+    pub use crate::cluster::probes::{http::read as read_probe, login::Login};
+}
+
 pub mod engine {
     pub use crate::engine::{
         BudgetChange, Context, Decision, DetachedFate, Effect, EndedPod, Envelope, EvictionOutcome,
@@ -61,7 +66,7 @@ pub mod store {
 }
 
 pub mod webhook {
-    pub use crate::webhook::{Grant, RegisteredPaths};
+    pub use crate::webhook::{Grant, RegisteredPaths, ServingCertificate, Shutdown, serve};
 }
 
 pub mod yaml {

@@ -2,8 +2,8 @@
 //! gate never waits for one; the leader also applies each `Follow` to them.
 
 mod follow;
-mod http;
-mod login;
+pub(crate) mod http;
+pub(crate) mod login;
 mod tls;
 
 use super::{ApiError, Cluster};

@@ -9,6 +9,7 @@ mod installation;
 mod kubeconfig;
 mod leader;
 mod leases;
+mod lists;
 mod probes;
 mod queue;
 mod reconcilers;

@@ -4,6 +4,7 @@ mod certificates;
 mod clients;
 mod limits;
 mod paths;
+mod probes;
 mod protocol;
 
 use objects::Object;

@@ -82,36 +82,3 @@ impl ItemSplitter {
         }
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use serde_json::{Value, json};
-
-    #[test]
-    fn items_come_out_whole_however_the_bytes_arrive() {
-        let items = [json!({"a": "\\\"}],[{", "b": [{"é": "\\"}]}), json!({})];
-        let metadata = json!({"continue": "[{\"", "shard": {"of": [1, 2]}});
-        let list = json!({"apiVersion": "v1", "items": items, "metadata": metadata});
-        for text in [list.to_string(), format!("{list:#}")] {
-            for chunk_size in 1..=text.len() {
-                let mut splitter = ItemSplitter::default();
-                let mut found: Vec<Value> = Vec::new();
-                for mut chunk in text.as_bytes().chunks(chunk_size) {
-                    while !chunk.is_empty() {
-                        let (length, item) = splitter.read(chunk);
-                        found.extend(
-                            item.map(|item| serde_json::from_slice::<Value>(&item).unwrap()),
-                        );
-                        chunk = &chunk[length..];
-                    }
-                }
-                assert_eq!(found, items);
-                assert_eq!(
-                    serde_json::from_slice::<Value>(&splitter.envelope).unwrap(),
-                    json!({"apiVersion": "v1", "items": [], "metadata": metadata})
-                );
-            }
-        }
-    }
-}
