@@ -17,6 +17,7 @@ mod cache;
 mod changes;
 mod decide;
 mod health;
+mod inbox;
 mod metrics;
 mod notices;
 mod problems;

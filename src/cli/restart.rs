@@ -200,7 +200,7 @@ async fn follow(snapshot: &Snapshot) {
     let problems = &snapshot.state.problems;
     let warn = async {
         loop {
-            let keys = problems.arrivals().await;
+            let keys = problems.arrivals.next().await;
             for message in keys.iter().filter_map(|key| problems.message(key)) {
                 output::note(&format!("warning: progress cannot be watched: {message}"));
             }

@@ -1,6 +1,7 @@
 //! What users are told in Events, and the bounded list in which it waits to be written. Admission
 //! never waits for an Event, and a client's retry loop cannot flood the cluster with them.
 
+use super::inbox::Inbox;
 use crate::engine::{Finding, Identity};
 use crate::model::stable_hash;
 use crate::rules::RuleId;
@@ -8,7 +9,6 @@ use parking_lot::Mutex;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
-use tokio::sync::Notify;
 use tokio::time::Instant;
 
 /// Events live for an hour by default, so one about something that lasts is renewed.
@@ -95,8 +95,6 @@ impl Notice {
 #[derive(Default)]
 struct Waiting {
     notices: HashMap<u64, Notice>,
-    /// The ids that the writer of Events has not been told of.
-    new: Vec<u64>,
     /// The hashes of recent messages, and when each may be written again.
     recent: BTreeSet<u64>,
     recent_until: BTreeSet<(Instant, u64)>,
@@ -106,7 +104,8 @@ pub struct Notices {
     /// False without a cluster to write Events to.
     is_enabled: bool,
     waiting: Mutex<Waiting>,
-    arrived: Notify,
+    /// The ids that the writer of Events has not been told of.
+    pub arrivals: Inbox<Vec<u64>>,
 }
 
 impl Notices {
@@ -114,7 +113,7 @@ impl Notices {
         Self {
             is_enabled,
             waiting: Mutex::default(),
-            arrived: Notify::new(),
+            arrivals: Inbox::default(),
         }
     }
 
@@ -158,16 +157,9 @@ impl Notices {
         waiting.recent.insert(words);
         waiting.recent_until.insert((now + quiet_for, words));
         if waiting.notices.insert(id, notice).is_none() {
-            waiting.new.push(id);
-            self.arrived.notify_one();
+            self.arrivals.update(|ids| ids.push(id));
         }
         true
-    }
-
-    /// Waits for notices, and returns their ids.
-    pub async fn arrivals(&self) -> Vec<u64> {
-        self.arrived.notified().await;
-        std::mem::take(&mut self.waiting.lock().new)
     }
 
     pub fn take(&self, id: u64) -> Option<Notice> {

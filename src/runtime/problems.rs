@@ -1,9 +1,9 @@
 //! Keelhold's own standing problems. Each is logged, counted, and shown in an Event for as long as
 //! it lasts.
 
+use super::inbox::Inbox;
 use parking_lot::Mutex;
 use std::collections::{BTreeMap, BTreeSet};
-use tokio::sync::Notify;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ProblemKey {
@@ -30,55 +30,41 @@ impl From<&'static str> for ProblemKey {
 }
 
 #[derive(Default)]
-struct Standing {
-    messages: BTreeMap<ProblemKey, String>,
-    unannounced: BTreeSet<ProblemKey>,
-}
-
-#[derive(Default)]
 pub struct Problems {
-    standing: Mutex<Standing>,
-    arrived: Notify,
+    messages: Mutex<BTreeMap<ProblemKey, String>>,
+    /// The problems that are new or reworded.
+    pub arrivals: Inbox<BTreeSet<ProblemKey>>,
 }
 
 impl Problems {
     /// Starts or rewords a problem or, with `None`, ends it.
     pub fn set(&self, key: impl Into<ProblemKey>, message: Option<String>) {
         let key = key.into();
-        let mut standing = self.standing.lock();
+        let mut messages = self.messages.lock();
         let Some(message) = message else {
-            if let Some(problem) = standing.messages.remove(&key) {
+            if let Some(problem) = messages.remove(&key) {
                 tracing::info!(problem, "a problem has ended");
             }
             return;
         };
-        if standing.messages.get(&key) != Some(&message) {
+        if messages.get(&key) != Some(&message) {
             tracing::warn!("{message}");
-            standing.messages.insert(key.clone(), message);
-            standing.unannounced.insert(key);
-            self.arrived.notify_one();
+            messages.insert(key.clone(), message);
+            self.arrivals.update(|keys| keys.extend([key]));
         }
     }
 
     /// Ends the problems of an area whose subject `is_current` no longer knows.
     pub fn retain(&self, area: &str, is_current: impl Fn(&str) -> bool) {
-        let mut standing = self.standing.lock();
-        standing
-            .messages
-            .retain(|key, _| key.area != area || is_current(&key.subject));
+        let mut messages = self.messages.lock();
+        messages.retain(|key, _| key.area != area || is_current(&key.subject));
     }
 
     pub fn message(&self, key: &ProblemKey) -> Option<String> {
-        self.standing.lock().messages.get(key).cloned()
+        self.messages.lock().get(key).cloned()
     }
 
     pub fn count(&self) -> usize {
-        self.standing.lock().messages.len()
-    }
-
-    /// Waits for problems that are new or reworded.
-    pub async fn arrivals(&self) -> BTreeSet<ProblemKey> {
-        self.arrived.notified().await;
-        std::mem::take(&mut self.standing.lock().unannounced)
+        self.messages.lock().len()
     }
 }

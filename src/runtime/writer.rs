@@ -1,11 +1,13 @@
 //! The one thread that writes the cache.
 
 use super::cache::{Batch, Cache};
-use super::changes::{Changes, Subscribers, Subscription};
+use super::changes::Changes;
+use super::inbox::Inbox;
 use crate::engine::Options;
 use arc_swap::ArcSwap;
 use jiff::Timestamp;
-use std::sync::Arc;
+use parking_lot::Mutex;
+use std::sync::{Arc, Weak};
 use tokio::sync::{mpsc, oneshot};
 
 /// How many updates may wait. Past that the watches wait, and memory does not grow.
@@ -15,7 +17,7 @@ type Update = Box<dyn FnOnce(&mut Batch) + Send>;
 
 struct Shared {
     snapshot: ArcSwap<Cache>,
-    subscribers: Subscribers,
+    subscribers: Mutex<Vec<Weak<Inbox<Changes>>>>,
 }
 
 pub struct Writer {
@@ -28,7 +30,7 @@ impl Writer {
         let (updates, received) = mpsc::channel(MOST_WAITING);
         let shared = Arc::new(Shared {
             snapshot: ArcSwap::from_pointee(cache.clone()),
-            subscribers: Subscribers::default(),
+            subscribers: Mutex::default(),
         });
         let for_thread = shared.clone();
         std::thread::Builder::new()
@@ -42,8 +44,11 @@ impl Writer {
         self.shared.snapshot.load_full()
     }
 
-    pub fn subscribe(&self) -> Arc<Subscription> {
-        self.shared.subscribers.subscribe()
+    /// Changes are in the cache by the time that they arrive.
+    pub fn subscribe(&self) -> Arc<Inbox<Changes>> {
+        let inbox = Arc::default();
+        self.shared.subscribers.lock().push(Arc::downgrade(&inbox));
+        inbox
     }
 
     /// Queues an update. If the writer has died, [`Self::died`] ends the process.
@@ -90,7 +95,11 @@ fn write(
         let (mut changes, waiting) = (batch.changes, batch.waiting);
         changes.history = !cache.history.is_same_as(&history_before);
         shared.snapshot.store(Arc::new(cache.clone()));
-        shared.subscribers.tell(&changes);
+        let mut subscribers = shared.subscribers.lock();
+        subscribers.retain(|inbox| inbox.strong_count() > 0);
+        for inbox in subscribers.iter().filter_map(Weak::upgrade) {
+            inbox.update(|collected| collected.add(&changes));
+        }
         drop(waiting);
     }
 }

@@ -41,7 +41,7 @@ impl Reconciler for ProblemEvents<'_> {
         // The Events go on the policy ConfigMap, so that has to be looked for first.
         state.health.loaded(POLICIES).await;
         loop {
-            queue.add_all(state.problems.arrivals().await);
+            queue.add_all(state.problems.arrivals.next().await);
         }
     }
 
@@ -75,7 +75,7 @@ impl Reconciler for Events<'_> {
 
     async fn watch(&self, queue: &Queue<u64>) {
         loop {
-            queue.add_all(self.0.state.notices.arrivals().await);
+            queue.add_all(self.0.state.notices.arrivals.next().await);
         }
     }
 
