@@ -68,8 +68,9 @@ enum Command {
     Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
     SelfTest(hooks::SelfTest),
+    /// Check that this version can load the policies.
     #[command(hide = true)]
-    LoadPolicies(hooks::LoadPolicies),
+    LoadPolicies(options::PolicyOptions),
     #[command(hide = true)]
     ReplacePods(hooks::ReplacePods),
 }
@@ -124,7 +125,7 @@ fn execute(command: Command, out: &mut dyn Write) -> anyhow::Result<Status> {
         Command::SelfTest(arguments) => block_on(hooks::self_test(arguments)),
         Command::CleanUp(arguments) => block_on(hooks::clean_up(arguments)),
         Command::ReplacePods(arguments) => block_on(hooks::replace_pods(arguments)),
-        Command::LoadPolicies(arguments) => hooks::load_policies(&arguments),
+        Command::LoadPolicies(policy) => policy.load().map(|_| Status::Fine),
     }
 }
 

@@ -3,7 +3,6 @@
 use super::Status;
 use super::connection::ConnectionOptions;
 use super::logging::LogOptions;
-use super::options::PolicyOptions;
 use crate::cluster::{self, NewImage};
 use crate::model::Duration;
 
@@ -36,13 +35,6 @@ pub struct CleanUp {
     log: LogOptions,
 }
 
-/// Check that this version can load the policies.
-#[derive(clap::Args)]
-pub struct LoadPolicies {
-    #[command(flatten)]
-    policy: PolicyOptions,
-}
-
 /// Give Keelhold's pods the new image before the rest of an upgrade is applied.
 #[derive(clap::Args)]
 pub struct ReplacePods {
@@ -63,10 +55,6 @@ pub async fn replace_pods(arguments: ReplacePods) -> anyhow::Result<Status> {
     let timeout = arguments.timeout.to_std();
     cluster::replace_pods(&api, &arguments.name, &arguments.new, timeout).await?;
     Ok(Status::Fine)
-}
-
-pub fn load_policies(arguments: &LoadPolicies) -> anyhow::Result<Status> {
-    arguments.policy.load().map(|_| Status::Fine)
 }
 
 pub async fn self_test(arguments: SelfTest) -> anyhow::Result<Status> {
