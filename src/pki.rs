@@ -146,7 +146,7 @@ impl Credentials {
         })
     }
 
-    fn with_new_authority(profile: &Profile, now: Timestamp) -> Result<Self, Error> {
+    pub fn with_new_authority(profile: &Profile, now: Timestamp) -> Result<Self, Error> {
         let key = KeyPair::generate()?;
         let mut params = CertificateParams::default();
         // Authorities share a bundle while one replaces the other, so each needs a name of its own.

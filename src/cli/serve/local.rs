@@ -91,16 +91,12 @@ fn generate(folder: &Path, address: IpAddr) -> anyhow::Result<()> {
         names.push(address.to_string());
     }
     let lifetime = Duration::minutes(825 * 24 * 60);
-    let made = Credentials::default()
-        .renewed(
-            &pki::Profile {
-                names,
-                lifetime,
-                authority_lifetime: lifetime,
-            },
-            jiff::Timestamp::now(),
-        )?
-        .unwrap_or_default();
+    let profile = pki::Profile {
+        names,
+        lifetime,
+        authority_lifetime: lifetime,
+    };
+    let made = Credentials::with_new_authority(&profile, jiff::Timestamp::now())?;
     std::fs::create_dir_all(folder)?;
     for (name, pem) in made.files().filter(|(name, _)| *name != "ca.key") {
         let mode = if name == "tls.key" { 0o600 } else { 0o644 };
