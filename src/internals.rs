@@ -66,6 +66,7 @@ pub mod store {
 }
 
 pub mod webhook {
+    pub use crate::webhook::connections::{Activity, Connections};
     pub use crate::webhook::{Grant, RegisteredPaths, ServingCertificate, Shutdown, serve};
 }
 

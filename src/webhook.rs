@@ -15,7 +15,7 @@ mod admit;
 mod body;
 mod clients;
 mod commit;
-mod connections;
+pub(crate) mod connections;
 mod listener;
 mod paths;
 mod pod_writes;

@@ -53,20 +53,3 @@ fn least_useful(activities: &[Activity]) -> usize {
     };
     (0..activities.len()).min_by_key(worth).unwrap_or(0)
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_request_in_flight_outlasts_every_idle_connection() {
-        let now = Instant::now();
-        let mut activities = vec![Activity::BusySince(now); MAX_CONNECTIONS];
-        activities[255] = Activity::NeverUsed;
-        assert_eq!(least_useful(&activities), 255);
-        activities[200] = Activity::IdleSince(now);
-        assert_eq!(least_useful(&activities), 200);
-        activities[7] = Activity::NeverUsed;
-        assert_eq!(least_useful(&activities), 7);
-    }
-}

@@ -2,6 +2,7 @@
 
 mod certificates;
 mod clients;
+mod connections;
 mod limits;
 mod paths;
 mod probes;
