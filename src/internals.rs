@@ -32,10 +32,16 @@ pub mod kubernetes {
     };
 }
 
+pub mod manifests {
+    pub use crate::manifests::opening::{Limit, Limited};
+    pub use crate::manifests::write::{Rewrite, WriteError};
+}
+
 pub mod model {
     pub use crate::model::{
-        CustomObject, Duration, Kind, Lease, Object, ObjectRef, Pod, ReplicaSet, ResourceType,
-        Source, Webhook, WebhookConfiguration, Workload, parse, stable_hash,
+        ApiRequest, CustomObject, Duration, Glob, Image, Kind, Labels, Lease, Object, ObjectRef,
+        Pod, Quantity, ReplicaSet, ResourceType, Selector, Source, Strings, Webhook,
+        WebhookConfiguration, Workload, parse, stable_hash,
     };
 }
 
@@ -59,6 +65,10 @@ pub mod runtime {
     pub use crate::runtime::{Cache, Health, Next, Pace, Queue, Reconciler, State, run_reconciler};
 }
 
+pub mod scrub {
+    pub use crate::scrub::Scrubber;
+}
+
 pub mod store {
     pub use crate::store::{
         Answer, Fact, Fetched, History, Inventory, Lookup, Observation, Origin, Revision, View,
@@ -71,5 +81,7 @@ pub mod webhook {
 }
 
 pub mod yaml {
-    pub use crate::yaml::{parse_document, split_documents};
+    pub use crate::yaml::{
+        Editor, Error, Lines, newline_of, parse_document, replace_all, split_documents,
+    };
 }

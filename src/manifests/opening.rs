@@ -134,23 +134,3 @@ impl<R: Read> Read for Limited<R> {
         Ok(length)
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_limit_itself_is_read_and_one_more_byte_is_not() {
-        let limit = Limit {
-            of: "it",
-            mebibytes: 1,
-        };
-        let copy = |length| {
-            let mut limited = Limited::new(io::repeat(b' ').take(length), limit);
-            io::copy(&mut limited, &mut io::sink())
-        };
-        assert_eq!(copy(1 << 20).unwrap(), 1 << 20);
-        let error = copy((1 << 20) + 1).unwrap_err().to_string();
-        assert_eq!(error, "it holds more than 1 MiB, which is the limit");
-    }
-}

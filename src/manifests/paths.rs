@@ -64,21 +64,3 @@ impl Exclusions {
         false
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_pattern_matches_whole_steps_anywhere_in_a_path() {
-        let covers = |pattern: &str| {
-            Exclusions::new(&[pattern.into()]).cover(Path::new("./apps/tests/bad.yaml"))
-        };
-        for pattern in ["tests", "tests/", "./apps/tests", "**/tests/**", "b*.yaml"] {
-            assert!(covers(pattern), "{pattern}");
-        }
-        for pattern in ["test", "pps", "apps/bad.yaml", "*.json"] {
-            assert!(!covers(pattern), "{pattern}");
-        }
-    }
-}

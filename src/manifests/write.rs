@@ -61,26 +61,3 @@ impl Rewrite {
         Ok(draft.commit()?)
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_edit_that_was_saved_meanwhile_is_kept() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("app.yaml");
-        std::fs::write(&path, "saved meanwhile").unwrap();
-        let rewrite = Rewrite {
-            name: "app.yaml".into(),
-            path: path.clone(),
-            encoding: Encoding::default(),
-            before: "as it was read".into(),
-            after: "fixed".into(),
-            summary: String::new(),
-        };
-        assert!(matches!(rewrite.write(), Err(WriteError::ChangedMeanwhile)));
-        assert_eq!(std::fs::read_to_string(path).unwrap(), "saved meanwhile");
-        assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);
-    }
-}

@@ -106,23 +106,3 @@ impl schemars::JsonSchema for Duration {
         schemars::json_schema!({"type": "string", "pattern": "^([0-9]+[dhms])+$"})
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn reads_what_it_writes() {
-        for (text, seconds) in [("0s", 0), ("45s", 45), ("1h30m", 5_400), ("7d1s", 604_801)] {
-            assert_eq!(text.parse(), Ok(Duration::seconds(seconds)));
-            assert_eq!(Duration::seconds(seconds).to_string(), text);
-        }
-    }
-
-    #[test]
-    fn refuses_missing_units_and_signs() {
-        for text in ["", "30", "m", "-5m", "5 m", "1.5h", "500ms"] {
-            assert!(text.parse::<Duration>().is_err(), "{text}");
-        }
-    }
-}

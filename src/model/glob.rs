@@ -30,23 +30,3 @@ impl std::fmt::Display for Glob {
 pub fn any_matches(patterns: &[Glob], text: &str) -> bool {
     patterns.iter().any(|pattern| pattern.matches(text))
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_pattern_covers_the_whole_name() {
-        for (pattern, inside, outside) in [
-            ("team", "team", "team-team"),
-            ("team-*", "team-", "my-team-a"),
-            ("*/ceph", "rook/ceph", "rook/ceph-csi"),
-            ("a*a", "aa", "a"),
-            ("*-?-*", "mon-é-1", "mon-ab-1"),
-            ("", "", "a"),
-        ] {
-            let glob = Glob::from(pattern.to_string());
-            assert!(glob.matches(inside) && !glob.matches(outside), "{pattern}");
-        }
-    }
-}

@@ -49,35 +49,3 @@ impl<'a> Image<'a> {
             .then(|| Version::new(major, minor, patch))
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn splits_port_tag_and_digest() {
-        let image = Image::parse("mirror:5000/team/app:v1.2@sha256:abc");
-        assert_eq!(
-            (image.path(), image.name(), image.tag),
-            ("team/app", "app", Some("v1.2"))
-        );
-        assert_eq!(Image::parse("mirror:5000/app").tag, None);
-        assert_eq!(Image::parse("team/app").path(), "team/app");
-    }
-
-    #[test]
-    fn only_a_dotted_number_is_a_version() {
-        let version = |tag: &str| {
-            Image::parse(&format!("app:{tag}"))
-                .version()
-                .map(|v| v.to_string())
-        };
-        assert_eq!(version("v6.3.0-build.4").as_deref(), Some("6.3.0"));
-        assert_eq!(version("22.01").as_deref(), Some("22.1.0"));
-        for tag in [
-            "latest", "canary", "20240101", "3f2a9c1", "v2", "1.2.x", "1.2.3.4",
-        ] {
-            assert_eq!(version(tag), None, "{tag}");
-        }
-    }
-}

@@ -66,20 +66,3 @@ fn requirement(term: &str) -> Option<Requirement> {
         values,
     })
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_form_of_a_selector_is_read() {
-        let selector = Selector::from_query("a=1, b==2,c!=3,d,!e,f in (4, 5),g notin (6)").unwrap();
-        assert_eq!(
-            selector.to_query(),
-            "a in (1),b in (2),c notin (3),d,!e,f in (4,5),g notin (6)"
-        );
-        for faulty in ["=1", "a in (1", "a b", "a,,b", "a=1=2"] {
-            assert!(Selector::from_query(faulty).is_err(), "{faulty}");
-        }
-    }
-}

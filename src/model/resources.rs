@@ -201,38 +201,3 @@ impl<'de> Deserialize<'de> for Resources {
         deserializer.deserialize_map(Map)
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_notation_of_a_quantity_is_read() {
-        let cases = [
-            ("2", 2000),
-            ("0.5", 500),
-            (".5", 500),
-            ("100m", 100),
-            ("1500u", 2),
-            ("1k", 1_000_000),
-            ("1e3", 1_000_000),
-            ("1.5Ki", 1_536_000),
-            ("1E", i64::MAX),
-            ("1e999", i64::MAX),
-        ];
-        for (text, thousandths) in cases {
-            assert_eq!(Quantity::parse(text), Some(Quantity(thousandths)), "{text}");
-        }
-        for text in ["", "Gi", "1GB", "-1", "1.2.3", "${CPU}"] {
-            assert_eq!(Quantity::parse(text), None, "{text}");
-        }
-    }
-
-    #[test]
-    fn a_quantity_is_written_in_its_largest_whole_unit() {
-        let text = |amount, resource| Quantity::parse(amount).unwrap().text(resource);
-        assert_eq!(text("1.5", "cpu"), "1500m");
-        assert_eq!(text("1024", "cpu"), "1024");
-        assert_eq!(text("1.5Gi", "requests.memory"), "1536Mi");
-    }
-}

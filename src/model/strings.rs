@@ -184,31 +184,3 @@ impl<'de> Deserialize<'de> for Labels {
         Self::read(deserializer, |_| true)
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn empty_items_and_separators_survive_packing() {
-        let list: Strings = serde_json::from_str(r#"["", "1:é\u0000", null]"#).unwrap();
-        assert_eq!(list.iter().collect::<Vec<_>>(), ["", "1:é\0", ""]);
-    }
-
-    #[test]
-    fn a_long_list_answers_as_a_short_one_does() {
-        for length in [0, LONGEST_SCANNED] {
-            let filler = (0..length).map(|number| number.to_string());
-            let list: Strings = filler.clone().chain(["b".into(), "".into()]).collect();
-            assert!(list.contains("b") && list.contains("") && !list.contains("bb"));
-
-            let labels: Labels = filler.map(|key| (key, "value")).collect();
-            let labels = labels.with("b", "first").with("a", "").with("b", "last");
-            assert_eq!(labels.index.is_some(), length > 0);
-            assert_eq!(
-                ["b", "a", "value", "first", ""].map(|key| labels.get(key)),
-                [Some("first"), Some(""), None, None, None]
-            );
-        }
-    }
-}

@@ -38,16 +38,3 @@ pub enum Treatment {
     Condition,
     Containers,
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::model::Source;
-
-    #[test]
-    fn every_kind_that_is_saved_has_its_fields() {
-        for object_type in Source::rehearsed() {
-            assert!(FIELDS.kinds.contains_key(object_type.kind()));
-        }
-    }
-}

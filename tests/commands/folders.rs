@@ -89,6 +89,22 @@ fn excluded_paths_are_not_read() {
 }
 
 #[test]
+fn an_exclusion_matches_whole_steps_anywhere_in_a_path() {
+    let folder = Folder::with(&[("app.yaml", UNGUARDED), ("apps/tests/bad.yaml", OFFENDER)]);
+    let status = |pattern| {
+        folder
+            .keelhold(&format!("check . --exclude {pattern}"))
+            .code
+    };
+    for pattern in ["tests", "tests/", "./apps/tests", "**/tests/**", "b*.yaml"] {
+        assert_eq!(status(pattern), 0, "{pattern}");
+    }
+    for pattern in ["test", "pps", "apps/bad.yaml", "*.json"] {
+        assert_eq!(status(pattern), 1, "{pattern}");
+    }
+}
+
+#[test]
 fn an_object_without_a_namespace_belongs_with_its_neighbours() {
     let (app, budget) = (
         in_namespace(UNGUARDED, "demo"),

@@ -3,6 +3,7 @@
 use crate::folder::{Folder, ITS_ACCESS, UNGUARDED};
 use crate::keelhold;
 use crate::process::assert_has;
+use keelhold::internals::manifests::{Rewrite, WriteError};
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 
@@ -135,4 +136,22 @@ fn the_post_renderer_passes_on_what_it_cannot_fix_but_never_drops_it() {
         &keelhold("post-render", b"a: \xff").exits_with(2).stderr,
         &["not UTF-8"],
     );
+}
+
+#[test]
+fn an_edit_that_was_saved_meanwhile_is_kept() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("app.yaml");
+    std::fs::write(&path, "saved meanwhile").unwrap();
+    let rewrite = Rewrite {
+        name: "app.yaml".into(),
+        path: path.clone(),
+        encoding: Default::default(),
+        before: "as it was read".into(),
+        after: "fixed".into(),
+        summary: String::new(),
+    };
+    assert!(matches!(rewrite.write(), Err(WriteError::ChangedMeanwhile)));
+    assert_eq!(std::fs::read_to_string(path).unwrap(), "saved meanwhile");
+    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);
 }

@@ -3,6 +3,8 @@
 use crate::OFFENDER;
 use crate::folder::{Folder, UNGUARDED};
 use crate::process::assert_has;
+use keelhold::internals::manifests::{Limit, Limited};
+use std::io::{self, Read};
 use std::os::unix::fs::symlink;
 use std::os::unix::net::UnixListener;
 
@@ -107,4 +109,19 @@ fn endless_input_meets_the_limit() {
         let outcome = folder.bash(&format!("{source} | keelhold rehearse drain n1 --from -"));
         assert_has(&outcome.exits_with(2).stderr, &[refusal]);
     }
+}
+
+#[test]
+fn the_limit_itself_is_read_and_one_more_byte_is_not() {
+    let limit = Limit {
+        of: "it",
+        mebibytes: 1,
+    };
+    let copy = |length| {
+        let mut limited = Limited::new(io::repeat(b' ').take(length), limit);
+        io::copy(&mut limited, &mut io::sink())
+    };
+    assert_eq!(copy(1 << 20).unwrap(), 1 << 20);
+    let error = copy((1 << 20) + 1).unwrap_err().to_string();
+    assert_eq!(error, "it holds more than 1 MiB, which is the limit");
 }

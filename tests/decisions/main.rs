@@ -22,8 +22,11 @@ mod properties;
 mod restart_order;
 mod rook;
 mod rules;
+mod scrubbing;
 mod seeded;
 mod takedown;
+mod values;
+mod yaml_text;
 
 use crate::engine::{Context, Decision, Envelope, Finding, Operation, Options, Request, Verdict};
 use crate::model::{CustomObject, Duration, Kind, ResourceType, Source, Workload};
