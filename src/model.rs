@@ -90,8 +90,11 @@ pub fn stable_hash(parts: &[&str]) -> u64 {
 }
 
 /// `count` with its noun: "1 replica", "2 replicas".
-pub fn counted(count: i64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+pub fn counted(count: impl ToString, noun: &str) -> String {
+    match count.to_string().as_str() {
+        "1" => format!("1 {noun}"),
+        count => format!("{count} {noun}s"),
+    }
 }
 
 /// "a", "a and b", or "a, b, c and 2 more".

@@ -112,10 +112,10 @@ fn rewrite(file: &File, path: &Path, after: String, edits: &[&Edit]) -> Rewrite 
     let mut added = Vec::new();
     if edits.len() > budgets {
         let flags = edits.len() - budgets;
-        added.push(counted(flags as i64, "leader-election flag"));
+        added.push(counted(flags, "leader-election flag"));
     }
     if budgets > 0 {
-        added.push(counted(budgets as i64, "budget"));
+        added.push(counted(budgets, "budget"));
     }
     Rewrite {
         name: file.name.clone(),

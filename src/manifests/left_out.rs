@@ -84,7 +84,7 @@ impl LeftOut {
         let mut notes = Vec::new();
         let mut add = |names: &Names, noun: &str, why: &str| {
             if !names.is_empty() {
-                let count = counted(names.len() as i64, noun);
+                let count = counted(names.len(), noun);
                 notes.push(format!("not judged: {count} {why}: {}", first_few(names)));
             }
         };

@@ -118,7 +118,7 @@ impl Audit<'_> {
         for drain in self.drains.iter().filter(|drain| is_harmless(drain)) {
             lines += &format!("  {}: a drain would finish", printable(&drain.name));
             if drain.unknown > 0 {
-                let workloads = counted(drain.unknown as i64, "workload");
+                let workloads = counted(drain.unknown, "workload");
                 lines += &format!(", but what becomes of {workloads} is unknown");
             }
             lines += "\n";

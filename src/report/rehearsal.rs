@@ -8,10 +8,11 @@ mod json;
 pub use html::html;
 
 use super::printable;
-use crate::model::{counted, listed};
+use crate::model::{Name, counted, listed};
 use crate::simulation::{Action, Outcome, Rehearsal, WorkloadOutcome};
 use annotate_snippets::renderer::{AnsiColor, Style};
-use std::fmt::{self, Write};
+use itertools::Itertools;
+use std::fmt;
 
 /// A longer order of nodes is left to the JSON output.
 const LONGEST_ORDER: usize = 20;
@@ -20,34 +21,26 @@ const MOST_MARKDOWN_ROWS: usize = 100;
 
 impl fmt::Display for Action {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Drain { nodes } => write!(
-                f,
-                "the drain of {}",
-                listed(nodes.iter().map(|node| node.as_str()))
-            ),
-            Self::Upgrade { nodes } => {
-                write!(f, "the upgrade of {}", counted(*nodes as i64, "node"))
-            }
-            Self::Apply { workloads } => {
-                write!(f, "the apply of {}", counted(*workloads as i64, "workload"))
-            }
-        }
+        let (action, subject) = match self {
+            Self::Drain { nodes } => ("drain", listed(nodes.iter().map(Name::as_str))),
+            Self::Upgrade { nodes } => ("upgrade", counted(nodes, "node")),
+            Self::Apply { workloads } => ("apply", counted(workloads, "workload")),
+        };
+        write!(f, "the {action} of {subject}")
     }
 }
 
 /// The verdict, after the name of the outcome.
 fn verdict(rehearsal: &Rehearsal) -> String {
-    let count = |outcome| rehearsal.count(outcome) as i64;
+    let problem = |outcome: Outcome| match (outcome, rehearsal.count(outcome)) {
+        (Outcome::Safe, _) | (_, 0) => None,
+        (Outcome::Gap, count) => Some(format!("{count} with a gap")),
+        (_, count) => Some(format!("{count} {}", outcome.name())),
+    };
     let problems = Outcome::WORST_FIRST
         .into_iter()
-        .filter(|outcome| *outcome != Outcome::Safe && count(*outcome) > 0);
-    let problems: Vec<String> = problems
-        .map(|outcome| match outcome {
-            Outcome::Gap => format!("{} with a gap", count(outcome)),
-            _ => format!("{} {}", count(outcome), outcome.name()),
-        })
-        .collect();
+        .flat_map(problem)
+        .join(", ");
     let is_held = rehearsal.steps.iter().any(|step| !step.finishes);
     let is_held_for_certain = rehearsal
         .workloads
@@ -57,7 +50,7 @@ fn verdict(rehearsal: &Rehearsal) -> String {
         Outcome::Refused => "would be refused",
         _ if is_held_for_certain => "would not finish",
         _ if is_held => "may not finish",
-        _ if count(Outcome::Unknown) > 0 || !rehearsal.unknown.is_empty() => {
+        _ if rehearsal.count(Outcome::Unknown) > 0 || !rehearsal.unknown.is_empty() => {
             "cannot be fully predicted"
         }
         _ => "would finish",
@@ -65,12 +58,8 @@ fn verdict(rehearsal: &Rehearsal) -> String {
     if problems.is_empty() {
         return format!("{} {end}", rehearsal.action);
     }
-    let total = counted(rehearsal.workloads.len() as i64, "workload");
-    format!(
-        "{} {end}; of {total}: {}",
-        rehearsal.action,
-        problems.join(", ")
-    )
+    let total = counted(rehearsal.workloads.len(), "workload");
+    format!("{} {end}; of {total}: {problems}", rehearsal.action)
 }
 
 /// Such as "stuck" or "may have a gap".
@@ -84,83 +73,60 @@ fn label(workload: &WorkloadOutcome) -> String {
 
 fn cause(workload: &WorkloadOutcome) -> String {
     let cause = workload.cause_in_words();
-    let least = match workload.least_gap {
+    let mut length = match workload.least_gap {
         None => return cause,
         Some(gap) if gap.as_seconds() == 0 => "as long as a pod takes to start".into(),
         Some(gap) => gap.to_string(),
     };
-    let worst = workload
-        .worst_gap
-        .map(|gap| format!(", and {gap} in the worst run"));
-    let gaps = workload
-        .steps
-        .iter()
-        .filter(|event| event.outcome == Outcome::Gap)
-        .count();
-    let times = if gaps > 1 {
-        format!(", {gaps} times")
-    } else {
-        String::new()
-    };
-    format!(
-        "{cause} (at least {least}{}{times})",
-        worst.unwrap_or_default()
-    )
+    if let Some(gap) = workload.worst_gap {
+        length += &format!(", and {gap} in the worst run");
+    }
+    let steps = workload.steps.iter();
+    let gaps = steps.filter(|step| step.outcome == Outcome::Gap).count();
+    if gaps > 1 {
+        length += &format!(", {gaps} times");
+    }
+    format!("{cause} (at least {length})")
 }
 
-/// The problems, and the safe workloads of which there is something to say.
+/// The problems are listed, and the safe workloads of which there is something to say.
+fn is_listed(workload: &WorkloadOutcome) -> bool {
+    workload.outcome != Outcome::Safe || !workload.notes.is_empty()
+}
+
 fn listed_workloads(rehearsal: &Rehearsal) -> impl Iterator<Item = &WorkloadOutcome> {
-    let workloads = rehearsal.workloads.iter();
-    workloads.filter(|workload| workload.outcome != Outcome::Safe || !workload.notes.is_empty())
+    rehearsal.workloads.iter().filter(|one| is_listed(one))
 }
 
 /// The sentences that close a report.
 fn closing(rehearsal: &Rehearsal) -> Vec<String> {
     let mut lines = Vec::new();
     if let Some(plan) = &rehearsal.upgrade {
-        let mut order: Vec<&str> = plan
-            .order
-            .iter()
-            .take(LONGEST_ORDER)
-            .map(|node| node.as_str())
-            .collect();
-        let more = format!("and {} more (see -o json)", plan.order.len() - order.len());
-        if plan.order.len() > LONGEST_ORDER {
-            order.push(&more);
-        }
-        lines.push(format!("Best order: {}.", order.join(", ")));
+        let order = plan.order.iter().take(LONGEST_ORDER).join(", ");
+        lines.push(match plan.order.len().saturating_sub(LONGEST_ORDER) {
+            0 => format!("Best order: {order}."),
+            more => format!("Best order: {order}, and {more} more (see -o json)."),
+        });
         let held = rehearsal.steps.iter().filter(|step| !step.finishes);
-        let held: Vec<&str> = held
-            .flat_map(|step| &step.nodes)
-            .map(|node| node.as_str())
-            .collect();
+        let held = listed(held.flat_map(|step| &step.nodes).map(Name::as_str));
         if !held.is_empty() {
-            lines.push(format!("Held at: {}.", listed(held)));
+            lines.push(format!("Held at: {held}."));
         }
         lines.push(match plan.fewest_spare {
             Some(0) => "It needs no spare node to finish.".into(),
-            Some(count) => format!(
-                "It needs {} to finish.",
-                counted(count as i64, "spare node")
-            ),
+            Some(count) => format!("It needs {} to finish.", counted(count, "spare node")),
             None => "Spare nodes alone do not make it finish.".into(),
         });
     }
-    lines.extend(
-        rehearsal
-            .unknown
-            .iter()
-            .map(|what| format!("Unknown: {what}.")),
-    );
-    lines.extend(
-        rehearsal
-            .assumptions
-            .iter()
-            .map(|what| format!("Assumed: {what}.")),
-    );
+    for what in &rehearsal.unknown {
+        lines.push(format!("Unknown: {what}."));
+    }
+    for what in &rehearsal.assumptions {
+        lines.push(format!("Assumed: {what}."));
+    }
     let safe = rehearsal.count(Outcome::Safe);
     let verb = if safe == 1 { "is" } else { "are" };
-    lines.push(format!("{} {verb} safe.", counted(safe as i64, "workload")));
+    lines.push(format!("{} {verb} safe.", counted(safe, "workload")));
     lines
 }
 
@@ -175,48 +141,33 @@ fn style(outcome: Outcome) -> Style {
     colour.on_default().bold()
 }
 
+fn headline(outcome: Outcome, label: &str, subject: &str) -> String {
+    let colour = style(outcome);
+    format!("{colour}{label}{colour:#}: {}\n", printable(subject))
+}
+
 pub fn text(rehearsal: &Rehearsal) -> String {
-    let colour = style(rehearsal.outcome);
-    let outcome = rehearsal.outcome.name();
-    let mut text = format!(
-        "{colour}{outcome}{colour:#}: {}\n\n",
-        printable(&verdict(rehearsal))
-    );
+    let outcome = rehearsal.outcome;
+    let mut text = headline(outcome, outcome.name(), &verdict(rehearsal)) + "\n";
     for workload in listed_workloads(rehearsal) {
-        let colour = style(workload.outcome);
-        let name = workload.to_string();
-        writeln!(
-            text,
-            "{colour}{}{colour:#}: {}",
-            label(workload),
-            printable(&name)
-        )
-        .ok();
-        let mut lines = Vec::new();
+        text += &headline(workload.outcome, &label(workload), &workload.to_string());
+        let mut add_line = |line: String| text += &format!("  {}\n", printable(&line));
         if workload.outcome != Outcome::Safe {
-            lines.push(cause(workload));
+            add_line(cause(workload));
         }
-        lines.extend(
-            (1..)
-                .zip(workload.chain())
-                .map(|(number, link)| format!("  {number}. {link}")),
-        );
-        lines.extend(
-            workload
-                .notes_in_words()
-                .iter()
-                .map(|note| format!("note: {note}")),
-        );
+        for (number, link) in (1..).zip(workload.chain()) {
+            add_line(format!("  {number}. {link}"));
+        }
+        for note in workload.notes_in_words() {
+            add_line(format!("note: {note}"));
+        }
         if !workload.help().is_empty() {
-            lines.push(format!("help: {}", workload.help()));
-        }
-        for line in lines {
-            writeln!(text, "  {}", printable(&line)).ok();
+            add_line(format!("help: {}", workload.help()));
         }
         text.push('\n');
     }
     for line in closing(rehearsal) {
-        writeln!(text, "{}", printable(&line)).ok();
+        text += &format!("{}\n", printable(&line));
     }
     text
 }
@@ -240,49 +191,32 @@ fn literal(text: &str) -> String {
 }
 
 pub fn markdown(rehearsal: &Rehearsal) -> String {
-    let mut text = format!(
-        "**{}**: {}\n\n",
-        rehearsal.outcome.name(),
-        literal(&verdict(rehearsal))
-    );
-    let rows: Vec<&WorkloadOutcome> = listed_workloads(rehearsal).collect();
+    let outcome = rehearsal.outcome.name();
+    let mut text = format!("**{outcome}**: {}\n\n", literal(&verdict(rehearsal)));
+    let mut workloads = listed_workloads(rehearsal);
+    let shown = workloads.by_ref().take(MOST_MARKDOWN_ROWS);
+    let rows: String = shown.map(markdown_row).collect();
     if !rows.is_empty() {
-        text.push_str("| outcome | workload | cause | help |\n|---|---|---|---|\n");
-        for workload in rows.iter().take(MOST_MARKDOWN_ROWS) {
-            let mut lines = vec![cause(workload)];
-            lines.extend(
-                (1..)
-                    .zip(workload.chain())
-                    .map(|(number, link)| format!("{number}. {link}")),
-            );
-            lines.extend(
-                workload
-                    .notes_in_words()
-                    .iter()
-                    .map(|note| format!("Note: {note}")),
-            );
-            let lines: Vec<String> = lines.iter().map(|line| literal(line)).collect();
-            let (name, help) = (literal(&workload.to_string()), literal(&workload.help()));
-            writeln!(
-                text,
-                "| **{}** | {name} | {} | {help} |",
-                label(workload),
-                lines.join("<br>")
-            )
-            .ok();
-        }
-        text.push('\n');
+        text += &format!("| outcome | workload | cause | help |\n|---|---|---|---|\n{rows}\n");
     }
-    if rows.len() > MOST_MARKDOWN_ROWS {
-        writeln!(
-            text,
-            "- {} more are left out; `-o html` lists them all.",
-            rows.len() - MOST_MARKDOWN_ROWS
-        )
-        .ok();
+    let left_out = workloads.count();
+    if left_out > 0 {
+        text += &format!("- {left_out} more are left out; `-o html` lists them all.\n");
     }
     for line in closing(rehearsal) {
-        writeln!(text, "- {}", literal(&line)).ok();
+        text += &format!("- {}\n", literal(&line));
     }
     text
+}
+
+fn markdown_row(workload: &WorkloadOutcome) -> String {
+    let mut cause = literal(&cause(workload));
+    for (number, link) in (1..).zip(workload.chain()) {
+        cause += &format!("<br>{number}. {}", literal(&link));
+    }
+    for note in workload.notes_in_words() {
+        cause += &format!("<br>Note: {}", literal(&note));
+    }
+    let (name, help) = (literal(&workload.to_string()), literal(&workload.help()));
+    format!("| **{}** | {name} | {cause} | {help} |\n", label(workload))
 }

@@ -99,7 +99,7 @@ pub fn plan_text(schedule: &Schedule) -> String {
 }
 
 fn planned(schedule: &Schedule) -> String {
-    counted(schedule.unfinished().count() as i64, "workload")
+    counted(schedule.unfinished().count(), "workload")
 }
 
 /// `others` is how many more jobs its lane has.

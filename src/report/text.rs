@@ -113,20 +113,17 @@ pub fn summary_line(results: &Results, scope: &str, lists_all: bool) -> String {
         parts.push("no findings".into());
     }
     if !results.stuck_nodes.is_empty() {
-        parts.push(counted(
-            results.stuck_nodes.len() as i64,
-            "undrainable node",
-        ));
+        parts.push(counted(results.stuck_nodes.len(), "undrainable node"));
     }
     if !results.problems.is_empty() {
-        parts.push(counted(results.problems.len() as i64, "input error"));
+        parts.push(counted(results.problems.len(), "input error"));
     }
     let hint = if results.listed(lists_all).count() < results.rows.len() {
         " (--all lists every finding)"
     } else {
         ""
     };
-    let workloads = counted(results.workloads as i64, "workload");
+    let workloads = counted(results.workloads, "workload");
     format!(
         "{BOLD}{workloads}{scope}: {}{BOLD:#}{hint}",
         parts.join(", ")

@@ -3,10 +3,10 @@
 //! The timeline has an element only where something happens, so its size follows the pods that move
 //! and not nodes times workloads. The page is complete without its script, which only filters.
 
-use super::{cause, closing, label, listed_workloads, verdict};
+use super::{cause, closing, is_listed, label, listed_workloads, verdict};
 use crate::report::printable;
 use crate::simulation::{Outcome, Rehearsal, StepOutcome, WorkloadOutcome};
-use std::fmt::Write;
+use itertools::Itertools;
 
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("filter.js");
@@ -18,18 +18,17 @@ const MOST_LEVEL_NAMES: usize = 8;
 const MOST_NAMES: usize = 60;
 
 fn escape(text: &str) -> String {
-    let mut escaped = String::new();
-    for character in printable(text).chars() {
-        match character {
-            '<' => escaped.push_str("&lt;"),
-            '>' => escaped.push_str("&gt;"),
-            '&' => escaped.push_str("&amp;"),
-            '"' => escaped.push_str("&quot;"),
-            '\'' => escaped.push_str("&#39;"),
-            _ => escaped.push(character),
-        }
-    }
-    escaped
+    printable(text)
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
+        .replace('\'', "&#39;")
+}
+
+fn list_items(lines: &[String]) -> String {
+    let item = |line: &String| format!("<li>{}</li>", escape(line));
+    lines.iter().map(item).collect()
 }
 
 fn meaning(outcome: Outcome) -> &'static str {
@@ -45,23 +44,17 @@ fn meaning(outcome: Outcome) -> &'static str {
 
 pub fn html(rehearsal: &Rehearsal) -> String {
     let (outcome, verdict) = (rehearsal.outcome.name(), escape(&verdict(rehearsal)));
-    let summary: String = closing(rehearsal)
-        .iter()
-        .map(|line| format!("<li>{}</li>", escape(line)))
-        .collect();
-    let present = Outcome::WORST_FIRST
-        .into_iter()
-        .filter(|outcome| rehearsal.count(*outcome) > 0);
-    let choices: String = present
-        .map(|outcome| {
-            let (name, count) = (outcome.name(), rehearsal.count(outcome));
-            format!(r#"<label class="{name}"><input type="checkbox" value="{name}" checked> {name} ({count})</label>"#)
-        })
-        .collect();
-    let details: String = listed_workloads(rehearsal)
-        .enumerate()
-        .map(|(index, workload)| detail(index, workload))
-        .collect();
+    let summary = list_items(&closing(rehearsal));
+    let mut choices = String::new();
+    for outcome in Outcome::WORST_FIRST {
+        let (name, count) = (outcome.name(), rehearsal.count(outcome));
+        if count > 0 {
+            choices += &format!(
+                r#"<label class="{name}"><input type="checkbox" value="{name}" checked> {name} ({count})</label>"#
+            );
+        }
+    }
+    let details = listed_workloads(rehearsal).enumerate().map(detail).join("");
     let timeline = timeline(rehearsal);
     format!(
         r#"<!doctype html>
@@ -109,33 +102,30 @@ fn timeline(rehearsal: &Rehearsal) -> String {
         } else {
             ""
         };
-        write!(page, r#"<b class="{outcome}" style="--at:{index}" title="{name}" data-nodes="{nodes}"><span>{shown}</span></b>"#).ok();
+        page += &format!(
+            r#"<b class="{outcome}" style="--at:{index}" title="{name}" data-nodes="{nodes}"><span>{shown}</span></b>"#
+        );
     }
     page.push_str("</div></div>\n");
     let safe = rehearsal.count(Outcome::Safe);
     let left_out = safe.saturating_sub(MOST_SAFE_ROWS);
     let mut details = 0;
     for workload in &rehearsal.workloads[..rehearsal.workloads.len() - left_out] {
-        let (name, outcome) = (escape(&workload.to_string()), workload.outcome.name());
+        let name = escape(&workload.to_string());
+        let (keys, badge) = (filter_keys(workload), badge(workload));
         let mut link = name.clone();
-        if workload.outcome != Outcome::Safe || !workload.notes.is_empty() {
+        if is_listed(workload) {
             link = format!(r##"<a href="#w{details}">{name}</a>"##);
             details += 1;
         }
-        write!(page, r#"<div class="row" {}><span class="name" title="{name}"><span class="badge {outcome}">{}</span> {link}</span><div class="track">"#, filter_keys(workload), label(workload)).ok();
+        page += &format!(
+            r#"<div class="row" {keys}><span class="name" title="{name}">{badge} {link}</span><div class="track">"#
+        );
         for StepOutcome { step, outcome } in &workload.steps {
-            let title = format!(
-                "{}: {}",
-                escape(&rehearsal.steps[*step].name),
-                meaning(*outcome)
-            );
-            write!(
-                page,
-                r#"<i class="{}" style="--at:{step}" title="{title}">{}</i>"#,
-                outcome.name(),
-                meaning(*outcome)
-            )
-            .ok();
+            let (class, meaning) = (outcome.name(), meaning(*outcome));
+            let title = format!("{}: {meaning}", escape(&rehearsal.steps[*step].name));
+            page +=
+                &format!(r#"<i class="{class}" style="--at:{step}" title="{title}">{meaning}</i>"#);
         }
         page.push_str("</div></div>\n");
     }
@@ -147,56 +137,40 @@ fn timeline(rehearsal: &Rehearsal) -> String {
         Outcome::Down,
         Outcome::Unknown,
     ] {
-        write!(
-            page,
-            r#"<span class="{}">{}</span>"#,
-            outcome.name(),
-            meaning(outcome)
-        )
-        .ok();
+        let (class, meaning) = (outcome.name(), meaning(outcome));
+        page += &format!(r#"<span class="{class}">{meaning}</span>"#);
     }
     if left_out > 0 {
-        write!(page, "{left_out} more safe workloads have no row.").ok();
+        page += &format!("{left_out} more safe workloads have no row.");
     }
     page + "</p>"
 }
 
 /// What the filter goes by.
 fn filter_keys(workload: &WorkloadOutcome) -> String {
-    let steps: Vec<String> = workload
-        .steps
-        .iter()
-        .map(|event| event.step.to_string())
-        .collect();
+    let steps = workload.steps.iter().map(|event| event.step).join(" ");
     let (outcome, name) = (workload.outcome.name(), escape(&workload.to_string()));
-    format!(
-        r#"data-outcome="{outcome}" data-name="{name}" data-steps="{}""#,
-        steps.join(" ")
-    )
+    format!(r#"data-outcome="{outcome}" data-name="{name}" data-steps="{steps}""#)
 }
 
-fn detail(index: usize, workload: &WorkloadOutcome) -> String {
-    let mut page = format!(
-        r#"<article id="w{index}" {}><h2><span class="badge {}">{}</span> {}</h2><p>{}</p>"#,
-        filter_keys(workload),
-        workload.outcome.name(),
-        label(workload),
-        escape(&workload.to_string()),
-        escape(&cause(workload))
-    );
+fn badge(workload: &WorkloadOutcome) -> String {
+    let (outcome, label) = (workload.outcome.name(), label(workload));
+    format!(r#"<span class="badge {outcome}">{label}</span>"#)
+}
+
+fn detail((index, workload): (usize, &WorkloadOutcome)) -> String {
+    let (keys, badge) = (filter_keys(workload), badge(workload));
+    let (name, cause) = (escape(&workload.to_string()), escape(&cause(workload)));
+    let mut page =
+        format!(r#"<article id="w{index}" {keys}><h2>{badge} {name}</h2><p>{cause}</p>"#);
     if !workload.chain().is_empty() {
-        let links: String = workload
-            .chain()
-            .iter()
-            .map(|link| format!("<li>{}</li>", escape(link)))
-            .collect();
-        write!(page, "<ol>{links}</ol>").ok();
+        page += &format!("<ol>{}</ol>", list_items(&workload.chain()));
     }
     for note in &workload.notes_in_words() {
-        write!(page, "<p><b>Note:</b> {}</p>", escape(note)).ok();
+        page += &format!("<p><b>Note:</b> {}</p>", escape(note));
     }
     if !workload.help().is_empty() {
-        write!(page, "<p><b>Help:</b> {}</p>", escape(&workload.help())).ok();
+        page += &format!("<p><b>Help:</b> {}</p>", escape(&workload.help()));
     }
     page + "</article>\n"
 }
