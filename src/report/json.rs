@@ -2,48 +2,19 @@
 
 use super::{Problem, Results, Row};
 use crate::engine::Verdict;
-use serde::Serialize;
-use serde_json::Value;
+use serde::ser::{Serialize, SerializeMap, Serializer};
+use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
-#[derive(Serialize)]
+#[derive(serde::Serialize)]
 struct Document<'a> {
-    findings: Vec<FindingJson<'a>>,
-    errors: Vec<ErrorJson<'a>>,
+    findings: &'a [Row],
+    errors: Vec<Value>,
     notes: &'a [String],
     warnings: &'a [String],
     summary: BTreeMap<&'static str, usize>,
     #[serde(flatten)]
     more: Value,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct FindingJson<'a> {
-    rule: &'a str,
-    action: &'a str,
-    kind: &'a str,
-    namespace: &'a str,
-    name: &'a str,
-    path: &'a str,
-    message: &'a str,
-    help: &'a str,
-    policy: Option<&'a str>,
-    excuse: Option<&'a str>,
-    withheld_fix: Option<&'a str>,
-    exemption: Option<&'a str>,
-    caveat: Option<&'a str>,
-    file: Option<&'a str>,
-    line: Option<usize>,
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    rendered_by: &'a [String],
-}
-
-#[derive(Serialize)]
-struct ErrorJson<'a> {
-    file: &'a str,
-    line: usize,
-    message: &'a str,
 }
 
 impl Results {
@@ -57,7 +28,7 @@ impl Results {
             summary.insert(verdict.name(), self.count(verdict));
         }
         Document {
-            findings: self.rows.iter().map(finding).collect(),
+            findings: &self.rows,
             errors: self.problems.iter().map(error).collect(),
             notes: &self.notes,
             warnings: &self.warnings,
@@ -67,32 +38,32 @@ impl Results {
     }
 }
 
-fn finding(Row { finding, location }: &Row) -> FindingJson<'_> {
-    let location = location.as_ref();
-    FindingJson {
-        rule: finding.rule.name(),
-        action: finding.verdict.name(),
-        kind: &finding.object.kind,
-        namespace: &finding.object.namespace,
-        name: &finding.object.name,
-        path: &finding.path,
-        message: &finding.message,
-        help: &finding.help,
-        policy: finding.policy.as_deref(),
-        excuse: finding.excuse.as_deref(),
-        withheld_fix: finding.withheld_fix.as_deref(),
-        exemption: finding.exemption.as_deref(),
-        caveat: finding.caveat,
-        file: location.map(|location| location.file.as_str()),
-        line: location.map(|location| location.line),
-        rendered_by: location.map_or(&[], |location| &location.rendered_by),
+impl Serialize for Row {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (finding, location) = (&self.finding, self.location.as_ref());
+        let mut json = serializer.serialize_map(None)?;
+        json.serialize_entry("rule", finding.rule.name())?;
+        json.serialize_entry("action", finding.verdict.name())?;
+        json.serialize_entry("kind", &finding.object.kind)?;
+        json.serialize_entry("namespace", &finding.object.namespace)?;
+        json.serialize_entry("name", &finding.object.name)?;
+        json.serialize_entry("path", &finding.path)?;
+        json.serialize_entry("message", &finding.message)?;
+        json.serialize_entry("help", &finding.help)?;
+        json.serialize_entry("policy", &finding.policy)?;
+        json.serialize_entry("excuse", &finding.excuse)?;
+        json.serialize_entry("withheldFix", &finding.withheld_fix)?;
+        json.serialize_entry("exemption", &finding.exemption)?;
+        json.serialize_entry("caveat", &finding.caveat)?;
+        json.serialize_entry("file", &location.map(|at| &at.file))?;
+        json.serialize_entry("line", &location.map(|at| at.line))?;
+        if let Some(at) = location.filter(|at| !at.rendered_by.is_empty()) {
+            json.serialize_entry("renderedBy", &at.rendered_by)?;
+        }
+        json.end()
     }
 }
 
-fn error(Problem { location, message }: &Problem) -> ErrorJson<'_> {
-    ErrorJson {
-        file: &location.file,
-        line: location.line,
-        message,
-    }
+fn error(Problem { location, message }: &Problem) -> Value {
+    json!({"file": location.file, "line": location.line, "message": message})
 }
