@@ -1,7 +1,7 @@
 //! `keelhold audit` as text: what is down, what a drain would do and what would be denied, then the rest.
 
 use super::text::{BOLD, finding_lines, style, summary_line};
-use super::{Results, Row, StuckNode, printable};
+use super::{Results, Row, StuckNode, full_name, printable};
 use crate::engine::{Identity, Verdict};
 use crate::model::{Workload, counted};
 use crate::rules::RuleId;
@@ -16,26 +16,20 @@ impl StuckNode {
     }
 }
 
-/// Follows a cause that holds for only some of the scheduler's choices.
-fn caveat(may: bool) -> &'static str {
+/// A cause that holds for only some of the scheduler's choices says so.
+fn with_caveat(cause: String, may: bool) -> String {
     if may {
-        " (this may happen, as the scheduler chooses)"
-    } else {
-        ""
+        return cause + " (this may happen, as the scheduler chooses)";
     }
+    cause
 }
 
 fn hold_reasons(drain: &NodeDrain) -> Vec<String> {
-    let holds = drain.holds.iter();
-    holds
-        .map(|held| {
-            let caveat = caveat(held.may);
-            format!(
-                "pod {}/{}: {}{caveat}",
-                held.namespace, held.pod, held.reason
-            )
-        })
-        .collect()
+    let reasons = drain.holds.iter().map(|held| {
+        let reason = format!("pod {}/{}: {}", held.namespace, held.pod, held.reason);
+        with_caveat(reason, held.may)
+    });
+    reasons.collect()
 }
 
 fn is_harmless(drain: &NodeDrain) -> bool {
@@ -100,11 +94,8 @@ impl Audit<'_> {
             };
             lines += &format!("  {}: {style}{outcome}{style:#}\n", printable(&drain.name));
             let outages = drain.outages.iter().map(|down| {
-                format!(
-                    "{down} goes down: {}{}",
-                    down.cause_in_words(),
-                    caveat(down.may)
-                )
+                let cause = format!("{down} goes down: {}", down.cause_in_words());
+                with_caveat(cause, down.may)
             });
             for reason in hold_reasons(drain).into_iter().chain(outages) {
                 lines += &format!("    {}\n", printable(&reason));
@@ -132,11 +123,7 @@ impl Audit<'_> {
     fn injected_flags(&self) -> String {
         let mut lines = String::new();
         for Injected { workload, flags } in self.injected {
-            let meta = &workload.meta;
-            let line = format!(
-                "{} {}/{}: {flags}",
-                workload.kind, meta.namespace, meta.name
-            );
+            let line = format!("{}: {flags}", full_name(workload));
             lines += &format!("  {}\n", printable(&line));
         }
         section(

@@ -22,37 +22,29 @@ pub struct PolicyReport<'a> {
 pub fn policy_reports(findings: &mut [Finding]) -> impl Iterator<Item = PolicyReport<'_>> {
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.verdict));
     let omitted = findings.len().saturating_sub(MOST_RESULTS * MOST_REPORTS);
-    findings
-        .chunks(MOST_RESULTS)
-        .take(MOST_REPORTS)
-        .enumerate()
-        .map(move |(index, findings)| {
-            let omitted = if index + 1 == MOST_REPORTS {
-                omitted
-            } else {
-                0
-            };
-            let parts = findings.iter().flat_map(|finding| {
-                [
-                    &finding.object.uid,
-                    finding.rule.name(),
-                    finding.verdict.name(),
-                    &finding.message,
-                    &finding.help,
-                ]
-            });
-            let hash = format!("{:016x}-{omitted}", stable_hash(&parts.collect::<Vec<_>>()));
-            PolicyReport {
-                name: if index == 0 {
-                    "keelhold".into()
-                } else {
-                    format!("keelhold-{index}")
-                },
-                hash,
-                findings,
-                omitted,
-            }
-        })
+    let shares = findings.chunks(MOST_RESULTS).zip(0..MOST_REPORTS);
+    shares.map(move |(findings, index)| {
+        let is_last = index + 1 == MOST_REPORTS;
+        let omitted = if is_last { omitted } else { 0 };
+        PolicyReport {
+            name: match index {
+                0 => "keelhold".into(),
+                _ => format!("keelhold-{index}"),
+            },
+            hash: format!("{:016x}-{omitted}", hash_of(findings)),
+            findings,
+            omitted,
+        }
+    })
+}
+
+fn hash_of(findings: &[Finding]) -> u64 {
+    let mut parts: Vec<&str> = Vec::new();
+    for one in findings {
+        let (rule, verdict) = (one.rule.name(), one.verdict.name());
+        parts.extend([&one.object.uid, rule, verdict, &one.message, &one.help]);
+    }
+    stable_hash(&parts)
 }
 
 fn result_and_severity(verdict: Verdict) -> (&'static str, &'static str) {
@@ -82,15 +74,9 @@ impl PolicyReport<'_> {
                 "properties": {"action": finding.verdict.name(), "path": finding.path},
             })
         });
-        let count = |result| {
-            (
-                result,
-                self.findings
-                    .iter()
-                    .filter(|finding| result_and_severity(finding.verdict).0 == result)
-                    .count(),
-            )
-        };
+        let results: Vec<Value> = results.collect();
+        let count = |kind| results.iter().filter(|one| one["result"] == kind).count();
+        let summary = ["pass", "fail", "warn", "error", "skip"].map(|kind| (kind, count(kind)));
         json!({
             "apiVersion": resource.api_version,
             "kind": resource.kind,
@@ -99,8 +85,8 @@ impl PolicyReport<'_> {
                 "labels": {keys::MANAGED_BY: "keelhold"},
                 "annotations": {REPORT_HASH: self.hash, "keelhold.dev/omitted": self.omitted.to_string()},
             },
-            "summary": Value::from_iter(["pass", "fail", "warn", "error", "skip"].map(count)),
-            "results": results.collect::<Value>(),
+            "summary": Value::from_iter(summary),
+            "results": results,
         })
     }
 }

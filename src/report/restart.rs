@@ -4,16 +4,16 @@ mod forecast;
 
 pub use forecast::add_rehearsal;
 
-use super::printable;
+use super::{full_name, printable};
 use crate::engine::restart::{Job, Phase, RestartPlan, Schedule};
 use crate::model::{Duration, counted};
+use itertools::Itertools;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
 fn name(job: &Job) -> String {
-    let meta = &job.workload.meta;
-    format!("{} {}/{}", job.workload.kind, meta.namespace, meta.name)
+    full_name(&job.workload)
 }
 
 pub fn state(job: &Job) -> &'static str {
@@ -113,7 +113,7 @@ fn prospect(plan: &RestartPlan, others: i64, timeout: Duration) -> String {
         plan.unknown.as_ref().map(|why| format!("UNKNOWN: {why}")),
         plan.inert.map(|why| format!("not waited for: {why}")),
     ];
-    notes.into_iter().flatten().collect::<Vec<_>>().join("; ")
+    notes.into_iter().flatten().join("; ")
 }
 
 pub fn opening(schedule: &Schedule, resume_from: Timestamp) -> String {
@@ -197,10 +197,8 @@ impl Ending<'_> {
             }
         }
         let counts = self.counts().into_iter();
-        let counts: Vec<_> = counts
-            .map(|(state, count)| format!("{count} {state}"))
-            .collect();
-        text += &match counts[..] {
+        let mut counts = counts.map(|(state, count)| format!("{count} {state}"));
+        text += &match self.jobs {
             [] => format!("Nothing to restart in {}", self.elapsed),
             _ => format!("{} in {}", counts.join(", "), self.elapsed),
         };

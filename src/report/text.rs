@@ -28,8 +28,8 @@ pub(super) fn style(verdict: Verdict) -> Style {
     colour.on_default().bold()
 }
 
-/// A message with the line that it is about, and notes and help below.
-fn render(title: Title, location: &Location, notes: &[String], help: Option<&str>) -> String {
+/// A message with the line that it is about, and any note and help below.
+fn render(title: Title, location: &Location, help: Option<&str>) -> String {
     let file = printable(&location.file);
     let excerpt = location.excerpt.replace('\t', " ");
     let (before, marked) = excerpt.split_at(location.offset);
@@ -48,8 +48,8 @@ fn render(title: Title, location: &Location, notes: &[String], help: Option<&str
     } else if !file.is_empty() {
         group = group.element(Origin::path(&*file));
     }
-    for note in notes {
-        group = group.element(Level::NOTE.message(printable(note)));
+    if let Some(note) = location.rendering_note() {
+        group = group.element(Level::NOTE.message(printable(&note).into_owned()));
     }
     if let Some(help) = help {
         group = group.element(Level::HELP.message(printable(help)));
@@ -63,23 +63,13 @@ pub fn diagnostic(row: &Row) -> String {
     let text = format!("{}: {}", finding.object, finding.message);
     let title = level(finding.verdict).primary_title(printable(&text));
     let location = row.location.clone().unwrap_or_default();
-    let notes = Vec::from_iter(location.rendering_note());
-    render(
-        title.id(finding.rule.name()),
-        &location,
-        &notes,
-        Some(&super::help(finding)),
-    )
+    let help = super::help(finding);
+    render(title.id(finding.rule.name()), &location, Some(&help))
 }
 
 pub fn problem_text(Problem { location, message }: &Problem) -> String {
-    let notes = Vec::from_iter(location.rendering_note());
-    render(
-        Level::ERROR.primary_title(printable(message)),
-        location,
-        &notes,
-        None,
-    )
+    let title = Level::ERROR.primary_title(printable(message));
+    render(title, location, None)
 }
 
 /// A finding on one line, and its help on the next.
@@ -124,8 +114,6 @@ pub fn summary_line(results: &Results, scope: &str, lists_all: bool) -> String {
         ""
     };
     let workloads = counted(results.workloads, "workload");
-    format!(
-        "{BOLD}{workloads}{scope}: {}{BOLD:#}{hint}",
-        parts.join(", ")
-    )
+    let parts = parts.join(", ");
+    format!("{BOLD}{workloads}{scope}: {parts}{BOLD:#}{hint}")
 }
