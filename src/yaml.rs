@@ -26,6 +26,11 @@ pub struct Error {
 }
 
 impl Error {
+    pub fn new(offset: usize, message: impl Into<String>) -> Self {
+        let message = message.into();
+        Self { offset, message }
+    }
+
     pub fn is_about_template(&self) -> bool {
         self.message == UNRENDERED
     }
@@ -83,6 +88,17 @@ pub fn split_documents(text: &str) -> Vec<Range<usize>> {
     }
     documents.push(start..text.len());
     documents
+}
+
+/// The documents that can be parsed, each with its range.
+pub fn readable_documents(text: &str) -> impl Iterator<Item = (Range<usize>, Node)> {
+    let parse = |range: Range<usize>| Some((range.clone(), root_in(text, range)?));
+    split_documents(text).into_iter().filter_map(parse)
+}
+
+/// `None` for a document that is empty or faulty.
+pub fn root_in(text: &str, document: Range<usize>) -> Option<Node> {
+    Some(parse_document(text, document).ok()??.root)
 }
 
 pub fn is_marker(line: &str) -> bool {

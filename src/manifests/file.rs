@@ -145,16 +145,13 @@ impl File {
 
     /// Parses a document again. Keeping every tree would take many times the memory of the text.
     pub fn document(&self, range: &Range<usize>) -> Option<Node> {
-        Some(yaml::parse_document(&self.text, range.clone()).ok()??.root)
+        yaml::root_in(&self.text, range.clone())
     }
 
     /// Every object of any type, whole. Documents that cannot be parsed are skipped.
     pub(super) fn whole_objects(&self) -> Vec<WholeObject> {
         let mut objects = Vec::new();
-        for document in yaml::split_documents(&self.text) {
-            let Some(root) = self.document(&document) else {
-                continue;
-            };
+        for (document, root) in yaml::readable_documents(&self.text) {
             for object in objects_in(&root) {
                 objects.push(WholeObject {
                     document: document.clone(),

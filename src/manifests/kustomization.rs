@@ -200,11 +200,8 @@ pub(super) fn documents(path: &Path) -> Vec<Node> {
     let Ok(file) = File::decode(Input::read(path.into())) else {
         return Vec::new();
     };
-    let ranges = yaml::split_documents(&file.text);
-    ranges
-        .iter()
-        .filter_map(|range| file.document(range))
-        .collect()
+    let documents = yaml::readable_documents(&file.text);
+    documents.map(|(_, root)| root).collect()
 }
 
 /// Every text under `node` that is the relative path of something that exists. A generator writes `KEY=PATH`.

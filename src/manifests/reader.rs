@@ -231,10 +231,7 @@ fn summarize(
 }
 
 fn fault(node: &Node, field: &str, message: impl ToString) -> yaml::Error {
-    yaml::Error {
-        offset: node.locate(field),
-        message: message.to_string(),
-    }
+    yaml::Error::new(node.locate(field), message.to_string())
 }
 
 fn unreadable(

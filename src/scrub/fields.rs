@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 
 pub static FIELDS: LazyLock<Fields> = LazyLock::new(|| {
     const TEXT: &str = include_str!("fields.yaml");
-    let document = yaml::parse_document(TEXT, 0..TEXT.len()).ok().flatten();
-    let fields = document.and_then(|read| serde_json::from_value(read.root.to_value()).ok());
+    let root = yaml::root_in(TEXT, 0..TEXT.len());
+    let fields = root.and_then(|root| serde_json::from_value(root.to_value()).ok());
     fields.expect("the built-in list of fields is valid")
 });
 

@@ -18,7 +18,8 @@ pub fn reduce(config_map: &Value, profiles: &mut Profiles) -> Value {
     let mut data = json!({});
     for file in files {
         let mut text = String::new();
-        for document in documents(&file.text).filter_map(reduce_document) {
+        let documents = yaml::readable_documents(&file.text);
+        for document in documents.filter_map(|(_, root)| reduce_document(root.to_value())) {
             if document["kind"] == "ControllerProfile"
                 && let Ok(profile) = serde_json::from_value(document["spec"].clone())
             {
@@ -29,12 +30,6 @@ pub fn reduce(config_map: &Value, profiles: &mut Profiles) -> Value {
         data[file.name] = text.into();
     }
     data
-}
-
-fn documents(text: &str) -> impl Iterator<Item = Value> {
-    let ranges = yaml::split_documents(text).into_iter();
-    let parsed = ranges.filter_map(|range| yaml::parse_document(text, range).ok().flatten());
-    parsed.map(|document| document.root.to_value())
 }
 
 fn reduce_document(mut document: Value) -> Option<Value> {

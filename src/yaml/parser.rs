@@ -3,7 +3,8 @@
 use super::node::{Content, Entry, Node, Style};
 use super::{Error, scalar};
 use crate::model::Name;
-use granit_parser::{Event, Parser, ScalarStyle, Span, StrInput, StructureStyle};
+use granit_parser::{Event, Parser, ScalarStyle, StrInput, StructureStyle};
+use itertools::Itertools;
 use std::collections::HashMap;
 use std::ops::Range;
 
@@ -23,10 +24,7 @@ pub struct Document {
 /// Parses one document of `text`. An empty one is `None`.
 pub fn parse_document(text: &str, range: Range<usize>) -> Result<Option<Document>, Error> {
     if u32::try_from(text.len()).is_err() {
-        return Err(Error {
-            offset: 0,
-            message: "the file is larger than 4 GiB".into(),
-        });
+        return fail(0, "the file is larger than 4 GiB");
     }
     let source = &text[range.clone()];
     let mut builder = Builder {
@@ -51,10 +49,7 @@ fn likelier_cause(text: &str, range: Range<usize>, error: &Error) -> Option<Erro
     let mut start = range.start;
     let mut template = None;
     for line in text[range].split_inclusive('\n') {
-        let at = move |column, message: &str| Error {
-            offset: start + column,
-            message: message.into(),
-        };
+        let at = move |column, message| Error::new(start + column, message);
         if let Some(column) = no_break_space(line) {
             return Some(at(column, NO_BREAK_SPACE));
         }
@@ -111,40 +106,25 @@ enum Next {
 }
 
 fn fail<T>(offset: u32, message: impl Into<String>) -> Result<T, Error> {
-    Err(Error {
-        offset: offset as usize,
-        message: message.into(),
-    })
+    Err(Error::new(offset as usize, message))
 }
 
 impl<'a> Builder<'a> {
+    /// The next event that starts a node or ends a collection, and where it is written.
     fn next(&mut self) -> Result<Option<(Event<'a>, Range<u32>)>, Error> {
-        let range = |span: Span, base: usize| {
-            let range = span.byte_range().unwrap_or_default();
-            (base + range.start) as u32..(base + range.end) as u32
-        };
-        loop {
-            match self.events.next_event() {
-                None | Some(Ok((Event::StreamEnd { .. }, _))) => return Ok(None),
-                Some(Ok((event, span)))
-                    if event.is_node()
-                        || matches!(
-                            event,
-                            Event::SequenceEnd { .. } | Event::MappingEnd { .. }
-                        ) =>
-                {
-                    return Ok(Some((event, range(span, self.base))));
-                }
-                Some(Ok(_)) => {}
-                Some(Err(error)) => {
-                    let offset = self.base + error.marker().byte_offset().unwrap_or_default();
-                    return Err(Error {
-                        offset,
-                        message: format!("this is not valid YAML: {}", error.info()),
-                    });
-                }
+        while let Some(next) = self.events.next_event() {
+            let (event, span) = next.map_err(|error| {
+                let offset = self.base + error.marker().byte_offset().unwrap_or_default();
+                Error::new(offset, format!("this is not valid YAML: {}", error.info()))
+            })?;
+            let is_end = matches!(event, Event::SequenceEnd { .. } | Event::MappingEnd { .. });
+            if is_end || event.is_node() {
+                let range = span.byte_range().unwrap_or_default();
+                let (start, end) = (self.base + range.start, self.base + range.end);
+                return Ok(Some((event, start as u32..end as u32)));
             }
         }
+        Ok(None)
     }
 
     fn document(&mut self) -> Result<Option<Node>, Error> {
@@ -276,27 +256,22 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn keep_last_of_each(&mut self, entries: Vec<Entry>) -> Vec<Entry> {
-        let mut order: Vec<usize> = (0..entries.len()).collect();
-        order.sort_by_key(|index| &entries[*index].key);
-        let mut is_replaced = vec![false; entries.len()];
-        for pair in order
-            .windows(2)
-            .filter(|pair| entries[pair[0]].key == entries[pair[1]].key)
-        {
-            let (earlier, later) = (&entries[pair[0]], &entries[pair[1]]);
-            is_replaced[pair[0]] = true;
-            if !earlier.is_merged && !later.is_merged {
+    fn keep_last_of_each(&mut self, mut entries: Vec<Entry>) -> Vec<Entry> {
+        let by_key = entries
+            .iter()
+            .enumerate()
+            .sorted_by_key(|(_, one)| &one.key);
+        let mut is_kept = vec![true; entries.len()];
+        for ((index, earlier), (_, later)) in by_key.tuple_windows() {
+            is_kept[index] = earlier.key != later.key;
+            if !is_kept[index] && !earlier.is_merged && !later.is_merged {
                 self.duplicate_key
-                    .get_or_insert((later.key.clone(), later.key_start as usize));
+                    .get_or_insert((later.key.clone(), later.key_offset()));
             }
         }
+        let mut is_kept = is_kept.into_iter();
+        entries.retain(|_| is_kept.next() == Some(true));
         entries
-            .into_iter()
-            .zip(is_replaced)
-            .filter(|(_, is_replaced)| !is_replaced)
-            .map(|(entry, _)| entry)
-            .collect()
     }
 }
 

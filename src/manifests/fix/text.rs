@@ -82,7 +82,7 @@ fn flag_problem(file: &File, edit: &Edit) -> Problem {
 }
 
 fn parse(text: &str) -> Option<Node> {
-    Some(yaml::parse_document(text, 0..text.len()).ok()??.root)
+    yaml::root_in(text, 0..text.len())
 }
 
 /// Edits the text, and reads it back to make sure that the flags are the only difference.
