@@ -38,7 +38,7 @@ use crate::report::{Location, Problem};
 use files::Input;
 use kustomization::Kustomizations;
 use layout::Layout;
-use left_out::LeftOut;
+use left_out::{Cause, LeftOut};
 use paths::Exclusions;
 use reader::Reader;
 use render::{RenderError, Tool};
@@ -105,8 +105,8 @@ impl Manifests {
         manifests.read_objects(&mut left_out);
         left_out.add_unused(&layout.unused);
         manifests.notes = left_out.notes();
-        let is_left_out_on_purpose = left_out.has_skipped_folders()
-            || left_out.has_patches()
+        let is_left_out_on_purpose = left_out.has(Cause::NoRender)
+            || left_out.has(Cause::Patch)
             || (layout.has_excluded && manifests.files.is_empty());
         if !is_left_out_on_purpose {
             manifests.require_objects();
@@ -153,14 +153,18 @@ impl Manifests {
             self.add_problem("--values is for charts, and the input holds none");
         }
         if self.options.render.is_off {
-            left_out.add_skipped(&renderings);
+            for rendering in &renderings {
+                left_out.add(Cause::NoRender, &rendering.name);
+            }
             return;
         }
         let outputs = render::render_all(&renderings, &self.kustomizations, &self.options);
         for (rendering, output) in renderings.into_iter().zip(outputs) {
             match output {
                 Ok(text) => self.files.push(File::rendered(rendering, text)),
-                Err(RenderError::NotInstalled) => left_out.add_without_tool(&rendering),
+                Err(RenderError::NotInstalled) => {
+                    left_out.add(Cause::NotInstalled(rendering.tool), &rendering.name);
+                }
                 Err(error) => self.problems.push(rendering.problem(&error)),
             }
         }
@@ -202,7 +206,7 @@ impl Manifests {
         }
         self.neighbours.iter_mut().for_each(File::forget_text);
         for file in &mut self.files {
-            left_out.add_from(file);
+            left_out.append(&mut file.seen.left_out);
             self.problems.extend(file.take_problems());
         }
     }

@@ -2,26 +2,56 @@
 
 use super::file::File;
 use super::files::Input;
-use super::render::{Rendering, Tool};
+use super::render::Tool;
 use crate::model::{Kind, ResourceType, counted};
+use itertools::Itertools;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 const NOT_JUDGED: &str = include_str!("../../policies/not-judged.txt");
 const MOST_NAMES: usize = 5;
 
-type Names = BTreeSet<String>;
-
+/// The names of what was left out, by cause.
 #[derive(Default)]
-pub struct LeftOut {
-    skipped: Names,
-    without_tool: BTreeMap<Tool, Names>,
-    /// By kind.
-    indirect: BTreeMap<String, Names>,
-    unreadable: Names,
-    patches: Names,
-    unused: Names,
-    foreign: Names,
+pub struct LeftOut(BTreeMap<Cause, BTreeSet<String>>);
+
+/// In the order of the notes.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cause {
+    NoRender,
+    NotInstalled(Tool),
+    /// An object of this kind runs workloads which are not in the manifest.
+    Indirect(String),
+    /// An object that only adds to what is known of workloads cannot be read.
+    Unreadable,
+    Patch,
+    Unused,
+    /// A file lies in a folder of manifests, but cannot be parsed and has no workload.
+    Foreign,
+}
+
+impl Cause {
+    /// What is left out, and why.
+    fn words(&self) -> (&str, &str) {
+        match self {
+            Self::NoRender => ("folder", "left out by --no-render"),
+            Self::NotInstalled(Tool::Helm) => {
+                ("chart", "that only helm can render, which is not installed")
+            }
+            Self::NotInstalled(Tool::Kustomize) => (
+                "overlay",
+                "that only kustomize or kubectl can render, and neither is installed",
+            ),
+            Self::Indirect(kind) => (kind, "whose workloads are made in the cluster"),
+            Self::Unreadable => (
+                "object",
+                "that cannot be read, on which findings may depend",
+            ),
+            Self::Patch => ("file", "with a patch, not a whole workload"),
+            Self::Unused => ("file", "that no kustomization uses"),
+            Self::Foreign => ("file", "with no workload, and not valid YAML"),
+        }
+    }
 }
 
 /// Whether objects of this type run workloads that are not in the manifest.
@@ -33,26 +63,13 @@ pub fn is_indirect(resource: &ResourceType) -> bool {
 }
 
 impl LeftOut {
-    pub fn add_skipped(&mut self, renderings: &[Rendering]) {
-        self.skipped
-            .extend(renderings.iter().map(|one| one.name.clone()));
+    pub fn add(&mut self, cause: Cause, name: &str) {
+        self.0.entry(cause).or_default().insert(name.into());
     }
 
-    pub fn add_without_tool(&mut self, rendering: &Rendering) {
-        let names = self.without_tool.entry(rendering.tool).or_default();
-        names.insert(rendering.name.clone());
-    }
-
-    pub fn add_from(&mut self, file: &File) {
-        for (kind, name) in file.seen.indirect.iter().cloned() {
-            self.indirect.entry(kind).or_default().insert(name);
-        }
-        self.unreadable.extend(file.seen.unreadable.iter().cloned());
-        if file.seen.has_patch {
-            self.patches.insert(file.name.clone());
-        }
-        if file.seen.is_foreign {
-            self.foreign.insert(file.name.clone());
+    pub fn append(&mut self, other: &mut Self) {
+        for (cause, names) in std::mem::take(&mut other.0) {
+            self.0.entry(cause).or_default().extend(names);
         }
     }
 
@@ -62,70 +79,31 @@ impl LeftOut {
             let Ok(file) = File::decode(Input::read(path.clone())) else {
                 continue;
             };
-            let objects = file.whole_objects();
-            if objects
-                .iter()
-                .any(|one| Kind::from_name(&one.kind).is_some())
-            {
-                self.unused.insert(file.name);
+            let mut kinds = file.whole_objects().into_iter().map(|object| object.kind);
+            if kinds.any(|kind| Kind::from_name(&kind).is_some()) {
+                self.add(Cause::Unused, &file.name);
             }
         }
     }
 
-    pub fn has_skipped_folders(&self) -> bool {
-        !self.skipped.is_empty()
-    }
-
-    pub fn has_patches(&self) -> bool {
-        !self.patches.is_empty()
+    pub fn has(&self, cause: Cause) -> bool {
+        self.0.contains_key(&cause)
     }
 
     pub fn notes(&self) -> Vec<String> {
-        let mut notes = Vec::new();
-        let mut add = |names: &Names, noun: &str, why: &str| {
-            if !names.is_empty() {
-                let count = counted(names.len(), noun);
-                notes.push(format!("not judged: {count} {why}: {}", first_few(names)));
-            }
+        let note = |(cause, names): (&Cause, &BTreeSet<String>)| {
+            let (noun, why) = cause.words();
+            let count = counted(names.len(), noun);
+            format!("not judged: {count} {why}: {}", first_few(names))
         };
-        add(&self.skipped, "folder", "left out by --no-render");
-        for (tool, names) in &self.without_tool {
-            match tool {
-                Tool::Helm => add(
-                    names,
-                    "chart",
-                    "that only helm can render, which is not installed",
-                ),
-                Tool::Kustomize => add(
-                    names,
-                    "overlay",
-                    "that only kustomize or kubectl can render, and neither is installed",
-                ),
-            }
-        }
-        for (kind, names) in &self.indirect {
-            add(names, kind, "whose workloads are made in the cluster");
-        }
-        add(
-            &self.unreadable,
-            "object",
-            "that cannot be read, on which findings may depend",
-        );
-        add(&self.patches, "file", "with a patch, not a whole workload");
-        add(&self.unused, "file", "that no kustomization uses");
-        add(
-            &self.foreign,
-            "file",
-            "with no workload, and not valid YAML",
-        );
-        notes
+        self.0.iter().map(note).collect()
     }
 }
 
-fn first_few(names: &Names) -> String {
-    let first: Vec<_> = names.iter().take(MOST_NAMES).map(String::as_str).collect();
-    match names.len() - first.len() {
-        0 => first.join(", "),
-        more => format!("{} and {more} more", first.join(", ")),
+fn first_few(names: &BTreeSet<String>) -> String {
+    let first = names.iter().take(MOST_NAMES).join(", ");
+    match names.len().saturating_sub(MOST_NAMES) {
+        0 => first,
+        more => format!("{first} and {more} more"),
     }
 }

@@ -1,7 +1,7 @@
 //! Turns the documents of a text into summaries of the objects that Keelhold reads.
 
 use super::batches::in_batches;
-use super::left_out::is_indirect;
+use super::left_out::{Cause, LeftOut, is_indirect};
 use super::namespaces::Evidence;
 use super::objects::{RawObject, objects_in};
 use super::versions::source_of;
@@ -28,13 +28,7 @@ pub struct Seen {
     pub objects: usize,
     pub faults: Vec<yaml::Error>,
     pub namespaces: Evidence,
-    /// The kind and name of each object that runs workloads which are not in the manifest.
-    pub indirect: Vec<(String, String)>,
-    /// The kind and name of each object that only adds to what is known of workloads, and cannot be read.
-    pub unreadable: Vec<String>,
-    pub has_patch: bool,
-    /// It lies in a folder of manifests, but cannot be parsed and has no workload.
-    pub is_foreign: bool,
+    pub left_out: LeftOut,
     /// A part of it that cannot be read may be a budget.
     pub may_hide_budget: bool,
 }
@@ -50,18 +44,16 @@ impl Reader<'_> {
     pub fn read(&self, file: &mut File) {
         let documents = yaml::split_documents(&file.text);
         let batches = in_batches(&documents, DOCUMENTS_FOR_A_THREAD, |batch| {
-            self.read_documents(&file.text, batch, file.path.is_some())
+            self.read_documents(file, batch)
         });
         let mut seen = Seen::default();
         file.manifests.clear();
-        for batch in batches {
+        for mut batch in batches {
             file.manifests.extend(batch.manifests);
             seen.objects += batch.seen.objects;
             seen.faults.extend(batch.seen.faults);
             seen.namespaces.add(&batch.seen.namespaces);
-            seen.indirect.extend(batch.seen.indirect);
-            seen.unreadable.extend(batch.seen.unreadable);
-            seen.has_patch |= batch.seen.has_patch;
+            seen.left_out.append(&mut batch.seen.left_out);
         }
         seen.may_hide_budget = may_hide_budget(file, &documents, &seen.faults);
         file.seen = seen;
@@ -70,10 +62,10 @@ impl Reader<'_> {
         }
     }
 
-    fn read_documents(&self, text: &str, ranges: &[Range<usize>], may_patch: bool) -> Contents {
+    fn read_documents(&self, file: &File, ranges: &[Range<usize>]) -> Contents {
         let mut contents = Contents::default();
         for range in ranges {
-            let root = match yaml::parse_document(text, range.clone()) {
+            let root = match yaml::parse_document(&file.text, range.clone()) {
                 Ok(Some(document)) => document.root,
                 Ok(None) => continue,
                 Err(fault) => {
@@ -82,8 +74,8 @@ impl Reader<'_> {
                 }
             };
             for object in objects_in(&root) {
-                if may_patch && is_patch(&object) {
-                    contents.seen.has_patch = true;
+                if file.path.is_some() && is_patch(&object) {
+                    contents.seen.left_out.add(Cause::Patch, &file.name);
                     continue;
                 }
                 contents.seen.add(&object);
@@ -93,7 +85,8 @@ impl Reader<'_> {
                     Ok(manifest) => contents.manifests.extend(manifest),
                     Err(_) if is_optional => {
                         let name = node.text_at("metadata.name").unwrap_or("without a name");
-                        contents.seen.unreadable.push(format!("{kind} {name}"));
+                        let object = format!("{kind} {name}");
+                        contents.seen.left_out.add(Cause::Unreadable, &object);
                     }
                     Err(fault) => contents.seen.faults.push(fault),
                 }
@@ -154,7 +147,7 @@ impl Seen {
         self.namespaces.add_object(object);
         if is_indirect(&ResourceType::new(api_version, object.kind)) {
             let name = object.node.text_at("metadata.name").unwrap_or_default();
-            self.indirect.push((object.kind.into(), name.into()));
+            self.left_out.add(Cause::Indirect(object.kind.into()), name);
         }
     }
 }
@@ -177,7 +170,7 @@ fn set_aside_unless_manifest(file: &mut File) {
     };
     if !file.is_named && !matters && !faults.is_empty() {
         faults.clear();
-        file.seen.is_foreign = true;
+        file.seen.left_out.add(Cause::Foreign, &file.name);
     }
 }
 
