@@ -40,7 +40,6 @@ use kustomization::Kustomizations;
 use layout::Layout;
 use left_out::{Cause, LeftOut};
 use paths::Exclusions;
-use reader::Reader;
 use render::{RenderError, Tool};
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -65,6 +64,12 @@ pub struct ReadOptions {
     pub render: RenderOptions,
     /// How the webhook that the manifests are meant for is set up.
     pub webhook: engine::Options,
+}
+
+impl ReadOptions {
+    fn default_namespace(&self) -> &str {
+        self.namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE)
+    }
 }
 
 pub struct Manifests {
@@ -189,19 +194,14 @@ impl Manifests {
     }
 
     fn read_objects(&mut self, left_out: &mut LeftOut) {
-        let given = self.options.namespace.as_deref();
-        let reader = |namespace| Reader {
-            policies: &self.policies,
-            namespace,
-        };
         let mut files: Vec<&mut File> = self.files.iter_mut().chain(&mut self.neighbours).collect();
         for file in &mut files {
-            reader(given.unwrap_or(DEFAULT_NAMESPACE)).read(file);
+            file.read_objects(&self.policies, self.options.default_namespace());
         }
         let likely = namespaces::likely(&files.iter().map(|file| &**file).collect::<Vec<_>>());
         for (file, likely) in files.into_iter().zip(&likely) {
-            if let (None, Some(namespace)) = (given, likely) {
-                reader(namespace).read(file);
+            if let (None, Some(namespace)) = (&self.options.namespace, likely) {
+                file.read_objects(&self.policies, namespace);
             }
         }
         self.neighbours.iter_mut().for_each(File::forget_text);

@@ -2,26 +2,26 @@
 
 use std::thread;
 
-/// What `work` makes of each batch of `items`, in their order. Fewer than `smallest` items are not worth a thread.
-pub fn in_batches<T: Sync, R: Send>(
+/// What `convert` makes of each item, in their order. Fewer than `smallest` items are not worth a thread.
+pub fn map_in_parallel<T: Sync, R: Send>(
     items: &[T],
     smallest: usize,
-    work: impl Fn(&[T]) -> R + Sync,
+    convert: impl Fn(&T) -> R + Sync,
 ) -> Vec<R> {
+    let work = |batch: &[T]| -> Vec<R> { batch.iter().map(&convert).collect() };
     if items.len() <= smallest {
-        return vec![work(items)];
+        return work(items);
     }
     let cores = thread::available_parallelism().map_or(1, usize::from);
     let size = items.len().div_ceil(cores).max(smallest);
     thread::scope(|scope| {
-        let work = &work;
         let threads: Vec<_> = items
             .chunks(size)
             .map(|batch| thread::Builder::new().spawn_scoped(scope, move || work(batch)))
             .collect();
         let mut results = Vec::new();
         for (batch, thread) in items.chunks(size).zip(threads) {
-            results.push(match thread.map(|thread| thread.join()) {
+            results.extend(match thread.map(|thread| thread.join()) {
                 Ok(Ok(result)) => result,
                 Ok(Err(panic)) => std::panic::resume_unwind(panic),
                 // A container may allow no more threads.

@@ -1,6 +1,6 @@
 //! Turns the documents of a text into summaries of the objects that Keelhold reads.
 
-use super::batches::in_batches;
+use super::batches::map_in_parallel;
 use super::left_out::{Cause, LeftOut, is_indirect};
 use super::namespaces::Evidence;
 use super::objects::{RawObject, objects_in};
@@ -9,16 +9,17 @@ use super::{File, Manifest, Summary};
 use crate::model::{Budget, CustomObject, Kind, ResourceType, Source};
 use crate::policy::PolicySet;
 use crate::yaml::{self, Node};
+use itertools::Itertools;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
 const DOCUMENTS_FOR_A_THREAD: usize = 64;
 const HOOK_ANNOTATIONS: &str = include_str!("../../policies/hook-annotations.txt");
 
-pub struct Reader<'a> {
-    pub policies: &'a PolicySet,
-    /// The namespace of objects that state none.
-    pub namespace: &'a str,
+struct Reader<'a> {
+    file: &'a File,
+    policies: &'a PolicySet,
+    namespace: &'a str,
 }
 
 /// What a file holds besides its manifests.
@@ -39,30 +40,37 @@ struct Contents {
     seen: Seen,
 }
 
-impl Reader<'_> {
-    /// Fills in the file's manifests, and what else was seen in it.
-    pub fn read(&self, file: &mut File) {
-        let documents = yaml::split_documents(&file.text);
-        let batches = in_batches(&documents, DOCUMENTS_FOR_A_THREAD, |batch| {
-            self.read_documents(file, batch)
-        });
+impl File {
+    /// Fills in its manifests, and what else was seen in it. `namespace` is that of objects which state none.
+    pub(super) fn read_objects(&mut self, policies: &PolicySet, namespace: &str) {
+        let reader = Reader {
+            file: self,
+            policies,
+            namespace,
+        };
+        let documents = yaml::split_documents(&self.text);
+        let batches: Vec<_> = documents.chunks(DOCUMENTS_FOR_A_THREAD).collect();
+        let batches = map_in_parallel(&batches, 1, |batch| reader.read_documents(batch));
         let mut seen = Seen::default();
-        file.manifests.clear();
+        self.manifests.clear();
         for mut batch in batches {
-            file.manifests.extend(batch.manifests);
+            self.manifests.extend(batch.manifests);
             seen.objects += batch.seen.objects;
             seen.faults.extend(batch.seen.faults);
             seen.namespaces.add(&batch.seen.namespaces);
             seen.left_out.append(&mut batch.seen.left_out);
         }
-        seen.may_hide_budget = may_hide_budget(file, &documents, &seen.faults);
-        file.seen = seen;
-        if file.path.is_some() {
-            set_aside_unless_manifest(file);
+        seen.may_hide_budget = may_hide_budget(self, &documents, &seen.faults);
+        self.seen = seen;
+        if self.path.is_some() {
+            set_aside_unless_manifest(self);
         }
     }
+}
 
-    fn read_documents(&self, file: &File, ranges: &[Range<usize>]) -> Contents {
+impl Reader<'_> {
+    fn read_documents(&self, ranges: &[Range<usize>]) -> Contents {
+        let file = self.file;
         let mut contents = Contents::default();
         for range in ranges {
             let root = match yaml::parse_document(&file.text, range.clone()) {
@@ -122,9 +130,15 @@ impl Reader<'_> {
         json["metadata"]["name"] = name.into();
         json["metadata"]["namespace"] = namespace.into();
         let json = json.to_string();
-        let summary = summarize(source, resource, &json).map_err(|error| {
+        let summary = match source {
+            Some(source) => source.parse(&json).map(|one| Summary::BuiltIn(source, one)),
+            None => CustomObject::parse(&json).map(|one| Summary::Custom(resource, one.into())),
+        };
+        let summary = summary.map_err(|error| {
             let field = source.and_then(|source| source.faulty_path(&json));
-            unreadable(node, &format!("{kind} {name}"), field, &error)
+            let place = field.iter().map(|field| format!("{field}: ")).join("");
+            let message = format!("{kind} {name} cannot be read: {place}{}", cause_of(&error));
+            fault(node, &field.unwrap_or_default(), message)
         })?;
         Ok(Some(Manifest {
             document: document.clone(),
@@ -212,39 +226,15 @@ fn is_patch(object: &RawObject) -> bool {
         && object.node.at("spec.selector").is_none()
 }
 
-fn summarize(
-    source: Option<Source>,
-    resource: ResourceType,
-    json: &str,
-) -> serde_json::Result<Summary> {
-    Ok(match source {
-        Some(source) => Summary::BuiltIn(source, source.parse(json)?),
-        None => Summary::Custom(resource, Box::new(CustomObject::parse(json)?)),
-    })
-}
-
 fn fault(node: &Node, field: &str, message: impl ToString) -> yaml::Error {
     yaml::Error::new(node.locate(field), message.to_string())
 }
 
-fn unreadable(
-    node: &Node,
-    object: &str,
-    field: Option<String>,
-    error: &serde_json::Error,
-) -> yaml::Error {
-    // The position is one in the JSON that was made from the file, so it would mislead.
+/// The error's position is one in the JSON that was made from the file, so it would mislead.
+fn cause_of(error: &serde_json::Error) -> String {
     let position = format!(" at line {} column {}", error.line(), error.column());
-    let error = yaml::without_values(error);
-    let cause = error.strip_suffix(&position).unwrap_or(&error);
-    match field {
-        Some(field) => fault(
-            node,
-            &field,
-            format!("{object} cannot be read: {field}: {cause}"),
-        ),
-        None => fault(node, "", format!("{object} cannot be read: {cause}")),
-    }
+    let message = yaml::without_values(error);
+    message.strip_suffix(&position).unwrap_or(&message).into()
 }
 
 /// A template whose `{{ }}` are all in quotes is valid YAML.

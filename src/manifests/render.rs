@@ -1,8 +1,8 @@
 //! Runs the user's own helm, kustomize or kubectl on a folder. None of them is asked to reach a cluster.
 
-use super::batches::in_batches;
+use super::batches::map_in_parallel;
 use super::kustomization::{self, Kustomizations};
-use super::{DEFAULT_NAMESPACE, ReadOptions, opening, paths};
+use super::{ReadOptions, opening, paths};
 use crate::model::Source;
 use crate::report::{Location, Problem};
 use std::io;
@@ -149,11 +149,7 @@ pub fn render_all(
     kustomizations: &Kustomizations,
     options: &ReadOptions,
 ) -> Vec<Result<String, RenderError>> {
-    let render = |rendering: &Rendering| rendering.output(kustomizations, options);
-    let batches = in_batches(renderings, 1, |batch| {
-        batch.iter().map(render).collect::<Vec<_>>()
-    });
-    batches.into_iter().flatten().collect()
+    map_in_parallel(renderings, 1, |one| one.output(kustomizations, options))
 }
 
 pub fn kustomize(folder: &Path, options: &RenderOptions) -> Result<String, RenderError> {
@@ -170,7 +166,7 @@ pub fn kustomize(folder: &Path, options: &RenderOptions) -> Result<String, Rende
 }
 
 fn helm(folder: &Path, options: &ReadOptions) -> Result<String, RenderError> {
-    let namespace = options.namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE);
+    let namespace = options.default_namespace();
     let mut command = Command::new("helm");
     command.arg("template").arg(folder);
     command.arg(format!("--name-template={}", release_name(folder)));

@@ -3,11 +3,11 @@
 //! Such a file is one `List` that can take a gigabyte, so it is never held whole. It is cut into its
 //! items as it is read, and those are parsed a batch at a time, on every core.
 
-use super::batches::in_batches;
+use super::batches::map_in_parallel;
 use super::objects::objects_in;
 use super::opening::{Limit, Limited};
 use crate::store::{Cluster, Entry, ReadError};
-use crate::yaml;
+use crate::yaml::{self, Node};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
@@ -49,17 +49,9 @@ pub enum SavedError {
 /// A piece of the file that can be parsed by itself.
 enum Piece {
     Json(Box<str>),
-    /// A document, or with `is_item` one entry of a list, and the line on which it starts.
-    Yaml {
-        text: String,
-        line: usize,
-        is_item: bool,
-    },
-}
-
-struct Parsed {
-    entry: Entry,
-    json: String,
+    /// One entry of a list, and the line on which it starts.
+    YamlItem(String, usize),
+    YamlDocument(String, usize),
 }
 
 struct Loader<'c> {
@@ -94,40 +86,35 @@ pub fn read_into(cluster: &mut Cluster, input: impl Read) -> Result<(), SavedErr
 }
 
 impl Piece {
-    fn parse(&self) -> Result<Vec<Parsed>, SavedError> {
+    /// Each object in it, with its JSON.
+    fn parse(&self) -> Result<Vec<(Entry, String)>, SavedError> {
         let objects = match self {
             Self::Json(json) => vec![json.to_string()],
-            Self::Yaml {
-                text,
-                line,
-                is_item,
-            } => {
-                let document = yaml::parse_document(text, 0..text.len()).map_err(|error| {
-                    SavedError::Syntax {
-                        line: line + yaml::Lines::of(text).number(error.offset) - 1,
-                        message: error.message,
-                    }
-                })?;
-                match document.as_ref().map(|document| &document.root) {
-                    None => Vec::new(),
-                    Some(root) if *is_item => {
-                        root.items().iter().map(yaml::Node::to_json).collect()
-                    }
-                    Some(root) if root.text_at("kind").is_none() => vec![root.to_json()],
-                    Some(root) => objects_in(root)
-                        .iter()
-                        .map(|object| object.node.to_json())
-                        .collect(),
-                }
-            }
+            Self::YamlItem(text, line) => match parse_yaml(text, *line)? {
+                None => Vec::new(),
+                Some(list) => list.items().iter().map(Node::to_json).collect(),
+            },
+            Self::YamlDocument(text, line) => match &parse_yaml(text, *line)? {
+                None => Vec::new(),
+                Some(root) if root.text_at("kind").is_none() => vec![root.to_json()],
+                Some(root) => objects_in(root)
+                    .iter()
+                    .map(|one| one.node.to_json())
+                    .collect(),
+            },
         };
-        let parse = |json: String| {
-            Ok(Parsed {
-                entry: Entry::parse(&json, None)?,
-                json,
-            })
-        };
+        let parse = |json: String| Ok((Entry::parse(&json, None)?, json));
         objects.into_iter().map(parse).collect()
+    }
+}
+
+fn parse_yaml(text: &str, first_line: usize) -> Result<Option<Node>, SavedError> {
+    match yaml::parse_document(text, 0..text.len()) {
+        Ok(document) => Ok(document.map(|document| document.root)),
+        Err(yaml::Error { offset, message }) => {
+            let line = first_line + yaml::Lines::of(text).number(offset) - 1;
+            Err(SavedError::Syntax { line, message })
+        }
     }
 }
 
@@ -143,12 +130,8 @@ impl Loader<'_> {
 
     fn flush(&mut self) -> Result<(), SavedError> {
         let pieces = std::mem::take(&mut self.pieces);
-        let parse = |share: &[Piece]| share.iter().map(Piece::parse).collect::<Vec<_>>();
-        for parsed in in_batches(&pieces, SMALLEST_SHARE, parse)
-            .into_iter()
-            .flatten()
-        {
-            for Parsed { entry, json } in parsed? {
+        for parsed in map_in_parallel(&pieces, SMALLEST_SHARE, Piece::parse) {
+            for (entry, json) in parsed? {
                 self.cluster.add(entry, &json);
             }
         }
@@ -196,6 +179,7 @@ fn skip_space(input: &mut impl BufRead) -> io::Result<bool> {
 }
 
 /// One YAML document, from which the entries of a top-level `items:` are taken out as they come.
+#[derive(Default)]
 struct YamlDocument {
     rest: String,
     line: usize,
@@ -212,14 +196,9 @@ struct YamlDocument {
 impl YamlDocument {
     fn starting_at(line: usize) -> Self {
         Self {
-            rest: String::new(),
             line,
-            lists: 0,
-            list_kinds: 0,
-            is_in_items: false,
-            indent: None,
-            item: String::new(),
             item_line: line,
+            ..Self::default()
         }
     }
 
@@ -251,11 +230,7 @@ impl YamlDocument {
 
     fn end_item(&mut self, loader: &mut Loader) -> Result<(), SavedError> {
         let text = std::mem::take(&mut self.item);
-        loader.push(Piece::Yaml {
-            text,
-            line: self.item_line,
-            is_item: true,
-        })
+        loader.push(Piece::YamlItem(text, self.item_line))
     }
 
     fn finish(mut self, loader: &mut Loader) -> Result<(), SavedError> {
@@ -265,11 +240,7 @@ impl YamlDocument {
         if self.lists > 0 {
             return self.end_item(loader);
         }
-        loader.push(Piece::Yaml {
-            text: self.rest,
-            line: self.line,
-            is_item: false,
-        })
+        loader.push(Piece::YamlDocument(self.rest, self.line))
     }
 }
 

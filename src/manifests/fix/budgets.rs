@@ -3,7 +3,7 @@
 //! No pod can be evicted under two budgets, so one that only might cover a workload is reason enough to add none.
 
 use super::edit::NewBudget;
-use crate::manifests::reader::{self, Reader};
+use crate::manifests::reader;
 use crate::manifests::render::{self, Rendering, Tool};
 use crate::manifests::surroundings::{Nearby, PartOf};
 use crate::manifests::{DEFAULT_NAMESPACE, File, Manifest, Manifests, Summary, paths};
@@ -126,7 +126,7 @@ impl<'m> KnownBudgets<'m> {
         if !may_be_budget && !Kind::ALL.iter().any(|kind| file.text.contains(kind.name())) {
             return;
         }
-        self.read(&mut file);
+        file.read_objects(&self.manifests.policies, DEFAULT_NAMESPACE);
         self.note_unread(&file.name, file.seen.may_hide_budget && !nearby.is_excluded);
         if nearby.part_of == PartOf::Kustomization {
             self.add_budgets(&file, Namespaces::Open);
@@ -158,17 +158,9 @@ impl<'m> KnownBudgets<'m> {
         let outputs = render::render_all(&charts, kustomizations, options);
         for (chart, output) in charts.into_iter().zip(outputs) {
             let mut file = File::rendered(chart, output.unwrap_or_default());
-            self.read(&mut file);
+            file.read_objects(&self.manifests.policies, DEFAULT_NAMESPACE);
             self.add_budgets(&file, Namespaces::Open);
         }
-    }
-
-    fn read(&self, file: &mut File) {
-        let reader = Reader {
-            policies: &self.manifests.policies,
-            namespace: DEFAULT_NAMESPACE,
-        };
-        reader.read(file);
     }
 
     fn add_budgets(&mut self, file: &File, namespaces: Namespaces) {

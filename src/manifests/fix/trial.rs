@@ -7,9 +7,8 @@ use super::edit::{Change, Edit, ObjectKey, Want, pointer};
 use super::plan::{OVERRIDDEN, Plan};
 use super::text;
 use crate::manifests::files::Input;
-use crate::manifests::reader::Reader;
 use crate::manifests::render::{self, RenderError, Rendering, Tool};
-use crate::manifests::{DEFAULT_NAMESPACE, File, Manifests, paths};
+use crate::manifests::{File, Manifests, paths};
 use crate::model::Budget;
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -124,11 +123,7 @@ impl Overlay {
             return;
         };
         let mut file = File::rendered(self.rendering.clone(), output);
-        let reader = Reader {
-            policies: &manifests.policies,
-            namespace: options.namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE),
-        };
-        reader.read(&mut file);
+        file.read_objects(&manifests.policies, options.default_namespace());
         self.before = Some(objects(&file));
         self.outside_input = Some(file);
     }
