@@ -97,9 +97,7 @@ impl Manifests {
             if let (files::STDIN_NAME, Some(name)) = (input.name.as_str(), &options.stdin_name) {
                 input.name = name.clone();
             }
-            if let Some(file) = manifests.decode(input) {
-                manifests.files.push(File { is_named, ..file });
-            }
+            manifests.add_file(input, is_named);
         }
         manifests.kustomizations = layout.kustomizations;
         manifests.render(layout.renderings, &mut left_out);
@@ -122,9 +120,7 @@ impl Manifests {
     /// The manifests of one stream, which may be empty.
     pub fn of_input(input: Input, options: &ReadOptions, policies: Arc<PolicySet>) -> Self {
         let mut manifests = Self::new(options, policies);
-        if let Some(file) = manifests.decode(input) {
-            manifests.files.push(file);
-        }
+        manifests.add_file(input, true);
         manifests.read_objects(&mut LeftOut::default());
         manifests
     }
@@ -142,13 +138,10 @@ impl Manifests {
         }
     }
 
-    fn decode(&mut self, input: Input) -> Option<File> {
+    fn add_file(&mut self, input: Input, is_named: bool) {
         match File::decode(input) {
-            Ok(file) => Some(file),
-            Err(problem) => {
-                self.problems.push(*problem);
-                None
-            }
+            Ok(file) => self.files.push(File { is_named, ..file }),
+            Err(problem) => self.problems.push(*problem),
         }
     }
 

@@ -26,22 +26,6 @@ pub struct Limit {
     pub mebibytes: u64,
 }
 
-#[derive(Debug, thiserror::Error)]
-enum Refusal {
-    #[error("it is {0}, not a regular file")]
-    Special(&'static str),
-    #[error("it is a named pipe that nothing writes to")]
-    NoWriter,
-    #[error("{} holds more than {} MiB, which is the limit", .0.of, .0.mebibytes)]
-    TooLarge(Limit),
-}
-
-impl From<Refusal> for io::Error {
-    fn from(refusal: Refusal) -> Self {
-        Self::other(refusal)
-    }
-}
-
 pub fn is_stdin(path: &Path) -> bool {
     path == Path::new("-") || path == Path::new("/dev/stdin")
 }
@@ -64,7 +48,8 @@ pub fn refuse_special(path: &Path) -> io::Result<()> {
         Ok(kind) if kind.is_char_device() || kind.is_block_device() => "a device",
         _ => return Ok(()),
     };
-    Err(Refusal::Special(what).into())
+    let refusal = format!("it is {what}, not a regular file");
+    Err(io::Error::other(refusal))
 }
 
 /// The same for an argument, where a pipe or /dev/null is meant.
@@ -97,7 +82,7 @@ fn open_pipe(path: &Path) -> io::Result<File> {
     let path = path.to_path_buf();
     std::thread::Builder::new().spawn(move || sender.send(File::open(path)).ok())?;
     let opened = opened.recv_timeout(LONGEST_WAIT_FOR_WRITER);
-    opened.map_err(|_| Refusal::NoWriter)?
+    opened.map_err(|_| io::Error::other("it is a named pipe that nothing writes to"))?
 }
 
 pub fn read_whole(source: impl Read) -> io::Result<Vec<u8>> {
@@ -128,8 +113,10 @@ impl<R: Read> Read for Limited<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.source.read(buffer)?;
         self.bytes_read.update(|before| before + length as u64);
-        if self.bytes_read.get() > self.limit.mebibytes << 20 {
-            return Err(Refusal::TooLarge(self.limit).into());
+        let Limit { of, mebibytes } = self.limit;
+        if self.bytes_read.get() > mebibytes << 20 {
+            let refusal = format!("{of} holds more than {mebibytes} MiB, which is the limit");
+            return Err(io::Error::other(refusal));
         }
         Ok(length)
     }

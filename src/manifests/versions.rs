@@ -15,30 +15,8 @@ const REMOVED: [(&str, &str); 8] = [
     ("autoscaling/v2beta2", "1.26"),
 ];
 
-#[derive(Debug, thiserror::Error)]
-pub enum TypeError {
-    #[error("{api_version} has no kind `{kind}`{suggestion}")]
-    UnknownKind {
-        api_version: String,
-        kind: String,
-        suggestion: String,
-    },
-    #[error("{kind} in {api_version} was removed in Kubernetes {release}; use {current}")]
-    Removed {
-        kind: &'static str,
-        api_version: &'static str,
-        release: &'static str,
-        current: &'static str,
-    },
-    #[error("a {kind} needs apiVersion {current}")]
-    WrongVersion {
-        kind: &'static str,
-        current: &'static str,
-    },
-}
-
-/// The built-in type of an object, or `None` if Keelhold does not read it.
-pub fn source_of(resource: &ResourceType, has_metadata: bool) -> Result<Option<Source>, TypeError> {
+/// The built-in type of an object, or `None` if Keelhold does not read it. The error says why no cluster takes it.
+pub fn source_of(resource: &ResourceType, has_metadata: bool) -> Result<Option<Source>, String> {
     let api_version = resource.api_version.as_str();
     let Some(source) = Source::of_kind(&resource.kind) else {
         refuse_misspelt_kind(api_version, &resource.kind)?;
@@ -53,12 +31,9 @@ pub fn source_of(resource: &ResourceType, has_metadata: bool) -> Result<Option<S
         return Ok(None);
     }
     if let Some((api_version, release)) = REMOVED.iter().find(|(old, _)| *old == api_version) {
-        return Err(TypeError::Removed {
-            kind,
-            api_version,
-            release,
-            current,
-        });
+        return Err(format!(
+            "{kind} in {api_version} was removed in Kubernetes {release}; use {current}"
+        ));
     }
     let group = resource.group_and_version().0;
     let is_another_projects = group.contains('.') && !current.starts_with(group);
@@ -66,19 +41,16 @@ pub fn source_of(resource: &ResourceType, has_metadata: bool) -> Result<Option<S
     if is_another_projects || !has_metadata {
         return Ok(None);
     }
-    Err(TypeError::WrongVersion { kind, current })
+    Err(format!("a {kind} needs apiVersion {current}"))
 }
 
 /// These groups have few kinds, so any other is a typo that would go unchecked.
-fn refuse_misspelt_kind(api_version: &str, kind: &str) -> Result<(), TypeError> {
+fn refuse_misspelt_kind(api_version: &str, kind: &str) -> Result<(), String> {
     let is_small_group = matches!(api_version, "apps/v1" | "policy/v1");
     let exists = matches!(kind, "ReplicaSet" | "ControllerRevision" | "Eviction");
     if !is_small_group || exists {
         return Ok(());
     }
-    Err(TypeError::UnknownKind {
-        api_version: api_version.into(),
-        kind: kind.into(),
-        suggestion: nearest(kind, Source::ALL.map(|source| source.names().1)),
-    })
+    let suggestion = nearest(kind, Source::ALL.map(Source::kind));
+    Err(format!("{api_version} has no kind `{kind}`{suggestion}"))
 }
