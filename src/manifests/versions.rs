@@ -3,17 +3,7 @@
 use crate::model::{ResourceType, Source};
 use crate::policy::nearest;
 
-/// The versions that Kubernetes no longer serves, of the types that Keelhold reads, and the release that removed each.
-const REMOVED: [(&str, &str); 8] = [
-    ("extensions/v1beta1", "1.16"),
-    ("apps/v1beta1", "1.16"),
-    ("apps/v1beta2", "1.16"),
-    ("rbac.authorization.k8s.io/v1beta1", "1.22"),
-    ("rbac.authorization.k8s.io/v1alpha1", "1.22"),
-    ("policy/v1beta1", "1.25"),
-    ("autoscaling/v2beta1", "1.25"),
-    ("autoscaling/v2beta2", "1.26"),
-];
+const REMOVED: &str = include_str!("../../policies/removed-versions.txt");
 
 /// The built-in type of an object, or `None` if Keelhold does not read it. The error says why no cluster takes it.
 pub fn source_of(resource: &ResourceType, has_metadata: bool) -> Result<Option<Source>, String> {
@@ -30,7 +20,9 @@ pub fn source_of(resource: &ResourceType, has_metadata: bool) -> Result<Option<S
     if source.is_optional() {
         return Ok(None);
     }
-    if let Some((api_version, release)) = REMOVED.iter().find(|(old, _)| *old == api_version) {
+    let listed = REMOVED.lines().filter(|line| !line.starts_with('#'));
+    let mut removed = listed.filter_map(|line| line.split_once(' '));
+    if let Some((_, release)) = removed.find(|(old, _)| *old == api_version) {
         return Err(format!(
             "{kind} in {api_version} was removed in Kubernetes {release}; use {current}"
         ));

@@ -84,29 +84,9 @@ impl ApiRequest<'_> {
     }
 }
 
-/// Kubernetes' own groups that end in `.k8s.io`. The others with that ending are custom resources.
-const BUILT_IN_GROUPS: [&str; 14] = [
-    "admissionregistration",
-    "apiextensions",
-    "apiregistration",
-    "authentication",
-    "certificates",
-    "coordination",
-    "discovery",
-    "events",
-    "networking",
-    "node",
-    "rbac.authorization",
-    "resource",
-    "scheduling",
-    "storage",
-];
-
 fn is_built_in(group: &str) -> bool {
-    match group.strip_suffix(".k8s.io") {
-        Some(name) => BUILT_IN_GROUPS.contains(&name),
-        None => !group.contains('.'),
-    }
+    const WITH_A_DOT: &str = include_str!("../../policies/built-in-groups.txt");
+    !group.contains('.') || WITH_A_DOT.lines().any(|listed| listed == group)
 }
 
 impl WebhookRule {
