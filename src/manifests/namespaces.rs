@@ -8,7 +8,9 @@ use super::file::File;
 use super::objects::RawObject;
 use super::render::Tool;
 use crate::model::{Budget, Kind, Name};
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use crate::yaml::Node;
+use itertools::Itertools;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 /// What some objects say about namespaces.
@@ -18,22 +20,20 @@ pub struct Evidence {
     of_others: BTreeSet<Name>,
     /// The service accounts of workloads that state no namespace.
     accounts_without: BTreeSet<Name>,
-    /// The namespaces that bindings give for each service account.
-    bound_accounts: BTreeMap<Name, BTreeSet<Name>>,
+    /// The name and the namespace of each service account that a binding gives.
+    bound_accounts: BTreeSet<(Name, Name)>,
 }
 
 impl Evidence {
     pub fn add_object(&mut self, RawObject { node, kind, .. }: &RawObject) {
         let is_binding = matches!(*kind, "RoleBinding" | "ClusterRoleBinding");
         if let (true, Some(subjects)) = (is_binding, node.at("subjects")) {
-            for subject in subjects.items() {
-                if let Some((name, namespace)) =
-                    subject.text_at("name").zip(subject.text_at("namespace"))
-                {
-                    let namespaces = self.bound_accounts.entry(name.into()).or_default();
-                    namespaces.insert(namespace.into());
-                }
-            }
+            let account = |subject: &Node| {
+                let (name, namespace) = (subject.text_at("name")?, subject.text_at("namespace")?);
+                Some((name.into(), namespace.into()))
+            };
+            self.bound_accounts
+                .extend(subjects.items().iter().filter_map(account));
         }
         let is_workload_or_budget = Kind::from_name(kind).is_some() || *kind == Budget::KIND;
         match node.text_at("metadata.namespace").unwrap_or_default() {
@@ -58,36 +58,23 @@ impl Evidence {
         self.of_others.extend(other.of_others.iter().cloned());
         self.accounts_without
             .extend(other.accounts_without.iter().cloned());
-        for (account, namespaces) in &other.bound_accounts {
-            let known = self.bound_accounts.entry(account.clone()).or_default();
-            known.extend(namespaces.iter().cloned());
-        }
+        self.bound_accounts
+            .extend(other.bound_accounts.iter().cloned());
     }
 
-    fn opinion(&self) -> Opinion {
-        let accounts = self.accounts_without.iter();
-        let bound = accounts.filter_map(|account| self.bound_accounts.get(account));
-        let of_accounts = bound.flatten().cloned().collect();
-        for namespaces in [
+    /// The namespaces that its strongest kind of evidence names.
+    fn candidates(&self) -> BTreeSet<Name> {
+        let bound = self.bound_accounts.iter();
+        let used = bound.filter(|(account, _)| self.accounts_without.contains(account));
+        let of_accounts = used.map(|(_, namespace)| namespace.clone()).collect();
+        let kinds = [
             &self.of_workloads_and_budgets,
             &of_accounts,
             &self.of_others,
-        ] {
-            match namespaces.first() {
-                Some(only) if namespaces.len() == 1 => return Opinion::One(only.clone()),
-                Some(_) => return Opinion::Divided,
-                None => {}
-            }
-        }
-        Opinion::Silent
+        ];
+        let strongest = kinds.into_iter().find(|names| !names.is_empty());
+        strongest.cloned().unwrap_or_default()
     }
-}
-
-#[derive(Clone, PartialEq)]
-enum Opinion {
-    Silent,
-    One(Name),
-    Divided,
 }
 
 /// For each file, the namespace that it has to be read with again, if any.
@@ -101,26 +88,23 @@ pub fn likely(files: &[&File]) -> Vec<Option<Name>> {
     }
     let of_folders: HashMap<_, _> = in_folders
         .iter()
-        .map(|(folder, evidence)| (*folder, evidence.opinion()))
+        .map(|(folder, evidence)| (*folder, evidence.candidates()))
         .collect();
-    let of_all = everywhere.opinion();
+    let of_all = everywhere.candidates();
     let likely = |file: &File| {
         if file.manifests.iter().all(|one| one.states_namespace) {
             return None;
         }
-        let of_file = file.seen.namespaces.opinion();
-        let opinions = match file.rendering.as_ref().map(|rendering| rendering.tool) {
+        let of_file = file.seen.namespaces.candidates();
+        let nearest_first = match file.rendering.as_ref().map(|rendering| rendering.tool) {
             // Helm was told the namespace.
             Some(Tool::Helm) => return None,
             Some(Tool::Kustomize) => vec![&of_file],
             None => vec![&of_file, &of_folders[&folder_of(file)], &of_all],
         };
-        match opinions.into_iter().find(|one| **one != Opinion::Silent) {
-            Some(Opinion::One(namespace)) if namespace != DEFAULT_NAMESPACE => {
-                Some(namespace.clone())
-            }
-            _ => None,
-        }
+        let nearest = nearest_first.into_iter().find(|names| !names.is_empty())?;
+        let only = nearest.iter().exactly_one().ok()?;
+        (only != DEFAULT_NAMESPACE).then(|| only.clone())
     };
     files.iter().copied().map(likely).collect()
 }
