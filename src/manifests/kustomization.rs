@@ -5,6 +5,7 @@
 use super::file::File;
 use super::files::Input;
 use crate::yaml::{self, Node};
+use itertools::Itertools;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
@@ -114,39 +115,24 @@ impl Kustomizations {
 
     /// The resource files of an overlay. A base that is included twice is listed twice.
     pub fn resources(&self, overlay: &Path) -> Vec<Resource<'_>> {
-        let mut resources = Vec::new();
-        self.collect_resources(overlay, "", "", &mut Vec::new(), &mut resources);
-        resources
+        self.resources_within(overlay, &[])
     }
 
-    fn collect_resources<'a>(
-        &'a self,
-        folder: &Path,
-        outer_prefix: &str,
-        outer_suffix: &str,
-        parents: &mut Vec<PathBuf>,
-        resources: &mut Vec<Resource<'a>>,
-    ) {
-        let Some(kustomization) = self.get(folder) else {
-            return;
+    /// `outer` are the kustomizations that lead to the folder, the outermost first.
+    fn resources_within(&self, folder: &Path, outer: &[&Kustomization]) -> Vec<Resource<'_>> {
+        let is_new = |one: &&Kustomization| outer.iter().all(|other| other.file != one.file);
+        let Some(own) = self.get(folder).filter(is_new) else {
+            return Vec::new();
         };
-        if parents.iter().any(|parent| parent == folder) {
-            return;
-        }
-        let prefix = format!("{outer_prefix}{}", kustomization.prefix);
-        let suffix = format!("{}{outer_suffix}", kustomization.suffix);
-        for path in &kustomization.resources {
-            resources.push(Resource {
-                path,
-                prefix: prefix.clone(),
-                suffix: suffix.clone(),
-            });
-        }
-        parents.push(folder.into());
-        for child in &kustomization.children {
-            self.collect_resources(child, &prefix, &suffix, parents, resources);
-        }
-        parents.pop();
+        let layers = [outer, &[own]].concat();
+        let resources = own.resources.iter().map(|path| Resource {
+            path,
+            prefix: layers.iter().map(|layer| &layer.prefix).join(""),
+            suffix: layers.iter().rev().map(|layer| &layer.suffix).join(""),
+        });
+        let children = own.children.iter();
+        let inner = children.flat_map(|child| self.resources_within(child, &layers));
+        resources.chain(inner).collect()
     }
 }
 

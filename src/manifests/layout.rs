@@ -27,9 +27,9 @@ struct Search<'a> {
     exclusions: &'a Exclusions,
     layout: Layout,
     seen: HashSet<PathBuf>,
-    /// Each canonical folder, with the name to show for it.
-    charts: BTreeMap<PathBuf, String>,
-    kustomized: BTreeMap<PathBuf, String>,
+    /// Each canonical folder, with the path that led to it.
+    charts: BTreeMap<PathBuf, PathBuf>,
+    kustomized: BTreeMap<PathBuf, PathBuf>,
 }
 
 impl Layout {
@@ -60,12 +60,11 @@ impl Search<'_> {
             paths::canonical(path)
         };
         if let Some(chart) = chart_of_part(&canonical) {
-            self.charts.insert(chart.into(), paths::shown(chart, path));
+            self.charts.insert(chart.into(), path.into());
         } else if path.is_dir() {
             self.walk(path, false);
         } else if let Some(folder) = self.kustomization_of_part(&canonical) {
-            self.kustomized
-                .insert(folder.into(), paths::shown(folder, path));
+            self.kustomized.insert(folder.into(), path.into());
         } else if self.seen.insert(canonical) {
             self.layout.files.push(Found {
                 path: path.into(),
@@ -102,15 +101,13 @@ impl Search<'_> {
             return;
         }
         if is_chart(folder) {
-            self.charts
-                .insert(canonical.clone(), paths::shown(&canonical, folder));
+            self.charts.insert(canonical, folder.into());
             return;
         }
         let is_kustomization = kustomization::file_in(folder).is_some();
         if is_kustomization {
             self.layout.kustomizations.load(&canonical);
-            self.kustomized
-                .insert(canonical.clone(), paths::shown(&canonical, folder));
+            self.kustomized.insert(canonical, folder.into());
         }
         match files::entries(folder) {
             Ok(entries) => {
@@ -157,16 +154,15 @@ impl Search<'_> {
             .unused
             .retain(|path| !is_used(path) && !self.seen.contains(&paths::canonical(path)));
         let chart_homes: Vec<_> = parts.iter().flat_map(|part| &part.chart_home).collect();
-        for (folder, name) in self.charts {
+        for (folder, given) in self.charts {
             let is_in_overlay = chart_homes.iter().any(|home| folder.starts_with(home));
             if !is_in_overlay && !is_library_chart(&folder) {
-                let chart = Rendering::new(Tool::Helm, folder, name);
+                let chart = Rendering::new(Tool::Helm, &folder, &given);
                 layout.renderings.push(chart);
             }
         }
         for folder in overlays {
-            let name = self.kustomized[&folder].clone();
-            let overlay = Rendering::new(Tool::Kustomize, folder, name);
+            let overlay = Rendering::new(Tool::Kustomize, &folder, &self.kustomized[&folder]);
             layout.renderings.push(overlay);
         }
         layout

@@ -5,6 +5,7 @@ use super::kustomization::{self, Kustomizations};
 use super::{ReadOptions, opening, paths};
 use crate::model::Source;
 use crate::report::{Location, Problem};
+use itertools::Itertools;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -58,7 +59,9 @@ pub enum RenderError {
 }
 
 impl Rendering {
-    pub(super) fn new(tool: Tool, folder: PathBuf, name: String) -> Self {
+    /// `given` is the path by which the user led to the folder.
+    pub(super) fn new(tool: Tool, folder: &Path, given: &Path) -> Self {
+        let (name, folder) = (paths::shown(folder, given), folder.into());
         Self { tool, folder, name }
     }
 
@@ -223,8 +226,8 @@ fn run(program: &'static str, mut command: Command) -> Result<String, RenderErro
 /// The end of what a program said, on one line. Warnings come first, and the deepest cause last.
 fn complaint(stderr: &str) -> String {
     let lines = stderr.lines().filter(|line| !line.starts_with('#'));
-    let words: Vec<_> = lines.flat_map(str::split_whitespace).collect();
-    let text = super::quoting::without_input(&words.join(" ")).into_owned();
+    let words = lines.flat_map(str::split_whitespace).join(" ");
+    let text = super::quoting::without_input(&words).into_owned();
     match text.len().checked_sub(LONGEST_COMPLAINT) {
         Some(excess) => format!("...{}", &text[text.ceil_char_boundary(excess)..]),
         None => text,

@@ -6,7 +6,7 @@ use super::edit::NewBudget;
 use crate::manifests::reader;
 use crate::manifests::render::{self, Rendering, Tool};
 use crate::manifests::surroundings::{Nearby, PartOf};
-use crate::manifests::{DEFAULT_NAMESPACE, File, Manifest, Manifests, Summary, paths};
+use crate::manifests::{DEFAULT_NAMESPACE, File, Manifest, Manifests, Summary};
 use crate::model::{Budget, Kind, Name, Object, Selector, Workload};
 use crate::store::{Inventory, Origin};
 use std::collections::{BTreeSet, HashMap};
@@ -150,10 +150,7 @@ impl<'m> KnownBudgets<'m> {
         let (Some(given), false) = (options.paths.first(), options.render.is_off) else {
             return;
         };
-        let chart = |folder: PathBuf| {
-            let name = paths::shown(&folder, given);
-            Rendering::new(Tool::Helm, folder, name)
-        };
+        let chart = |folder: PathBuf| Rendering::new(Tool::Helm, &folder, given);
         let charts: Vec<_> = folders.into_iter().map(chart).collect();
         let outputs = render::render_all(&charts, kustomizations, options);
         for (chart, output) in charts.into_iter().zip(outputs) {

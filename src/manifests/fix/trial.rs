@@ -8,7 +8,7 @@ use super::plan::{OVERRIDDEN, Plan};
 use super::text;
 use crate::manifests::files::Input;
 use crate::manifests::render::{self, RenderError, Rendering, Tool};
-use crate::manifests::{File, Manifests, paths};
+use crate::manifests::{File, Manifests};
 use crate::model::Budget;
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -86,8 +86,7 @@ pub fn overlays(
         {
             continue;
         }
-        let name = paths::shown(&folder, &given);
-        let mut overlay = Overlay::new(Rendering::new(Tool::Kustomize, folder, name), manifests);
+        let mut overlay = Overlay::new(Rendering::new(Tool::Kustomize, &folder, &given), manifests);
         if !overlay.inputs.is_disjoint(&files) {
             overlay.render(manifests);
             overlays.push(overlay);
