@@ -14,7 +14,6 @@ mod trial;
 
 use super::judge::merge_repeats;
 use super::layout::kustomizations_around;
-use super::origin::Origins;
 use super::surroundings::file_of_stdin;
 use super::write::Rewrite;
 use super::{File, Manifests};
@@ -40,7 +39,7 @@ impl Manifests {
     pub fn fix(&mut self, is_in_place: bool) -> Fixed {
         let folders = self.load_kustomizations_around();
         let overlays = trial::overlays(self, &folders, is_in_place);
-        let mut plan = Plan::new(self, Origins::new(&self.kustomizations), is_in_place);
+        let mut plan = Plan::new(self, is_in_place);
         self.visit(|one| plan.add(one));
         for file in overlays.iter().filter_map(|one| one.outside_input.as_ref()) {
             self.visit_cluster(&[file], &[], &mut |one| plan.add_bystander(one));

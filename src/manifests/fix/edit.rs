@@ -1,6 +1,7 @@
 //! One change to one object: what it adds, where, and who needs it.
 
 use crate::engine::{self, Finding};
+use crate::manifests::Manifest;
 use crate::manifests::judge::InCluster;
 use crate::manifests::origin::{Written, same_field};
 use crate::manifests::render::Rendering;
@@ -124,21 +125,25 @@ impl Edit {
     }
 }
 
+impl ObjectKey {
+    pub fn of(manifest: &Manifest) -> Self {
+        Self {
+            kind: manifest.kind().into(),
+            namespace: manifest.namespace.clone(),
+            name: manifest.name.clone(),
+        }
+    }
+}
+
 impl Want {
     pub fn new(overlay: &Rendering, one: InCluster, change: Change, row: Option<Row>) -> Self {
-        let manifest = one.manifest;
-        let namespace = if manifest.states_namespace {
-            manifest.namespace.clone()
-        } else {
-            Name::default()
-        };
+        let mut object = ObjectKey::of(one.manifest);
+        if !one.manifest.states_namespace {
+            object.namespace.clear();
+        }
         Self {
             overlay: overlay.folder.clone(),
-            object: ObjectKey {
-                kind: manifest.kind().into(),
-                namespace,
-                name: manifest.name.clone(),
-            },
+            object,
             change,
             is_met: false,
             row,

@@ -14,7 +14,7 @@ use crate::report::Row;
 use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::mem::take;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -34,7 +34,6 @@ pub struct Plan<'m> {
     /// The findings that no edit is meant for.
     rows: Vec<Row>,
     targets_by_path: HashMap<PathBuf, usize>,
-    inputs_by_address: HashMap<*const File, usize>,
     edits_by_key: HashMap<EditKey, usize>,
     /// The file that gets the budget of each workload.
     budgeted: HashMap<ObjectKey, &'m str>,
@@ -56,31 +55,29 @@ impl EditedFile<'_> {
 }
 
 impl<'m> Plan<'m> {
-    pub fn new(manifests: &'m Manifests, origins: Origins<'m>, is_in_place: bool) -> Self {
-        let mut plan = Self {
+    pub fn new(manifests: &'m Manifests, is_in_place: bool) -> Self {
+        let inputs = manifests.files.iter().enumerate();
+        let with_paths = inputs.filter_map(|(index, file)| Some((file.path.clone()?, index)));
+        Self {
             manifests,
-            origins,
+            origins: Origins::new(&manifests.kustomizations),
             is_in_place,
             targets: manifests.files.iter().map(EditedFile::Input).collect(),
             edits: Vec::new(),
             notes: Vec::new(),
             rows: Vec::new(),
-            targets_by_path: HashMap::new(),
-            inputs_by_address: HashMap::new(),
+            targets_by_path: with_paths.collect(),
             edits_by_key: HashMap::new(),
             budgeted: HashMap::new(),
             budgets: OnceCell::new(),
             neighbours_budgets: budgets_of(&manifests.neighbours),
             access: Access::of(manifests),
             scope: Scope::of(&manifests.options),
-        };
-        for (index, file) in manifests.files.iter().enumerate() {
-            plan.inputs_by_address.insert(file, index);
-            if let Some(path) = &file.path {
-                plan.targets_by_path.insert(path.clone(), index);
-            }
         }
-        plan
+    }
+
+    pub fn path_of(&self, edit: &Edit) -> Option<&Path> {
+        self.targets[edit.target].file().path.as_deref()
     }
 
     pub fn add(&mut self, one: InCluster<'m, '_>) {
@@ -196,9 +193,10 @@ impl<'m> Plan<'m> {
             }
             None if is_budget && self.has_budget_already(one) => Ok(None),
             _ => {
-                let target = self.inputs_by_address[&std::ptr::from_ref(one.file)];
+                // The inputs are the first targets.
+let target = self.manifests.files.element_offset(one.file);
                 let (document, object) = (&one.manifest.document, &one.manifest.path);
-                Ok(Some(Edit::new(target, document, object, change.clone())))
+                Ok(target.map(|target| Edit::new(target, document, object, change.clone())))
             }
         }
     }
@@ -250,11 +248,7 @@ impl<'m> Plan<'m> {
 
     /// A workload that stands twice gets one budget.
     fn has_budget_already(&mut self, one: InCluster<'m, '_>) -> bool {
-        let key = ObjectKey {
-            kind: one.manifest.kind().into(),
-            namespace: one.manifest.namespace.clone(),
-            name: one.manifest.name.clone(),
-        };
+        let key = ObjectKey::of(one.manifest);
         let Some(first_file) = self.budgeted.get(&key) else {
             self.budgeted.insert(key, &one.file.name);
             return false;

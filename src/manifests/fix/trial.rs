@@ -10,6 +10,7 @@ use crate::manifests::files::Input;
 use crate::manifests::render::{self, RenderError, Rendering, Tool};
 use crate::manifests::{File, Manifests};
 use crate::model::Budget;
+use itertools::Itertools;
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io;
@@ -50,12 +51,8 @@ enum Harm {
     NoCopy(#[from] io::Error),
 }
 
-/// Identifies a [`Want`] by positions in the plan.
-#[derive(Clone, Copy)]
-struct WantId {
-    edit: usize,
-    want: usize,
-}
+/// The position of an edit in the plan, and of a [`Want`] in that edit.
+type WantId = (usize, usize);
 
 /// The overlays among `folders` and in the input that share a file with what is edited.
 pub fn overlays(
@@ -174,18 +171,10 @@ fn objects(file: &File) -> Objects {
 }
 
 pub fn withhold_harmful(plan: &mut Plan, overlays: &[Overlay], manifests: &Manifests) {
-    let is_in_overlay = |index: &usize| {
-        let path = &plan.targets[plan.edits[*index].target].file().path;
-        let mut users = overlays.iter();
-        users.any(|overlay| {
-            path.as_ref()
-                .is_some_and(|path| overlay.inputs.contains(path))
-        })
-    };
-    let all: Vec<usize> = (0..plan.edits.len())
-        .filter(|index| plan.edits[*index].withheld.is_none())
-        .filter(is_in_overlay)
-        .collect();
+    let is_used = |path: &Path| overlays.iter().any(|one| one.inputs.contains(path));
+    let needs_trial =
+        |edit: &Edit| edit.withheld.is_none() && plan.path_of(edit).is_some_and(is_used);
+    let all: Vec<usize> = plan.edits.iter().positions(needs_trial).collect();
     let mut passed: Vec<usize> = Vec::new();
     let mut groups = vec![&all[..]];
     while let Some(group) = groups.pop() {
@@ -196,8 +185,8 @@ pub fn withhold_harmful(plan: &mut Plan, overlays: &[Overlay], manifests: &Manif
         match (trial.run(group, overlays, manifests), group) {
             (Ok(met), _) => {
                 passed.extend(group);
-                for id in met {
-                    plan.edits[id.edit].wants[id.want].is_met = true;
+                for (edit, want) in met {
+                    plan.edits[edit].wants[want].is_met = true;
                 }
             }
             (Err(harm), [only]) => plan.edits[*only].withheld = Some(harm.to_string()),
@@ -225,31 +214,30 @@ impl Trial<'_, '_> {
     ) -> Result<Vec<WantId>, Harm> {
         let texts = self.texts()?;
         let edit = |index: &usize| &self.plan.edits[*index];
-        let changed: BTreeSet<PathBuf> = new_edits
-            .iter()
-            .filter_map(|index| self.plan.targets[edit(index).target].file().path.clone())
-            .collect();
+        let path = |index| self.plan.path_of(edit(index)).map(PathBuf::from);
+        let changed: BTreeSet<PathBuf> = new_edits.iter().filter_map(path).collect();
+        let is_reached = |overlay: &&Overlay| !overlay.inputs.is_disjoint(&changed);
         let mut met = Vec::new();
-        for overlay in overlays
-            .iter()
-            .filter(|one| !one.inputs.is_disjoint(&changed))
-        {
+        for overlay in overlays.iter().filter(is_reached) {
             let name = || overlay.rendering.name.clone();
             let before = overlay
                 .before
                 .as_ref()
                 .ok_or_else(|| Harm::Unknown(name()))?;
             let mut after = overlay.render_with(&texts, manifests)?;
-            for (id, want) in self.wants_of(overlay) {
-                if take_back(want, before, &mut after).is_some() {
-                    met.push(id);
+            for index in &self.edits {
+                for (position, want) in edit(index).wants.iter().enumerate() {
+                    let is_its_own = want.overlay == overlay.rendering.folder;
+                    if is_its_own && take_back(want, before, &mut after).is_some() {
+                        met.push((*index, position));
+                    }
                 }
             }
             if after != *before {
                 return Err(Harm::Unwanted(name()));
             }
         }
-        let useful: BTreeSet<usize> = met.iter().map(|id| id.edit).collect();
+        let useful: BTreeSet<usize> = met.iter().map(|(edit, _)| *edit).collect();
         let is_useful = |index| useful.contains(index) || edit(index).is_for_plain_input();
         if !new_edits.iter().all(is_useful) {
             return Err(Harm::Useless);
@@ -274,24 +262,6 @@ impl Trial<'_, '_> {
             }
         }
         Ok(texts)
-    }
-
-    fn wants_of(&self, overlay: &Overlay) -> Vec<(WantId, &Want)> {
-        let mut wants = Vec::new();
-        for &edit in &self.edits {
-            for (position, want) in self.plan.edits[edit].wants.iter().enumerate() {
-                if want.overlay == overlay.rendering.folder {
-                    wants.push((
-                        WantId {
-                            edit,
-                            want: position,
-                        },
-                        want,
-                    ));
-                }
-            }
-        }
-        wants
     }
 }
 
