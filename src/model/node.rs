@@ -2,7 +2,7 @@
 
 use super::objects::Condition;
 use super::pod::json_structs;
-use super::selector::{Operator, Requirement};
+use super::selector::Requirement;
 use super::{Labels, Meta, Name, Pod, PodTemplate, Resources};
 use serde::Deserialize;
 
@@ -53,15 +53,10 @@ struct NodeTerm {
 impl NodeTerms {
     pub fn matches(&self, node: &Node) -> bool {
         self.node_selector_terms.iter().any(|term| {
-            !(term.match_expressions.is_empty() && term.match_fields.is_empty())
-                && term
-                    .match_expressions
-                    .iter()
-                    .all(|requirement| requirement.accepts(node.labels.get(&requirement.key)))
-                && term
-                    .match_fields
-                    .iter()
-                    .all(|requirement| requirement.accepts(Some(&node.name)))
+            let (on_labels, on_name) = (&term.match_expressions, &term.match_fields);
+            !(on_labels.is_empty() && on_name.is_empty())
+                && on_labels.iter().all(|one| one.is_met_by(&node.labels))
+                && on_name.iter().all(|one| one.accepts(Some(&node.name)))
         })
     }
 
@@ -70,15 +65,9 @@ impl NodeTerms {
         let [only] = self.node_selector_terms.as_slice() else {
             return Vec::new();
         };
-        only.match_expressions
-            .iter()
-            .filter(|requirement| requirement.operator == Operator::In)
-            .map(|requirement| {
-                (
-                    requirement.key.as_str(),
-                    requirement.values.iter().collect(),
-                )
-            })
+        let expressions = only.match_expressions.iter();
+        expressions
+            .filter_map(Requirement::required_label)
             .collect()
     }
 }
@@ -136,13 +125,9 @@ impl Node {
 
     /// Whether the pod's node selector and node affinity allow this node.
     pub fn has_labels_for(&self, pod: &PodTemplate) -> bool {
-        let placement = &pod.placement;
-        let mut selector = placement.node_selector.iter();
-        selector.all(|(key, value)| self.labels.get(key) == Some(value))
-            && placement
-                .node_affinity
-                .as_ref()
-                .is_none_or(|terms| terms.matches(self))
+        let affinity = pod.placement.node_affinity.as_ref();
+        self.labels.has_all(&pod.placement.node_selector)
+            && affinity.is_none_or(|terms| terms.matches(self))
     }
 
     pub fn is_tolerated_by(&self, pod: &PodTemplate) -> bool {

@@ -101,10 +101,6 @@ struct Rule {
     verbs: Strings,
 }
 
-fn includes(list: &Strings, item: &str) -> bool {
-    list.contains("*") || list.contains(item)
-}
-
 impl Rule {
     fn is_on(&self, lock: Lock) -> bool {
         let (group, resource) = match lock {
@@ -112,13 +108,13 @@ impl Rule {
             Lock::ConfigMap => ("", "configmaps"),
             Lock::Endpoints => ("", "endpoints"),
         };
-        includes(&self.api_groups, group) && includes(&self.resources, resource)
+        self.api_groups.includes(group) && self.resources.includes(resource)
     }
 
     fn writes(&self) -> bool {
         ["create", "update", "patch"]
             .iter()
-            .any(|verb| includes(&self.verbs, verb))
+            .any(|verb| self.verbs.includes(verb))
     }
 
     fn routes_traffic(&self) -> bool {
@@ -149,7 +145,7 @@ impl Role {
             };
             self.rules.iter().any(|rule| {
                 rule.is_on(lock)
-                    && includes(&rule.verbs, verb)
+                    && rule.verbs.includes(verb)
                     && (rule.resource_names.is_empty() || is_named(rule))
             })
         }))

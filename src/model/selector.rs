@@ -1,6 +1,7 @@
 //! Label selectors, and the requirements that node selectors share with them.
 
 use super::{Labels, Name, Strings};
+use itertools::Itertools;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -54,6 +55,15 @@ impl Requirement {
         }
     }
 
+    pub(super) fn is_met_by(&self, labels: &Labels) -> bool {
+        self.accepts(labels.get(&self.key))
+    }
+
+    /// The key and the values that it may take, if it demands one of them.
+    pub(super) fn required_label(&self) -> Option<(&str, Vec<&str>)> {
+        (self.operator == Operator::In).then(|| (self.key.as_str(), self.values.iter().collect()))
+    }
+
     fn to_label_requirement(&self) -> LabelSelectorRequirement {
         let values: Vec<String> = self.values.iter().map(String::from).collect();
         LabelSelectorRequirement {
@@ -79,13 +89,8 @@ impl Requirement {
 
 impl Selector {
     pub fn matches(&self, labels: &Labels) -> bool {
-        self.match_labels
-            .iter()
-            .all(|(key, value)| labels.get(key) == Some(value))
-            && self
-                .match_expressions
-                .iter()
-                .all(|requirement| requirement.accepts(labels.get(&requirement.key)))
+        let mut expressions = self.match_expressions.iter();
+        labels.has_all(&self.match_labels) && expressions.all(|one| one.is_met_by(labels))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -94,32 +99,18 @@ impl Selector {
 
     /// Each key that matching labels must have, with the values that it may take.
     pub fn required_labels(&self) -> impl Iterator<Item = (&str, Vec<&str>)> {
-        let sets = self
-            .match_expressions
-            .iter()
-            .filter(|requirement| requirement.operator == Operator::In);
-        let sets = sets.map(|requirement| {
-            (
-                requirement.key.as_str(),
-                requirement.values.iter().collect(),
-            )
-        });
-        self.match_labels
-            .iter()
-            .map(|(key, value)| (key, vec![value]))
-            .chain(sets)
+        let labels = self.match_labels.iter();
+        let expressions = self.match_expressions.iter();
+        let sets = expressions.filter_map(Requirement::required_label);
+        labels.map(|(key, value)| (key, vec![value])).chain(sets)
     }
 
     /// The form that `kubectl -l` and the API's `labelSelector` take.
     pub fn to_query(&self) -> String {
-        let labels = self
-            .match_labels
-            .iter()
-            .map(|(key, value)| format!("{key}={value}"));
-        labels
-            .chain(self.match_expressions.iter().map(Requirement::to_query))
-            .collect::<Vec<_>>()
-            .join(",")
+        let labels = self.match_labels.iter();
+        let labels = labels.map(|(key, value)| format!("{key}={value}"));
+        let expressions = self.match_expressions.iter().map(Requirement::to_query);
+        labels.chain(expressions).join(",")
     }
 
     pub fn to_label_selector(&self) -> LabelSelector {

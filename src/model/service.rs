@@ -4,6 +4,7 @@
 use super::pod::json_structs;
 use super::{Labels, Meta, Name, Selector, Strings};
 use crate::expr::MatchCondition;
+use itertools::Itertools;
 use serde::Deserialize;
 
 #[derive(Clone, Debug, Deserialize, PartialEq)]
@@ -22,8 +23,7 @@ pub struct Service {
 
 impl Service {
     pub fn selects(&self, pod_labels: &Labels) -> bool {
-        let mut wanted = self.selector.iter();
-        !self.selector.is_empty() && wanted.all(|(key, value)| pod_labels.get(key) == Some(value))
+        !self.selector.is_empty() && pod_labels.has_all(&self.selector)
     }
 }
 
@@ -92,7 +92,7 @@ fn is_built_in(group: &str) -> bool {
 impl WebhookRule {
     fn matches(&self, request: ApiRequest) -> bool {
         self.matches_some_version(request)
-            && (self.api_versions.is_empty() || lists(&self.api_versions, request.version))
+            && (self.api_versions.is_empty() || self.api_versions.includes(request.version))
     }
 
     fn matches_some_version(&self, request: ApiRequest) -> bool {
@@ -109,13 +109,9 @@ impl WebhookRule {
         });
         names_resource
             && self.scope != other_scope
-            && lists(&self.operations, request.operation)
-            && lists(&self.api_groups, request.group)
+            && self.operations.includes(request.operation)
+            && self.api_groups.includes(request.group)
     }
-}
-
-fn lists(list: &Strings, item: &str) -> bool {
-    list.contains("*") || list.contains(item)
 }
 
 fn split_resource(text: &str) -> (&str, &str) {
@@ -135,15 +131,10 @@ impl Webhook {
 
     /// The resources of Kubernetes' own that its rules name, each once.
     pub fn built_in_resources(&self) -> Vec<&str> {
-        let mut resources: Vec<&str> = self
-            .rules
-            .iter()
-            .filter(|rule| rule.api_groups.iter().any(is_built_in))
-            .flat_map(|rule| rule.resources.iter())
-            .collect();
-        resources.sort_unstable();
-        resources.dedup();
-        resources
+        let is_for_built_in = |rule: &&WebhookRule| rule.api_groups.iter().any(is_built_in);
+        let rules = self.rules.iter().filter(is_for_built_in);
+        let resources = rules.flat_map(|rule| rule.resources.iter());
+        resources.sorted().dedup().collect()
     }
 }
 

@@ -63,6 +63,11 @@ impl Strings {
         }
     }
 
+    /// Whether it has the item or `*`, as the lists in the rules of roles and webhooks are read.
+    pub fn includes(&self, item: &str) -> bool {
+        self.contains("*") || self.contains(item)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.packed.0.is_empty()
     }
@@ -129,6 +134,12 @@ impl Labels {
 
     pub fn is_empty(&self) -> bool {
         self.packed.0.is_empty()
+    }
+
+    pub fn has_all(&self, wanted: &Self) -> bool {
+        wanted
+            .iter()
+            .all(|(key, value)| self.get(key) == Some(value))
     }
 
     /// Reads a map, and skips the values of keys that `keep` turns down.
