@@ -30,7 +30,7 @@ mod workload;
 
 pub use amount::Amount;
 pub use budget::Budget;
-pub use custom::{CustomObject, ObjectRef, ResourceType};
+pub use custom::{CustomObject, ObjectRef, ResourceType, split_api_version};
 pub use demand::{Demand, HostPort, Requirements};
 pub use duration::Duration;
 pub use glob::{Glob, any_matches};
@@ -69,6 +69,12 @@ pub fn parse<T: DeserializeOwned>(json: &str) -> serde_json::Result<T> {
         drop_nulls(&mut value);
         serde_json::from_str(&value.to_string())
     })
+}
+
+/// The error is the path of the field that cannot be read.
+fn parse_or_locate<T: DeserializeOwned>(json: &str) -> Result<T, String> {
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json))
+        .map_err(|error| error.path().to_string())
 }
 
 fn drop_nulls(value: &mut Value) {

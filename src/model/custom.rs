@@ -25,9 +25,7 @@ impl ResourceType {
     }
 
     pub fn group_and_version(&self) -> (&str, &str) {
-        self.api_version
-            .split_once('/')
-            .unwrap_or(("", &self.api_version))
+        split_api_version(&self.api_version)
     }
 
     /// The name by which kubectl knows the type.
@@ -37,6 +35,11 @@ impl ResourceType {
             group => format!("{}.{group}", self.kind.to_lowercase()),
         }
     }
+}
+
+/// The group, which is empty for the core one, and the version.
+pub fn split_api_version(api_version: &str) -> (&str, &str) {
+    api_version.split_once('/').unwrap_or(("", api_version))
 }
 
 impl fmt::Display for ResourceType {

@@ -142,9 +142,7 @@ impl Meta {
 
 impl Owner {
     pub fn group(&self) -> &str {
-        self.api_version
-            .split_once('/')
-            .map_or("", |(group, _)| group)
+        super::split_api_version(&self.api_version).0
     }
 
     /// Other projects have kinds of the same names. A hand-written reference may state no group.

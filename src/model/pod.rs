@@ -66,11 +66,11 @@ pub struct Placement {
     pub node_name: Name,
     pub node_selector: Labels,
     pub node_affinity: Option<NodeTerms>,
-    pub tolerations: Vec<Toleration>,
-    pub affinity: Vec<AffinityTerm>,
-    pub anti_affinity: Vec<AffinityTerm>,
-    pub preferred_anti_affinity: Vec<AffinityTerm>,
-    pub spread: Vec<SpreadConstraint>,
+    pub tolerations: Box<[Toleration]>,
+    pub affinity: Box<[AffinityTerm]>,
+    pub anti_affinity: Box<[AffinityTerm]>,
+    pub preferred_anti_affinity: Box<[AffinityTerm]>,
+    pub spread: Box<[SpreadConstraint]>,
     pub demand: Demand,
     pub host_ports: Vec<HostPort>,
     pub priority_class: Name,
@@ -203,9 +203,9 @@ struct SpecJson {
     volumes: Vec<VolumeJson>,
     node_name: Name,
     node_selector: Labels,
-    tolerations: Vec<Toleration>,
+    tolerations: Box<[Toleration]>,
     affinity: AffinityJson,
-    topology_spread_constraints: Vec<SpreadConstraint>,
+    topology_spread_constraints: Box<[SpreadConstraint]>,
     resources: Option<Box<Requirements>>,
     overhead: Option<Box<Resources>>,
     priority: Option<i32>,
@@ -254,7 +254,7 @@ json_structs! {
     AffinityJson { node_affinity: NodeAffinityJson, pod_affinity: PodAffinityJson, pod_anti_affinity: PodAffinityJson }
     NodeAffinityJson { required_during_scheduling_ignored_during_execution: Option<NodeTerms> }
     PodAffinityJson {
-        required_during_scheduling_ignored_during_execution: Vec<AffinityTerm>,
+        required_during_scheduling_ignored_during_execution: Box<[AffinityTerm]>,
         preferred_during_scheduling_ignored_during_execution: Vec<WeightedTermJson>
     }
     WeightedTermJson { pod_affinity_term: AffinityTerm }
@@ -356,12 +356,6 @@ impl ContainerJson {
     }
 }
 
-/// Trims the slack that a growing list leaves, which adds up over a cache.
-fn exact<T>(mut items: Vec<T>) -> Vec<T> {
-    items.shrink_to_fit();
-    items
-}
-
 impl From<TemplateJson> for PodTemplate {
     fn from(TemplateJson { metadata, spec }: TemplateJson) -> Self {
         let registers_csi_driver = spec.has_host_path("/plugins_registry");
@@ -386,6 +380,7 @@ impl From<TemplateJson> for PodTemplate {
             pod_anti_affinity,
         } = spec.affinity;
         let preferred = pod_anti_affinity.preferred_during_scheduling_ignored_during_execution;
+        let preferred = preferred.into_iter();
         let accounts = [spec.service_account_name, spec.service_account];
         Self {
             labels: metadata.labels,
@@ -412,18 +407,12 @@ impl From<TemplateJson> for PodTemplate {
                 node_name: spec.node_name,
                 node_selector: spec.node_selector,
                 node_affinity: node_affinity.required_during_scheduling_ignored_during_execution,
-                tolerations: exact(spec.tolerations),
-                affinity: exact(pod_affinity.required_during_scheduling_ignored_during_execution),
-                anti_affinity: exact(
-                    pod_anti_affinity.required_during_scheduling_ignored_during_execution,
-                ),
-                preferred_anti_affinity: exact(
-                    preferred
-                        .into_iter()
-                        .map(|term| term.pod_affinity_term)
-                        .collect(),
-                ),
-                spread: exact(spec.topology_spread_constraints),
+                tolerations: spec.tolerations,
+                affinity: pod_affinity.required_during_scheduling_ignored_during_execution,
+                anti_affinity: pod_anti_affinity
+                    .required_during_scheduling_ignored_during_execution,
+                preferred_anti_affinity: preferred.map(|term| term.pod_affinity_term).collect(),
+                spread: spec.topology_spread_constraints,
                 demand,
                 host_ports,
                 priority_class: spec.priority_class_name,

@@ -6,7 +6,7 @@ use super::rbac::{Binding, Role};
 use super::{ApiExtension, Service, WebhookConfiguration};
 use super::{
     Autoscaler, Budget, Claim, Kind, LimitRange, Meta, Node, Pod, Quota, ReplicaSet, Volume,
-    Workload, parse,
+    Workload, parse, parse_or_locate, split_api_version,
 };
 use serde::Deserialize;
 use std::sync::Arc;
@@ -130,9 +130,7 @@ impl Source {
 
     /// `None` for a type that no rehearsal reads, such as another project's of the same kind.
     pub fn of_rehearsed(api_version: &str, kind: &str) -> Option<Self> {
-        fn group(api_version: &str) -> &str {
-            api_version.split_once('/').map_or("", |(group, _)| group)
-        }
+        let group = |api_version| split_api_version(api_version).0;
         Self::rehearsed()
             .find(|known| known.kind() == kind && group(known.names().0) == group(api_version))
     }
@@ -266,12 +264,9 @@ impl Source {
 
     /// The field that stops `json` from being read, for the types that people get wrong by hand.
     pub fn faulty_path(self, json: &str) -> Option<String> {
-        let reader = &mut serde_json::Deserializer::from_str(json);
         match self {
             Self::Workloads(kind) => Workload::faulty_path(kind, json),
-            Self::Budgets => serde_path_to_error::deserialize::<_, Budget>(reader)
-                .err()
-                .map(|error| error.path().to_string()),
+            Self::Budgets => parse_or_locate::<Budget>(json).err(),
             _ => None,
         }
     }

@@ -1,6 +1,7 @@
 //! Deployments, StatefulSets and DaemonSets, as one type.
 
 use super::objects::Condition;
+use super::parse_or_locate;
 use super::pod::json_structs;
 use super::{Amount, Meta, Name, OptionalTime, PodTemplate, Progress, Selector, stable_hash};
 use serde::Deserialize;
@@ -140,23 +141,19 @@ impl Workload {
 
     /// The field that stops `json` from being read, as a path such as `spec.replicas`.
     pub fn faulty_path(kind: Kind, json: &str) -> Option<String> {
-        fn fault<T: serde::de::DeserializeOwned>(json: &str) -> Result<T, String> {
-            serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json))
-                .map_err(|error| error.path().to_string())
-        }
-        match fault::<WorkloadJson>(json) {
-            Ok(workload) => {
-                let in_template = workload
-                    .spec
-                    .template
-                    .and_then(|template| fault::<PodTemplate>(template.get()).err());
-                Some(in_template.map_or_else(
-                    || format!("{}.type", kind.strategy_path()),
-                    |path| format!("spec.template.{path}"),
-                ))
-            }
-            Err(path) => Some(path),
-        }
+        let workload: WorkloadJson = match parse_or_locate(json) {
+            Ok(workload) => workload,
+            Err(path) => return Some(path),
+        };
+        let template = workload
+            .spec
+            .template
+            .as_deref()
+            .map_or("{}", RawValue::get);
+        Some(match parse_or_locate::<PodTemplate>(template) {
+            Err(path) => format!("spec.template.{path}"),
+            Ok(_) => format!("{}.type", kind.strategy_path()),
+        })
     }
 
     pub fn key(&self) -> WorkloadKey {

@@ -84,7 +84,7 @@ impl<'s, 'a> Memory<'s, 'a> {
                 .map_or("", |node| simulation.node_name(node))
                 .into(),
             images: Default::default(),
-            tolerations: template.placement.tolerations.as_slice().into(),
+            tolerations: template.placement.tolerations.clone().into(),
             phase: if pod.phase < Phase::Starting {
                 "Pending"
             } else {
