@@ -10,7 +10,7 @@ pub use pods::{PodOutline, PodRequest, intercepts_pod};
 pub use writes::{Write, intercepts_write};
 
 use crate::expr::{UNKNOWN, partly_known};
-use crate::model::{ApiRequest, Labels, Operator, Selector, Webhook, keys};
+use crate::model::{ApiRequest, Labels, Operator, Selector, Webhook, keys, split_api_version};
 use crate::store::Inventory;
 use serde_json::{Value, json};
 
@@ -89,10 +89,6 @@ struct Review<'a> {
     user: Value,
     object: &'a dyn Fn() -> Value,
     old_object: &'a dyn Fn() -> Value,
-}
-
-fn split_api_version(api_version: &str) -> (&str, &str) {
-    api_version.split_once('/').unwrap_or(("", api_version))
 }
 
 impl Review<'_> {

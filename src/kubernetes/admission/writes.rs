@@ -1,8 +1,8 @@
 //! The requests of an apply.
 
-use super::{Interception, Review, selects, selects_namespace, split_api_version};
+use super::{Interception, Review, selects, selects_namespace};
 use crate::expr::{UNKNOWN, any_text_but, partly_known};
-use crate::model::{ApiRequest, Labels, Webhook, keys};
+use crate::model::{ApiRequest, Labels, Webhook, keys, split_api_version};
 use crate::store::Inventory;
 use crate::store::left_out::LEFT_OUT;
 use serde_json::{Map, Value, json};
