@@ -67,7 +67,7 @@ pub enum Check {
     /// Reads status and pods, so it is never part of admission.
     Running(WorkloadCheck),
     Deletion(WorkloadCheck),
-    Budget(fn(&Coverage) -> Vec<Violation>),
+    Budget(fn(&Coverage) -> Option<Violation>),
     /// Judged at each eviction, from the live state of the pod and its node.
     Eviction,
     /// Judged when a pod has ended, from the Leases that name it.

@@ -49,7 +49,6 @@ pub fn explain(context: Context, workload: &Workload) -> Explanation {
     let subject = context.subject(workload);
     let judge = Judge::of_workload(context, &subject);
     let meta = &workload.meta;
-
     let mut budgets = context.view.budgets_over(workload);
     budgets.retain(|budget| budget.meta.is_made_by_keelhold());
     let mut findings = survey_workload(context, workload);

@@ -57,7 +57,6 @@ pub(super) fn judge(
         .unwrap_or(0);
     let subject = context.subject(&deployment);
     let judge = Judge::of_workload(context, &subject);
-
     let handover = judge
         .check(RULE, &subject)
         .into_iter()

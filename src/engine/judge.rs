@@ -442,9 +442,9 @@ impl<'a> Context<'a> {
             view: self.view,
         };
         let run = |rule: &RuleId| match rule.rule().check {
-            Check::Budget(check) => judge.run(*rule, |_| match self.view.read(Source::WORKLOADS) {
-                Some(_) => check(&coverage),
-                None => Vec::new(),
+            Check::Budget(check) => judge.run(*rule, |_| {
+                let inventory = self.view.read(Source::WORKLOADS);
+                Vec::from_iter(inventory.and_then(|_| check(&coverage)))
             }),
             _ => Vec::new(),
         };

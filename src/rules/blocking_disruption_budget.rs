@@ -39,7 +39,7 @@ spec:
     },
     settings: &[],
     can_fix: false,
-    check: Check::Budget(|coverage| check(coverage).into_iter().collect()),
+    check: Check::Budget(check),
 };
 
 /// How many of a workload's pods the nodes can hold, if that is fewer than its replicas.

@@ -201,7 +201,6 @@ fn misdeclared(subject: &Subject) -> Vec<Violation> {
 
 fn remedy(subject: &Subject, index: usize, settings: &Settings) -> Remedy {
     let program = &subject.programs[index];
-
     if let Some(alone) = subject.limits_overlap(Overlap::Never) {
         return Remedy::Unsafe(alone.overlap_reason());
     }

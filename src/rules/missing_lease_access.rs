@@ -112,7 +112,7 @@ fn without_any_lock(subject: &Subject, program: &Program) -> Option<Violation> {
     Some(violation(message, &query))
 }
 
-/// None, where the access is not known.
+/// Empty where the access is not known.
 fn missing_verbs(subject: &Subject, lease: &LeaseQuery) -> Vec<&'static str> {
     let access = subject.view.lease_access(lease).known();
     access.map(|access| access.missing()).unwrap_or_default()

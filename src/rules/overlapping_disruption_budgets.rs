@@ -37,7 +37,7 @@ spec:
     },
     settings: &[],
     can_fix: false,
-    check: Check::Budget(|coverage| check(coverage).into_iter().collect()),
+    check: Check::Budget(check),
 };
 
 fn check(

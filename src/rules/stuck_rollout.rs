@@ -102,7 +102,6 @@ fn check(subject: &Subject, settings: &Settings) -> Option<Violation> {
     };
     let cause = holdups(workload, view)
         .unwrap_or_else(|| "no new pod has been made; see its Events".into());
-
     let help = help_with_pod(is_held);
     Some(Violation::new("status", format!("{state}: {cause}"), help))
 }

@@ -36,7 +36,7 @@ spec:
     },
     settings: &[],
     can_fix: false,
-    check: Check::Budget(|coverage| check(coverage).into_iter().collect()),
+    check: Check::Budget(check),
 };
 
 /// Time for the rest of a release to be created.
@@ -108,7 +108,6 @@ fn is_meant_for(budget: &Budget, workload: &Workload) -> bool {
 /// A budget that selects no workload, and seems to be meant for this one.
 pub fn stray_budget<'a>(workload: &Workload, inventory: &'a Inventory) -> Option<&'a Budget> {
     let namespace = &workload.meta.namespace;
-
     let budgets = inventory.budgets_in(namespace).take(MOST_COMPARED);
     budgets.map(AsRef::as_ref).find(|budget| {
         is_meant_for(budget, workload) && budget.selector.is_some() && !inventory.is_in_use(budget)

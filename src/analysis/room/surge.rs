@@ -12,7 +12,6 @@ pub fn quota_against_surge(subject: &Subject, must_stay: i64) -> Option<Obstacle
     // Where none was ever seen, a doubt must not excuse what other causes show.
     subject.view.last_seen().quotas_in(namespace).next()?;
     let inventory = subject.view.read([Source::Quotas, Source::LimitRanges])?;
-
     let stored = inventory.workload(new.kind, namespace, &new.meta.name);
     let old = stored.map_or(new, |stored| stored);
     let (old_demand, new_demand) = (demand_of(old, inventory), demand_of(new, inventory));

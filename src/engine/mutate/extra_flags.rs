@@ -51,7 +51,6 @@ impl Electing<'_> {
             Some(_) => draft.is_injected(self.index),
             None => self.program.election == Election::On,
         };
-
         for flag in self.recorded([write.subject.workload].into_iter().chain(old)) {
             let is_taken = self.program.extra_flag_like(flag).is_some();
             let times_set = self.program.times_set(flag);
@@ -69,7 +68,6 @@ impl Electing<'_> {
                 draft.take_back(self.index, flag, why);
                 continue;
             }
-
             if still_elects
                 && is_taken
                 && self.had(flag)

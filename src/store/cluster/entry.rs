@@ -184,7 +184,6 @@ impl Traits {
         } else {
             None
         };
-
         let mut volumes = spec.volumes.into_iter();
         Ok(Self {
             start_seconds: template.start_seconds(),
