@@ -1,8 +1,7 @@
 //! A rule's violation, with what the policies make of it.
 
 use super::Mode;
-use crate::model::{Name, Owner, listed};
-use crate::policy::PolicyTarget;
+use crate::model::{Meta, Name, Owner, listed};
 use crate::rules::{Fix, RuleId};
 use std::fmt;
 use std::sync::Arc;
@@ -30,16 +29,15 @@ impl Identity {
         })
     }
 
-    pub fn of(target: &PolicyTarget) -> Arc<Self> {
-        let meta = target.meta;
-        Arc::new(Self {
-            api_version: target.api_version.into(),
-            kind: target.kind.into(),
+    pub fn of(api_version: &str, kind: &str, meta: &Meta) -> Self {
+        Self {
+            api_version: api_version.into(),
+            kind: kind.into(),
             namespace: meta.namespace.clone(),
             name: meta.name.clone(),
             uid: meta.uid.clone(),
             operator: meta.operator().cloned(),
-        })
+        }
     }
 }
 

@@ -144,12 +144,8 @@ pub fn released_fate(meta: &Meta, view: &View) -> ReleasedFate {
         .and_then(|text| text.parse::<Timestamp>().ok());
     if deadline.is_none_or(|deadline| view.now >= deadline) {
         return ReleasedFate::Expired(Arc::new(Identity {
-            api_version: "apps/v1".into(),
-            kind: "ReplicaSet".into(),
-            namespace: meta.namespace.clone(),
-            name: meta.name.clone(),
-            uid: meta.uid.clone(),
             operator: recorded_owner(meta),
+            ..Identity::of("apps/v1", "ReplicaSet", meta)
         }));
     }
     let is_gone = |owner: Owner| view.staying_owner(&owner, &meta.namespace) == Fact::Absent;

@@ -35,7 +35,7 @@ impl<'a> Judge<'a> {
             .collect();
         Self {
             context,
-            object: Identity::of(&target),
+            object: Identity::of(target.api_version, target.kind, target.meta).into(),
             target,
             policies,
             is_controller_by_name_alone: false,
