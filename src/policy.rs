@@ -120,28 +120,22 @@ impl PolicySet {
         names.filter_map(|name| self.policies.get_key_value(name))
     }
 
+    fn users(&self) -> impl Iterator<Item = &spec::Users> {
+        self.policies.values().map(|policy| &policy.users)
+    }
+
     pub fn is_system_user(&self, user: &str) -> bool {
-        SYSTEM_USERS.contains(&user)
-            || self
-                .policies
-                .values()
-                .any(|policy| any_matches(&policy.users.system, user))
+        SYSTEM_USERS.contains(&user) || self.users().any(|users| any_matches(&users.system, user))
     }
 
     pub fn is_autoscaler(&self, user: &str) -> bool {
-        AUTOSCALER_USERS.contains(&user)
-            || self
-                .policies
-                .values()
-                .any(|policy| any_matches(&policy.users.autoscalers, user))
+        let is_listed = |users: &spec::Users| any_matches(&users.autoscalers, user);
+        AUTOSCALER_USERS.contains(&user) || self.users().any(is_listed)
     }
 
     /// Whether this user would leave the object behind, untracked, if its delete were refused.
     pub fn is_pruner(&self, user: &str, object: &Meta) -> bool {
-        let mut pruners = self
-            .policies
-            .values()
-            .flat_map(|policy| &policy.users.pruners);
+        let mut pruners = self.users().flat_map(|users| &users.pruners);
         pruners.any(|pruner| {
             let selector = pruner.selector.as_ref();
             any_matches(&pruner.names, user)
