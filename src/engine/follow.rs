@@ -20,8 +20,8 @@ pub enum FollowError {
     Expression(#[from] EvalError),
     #[error("candidates is not a list")]
     NotAList,
-    #[error("{count} values fit {field}, not exactly one")]
-    NotExactlyOne { count: usize, field: String },
+    #[error("{0} values fit {1}, not exactly one")]
+    NotExactlyOne(usize, String),
 }
 
 /// The patch that brings the field up to date. There is none if it is, or if the object does not set it.
@@ -40,19 +40,10 @@ pub fn follow_patch(
     let candidates = follow
         .candidates
         .evaluate(&[("object", &object.json), ("reply", reply)])?;
-    let wanted = match candidates
-        .as_array()
-        .ok_or(FollowError::NotAList)?
-        .as_slice()
-    {
-        [wanted] if !wanted.is_null() => wanted,
-        others => {
-            let count = others.len();
-            return Err(FollowError::NotExactlyOne {
-                count,
-                field: field.clone(),
-            });
-        }
+    let wanted = match candidates.as_array().map(Vec::as_slice) {
+        None => return Err(FollowError::NotAList),
+        Some([wanted]) if !wanted.is_null() => wanted,
+        Some(others) => return Err(FollowError::NotExactlyOne(others.len(), field.clone())),
     };
     if wanted == current {
         return Ok(None);

@@ -252,24 +252,15 @@ impl<'a> GateCheck<'a> {
             admitted.evicted_pod = self.update.evicted_uid().cloned();
             state.record(admitted, old, self.gate);
         }
-        if state == stored {
-            return GateAnswer {
-                finding,
-                write: None,
-            };
-        }
-        let write = GateWrite {
+        let write = (state != stored).then(|| GateWrite {
             lease: lease_name,
             resource_version: lease
                 .known()
                 .map(|lease| lease.meta.resource_version.clone()),
             state: state.to_json(),
             denial_if_unwritten: if is_held { None } else { denial_if_unwritten() },
-        };
-        GateAnswer {
-            finding,
-            write: Some(write),
-        }
+        });
+        GateAnswer { finding, write }
     }
 
     /// Checks the members in flight and then the conditions, and brings `state` up to date with what it finds.

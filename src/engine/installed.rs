@@ -101,13 +101,10 @@ impl Cluster {
             excluded_namespaces.push("kube-system".into());
         }
         let mode = values(container, MODE).find_map(|mode| Mode::from_str(mode, true).ok());
-        let doubt = if (mode.is_none() && values(container, MODE).next().is_some())
-            || all(EXCLUDE_NAMESPACE).iter().any(|name| name.contains('$'))
-        {
-            Some("the installed Keelhold takes settings from variables, which were not read")
-        } else {
-            None
-        };
+        let takes_variables = (mode.is_none() && values(container, MODE).next().is_some())
+            || all(EXCLUDE_NAMESPACE).iter().any(|name| name.contains('$'));
+        let doubt = takes_variables
+            .then_some("the installed Keelhold takes settings from variables, which were not read");
         let options = Options {
             mode: mode.unwrap_or_default(),
             handover: has("--handover"),

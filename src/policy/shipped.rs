@@ -40,14 +40,9 @@ pub(super) fn built_in() -> Vec<PolicyFile> {
 }
 
 pub(super) fn packs(names: &[String]) -> Result<Vec<PolicyFile>, Vec<LoadError>> {
-    if let Some(unknown) = names
-        .iter()
-        .find(|name| !PACKS.iter().any(|pack| pack.0 == *name))
-    {
-        let message = format!(
-            "unknown pack `{unknown}`{}",
-            nearest(unknown, PACKS.map(|pack| pack.0))
-        );
+    let known = PACKS.map(|(name, _)| name);
+    if let Some(unknown) = names.iter().find(|name| !known.contains(&name.as_str())) {
+        let message = format!("unknown pack `{unknown}`{}", nearest(unknown, known));
         return Err(vec![LoadError {
             file: "--pack".into(),
             line: 0,
