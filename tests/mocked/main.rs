@@ -1,4 +1,5 @@
 //! `serve`, `audit` and `restart` against a mock API server that fails, stalls and expires.
+//! The work queue, health and lists are also tested on their own.
 
 mod answers;
 mod callers;

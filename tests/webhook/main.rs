@@ -1,4 +1,4 @@
-//! `keelhold serve` without a cluster, over real TLS on loopback.
+//! `keelhold serve` without a cluster, over real TLS on loopback; and its certificates, paths and probes on their own.
 
 mod certificates;
 mod clients;
