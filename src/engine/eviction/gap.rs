@@ -110,38 +110,40 @@ impl Case<'_> {
             let serves = self.attempt.is_available(pod) || (pod.is_ready && !is_detached);
             let is_left_alone =
                 Hold::of(&pod.meta).is_none() && node.is_some_and(|node| !node.is_closed_to(pod));
-            let goes_later = staying_order(pod) > staying_order(self.attempt.pod);
-            serves && !pod.meta.is_terminating() && (goes_later || is_left_alone)
+            serves && !pod.meta.is_terminating() && (self.goes_before(pod) || is_left_alone)
         };
-        if self
-            .siblings
-            .iter()
-            .any(|pod| self.surely_stays(pod) && stays(pod, None))
-        {
+        let cached_node = |pod: &Pod| view.last_seen().node(&pod.node).map(|node| &**node);
+        let siblings = self.siblings.iter();
+        let mut survivors = siblings.filter(|pod| stays(pod, cached_node(pod)));
+        if survivors.clone().any(|pod| self.surely_stays(pod)) {
             return true;
         }
-        self.siblings.iter().any(|cached| {
-            let cached_node = view.last_seen().node(&cached.node).map(|node| &**node);
-            if !stays(cached, cached_node) {
-                return false;
-            }
-            // Another drain may have reached it a moment ago.
-            let (pod, node) = view.if_answered(|| {
-                let Meta {
-                    namespace, name, ..
-                } = &cached.meta;
-                (
-                    view.fresh_pod(namespace, name),
-                    view.fresh_node(&cached.node),
-                )
-            });
-            let node = node.known().or(cached_node);
+        // Another drain may have reached it a moment ago.
+        let is_confirmed = |cached: &Pod| {
+            let pod = view.fresh_pod(&cached.meta.namespace, &cached.meta.name);
+            let node = match self.goes_before(cached) {
+                true => None,
+                false => view.fresh_node(&cached.node).known(),
+            };
+            let node = node.or(cached_node(cached));
             match pod {
                 Fact::Known(pod) => stays(pod, node),
                 Fact::Absent => false,
                 Fact::Unknown => stays(cached, node),
             }
-        })
+        };
+        view.if_answered(|| survivors.any(|pod| !self.is_part_of_drain() || is_confirmed(pod)))
+    }
+
+    fn goes_before(&self, sibling: &Pod) -> bool {
+        staying_order(self.attempt.pod) < staying_order(sibling)
+    }
+
+    /// No other eviction can start a hold, so for those it is enough that the cache shows a survivor.
+    fn is_part_of_drain(&self) -> bool {
+        let Attempt { context, pod, .. } = self.attempt;
+        !self.attempt.is_dry_run
+            && node_of(context.view, pod).is_some_and(|node| node.is_closed_to(pod))
     }
 
     /// Whether the cache alone shows that no drain has taken a sibling, or will in the belief that this pod stays.
@@ -154,7 +156,7 @@ impl Case<'_> {
         !inventory.unread.contains(&Source::Nodes)
             && is_closed_to(pod) == Some(true)
             && is_closed_to(sibling) == Some(false)
-            && staying_order(sibling) > staying_order(pod)
+            && self.goes_before(sibling)
     }
 
     /// The hold to start or to continue, or why there is none.

@@ -163,6 +163,21 @@ fn a_deployment_that_cannot_be_summarized_ends_no_hold() {
     assert_has(&drain.ask(0).says(Verdict::Deny, RULE), "could not read");
 }
 
+/// Fails if the eviction needs any other lookup than these.
+fn assert_passes_with(mut drain: Drain, pod: usize, lookups: &[Lookup]) {
+    drain.publish();
+    let answers = &mut drain.world.answers;
+    answers.retain(|lookup, _| lookups.contains(lookup));
+    let asking_no_more: fn(Context, &Request) -> Decision = |context, request| {
+        let decision = engine::validate(context, request);
+        assert_eq!(context.view.take_wanted(), []);
+        decision
+    };
+    let eviction = drain.eviction(pod);
+    let decision = drain.world.admit(asking_no_more, Some(&eviction), None);
+    assert_eq!(decision.eviction, Some(Passed));
+}
+
 #[test]
 fn the_usual_evictions_that_pass_need_no_lookup() {
     let pair = deployment("a").replicas(2);
@@ -174,17 +189,24 @@ fn the_usual_evictions_that_pass_need_no_lookup() {
     let mut with_sibling = Drain::of(&pair);
     with_sibling.cordon("node1");
     with_sibling.see_nodes();
-    for mut drain in [under_budget, application, with_sibling] {
-        drain.publish();
-        drain.world.answers.clear();
-        let without_lookups: fn(Context, &Request) -> Decision = |context, request| {
-            let decision = engine::validate(context, request);
-            assert_eq!(context.view.take_wanted(), []);
-            decision
-        };
-        let decision = drain
-            .world
-            .admit(without_lookups, Some(&drain.eviction(0)), None);
-        assert_eq!(decision.eviction, Some(Passed));
+    for drain in [under_budget, application, with_sibling] {
+        assert_passes_with(drain, 0, &[]);
     }
+}
+
+#[test]
+fn outside_a_drain_no_sibling_is_looked_up() {
+    for (pod, node) in [(0, "node1"), (1, "node2")] {
+        let drain = Drain::of(&deployment("a").replicas(2));
+        assert_passes_with(drain, pod, &[Lookup::Node(node.into())]);
+    }
+}
+
+#[test]
+fn a_sibling_whose_node_has_just_been_cordoned_is_not_counted_on() {
+    let mut drain = Drain::of(&deployment("a").replicas(2));
+    drain.cordon("node2");
+    drain.see_nodes();
+    drain.cordon("node1");
+    assert_eq!(drain.outcome(1), Held);
 }
