@@ -2,7 +2,6 @@
 
 use super::Name;
 use arcstr::{ArcStr, Substr};
-use compact_str::ToCompactString;
 use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -10,6 +9,7 @@ use std::sync::Arc;
 
 /// A longer list, in bytes, gets an index. Otherwise looking up each item of one list in another takes quadratic time.
 const LONGEST_SCANNED: usize = 2_048;
+const USUAL_BYTES: usize = 512;
 
 /// Each item after its length, as in `3:app5:nginx`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -17,15 +17,18 @@ struct Packed(ArcStr);
 
 impl Packed {
     fn append(text: &mut String, item: &str) {
-        text.extend([&item.len().to_compact_string(), ":", item]);
+        text.extend([itoa::Buffer::new().format(item.len()), ":", item]);
     }
 
     fn items(&self) -> impl Iterator<Item = &str> + Clone {
         let mut rest = self.0.as_str();
         std::iter::from_fn(move || {
-            let colon = rest.bytes().position(|byte| byte == b':')?;
+            let digits = rest.bytes().take_while(u8::is_ascii_digit);
+            let (colon, length) = digits.fold((0, 0), |(count, length), digit| {
+                (count + 1, length * 10 + usize::from(digit - b'0'))
+            });
             let item;
-            (item, rest) = rest[colon + 1..].split_at(rest[..colon].parse().ok()?);
+            (item, rest) = rest.get(colon + 1..)?.split_at(length);
             Some(item)
         })
     }
@@ -79,7 +82,7 @@ impl Strings {
 
 impl<Item: AsRef<str>> FromIterator<Item> for Strings {
     fn from_iter<Items: IntoIterator<Item = Item>>(items: Items) -> Self {
-        let mut text = String::new();
+        let mut text = String::with_capacity(USUAL_BYTES);
         for item in items {
             Packed::append(&mut text, item.as_ref());
         }
@@ -172,7 +175,7 @@ impl Labels {
 
 impl<Key: AsRef<str>, Value: AsRef<str>> FromIterator<(Key, Value)> for Labels {
     fn from_iter<Entries: IntoIterator<Item = (Key, Value)>>(entries: Entries) -> Self {
-        let mut text = String::new();
+        let mut text = String::with_capacity(USUAL_BYTES);
         for (key, value) in entries {
             Packed::append(&mut text, key.as_ref());
             Packed::append(&mut text, value.as_ref());
