@@ -47,6 +47,8 @@ pub struct Program<'a> {
     /// The flag that the workload's annotation declares for it.
     declared: Option<&'a str>,
     is_script: bool,
+    /// The command line's words, and those of any script in it.
+    words: Vec<&'a str>,
     workload: &'a Workload,
 }
 
@@ -114,6 +116,8 @@ impl<'a> Program<'a> {
     pub fn new(container: &'a Container, workload: &'a Workload, profiles: &'a Profiles) -> Self {
         let recognition = profiles.recognize(container);
         let mut declared = workload.meta.container_flags(keys::LEADER_ELECTION);
+        let is_script = is_shell_wrapper(container);
+        let words = container.words();
         let mut program = Self {
             container,
             workload,
@@ -122,7 +126,13 @@ impl<'a> Program<'a> {
             declared: declared
                 .find(|(name, _)| *name == container.name)
                 .map(|(_, flag)| flag),
-            is_script: is_shell_wrapper(container),
+            is_script,
+            words: match is_script {
+                true => words
+                    .flat_map(|word| word.split(SCRIPT_SEPARATORS))
+                    .collect(),
+                false => words.collect(),
+            },
             election: Election::NoSwitch,
         };
         program.election = program.read_election();
@@ -199,16 +209,12 @@ impl<'a> Program<'a> {
                 .is_some_and(|switch| switch.ready_only_as_leader)
     }
 
-    /// The command line's words, and those of any script in it.
-    fn words(&self) -> impl Iterator<Item = &'a str> + use<'a> {
-        let is_script = self.is_script;
-        self.container.words().flat_map(move |word| {
-            word.splitn(if is_script { usize::MAX } else { 1 }, SCRIPT_SEPARATORS)
-        })
+    fn words(&self) -> impl Iterator<Item = &'a str> {
+        self.words.iter().copied()
     }
 
     fn has_word(&self, patterns: &[crate::model::Glob]) -> bool {
-        !patterns.is_empty() && self.words().any(|word| any_matches(patterns, word))
+        self.words().any(|word| any_matches(patterns, word))
     }
 
     fn read_election(&self) -> Election {

@@ -7,23 +7,32 @@ use wildmatch::WildMatch;
 /// Text in which * and ? are wildcards.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(from = "String", rename = "Pattern")]
-pub struct Glob(#[schemars(with = "String")] WildMatch);
+#[schemars(with = "String")]
+pub struct Glob {
+    pattern: WildMatch,
+    /// The text after the last wildcard, which rules most names out cheaply.
+    ending: String,
+}
 
 impl From<String> for Glob {
     fn from(pattern: String) -> Self {
-        Self(WildMatch::new(&pattern))
+        let ending = pattern.rsplit(['*', '?']).next().unwrap_or_default();
+        Self {
+            pattern: WildMatch::new(&pattern),
+            ending: ending.into(),
+        }
     }
 }
 
 impl Glob {
     pub fn matches(&self, text: &str) -> bool {
-        self.0.matches(text)
+        text.ends_with(&self.ending) && self.pattern.matches(text)
     }
 }
 
 impl std::fmt::Display for Glob {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        self.0.fmt(f)
+        self.pattern.fmt(f)
     }
 }
 

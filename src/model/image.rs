@@ -1,5 +1,6 @@
 //! Container image references.
 
+use memchr::memchr;
 use semver::Version;
 
 /// The parts of `registry/path/name:tag@digest` that say which program an image holds.
@@ -11,17 +12,19 @@ pub struct Image<'a> {
 
 impl<'a> Image<'a> {
     pub fn parse(reference: &'a str) -> Self {
-        let named = reference.split('@').next().unwrap_or_default();
+        let named = &reference[..memchr(b'@', reference.as_bytes()).unwrap_or(reference.len())];
         // A colon before the last slash belongs to the registry's port.
-        let tagged = named.rsplit_once(':').filter(|(_, tag)| !tag.contains('/'));
+        let last = named.bytes().rposition(|byte| matches!(byte, b':' | b'/'));
+        let colon = last.filter(|at| named[*at..].starts_with(':'));
         Self {
-            repository: tagged.map_or(named, |(repository, _)| repository),
-            tag: tagged.map(|(_, tag)| tag),
+            repository: colon.map_or(named, |at| &named[..at]),
+            tag: colon.map(|at| &named[at + 1..]),
         }
     }
 
     pub fn name(&self) -> &'a str {
-        self.repository.rsplit('/').next().unwrap_or_default()
+        let slash = self.repository.bytes().rposition(|byte| byte == b'/');
+        &self.repository[slash.map_or(0, |at| at + 1)..]
     }
 
     /// The repository without its registry: the part that a mirror keeps.

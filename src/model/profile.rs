@@ -1,6 +1,7 @@
 //! What is known of an image: the `ControllerProfile` kind, and how a container is matched to one.
 
 use super::{Container, Duration, Glob, Image, Lease, Name, any_matches};
+use itertools::Itertools;
 use schemars::JsonSchema;
 use semver::VersionReq;
 use serde::Deserialize;
@@ -213,8 +214,8 @@ pub struct Recognition<'a> {
 
 #[derive(Debug, Default)]
 pub struct Profiles {
-    /// By the last part of their repositories.
-    by_image: BTreeMap<String, Vec<Arc<Profile>>>,
+    /// By the last part of their repositories, each with the ending that the repository keeps in a mirror.
+    by_image: BTreeMap<String, Vec<(String, Arc<Profile>)>>,
     /// Those that have `lease_writers`.
     libraries: Vec<Arc<Profile>>,
 }
@@ -226,20 +227,25 @@ impl Profiles {
         if !profile.lease_writers.is_empty() {
             self.libraries.push(profile.clone());
         }
-        for listed in &profile.images {
-            let namesakes = self
-                .by_image
-                .entry(Image::parse(listed).name().into())
-                .or_default();
-            namesakes.push(profile.clone());
-            namesakes.dedup_by(|a, b| Arc::ptr_eq(a, b));
+        // Bare names first, so that the profile's own full name wins.
+        for listed in profile
+            .images
+            .iter()
+            .sorted_by_key(|name| name.contains('/'))
+        {
+            let image = Image::parse(listed);
+            // A path of one word would match unrelated images, so such a repository is matched with its registry.
+            let path = Some(image.path()).filter(|path| path.contains('/'));
+            let namesakes = self.by_image.entry(image.name().into()).or_default();
+            namesakes.push((path.unwrap_or(listed).into(), profile.clone()));
         }
     }
 
     /// Every profile that could apply to an image, whatever its version and its command line.
     pub fn for_image(&self, image: &str) -> impl Iterator<Item = &Profile> + use<'_> {
         let namesakes = self.by_image.get(Image::parse(image).name());
-        namesakes.into_iter().flatten().map(Arc::as_ref)
+        let profiles = namesakes.into_iter().flatten().map(|(_, profile)| profile);
+        profiles.dedup_by(|a, b| Arc::ptr_eq(a, b)).map(Arc::as_ref)
     }
 
     /// Why the Lease must be left to expire, if the library that wrote it gives a reason.
@@ -258,8 +264,11 @@ impl Profiles {
     pub fn recognize(&self, container: &Container) -> Option<Recognition<'_>> {
         let image = Image::parse(&container.image);
         let (namesakes, version) = (self.by_image.get(image.name())?, image.version());
-        let candidates = namesakes.iter().filter_map(|profile| {
-            let is_listed = profile.lists(&image)?;
+        let candidates = namesakes.iter().filter_map(|(ending, profile)| {
+            let mirror = image.repository.strip_suffix(ending)?;
+            if !mirror.is_empty() && !mirror.ends_with('/') {
+                return None;
+            }
             let is_in_range = match &version {
                 _ if profile.versions.is_empty() => Some(true),
                 Some(version) => Some(profile.versions.iter().any(|range| range.matches(version))),
@@ -268,7 +277,7 @@ impl Profiles {
             if is_in_range == Some(false) || !profile.fits_command_line(container) {
                 return None;
             }
-            let doubt = if !is_listed {
+            let doubt = if !ending.contains('/') {
                 Some("its repository is not one that the profile lists")
             } else if is_in_range.is_none() {
                 Some("its tag does not say which version it is")
@@ -284,29 +293,9 @@ impl Profiles {
 }
 
 impl Profile {
-    /// `Some(true)` for a listed repository or its mirror, `Some(false)` for a match by bare name.
-    fn lists(&self, image: &Image) -> Option<bool> {
-        let same_name = self
-            .images
-            .iter()
-            .filter(|listed| listed.ends_with(image.name()));
-        let matches = same_name.filter_map(|listed| {
-            // A path of one word would match unrelated images, so such a repository is matched with its registry.
-            let path = Image::parse(listed).path();
-            let ending = if path.contains('/') { path } else { listed };
-            let prefix = image.repository.strip_suffix(ending)?;
-            (prefix.is_empty() || prefix.ends_with('/')).then(|| ending.len() > image.name().len())
-        });
-        matches.max()
-    }
-
     fn fits_command_line(&self, container: &Container) -> bool {
-        self.with_args
-            .iter()
-            .all(|pattern| container.words().any(|word| pattern.matches(word)))
-            && !container
-                .words()
-                .any(|word| any_matches(&self.without_args, word))
+        let is_matched = |pattern: &Glob| container.words().any(|word| pattern.matches(word));
+        self.with_args.iter().all(is_matched) && !self.without_args.iter().any(is_matched)
     }
 
     fn is_started_by(&self, container: &Container) -> bool {

@@ -22,9 +22,7 @@ impl Quantity {
             .unwrap_or(text.len());
         let (number, suffix) = text.split_at(end);
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-        let mut digits: u128 = compact_str::format_compact!("{whole}{fraction}")
-            .parse()
-            .ok()?;
+        let mut digits: u128 = Name::from_iter([whole, fraction]).parse().ok()?;
         let mut power_of_ten = 3 - i32::try_from(fraction.len()).ok()?;
         match BINARY_SUFFIXES.iter().position(|known| *known == suffix) {
             Some(index) => digits = digits.saturating_mul(1 << (10 * (index + 1))),
