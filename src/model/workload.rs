@@ -1,5 +1,6 @@
 //! Deployments, StatefulSets and DaemonSets, as one type.
 
+use super::keys::LAST_APPLIED;
 use super::objects::Condition;
 use super::parse_or_locate;
 use super::pod::json_structs;
@@ -111,12 +112,21 @@ pub struct Status {
 
 impl Workload {
     pub fn parse(kind: Kind, json: &str) -> serde_json::Result<Self> {
+        // The last two are most of a stored object, and no rule reads them.
+        const LIFTED: [&[&str]; 3] = [
+            &["spec", "template"],
+            &["metadata", "managedFields"],
+            &["metadata", "annotations", LAST_APPLIED],
+        ];
+        let (rest, [lifted, ..]) = super::lift(json, LIFTED);
         let WorkloadJson {
             metadata,
             spec,
             status,
-        } = super::parse(json)?;
-        let template = spec.template.as_deref().map_or("{}", RawValue::get);
+        } = super::parse(&rest)?;
+        let template = lifted
+            .or(spec.template.as_deref().map(RawValue::get))
+            .unwrap_or("{}");
         let strategy = if kind == Kind::Deployment {
             spec.strategy
         } else {

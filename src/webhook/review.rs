@@ -3,7 +3,6 @@
 use crate::engine::{Envelope, Eviction, Operation};
 use crate::model::{self, Name, ResourceType};
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
 #[derive(Debug, thiserror::Error)]
 pub enum InvalidReview {
@@ -22,21 +21,22 @@ pub enum InvalidReview {
 pub struct Review<'a> {
     pub uid: Name,
     operation: Operation,
-    request: RequestJson<'a>,
+    request: RequestJson,
+    object: Option<&'a str>,
+    old_object: Option<&'a str>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct ReviewJson<'a> {
+struct ReviewJson {
     api_version: Option<Name>,
     kind: Option<Name>,
-    #[serde(borrow)]
-    request: Option<RequestJson<'a>>,
+    request: Option<RequestJson>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct RequestJson<'a> {
+struct RequestJson {
     uid: Option<Name>,
     #[serde(default)]
     kind: GroupVersionKind,
@@ -49,10 +49,6 @@ struct RequestJson<'a> {
     user_info: Option<UserInfo>,
     dry_run: Option<bool>,
     options: Option<DeleteOptions>,
-    #[serde(borrow)]
-    object: Option<&'a RawValue>,
-    #[serde(borrow)]
-    old_object: Option<&'a RawValue>,
 }
 
 #[derive(Default, Deserialize)]
@@ -91,8 +87,11 @@ impl DeleteOptions {
 impl<'a> Review<'a> {
     pub fn parse(body: &'a [u8]) -> Result<Self, InvalidReview> {
         let text = str::from_utf8(body).map_err(|_| InvalidReview::NotUtf8)?;
-        let text = text.trim_start_matches('\u{feff}');
-        let review: ReviewJson = serde_json::from_str(text).map_err(|error| {
+        let (rest, [object, old_object]) = model::lift(
+            text.trim_start_matches('\u{feff}'),
+            [&["request", "object"], &["request", "oldObject"]],
+        );
+        let review: ReviewJson = serde_json::from_str(&rest).map_err(|error| {
             if error.is_data() {
                 InvalidReview::WrongShape(error)
             } else {
@@ -112,16 +111,16 @@ impl<'a> Review<'a> {
                 .operation
                 .ok_or(InvalidReview::Missing("request.operation"))?,
             request,
+            object,
+            old_object,
         })
     }
 
     pub fn is_dry_run(&self) -> bool {
         let is_eviction = self.request.sub_resource.as_deref() == Some("eviction");
-        let says_dry_run = |json: &RawValue| {
-            model::parse::<Eviction>(json.get()).is_ok_and(|eviction| eviction.is_dry_run())
-        };
-        self.request.dry_run == Some(true)
-            || (is_eviction && self.request.object.is_some_and(says_dry_run))
+        let says_dry_run =
+            |json| model::parse::<Eviction>(json).is_ok_and(|eviction| eviction.is_dry_run());
+        self.request.dry_run == Some(true) || (is_eviction && self.object.is_some_and(says_dry_run))
     }
 
     pub fn make_dry_run(&mut self) {
@@ -158,8 +157,7 @@ impl<'a> Review<'a> {
 
     /// The new and the old object, where the request has them.
     pub fn objects(&self) -> impl Iterator<Item = &'a str> {
-        let objects = [self.request.object, self.request.old_object];
-        objects.into_iter().flatten().map(RawValue::get)
+        self.object.into_iter().chain(self.old_object)
     }
 
     pub fn envelope(&self) -> Envelope<'_> {
@@ -182,8 +180,8 @@ impl<'a> Review<'a> {
                 .as_ref()
                 .is_some_and(DeleteOptions::is_orphaning),
             is_dry_run: self.is_dry_run(),
-            object: request.object.map(RawValue::get),
-            old_object: request.old_object.map(RawValue::get),
+            object: self.object,
+            old_object: self.old_object,
         }
     }
 }

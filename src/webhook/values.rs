@@ -4,8 +4,7 @@
 use super::body::ORDINARY_BYTES;
 use super::review::Review;
 use super::unjudged::Unjudged;
-use serde::Deserialize;
-use serde_json::value::RawValue;
+use crate::model;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 const MOST_IN_ONE_OBJECT: usize = 100_000;
@@ -24,7 +23,9 @@ pub fn reserve<'a>(
         .objects()
         .filter(|object| object.len() > ORDINARY_BYTES / 2)
     {
-        let in_object = count_values(object) - managed_fields(object).map_or(0, count_values);
+        // The API server writes these, and no rule reads them.
+        let (rest, _) = model::lift(object, [&["metadata", "managedFields"]]);
+        let in_object = count_values(&rest);
         if in_object > MOST_IN_ONE_OBJECT {
             return Err(Unjudged::TooLarge);
         }
@@ -38,21 +39,6 @@ pub fn reserve<'a>(
     }
     let share = pool.try_acquire_many(values.min(POOL) as u32);
     share.map(Some).map_err(|_| Unjudged::Busy)
-}
-
-/// The API server writes these, and no rule reads them.
-fn managed_fields(object: &str) -> Option<&str> {
-    #[derive(Deserialize)]
-    struct Object<Fields> {
-        metadata: Metadata<Fields>,
-    }
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Metadata<Fields> {
-        managed_fields: Fields,
-    }
-    let object: Object<&RawValue> = serde_json::from_str(object).ok()?;
-    Some(object.metadata.managed_fields.get())
 }
 
 fn count_values(json: &str) -> usize {
