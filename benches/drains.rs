@@ -108,20 +108,72 @@ fn pause_range(ns: &Namespace, disrupt: impl Fn()) -> String {
     format!("{:.1}–{:.1} s", pauses[0], pauses[pauses.len() - 1])
 }
 
-/// The times of many dry-run evictions over one connection, in milliseconds. They take the path of a real one.
-fn eviction_times(ns: &Namespace, workload: &Object) -> Vec<f64> {
-    let pod = ns
-        .names(&format!("pods -l app={}", workload.name()))
-        .remove(1);
-    let url = ns.url(&format!("pods/{pod}/eviction?dryRun=All"));
-    let times = ns.lab.sh(&format!(
-        "{} -f -d '{}' -w '%{{time_total}}\\n' {}",
-        ns.lab.curl("json"),
-        object("policy/v1", "Eviction", &pod),
-        format!("-o /dev/null '{url}' ").repeat(EVICTIONS)
-    ));
-    let milliseconds = |seconds: &str| seconds.parse::<f64>().unwrap() * 1000.0;
-    times.succeeds().lines().map(milliseconds).collect()
+/// An eviction that Keelhold lets pass.
+struct Eviction {
+    heading: &'static str,
+    pod: String,
+    /// The node to cordon meanwhile.
+    drained: Option<String>,
+    /// A real one would use up a budget. Any other names a version that its pod is past, so it fails after admission.
+    is_dry_run: bool,
+}
+
+impl Eviction {
+    /// In milliseconds, over one connection.
+    fn times(&self, ns: &Namespace) -> Vec<f64> {
+        let (options, status) = match self.is_dry_run {
+            true => (json!({"dryRun": ["All"]}), "201"),
+            false => (json!({"preconditions": {"resourceVersion": "1"}}), "409"),
+        };
+        let url = ns.url(&format!("pods/{}/eviction", self.pod));
+        let on_node = |verb: &str| {
+            if let Some(node) = &self.drained {
+                ns.kubectl(&format!("{verb} {node}")).succeeds();
+            }
+        };
+        on_node("cordon");
+        let answers = ns.lab.sh(&format!(
+            "{} -d '{}' -w '%{{http_code}} %{{time_total}}\\n' {}",
+            ns.lab.curl("json"),
+            object("policy/v1", "Eviction", &self.pod).with(json!({"deleteOptions": options})),
+            format!("-o /dev/null '{url}' ").repeat(EVICTIONS)
+        ));
+        on_node("uncordon");
+        let milliseconds = |answer: &str| {
+            let seconds = answer.strip_prefix(status).expect(answer).trim();
+            seconds.parse::<f64>().unwrap() * 1000.0
+        };
+        answers.succeeds().lines().map(milliseconds).collect()
+    }
+}
+
+/// Starts three workloads, each with a pod on both nodes.
+fn passing_evictions(ns: &Namespace) -> [Eviction; 5] {
+    let workloads = [
+        deployment("application").label("keelhold.dev/controller", "false"),
+        deployment("budgeted"),
+        deployment("bare").exempt("missing-disruption-budget"),
+    ];
+    let one_at_a_time = budget("budgeted", "budgeted", json!({"maxUnavailable": 1}));
+    ns.apply(&one_at_a_time).succeeds();
+    ns.run(&workloads.map(|workload| workload.replicas(2).anti_affinity(json!({}))));
+    let eviction = |heading, workload: &str, index: usize, is_drained: bool| {
+        let pod = ns.items(&format!("pods -l app={workload}")).remove(index);
+        let text = |value: &Value| value.as_str().unwrap().to_string();
+        Eviction {
+            heading,
+            pod: text(&pod["metadata"]["name"]),
+            drained: is_drained.then(|| text(&pod["spec"]["nodeName"])),
+            is_dry_run: workload == "budgeted",
+        }
+    };
+    [
+        eviction("not a controller", "application", 1, true),
+        eviction("a controller with a budget", "budgeted", 1, true),
+        eviction("one without: its first pod, in a drain", "bare", 0, true),
+        eviction("its last pod, in a drain", "bare", 1, true),
+        eviction("either pod, outside a drain", "bare", 1, false),
+    ]
 }
 
 fn median(mut times: Vec<f64>) -> f64 {
@@ -141,23 +193,7 @@ fn on_evictions_too(mut configuration: Object) -> Object {
 fn eviction_cost() {
     let lab = Lab::start("bench-eviction");
     let ns = lab.namespace("eviction");
-    let application = deployment("application").label("keelhold.dev/controller", "false");
-    let bare = deployment("bare").exempt("missing-disruption-budget");
-    let columns = [
-        ("not a controller", application.replicas(2)),
-        (
-            "a controller with a budget",
-            deployment("budgeted").replicas(2),
-        ),
-        ("a controller without one", bare.replicas(2)),
-    ];
-    ns.apply(&budget(
-        "budgeted",
-        "budgeted",
-        json!({"maxUnavailable": 1}),
-    ))
-    .succeeds();
-    ns.run(&columns.clone().map(|(_, workload)| workload));
+    let evictions = passing_evictions(&ns);
 
     let servers = Servers::new(&lab);
     let _floor = servers.start_floor(&lab);
@@ -171,37 +207,36 @@ fn eviction_cost() {
     };
     wait_until("Keelhold is ready", || admin("/readyz") == "ok\n");
     let webhook = |port, path| vec![on_evictions_too(servers.webhook("Validating", port, path))];
-    let rows = [
-        ("no webhook", Vec::new()),
-        ("a webhook that does nothing", webhook(FLOOR_PORT, "/allow")),
-        ("Keelhold", webhook(KEELHOLD_PORT, "/validate")),
+    let admissions = [
+        Vec::new(),
+        webhook(FLOOR_PORT, "/allow"),
+        webhook(KEELHOLD_PORT, "/validate"),
     ];
 
-    // The rows take turns, so that a slow minute of the machine falls on all.
-    let mut samples: [[Vec<f64>; 3]; 3] = Default::default();
+    // They take turns, so that a slow minute of the machine falls on all.
+    let mut samples: [[Vec<f64>; 3]; 5] = Default::default();
     for _ in 0..ROUNDS {
-        for ((_, admission), cells) in rows.iter().zip(&mut samples) {
+        for (column, admission) in admissions.iter().enumerate() {
             while_in_force(&ns, admission, || {
-                for ((_, workload), cell) in columns.iter().zip(cells) {
-                    cell.extend(eviction_times(&ns, workload));
+                for (eviction, row) in evictions.iter().zip(&mut samples) {
+                    row[column].extend(eviction.times(&ns));
                 }
             });
         }
     }
-    let judged = metric(&admin("/metrics"), "keelhold_evictions_total", &[]);
-    assert_eq!(judged, (ROUNDS * columns.len() * EVICTIONS) as f64);
+    let passed = metric(
+        &admin("/metrics"),
+        "keelhold_evictions_total",
+        &["outcome=\"passed\""],
+    );
+    assert_eq!(passed, (ROUNDS * evictions.len() * EVICTIONS) as f64);
 
-    let headings = columns.map(|(heading, _)| heading).join(" | ");
-    println!("\n| median eviction that passes | {headings} |\n|---|---|---|---|");
-    let print_row = |row: &str, cells: [f64; 3]| {
-        let cells = cells.map(|time| format!("{time:.2} ms"));
-        println!("| {row} | {} |", cells.join(" | "));
-    };
-    let medians = samples.map(|cells| cells.map(median));
-    for ((row, _), cells) in rows.iter().zip(medians) {
-        print_row(row, cells);
+    println!(
+        "\n| median eviction that passes | no webhook | one that does nothing | Keelhold | Keelhold adds |\n|---|---|---|---|---|"
+    );
+    for (Eviction { heading, .. }, row) in evictions.iter().zip(samples) {
+        let [none, idle, keelhold] = row.map(median);
+        let cells = [none, idle, keelhold, keelhold - idle].map(|time| format!("{time:.2} ms"));
+        println!("| {heading} | {} |", cells.join(" | "));
     }
-    let [_, idle, keelhold] = medians;
-    let more = std::array::from_fn(|column| keelhold[column] - idle[column]);
-    print_row("Keelhold over the webhook that does nothing", more);
 }
