@@ -9,5 +9,5 @@ static TARGET: LazyLock<String> =
 libfuzzer_sys::fuzz_target!(
     // libFuzzer's hook aborts even on a panic that the product catches, as it does around CEL. One that escapes still aborts.
     init: drop(std::panic::take_hook()),
-    |input: &[u8]| keelhold::fuzz(&TARGET, input)
+    |input: &[u8]| test_support::fuzz::fuzz(&TARGET, input)
 );

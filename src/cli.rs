@@ -5,8 +5,6 @@ mod check;
 mod connection;
 mod explain;
 mod fix;
-#[cfg(any(test, feature = "fuzzing"))]
-pub mod fuzz;
 mod hooks;
 mod live;
 mod logging;

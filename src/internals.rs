@@ -35,13 +35,14 @@ pub mod kubernetes {
 pub mod manifests {
     pub use crate::manifests::opening::{Limit, Limited};
     pub use crate::manifests::write::{Rewrite, WriteError};
+    pub use crate::manifests::{Manifests, ReadOptions, files::Input, saved::read_into};
 }
 
 pub mod model {
     pub use crate::model::{
         ApiRequest, CustomObject, Duration, Glob, Image, Kind, Labels, Lease, Object, ObjectRef,
-        Pod, Quantity, ReplicaSet, ResourceType, Selector, Source, Strings, Webhook,
-        WebhookConfiguration, Workload, parse, stable_hash,
+        Pod, PodTemplate, Quantity, ReplicaSet, ResourceType, Selector, Source, Strings, Webhook,
+        WebhookConfiguration, Workload, lift, parse, stable_hash,
     };
 }
 
@@ -50,7 +51,11 @@ pub mod pki {
 }
 
 pub mod policy {
-    pub use crate::policy::{LoadError, PolicyFile, PolicySet};
+    pub use crate::policy::{LoadError, PolicyFile, PolicySet, load_alone};
+}
+
+pub mod report {
+    pub use crate::report::{diagnostic, problem_text, rehearsal::html};
 }
 
 pub mod restart {
@@ -69,15 +74,21 @@ pub mod scrub {
     pub use crate::scrub::Scrubber;
 }
 
+pub mod simulation {
+    pub use crate::simulation::{UpgradeOptions, upgrade};
+}
+
 pub mod store {
     pub use crate::store::{
-        Answer, Fact, Fetched, History, Inventory, Lookup, Observation, Origin, Revision, View,
+        Answer, Cluster, Fact, Fetched, History, Inventory, Lookup, Observation, Origin, Revision,
+        View,
     };
 }
 
 pub mod webhook {
     pub use crate::webhook::connections::{Activity, Connections};
     pub use crate::webhook::{Grant, RegisteredPaths, ServingCertificate, Shutdown, serve};
+    pub use crate::webhook::{response::encode, review::Review};
 }
 
 pub mod yaml {

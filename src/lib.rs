@@ -40,10 +40,6 @@ mod cli;
 #[doc(hidden)]
 pub mod internals;
 
-#[cfg(feature = "fuzzing")]
-#[doc(hidden)]
-pub use cli::fuzz::fuzz;
-
 /// Runs the `keelhold` command with this process's arguments.
 pub fn run() -> std::process::ExitCode {
     cli::run()

@@ -165,7 +165,7 @@ impl PolicySet {
 }
 
 /// Reads one file without the built-in ones, which would take most of a fuzzer's time.
-#[cfg(any(test, feature = "fuzzing"))]
+#[cfg(not(without_internals))]
 pub fn load_alone(file: PolicyFile) -> bool {
     loader::load(&[vec![file]]).is_ok()
 }

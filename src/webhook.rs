@@ -20,8 +20,8 @@ mod listener;
 mod paths;
 mod pod_writes;
 mod record;
-mod response;
-mod review;
+pub mod response;
+pub mod review;
 mod tls;
 mod unjudged;
 mod values;
@@ -32,5 +32,3 @@ pub use clients::TrustedClients;
 pub use listener::{Shutdown, serve};
 pub use paths::{Grant, RegisteredPaths};
 pub use tls::ServingCertificate;
-#[cfg(any(test, feature = "fuzzing"))]
-pub use {response::encode, review::Review};

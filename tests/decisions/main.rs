@@ -10,6 +10,7 @@ mod examples;
 mod expressions;
 mod findings;
 mod formats;
+mod fuzz_seeds;
 mod gates;
 mod handover;
 mod incidents;

@@ -3,6 +3,7 @@
 pub mod authority;
 pub mod case;
 pub mod folder;
+pub mod fuzz;
 pub mod harness;
 pub mod mock_api;
 pub mod objects;

@@ -1,29 +1,25 @@
 //! The fuzz targets: each takes any bytes down the path that such input takes in the product, and must not panic.
 
-use super::rehearse::play_on;
-use crate::engine::{self, Context, Options, Request};
-use crate::expr::Expression;
-use crate::manifests::files::Input;
-use crate::manifests::{Manifests, ReadOptions, saved};
-use crate::model::{Image, PodTemplate, Selector};
-use crate::policy::{PolicyFile, PolicySet};
-use crate::report;
-use crate::simulation::{self, UpgradeOptions};
-use crate::store::Cluster;
-use crate::store::{Fetched, History, Inventory, View};
-use crate::webhook::{Review, encode};
+use keelhold::internals::engine::{self, Context, Options, Request};
+use keelhold::internals::expr::Expression;
+use keelhold::internals::manifests::{Input, Manifests, ReadOptions, read_into};
+use keelhold::internals::model::{self, Image, PodTemplate, Selector};
+use keelhold::internals::policy::{PolicyFile, PolicySet, load_alone};
+use keelhold::internals::report;
+use keelhold::internals::simulation::{self, UpgradeOptions};
+use keelhold::internals::store::{Cluster, Fetched, History, Inventory, View};
+use keelhold::internals::webhook::{Review, encode};
 use serde_json::json;
 use std::sync::{Arc, LazyLock};
 
 static BUILT_IN: LazyLock<Arc<PolicySet>> =
     LazyLock::new(|| Arc::new(PolicySet::load(&[], &[]).unwrap_or_default()));
 
-/// Runs one fuzz target. It is not part of the product's interface.
 pub fn fuzz(target: &str, input: &[u8]) {
     let text = String::from_utf8_lossy(input);
     match target {
         "review" => review(input),
-        "policy" => drop(PolicyFile::decode("fuzz".into(), input).map(crate::policy::load_alone)),
+        "policy" => drop(PolicyFile::decode("fuzz".into(), input).map(load_alone)),
         "manifest" => manifest(input),
         "snapshot" => snapshot(input),
         "selector" => drop(Selector::from_query(&text)),
@@ -31,7 +27,7 @@ pub fn fuzz(target: &str, input: &[u8]) {
             Image::parse(text.trim_end()).version();
             let template =
                 json!({"spec": {"containers": [{"image": text.trim_end()}]}}).to_string();
-            for container in crate::model::parse::<PodTemplate>(&template)
+            for container in model::parse::<PodTemplate>(&template)
                 .unwrap_or_default()
                 .containers
                 .iter()
@@ -50,29 +46,24 @@ pub fn fuzz(target: &str, input: &[u8]) {
     }
 }
 
+fn in_context<T>(inventory: &Inventory, decide: impl FnOnce(Context) -> T) -> T {
+    let (history, present) = (History::loaded(), Fetched::nothing(Default::default()));
+    decide(Context {
+        policies: &BUILT_IN,
+        options: &Options::default(),
+        view: &View::new(inventory, &history, &present),
+    })
+}
+
 fn review(body: &[u8]) {
     let Ok(review) = Review::parse(body) else {
         return;
     };
     let request = Request::parse(review.envelope());
-    let (inventory, history, present) = (
-        Inventory::new(Default::default()),
-        History::loaded(),
-        Fetched::nothing(jiff::Timestamp::UNIX_EPOCH),
-    );
-    let view = View::new(&inventory, &history, &present);
+    let inventory = Inventory::new(Default::default());
     for decide in [engine::mutate, engine::validate] {
-        encode(
-            &review.uid,
-            &decide(
-                Context {
-                    policies: &BUILT_IN,
-                    options: &Options::default(),
-                    view: &view,
-                },
-                &request,
-            ),
-        );
+        let decision = in_context(&inventory, |context| decide(context, &request));
+        encode(&review.uid, &decision);
     }
 }
 
@@ -95,7 +86,7 @@ fn manifest(bytes: &[u8]) {
 
 fn snapshot(bytes: &[u8]) {
     let mut cluster = Cluster::default();
-    if saved::read_into(&mut cluster, bytes).is_err() || cluster.defect().is_some() {
+    if read_into(&mut cluster, bytes).is_err() || cluster.defect().is_some() {
         return;
     }
     let upgrade = UpgradeOptions {
@@ -103,34 +94,10 @@ fn snapshot(bytes: &[u8]) {
         spare: 0,
         at_once: 1,
     };
-    let rehearsal = play_on(&cluster, &BUILT_IN, &Options::default(), |context| {
+    let rehearsal = in_context(&cluster.inventory, |context| {
         simulation::upgrade(&cluster, context, &upgrade)
     });
     if let Ok(rehearsal) = rehearsal {
-        report::rehearsal::html(&rehearsal);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    /// A file in `fuzz/seeds/` is for the target that starts its name. Inputs that once crashed are kept there too.
-    #[test]
-    fn no_seed_crashes_its_target() {
-        let paths: Vec<_> = std::fs::read_dir("fuzz/seeds")
-            .unwrap()
-            .map(|entry| entry.unwrap().path())
-            .collect();
-        assert!(!paths.is_empty());
-        for path in paths {
-            let target = path
-                .file_name()
-                .unwrap()
-                .to_str()
-                .unwrap()
-                .split('-')
-                .next()
-                .unwrap();
-            super::fuzz(target, &std::fs::read(&path).unwrap());
-        }
+        report::html(&rehearsal);
     }
 }
