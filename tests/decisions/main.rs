@@ -17,6 +17,7 @@ mod incidents;
 mod injection;
 mod interception;
 mod leases;
+mod lifting;
 mod match_conditions;
 mod policy_files;
 mod properties;
