@@ -24,7 +24,6 @@ pub use text::{diagnostic, problem_text, summary_line};
 pub use workload::workload_explanation;
 
 use crate::engine::{Finding, Verdict};
-use crate::model::Workload;
 use std::borrow::Cow;
 
 /// What stands for a rule's name where a format needs one for a [`StuckNode`].
@@ -84,11 +83,6 @@ fn help(finding: &Finding) -> String {
         Some(policy) => format!("Denied by policy \"{policy}\". {}", finding.help),
         None => finding.help.clone(),
     }
-}
-
-/// Such as "Deployment team/web".
-fn full_name(Workload { kind, meta, .. }: &Workload) -> String {
-    format!("{kind} {}/{}", meta.namespace, meta.name)
 }
 
 /// A node whose drain would not finish.

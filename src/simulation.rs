@@ -33,6 +33,7 @@ mod upgrade;
 pub use apply::{
     Admission, Manifest, OtherManifest, apply, has_default_value, last_applied, prepare, restart,
 };
+pub use cause::WorkloadName;
 pub use drain::drain;
 pub use each_node::{NodeDrain, drain_each_node};
 pub use outcome::{Action, Outcome, Rehearsal, StepOutcome, WorkloadOutcome};

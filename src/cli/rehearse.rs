@@ -9,7 +9,7 @@ use super::{Status, output};
 use crate::cluster::Reading;
 use crate::engine::{Context, Options};
 use crate::manifests::ReadOptions;
-use crate::model::{Kind, Selector, Source};
+use crate::model::{Selector, Source};
 use crate::policy::{LoadError, PolicySet};
 use crate::report;
 use crate::simulation::{self, Admission, Outcome, Rehearsal, UpgradeOptions};
@@ -282,16 +282,11 @@ impl Common {
         out: &mut dyn Write,
     ) -> anyhow::Result<Status> {
         rehearsal.narrow(|listed| {
-            let kind = Kind::from_name(&listed.kind);
-            let workload = kind.and_then(|kind| {
-                cluster
-                    .inventory
-                    .workload(kind, &listed.namespace, &listed.name)
-            });
+            let workload = listed.object.find_in(&cluster.inventory);
             let is_selected = |selector: &Selector| {
                 workload.is_some_and(|workload| selector.matches(&workload.meta.labels))
             };
-            namespace.is_none_or(|namespace| listed.namespace == namespace)
+            namespace.is_none_or(|namespace| listed.object.namespace == namespace)
                 && self.selector.as_ref().is_none_or(is_selected)
         });
         match self.format {

@@ -1,11 +1,11 @@
 //! `keelhold audit` as text: what is down, what a drain would do and what would be denied, then the rest.
 
 use super::text::{BOLD, finding_lines, style, summary_line};
-use super::{Results, Row, StuckNode, full_name, printable};
+use super::{Results, Row, StuckNode, printable};
 use crate::engine::{Identity, Verdict};
 use crate::model::{Workload, counted};
 use crate::rules::RuleId;
-use crate::simulation::NodeDrain;
+use crate::simulation::{NodeDrain, WorkloadName};
 
 impl StuckNode {
     pub fn of(drain: &NodeDrain) -> Option<Self> {
@@ -94,7 +94,7 @@ impl Audit<'_> {
             };
             lines += &format!("  {}: {style}{outcome}{style:#}\n", printable(&drain.name));
             let outages = drain.outages.iter().map(|down| {
-                let cause = format!("{down} goes down: {}", down.cause_in_words());
+                let cause = format!("{} goes down: {}", down.object, down.cause_in_words());
                 with_caveat(cause, down.may)
             });
             for reason in hold_reasons(drain).into_iter().chain(outages) {
@@ -123,7 +123,7 @@ impl Audit<'_> {
     fn injected_flags(&self) -> String {
         let mut lines = String::new();
         for Injected { workload, flags } in self.injected {
-            let line = format!("{}: {flags}", full_name(workload));
+            let line = format!("{}: {flags}", WorkloadName::of(workload));
             lines += &format!("  {}\n", printable(&line));
         }
         section(

@@ -150,7 +150,11 @@ pub fn text(rehearsal: &Rehearsal) -> String {
     let outcome = rehearsal.outcome;
     let mut text = headline(outcome, outcome.name(), &verdict(rehearsal)) + "\n";
     for workload in listed_workloads(rehearsal) {
-        text += &headline(workload.outcome, &label(workload), &workload.to_string());
+        text += &headline(
+            workload.outcome,
+            &label(workload),
+            &workload.object.to_string(),
+        );
         let mut add_line = |line: String| text += &format!("  {}\n", printable(&line));
         if workload.outcome != Outcome::Safe {
             add_line(cause(workload));
@@ -217,6 +221,9 @@ fn markdown_row(workload: &WorkloadOutcome) -> String {
     for note in workload.notes_in_words() {
         cause += &format!("<br>Note: {}", literal(&note));
     }
-    let (name, help) = (literal(&workload.to_string()), literal(&workload.help()));
+    let (name, help) = (
+        literal(&workload.object.to_string()),
+        literal(&workload.help()),
+    );
     format!("| **{}** | {name} | {cause} | {help} |\n", label(workload))
 }

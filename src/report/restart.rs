@@ -4,16 +4,17 @@ mod forecast;
 
 pub use forecast::add_rehearsal;
 
-use super::{full_name, printable};
+use super::printable;
 use crate::engine::restart::{Job, Phase, RestartPlan, Schedule};
 use crate::model::{Duration, counted};
+use crate::simulation::WorkloadName;
 use itertools::Itertools;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
 fn name(job: &Job) -> String {
-    full_name(&job.workload)
+    WorkloadName::of(&job.workload).to_string()
 }
 
 pub fn state(job: &Job) -> &'static str {

@@ -4,12 +4,12 @@ mod admission;
 mod difference;
 mod refusals;
 
-use super::cause::{Blocker, Cause, Doubt, Note};
+use super::cause::{Blocker, Cause, Doubt, Note, WorkloadName};
 use super::outcome::{Action, Outcome, Rehearsal, Step, StepOutcome, WorkloadOutcome};
 use super::runs::run_count;
 use super::setup;
 use crate::engine::Context;
-use crate::model::{Kind, Name, Source, Workload, keys};
+use crate::model::{Name, Source, Workload, keys};
 use crate::store::{Cluster, Entry, Key, ReadError, Traits};
 pub use admission::{Admission, OtherManifest};
 use admission::{Refusal, Webhooks};
@@ -78,16 +78,9 @@ pub fn prepare(
         applied.admit(cluster, manifest, &webhooks)?;
     }
     for other in others {
-        let outcome = |outcome, cause| {
-            decided(
-                (&other.kind, other.namespace(), &other.name),
-                outcome,
-                cause,
-                0,
-            )
-        };
         if let Some(refusal) = webhooks.refusal_of_other(other) {
-            applied.refuse(refusal, outcome);
+            let object = WorkloadName::new(&other.kind, other.namespace(), &other.name);
+            applied.refuse(refusal, |cause| unplayed(&object, cause, 0));
         }
     }
     Ok(applied)
@@ -123,24 +116,22 @@ pub fn apply(cluster: &Cluster, context: Context, applied: Applied) -> Rehearsal
     });
     for decided in applied.decided {
         // A workload that the apply leaves alone can still be preempted.
-        let is_played = |played: &WorkloadOutcome| played.is_about_same_as(&decided);
+        let is_played = |played: &WorkloadOutcome| played.object == decided.object;
         if decided.outcome != Outcome::Safe || !rehearsal.workloads.iter().any(is_played) {
             rehearsal.workloads.push(decided);
         }
     }
     for doubted in applied.doubted {
         let mut listed = rehearsal.workloads.iter_mut();
-        match (
-            listed.find(|listed| listed.is_about_same_as(&doubted)),
-            &doubted.cause,
-        ) {
+        let listed = listed.find(|listed| listed.object == doubted.object);
+        match (listed, &doubted.cause) {
             (Some(listed), Cause::Unknown(doubt)) => listed.doubt(doubt.clone()),
             _ => rehearsal.workloads.push(doubted),
         }
     }
     for mut refused in applied.maybe_refused {
         let mut listed = rehearsal.workloads.iter();
-        if let Some(position) = listed.position(|listed| listed.is_about_same_as(&refused)) {
+        if let Some(position) = listed.position(|listed| listed.object == refused.object) {
             let admitted = rehearsal.workloads.swap_remove(position);
             if admitted.outcome != Outcome::Safe {
                 refused = WorkloadOutcome {
@@ -182,16 +173,14 @@ pub fn last_applied(live: &Value) -> Option<Value> {
 }
 
 /// The outcome of an object that needs no run.
-fn decided(
-    (kind, namespace, name): (&str, &str, &str),
-    outcome: Outcome,
-    cause: Cause,
-    ready: i64,
-) -> WorkloadOutcome {
+fn unplayed(object: &WorkloadName, cause: Cause, ready: i64) -> WorkloadOutcome {
+    let outcome = match cause {
+        Cause::Unchanged => Outcome::Safe,
+        Cause::Refused(_) => Outcome::Refused,
+        _ => Outcome::Unknown,
+    };
     WorkloadOutcome {
-        kind: kind.into(),
-        namespace: namespace.into(),
-        name: name.into(),
+        object: object.clone(),
         outcome,
         cause,
         ready_before: ready,
@@ -204,19 +193,6 @@ fn decided(
 impl Manifest {
     fn key(&self) -> Key {
         (self.namespace.clone(), self.name.clone())
-    }
-
-    fn outcome(&self, outcome: Outcome, cause: Cause, ready: i64) -> WorkloadOutcome {
-        decided(
-            (self.object_type.kind(), &self.namespace, &self.name),
-            outcome,
-            cause,
-            ready,
-        )
-    }
-
-    fn kind(&self) -> Option<Kind> {
-        Kind::from_name(self.object_type.kind())
     }
 
     /// Takes from the stored workload what an apply leaves as it is.
@@ -244,24 +220,17 @@ impl Manifest {
 
 impl Applied {
     /// Notes a refusal, and returns whether it is certain.
-    fn refuse(
-        &mut self,
-        refusal: Refusal,
-        outcome: impl FnOnce(Outcome, Cause) -> WorkloadOutcome,
-    ) -> bool {
+    fn refuse(&mut self, refusal: Refusal, outcome: impl Fn(Cause) -> WorkloadOutcome) -> bool {
         let is_certain = matches!(refusal, Refusal::Certain(_));
         match refusal {
-            Refusal::Certain(blocker) => self
-                .decided
-                .push(outcome(Outcome::Refused, Cause::Refused(blocker))),
+            Refusal::Certain(blocker) => self.decided.push(outcome(Cause::Refused(blocker))),
             Refusal::Possible(blocker) => self.maybe_refused.push(WorkloadOutcome {
                 may: true,
-                ..outcome(Outcome::Refused, Cause::Refused(blocker))
+                ..outcome(Cause::Refused(blocker))
             }),
-            Refusal::Unread(gap) => self.doubted.push(outcome(
-                Outcome::Unknown,
-                Cause::Unknown(Doubt::AsRead(gap)),
-            )),
+            Refusal::Unread(gap) => self
+                .doubted
+                .push(outcome(Cause::Unknown(Doubt::AsRead(gap)))),
         }
         is_certain
     }
@@ -275,14 +244,12 @@ impl Applied {
         let stored = cluster.original(manifest.object_type, &manifest.key());
         let live: Option<Value> = stored.and_then(|json| serde_json::from_str(json).ok());
         let last_applied = live.as_ref().and_then(last_applied);
-        let find = |cluster: &Cluster, manifest: &Manifest| {
-            let kind = manifest.kind()?;
-            cluster
-                .inventory
-                .workload(kind, &manifest.namespace, &manifest.name)
-                .cloned()
-        };
-        let previous = find(cluster, &manifest);
+        let object = WorkloadName::new(
+            manifest.object_type.kind(),
+            &manifest.namespace,
+            &manifest.name,
+        );
+        let previous = object.find_in(&cluster.inventory).cloned();
         let ready = previous
             .as_ref()
             .map_or(0, |previous| previous.status.available);
@@ -296,20 +263,18 @@ impl Applied {
             Some(obstacle) => Some(Refusal::Certain(Blocker::Obstacle(obstacle))),
             None => webhooks.review(cluster, &mut manifest, live.as_ref()),
         };
-        let outcome = |outcome, cause| manifest.outcome(outcome, cause, ready);
+        let outcome = |cause| unplayed(&object, cause, ready);
         if refusal.is_some_and(|refusal| self.refuse(refusal, outcome)) {
             return Ok(());
         }
         if let Some(doubt) = doubt {
-            let doubt = Cause::Unknown(Doubt::AsRead(doubt));
-            self.doubted
-                .push(manifest.outcome(Outcome::Unknown, doubt, ready));
+            self.refuse(Refusal::Unread(doubt), outcome);
         }
         let entry = Entry::parse(&manifest.json.to_string(), Some(manifest.object_type))?;
         if !matches!(manifest.object_type, Source::Pods | Source::ReplicaSets) {
             cluster.put(entry);
         }
-        let Some(workload) = find(cluster, &manifest) else {
+        let Some(workload) = object.find_in(&cluster.inventory).cloned() else {
             return Ok(());
         };
         let template = &manifest.json["spec"]["template"];
@@ -321,12 +286,10 @@ impl Applied {
             .as_ref()
             .is_some_and(|previous| previous.replicas != workload.replicas);
         if rolls == Rolls::No && !is_scaled {
-            self.decided
-                .push(manifest.outcome(Outcome::Safe, Cause::Unchanged, ready));
+            self.decided.push(outcome(Cause::Unchanged));
         } else if workload.desired() > MOST_PODS {
             let cause = Cause::Unknown(Doubt::MoreReplicasThan(MOST_PODS));
-            self.decided
-                .push(manifest.outcome(Outcome::Unknown, cause, ready));
+            self.decided.push(outcome(cause));
         } else {
             let traits = Traits::read(&template.to_string(), &workload.pod).unwrap_or_default();
             self.changes.push(Change {

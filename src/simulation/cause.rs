@@ -2,7 +2,9 @@
 
 use crate::engine::NotFreed;
 use crate::kubernetes::{Obstacle, PodRequest};
-use crate::model::{Amount, Duration, Name, ServiceRef};
+use crate::model::{Amount, Duration, Kind, Name, ServiceRef, Workload};
+use crate::store::Inventory;
+use std::sync::Arc;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Cause {
@@ -169,9 +171,27 @@ pub enum Doubt {
     MoreReplicasThan(i64),
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct WorkloadName {
-    pub kind: Name,
     pub namespace: Name,
     pub name: Name,
+    pub kind: Name,
+}
+
+impl WorkloadName {
+    pub fn new(kind: &str, namespace: &str, name: &str) -> Self {
+        Self {
+            namespace: namespace.into(),
+            name: name.into(),
+            kind: kind.into(),
+        }
+    }
+
+    pub fn of(Workload { kind, meta, .. }: &Workload) -> Self {
+        Self::new(kind.name(), &meta.namespace, &meta.name)
+    }
+
+    pub fn find_in<'a>(&self, inventory: &'a Inventory) -> Option<&'a Arc<Workload>> {
+        inventory.workload(Kind::from_name(&self.kind)?, &self.namespace, &self.name)
+    }
 }

@@ -59,7 +59,8 @@ impl NodeDrain {
     /// Leaves out what concerns other namespaces.
     pub fn narrow(&mut self, namespace: &str) {
         self.holds.retain(|held| held.namespace == namespace);
-        self.outages.retain(|down| down.namespace == namespace);
+        self.outages
+            .retain(|down| down.object.namespace == namespace);
         self.unknown_in.retain(|unknown| unknown == namespace);
         self.unknown = self.unknown_in.len();
         self.drainable = self.holds.is_empty();
@@ -79,7 +80,9 @@ impl Simulation<'_> {
         }
         let workloads = rehearsal.workloads.iter();
         let unknown = workloads.filter(|workload| workload.outcome == Outcome::Unknown);
-        let unknown_in: Vec<Name> = unknown.map(|workload| workload.namespace.clone()).collect();
+        let unknown_in: Vec<Name> = unknown
+            .map(|workload| workload.object.namespace.clone())
+            .collect();
         let mut outages = rehearsal.workloads;
         outages.retain(|workload| workload.outcome == Outcome::Down && workload.ready_before > 0);
         NodeDrain {

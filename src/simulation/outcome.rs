@@ -1,8 +1,9 @@
 //! What a rehearsal finds. `report` gives it its words, and with them it is the JSON output.
 
-use super::cause::{Cause, Doubt, Note};
+use super::cause::{Cause, Doubt, Note, WorkloadName};
 use crate::model::{Duration, Name, Strategy};
 use serde::Serialize;
+use std::cmp::Reverse;
 
 /// From the best to the worst.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -92,9 +93,7 @@ pub struct Step {
 
 #[derive(Debug, Default)]
 pub struct WorkloadOutcome {
-    pub kind: Name,
-    pub namespace: Name,
-    pub name: Name,
+    pub object: WorkloadName,
     pub outcome: Outcome,
     /// The scheduler's choice or a race decides, and this is the worse outcome.
     pub may: bool,
@@ -138,14 +137,9 @@ impl Rehearsal {
 
     /// Sorts the workloads, and gives each step and the whole their outcomes.
     pub(super) fn sum_up(&mut self) {
-        self.workloads.sort_by(|a, b| {
-            let by_name =
-                || (&a.namespace, &a.name, &a.kind).cmp(&(&b.namespace, &b.name, &b.kind));
-            b.outcome
-                .cmp(&a.outcome)
-                .then(a.may.cmp(&b.may))
-                .then_with(by_name)
-        });
+        let rank = |one: &WorkloadOutcome| (Reverse(one.outcome), one.may);
+        self.workloads
+            .sort_by(|a, b| (rank(a), &a.object).cmp(&(rank(b), &b.object)));
         for event in self.workloads.iter().flat_map(|workload| &workload.steps) {
             let step = &mut self.steps[event.step];
             step.outcome = step.outcome.max(event.outcome);
@@ -162,10 +156,6 @@ impl Rehearsal {
 }
 
 impl WorkloadOutcome {
-    pub(super) fn is_about_same_as(&self, other: &Self) -> bool {
-        self.name == other.name && self.namespace == other.namespace && self.kind == other.kind
-    }
-
     /// Makes a good outcome unknown. A worse one stands, and the doubt becomes a note.
     pub(super) fn doubt(&mut self, doubt: Doubt) {
         if self.outcome >= Outcome::Unknown {

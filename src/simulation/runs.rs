@@ -207,9 +207,7 @@ impl Simulation<'_> {
         let worst_gap = Duration::seconds(summary.longest_delayed_gap / SECOND);
         let is_certain = !impact.is_uncertain && summary.worst_runs == runs;
         let mut outcome = WorkloadOutcome {
-            kind: group.kind.into(),
-            namespace: group.namespace.into(),
-            name: group.name.into(),
+            object: group.full_name(),
             outcome: impact.outcome,
             may: impact.outcome != Outcome::Safe && !is_certain,
             cause: impact.cause,

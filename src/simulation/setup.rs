@@ -58,11 +58,7 @@ pub(super) struct Group<'a> {
 
 impl Group<'_> {
     pub fn full_name(&self) -> WorkloadName {
-        WorkloadName {
-            kind: self.kind.into(),
-            namespace: self.namespace.into(),
-            name: self.name.into(),
-        }
+        WorkloadName::new(self.kind, self.namespace, self.name)
     }
 }
 

@@ -94,7 +94,7 @@ impl WorkloadOutcome {
 
     fn loss(&self, Loss { removal, node, .. }: &Loss) -> String {
         let pods = match self.replicas {
-            _ if self.kind == "Pod" => "it",
+            _ if self.object.kind == "Pod" => "it",
             Some(1) => "its only pod",
             _ => "its last Ready pod",
         };
@@ -304,12 +304,6 @@ impl Display for Doubt {
 }
 
 impl Display for WorkloadName {
-    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        write!(f, "{} {}/{}", self.kind, self.namespace, self.name)
-    }
-}
-
-impl Display for WorkloadOutcome {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let separator = if self.namespace.is_empty() { "" } else { "/" };
         write!(

@@ -62,13 +62,15 @@ impl WorkloadOutcome {
         let is_alone = self.replicas.is_none_or(|replicas| replicas <= 1);
         match loss.removal {
             Removal::Preempted => "Add room to the cluster, or raise its priority",
-            _ if self.kind == "Job" => "Let the Job finish first, if it cannot bear a restart",
-            _ if (loss.has_own_volume && self.kind == "Deployment")
+            _ if self.object.kind == "Job" => {
+                "Let the Job finish first, if it cannot bear a restart"
+            }
+            _ if (loss.has_own_volume && self.object.kind == "Deployment")
                 || self.is_ready_only_as_leader =>
             {
                 "Only one of its pods can work at a time, so plan for the gap"
             }
-            Removal::ByController if self.kind == "StatefulSet" && is_alone => {
+            Removal::ByController if self.object.kind == "StatefulSet" && is_alone => {
                 "If two copies of it may run at once, run two replicas"
             }
             Removal::ByController => {

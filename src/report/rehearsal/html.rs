@@ -111,7 +111,7 @@ fn timeline(rehearsal: &Rehearsal) -> String {
     let left_out = safe.saturating_sub(MOST_SAFE_ROWS);
     let mut details = 0;
     for workload in &rehearsal.workloads[..rehearsal.workloads.len() - left_out] {
-        let name = escape(&workload.to_string());
+        let name = escape(&workload.object.to_string());
         let (keys, badge) = (filter_keys(workload), badge(workload));
         let mut link = name.clone();
         if is_listed(workload) {
@@ -149,7 +149,10 @@ fn timeline(rehearsal: &Rehearsal) -> String {
 /// What the filter goes by.
 fn filter_keys(workload: &WorkloadOutcome) -> String {
     let steps = workload.steps.iter().map(|event| event.step).join(" ");
-    let (outcome, name) = (workload.outcome.name(), escape(&workload.to_string()));
+    let (outcome, name) = (
+        workload.outcome.name(),
+        escape(&workload.object.to_string()),
+    );
     format!(r#"data-outcome="{outcome}" data-name="{name}" data-steps="{steps}""#)
 }
 
@@ -160,7 +163,10 @@ fn badge(workload: &WorkloadOutcome) -> String {
 
 fn detail((index, workload): (usize, &WorkloadOutcome)) -> String {
     let (keys, badge) = (filter_keys(workload), badge(workload));
-    let (name, cause) = (escape(&workload.to_string()), escape(&cause(workload)));
+    let (name, cause) = (
+        escape(&workload.object.to_string()),
+        escape(&cause(workload)),
+    );
     let mut page =
         format!(r#"<article id="w{index}" {keys}><h2>{badge} {name}</h2><p>{cause}</p>"#);
     if !workload.chain().is_empty() {

@@ -7,9 +7,9 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 impl Serialize for WorkloadOutcome {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut json = serializer.serialize_map(None)?;
-        json.serialize_entry("kind", &self.kind)?;
-        json.serialize_entry("namespace", &self.namespace)?;
-        json.serialize_entry("name", &self.name)?;
+        json.serialize_entry("kind", &self.object.kind)?;
+        json.serialize_entry("namespace", &self.object.namespace)?;
+        json.serialize_entry("name", &self.object.name)?;
         json.serialize_entry("outcome", &self.outcome)?;
         json.serialize_entry("may", &self.may)?;
         json.serialize_entry("cause", &self.cause_in_words())?;

@@ -2,7 +2,7 @@
 
 use crate::engine::restart::RestartPlan;
 use crate::model::Workload;
-use crate::simulation::{Outcome, Rehearsal};
+use crate::simulation::{Outcome, Rehearsal, WorkloadName};
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -12,15 +12,10 @@ pub fn add_rehearsal(
     workloads: &[Arc<Workload>],
     plans: &mut [RestartPlan],
 ) {
-    let mut outcomes = HashMap::new();
-    for played in &rehearsal.workloads {
-        let key = (played.kind.as_str(), &played.namespace, &played.name);
-        outcomes.insert(key, played);
-    }
+    let outcomes = rehearsal.workloads.iter();
+    let outcomes: HashMap<_, _> = outcomes.map(|played| (&played.object, played)).collect();
     for (workload, plan) in workloads.iter().zip(plans) {
-        let meta = &workload.meta;
-        let Some(played) = outcomes.get(&(workload.kind.name(), &meta.namespace, &meta.name))
-        else {
+        let Some(played) = outcomes.get(&WorkloadName::of(workload)) else {
             continue;
         };
         let may = if played.may { "it may be that " } else { "" };

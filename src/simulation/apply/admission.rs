@@ -42,7 +42,7 @@ pub struct OtherManifest {
 pub(super) enum Refusal {
     Certain(Blocker),
     Possible(Blocker),
-    /// It goes to a webhook whose Service was not read, as this says.
+    /// That depends on something that was not read, such as a webhook's Service, as this says.
     Unread(String),
 }
 
@@ -178,11 +178,7 @@ impl<'a> Webhooks<'a> {
         Blocker::Webhook(Box::new(Unanswered {
             webhook: webhook.name.clone(),
             service: webhook.service.clone(),
-            backend: backends.first().map(|workload| WorkloadName {
-                kind: workload.kind.name().into(),
-                namespace: workload.meta.namespace.clone(),
-                name: workload.meta.name.clone(),
-            }),
+            backend: backends.into_iter().next().map(WorkloadName::of),
             is_own: false,
             request: None,
             is_race: false,

@@ -138,7 +138,8 @@ fn shrunk_claim(manifest: &Manifest, live: &Value) -> Option<Obstacle> {
 }
 
 fn contradiction(manifest: &Manifest) -> Option<Obstacle> {
-    let workload = Workload::parse(manifest.kind()?, &manifest.json.to_string()).ok()?;
+    let kind = Kind::from_name(manifest.object_type.kind())?;
+    let workload = Workload::parse(kind, &manifest.json.to_string()).ok()?;
     let refusal = |cause: String, help: &str| {
         Some(Obstacle {
             cause,

@@ -5,6 +5,7 @@ use super::{Builder, Controller, Group, GroupId, GroupKey};
 use crate::engine;
 use crate::kubernetes::{PodOwner, revision_label};
 use crate::model::{Kind, Owner, Workload, counted};
+use crate::simulation::WorkloadName;
 use crate::store::PodRecord;
 use std::collections::HashMap;
 
@@ -152,11 +153,9 @@ impl<'a> Builder<'a> {
         });
         if let Some(first) = incomplete.next() {
             self.setup.unknown.push(format!(
-                "the saved cluster lacks pods of {}, such as {} {}/{}",
-                counted(1 + incomplete.count() as i64, "workload"),
-                first.kind,
-                first.meta.namespace,
-                first.meta.name
+                "the saved cluster lacks pods of {}, such as {}",
+                counted(1 + incomplete.count(), "workload"),
+                WorkloadName::of(first)
             ));
         }
     }
