@@ -27,16 +27,20 @@ pub enum Cause {
         node: Name,
         block: DrainBlock,
     },
-    RolloutStalls {
-        old_pods: i64,
-        blocker: Blocker,
-        /// The new pod lacks only room, and the strategy ends no old pod first.
-        needs_surge: bool,
-    },
+    RolloutStalls(Stall),
     /// It is refused so often that its controller waits for longer than anyone waits for a rollout.
     RolloutBacksOff(Blocker),
     Refused(Blocker),
     Unknown(Doubt),
+}
+
+/// A rollout that keeps a Ready pod, and goes no further.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stall {
+    pub old_pods: i64,
+    pub blocker: Blocker,
+    /// The new pod lacks only room, and the strategy ends no old pod first.
+    pub needs_surge: bool,
 }
 
 /// How a pod was ended.

@@ -2,7 +2,7 @@
 //!
 //! The [`Observer`] knows nothing of the simulation. It sees only events.
 
-use super::cause::{Blocker, Cause, Doubt, DrainBlock, Leadership, Loss, Note};
+use super::cause::{Blocker, Cause, Doubt, DrainBlock, Leadership, Loss, Note, Stall};
 use super::clock::{Millis, SECOND};
 use super::outcome::{Outcome, StepOutcome};
 use super::setup::GroupId;
@@ -36,11 +36,7 @@ pub enum Event {
         has_ready_pod: bool,
     },
     RolloutBegan,
-    RolloutStalled {
-        old_pods: i64,
-        blocker: Blocker,
-        needs_surge: bool,
-    },
+    RolloutStalled(Stall),
     /// A rollout's pods could have been created this much sooner.
     RolloutBackedOff {
         idle: Duration,
@@ -178,20 +174,9 @@ impl Observed {
                 };
                 Impact::new(outcome, Cause::HoldsDrain { node, block })
             }
-            Event::RolloutStalled {
-                old_pods,
-                blocker,
-                needs_surge,
-            } => Impact {
-                is_uncertain: blocker.is_race(),
-                ..Impact::new(
-                    Outcome::Stuck,
-                    Cause::RolloutStalls {
-                        old_pods,
-                        blocker,
-                        needs_surge,
-                    },
-                )
+            Event::RolloutStalled(stall) => Impact {
+                is_uncertain: stall.blocker.is_race(),
+                ..Impact::new(Outcome::Stuck, Cause::RolloutStalls(stall))
             },
             Event::RolloutBackedOff { idle, blocker } if idle >= LONGEST_IDLE_ROLLOUT => {
                 Impact::new(Outcome::Stuck, Cause::RolloutBacksOff(blocker))

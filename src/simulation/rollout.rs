@@ -1,7 +1,7 @@
 //! What the Deployment, StatefulSet and DaemonSet controllers do with a changed workload.
 
 use super::apply::{Change, Rolls};
-use super::cause::{Blocker, Note, Removal};
+use super::cause::{Blocker, Note, Removal, Stall};
 use super::events::Event;
 use super::outcome::Outcome;
 use super::runs::Choice;
@@ -299,11 +299,11 @@ impl<'a> Simulation<'a> {
         let only_surges = limits.is_some_and(|(_, unavailable)| unavailable == 0);
         let is_short_of_room = matches!(blocker, Blocker::Obstacle(_))
             && unready.is_some_and(|id| self.class(id).refusal.is_none());
-        let event = Event::RolloutStalled {
+        let stall = Stall {
             old_pods: old.len() as i64,
             needs_surge: !old.is_empty() && only_surges && is_short_of_room,
             blocker,
         };
-        self.run.emit(group, event);
+        self.run.emit(group, Event::RolloutStalled(stall));
     }
 }

@@ -5,7 +5,7 @@ use crate::model::{Strategy, counted, listed};
 use crate::simulation::WorkloadOutcome;
 use crate::simulation::cause::{
     Blocker, Cause, ClosedBudget, Doubt, DrainBlock, Leadership, Loss, NoReplacement, Note,
-    Removal, Unanswered, WorkloadName,
+    Removal, Stall, Unanswered, WorkloadName,
 };
 use std::fmt::{self, Display, Formatter};
 
@@ -70,9 +70,9 @@ impl WorkloadOutcome {
                 "{leadership}; unless it gives the Lease up when it stops, no other pod leads until that expires"
             ),
             Cause::HoldsDrain { node, block } => format!("it holds the drain of {node}: {block}"),
-            Cause::RolloutStalls {
+            Cause::RolloutStalls(Stall {
                 old_pods, blocker, ..
-            } => match self.strategy {
+            }) => match self.strategy {
                 Some(Strategy::Rolling {
                     max_unavailable, ..
                 }) if *old_pods > 0 => format!(
@@ -174,7 +174,7 @@ fn blocker_in(cause: &Cause) -> Option<&Blocker> {
     match cause {
         Cause::DelayedReturn(_, blocker)
         | Cause::NoReturn(_, blocker)
-        | Cause::RolloutStalls { blocker, .. }
+        | Cause::RolloutStalls(Stall { blocker, .. })
         | Cause::RolloutBacksOff(blocker)
         | Cause::Refused(blocker)
         | Cause::HoldsDrain {

@@ -5,7 +5,7 @@ use crate::engine::NotFreed;
 use crate::model::counted;
 use crate::simulation::WorkloadOutcome;
 use crate::simulation::cause::{
-    Blocker, Cause, ClosedBudget, DrainBlock, Leadership, Loss, Removal,
+    Blocker, Cause, ClosedBudget, DrainBlock, Leadership, Loss, Removal, Stall,
 };
 
 impl WorkloadOutcome {
@@ -20,11 +20,7 @@ impl WorkloadOutcome {
                     against(blocker)
                 )
             }
-            Cause::RolloutStalls {
-                blocker,
-                needs_surge: true,
-                ..
-            } => {
+            Cause::RolloutStalls(stall) if stall.needs_surge => {
                 let trade = if self.replicas == Some(1) {
                     ", at the price of a gap"
                 } else {
@@ -32,11 +28,11 @@ impl WorkloadOutcome {
                 };
                 format!(
                     "{}; or, if an old pod's place would do, set maxUnavailable 1 and maxSurge 0{trade}",
-                    against(blocker)
+                    against(&stall.blocker)
                 )
             }
             Cause::NoReturn(_, blocker)
-            | Cause::RolloutStalls { blocker, .. }
+            | Cause::RolloutStalls(Stall { blocker, .. })
             | Cause::RolloutBacksOff(blocker)
             | Cause::Refused(blocker) => against(blocker),
             Cause::NoController(_) => {
