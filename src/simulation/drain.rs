@@ -251,10 +251,7 @@ impl Simulation<'_> {
     fn report_hold(&mut self, id: PodId, block: &EvictionBlock) {
         let group = self.class(id).group;
         let event = Event::DrainHeld {
-            node: self.pods[id]
-                .node
-                .map_or("", |node| self.node_name(node))
-                .into(),
+            node: self.node_name_of(id).into(),
             block: self.explain_hold(id, block),
             has_ready_pod: self.ready[group] > 0,
         };

@@ -36,22 +36,16 @@ impl Simulation<'_> {
         };
         for task in self.run.clock.advance_to(due) {
             match task {
-                Task::FinishStarting(id) if self.pods[id].phase == Phase::Starting => {
-                    let is_failing = self.pods[id].is_failing;
-                    self.set_phase(
-                        id,
-                        if is_failing {
-                            Phase::Unready
-                        } else {
-                            Phase::Started
-                        },
-                    );
+                Task::FinishStarting(id) if self.pods[id].phase != Phase::Starting => {}
+                Task::FinishStarting(id) if self.pods[id].is_failing => {
+                    self.set_phase(id, Phase::Unready)
                 }
+                Task::FinishStarting(id) => self.set_phase(id, Phase::Started),
                 Task::FinishTerminating(id) => {
                     self.set_phase(id, Phase::Exited);
                     self.end_leadership(id);
                 }
-                Task::FinishStarting(_) | Task::Retry => {}
+                Task::Retry => {}
             }
         }
         self.act();
@@ -153,7 +147,7 @@ impl Simulation<'_> {
         }
         let mut seconds = self.class(id).traits.stop_seconds.max(0);
         if self.run.is_slow {
-            let template = self.scheduler.shape(self.pods[id].shape).template;
+            let template = self.shape_of(id).template;
             let spare = template
                 .termination_grace_seconds
                 .saturating_sub(seconds)
@@ -169,10 +163,10 @@ impl Simulation<'_> {
     fn report_deletion(&mut self, id: PodId, removal: Removal) {
         let (pod, class) = (self.pods[id], self.class(id));
         let group = class.group;
-        let mut mounts = self.scheduler.shape(pod.shape).mounts.iter();
+        let mut mounts = self.shape_of(id).mounts.iter();
         let loss = Loss {
             removal,
-            node: pod.node.map_or("", |node| self.node_name(node)).into(),
+            node: self.node_name_of(id).into(),
             has_budget: !class.budgets.is_empty(),
             has_own_volume: mounts.any(|mount| mount.is_single_node || mount.is_single_pod),
         };

@@ -121,7 +121,7 @@ impl Simulation<'_> {
     /// Deletes pods of lower priority from one node, and returns that node.
     fn preempt(&mut self, id: PodId) -> Option<NodeId> {
         let pod = self.pods[id];
-        let shape = self.scheduler.shape(pod.shape);
+        let shape = self.shape_of(id);
         // A pod that was Pending already has had its chance.
         if shape.priority <= self.setup.lowest_priority
             || self.class(id).never_preempts
@@ -189,7 +189,7 @@ impl Simulation<'_> {
     }
 
     pub(super) fn priority(&self, pod: PodId) -> i32 {
-        self.scheduler.shape(self.pods[pod].shape).priority
+        self.shape_of(pod).priority
     }
 
     /// Preemption prefers not to break a budget, but will.

@@ -7,7 +7,7 @@ use super::clock::Millis;
 use super::keelhold::Keelhold;
 use super::runs::Run;
 use super::setup::{Group, GroupId, PodClass, Setup};
-use crate::kubernetes::{NodeId, NodeState, Occupant, Scheduler, ShapeId};
+use crate::kubernetes::{NodeId, NodeState, Occupant, Scheduler, Shape, ShapeId};
 use crate::model::Resources;
 use crate::store::{Cluster, PodRecord};
 use std::collections::BTreeSet;
@@ -15,9 +15,10 @@ use std::collections::BTreeSet;
 pub(super) type PodId = usize;
 
 /// In the order in which a pod goes through them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Phase {
     /// Its controller wants it, and has not been able to create it yet.
+    #[default]
     Wanted,
     Pending,
     /// It has a node, and the kubelet has yet to start it.
@@ -34,7 +35,7 @@ pub(super) enum Phase {
     Gone,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Pod<'a> {
     pub shape: ShapeId,
     pub phase: Phase,
@@ -59,16 +60,12 @@ impl Pod<'_> {
     pub fn wanted(shape: ShapeId) -> Self {
         Self {
             shape,
-            phase: Phase::Wanted,
-            since: 0,
-            node: None,
-            record: None,
-            only_node: None,
-            ordinal: 0,
-            is_updated: false,
-            is_failing: false,
-            has_preempted: false,
+            ..Self::default()
         }
+    }
+
+    fn in_phase(self, phase: Phase) -> Self {
+        Self { phase, ..self }
     }
 
     /// It has been told to end, and its object still exists.
@@ -165,13 +162,7 @@ impl<'a> Simulation<'a> {
         for id in simulation.waiting.clone() {
             let pod = simulation.pods[id];
             if simulation.scheduler.feasible(pod.shape, 0).next().is_some() {
-                simulation.replace(
-                    id,
-                    Pod {
-                        phase: Phase::Unready,
-                        ..pod
-                    },
-                );
+                simulation.replace(id, pod.in_phase(Phase::Unready));
             }
         }
         simulation
@@ -183,6 +174,15 @@ impl<'a> Simulation<'a> {
 
     pub fn group_of(&self, pod: PodId) -> &Group<'a> {
         &self.setup.groups[self.class(pod).group]
+    }
+
+    pub fn shape_of(&self, pod: PodId) -> &Shape<'a> {
+        self.scheduler.shape(self.pods[pod].shape)
+    }
+
+    /// Empty while it has no node.
+    pub fn node_name_of(&self, pod: PodId) -> &'a str {
+        self.pods[pod].node.map_or("", |node| self.node_name(node))
     }
 
     /// The oldest first.
@@ -199,10 +199,7 @@ impl<'a> Simulation<'a> {
     }
 
     pub fn add(&mut self, pod: Pod<'a>) {
-        self.pods.push(Pod {
-            phase: Phase::Gone,
-            ..pod
-        });
+        self.pods.push(pod.in_phase(Phase::Gone));
         self.set(self.pods.len() - 1, pod);
     }
 
@@ -220,13 +217,7 @@ impl<'a> Simulation<'a> {
     }
 
     pub fn set_phase(&mut self, id: PodId, phase: Phase) {
-        self.set(
-            id,
-            Pod {
-                phase,
-                ..self.pods[id]
-            },
-        );
+        self.set(id, self.pods[id].in_phase(phase));
     }
 
     pub fn set_node(&mut self, node: NodeId, state: NodeState) {
@@ -239,13 +230,7 @@ impl<'a> Simulation<'a> {
     /// Puts the cluster back as it was read.
     pub fn undo(&mut self) {
         for id in (self.pods_read..self.pods.len()).rev() {
-            self.replace(
-                id,
-                Pod {
-                    phase: Phase::Gone,
-                    ..self.pods[id]
-                },
-            );
+            self.replace(id, self.pods[id].in_phase(Phase::Gone));
         }
         self.pods.truncate(self.pods_read);
         while let Some(entry) = self.journal.pop() {

@@ -65,7 +65,7 @@ impl<'s, 'a> Memory<'s, 'a> {
     fn pod(&self, id: PodId) -> model::Pod {
         let simulation = self.simulation;
         let pod = &simulation.pods[id];
-        let template = simulation.scheduler.shape(pod.shape).template;
+        let template = simulation.shape_of(id).template;
         // A pod that was read has been as it is for a long time.
         let since = match pod.record {
             Some(_) => Timestamp::UNIX_EPOCH,
@@ -79,10 +79,7 @@ impl<'s, 'a> Memory<'s, 'a> {
                 deletion_timestamp: deleted.into(),
                 ..simulation.pod_meta(id)
             },
-            node: pod
-                .node
-                .map_or("", |node| simulation.node_name(node))
-                .into(),
+            node: simulation.node_name_of(id).into(),
             images: Default::default(),
             tolerations: template.placement.tolerations.clone().into(),
             phase: if pod.phase < Phase::Starting {
@@ -114,13 +111,8 @@ impl Present for Memory<'_, '_> {
             }
             Lookup::Pods { selector, .. } => {
                 let selector = Selector::from_query(selector).ok()?;
-                let labels = |id: &PodId| {
-                    &simulation
-                        .scheduler
-                        .shape(simulation.pods[*id].shape)
-                        .labels
-                };
-                let selected = self.pods().filter(|id| selector.matches(labels(id)));
+                let is_selected = |id: &PodId| selector.matches(&simulation.shape_of(*id).labels);
+                let selected = self.pods().filter(is_selected);
                 Some(Answer::Pods(selected.map(|id| self.pod(id)).collect()))
             }
             Lookup::Node(name) => self.cache.node(name).cloned().map(Answer::Node),
@@ -149,7 +141,7 @@ impl Simulation<'_> {
             return patched.clone();
         }
         let pod = &self.pods[id];
-        let shape = self.scheduler.shape(pod.shape);
+        let shape = self.shape_of(id);
         Meta {
             name: self.pod_name(id),
             namespace: shape.namespace.into(),
