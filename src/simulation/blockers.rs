@@ -147,14 +147,12 @@ impl Simulation<'_> {
                 && let Some(blocker) = missing.and_then(|id| self.blocker_of(id))
             {
                 let wanted = self.members(group).count() as i64;
-                self.run.emit(
-                    group,
-                    Event::Noted(Note::EndsShort {
-                        ready,
-                        wanted,
-                        blocker,
-                    }),
-                );
+                let note = Note::EndsShort {
+                    ready,
+                    wanted,
+                    blocker,
+                };
+                self.run.note(group, note);
             }
         }
     }

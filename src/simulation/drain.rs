@@ -183,12 +183,16 @@ impl Simulation<'_> {
             return Err(EvictionBlock::Blocked(blocker));
         }
         let review = self.ask_keelhold(id);
-        if review == Review::Held {
-            return Err(EvictionBlock::Keelhold);
+        match &review {
+            Review::Held => return Err(EvictionBlock::Keelhold),
+            Review::NotReplaced(reason) if self.group_of(id).concerns_keelhold => {
+                self.run.note(group, Note::NotReplacedFirst(reason.clone()));
+            }
+            _ => {}
         }
         self.check_budgets(id)?;
         if review == Review::Replaced {
-            self.run.emit(group, Event::Noted(Note::ReplacedFirst));
+            self.run.note(group, Note::ReplacedFirst);
         }
         self.delete(id, Removal::Evicted);
         if let Some(finalizer) = pod.record.and_then(|record| record.finalizer.clone()) {

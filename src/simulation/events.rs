@@ -73,6 +73,8 @@ pub struct Observed {
     pub steps: Vec<StepOutcome>,
     pub notes: Vec<Note>,
     pub doubt: Option<Doubt>,
+    /// How many Ready pods the run leaves it with.
+    pub ready_after: i64,
     outage: Option<Box<Outage>>,
 }
 

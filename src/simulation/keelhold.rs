@@ -4,7 +4,7 @@
 
 mod present;
 
-use super::cause::{Doubt, NoReplacement, Note, Removal};
+use super::cause::{Doubt, NoReplacement, Removal};
 use super::drain::{EvictionBlock, Held};
 use super::events::Event;
 use super::setup::GroupId;
@@ -35,6 +35,8 @@ pub(super) enum Review {
     Held,
     /// It passes, since its replacement is available.
     Replaced,
+    /// It passes without one.
+    NotReplaced(NoReplacement),
 }
 
 impl<'a> Keelhold<'a> {
@@ -66,8 +68,7 @@ impl Simulation<'_> {
     /// Puts the pod's eviction to the engine, and makes the writes that it asks for.
     pub(super) fn ask_keelhold(&mut self, id: PodId) -> Review {
         if !self.class(id).is_judged {
-            self.report_no_replacement(id, NoReplacement::NoEntry);
-            return Review::Passed;
+            return Review::NotReplaced(NoReplacement::NoEntry);
         }
         let eviction = json!({"metadata": {"name": self.pod_name(id)}}).to_string();
         let request = Request::parse(Envelope {
@@ -83,8 +84,7 @@ impl Simulation<'_> {
             old_object: None,
         });
         let Some(decision) = self.decide(id, |context| engine::validate(context, &request)) else {
-            self.report_no_replacement(id, NoReplacement::NoReadyPod);
-            return Review::Passed;
+            return Review::NotReplaced(NoReplacement::NoReadyPod);
         };
         if let Some(gate) = decision.shut_gates.first().filter(|_| decision.is_denied()) {
             let doubt = Doubt::Gate(gate.clone());
@@ -97,30 +97,14 @@ impl Simulation<'_> {
                 _ => {}
             }
         }
-        let reason = match decision.eviction {
-            Some(EvictionOutcome::Held) if self.run.detached.contains_key(&id) => {
-                return Review::Held;
+        match (decision.eviction, decision.findings.last()) {
+            (Some(EvictionOutcome::Held), _) if self.run.detached.contains_key(&id) => Review::Held,
+            (Some(EvictionOutcome::Held), _) => Review::NotReplaced(NoReplacement::NotEnforced),
+            (Some(EvictionOutcome::Replaced), _) => Review::Replaced,
+            (Some(EvictionOutcome::Gap), Some(warning)) => {
+                Review::NotReplaced(NoReplacement::Declined(warning.message.clone()))
             }
-            Some(EvictionOutcome::Replaced) => return Review::Replaced,
-            Some(EvictionOutcome::Held) => Some(NoReplacement::NotEnforced),
-            Some(EvictionOutcome::Gap) => {
-                let warning = decision.findings.into_iter().next_back();
-                warning.map(|warning| NoReplacement::Declined(warning.message))
-            }
-            _ => None,
-        };
-        if let Some(reason) = reason {
-            self.report_no_replacement(id, reason);
-        }
-        Review::Passed
-    }
-
-    fn report_no_replacement(&mut self, id: PodId, reason: NoReplacement) {
-        if self.group_of(id).concerns_keelhold {
-            self.run.emit(
-                self.class(id).group,
-                Event::Noted(Note::NotReplacedFirst(reason)),
-            );
+            _ => Review::Passed,
         }
     }
 

@@ -172,8 +172,7 @@ impl Simulation<'_> {
         };
         let has_data = pod.record.is_some() && removal != Removal::ByController;
         if let Some(volume) = class.traits.local_volume.clone().filter(|_| has_data) {
-            self.run
-                .emit(group, Event::Noted(Note::LosesLocalData { volume }));
+            self.run.note(group, Note::LosesLocalData { volume });
         }
         let event = if self.group_of(id).controller == Controller::Nobody {
             Event::BarePodEnded(loss)

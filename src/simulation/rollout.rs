@@ -75,10 +75,8 @@ impl<'a> Simulation<'a> {
         self.run.emit(group, Event::RolloutBegan);
         let is_inert = workload.paused || workload.strategy == Strategy::OnDelete;
         if rolls && is_inert {
-            let note = Note::KeepsOldTemplate {
-                is_paused: workload.paused,
-            };
-            self.run.emit(group, Event::Noted(note));
+            let is_paused = workload.paused;
+            self.run.note(group, Note::KeepsOldTemplate { is_paused });
         }
         let nodes = self.scheduler.nodes();
         let nodes = match workload.kind {

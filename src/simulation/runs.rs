@@ -56,8 +56,6 @@ pub(super) struct Run {
     /// The nodes that came back from an upgrade or joined last, which have the most room.
     pub fresh: Vec<NodeId>,
     pub upgraded: BTreeSet<NodeId>,
-    /// How many Ready pods each observed workload is left with.
-    ready_after: HashMap<GroupId, i64>,
 }
 
 impl Run {
@@ -95,6 +93,10 @@ impl Run {
         }
     }
 
+    pub fn note(&mut self, workload: GroupId, note: Note) {
+        self.emit(workload, Event::Noted(note));
+    }
+
     pub fn emit(&mut self, workload: GroupId, event: Event) {
         self.observer
             .observe(self.clock.now(), self.step, workload, event);
@@ -106,7 +108,6 @@ impl Run {
 struct Summary {
     /// The first of its worst runs.
     worst: Observed,
-    ready_after: i64,
     /// In how many runs it fared as badly, and in how many anything happened to it.
     worst_runs: usize,
     runs: usize,
@@ -117,7 +118,7 @@ struct Summary {
 }
 
 impl Summary {
-    fn add(&mut self, mut observed: Observed, ready_after: i64, is_slow: bool) {
+    fn add(&mut self, mut observed: Observed, is_slow: bool) {
         let impact = &observed.impact;
         if impact.outcome == Outcome::Gap && !is_slow {
             self.least_gap = Some(self.least_gap.unwrap_or(Millis::MAX).min(impact.gap));
@@ -130,7 +131,7 @@ impl Summary {
         }
         self.doubt = self.doubt.take().or(observed.doubt.take());
         if self.runs == 0 || impact.outcome > self.worst.impact.outcome {
-            (self.worst, self.ready_after, self.worst_runs) = (observed, ready_after, 1);
+            (self.worst, self.worst_runs) = (observed, 1);
         } else if impact.outcome == self.worst.impact.outcome {
             self.worst_runs += 1;
         }
@@ -148,8 +149,9 @@ impl Simulation<'_> {
     pub(super) fn run_once(&mut self, number: usize, action: impl FnOnce(&mut Self)) -> Run {
         self.run = Run::numbered(number);
         action(self);
-        let observed = self.run.observer.workloads.keys();
-        self.run.ready_after = observed.map(|group| (*group, self.ready[*group])).collect();
+        for (group, observed) in &mut self.run.observer.workloads {
+            observed.ready_after = self.ready[*group];
+        }
         self.undo();
         std::mem::take(&mut self.run)
     }
@@ -169,7 +171,7 @@ impl Simulation<'_> {
             }
             for (group, observed) in run.observer.workloads {
                 let summary = summaries.entry(group).or_default();
-                summary.add(observed, run.ready_after[&group], run.is_slow);
+                summary.add(observed, run.is_slow);
             }
         }
         let outcome_of = |(group, summary)| self.outcome_of(group, summary, runs);
@@ -188,12 +190,7 @@ impl Simulation<'_> {
 
     fn outcome_of(&self, id: GroupId, summary: Summary, runs: usize) -> WorkloadOutcome {
         let group = &self.setup.groups[id];
-        let Observed {
-            impact,
-            steps,
-            mut notes,
-            ..
-        } = summary.worst;
+        let (impact, mut notes) = (summary.worst.impact, summary.worst.notes);
         if impact.outcome == Outcome::Safe {
             notes.retain(|note| !matches!(note, Note::NotReplacedFirst(_)));
         }
@@ -214,9 +211,9 @@ impl Simulation<'_> {
             least_gap: is_gap.then_some(least_gap),
             worst_gap: (is_gap && worst_gap > least_gap).then_some(worst_gap),
             ready_before: self.ready[id],
-            ready_after: summary.ready_after,
+            ready_after: summary.worst.ready_after,
             notes,
-            steps,
+            steps: summary.worst.steps,
             replicas: group.scale,
             strategy: group.workload.map(|workload| workload.strategy),
             is_ready_only_as_leader: group.is_ready_only_as_leader,

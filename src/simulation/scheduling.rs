@@ -153,7 +153,7 @@ impl Simulation<'_> {
             if !self.pods[victim].is_leaving() {
                 self.delete(victim, Removal::Preempted);
                 let note = Note::PreemptedBy(by.clone());
-                self.run.emit(self.class(victim).group, Event::Noted(note));
+                self.run.note(self.class(victim).group, note);
             }
         }
         Some(best.node)
