@@ -14,19 +14,18 @@ use crate::engine::{
     Request,
 };
 use crate::kubernetes::NodeState;
-use crate::model::{Budget, Name, Node, Object, Quota, ResourceType, Source};
-use crate::store::{Inventory, View};
-use present::Memory;
+use crate::model::{Node, Object, ResourceType, Source};
+use crate::store::Inventory;
 use serde_json::json;
 use std::cmp::Reverse;
 use std::sync::Arc;
 
 pub(super) struct Keelhold<'a> {
-    context: Context<'a>,
+    pub context: Context<'a>,
     /// Its own pods. `None` for one that is only supposed to be there, and so is always up.
-    group: Option<GroupId>,
+    pub group: Option<GroupId>,
     /// What its watches have cached. `None` if it judges no eviction.
-    cache: Option<Inventory>,
+    pub cache: Option<Inventory>,
 }
 
 #[derive(PartialEq)]
@@ -39,15 +38,7 @@ pub(super) enum Review {
     NotReplaced(NoReplacement),
 }
 
-impl<'a> Keelhold<'a> {
-    pub fn new(context: Context<'a>, group: Option<GroupId>, cache: Option<Inventory>) -> Self {
-        Self {
-            context,
-            group,
-            cache,
-        }
-    }
-
+impl Keelhold<'_> {
     pub fn see_node(&mut self, node: &Node, state: NodeState) {
         if let Some(cache) = &mut self.cache {
             let mut seen = node.clone();
@@ -154,71 +145,5 @@ impl Simulation<'_> {
         if let Some(spare) = counted.min_by_key(progress) {
             self.delete(spare, Removal::ByController);
         }
-    }
-
-    /// Decides something about a pod, if Keelhold is there to do it.
-    fn decide<T>(&mut self, id: PodId, decide: impl FnOnce(Context) -> T) -> Option<T> {
-        if !self.keelhold_runs() {
-            return None;
-        }
-        let statuses = self.statuses_around(id);
-        let namespace = self.group_of(id).namespace;
-        let cache = self.keelhold.cache.as_mut()?;
-        for (source, name, object) in statuses {
-            cache.set(source, namespace, &name, Some(object));
-        }
-        let (context, cache) = (self.keelhold.context, self.keelhold.cache.as_ref()?);
-        let memory = Memory::new(self, cache, id, context.view.now);
-        let view = View::new(cache, context.view.history, &memory);
-        Some(decide(Context {
-            view: &view,
-            ..context
-        }))
-    }
-
-    /// The pod's budgets, quotas and workload, with the status that their controllers would have written by now.
-    fn statuses_around(&self, id: PodId) -> Vec<(Source, Name, Object)> {
-        let class = self.class(id);
-        let budgets = class.budgets.iter().map(|budget| {
-            let guarded = &self.setup.budgets[*budget];
-            let current = Budget {
-                disruptions_allowed: self.disruptions_allowed(*budget),
-                current_healthy: self.healthy[*budget],
-                expected_pods: guarded.expected,
-                ..guarded.budget.clone()
-            };
-            (
-                Source::Budgets,
-                current.meta.name.clone(),
-                Object::Budget(Arc::new(current)),
-            )
-        });
-        let quotas = self.setup.classes[class.successor]
-            .charges
-            .iter()
-            .map(|(quota, _)| {
-                let current = Quota {
-                    used: self.quota_used[*quota].clone(),
-                    ..self.setup.quotas[*quota].clone()
-                };
-                (
-                    Source::Quotas,
-                    current.name.clone(),
-                    Object::Quota(Arc::new(current)),
-                )
-            });
-        let workload = self.group_of(id).workload.map(|workload| {
-            let is_refused = self.run.refusals.contains_key(&(class.group, false));
-            let mut current = workload.clone();
-            current.status.available = self.ready[class.group];
-            current.status.replica_failure = is_refused.then(Box::default);
-            let source = Source::Workloads(current.kind);
-            (
-                source,
-                current.meta.name.clone(),
-                Object::Workload(Arc::new(current)),
-            )
-        });
-        budgets.chain(quotas).chain(workload).collect()
     }
 }

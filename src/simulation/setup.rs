@@ -205,7 +205,11 @@ impl<'a> Builder<'a> {
             self.setup.assumptions.push(in_time.into());
         }
         let cache = judges.then(|| self.cluster.inventory.clone());
-        Keelhold::new(self.context, own_pods.copied(), cache)
+        Keelhold {
+            context: self.context,
+            group: own_pods.copied(),
+            cache,
+        }
     }
 
     fn add_pods(&mut self, nodes: &[&Node]) -> Vec<Pod<'a>> {

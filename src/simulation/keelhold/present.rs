@@ -1,45 +1,29 @@
-//! Answers the engine's lookups from the simulation's memory.
+//! Shows the engine the simulated cluster: what its watches would have cached, and the answers to its lookups.
 
-use crate::model::{self, Duration, Meta, Name, Selector};
+use crate::engine::Context;
+use crate::model::{self, Duration, Meta, Name, Object, Selector, Source};
 use crate::simulation::clock::Millis;
 use crate::simulation::setup::GroupId;
 use crate::simulation::state::{Phase, PodId, Simulation};
-use crate::store::{Answer, Fact, Inventory, Lookup, Present};
+use crate::store::{Answer, Fact, Inventory, Lookup, Present, View};
 use compact_str::format_compact;
 use jiff::{SignedDuration, Timestamp};
 use std::sync::Arc;
 use typed_arena::Arena;
 
 /// The simulated cluster, as a decision about one pod can see it.
-pub(super) struct Memory<'s, 'a> {
+struct Memory<'s, 'a> {
     simulation: &'s Simulation<'a>,
     cache: &'s Inventory,
     subject: PodId,
-    /// The real time that the run's clock starts from.
-    start: Timestamp,
     answers: Arena<Answer>,
 }
 
-impl<'s, 'a> Memory<'s, 'a> {
-    pub fn new(
-        simulation: &'s Simulation<'a>,
-        cache: &'s Inventory,
-        subject: PodId,
-        start: Timestamp,
-    ) -> Self {
-        Self {
-            simulation,
-            cache,
-            subject,
-            start,
-            answers: Arena::new(),
-        }
-    }
-
+impl Memory<'_, '_> {
     fn time(&self, simulated: Millis) -> Timestamp {
-        let later = self
-            .start
-            .checked_add(SignedDuration::from_millis(simulated));
+        // The run's clock starts from the real time.
+        let start = self.simulation.keelhold.context.view.now;
+        let later = start.checked_add(SignedDuration::from_millis(simulated));
         later.unwrap_or(Timestamp::MAX)
     }
 
@@ -129,6 +113,56 @@ impl Present for Memory<'_, '_> {
 }
 
 impl Simulation<'_> {
+    /// Decides something about a pod, if Keelhold is there to do it.
+    pub(super) fn decide<T>(&mut self, id: PodId, decide: impl FnOnce(Context) -> T) -> Option<T> {
+        if !self.keelhold_runs() {
+            return None;
+        }
+        let mut cache = self.keelhold.cache.take()?;
+        self.write_statuses(id, &mut cache);
+        let memory = Memory {
+            simulation: self,
+            cache: &cache,
+            subject: id,
+            answers: Arena::new(),
+        };
+        let context = self.keelhold.context;
+        let view = &View::new(&cache, context.view.history, &memory);
+        let decision = decide(Context { view, ..context });
+        self.keelhold.cache = Some(cache);
+        Some(decision)
+    }
+
+    /// Gives the pod's budgets, quotas and workload the status that their controllers would have written by now.
+    fn write_statuses(&self, id: PodId, cache: &mut Inventory) {
+        let (class, group) = (self.class(id), self.group_of(id));
+        let mut write =
+            |source, name: &str, object| cache.set(source, group.namespace, name, Some(object));
+        for budget in class.budgets.iter().copied() {
+            let guarded = &self.setup.budgets[budget];
+            let mut current = guarded.budget.clone();
+            current.disruptions_allowed = self.disruptions_allowed(budget);
+            current.current_healthy = self.healthy[budget];
+            current.expected_pods = guarded.expected;
+            let name = &guarded.budget.meta.name;
+            write(Source::Budgets, name, Object::Budget(current.into()));
+        }
+        for (quota, _) in &self.setup.classes[class.successor].charges {
+            let stored = self.setup.quotas[*quota];
+            let mut current = stored.clone();
+            current.used = self.quota_used[*quota].clone();
+            write(Source::Quotas, &stored.name, Object::Quota(current.into()));
+        }
+        if let Some(workload) = group.workload {
+            let is_refused = self.run.refusals.contains_key(&(class.group, false));
+            let mut current = workload.clone();
+            current.status.available = self.ready[class.group];
+            current.status.replica_failure = is_refused.then(Box::default);
+            let source = Source::Workloads(workload.kind);
+            write(source, group.name, Object::Workload(current.into()));
+        }
+    }
+
     pub(in crate::simulation) fn pod_name(&self, id: PodId) -> Name {
         match self.pods[id].record {
             Some(record) => record.name.clone(),
