@@ -8,6 +8,7 @@ use super::cause::{Blocker, Cause, Doubt, Note, WorkloadName};
 use super::outcome::{Action, Outcome, Rehearsal, Step, StepOutcome, WorkloadOutcome};
 use super::runs::run_count;
 use super::setup;
+use super::state::Simulation;
 use crate::engine::Context;
 use crate::model::{Name, Source, Workload, keys};
 use crate::store::{Cluster, Entry, Key, ReadError, Traits};
@@ -90,18 +91,11 @@ pub fn apply(cluster: &Cluster, context: Context, applied: Applied) -> Rehearsal
     let changes = &applied.changes;
     let mut simulation = setup::assemble(cluster, context, &[], changes);
     // A controller looks at all of its pods at each step of a rollout.
-    let sizes = simulation
-        .setup
-        .changed
-        .iter()
-        .zip(changes)
-        .map(|(group, change)| {
-            let pods = simulation
-                .members(*group)
-                .count()
-                .max(change.workload.desired() as usize);
-            pods + pods * pods / 20
-        });
+    let sizes = simulation.setup.changed.iter().map(|changed| {
+        let desired = changed.change.workload.desired() as usize;
+        let pods = simulation.members(changed.group).count().max(desired);
+        pods + pods * pods / 20
+    });
     let runs = run_count(sizes.sum());
     let step = Step {
         name: "apply".into(),
@@ -111,9 +105,7 @@ pub fn apply(cluster: &Cluster, context: Context, applied: Applied) -> Rehearsal
     let action = Action::Apply {
         workloads: changes.len() + applied.decided.len(),
     };
-    let mut rehearsal = simulation.rehearse(action, runs, vec![step], |simulation| {
-        simulation.roll_out(changes.iter().zip(simulation.setup.changed.clone()));
-    });
+    let mut rehearsal = simulation.rehearse(action, runs, vec![step], Simulation::roll_out);
     for decided in applied.decided {
         // A workload that the apply leaves alone can still be preempted.
         let is_played = |played: &WorkloadOutcome| played.object == decided.object;

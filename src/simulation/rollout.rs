@@ -1,11 +1,11 @@
 //! What the Deployment, StatefulSet and DaemonSet controllers do with a changed workload.
 
-use super::apply::{Change, Rolls};
+use super::apply::Rolls;
 use super::cause::{Blocker, Note, Removal, Stall};
 use super::events::Event;
 use super::outcome::Outcome;
 use super::runs::Choice;
-use super::setup::{Controller, GroupId};
+use super::setup::{Changed, Controller, GroupId};
 use super::state::{Phase, Pod, PodId, Simulation};
 use crate::kubernetes::{NodeId, PodRequest, ShapeId};
 use crate::model::{Kind, Strategy, Workload};
@@ -16,6 +16,7 @@ struct Rollout<'a> {
     group: GroupId,
     workload: &'a Workload,
     shapes: Vec<ShapeId>,
+    first_ordinal: i64,
     /// False when it is only scaled, or when its controller leaves the old pods be.
     replaces_pods: bool,
     /// The nodes that should run a DaemonSet's pod.
@@ -26,14 +27,9 @@ struct Rollout<'a> {
 
 impl<'a> Simulation<'a> {
     /// Rolls all the changes out side by side, as a cluster does after one apply.
-    pub(super) fn roll_out(&mut self, changes: impl IntoIterator<Item = (&'a Change, GroupId)>) {
-        let mut rollouts: Vec<Rollout> = Vec::new();
-        for (change, group) in changes {
-            // The likely run shows what happens if a template turns out to be the same.
-            let is_played = self.run.choice != Choice::Likely;
-            let rolls = change.rolls == Rolls::Yes || (change.rolls == Rolls::Maybe && is_played);
-            rollouts.push(self.begin(group, &change.workload, rolls));
-        }
+    pub(super) fn roll_out(&mut self) {
+        let changed = self.setup.changed.clone().into_iter();
+        let mut rollouts: Vec<Rollout> = changed.map(|changed| self.begin(changed)).collect();
         self.run.shuffle(&mut rollouts);
         loop {
             let mut has_moved = false;
@@ -70,8 +66,12 @@ impl<'a> Simulation<'a> {
         }
     }
 
-    fn begin(&mut self, group: GroupId, workload: &'a Workload, rolls: bool) -> Rollout<'a> {
-        let shapes = self.setup.new_shapes[&group].clone();
+    fn begin(&mut self, changed: Changed<'a>) -> Rollout<'a> {
+        let (change, group) = (changed.change, changed.group);
+        let (workload, meta) = (&*change.workload, &change.workload.meta);
+        // The likely run shows what happens if a template turns out to be the same.
+        let is_played = self.run.choice != Choice::Likely;
+        let rolls = change.rolls == Rolls::Yes || (change.rolls == Rolls::Maybe && is_played);
         self.run.emit(group, Event::RolloutBegan);
         let is_inert = workload.paused || workload.strategy == Strategy::OnDelete;
         if rolls && is_inert {
@@ -88,7 +88,8 @@ impl<'a> Simulation<'a> {
         Rollout {
             group,
             workload,
-            shapes,
+            shapes: changed.shapes,
+            first_ordinal: self.cluster.ordinals(&meta.namespace, &meta.name).first(),
             replaces_pods: rolls && !is_inert,
             nodes,
             seen: None,
@@ -100,7 +101,7 @@ impl<'a> Simulation<'a> {
         rollout.replaces_pods
             && !pod.is_updated
             && (rollout.workload.kind != Kind::StatefulSet
-                || pod.ordinal - self.first_ordinal(rollout) >= rollout.workload.partition())
+                || pod.ordinal - rollout.first_ordinal >= rollout.workload.partition())
     }
 
     fn is_ready(&self, id: PodId) -> bool {
@@ -164,17 +165,8 @@ impl<'a> Simulation<'a> {
         self.end(old.into_iter().take(count as usize))
     }
 
-    fn first_ordinal(&self, rollout: &Rollout) -> i64 {
-        let meta = &rollout.workload.meta;
-        let ordinals = self
-            .cluster
-            .ordinals
-            .get(&(meta.namespace.clone(), meta.name.clone()));
-        ordinals.map_or(0, |ordinals| ordinals.first())
-    }
-
     fn advance_stateful_set(&mut self, rollout: &Rollout) -> bool {
-        let (first, desired) = (self.first_ordinal(rollout), rollout.workload.desired());
+        let (first, desired) = (rollout.first_ordinal, rollout.workload.desired());
         let (mut pods, extra): (Vec<PodId>, Vec<PodId>) = self
             .members(rollout.group)
             .partition(|id| (first..first + desired).contains(&self.pods[*id].ordinal));

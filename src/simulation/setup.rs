@@ -106,6 +106,15 @@ pub(super) struct Hook<'a> {
     pub backend: Option<GroupId>,
 }
 
+/// A group that an apply changes.
+#[derive(Clone)]
+pub(super) struct Changed<'a> {
+    pub change: &'a Change,
+    pub group: GroupId,
+    /// The shapes of its new pods: one, or one for each of a StatefulSet's.
+    pub shapes: Vec<ShapeId>,
+}
+
 #[derive(Default)]
 pub(super) struct Setup<'a> {
     pub groups: Vec<Group<'a>>,
@@ -115,10 +124,7 @@ pub(super) struct Setup<'a> {
     pub hooks: Vec<Hook<'a>>,
     pub leaders: Leaders<'a>,
     pub lowest_priority: i32,
-    /// For each group that an apply changes, the shapes of its new pods: one, or one for each of a StatefulSet's.
-    pub new_shapes: HashMap<GroupId, Vec<ShapeId>>,
-    /// The group of each of the apply's changes, in their order.
-    pub changed: Vec<GroupId>,
+    pub changed: Vec<Changed<'a>>,
     pub unknown: Vec<String>,
     pub assumptions: Vec<String>,
 }
@@ -227,12 +233,9 @@ impl<'a> Builder<'a> {
             let controller = self.setup.groups[group].controller;
             // Nodes and pods are not listed at one moment, so even a whole snapshot can have such a pod.
             if node.is_none() && record.is_ready && controller != Controller::PerNode {
-                self.setup.groups[group].doubt.get_or_insert_with(|| {
-                    format!(
-                        "its pod {} is on node {}, which was not read",
-                        record.name, record.node
-                    )
-                });
+                let (pod, node) = (&record.name, &record.node);
+                let doubt = format!("its pod {pod} is on node {node}, which was not read");
+                self.setup.groups[group].doubt.get_or_insert(doubt);
             }
             let phase = if record.is_ready {
                 Phase::Ready
@@ -241,11 +244,10 @@ impl<'a> Builder<'a> {
             } else {
                 Phase::Unready
             };
-            let number = record.name.rsplit('-').next();
             pods.push(Pod {
                 node,
                 record: Some(record),
-                ordinal: number.and_then(|number| number.parse().ok()).unwrap_or(0),
+                ordinal: record.ordinal().unwrap_or(0),
                 phase,
                 ..Pod::wanted(shape)
             });

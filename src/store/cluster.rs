@@ -10,7 +10,7 @@ use crate::model::{Kind, Lease, Name, Source, stable_hash};
 use crate::store::{Inventory, Origin};
 use entry::{Content, PodSpec};
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 /// A namespace and a name.
 pub type Key = (Name, Name);
@@ -35,7 +35,7 @@ pub struct Cluster {
     /// What its reader knows to be missing.
     pub noted_gaps: Vec<String>,
     pub pods: BTreeMap<Key, Box<PodRecord>>,
-    pub ordinals: HashMap<Key, Ordinals>,
+    ordinals: HashMap<Key, Ordinals>,
     pub priority_classes: BTreeMap<Name, PriorityClass>,
     /// Those that are held, but not the nodes'.
     pub leases: Vec<Lease>,
@@ -73,6 +73,13 @@ impl Cluster {
 
     pub fn original(&self, source: Source, key: &Key) -> Option<&str> {
         self.originals.get(&(source, key.clone()))?.as_deref()
+    }
+
+    /// A StatefulSet's, or the defaults if it was not read.
+    pub fn ordinals(&self, namespace: &str, name: &str) -> &Ordinals {
+        static DEFAULTS: LazyLock<Ordinals> = LazyLock::new(Ordinals::default);
+        let stated = self.ordinals.get(&(namespace.into(), name.into()));
+        stated.unwrap_or(&DEFAULTS)
     }
 
     /// Adds an object that was read from `json`.

@@ -1,6 +1,6 @@
 //! The kinds of pod: those that run, those that would replace them, and those that an apply would make.
 
-use super::{Builder, GroupId, Guarded, PodClass};
+use super::{Builder, Changed, GroupId, Guarded, PodClass};
 use crate::kubernetes::{self, Mount, Obstacle, Shape, ShapeId, revision_label};
 use crate::model::{Demand, Kind, Owner, PodTemplate, Source, Workload};
 use crate::simulation::apply::{Change, Rolls};
@@ -37,7 +37,7 @@ impl<'a> Builder<'a> {
             next.shape.node_name = &workload.pod.placement.node_name;
             if workload.kind == Kind::StatefulSet
                 && workload.status.between_revisions
-                && let Some(ordinal) = pod.name.rsplit('-').next().and_then(|n| n.parse().ok())
+                && let Some(ordinal) = pod.ordinal()
                 && ordinal >= workload.partition()
             {
                 let updated = self.draft_from(group, workload, NEW_REVISION, &pod.spec.traits);
@@ -97,12 +97,7 @@ impl<'a> Builder<'a> {
         }
         let mut shapes = Vec::new();
         if workload.kind == Kind::StatefulSet {
-            let key = (meta.namespace.clone(), meta.name.clone());
-            let first = self
-                .cluster
-                .ordinals
-                .get(&key)
-                .map_or(0, |known| known.first());
+            let first = self.cluster.ordinals(&meta.namespace, &meta.name).first();
             for ordinal in first..first + workload.desired() {
                 let draft = self.draft_from(group, workload, revision, &traits);
                 let draft = self.numbered(draft, workload, ordinal);
@@ -123,8 +118,11 @@ impl<'a> Builder<'a> {
             let doubt = format!("its pods were read, but the {} was not", workload.kind);
             self.setup.groups[group].doubt.get_or_insert(doubt);
         }
-        self.setup.changed.push(group);
-        self.setup.new_shapes.insert(group, shapes);
+        self.setup.changed.push(Changed {
+            change,
+            group,
+            shapes,
+        });
     }
 
     /// New pods are taken to get the sidecars that the running ones have and their template lacks.
@@ -188,11 +186,8 @@ impl<'a> Builder<'a> {
         *labels = labels
             .with("statefulset.kubernetes.io/pod-name", &pod)
             .with("apps.kubernetes.io/pod-index", &ordinal.to_string());
-        let ordinals = self
-            .cluster
-            .ordinals
-            .get(&(meta.namespace.clone(), meta.name.clone()));
-        for template in ordinals.iter().flat_map(|known| known.claim_templates()) {
+        let ordinals = self.cluster.ordinals(&meta.namespace, &meta.name);
+        for template in ordinals.claim_templates() {
             let claim = format!("{template}-{pod}");
             let mount = Mount::of(&meta.namespace, &claim, &self.cluster.inventory);
             draft.shape.mounts.push(mount);

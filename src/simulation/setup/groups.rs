@@ -85,8 +85,7 @@ impl<'a> Builder<'a> {
             // kubectl leaves the pods of any kind of this name.
             "DaemonSet" | "Node" => group.controller = Controller::PerNode,
             "StatefulSet" if !is_foreign => {
-                let ordinals = self.cluster.ordinals.get(&(namespace.into(), name.into()));
-                let is_ordered = ordinals.is_none_or(|ordinals| ordinals.is_ordered());
+                let is_ordered = self.cluster.ordinals(namespace, name).is_ordered();
                 group.controller = Controller::Numbered { is_ordered };
             }
             _ => {}

@@ -263,6 +263,11 @@ impl Content {
 }
 
 impl PodRecord {
+    /// The number that ends its name, as it does in a StatefulSet.
+    pub fn ordinal(&self) -> Option<i64> {
+        self.name.rsplit('-').next()?.parse().ok()
+    }
+
     /// It is a DaemonSet's pod or a static one.
     pub fn is_bound_to_its_node(&self) -> bool {
         let kind = self.owner.as_ref().map(|owner| owner.kind.as_str());
