@@ -72,23 +72,12 @@ pub fn find_leaders<'a>(
         }
         let is_only_candidate = holders.len() == 1;
         for (pod, release) in holders {
-            record(
-                &mut leaders,
-                pod,
-                held(pod, is_only_candidate, lease, release),
-            );
+            record(&mut leaders, pod, Some(lease), is_only_candidate, release);
         }
     }
-    let mut guesses = Vec::new();
     for (namespace, electors) in &search.electors {
         let unclaimed = unclaimed.get(namespace.as_str());
         for elector in electors {
-            let pods = elector.pods.iter().copied();
-            if !cluster.has_all(Source::Leases) {
-                let release = expected_release(context, elector.workload);
-                guesses.extend(pods.map(|pod| (pod, unseen(pod, release.clone()))));
-                continue;
-            }
             // A holder that fits no pod may be any of those that elect on its Lease.
             let seen = leases_held
                 .get(&elector.workload.key())
@@ -98,53 +87,42 @@ pub fn find_leaders<'a>(
                 Some(name) => *name == lease.name,
                 None => seen < elector.elections.max(1),
             };
-            if let Some(lease) = unclaimed.into_iter().flatten().find(may_be_own) {
-                let release = unproved(context, Some(elector.workload));
-                guesses.extend(pods.map(|pod| (pod, held(pod, false, lease, release.clone()))));
-            } else if seen < elector.elections {
-                // Its lock is of another kind, or was not saved. Its leader is unseen, not absent.
-                let release = unproved(context, Some(elector.workload));
-                guesses.extend(pods.map(|pod| (pod, unseen(pod, release.clone()))));
+            let lease = unclaimed.into_iter().flatten().find(may_be_own).copied();
+            let (lease, release) = if !cluster.has_all(Source::Leases) {
+                (None, expected_release(context, elector.workload))
+            } else if lease.is_some() || seen < elector.elections {
+                // Without a Lease, its lock is of another kind or was not saved. Its leader is unseen, not absent.
+                (lease, unproved(context, Some(elector.workload)))
+            } else {
+                continue;
+            };
+            for pod in &elector.pods {
+                record(&mut leaders, *pod, lease, false, release.clone());
             }
         }
-    }
-    for (pod, leadership) in guesses {
-        record(&mut leaders, pod, leadership);
     }
     leaders
 }
 
 /// Of a pod's Leases, the one that keeps a follower waiting longest counts.
-fn record<'a>(leaders: &mut Leaders<'a>, pod: Member<'a>, leadership: Leadership) {
+fn record<'a>(
+    leaders: &mut Leaders<'a>,
+    pod: Member<'a>,
+    lease: Option<&Lease>,
+    is_only_candidate: bool,
+    release: Result<(), NotFreed>,
+) {
+    let leadership = Leadership {
+        pod: pod.record.name.clone(),
+        lease: lease.map(|lease| lease.name.clone()),
+        is_only_candidate,
+        duration: lease.map_or(USUAL_LEASE_DURATION, |lease| lease.duration),
+        release,
+    };
     let wait = |held: &Leadership| (held.release.is_err(), held.duration);
     let known = leaders.get(&pod.key());
     if known.is_none_or(|known| wait(known) < wait(&leadership)) {
         leaders.insert(pod.key(), leadership);
-    }
-}
-
-fn held(
-    pod: Member,
-    is_only_candidate: bool,
-    lease: &Lease,
-    release: Result<(), NotFreed>,
-) -> Leadership {
-    Leadership {
-        pod: pod.record.name.clone(),
-        lease: Some(lease.name.clone()),
-        is_only_candidate,
-        duration: lease.duration,
-        release,
-    }
-}
-
-fn unseen(pod: Member, release: Result<(), NotFreed>) -> Leadership {
-    Leadership {
-        pod: pod.record.name.clone(),
-        lease: None,
-        is_only_candidate: false,
-        duration: USUAL_LEASE_DURATION,
-        release,
     }
 }
 
