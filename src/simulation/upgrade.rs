@@ -11,6 +11,7 @@ use crate::engine::Context;
 use crate::kubernetes::{HOSTNAME, NodeId, NodeState};
 use crate::model::{Node, Selector};
 use crate::store::Cluster;
+use itertools::Itertools;
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
 /// The search for the fewest spare nodes ends here, unless more nodes than this are drained at once.
@@ -148,23 +149,6 @@ fn copies(nodes: &[&Node], pool: &[NodeId], count: usize) -> Vec<Spare> {
     (0..count).map(copy).collect()
 }
 
-fn permutations(nodes: &[NodeId]) -> Vec<Vec<NodeId>> {
-    if nodes.len() <= 1 {
-        return vec![nodes.to_vec()];
-    }
-    let mut all = Vec::new();
-    for position in 0..nodes.len() {
-        let mut rest = nodes.to_vec();
-        let first = rest.remove(position);
-        all.extend(
-            permutations(&rest)
-                .into_iter()
-                .map(|order| [vec![first], order].concat()),
-        );
-    }
-    all
-}
-
 impl Simulation<'_> {
     fn upgrade(&mut self, batches: &Batches, spares: &[Spare], at_hold: AtHold) {
         let first_spare = self.cluster.inventory.nodes().count();
@@ -218,7 +202,7 @@ impl Simulation<'_> {
             (lone.count(), pods().count())
         });
         let orders = if pool.len() <= FEW_NODES {
-            permutations(&lone_last)
+            lone_last.into_iter().permutations(pool.len()).collect()
         } else if self.work_of(pool) <= MOST_WORK_FOR_ORDERS {
             let lone_first = lone_last.iter().rev().copied().collect();
             vec![lone_last, pool.to_vec(), lone_first]

@@ -4,6 +4,7 @@ use super::{Interception, Review, selects, selects_namespace};
 use crate::expr::{UNKNOWN, partly_known};
 use crate::model::{self, ApiRequest, Kind, Labels, PodTemplate, Service, Strategy, Webhook};
 use crate::store::Inventory;
+use itertools::Itertools;
 use serde_json::{Map, Value, json};
 
 /// A request that is made on a pod's way from its creation to its end.
@@ -252,7 +253,7 @@ fn meets_conditions(
         true => Value::Null,
         false => object(request, pod, sent),
     };
-    let answers = request.users(pod).into_iter().map(|user| {
+    let mut answers = request.users(pod).into_iter().map(|user| {
         let review = Review {
             request: api_request,
             sent_type: request.sent_type(),
@@ -264,14 +265,7 @@ fn meets_conditions(
         };
         review.meets_conditions(webhook)
     });
-    let agreed = answers.reduce(|one, other| {
-        if one == other {
-            one
-        } else {
-            Interception::Maybe
-        }
-    });
-    agreed.unwrap_or(Interception::No)
+    answers.all_equal_value().unwrap_or(Interception::Maybe)
 }
 
 /// Mutating webhooks are called before a name is generated, and validating ones after.

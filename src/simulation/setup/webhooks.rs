@@ -98,8 +98,10 @@ impl<'a> Builder<'a> {
                 continue;
             }
             for request in requests() {
+                // A pod that names its node is never bound.
+                let is_made = request != PodRequest::Bind || shape.node_name.is_empty();
                 let interception = self.interception(webhook, request, group, shape);
-                if interception != Interception::No && self.is_made(request, shape) {
+                if is_made && interception != Interception::No {
                     let is_certain = interception == Interception::Yes;
                     calls.push(Call {
                         request,
@@ -111,17 +113,6 @@ impl<'a> Builder<'a> {
         }
         calls.sort_by_key(|call| !call.is_certain);
         calls
-    }
-
-    fn is_made(&self, request: PodRequest, shape: &Shape) -> bool {
-        let inventory = &self.cluster.inventory;
-        match request {
-            PodRequest::UpdateEndpoints => !inventory
-                .services_selecting(shape.namespace, &shape.labels)
-                .is_empty(),
-            PodRequest::Bind => shape.node_name.is_empty(),
-            _ => true,
-        }
     }
 
     /// Whether the API server sends the eviction of such a pod to a Keelhold that may hold it.
