@@ -37,15 +37,13 @@ pub struct HeldPod {
     pub reason: DrainBlock,
     /// The scheduler's choice decides.
     pub may: bool,
+    /// In how many runs such a pod held the drain.
+    #[serde(skip)]
+    runs: usize,
 }
 
 /// A namespace, and the budgets in it that cover a pod.
 type Cover = (Name, Vec<Name>);
-
-struct Sighting {
-    held: HeldPod,
-    runs: usize,
-}
 
 pub fn drain_each_node(cluster: &Cluster, context: Context) -> Vec<NodeDrain> {
     let mut simulation = setup::assemble(cluster, context, &[], &[]);
@@ -73,10 +71,9 @@ impl Simulation<'_> {
         let rehearsal = self.rehearse_drain(&[node], runs, |simulation, held| {
             simulation.count_holds(held, &mut sightings);
         });
-        let mut holds = Vec::new();
-        for mut sighting in sightings.into_values() {
-            sighting.held.may = sighting.runs < runs;
-            holds.push(sighting.held);
+        let mut holds: Vec<HeldPod> = sightings.into_values().collect();
+        for held in &mut holds {
+            held.may = held.runs < runs;
         }
         let workloads = rehearsal.workloads.iter();
         let unknown = workloads.filter(|workload| workload.outcome == Outcome::Unknown);
@@ -96,14 +93,18 @@ impl Simulation<'_> {
     }
 
     /// Adds one run's holds to those of the runs before it.
-    fn count_holds(&self, held: &[Held], sightings: &mut BTreeMap<Cover, Sighting>) {
+    fn count_holds(&self, held: &[Held], sightings: &mut BTreeMap<Cover, HeldPod>) {
         let mut by_cover: BTreeMap<Cover, &Held> = BTreeMap::new();
         for held in held {
             by_cover.entry(self.cover_of(held)).or_insert(held);
         }
         for (cover, held) in by_cover {
-            let sighting = sightings.entry(cover.clone()).or_insert_with(|| Sighting {
-                held: self.describe_hold(held, cover),
+            let sighting = sightings.entry(cover.clone()).or_insert_with(|| HeldPod {
+                namespace: cover.0,
+                budgets: cover.1,
+                pod: self.pod_name(held.pod),
+                reason: self.explain_hold(held.pod, &held.block),
+                may: false,
                 runs: 0,
             });
             sighting.runs += 1;
@@ -118,15 +119,5 @@ impl Simulation<'_> {
             EvictionBlock::Keelhold | EvictionBlock::Blocked(_) => Vec::new(),
         };
         (self.group_of(held.pod).namespace.into(), names)
-    }
-
-    fn describe_hold(&self, held: &Held, (namespace, budgets): Cover) -> HeldPod {
-        HeldPod {
-            namespace,
-            budgets,
-            pod: self.pod_name(held.pod),
-            reason: self.explain_hold(held.pod, &held.block),
-            may: false,
-        }
     }
 }

@@ -72,20 +72,18 @@ pub fn doubt(cluster: &Cluster, manifest: &Manifest, live: Option<&Value>) -> Op
             .why_unread(manifest.object_type)
             .filter(|_| can_be_refused);
     };
-    let Changed { path, .. } = immutable_change(manifest, live, Rolls::Maybe)?;
+    let (path, _) = immutable_change(manifest, live, Rolls::Maybe)?;
     Some(format!(
         "{path} is immutable, and the snapshot does not hold enough of it to tell whether the manifest changes it"
     ))
 }
 
-struct Changed {
-    path: String,
-    stored: Value,
-    stated: Value,
-}
-
-/// The first immutable field whose change is this certain.
-fn immutable_change(manifest: &Manifest, live: &Value, certainty: Rolls) -> Option<Changed> {
+/// The path of the first immutable field whose change is this certain, and that change in words.
+fn immutable_change(
+    manifest: &Manifest,
+    live: &Value,
+    certainty: Rolls,
+) -> Option<(String, String)> {
     let mut pointers = immutable_fields(manifest.object_type.kind()).iter();
     pointers.find_map(|pointer| {
         let field = pointer.rsplit('/').next().unwrap_or_default();
@@ -97,22 +95,16 @@ fn immutable_change(manifest: &Manifest, live: &Value, certainty: Rolls) -> Opti
         let stored = live.pointer(pointer).unwrap_or(&default);
         let is_left_to_cluster =
             ASSIGNED.contains(&field) && (stated.is_null() || stated == "" || stored.is_null());
-        (!is_left_to_cluster && differs(stated, stored) == certainty).then(|| Changed {
-            path: pointer[1..].replace('/', "."),
-            stored: stored.clone(),
-            stated: stated.clone(),
+        (!is_left_to_cluster && differs(stated, stored) == certainty).then(|| {
+            let path = pointer[1..].replace('/', ".");
+            (path, format!(" from {stored} to {stated}"))
         })
     })
 }
 
 fn changed_field(manifest: &Manifest, live: &Value) -> Option<Obstacle> {
     let kind = manifest.object_type.kind();
-    let Changed {
-        path,
-        stored,
-        stated,
-    } = immutable_change(manifest, live, Rolls::Yes)?;
-    let mut values = format!(" from {stored} to {stated}");
+    let (path, mut values) = immutable_change(manifest, live, Rolls::Yes)?;
     // A pod template may hold credentials.
     if values.len() > 200 || path.starts_with("spec.template") {
         values.clear();
