@@ -13,18 +13,12 @@ const VALUE_BITS: u64 = u32::MAX as u64;
 pub(super) type KeyRanges = Vec<RangeInclusive<u64>>;
 
 /// Items by key, and then by a hash of their own name.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Index<T>(OrdMap<(u64, u64), Arc<T>>);
 
 impl<T> Default for Index<T> {
     fn default() -> Self {
         Self(OrdMap::new())
-    }
-}
-
-impl<T> Clone for Index<T> {
-    fn clone(&self) -> Self {
-        Self(self.0.clone())
     }
 }
 
@@ -52,6 +46,17 @@ impl<T> Index<T> {
             self.0.insert((key, entry.id), item.clone());
         } else {
             self.0.remove(&(key, entry.id));
+        }
+    }
+
+    /// Adds `item` under the least crowded choice. Which that was is not recorded, so it is removed from all.
+    pub fn set_under_one(&mut self, choices: Vec<KeyRanges>, item: &Arc<T>, entry: Entry) {
+        let ranges = match entry.is_present {
+            true => self.least_crowded(choices).unwrap_or_default(),
+            false => choices.concat(),
+        };
+        for keys in ranges {
+            self.set(*keys.start(), item, entry);
         }
     }
 

@@ -151,26 +151,15 @@ impl Inventory {
     }
 
     fn index_budget(&mut self, namespace: &str, budget: &Arc<Budget>, entry: Entry) {
-        let choices = match &budget.selector {
+        let mut choices = match &budget.selector {
             Some(selector) => required_keys(namespace, selector),
             None => Vec::new(),
         };
-        let anywhere = stable_hash(&[namespace]);
-        let ranges = if entry.is_present {
-            self.budgets
-                .least_crowded(choices)
-                .unwrap_or_else(|| vec![anywhere..=anywhere])
-        } else {
-            // Which choice it was filed under is not recorded.
-            choices
-                .into_iter()
-                .flatten()
-                .chain([anywhere..=anywhere])
-                .collect()
-        };
-        for keys in ranges {
-            self.budgets.set(*keys.start(), budget, entry);
+        if choices.is_empty() {
+            let anywhere = stable_hash(&[namespace]);
+            choices.push(vec![anywhere..=anywhere]);
         }
+        self.budgets.set_under_one(choices, budget, entry);
         for owner in &budget.meta.owner_references {
             self.budgets.set(owner_key(&owner.uid), budget, entry);
         }

@@ -18,15 +18,8 @@ impl Inventory {
             .selector
             .iter()
             .map(|(label, value)| label_key(namespace, label, value));
-        if !entry.is_present {
-            // Which label it was filed under is not recorded.
-            keys.for_each(|key| self.services.set(key, service, entry));
-            return;
-        }
         let choices = keys.map(|key| vec![key..=key]).collect();
-        for keys in self.services.least_crowded(choices).unwrap_or_default() {
-            self.services.set(*keys.start(), service, entry);
-        }
+        self.services.set_under_one(choices, service, entry);
     }
 
     pub(super) fn index_webhooks(
