@@ -154,7 +154,7 @@ fn replaces_first_once_enabled<'a>(
 
 /// Whether the rule or a gate covers the workload. If not, the evictions of its pods always pass.
 pub fn judges_evictions_of(context: Context, workload: &Workload) -> bool {
-    let judge = Judge::of_workload(context, &context.subject(workload));
+    let judge = context.judge_of(workload);
     judge.config(RULE).action != Action::Off || judge.gates().next().is_some()
 }
 

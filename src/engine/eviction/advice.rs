@@ -4,7 +4,7 @@ use super::replaces_first_once_enabled;
 use crate::analysis::{self, Subject};
 use crate::engine::{Context, Finding, Verdict};
 use crate::kubernetes::budgets;
-use crate::model::{Budget, Source};
+use crate::model::Budget;
 use crate::rules::RuleId;
 
 const OFFER: &str = "Or set the chart's drains.enabled, and a drain starts a replacement first";
@@ -63,7 +63,6 @@ fn has_room_for_one_more(subject: &Subject) -> bool {
     let pod = &subject.workload.pod;
     let mut usable = subject
         .view
-        .read_or_last_seen(Source::Nodes)
         .nodes()
         .filter(|node| node.is_selected_by(pod) && node.is_tolerated_by(pod));
     let pods = subject.replicas();

@@ -51,21 +51,18 @@ impl Attempt<'_> {
     pub fn settle(&self, assessment: Assessment, decision: &mut Decision) {
         let name = &self.pod.meta.name;
         match assessment {
-            Assessment::Harmless => decision.effects.extend(self.renewal(Renewal::Leaving)),
-            Assessment::Replaced => {
-                decision.eviction = Some(EvictionOutcome::Replaced);
-                decision.effects.extend(self.renewal(Renewal::Leaving));
-            }
+            Assessment::Wait { hold, reason } => return self.wait(&hold, &reason, decision),
+            Assessment::Harmless => {}
+            Assessment::Replaced => decision.eviction = Some(EvictionOutcome::Replaced),
             Assessment::Gap { why } => {
                 decision.eviction = Some(EvictionOutcome::Gap);
-                decision.effects.extend(self.renewal(Renewal::Leaving));
                 decision.findings.push(self.finding(
                     format!("evicting pod {name} leaves it with no Ready pod; no replacement runs first, because {why}"),
                     EXPECT_A_GAP,
                 ));
             }
-            Assessment::Wait { hold, reason } => self.wait(&hold, &reason, decision),
         }
+        decision.effects.extend(self.renewal(Renewal::Leaving));
     }
 
     fn wait(&self, hold: &Hold, reason: &str, decision: &mut Decision) {

@@ -56,18 +56,12 @@ fn try_assess(attempt: &Attempt) -> Option<Assessment> {
         }
     };
     let node = node_of(view, pod)?;
+    let reason = match budget.map(|budget| &budget.meta.name) {
+        Some(name) => format!("budget {name} requires all of its pods that are Ready"),
+        None => "it has no other Ready pod that will stay".into(),
+    };
     Some(match (case.hold(hold, node), budget) {
-        (Ok(hold), None) => Assessment::Wait {
-            hold,
-            reason: "it has no other Ready pod that will stay".into(),
-        },
-        (Ok(hold), Some(budget)) => Assessment::Wait {
-            hold,
-            reason: format!(
-                "budget {} requires all of its pods that are Ready",
-                budget.meta.name
-            ),
-        },
+        (Ok(hold), _) => Assessment::Wait { hold, reason },
         (Err(why), None) if !case.siblings.iter().any(|other| other.is_ready) => {
             Assessment::Gap { why }
         }

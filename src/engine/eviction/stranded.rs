@@ -6,7 +6,6 @@ use super::attempt::warning;
 use super::detachment::{Hold, Marker};
 use super::undo::{DetachedFate, detached_fate, marked_pod};
 use super::{RULE, replaces_first, workload_of};
-use crate::engine::judge::Judge;
 use crate::engine::{Context, Finding};
 use crate::model::{Pod, Workload};
 use crate::rules::{Violation, eviction_gap};
@@ -20,7 +19,7 @@ pub fn stranded_advice(namespace: &str, pod: &str) -> String {
 
 /// An installation that held the pod would have handed it back by now.
 fn is_overdue<'a>(context: Context<'a>, deployment: &'a Workload, hold: &Hold) -> bool {
-    let judge = Judge::of_workload(context, &context.subject(deployment));
+    let judge = context.judge_of(deployment);
     let undo_after = judge.config(RULE).settings.get(&eviction_gap::UNDO_AFTER);
     deployment.desired() == 0 || hold.has_lapsed(context.view.now, undo_after)
 }
@@ -55,8 +54,7 @@ pub(in crate::engine) fn survey_stranded(context: Context, pods: &[&Pod]) -> Vec
             ends_in_command: true,
             ..Violation::new("spec.replicas", message, help)
         };
-        let judge = Judge::of_workload(context, &context.subject(deployment));
-        Some(warning(&judge, violation))
+        Some(warning(&context.judge_of(deployment), violation))
     };
     pods.iter().copied().filter_map(finding).collect()
 }

@@ -71,10 +71,9 @@ pub fn detached_fate(context: Context, marker: &Marker) -> DetachedFate {
         Some(Ending::Lapsed { hold, why }) => (change.keeping(hold), why),
         Some(Ending::Over(why)) => (change, why),
     };
-    let identity = |workload| Judge::of_workload(context, &context.subject(workload)).object;
     DetachedFate::Reattach {
         change,
-        workload: workload.map(identity),
+        workload: workload.map(|workload| context.judge_of(workload).object),
         message: format!(
             "[{RULE}] pod {} is back with its ReplicaSet, because {why}.",
             marker.pod
