@@ -239,16 +239,10 @@ impl<'a> Simulation<'a> {
         }
         if starting.is_empty() && ending.is_empty() {
             self.run.shuffle(&mut untouched);
-            let at_once = if surge > 0 { surge } else { unavailable };
-            for (node, old) in untouched
-                .into_iter()
-                .take((at_once - under_way).max(0) as usize)
-            {
-                if surge > 0 {
-                    starting.push(node);
-                } else {
-                    ending.push(old);
-                }
+            let take = |at_once: i64| untouched.iter().take((at_once - under_way).max(0) as usize);
+            match surge > 0 {
+                true => starting.extend(take(surge).map(|(node, _)| node)),
+                false => ending.extend(take(unavailable).map(|(_, old)| old)),
             }
         }
         for node in &starting {

@@ -26,9 +26,10 @@ pub(super) type QuotaId = usize;
 pub(super) type HookId = usize;
 
 /// What happens when one of a group's pods is deleted.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(super) enum Controller {
     /// Another is made at once.
+    #[default]
     Replicas,
     /// Another of the same number is made when it has ended; if `is_ordered`, once those before it are Ready.
     Numbered { is_ordered: bool },
@@ -39,6 +40,7 @@ pub(super) enum Controller {
 }
 
 /// A workload: the pods of one owner, or a bare pod.
+#[derive(Default)]
 pub(super) struct Group<'a> {
     pub kind: &'a str,
     pub namespace: &'a str,

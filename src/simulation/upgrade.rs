@@ -209,17 +209,14 @@ impl Simulation<'_> {
         } else {
             return self.batches(lone_last, at_once);
         };
-        let candidates: Vec<Batches> = orders
-            .into_iter()
-            .map(|order| self.batches(order, at_once))
-            .collect();
-        let best = candidates.into_iter().min_by_key(|batches| {
+        let best = orders.into_iter().min_by_key(|order| {
+            let batches = self.batches(order.clone(), at_once);
             let run = self.run_once(0, |simulation| {
-                simulation.upgrade(batches, spares, AtHold::GoOn)
+                simulation.upgrade(&batches, spares, AtHold::GoOn)
             });
             (run.unfinished_steps.len(), run.observer.outages())
         });
-        best.unwrap_or_default()
+        self.batches(best.unwrap_or_default(), at_once)
     }
 
     /// Cuts an order into batches, keeping apart the nodes that together have all of a workload's pods.

@@ -197,18 +197,16 @@ impl<'a> Builder<'a> {
 
     fn priority_class(&self, template: &PodTemplate) -> Option<PriorityClass> {
         let classes = &self.cluster.priority_classes;
-        let built_in = |value| {
-            Some(PriorityClass {
-                value,
-                ..PriorityClass::default()
-            })
+        let value = match template.placement.priority_class.as_str() {
+            "" => return classes.values().find(|class| class.global_default).cloned(),
+            "system-cluster-critical" => 2_000_000_000,
+            "system-node-critical" => 2_000_001_000,
+            name => return classes.get(name).cloned(),
         };
-        match template.placement.priority_class.as_str() {
-            "" => classes.values().find(|class| class.global_default).cloned(),
-            "system-cluster-critical" => built_in(2_000_000_000),
-            "system-node-critical" => built_in(2_000_001_000),
-            name => classes.get(name).cloned(),
-        }
+        Some(PriorityClass {
+            value,
+            ..PriorityClass::default()
+        })
     }
 
     fn add_class(&mut self, draft: Draft<'a>) -> ShapeId {

@@ -72,12 +72,8 @@ impl<'a> Builder<'a> {
             namespace,
             name,
             workload: owner.workload(),
-            controller: Controller::Replicas,
             scale: owner.scale(),
-            is_ready_only_as_leader: false,
-            gives_up_lease: false,
-            concerns_keelhold: false,
-            doubt: None,
+            ..Group::default()
         };
         let is_foreign = matches!(owner, PodOwner::Other(owner) if owner.is_custom_resource());
         match kind {
