@@ -29,33 +29,31 @@ pub fn with_defaults(demand: &Demand, ranges: &[&LimitRange]) -> Demand {
 
 /// Why the LimitRanges refuse a pod whose defaults are filled in.
 pub fn limit_range_refusal(demand: &Demand, ranges: &[&LimitRange]) -> Option<Obstacle> {
-    for range in ranges {
-        let refusal = |who: &str, fault: String| Obstacle {
-            cause: format!("LimitRange {} refuses its pods: {who} {fault}", range.name),
-            help: format!(
-                "Bring its resources within LimitRange {}, or widen that",
-                range.name
-            ),
-        };
-        for limit in &range.limits {
-            if limit.r#type == "Pod" {
-                let total = Requirements {
-                    requests: demand.requests(),
-                    limits: demand.limits(),
-                };
-                if let Some(fault) = out_of_bounds(&total, limit) {
-                    return Some(refusal("the pod", fault));
-                }
-            } else if limit.r#type == "Container" {
-                for container in &demand.containers {
-                    if let Some(fault) = out_of_bounds(&container.resources, limit) {
-                        return Some(refusal(&format!("container {}", container.name), fault));
-                    }
-                }
-            }
+    ranges.iter().find_map(|LimitRange { name, limits, .. }| {
+        let fault = limits.iter().find_map(|limit| breach(demand, limit))?;
+        Some(Obstacle {
+            cause: format!("LimitRange {name} refuses its pods: {fault}"),
+            help: format!("Bring its resources within LimitRange {name}, or widen that"),
+        })
+    })
+}
+
+/// What in a pod is out of a limit's bounds, and how.
+fn breach(demand: &Demand, limit: &Limit) -> Option<String> {
+    match limit.r#type.as_str() {
+        "Pod" => {
+            let total = Requirements {
+                requests: demand.requests(),
+                limits: demand.limits(),
+            };
+            Some(format!("the pod {}", out_of_bounds(&total, limit)?))
         }
+        "Container" => demand.containers.iter().find_map(|container| {
+            let fault = out_of_bounds(&container.resources, limit)?;
+            Some(format!("container {} {fault}", container.name))
+        }),
+        _ => None,
     }
-    None
 }
 
 fn out_of_bounds(
@@ -166,20 +164,18 @@ pub fn quota_refusal(
     let (resource, needed) = charge
         .iter()
         .find(|(name, needed)| used.amount(name).plus(*needed) > quota.hard.amount(name))?;
-    let text = |quantity: Quantity| quantity.text(resource);
+    let (name, used, hard) = (
+        &quota.name,
+        used.amount(resource),
+        quota.hard.amount(resource),
+    );
+    let [enough, used, hard, needed] =
+        [used.plus(needed), used, hard, needed].map(|quantity| quantity.text(resource));
     Some(Obstacle {
         cause: format!(
-            "ResourceQuota {} has {} of its {} {resource} in use, and a new pod needs {}",
-            quota.name,
-            text(used.amount(resource)),
-            text(quota.hard.amount(resource)),
-            text(needed)
+            "ResourceQuota {name} has {used} of its {hard} {resource} in use, and a new pod needs {needed}"
         ),
-        help: format!(
-            "Raise {resource} in ResourceQuota {} to {}",
-            quota.name,
-            text(used.amount(resource).plus(needed))
-        ),
+        help: format!("Raise {resource} in ResourceQuota {name} to {enough}"),
     })
 }
 

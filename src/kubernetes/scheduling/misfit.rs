@@ -3,6 +3,7 @@
 use super::{NodeId, NodeState, Scheduler, Shape, ShapeId};
 use crate::kubernetes::Obstacle;
 use crate::model::{Quantity, counted, listed};
+use itertools::Itertools;
 use std::collections::BTreeMap;
 
 /// Roughly from the hardest to mend to the easiest. Advice is given for the last that applies.
@@ -67,36 +68,27 @@ impl Scheduler<'_> {
         let others = present - groups.values().map(Vec::len).sum::<usize>();
         let mut help = reasons.last().map(|reason| reason.help.clone());
         if only.is_none() && others > 0 {
-            let nodes = counted(
-                others as i64,
-                if groups.is_empty() {
-                    "node"
-                } else {
-                    "other node"
-                },
-            );
-            let reason = unselected(shape, &nodes);
+            let noun = match groups.is_empty() {
+                true => "node",
+                false => "other node",
+            };
+            let reason = unselected(shape, &counted(others, noun));
             if groups.keys().all(|misfit| *misfit == Misfit::Cordoned) {
                 help = Some(reason.help.clone());
             }
             reasons.push(reason);
         }
-        let causes: Vec<String> = reasons.into_iter().map(|reason| reason.cause).collect();
+        let causes = reasons.iter().map(|reason| &reason.cause).join("; ");
         Obstacle {
-            cause: format!("a new pod fits on no node: {}", causes.join("; ")),
+            cause: format!("a new pod fits on no node: {causes}"),
             help: help.unwrap_or_else(|| "Add a node".into()),
         }
     }
 
     fn describe(&self, shape: &Shape, misfit: Misfit, ids: &[NodeId]) -> Obstacle {
-        let nodes = match ids {
-            [only] => self.nodes()[*only].name.to_string(),
-            _ => counted(ids.len() as i64, "node"),
-        };
-        let (is, has) = if ids.len() == 1 {
-            ("is", "has")
-        } else {
-            ("are", "have")
+        let (nodes, is, has) = match ids {
+            [only] => (self.nodes()[*only].name.to_string(), "is", "has"),
+            _ => (counted(ids.len(), "node"), "are", "have"),
         };
         let (cause, help) = match misfit {
             Misfit::NotSelected => return unselected(shape, &nodes),

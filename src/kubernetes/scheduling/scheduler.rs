@@ -129,14 +129,9 @@ impl<'a> Scheduler<'a> {
         if resource == "pods" && allocatable.get(resource).is_none() {
             return None;
         }
-        let requested = self.loads[node]
-            .as_ref()
-            .map(|load| load.requested.amount(resource));
-        Some(
-            allocatable
-                .amount(resource)
-                .minus(requested.unwrap_or_default()),
-        )
+        let all = allocatable.amount(resource);
+        let load = self.loads[node].as_ref();
+        Some(load.map_or(all, |load| all.minus(load.requested.amount(resource))))
     }
 
     /// Whether a pod that fits nowhere can come to fit on a node by a change on another.
