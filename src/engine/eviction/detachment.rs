@@ -181,16 +181,21 @@ impl Marker {
             },
         };
         Some(Self {
+            resource_version: Name::default(),
+            ..Self::new(pod, replica_set, Timestamp::UNIX_EPOCH)
+        })
+    }
+
+    fn new(pod: &Meta, mut replica_set: OwnerReference, written: Timestamp) -> Self {
+        replica_set.controller = Some(true);
+        Self {
             namespace: pod.namespace.clone(),
             pod: pod.name.clone(),
             uid: pod.uid.clone(),
-            resource_version: Name::default(),
-            written: Timestamp::UNIX_EPOCH,
-            replica_set: OwnerReference {
-                controller: Some(true),
-                ..replica_set
-            },
-        })
+            resource_version: pod.resource_version.clone(),
+            written,
+            replica_set,
+        }
     }
 
     /// Each attempt has a Lease of its own, so removing an old one cannot hide a new detachment.
@@ -260,17 +265,7 @@ pub(super) fn detach(pod: &Meta, deployment: &Workload, hold: &Hold) -> Option<E
     let replica_set = owners
         .iter_mut()
         .find(|owner| owner.controller == Some(true))?;
-    let marker = Marker {
-        namespace: pod.namespace.clone(),
-        pod: pod.name.clone(),
-        uid: pod.uid.clone(),
-        resource_version: pod.resource_version.clone(),
-        written: hold.asked,
-        replica_set: OwnerReference {
-            controller: Some(true),
-            ..replica_set.clone()
-        },
-    };
+    let marker = Marker::new(pod, replica_set.clone(), hold.asked);
     replica_set.controller = Some(false);
     let controller = OwnerReference {
         api_version: "apps/v1".into(),
