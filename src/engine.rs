@@ -55,7 +55,10 @@ use crate::store::View;
 use k8s_openapi::api::apps::v1::ReplicaSet;
 use std::sync::Arc;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, clap::ValueEnum, strum::IntoStaticStr,
+)]
+#[strum(serialize_all = "lowercase")]
 pub enum Mode {
     /// Deny, patch and create budgets.
     #[default]
@@ -68,11 +71,7 @@ pub enum Mode {
 
 impl Mode {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Enforce => "enforce",
-            Self::Warn => "warn",
-            Self::Audit => "audit",
-        }
+        self.into()
     }
 }
 

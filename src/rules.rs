@@ -47,9 +47,9 @@ pub use stuck_rollout::holdups;
 
 use crate::analysis::{Coverage, Subject};
 use example::Example;
+use strum::VariantNames;
 
 pub struct Rule {
-    pub name: &'static str,
     pub summary: &'static str,
     /// Markdown: why it matters, and what to do.
     pub documentation: &'static str,
@@ -158,7 +158,9 @@ impl Violation {
 macro_rules! registry {
     ($($id:ident => $module:ident,)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, schemars::JsonSchema)]
+        #[derive(strum::Display, strum::EnumString, strum::IntoStaticStr, strum::VariantNames)]
         #[serde(rename_all = "kebab-case")]
+        #[strum(serialize_all = "kebab-case")]
         pub enum RuleId { $($id,)* }
 
         impl RuleId {
@@ -204,26 +206,19 @@ registry! {
 
 impl RuleId {
     pub fn name(self) -> &'static str {
-        self.rule().name
+        self.into()
     }
 
     pub fn from_name(name: &str) -> Option<Self> {
-        Self::ALL.iter().copied().find(|rule| rule.name() == name)
+        name.parse().ok()
     }
 }
 
 /// Read as a string, because the path of an error is lost under a map key that is an enum.
 impl<'de> serde::Deserialize<'de> for RuleId {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        static NAMES: std::sync::LazyLock<Vec<&str>> =
-            std::sync::LazyLock::new(|| RuleId::ALL.iter().map(|rule| rule.name()).collect());
         let name = String::deserialize(deserializer)?;
-        Self::from_name(&name).ok_or_else(|| serde::de::Error::unknown_variant(&name, &NAMES))
-    }
-}
-
-impl std::fmt::Display for RuleId {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str(self.name())
+        Self::from_name(&name)
+            .ok_or_else(|| serde::de::Error::unknown_variant(&name, Self::VARIANTS))
     }
 }

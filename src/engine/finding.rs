@@ -53,7 +53,8 @@ impl fmt::Display for Identity {
 }
 
 /// What enforce mode does about a finding, from the least to the most.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Verdict {
     Exempt,
     Audit,
@@ -66,13 +67,7 @@ impl Verdict {
     pub const ALL: [Self; 5] = [Self::Deny, Self::Fix, Self::Warn, Self::Audit, Self::Exempt];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Exempt => "exempt",
-            Self::Audit => "audit",
-            Self::Warn => "warn",
-            Self::Fix => "fix",
-            Self::Deny => "deny",
-        }
+        self.into()
     }
 }
 

@@ -8,8 +8,9 @@ use super::{Amount, Meta, Name, OptionalTime, PodTemplate, Progress, Selector, s
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use std::fmt;
+use strum::{Display, IntoStaticStr};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, IntoStaticStr)]
 pub enum Kind {
     Deployment,
     StatefulSet,
@@ -20,11 +21,7 @@ impl Kind {
     pub const ALL: [Self; 3] = [Self::Deployment, Self::StatefulSet, Self::DaemonSet];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Deployment => "Deployment",
-            Self::StatefulSet => "StatefulSet",
-            Self::DaemonSet => "DaemonSet",
-        }
+        self.into()
     }
 
     pub fn from_name(name: &str) -> Option<Self> {
@@ -47,12 +44,6 @@ impl Kind {
         } else {
             "spec.updateStrategy"
         }
-    }
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.name())
     }
 }
 

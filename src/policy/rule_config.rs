@@ -11,6 +11,8 @@ use std::sync::LazyLock;
 /// From the most lenient to the strictest.
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Eq, PartialOrd, Ord)]
 #[serde(remote = "Self", rename_all = "lowercase")]
+#[derive(strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Action {
     #[default]
     Off,
@@ -22,13 +24,7 @@ pub enum Action {
 
 impl Action {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Off => "off",
-            Self::Audit => "audit",
-            Self::Warn => "warn",
-            Self::Fix => "fix",
-            Self::Deny => "deny",
-        }
+        self.into()
     }
 }
 

@@ -17,8 +17,7 @@ const STUCK_NODE_HELP: &str = "A pod on the node cannot be evicted, so a drain o
 pub fn sarif(results: &Results, all: bool) -> Value {
     let mut rules: Vec<Value> = RuleId::ALL
         .iter()
-        .map(|id| id.rule())
-        .map(|rule| descriptor(rule.name, rule.summary, rule.documentation))
+        .map(|id| descriptor(id.name(), id.rule().summary, id.rule().documentation))
         .collect();
     rules.push(descriptor(STUCK_NODE, STUCK_NODE_SUMMARY, STUCK_NODE_HELP));
     let mut findings: Vec<Value> = results.listed(all).map(finding).collect();

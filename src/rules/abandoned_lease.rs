@@ -1,7 +1,6 @@
 use super::{Check, Example, Rule};
 
 pub static RULE: Rule = Rule {
-    name: "abandoned-lease",
     summary: "A leader's pod has ended, and its Lease still names it.",
     documentation: "\
 Many controllers do not give up their Lease when they stop. The next pod is then Ready, but does no work until the Lease

@@ -7,7 +7,6 @@ use crate::model::{Budget, Kind, counted, listed};
 const MOST_PLACED: i64 = 500;
 
 pub static RULE: Rule = Rule {
-    name: "blocking-disruption-budget",
     summary: "A budget allows no eviction even with every pod healthy.",
     documentation: "\
 `kubectl drain` waits for ever on such a budget, and so does a node upgrade. The usual causes are `minAvailable` equal to

@@ -16,7 +16,6 @@ const AFTER: Setting<Duration> = Setting {
 };
 
 pub static RULE: Rule = Rule {
-    name: "controller-down",
     summary: "A live controller has no available pod, has lost its service account, or was deleted and has no successor.",
     documentation: "\
 The finding names the cause where Kubernetes shows one: a stuck pod and its node, or the quota or webhook that refuses new

@@ -3,7 +3,6 @@ use super::{Check, Example, Rule, Settings, Violation, example};
 use crate::analysis::Subject;
 
 pub static RULE: Rule = Rule {
-    name: "controller-takedown",
     summary: "A controller that is at work is deleted, or scaled to zero.",
     documentation: "\
 A mistaken prune, uninstall or `kubectl scale` stops a controller as surely as a bad upgrade does. Turn this rule on for

@@ -12,7 +12,6 @@ pub const HOLD_EXPIRES_AFTER: Setting<Duration> = Setting {
 };
 
 pub static RULE: Rule = Rule {
-    name: "delete-during-rollout",
     summary: "A workload, or a custom resource that owns one, is deleted while a new revision replaces an old one.",
     documentation: "\
 Deleting a workload half-way through a rollout takes the old pods that still work together with the new ones that may

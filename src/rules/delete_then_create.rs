@@ -11,7 +11,6 @@ pub const HANDOVER_EXPIRES_AFTER: Setting<Duration> = Setting {
 };
 
 pub static RULE: Rule = Rule {
-    name: "delete-then-create",
     summary: "An operator deletes a healthy workload while its owner stays.",
     documentation: "\
 Some operators upgrade by deleting a workload and making a new one. Every pod goes first, whatever the strategy and the

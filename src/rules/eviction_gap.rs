@@ -31,7 +31,6 @@ pub const EVEN_IF_MAX_UNAVAILABLE_ZERO: Setting<bool> = Setting {
 };
 
 pub static RULE: Rule = Rule {
-    name: "eviction-gap",
     summary: "An eviction takes a workload's last Ready pod, or a budget would hold it for ever.",
     documentation: "\
 Kubernetes replaces an evicted pod only after it is told to stop, so a lone replica is down at every drain. A budget that

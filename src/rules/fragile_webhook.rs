@@ -6,7 +6,6 @@ use crate::analysis::Subject;
 use crate::model::{Kind, ServiceRef, Source, listed};
 
 pub static RULE: Rule = Rule {
-    name: "fragile-webhook",
     summary: "A fail-closed webhook or an APIService has one replica, or no readiness probe.",
     documentation: "\
 While such a workload has no Ready pod, the API server refuses what its webhook covers. An APIService that is down fails

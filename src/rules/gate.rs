@@ -1,7 +1,6 @@
 use super::{Check, Example, Rule};
 
 pub static RULE: Rule = Rule {
-    name: "gate",
     summary: "A member of a gated group would replace its pods while the gate is shut.",
     documentation: "\
 A `Gate` document lets the members of a group, such as the parts of a quorum, replace their pods only so many at a time,

@@ -8,6 +8,7 @@ use k8s_openapi::api::policy::v1::PodDisruptionBudgetSpec;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::Display;
 
 const MAX_UNAVAILABLE: Setting<MaxUnavailable> = Setting {
     name: "maxUnavailable",
@@ -36,7 +37,6 @@ const OTHERWISE: Setting<Otherwise> = Setting {
 };
 
 pub static RULE: Rule = Rule {
-    name: "missing-disruption-budget",
     summary: "A Deployment or StatefulSet has two or more replicas, and no budget covers them.",
     documentation: "\
 Without a PodDisruptionBudget, draining nodes can evict every replica at once.
@@ -154,15 +154,11 @@ pub fn budget_spec(workload: &Workload, settings: &Settings) -> PodDisruptionBud
         Amount::Count(count) => IntOrString::Int(i32::try_from(count).unwrap_or(i32::MAX)),
         percent @ Amount::Percent(_) => IntOrString::String(percent.to_string()),
     };
-    let eviction_policy = match settings.get(&EVICTION_POLICY) {
-        EvictionPolicy::AlwaysAllow => "AlwaysAllow",
-        EvictionPolicy::IfHealthyBudget => "IfHealthyBudget",
-    };
     PodDisruptionBudgetSpec {
         max_unavailable: Some(max_unavailable),
         min_available: None,
         selector: Some(workload.selector.to_label_selector()),
-        unhealthy_pod_eviction_policy: Some(eviction_policy.into()),
+        unhealthy_pod_eviction_policy: Some(settings.get(&EVICTION_POLICY).to_string()),
     }
 }
 
@@ -185,7 +181,9 @@ impl TryFrom<Amount> for MaxUnavailable {
     }
 }
 
-#[derive(Clone, Copy, Deserialize, Serialize, JsonSchema, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Deserialize, Serialize, JsonSchema, PartialEq, Eq, PartialOrd, Ord, Display,
+)]
 enum EvictionPolicy {
     AlwaysAllow,
     IfHealthyBudget,

@@ -18,7 +18,6 @@ const OPERATOR_MANAGED: Setting<bool> = Setting {
 };
 
 pub static RULE: Rule = Rule {
-    name: "missing-leader-election",
     summary: "Two pods can run at once, by replicas or in a rollout, and a container's election switch is not on.",
     documentation: "\
 Two active copies of a controller race each other. Even one replica has a twin during a Deployment's rolling update, also

@@ -4,7 +4,6 @@ use crate::model::{LeaseQuery, listed};
 use std::collections::HashSet;
 
 pub static RULE: Rule = Rule {
-    name: "missing-lease-access",
     summary: "Leader election is on, and the service account cannot get, create and update its Lease.",
     documentation: "\
 A controller that cannot take its Lease never leads. Its pods are Running and often Ready, and do nothing.

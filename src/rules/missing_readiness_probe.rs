@@ -3,7 +3,6 @@ use crate::analysis::Subject;
 use crate::model::{PodTemplate, Strategy, Workload};
 
 pub static RULE: Rule = Rule {
-    name: "missing-readiness-probe",
     summary: "New pods count as available before they are.",
     documentation: "\
 Without a probe a pod is Ready as soon as its containers start, so a rolling update replaces every working pod with one

@@ -5,7 +5,6 @@ use crate::analysis::{Program, Subject, is_shutdown_delay};
 use crate::model::Kind;
 
 pub static RULE: Rule = Rule {
-    name: "missing-shutdown-delay",
     summary: "A pod that serves traffic may stop listening before its Service has dropped it.",
     documentation: "\
 A pod gets SIGTERM at the moment that its Service begins to drop it. Nodes and load balancers learn of that a few seconds

@@ -3,7 +3,6 @@ use crate::analysis::Coverage;
 use crate::model::{Source, listed};
 
 pub static RULE: Rule = Rule {
-    name: "overlapping-disruption-budgets",
     summary: "Two budgets cover one pod.",
     documentation: "\
 The API server refuses to evict a pod that more than one budget selects, whatever the budgets allow, and `kubectl drain`

@@ -2,7 +2,6 @@ use super::{Check, Example, Rule, Settings, Violation, example};
 use crate::analysis::{Subject, selects_own_pods, spreads_own_pods};
 
 pub static RULE: Rule = Rule {
-    name: "replicas-not-spread",
     summary: "Nothing keeps the replicas on different nodes, so one drain can take them all.",
     documentation: "\
 The scheduler only leans toward spreading pods, and after a few drains they often share a node.

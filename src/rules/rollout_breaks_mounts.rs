@@ -5,7 +5,6 @@ use crate::analysis::Subject;
 use crate::model::{Kind, Strategy};
 
 pub static RULE: Rule = Rule {
-    name: "rollout-breaks-mounts",
     summary: "A DaemonSet serves FUSE mounts to other pods, and has a rolling update.",
     documentation: "\
 A FUSE mount lives only as long as the process that serves it. When that process runs in a node plugin's pod, replacing the

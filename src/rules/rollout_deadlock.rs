@@ -4,7 +4,6 @@ use crate::kubernetes::{HOSTNAME, Mount};
 use crate::model::{Kind, Source, Strategy, counted, listed};
 
 pub static RULE: Rule = Rule {
-    name: "rollout-deadlock",
     summary: "No old pod may go, and no new pod can run or become Ready.",
     documentation: "\
 A Deployment's default `maxUnavailable` of 25% rounds down to zero for up to three replicas, so a new pod has to be Ready

@@ -3,7 +3,6 @@ use crate::analysis::{SecondPod, Subject};
 use crate::model::{Amount, Kind, Strategy, counted};
 
 pub static RULE: Rule = Rule {
-    name: "rollout-outage",
     summary: "An update takes every pod down at once.",
     documentation: "\
 The strategy's name does not decide this; the numbers do. Recreate with several replicas, a `maxUnavailable` that rounds

@@ -2,7 +2,6 @@ use super::{Check, Example, Rule, Settings, Violation, advice};
 use crate::analysis::Subject;
 
 pub static RULE: Rule = Rule {
-    name: "single-replica",
     summary: "One replica: every node drain leaves a gap.",
     documentation: "\
 An evicted pod is replaced only after it is told to stop, so a lone replica is down at every drain of its node. For many

@@ -3,7 +3,6 @@ use crate::analysis::Subject;
 use crate::model::{Kind, Strategy};
 
 pub static RULE: Rule = Rule {
-    name: "single-replica-recreate",
     summary: "A Deployment has the Recreate strategy and one replica, or states none.",
     documentation: "\
 Recreate ends the only pod before it starts the new one. Every upgrade is an outage, and it has no end if the old pod

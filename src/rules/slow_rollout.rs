@@ -10,7 +10,6 @@ const BUDGET: Setting<Duration> = Setting {
 };
 
 pub static RULE: Rule = Rule {
-    name: "slow-rollout",
     summary: "Even the fastest possible rollout outlasts the time budget.",
     documentation: "\
 Upgrades and CA rotations run under time limits, and one slow workload fails the whole run. The least time is the number

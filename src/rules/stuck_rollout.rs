@@ -12,7 +12,6 @@ const AFTER: Setting<Duration> = Setting {
 };
 
 pub static RULE: Rule = Rule {
-    name: "stuck-rollout",
     summary: "A live rollout makes no progress.",
     documentation: "\
 A Recreate Deployment that waits for a terminating pod never reaches its progress deadline, and StatefulSets and

@@ -4,7 +4,6 @@ use super::{Check, Example, Rule, Settings, Violation, example};
 use crate::analysis::Subject;
 
 pub static RULE: Rule = Rule {
-    name: "tolerates-cordon",
     summary: "A Deployment's or StatefulSet's pods can be scheduled on a cordoned node.",
     documentation: "\
 A drain first cordons its node, which taints it `node.kubernetes.io/unschedulable`. A toleration with `operator: Exists` and

@@ -3,7 +3,6 @@ use crate::analysis::Subject;
 use crate::model::{Kind, Overlap};
 
 pub static RULE: Rule = Rule {
-    name: "unsafe-overlap",
     summary: "Two pods can run at once, though a profile says that they must not.",
     documentation: "\
 Some controllers keep their state in memory, or treat work in progress as failed when they start. A second copy damages

@@ -6,7 +6,6 @@ use crate::model::{Budget, Duration, Source, Workload};
 use crate::store::Inventory;
 
 pub static RULE: Rule = Rule {
-    name: "unused-disruption-budget",
     summary: "A budget selects no pod.",
     documentation: "\
 Such a budget looks like protection and gives none. The usual cause is a selector that asks for a label that the pods lack.

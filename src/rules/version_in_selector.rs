@@ -5,7 +5,6 @@ use crate::analysis::Subject;
 use crate::model::{Image, Workload, listed};
 
 pub static RULE: Rule = Rule {
-    name: "version-in-selector",
     summary: "The selector, which cannot be changed, holds a release's version.",
     documentation: "\
 The API server refuses any change of a workload's selector. When the selector holds a version, the next upgrade fails, and

@@ -6,7 +6,6 @@ use crate::kubernetes::{Interception, PodOutline, PodRequest, intercepts_pod};
 use crate::model::{self, Kind, Source, Webhook, Workload, listed};
 
 pub static RULE: Rule = Rule {
-    name: "webhook-lockout",
     summary: "A fail-closed webhook covers what its own pods need in order to come back.",
     documentation: "\
 While a webhook with `failurePolicy: Fail` has no Ready pod, the API server refuses every request that it covers. If that
