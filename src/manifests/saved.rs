@@ -6,8 +6,9 @@
 use super::batches::map_in_parallel;
 use super::objects::objects_in;
 use super::opening::{Limit, Limited};
-use crate::store::{Cluster, Entry, ReadError};
+use crate::store::{Cluster, Entry};
 use crate::yaml::{self, Node};
+use anyhow::{Result, anyhow, bail};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
@@ -30,22 +31,6 @@ const ONE_PIECE: Limit = Limit {
     mebibytes: 64,
 };
 
-#[derive(Debug, thiserror::Error)]
-pub enum SavedError {
-    #[error("{0}")]
-    Io(#[from] io::Error),
-    #[error("line {line}: {message}")]
-    Syntax { line: usize, message: String },
-    #[error("line {0}: this is not UTF-8 text")]
-    NotText(usize),
-    #[error("it is not valid JSON, or was cut short: {}", yaml::without_values(.0))]
-    Json(serde_json::Error),
-    #[error("it ends before its list does, so it was cut short; save the cluster again")]
-    CutShort,
-    #[error("{0}")]
-    Object(#[from] ReadError),
-}
-
 /// A piece of the file that can be parsed by itself.
 enum Piece {
     Json(Box<str>),
@@ -59,10 +44,10 @@ struct Loader<'c> {
     pieces: Vec<Piece>,
     bytes_since_piece: Rc<Cell<u64>>,
     /// Kept here while serde unwinds, since its errors can hold only text.
-    failure: Option<SavedError>,
+    failure: Option<anyhow::Error>,
 }
 
-pub fn read_into(cluster: &mut Cluster, input: impl Read) -> Result<(), SavedError> {
+pub fn read_into(cluster: &mut Cluster, input: impl Read) -> Result<()> {
     let mut text = DecodeReaderBytesBuilder::new()
         .utf8_passthru(true)
         .strip_bom(true)
@@ -87,7 +72,7 @@ pub fn read_into(cluster: &mut Cluster, input: impl Read) -> Result<(), SavedErr
 
 impl Piece {
     /// Each object in it, with its JSON.
-    fn parse(&self) -> Result<Vec<(Entry, String)>, SavedError> {
+    fn parse(&self) -> Result<Vec<(Entry, String)>> {
         let objects = match self {
             Self::Json(json) => vec![json.to_string()],
             Self::YamlItem(text, line) => match parse_yaml(text, *line)? {
@@ -108,18 +93,18 @@ impl Piece {
     }
 }
 
-fn parse_yaml(text: &str, first_line: usize) -> Result<Option<Node>, SavedError> {
+fn parse_yaml(text: &str, first_line: usize) -> Result<Option<Node>> {
     match yaml::parse_document(text, 0..text.len()) {
         Ok(document) => Ok(document.map(|document| document.root)),
         Err(yaml::Error { offset, message }) => {
             let line = first_line + yaml::Lines::of(text).number(offset) - 1;
-            Err(SavedError::Syntax { line, message })
+            bail!("line {line}: {message}")
         }
     }
 }
 
 impl Loader<'_> {
-    fn push(&mut self, piece: Piece) -> Result<(), SavedError> {
+    fn push(&mut self, piece: Piece) -> Result<()> {
         self.bytes_since_piece.set(0);
         self.pieces.push(piece);
         if self.pieces.len() >= BATCH {
@@ -128,7 +113,7 @@ impl Loader<'_> {
         Ok(())
     }
 
-    fn flush(&mut self) -> Result<(), SavedError> {
+    fn flush(&mut self) -> Result<()> {
         let pieces = std::mem::take(&mut self.pieces);
         for parsed in map_in_parallel(&pieces, SMALLEST_SHARE, Piece::parse) {
             for (entry, json) in parsed? {
@@ -138,7 +123,7 @@ impl Loader<'_> {
         Ok(())
     }
 
-    fn read_json(&mut self, mut input: BufReader<impl Read>) -> Result<(), SavedError> {
+    fn read_json(&mut self, mut input: BufReader<impl Read>) -> Result<()> {
         // The outputs of several commands may follow one another.
         while skip_space(&mut input)? {
             let read = serde_json::Deserializer::from_reader(&mut input)
@@ -146,17 +131,22 @@ impl Loader<'_> {
             if let Some(failure) = self.failure.take() {
                 return Err(failure);
             }
-            if let Some(object) = read.map_err(SavedError::Json)? {
+            let object = read.map_err(|error| {
+                let why = yaml::without_values(&error);
+                anyhow!("it is not valid JSON, or was cut short: {why}")
+            })?;
+            if let Some(object) = object {
                 self.push(Piece::Json(object.into()))?;
             }
         }
         Ok(())
     }
 
-    fn read_yaml(&mut self, input: impl BufRead, line_end: u8) -> Result<(), SavedError> {
+    fn read_yaml(&mut self, input: impl BufRead, line_end: u8) -> Result<()> {
         let mut document = YamlDocument::starting_at(1);
         for (line, number) in input.split(line_end).zip(1..) {
-            let line = String::from_utf8(line?).map_err(|_| SavedError::NotText(number))?;
+            let line = String::from_utf8(line?)
+                .map_err(|_| anyhow!("line {number}: this is not UTF-8 text"))?;
             let line = line.trim_start_matches('\u{feff}').trim_end_matches('\r');
             if yaml::is_marker(line) {
                 std::mem::replace(&mut document, YamlDocument::starting_at(number)).finish(self)?;
@@ -202,7 +192,7 @@ impl YamlDocument {
         }
     }
 
-    fn add(&mut self, line: &str, number: usize, loader: &mut Loader) -> Result<(), SavedError> {
+    fn add(&mut self, line: &str, number: usize, loader: &mut Loader) -> Result<()> {
         if self.is_in_items {
             let content = line.trim_start_matches(' ');
             let indent = line.len() - content.len();
@@ -228,14 +218,14 @@ impl YamlDocument {
         Ok(())
     }
 
-    fn end_item(&mut self, loader: &mut Loader) -> Result<(), SavedError> {
+    fn end_item(&mut self, loader: &mut Loader) -> Result<()> {
         let text = std::mem::take(&mut self.item);
         loader.push(Piece::YamlItem(text, self.item_line))
     }
 
-    fn finish(mut self, loader: &mut Loader) -> Result<(), SavedError> {
+    fn finish(mut self, loader: &mut Loader) -> Result<()> {
         if self.lists > self.list_kinds {
-            return Err(SavedError::CutShort);
+            bail!("it ends before its list does, so it was cut short; save the cluster again");
         }
         if self.lists > 0 {
             return self.end_item(loader);

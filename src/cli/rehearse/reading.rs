@@ -96,5 +96,5 @@ fn from_file(cluster: &mut Cluster, found: &files::Found) -> anyhow::Result<()> 
         Ok(metadata) if metadata.is_file() => progress_bar(metadata.len()),
         _ => ProgressBar::hidden(),
     };
-    Ok(saved::read_into(cluster, bar.wrap_read(found.open()?))?)
+    saved::read_into(cluster, bar.wrap_read(found.open()?))
 }

@@ -65,6 +65,12 @@ fn a_file_that_is_cut_anywhere_is_refused() {
 }
 
 #[test]
+fn the_fault_of_an_object_is_said_once() {
+    let error = error_of(r#"{"apiVersion": "v1"}"#);
+    assert_eq!(error.matches("has no kind").count(), 1, "{error}");
+}
+
+#[test]
 fn a_cluster_without_nodes_or_pods_is_refused() {
     assert_has(
         &error_of(Saved::with_nodes(2).to_json()),
