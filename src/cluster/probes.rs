@@ -6,12 +6,13 @@ pub(crate) mod http;
 pub(crate) mod login;
 mod tls;
 
-use super::{ApiError, Cluster};
+use super::Cluster;
 use crate::expr::Variables;
 use crate::model::{CustomObject, Name};
 use crate::policy::{PolicySet, Probe};
 use crate::runtime::{Next, ProblemKey, Queue, Reconciler, run_reconciler};
 use crate::store::{Answer, Fact, ProbeReading};
+use anyhow::anyhow;
 use parking_lot::Mutex;
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
@@ -27,25 +28,6 @@ const PROBLEM: &str = "probe";
 const MOST_FAILING_AT_ONCE: usize = 128;
 /// The targets are worked out again at most this often.
 const RETARGET_AFTER: Duration = Duration::from_millis(500);
-
-/// Why there is no reading.
-#[derive(Debug, thiserror::Error)]
-enum Error {
-    #[error("{field} failed: {why}")]
-    Expression { field: &'static str, why: String },
-    #[error("a cluster-scoped object has no namespace to read a Secret from")]
-    NoNamespace,
-    #[error("its Secret cannot be read; see the chart's secrets: {0}")]
-    SecretUnreadable(ApiError),
-    #[error("the Secret {0} does not exist")]
-    SecretMissing(String),
-    #[error("the Secret {0} holds no certificate, token, or user name and password")]
-    SecretEmpty(String),
-    #[error("there was no reply within {0}")]
-    Timeout(crate::model::Duration),
-    #[error(transparent)]
-    Http(#[from] http::Error),
-}
 
 /// One probe, and the object that it is read for. A probe without `forEach` has none.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -223,12 +205,11 @@ impl Probes<'_> {
         {
             return self.forget(target);
         }
-        let reading = tokio::time::timeout(
-            probe.timeout().to_std(),
-            self.read(probe, target, &variables),
-        )
-        .await;
-        let reading = reading.unwrap_or(Err(Error::Timeout(probe.timeout())));
+        let limit = probe.timeout();
+        let reading = tokio::time::timeout(limit.to_std(), self.read(probe, target, &variables));
+        let reading = reading
+            .await
+            .unwrap_or_else(|_| Err(anyhow!("there was no reply within {limit}")));
         let reply: ProbeReading = reading.map(Arc::new).map_err(|error| error.to_string());
 
         let result = if reply.is_ok() { "ok" } else { "failed" };
@@ -277,14 +258,11 @@ impl Probes<'_> {
         probe: &Probe,
         target: &ProbeKey,
         variables: &Variables<'_>,
-    ) -> Result<Value, Error> {
+    ) -> anyhow::Result<Value> {
         let url = match &probe.url_expression {
             Some(expression) => expression
                 .text(variables)
-                .map_err(|why| Error::Expression {
-                    field: "urlExpression",
-                    why: why.to_string(),
-                })?,
+                .map_err(|why| anyhow!("urlExpression failed: {why}"))?,
             None => probe.url.clone().unwrap_or_default(),
         };
         let login = login::read(self.cluster, probe, &target.namespace, variables).await?;

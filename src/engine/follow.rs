@@ -1,6 +1,5 @@
 //! What a `Follow` changes, given a probe's reply.
 
-use crate::expr::EvalError;
 use crate::model::CustomObject;
 use crate::policy::Follow;
 use json_patch::jsonptr::PointerBuf;
@@ -13,23 +12,13 @@ pub struct FollowPatch {
     pub description: String,
 }
 
-/// Why there is no single right value.
-#[derive(Debug, thiserror::Error)]
-pub enum FollowError {
-    #[error(transparent)]
-    Expression(#[from] EvalError),
-    #[error("candidates is not a list")]
-    NotAList,
-    #[error("{0} values fit {1}, not exactly one")]
-    NotExactlyOne(usize, String),
-}
-
 /// The patch that brings the field up to date. There is none if it is, or if the object does not set it.
+/// The error says why there is no single right value.
 pub fn follow_patch(
     follow: &Follow,
     object: &CustomObject,
     reply: &Value,
-) -> Result<Option<FollowPatch>, FollowError> {
+) -> Result<Option<FollowPatch>, String> {
     let field = &follow.field;
     let Some(current) = object.field(field) else {
         return Ok(None);
@@ -39,11 +28,12 @@ pub fn follow_patch(
     }
     let candidates = follow
         .candidates
-        .evaluate(&[("object", &object.json), ("reply", reply)])?;
-    let wanted = match candidates.as_array().map(Vec::as_slice) {
-        None => return Err(FollowError::NotAList),
-        Some([wanted]) if !wanted.is_null() => wanted,
-        Some(others) => return Err(FollowError::NotExactlyOne(others.len(), field.clone())),
+        .evaluate(&[("object", &object.json), ("reply", reply)])
+        .map_err(|why| why.to_string())?;
+    let candidates = candidates.as_array().ok_or("candidates is not a list")?;
+    let wanted = match candidates.as_slice() {
+        [wanted] if !wanted.is_null() => wanted,
+        all => return Err(format!("{} values fit {field}, not exactly one", all.len())),
     };
     if wanted == current {
         return Ok(None);

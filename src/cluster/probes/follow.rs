@@ -25,9 +25,7 @@ impl Followed<'_> {
 
     async fn patch(&self, cluster: &Cluster, reading: &ProbeReading) -> Option<Notice> {
         let planned = match reading {
-            Ok(reply) => {
-                engine::follow_patch(self.follow, self.object, reply).map_err(|why| why.to_string())
-            }
+            Ok(reply) => engine::follow_patch(self.follow, self.object, reply),
             Err(why) => Err(why.clone()),
         };
         let planned = match planned {

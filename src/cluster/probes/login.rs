@@ -1,9 +1,9 @@
 //! Reads a probe's login from a Secret.
 
-use super::Error;
 use crate::cluster::Cluster;
 use crate::expr::Variables;
 use crate::policy::Probe;
+use anyhow::{Context, anyhow, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use k8s_openapi::api::core::v1::Secret;
 
@@ -23,28 +23,23 @@ pub(super) async fn read(
     probe: &Probe,
     namespace: &str,
     variables: &Variables<'_>,
-) -> Result<Login, Error> {
+) -> anyhow::Result<Login> {
     let Some(credentials) = &probe.credentials else {
         return Ok(Login::None);
     };
     if namespace.is_empty() {
-        return Err(Error::NoNamespace);
+        bail!("a cluster-scoped object has no namespace to read a Secret from");
     }
     let name = credentials
         .secret_name
         .text(variables)
-        .map_err(|why| Error::Expression {
-            field: "credentials.secretName",
-            why: why.to_string(),
-        })?;
+        .map_err(|why| anyhow!("credentials.secretName failed: {why}"))?;
     let secrets = cluster.api().objects::<Secret>(namespace);
-    let Some(secret) = secrets
-        .get::<Secret>(&name)
+    let secret: Secret = secrets
+        .get(&name)
         .await
-        .map_err(Error::SecretUnreadable)?
-    else {
-        return Err(Error::SecretMissing(name));
-    };
+        .map_err(|why| anyhow!("its Secret cannot be read; see the chart's secrets: {why}"))?
+        .with_context(|| format!("the Secret {name} does not exist"))?;
     let field = |key: &Option<String>, default: &str| {
         let bytes = secret
             .data
@@ -74,7 +69,7 @@ pub(super) async fn read(
         let encoded = BASE64_STANDARD.encode(format!("{user}:{password}"));
         return Ok(Login::Authorization(format!("Basic {encoded}")));
     }
-    Err(Error::SecretEmpty(name))
+    bail!("the Secret {name} holds no certificate, token, or user name and password")
 }
 
 /// Trident keeps its PEM in base64, inside the Secret's own encoding.

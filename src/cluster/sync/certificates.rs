@@ -13,6 +13,7 @@ use crate::model::{Duration as Lifetime, keys};
 use crate::pki::{self, Credentials};
 use crate::runtime::{Next, Queue, Reconciler, run_reconciler};
 use crate::webhook::ServingCertificate;
+use anyhow::{Error, Result, anyhow, bail};
 use jiff::Timestamp;
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
@@ -55,27 +56,13 @@ pub struct CertificateSetup {
     ca_lifetime: Lifetime,
 }
 
-fn lifetime(text: &str) -> anyhow::Result<Lifetime> {
+fn lifetime(text: &str) -> Result<Lifetime> {
     let lifetime = text.parse()?;
     anyhow::ensure!(
         lifetime >= Lifetime::seconds(15),
         "a rotation needs at least 15s"
     );
     Ok(lifetime)
-}
-
-#[derive(Debug, thiserror::Error)]
-enum Error {
-    #[error("Keelhold cannot read its certificate: {0}")]
-    Read(Arc<ApiError>),
-    #[error("Keelhold cannot write {what}: {error}")]
-    Write { what: &'static str, error: ApiError },
-    #[error("The Secret {secret} cannot be served: {error}")]
-    Unusable { secret: String, error: pki::Error },
-    #[error("The Secret {0} was not made by Keelhold, which will not renew or overwrite it")]
-    Foreign(String),
-    #[error(transparent)]
-    Pki(#[from] pki::Error),
 }
 
 pub async fn run(cluster: Arc<Cluster>, serving: Arc<ServingCertificate>) {
@@ -143,7 +130,7 @@ impl Reconciler for Certificates<'_> {
         );
     }
 
-    async fn reconcile(&self, (): &()) -> Result<Next, Error> {
+    async fn reconcile(&self, (): &()) -> Result<Next> {
         let is_loading = |registered: &Registered| registered.watched.get().is_pending();
         if self.secret.get().is_pending() || self.cluster.configurations.iter().any(is_loading) {
             return Ok(Next::on_change());
@@ -165,10 +152,10 @@ impl Reconciler for Certificates<'_> {
 }
 
 impl Certificates<'_> {
-    async fn step(&self, rotation: &mut Rotation) -> Result<(), Error> {
+    async fn step(&self, rotation: &mut Rotation) -> Result<()> {
         let seen = self.secret.get();
         if let Seen::Unreadable(error) = seen {
-            return Err(Error::Read(error));
+            return Err(unreadable(&error));
         }
         let stored = seen.present().map(credentials).unwrap_or_default();
         if stored.authority != rotation.stored.authority {
@@ -188,10 +175,7 @@ impl Certificates<'_> {
                 // The Secret that replaces it is on its way back through the watch.
                 return outcome;
             }
-            return Err(Error::Unusable {
-                secret: self.secret.name.clone(),
-                error,
-            });
+            bail!("The Secret {} cannot be served: {error}", self.secret.name);
         }
 
         let mut is_trusted = true;
@@ -213,7 +197,7 @@ impl Certificates<'_> {
         outcome
     }
 
-    async fn renew(&self, secret: Option<&Secret>, stored: &Credentials) -> Result<(), Error> {
+    async fn renew(&self, secret: Option<&Secret>, stored: &Credentials) -> Result<()> {
         let name = &self.secret.name;
         let is_ours = |secret: &Secret| {
             secret
@@ -223,7 +207,9 @@ impl Certificates<'_> {
                 .is_some_and(|labels| labels.contains_key(keys::RECORD))
         };
         if !secret.is_none_or(is_ours) {
-            return Err(Error::Foreign(name.clone()));
+            bail!(
+                "The Secret {name} was not made by Keelhold, which will not renew or overwrite it"
+            );
         }
         let installation = &self.cluster.installation;
         let profile = pki::Profile {
@@ -255,7 +241,7 @@ impl Certificates<'_> {
         watched: &Watched<Configuration>,
         configuration: &Configuration,
         rotation: &Rotation,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         let authority = &rotation.stored.authority;
         let is_settled = rotation.has_been_trusted_for(OVERLAP);
         let mut new_bundles = Vec::new();
@@ -269,7 +255,7 @@ impl Certificates<'_> {
         }
         // A replica whose watch is behind must not bring back an authority that has been replaced.
         let current = self.secret.collection.get(&self.secret.name).await;
-        let current = current.map_err(|error| Error::Read(error.into()))?;
+        let current = current.map_err(|error| unreadable(&error))?;
         if current.is_none_or(|secret| credentials(&secret).authority != *authority) {
             return Ok(());
         }
@@ -278,7 +264,7 @@ impl Certificates<'_> {
         written(patched, "caBundle")
     }
 
-    fn serve(&self, rotation: &mut Rotation) -> Result<(), Error> {
+    fn serve(&self, rotation: &mut Rotation) -> Result<()> {
         let state = &self.cluster.state;
         let keeps_authority = rotation
             .served
@@ -313,10 +299,14 @@ fn bundles(configuration: &Configuration) -> impl Iterator<Item = String> {
         .map(|webhook| text(webhook.client_config.ca_bundle.as_ref()))
 }
 
+fn unreadable(error: &ApiError) -> Error {
+    anyhow!("Keelhold cannot read its certificate: {error}")
+}
+
 /// Losing a race means that another replica did the same work.
-fn written<T>(result: ApiResult<T>, what: &'static str) -> Result<(), Error> {
+fn written<T>(result: ApiResult<T>, what: &str) -> Result<()> {
     match result {
-        Err(error) if !error.is_conflict() => Err(Error::Write { what, error }),
+        Err(error) if !error.is_conflict() => bail!("Keelhold cannot write {what}: {error}"),
         _ => Ok(()),
     }
 }

@@ -8,24 +8,16 @@ pub const MOST_SUMMARY_BYTES: usize = 64 << 10;
 /// A custom resource is kept whole.
 pub const MOST_CUSTOM_BYTES: usize = 512 << 10;
 
-#[derive(Debug, thiserror::Error)]
-pub enum Unreadable {
-    #[error(transparent)]
-    Invalid(#[from] serde_json::Error),
-    #[error("it is too large to keep in memory")]
-    TooLarge,
-}
-
 pub fn within<T: Debug>(
     limit: usize,
     json: &str,
     parse: impl FnOnce(&str) -> serde_json::Result<T>,
-) -> Result<T, Unreadable> {
+) -> anyhow::Result<T> {
     let summary = parse(json)?;
     // The debug form shows all that a summary holds, so its length is a measure that no new field
     // can escape.
     if json.len() > limit && write!(Allowance(limit), "{summary:?}").is_err() {
-        return Err(Unreadable::TooLarge);
+        anyhow::bail!("it is too large to keep in memory");
     }
     Ok(summary)
 }

@@ -7,14 +7,16 @@ use super::edit::{Change, Edit, ObjectKey, Want, pointer};
 use super::plan::{OVERRIDDEN, Plan};
 use super::text;
 use crate::manifests::files::Input;
-use crate::manifests::render::{self, RenderError, Rendering, Tool};
+use crate::manifests::render::{self, Rendering, Tool};
 use crate::manifests::{File, Manifests};
 use crate::model::Budget;
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use itertools::Itertools;
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io;
 use std::path::{Path, PathBuf};
+use tempfile::TempDir;
 
 type Objects = BTreeMap<ObjectKey, Value>;
 
@@ -28,27 +30,6 @@ pub struct Overlay {
     before: Option<Objects>,
     /// Its manifests, if it is not among the inputs.
     pub outside_input: Option<File>,
-}
-
-#[derive(Debug, thiserror::Error)]
-enum Harm {
-    #[error("{0} uses the same file, and cannot be rendered to see what would become of it")]
-    Unknown(String),
-    #[error("{overlay} would no longer build: {source}")]
-    Broken {
-        overlay: String,
-        source: RenderError,
-    },
-    #[error(
-        "{0} uses the same file, and would change in a way that it does not need; add this in the overlay"
-    )]
-    Unwanted(String),
-    #[error("{OVERRIDDEN}")]
-    Useless,
-    #[error("it cannot be added without changing something else, such as a shared anchor")]
-    Uneditable,
-    #[error("no copy could be made to try it on: {0}")]
-    NoCopy(#[from] io::Error),
 }
 
 /// The position of an edit in the plan, and of a [`Want`] in that edit.
@@ -129,7 +110,17 @@ impl Overlay {
         &self,
         texts: &HashMap<&Path, String>,
         manifests: &Manifests,
-    ) -> Result<Objects, Harm> {
+    ) -> Result<Objects> {
+        let (_scratch, folder) = self
+            .copy_with(texts)
+            .map_err(|error| anyhow!("no copy could be made to try it on: {error}"))?;
+        let output = render::kustomize(&folder, &manifests.options.render)
+            .map_err(|error| anyhow!("{} would no longer build: {error}", self.rendering.name))?;
+        Ok(objects(&File::rendered(self.rendering.clone(), output)))
+    }
+
+    /// A copy of its files with these texts, and its own folder in that copy.
+    fn copy_with(&self, texts: &HashMap<&Path, String>) -> io::Result<(TempDir, PathBuf)> {
         let scratch = scratch_folder()?;
         let copy_of = |path: &Path| scratch.path().join(path.strip_prefix("/").unwrap_or(path));
         for path in self.inputs.iter().chain(&self.chart_homes) {
@@ -142,17 +133,13 @@ impl Overlay {
                 None => std::fs::write(copy, Input::read(path.clone()).bytes?)?,
             }
         }
-        let output = render::kustomize(&copy_of(&self.rendering.folder), &manifests.options.render);
-        let output = output.map_err(|source| Harm::Broken {
-            overlay: self.rendering.name.clone(),
-            source,
-        })?;
-        Ok(objects(&File::rendered(self.rendering.clone(), output)))
+        let folder = copy_of(&self.rendering.folder);
+        Ok((scratch, folder))
     }
 }
 
 /// Only the user can enter it, since a kustomization's files may hold secrets.
-fn scratch_folder() -> io::Result<tempfile::TempDir> {
+fn scratch_folder() -> io::Result<TempDir> {
     let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
     tempfile::Builder::new().permissions(private).tempdir()
 }
@@ -206,12 +193,13 @@ struct Trial<'a, 'm> {
 
 impl Trial<'_, '_> {
     /// Returns the wants that are met. Only the overlays that `new_edits` reach are rendered.
+    /// The error says what harm the edits do.
     fn run(
         &self,
         new_edits: &[usize],
         overlays: &[Overlay],
         manifests: &Manifests,
-    ) -> Result<Vec<WantId>, Harm> {
+    ) -> Result<Vec<WantId>> {
         let texts = self.texts()?;
         let edit = |index: &usize| &self.plan.edits[*index];
         let path = |index| self.plan.path_of(edit(index)).map(PathBuf::from);
@@ -219,11 +207,10 @@ impl Trial<'_, '_> {
         let is_reached = |overlay: &&Overlay| !overlay.inputs.is_disjoint(&changed);
         let mut met = Vec::new();
         for overlay in overlays.iter().filter(is_reached) {
-            let name = || overlay.rendering.name.clone();
-            let before = overlay
-                .before
-                .as_ref()
-                .ok_or_else(|| Harm::Unknown(name()))?;
+            let name = &overlay.rendering.name;
+            let before = overlay.before.as_ref().with_context(|| {
+                format!("{name} uses the same file, and cannot be rendered to see what would become of it")
+            })?;
             let mut after = overlay.render_with(&texts, manifests)?;
             for index in &self.edits {
                 for (position, want) in edit(index).wants.iter().enumerate() {
@@ -234,18 +221,18 @@ impl Trial<'_, '_> {
                 }
             }
             if after != *before {
-                return Err(Harm::Unwanted(name()));
+                bail!(
+                    "{name} uses the same file, and would change in a way that it does not need; add this in the overlay"
+                );
             }
         }
         let useful: BTreeSet<usize> = met.iter().map(|(edit, _)| *edit).collect();
         let is_useful = |index| useful.contains(index) || edit(index).is_for_plain_input();
-        if !new_edits.iter().all(is_useful) {
-            return Err(Harm::Useless);
-        }
+        ensure!(new_edits.iter().all(is_useful), OVERRIDDEN);
         Ok(met)
     }
 
-    fn texts(&self) -> Result<HashMap<&Path, String>, Harm> {
+    fn texts(&self) -> Result<HashMap<&Path, String>> {
         let mut by_target: BTreeMap<usize, Vec<&Edit>> = BTreeMap::new();
         for edit in self.edits.iter().map(|index| &self.plan.edits[*index]) {
             by_target.entry(edit.target).or_default().push(edit);
@@ -255,7 +242,9 @@ impl Trial<'_, '_> {
             let file = self.plan.targets[target].file();
             let edited = text::edit(file, &edits);
             if !edited.problems.is_empty() {
-                return Err(Harm::Uneditable);
+                bail!(
+                    "it cannot be added without changing something else, such as a shared anchor"
+                );
             }
             if let Some(path) = &file.path {
                 texts.insert(path.as_path(), edited.text);
