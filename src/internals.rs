@@ -51,7 +51,7 @@ pub mod pki {
 }
 
 pub mod policy {
-    pub use crate::policy::{LoadError, PolicyFile, PolicySet, load_alone};
+    pub use crate::policy::{PolicyFile, PolicySet, load_alone};
 }
 
 pub mod report {

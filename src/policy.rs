@@ -19,7 +19,7 @@ mod shipped;
 mod spec;
 
 pub use fault::nearest;
-pub use file::{LoadError, PolicyFile};
+pub use file::{LoadError, LoadErrors, PolicyFile};
 pub use gate::{Condition, Gate, OnUnknown};
 pub use matching::PolicyTarget;
 pub use probe::{Follow, Probe};
@@ -63,7 +63,7 @@ pub struct PolicySet {
 
 impl PolicySet {
     /// Loads all of the files or none, and reports every fault.
-    pub fn load(files: &[PolicyFile], packs: &[String]) -> Result<Self, Vec<LoadError>> {
+    pub fn load(files: &[PolicyFile], packs: &[String]) -> Result<Self, LoadErrors> {
         let layers = [shipped::built_in(), shipped::packs(packs)?, files.to_vec()];
         let parts: Vec<&str> = layers[1..]
             .iter()

@@ -7,7 +7,7 @@ use crate::cluster::own_events;
 use crate::engine;
 use crate::manifests::{Manifests, ReadOptions};
 use crate::model::{Kind, Workload};
-use crate::policy::{LoadError, PolicySet, nearest};
+use crate::policy::{PolicySet, nearest};
 use crate::report;
 use crate::rules::RuleId;
 use anyhow::{anyhow, bail};
@@ -78,7 +78,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<Status> {
 }
 
 fn print_documentation(document: impl Fn(&PolicySet) -> String) -> anyhow::Result<Status> {
-    let built_in = PolicySet::load(&[], &[]).map_err(|errors| anyhow!(LoadError::join(&errors)))?;
+    let built_in = PolicySet::load(&[], &[])?;
     output::print_plain(&document(&built_in))?;
     Ok(Status::Fine)
 }

@@ -7,7 +7,7 @@ use crate::cluster::{Arrival, Reading, Snapshot};
 use crate::engine::Options;
 use crate::engine::installed::Installed;
 use crate::model::{Pod, Source, counted, listed};
-use crate::policy::{LoadError, PolicySet};
+use crate::policy::PolicySet;
 use crate::store::Cluster;
 use anyhow::{Context, anyhow, bail};
 
@@ -164,10 +164,7 @@ fn setup_of(installed: &Installed) -> anyhow::Result<Setup> {
         bail!("the policies of the installed Keelhold {name}, in {place}, cannot be read");
     }
     let policies = PolicySet::load(&installed.policies, &options.packs).map_err(|errors| {
-        anyhow!(
-            "the policies of the installed Keelhold {name} do not load: {}",
-            LoadError::join(&errors)
-        )
+        anyhow!("the policies of the installed Keelhold {name} do not load: {errors}")
     })?;
     let names = |names: &[String]| match names {
         [] => "none".into(),
@@ -176,7 +173,7 @@ fn setup_of(installed: &Installed) -> anyhow::Result<Setup> {
     let sentence = format!(
         "judging as the installed Keelhold {name} does ({} mode; {}; packs: {}; excluded namespaces: {})",
         options.mode.name(),
-        counted(installed.policies.len() as i64, "policy file"),
+        counted(installed.policies.len(), "policy file"),
         names(&options.packs),
         names(&options.excluded_namespaces),
     );

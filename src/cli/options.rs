@@ -5,8 +5,7 @@ use crate::cluster::{Api, Selection};
 use crate::engine::Options;
 use crate::manifests::{ReadOptions, RenderOptions, files};
 use crate::model::Selector;
-use crate::policy::{LoadError, PACKS, PolicyFile, PolicySet};
-use anyhow::anyhow;
+use crate::policy::{LoadError, LoadErrors, PACKS, PolicyFile, PolicySet};
 use std::fmt;
 use std::path::PathBuf;
 
@@ -24,7 +23,7 @@ pub struct PolicyOptions {
 }
 
 impl PolicyOptions {
-    pub fn read(&self) -> Result<Vec<PolicyFile>, Vec<LoadError>> {
+    pub fn read(&self) -> Result<Vec<PolicyFile>, LoadErrors> {
         let read = |input: files::Input| match input.bytes {
             Ok(bytes) => PolicyFile::decode(input.name, &bytes),
             Err(error) => Err(LoadError {
@@ -37,7 +36,7 @@ impl PolicyOptions {
             .into_iter()
             .map(|found| read(found.read()))
             .collect::<Result<_, _>>()
-            .map_err(|error| vec![error])
+            .map_err(|error| LoadErrors(vec![error]))
     }
 
     /// The webhook that these flags describe.
@@ -50,9 +49,7 @@ impl PolicyOptions {
     }
 
     pub fn load(&self) -> anyhow::Result<PolicySet> {
-        self.read()
-            .and_then(|files| PolicySet::load(&files, &self.packs))
-            .map_err(|errors| anyhow!(LoadError::join(&errors)))
+        Ok(PolicySet::load(&self.read()?, &self.packs)?)
     }
 }
 

@@ -10,7 +10,7 @@ use crate::cluster::Reading;
 use crate::engine::{Context, Options};
 use crate::manifests::ReadOptions;
 use crate::model::{Selector, Source};
-use crate::policy::{LoadError, PolicySet};
+use crate::policy::PolicySet;
 use crate::report;
 use crate::simulation::{self, Admission, Outcome, Rehearsal, UpgradeOptions};
 use crate::store::Cluster;
@@ -127,14 +127,9 @@ impl Rules {
                         "the installed Keelhold's policies, in {place}, were not read; pass --policy"
                     ));
                 }
-                PolicySet::load(&installed.policies, &installed.options.packs).map_err(
-                    |errors| {
-                        anyhow!(
-                            "the installed Keelhold's policies cannot be read; pass --policy\n{}",
-                            LoadError::join(&errors)
-                        )
-                    },
-                )?
+                let advice = "the installed Keelhold's policies cannot be read; pass --policy";
+                PolicySet::load(&installed.policies, &installed.options.packs)
+                    .map_err(|errors| anyhow!("{advice}\n{errors}"))?
             }
             _ => chosen.load()?,
         };

@@ -2,7 +2,7 @@
 
 use super::{Context, Decision, Mode};
 use crate::model::{CustomObject, keys};
-use crate::policy::{LoadError, PolicyFile, PolicySet};
+use crate::policy::{PolicyFile, PolicySet};
 use semver::Version;
 
 pub(super) fn judge(
@@ -38,17 +38,16 @@ pub(super) fn judge(
     if is_for_another_keelhold(context, config_map) {
         decision.notices.push(format!(
             "the running Keelhold cannot load these policies, and leaves them to the one being installed: {}",
-            errors[0]
+            errors.0[0]
         ));
     } else if decision.mode == Mode::Enforce {
         decision.refusal = Some(format!(
-            "the policies cannot be loaded, so the edit is refused:\n{}",
-            LoadError::join(&errors)
+            "the policies cannot be loaded, so the edit is refused:\n{errors}"
         ));
     } else {
         decision.notices.push(format!(
             "the policies cannot be loaded, so the last good ones stay in force: {}",
-            errors[0]
+            errors.0[0]
         ));
     }
     decision

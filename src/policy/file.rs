@@ -3,6 +3,7 @@
 use crate::yaml;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use itertools::Itertools;
 use serde_json::Value;
 use std::fmt;
 
@@ -29,18 +30,10 @@ impl fmt::Display for LoadError {
     }
 }
 
-impl LoadError {
-    pub fn join(errors: &[Self]) -> String {
-        errors
-            .iter()
-            .take(10)
-            .map(Self::to_string)
-            .collect::<Vec<_>>()
-            .join("\n")
-    }
-}
-
-impl std::error::Error for LoadError {}
+/// Why some files do not load. It holds at least one error, and shows the first ten.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{}", .0.iter().take(10).join("\n"))]
+pub struct LoadErrors(pub Vec<LoadError>);
 
 impl PolicyFile {
     /// A file from its bytes, in any encoding that manifests may have.

@@ -4,7 +4,7 @@
 //! name in an earlier layer; in its own layer that is an error.
 
 use super::document::{Document, Spec};
-use super::{LoadError, PolicyFile, Probe};
+use super::{LoadError, LoadErrors, PolicyFile, Probe};
 use crate::yaml;
 
 const MOST_ERRORS: usize = 50;
@@ -16,14 +16,14 @@ struct Loader<'a> {
     errors: Vec<LoadError>,
 }
 
-pub(super) fn load(layers: &[Vec<PolicyFile>]) -> Result<Vec<Document<'_>>, Vec<LoadError>> {
+pub(super) fn load(layers: &[Vec<PolicyFile>]) -> Result<Vec<Document<'_>>, LoadErrors> {
     let mut loader = Loader::default();
     for (layer, files) in layers.iter().enumerate() {
         for file in files {
             for range in yaml::split_documents(&file.text) {
                 if loader.loaded.len() == MOST_DOCUMENTS {
                     let message = format!("there are more than {MOST_DOCUMENTS} policy documents");
-                    return Err(vec![file.error_at(range.start, message)]);
+                    return Err(LoadErrors(vec![file.error_at(range.start, message)]));
                 }
                 match Document::read(file, layer, range) {
                     Ok(None) => {}
@@ -31,7 +31,7 @@ pub(super) fn load(layers: &[Vec<PolicyFile>]) -> Result<Vec<Document<'_>>, Vec<
                     Err(faults) => loader.report(file, faults),
                 }
                 if loader.errors.len() >= MOST_ERRORS {
-                    return Err(loader.errors);
+                    return Err(LoadErrors(loader.errors));
                 }
             }
         }
@@ -64,7 +64,7 @@ impl<'a> Loader<'a> {
         }
     }
 
-    fn finish(mut self) -> Result<Vec<Document<'a>>, Vec<LoadError>> {
+    fn finish(mut self) -> Result<Vec<Document<'a>>, LoadErrors> {
         // A Probe with a fault of its own would be reported as missing too.
         if self.errors.is_empty() {
             let missing = self
@@ -74,7 +74,7 @@ impl<'a> Loader<'a> {
             self.errors = missing.take(MOST_ERRORS).collect();
         }
         if !self.errors.is_empty() {
-            return Err(self.errors);
+            return Err(LoadErrors(self.errors));
         }
         Ok(self.loaded)
     }

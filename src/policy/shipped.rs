@@ -1,6 +1,6 @@
 //! The policy files that are compiled into the binary.
 
-use super::{LoadError, PolicyFile, nearest};
+use super::{LoadError, LoadErrors, PolicyFile, nearest};
 
 const BUILT_IN: [(&str, &str); 4] = [
     ("default", include_str!("../../policies/default.yaml")),
@@ -39,15 +39,15 @@ pub(super) fn built_in() -> Vec<PolicyFile> {
     BUILT_IN.iter().map(file).collect()
 }
 
-pub(super) fn packs(names: &[String]) -> Result<Vec<PolicyFile>, Vec<LoadError>> {
+pub(super) fn packs(names: &[String]) -> Result<Vec<PolicyFile>, LoadErrors> {
     let known = PACKS.map(|(name, _)| name);
     if let Some(unknown) = names.iter().find(|name| !known.contains(&name.as_str())) {
         let message = format!("unknown pack `{unknown}`{}", nearest(unknown, known));
-        return Err(vec![LoadError {
+        return Err(LoadErrors(vec![LoadError {
             file: "--pack".into(),
             line: 0,
             message,
-        }]);
+        }]));
     }
     Ok(PACKS
         .iter()

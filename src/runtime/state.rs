@@ -5,7 +5,7 @@ use super::problems::Problems;
 use super::writer::Writer;
 use super::{Cache, Health, Metrics, Pace};
 use crate::engine::Options;
-use crate::policy::{LoadError, PolicySet};
+use crate::policy::{LoadErrors, PolicySet};
 use crate::store::Origin;
 use std::sync::Arc;
 
@@ -46,10 +46,10 @@ impl State {
         tracing::info!(hash, "policies loaded");
     }
 
-    pub fn report_broken_policies(&self, errors: &[LoadError]) {
+    pub fn report_broken_policies(&self, errors: &LoadErrors) {
         self.metrics.policy_valid.set(0);
         self.metrics.policy_errors.inc();
-        let errors = LoadError::join(errors);
+        let errors = errors.to_string();
         tracing::error!(
             errors,
             "the policies cannot be loaded; the last good ones stay in force"

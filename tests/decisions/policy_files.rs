@@ -1,7 +1,7 @@
 //! Loading policy files, and the settings that they give a rule.
 
 use keelhold::internals::model::Duration;
-use keelhold::internals::policy::{LoadError, PolicyFile, PolicySet};
+use keelhold::internals::policy::{PolicyFile, PolicySet};
 use keelhold::internals::rules::{Setting, Settings};
 
 fn load(text: &str) -> Result<PolicySet, String> {
@@ -9,7 +9,7 @@ fn load(text: &str) -> Result<PolicySet, String> {
         name: "team.yaml".into(),
         text: text.into(),
     };
-    PolicySet::load(&[file], &[]).map_err(|errors| LoadError::join(&errors))
+    PolicySet::load(&[file], &[]).map_err(|errors| errors.to_string())
 }
 
 fn document(kind: &str, spec: &str) -> String {

@@ -5,7 +5,7 @@ use super::watched::{Seen, Watched};
 use crate::cluster::client::ApiResult;
 use crate::cluster::{ApiError, Cluster, record_metadata};
 use crate::engine::Identity;
-use crate::policy::{LoadError, PolicyFile, PolicySet};
+use crate::policy::{PolicyFile, PolicySet};
 use crate::runtime::{Next, Queue, Reconciler, run_reconciler};
 use k8s_openapi::api::core::v1::ConfigMap;
 use std::sync::Arc;
@@ -143,7 +143,7 @@ impl Policies<'_> {
             }
             Err(errors) => {
                 state.report_broken_policies(&errors);
-                let why = LoadError::join(&errors);
+                let why = errors.to_string();
                 loaded.broken = Some((files, why.clone()));
                 Some(why)
             }
