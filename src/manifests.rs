@@ -49,20 +49,27 @@ use surroundings::Surroundings;
 const DEFAULT_NAMESPACE: &str = "default";
 
 /// What to read, and how.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, clap::Args)]
 pub struct ReadOptions {
-    /// Files, folders, or `-` for standard input.
+    /// Files, folders, or - for standard input. Together they stand for the cluster.
+    #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
-    /// The namespace of objects that state none. Without it, their neighbours decide.
+    /// The namespace of objects that state none. Default: the one that their neighbours name, or `default`.
+    #[arg(short, long)]
     pub namespace: Option<String>,
-    /// Patterns of paths to leave out.
+    /// Leave out the files and folders that match, such as `examples` or `*.tpl.yaml`. May be repeated.
+    #[arg(long, value_name = "PATTERN")]
     pub exclude: Vec<String>,
-    /// What to call standard input.
+    /// The file that standard input stands for: findings name it, and `fix` reads the files around it.
+    #[arg(long, value_name = "FILE")]
     pub stdin_name: Option<String>,
-    /// Also read what lies around the paths, without judging it.
-    pub with_surroundings: bool,
+    #[command(flatten)]
     pub render: RenderOptions,
+    /// Also read what lies around the paths, without judging it.
+    #[arg(skip)]
+    pub with_surroundings: bool,
     /// How the webhook that the manifests are meant for is set up.
+    #[arg(skip)]
     pub webhook: engine::Options,
 }
 
@@ -150,7 +157,7 @@ impl Manifests {
         if !self.options.render.values.is_empty() && !has_chart {
             self.add_problem("--values is for charts, and the input holds none");
         }
-        if self.options.render.is_off {
+        if self.options.render.no_render {
             for rendering in &renderings {
                 left_out.add(Cause::NoRender, &rendering.name);
             }

@@ -1,11 +1,10 @@
 //! `keelhold explain`
 
 use super::live::{Depth, LiveOptions};
-use super::options::RenderArguments;
 use super::{Status, block_on, output};
 use crate::cluster::own_events;
 use crate::engine;
-use crate::manifests::{Manifests, ReadOptions};
+use crate::manifests::{Manifests, ReadOptions, RenderOptions};
 use crate::model::{Kind, Workload};
 use crate::policy::{PolicySet, nearest};
 use crate::report;
@@ -33,7 +32,7 @@ pub struct Arguments {
     #[command(flatten)]
     live: LiveOptions,
     #[command(flatten)]
-    render: RenderArguments,
+    render: RenderOptions,
 }
 
 /// A workload, as kubectl names one.
@@ -91,7 +90,7 @@ fn explain_in_files(
     let options = ReadOptions {
         paths,
         namespace: arguments.live.cluster.namespace.clone(),
-        render: arguments.render.options(),
+        render: arguments.render.clone(),
         webhook: arguments.live.policy.webhook(),
         ..ReadOptions::default()
     };

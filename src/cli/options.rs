@@ -3,7 +3,7 @@
 use super::connection::ConnectionOptions;
 use crate::cluster::{Api, Selection};
 use crate::engine::Options;
-use crate::manifests::{ReadOptions, RenderOptions, files};
+use crate::manifests::{ReadOptions, files};
 use crate::model::Selector;
 use crate::policy::{LoadError, LoadErrors, PACKS, PolicyFile, PolicySet};
 use std::fmt;
@@ -55,61 +55,17 @@ impl PolicyOptions {
 
 #[derive(clap::Args)]
 pub struct InputOptions {
-    /// Files, folders, or - for standard input. Together they stand for the cluster.
-    #[arg(required = true, value_name = "PATH")]
-    paths: Vec<PathBuf>,
-    /// The namespace of objects that state none. Default: the one that their neighbours name, or `default`.
-    #[arg(short, long)]
-    namespace: Option<String>,
-    /// Leave out the files and folders that match, such as `examples` or `*.tpl.yaml`. May be repeated.
-    #[arg(long, value_name = "PATTERN")]
-    exclude: Vec<String>,
-    /// The file that standard input stands for: findings name it, and `fix` reads the files around it.
-    #[arg(long, value_name = "FILE")]
-    stdin_name: Option<String>,
     #[command(flatten)]
-    render: RenderArguments,
+    read: ReadOptions,
     #[command(flatten)]
     pub policy: PolicyOptions,
-}
-
-#[derive(clap::Args)]
-pub struct RenderArguments {
-    /// A file of values for the charts. May be repeated.
-    #[arg(long, value_name = "FILE")]
-    values: Vec<PathBuf>,
-    /// One more argument for `helm template`, such as --helm-arg=--set=replicas=2. May be repeated.
-    #[arg(long, value_name = "ARGUMENT", allow_hyphen_values = true)]
-    helm_arg: Vec<String>,
-    /// One more argument for `kustomize build`, such as --kustomize-arg=--enable-helm. May be repeated.
-    #[arg(long, value_name = "ARGUMENT", allow_hyphen_values = true)]
-    kustomize_arg: Vec<String>,
-    /// Run no other program, and leave charts and kustomizations out.
-    #[arg(long)]
-    no_render: bool,
-}
-
-impl RenderArguments {
-    pub fn options(&self) -> RenderOptions {
-        RenderOptions {
-            is_off: self.no_render,
-            values: self.values.clone(),
-            helm_arguments: self.helm_arg.clone(),
-            kustomize_arguments: self.kustomize_arg.clone(),
-        }
-    }
 }
 
 impl InputOptions {
     pub fn options(&self) -> ReadOptions {
         ReadOptions {
-            with_surroundings: false,
-            exclude: self.exclude.clone(),
-            stdin_name: self.stdin_name.clone(),
-            render: self.render.options(),
             webhook: self.policy.webhook(),
-            paths: self.paths.clone(),
-            namespace: self.namespace.clone(),
+            ..self.read.clone()
         }
     }
 }

@@ -4,11 +4,11 @@ mod input;
 pub(super) mod reading;
 
 use super::connection::ConnectionOptions;
-use super::options::{PolicyOptions, RenderArguments};
+use super::options::PolicyOptions;
 use super::{Status, output};
 use crate::cluster::Reading;
 use crate::engine::{Context, Options};
-use crate::manifests::ReadOptions;
+use crate::manifests::{ReadOptions, RenderOptions};
 use crate::model::{Selector, Source};
 use crate::policy::PolicySet;
 use crate::report;
@@ -50,7 +50,7 @@ pub enum Arguments {
         #[arg(required = true, value_name = "PATH")]
         paths: Vec<PathBuf>,
         #[command(flatten)]
-        render: RenderArguments,
+        render: RenderOptions,
         #[command(flatten)]
         common: Common,
     },
@@ -206,13 +206,13 @@ pub async fn run(arguments: Arguments, out: &mut dyn Write) -> anyhow::Result<St
             paths,
             render,
             common,
-        } => apply(paths, &render, &common, out).await,
+        } => apply(paths, render, &common, out).await,
     }
 }
 
 async fn apply(
     paths: Vec<PathBuf>,
-    render: &RenderArguments,
+    render: RenderOptions,
     common: &Common,
     out: &mut dyn Write,
 ) -> anyhow::Result<Status> {
@@ -229,7 +229,7 @@ async fn apply(
     let options = ReadOptions {
         paths,
         namespace: Some(namespace.clone()),
-        render: render.options(),
+        render,
         ..ReadOptions::default()
     };
     let (manifests, others) = input::read(&options, &namespace, common.policy.load()?.into())?;

@@ -15,13 +15,24 @@ const KUBERNETES_VERSION: &str = "1.34.0";
 const LONGEST_RELEASE_NAME: usize = 53;
 const LONGEST_COMPLAINT: usize = 600;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, clap::Args)]
 pub struct RenderOptions {
-    pub is_off: bool,
-    /// Files of values, for every chart.
+    /// A file of values for the charts. May be repeated.
+    #[arg(long, value_name = "FILE")]
     pub values: Vec<PathBuf>,
-    pub helm_arguments: Vec<String>,
-    pub kustomize_arguments: Vec<String>,
+    /// One more argument for `helm template`, such as --helm-arg=--set=replicas=2. May be repeated.
+    #[arg(long = "helm-arg", value_name = "ARGUMENT", allow_hyphen_values = true)]
+    helm_arguments: Vec<String>,
+    /// One more argument for `kustomize build`, such as --kustomize-arg=--enable-helm. May be repeated.
+    #[arg(
+        long = "kustomize-arg",
+        value_name = "ARGUMENT",
+        allow_hyphen_values = true
+    )]
+    kustomize_arguments: Vec<String>,
+    /// Run no other program, and leave charts and kustomizations out.
+    #[arg(long)]
+    pub no_render: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

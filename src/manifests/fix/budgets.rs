@@ -147,7 +147,7 @@ impl<'m> KnownBudgets<'m> {
         for rendering in files.iter().filter_map(|file| file.rendering.as_ref()) {
             folders.remove(&rendering.folder);
         }
-        let (Some(given), false) = (options.paths.first(), options.render.is_off) else {
+        let (Some(given), false) = (options.paths.first(), options.render.no_render) else {
             return;
         };
         let chart = |folder: PathBuf| Rendering::new(Tool::Helm, &folder, given);

@@ -93,7 +93,7 @@ impl Overlay {
 
     fn render(&mut self, manifests: &Manifests) {
         let options = &manifests.options;
-        if options.render.is_off {
+        if options.render.no_render {
             return;
         }
         let Ok(output) = self.rendering.output(&manifests.kustomizations, options) else {
