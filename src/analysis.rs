@@ -23,5 +23,5 @@ pub use room::{
     Constraints, has_room_for_replacement, quota_against_replacement, quota_against_surge,
     room_for, room_without, selects_own_pods, spreads_own_pods,
 };
-pub use subject::{Coverage, Subject};
+pub use subject::Subject;
 pub use underway::underway;

@@ -45,7 +45,9 @@ pub use settings::{AnySetting, Setting, Settings};
 pub use slow_rollout::least_duration;
 pub use stuck_rollout::holdups;
 
-use crate::analysis::{Coverage, Subject};
+use crate::analysis::Subject;
+use crate::model::Budget;
+use crate::store::View;
 use example::Example;
 use strum::VariantNames;
 
@@ -67,7 +69,8 @@ pub enum Check {
     /// Reads status and pods, so it is never part of admission.
     Running(WorkloadCheck),
     Deletion(WorkloadCheck),
-    Budget(fn(&Coverage) -> Option<Violation>),
+    /// Given a budget and the workloads whose pods it covers.
+    Budget(fn(&Budget, &[Subject], &View) -> Option<Violation>),
     /// Judged at each eviction, from the live state of the pod and its node.
     Eviction,
     /// Judged when a pod has ended, from the Leases that name it.

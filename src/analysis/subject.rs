@@ -1,7 +1,7 @@
-//! What rules are given: a workload or a budget, with the facts that several of them need.
+//! What rules are given: a workload, with the facts that several of them need.
 
 use super::{Program, Served};
-use crate::model::{Autoscaler, Budget, Kind, Profiles, Source, Workload};
+use crate::model::{Autoscaler, Kind, Profiles, Source, Workload};
 use crate::store::View;
 use std::cell::OnceCell;
 
@@ -125,11 +125,4 @@ fn replicas(workload: &Workload, autoscaler: Option<&Autoscaler>) -> i64 {
         }
         (_, stated, _) => stated,
     }
-}
-
-/// A budget and the workloads whose pods it covers.
-pub struct Coverage<'a> {
-    pub budget: &'a Budget,
-    pub workloads: &'a [Subject<'a>],
-    pub view: &'a View<'a>,
 }

@@ -7,7 +7,7 @@
 use super::eviction::adjust_for_drains;
 use super::leases::note_lasting_pause;
 use super::{Context, Finding, Identity, Verdict, kubectl_target};
-use crate::analysis::{Coverage, Subject};
+use crate::analysis::Subject;
 use crate::model::{Budget, Meta, Name, ResourceType, Source, Workload, keys};
 use crate::policy::{Action, Gate, Policy, PolicyTarget, RuleConfig};
 use crate::rules::{Check, Remedy, RuleId, Settings, Violation};
@@ -436,15 +436,10 @@ impl<'a> Context<'a> {
             .map(|workload| self.subject(workload))
             .collect();
         let judge = Judge::of_budget(self, budget, workloads.iter().any(Subject::is_controller));
-        let coverage = Coverage {
-            budget,
-            workloads: &workloads,
-            view: self.view,
-        };
         let run = |rule: &RuleId| match rule.rule().check {
             Check::Budget(check) => judge.run(*rule, |_| {
                 let inventory = self.view.read(Source::WORKLOADS);
-                Vec::from_iter(inventory.and_then(|_| check(&coverage)))
+                Vec::from_iter(inventory.and_then(|_| check(budget, &workloads, self.view)))
             }),
             _ => Vec::new(),
         };

@@ -1,7 +1,8 @@
 use super::{Check, Example, Rule, Violation, example};
-use crate::analysis::{Coverage, Subject, room_for};
+use crate::analysis::{Subject, room_for};
 use crate::kubernetes::budgets;
-use crate::model::{Budget, Kind, counted, listed};
+use crate::model::{Budget, Kind, SpreadConstraint, counted, listed};
+use crate::store::View;
 
 /// Placing pods costs by the pod, and a workload this large does not run one to a node.
 const MOST_PLACED: i64 = 500;
@@ -47,10 +48,7 @@ pub(super) fn room_below_replicas(subject: &Subject) -> Option<i64> {
     let placement = &workload.pod.placement;
     let needs_many_nodes = !workload.pod.host_ports.is_empty()
         || !placement.anti_affinity.is_empty()
-        || placement
-            .spread
-            .iter()
-            .any(|constraint| constraint.when_unsatisfiable == "DoNotSchedule");
+        || placement.spread.iter().any(SpreadConstraint::is_required);
     if !needs_many_nodes
         || !(2..=MOST_PLACED).contains(&replicas)
         || workload.status.available >= replicas
@@ -90,13 +88,9 @@ impl Count {
     }
 }
 
-fn check(
-    Coverage {
-        budget, workloads, ..
-    }: &Coverage,
-) -> Option<Violation> {
+fn check(budget: &Budget, workloads: &[Subject], _: &View) -> Option<Violation> {
     let (mut now, mut at_minimum) = (Count::default(), Count::default());
-    for subject in *workloads {
+    for subject in workloads {
         let (pods, limit) = (subject.pods()?, ready_limit(subject));
         now.add(pods, limit);
         at_minimum.add(

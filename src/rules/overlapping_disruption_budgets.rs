@@ -1,6 +1,7 @@
 use super::{Check, Example, Rule, Violation, example};
-use crate::analysis::Coverage;
-use crate::model::{Source, listed};
+use crate::analysis::Subject;
+use crate::model::{Budget, Source, listed};
+use crate::store::View;
 
 pub static RULE: Rule = Rule {
     summary: "Two budgets cover one pod.",
@@ -39,17 +40,13 @@ spec:
     check: Check::Budget(check),
 };
 
-fn check(
-    Coverage {
-        budget, workloads, ..
-    }: &Coverage,
-) -> Option<Violation> {
+fn check(budget: &Budget, workloads: &[Subject], view: &View) -> Option<Violation> {
     workloads
         .iter()
         .filter(|subject| subject.pods() != Some(0))
         .find_map(|subject| {
             let workload = subject.workload;
-            let mut others = subject.view.read(Source::Budgets)?.budgets_over(workload);
+            let mut others = view.read(Source::Budgets)?.budgets_over(workload);
             others.retain(|other| {
                 other.meta.name != budget.meta.name && !other.meta.is_made_by_keelhold()
             });

@@ -1,9 +1,9 @@
 //! `unused-disruption-budget`: a budget that protects nothing, though somebody thinks that it does.
 
 use super::{Check, Example, Rule, Violation, example};
-use crate::analysis::Coverage;
+use crate::analysis::Subject;
 use crate::model::{Budget, Duration, Source, Workload};
-use crate::store::Inventory;
+use crate::store::{Inventory, View};
 
 pub static RULE: Rule = Rule {
     summary: "A budget selects no pod.",
@@ -43,13 +43,7 @@ const INSTALLATION: Duration = Duration::seconds(10);
 /// Bounds the search for a likely match in a very large namespace.
 const MOST_COMPARED: usize = 100;
 
-fn check(
-    Coverage {
-        budget,
-        workloads,
-        view,
-    }: &Coverage,
-) -> Option<Violation> {
+fn check(budget: &Budget, workloads: &[Subject], view: &View) -> Option<Violation> {
     if !workloads.is_empty()
         || budget.expected_pods + budget.current_healthy > 0
         || budget.meta.operator().is_some()
