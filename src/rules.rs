@@ -61,14 +61,12 @@ pub struct Rule {
     pub check: Check,
 }
 
-type WorkloadCheck = fn(&Subject, &Settings) -> Vec<Violation>;
-
 #[derive(Clone, Copy)]
 pub enum Check {
-    Workload(WorkloadCheck),
+    Workload(fn(&Subject, &Settings) -> Vec<Violation>),
     /// Reads status and pods, so it is never part of admission.
-    Running(WorkloadCheck),
-    Deletion(WorkloadCheck),
+    Running(fn(&Subject, &Settings) -> Option<Violation>),
+    Deletion(fn(&Subject, &Settings) -> Option<Violation>),
     /// Given a budget and the workloads whose pods it covers.
     Budget(fn(&Budget, &[Subject], &View) -> Option<Violation>),
     /// Judged at each eviction, from the live state of the pod and its node.
@@ -88,8 +86,9 @@ impl Check {
     /// Nothing, for a rule that is not about a workload.
     pub fn violations(self, subject: &Subject, settings: &Settings) -> Vec<Violation> {
         match self {
-            Self::Workload(check) | Self::Running(check) | Self::Deletion(check) => {
-                check(subject, settings)
+            Self::Workload(check) => check(subject, settings),
+            Self::Running(check) | Self::Deletion(check) => {
+                Vec::from_iter(check(subject, settings))
             }
             Self::Budget(_) | Self::Eviction | Self::EndedPod | Self::Gate => Vec::new(),
         }

@@ -53,7 +53,7 @@ pub(super) fn judge_scale_to_zero(
     if is_never_held(context, request, &old.meta) {
         return Vec::new();
     }
-    let check = |_: &_| rules::scale_to_zero(&context.subject(old));
+    let check = |_: &_| Vec::from_iter(rules::scale_to_zero(&context.subject(old)));
     let mut findings = judge.run(RuleId::ControllerTakedown, check);
     excuse_takedown(context, request, old, &mut findings);
     findings

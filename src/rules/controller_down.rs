@@ -48,7 +48,7 @@ status:
     },
     settings: &[&AFTER],
     can_fix: false,
-    check: Check::Running(|subject, settings| check(subject, settings).into_iter().collect()),
+    check: Check::Running(check),
 };
 
 /// The wait where the cause is plain. An installation has pods refused for a moment, until their account exists.

@@ -30,24 +30,24 @@ status: {availableReplicas: 0}
     check: Check::Deletion(check),
 };
 
-fn check(subject: &Subject, _: &Settings) -> Vec<Violation> {
+fn check(subject: &Subject, _: &Settings) -> Option<Violation> {
     takedown(subject, "metadata.name", "deleting it")
 }
 
 /// `subject` is the workload as it is before the request.
-pub fn scale_to_zero(subject: &Subject) -> Vec<Violation> {
+pub fn scale_to_zero(subject: &Subject) -> Option<Violation> {
     takedown(subject, "spec.replicas", "scaling it to zero")
 }
 
-fn takedown(subject: &Subject, path: &str, act: &str) -> Vec<Violation> {
+fn takedown(subject: &Subject, path: &str, act: &str) -> Option<Violation> {
     let workload = subject.workload;
     let is_at_work = workload.desired() > 0 && workload.status.available > 0;
     if !is_at_work || !subject.is_controller() || !has_its_service_account(workload, subject.view) {
-        return Vec::new();
+        return None;
     }
-    vec![Violation::new(
+    Some(Violation::new(
         path,
         format!("it is a running controller, and {act} stops all of its work"),
         "Make sure that nothing still depends on it",
-    )]
+    ))
 }

@@ -43,18 +43,10 @@ status: {replicas: 2, updatedReplicas: 2}
     check: Check::Deletion(check),
 };
 
-fn check(subject: &Subject, settings: &Settings) -> Vec<Violation> {
-    let workload = subject.workload;
-    let describe = |until| {
-        describe_hold(
-            &format!("it is rolling out ({})", workload.progress_text()),
-            until,
-        )
-    };
-    hold(workload, subject.view, settings)
-        .map(describe)
-        .into_iter()
-        .collect()
+fn check(subject: &Subject, settings: &Settings) -> Option<Violation> {
+    let until = hold(subject.workload, subject.view, settings)?;
+    let state = format!("it is rolling out ({})", subject.workload.progress_text());
+    Some(describe_hold(&state, until))
 }
 
 pub fn describe_hold(state: &str, until: Timestamp) -> Violation {

@@ -50,17 +50,15 @@ status: {availableReplicas: 0}
     check: Check::Deletion(check),
 };
 
-fn check(subject: &Subject, _: &Settings) -> Vec<Violation> {
+fn check(subject: &Subject, _: &Settings) -> Option<Violation> {
     let workload = subject.workload;
-    let Some(owner) = workload.meta.operator() else {
-        return Vec::new();
-    };
+    let owner = workload.meta.operator()?;
     if workload.status.available == 0 || is_scaled_in(subject, owner) {
-        return Vec::new();
+        return None;
     }
     let obstacle = match subject.view.staying_owner(owner, &workload.meta.namespace) {
         Fact::Known(_) => handover_obstacle(subject),
-        Fact::Absent => return Vec::new(),
+        Fact::Absent => return None,
         Fact::Unknown => Some(format!("its owner {} cannot be read", owner.kind)),
     };
     let remedy = obstacle.map_or(Remedy::Fix(Fix::HandOver), Remedy::Withheld);
@@ -70,10 +68,10 @@ fn check(subject: &Subject, _: &Settings) -> Vec<Violation> {
     );
     let help =
         "The operator should update it in place; until then, plan for an outage at each upgrade";
-    vec![Violation {
+    Some(Violation {
         remedy,
         ..Violation::new("metadata.ownerReferences", message, help)
-    }]
+    })
 }
 
 /// Whether the operator has no more use for these pods, or others of its own go on with their work.

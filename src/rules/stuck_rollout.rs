@@ -41,7 +41,7 @@ status:
     },
     settings: &[&AFTER],
     can_fix: false,
-    check: Check::Running(|subject, settings| check(subject, settings).into_iter().collect()),
+    check: Check::Running(check),
 };
 
 /// The kubelet needs a moment past the grace period to report a pod gone.
