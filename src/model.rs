@@ -59,7 +59,7 @@ pub use workload::{Kind, Strategy, Workload, WorkloadKey};
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use std::borrow::Cow;
+use std::borrow::{Borrow, Cow};
 
 /// A string that needs no allocation when it is short, as most Kubernetes names are.
 pub type Name = compact_str::CompactString;
@@ -113,8 +113,15 @@ pub fn listed<'a, T: Into<Cow<'a, str>>>(items: impl IntoIterator<Item = T>) -> 
         items.truncate(3);
         items.push(more.into());
     }
+    joined(&items)
+}
+
+/// "a, b and c", with nothing left out.
+pub fn joined<T: Borrow<str>>(items: &[T]) -> String {
     match items.split_last() {
-        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        Some((last, rest)) if !rest.is_empty() => {
+            format!("{} and {}", rest.join(", "), last.borrow())
+        }
         _ => items.concat(),
     }
 }

@@ -23,7 +23,6 @@ pub struct PodTemplate {
     pub has_own_scheduler: bool,
     /// Containers that run for the pod's whole life, native sidecars included.
     pub containers: Arc<[Container]>,
-    pub host_ports: Box<[u16]>,
     pub claims: Strings,
     /// It registers a CSI driver with the kubelet.
     pub registers_csi_driver: bool,
@@ -399,7 +398,6 @@ impl From<TemplateJson> for PodTemplate {
             sets_hostname: !spec.hostname.is_empty(),
             has_own_scheduler: !matches!(spec.scheduler_name.as_str(), "" | "default-scheduler"),
             containers,
-            host_ports: host_ports.iter().map(|port| port.number).collect(),
             claims,
             registers_csi_driver,
             serves_fuse_mounts,

@@ -1,4 +1,4 @@
-use super::{Check, Example, Rule};
+use super::{Check, Example, Rule, example};
 
 pub static RULE: Rule = Rule {
     summary: "A leader's pod has ended, and its Lease still names it.",
@@ -16,18 +16,7 @@ StatefulSet's pod name or a node's name, and for programs whose profile says so,
 A program can also give up the Lease itself: with client-go's `ReleaseOnCancel`, or controller-runtime's
 `LeaderElectionReleaseOnCancel`. Where a profile knows a switch for that, the Event names it.",
     example: Example {
-        bad: &[r#"
-apiVersion: apps/v1
-kind: Deployment
-metadata: {name: widget-controller}
-spec:
-  replicas: 1
-  selector: {matchLabels: {app: widget}}
-  template:
-    metadata: {labels: {app: widget}}
-    spec:
-      containers:
-        - {name: manager, image: example.com/widget:1.0, args: [--leader-elect]}
+        bad: &[example::ELECTING_CONTROLLER, r#"
 ---
 # After the pod widget-controller-7d4b9-0 has ended.
 apiVersion: coordination.k8s.io/v1

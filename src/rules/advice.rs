@@ -10,8 +10,7 @@ use super::rollout_deadlock::{Cause, deadlock_cause};
 use super::rollout_outage::loses_every_pod;
 use crate::analysis::{SecondPod, Subject};
 use crate::kubernetes::budgets::lets_only_pod_go;
-use crate::model::{Amount, Kind, Strategy, Workload};
-use std::borrow::Borrow;
+use crate::model::{Amount, Kind, Strategy, Workload, joined};
 
 const SURGE_FIRST: Strategy = Strategy::Rolling {
     max_surge: Amount::Count(1),
@@ -50,7 +49,7 @@ pub fn surge_first(subject: &Subject) -> String {
         Some(_) => second_pod.advise(&format!(
             "{change}, given a second node that can run it. Without one, that trades the gap for a rollout-deadlock"
         )),
-        None if subject.workload.pod.host_network && subject.workload.pod.host_ports.is_empty() && !is_spread(subject) => {
+        None if subject.workload.pod.host_network && !is_spread(subject) => {
             second_pod.advise(&format!("{change}, with an anti-affinity, since two pods on one host's network would clash. Without a second node, that trades the gap for a rollout-deadlock"))
         }
         None => second_pod.advise(change),
@@ -103,7 +102,8 @@ pub fn second_replica(subject: &Subject) -> String {
             needs.push("a readiness probe");
         }
     }
-    if !workload.pod.host_ports.is_empty() || !workload.pod.placement.anti_affinity.is_empty() {
+    let placement = &workload.pod.placement;
+    if !placement.host_ports.is_empty() || !placement.anti_affinity.is_empty() {
         needs.push("a second node that can run it");
     }
     let change = match subject.autoscaler() {
@@ -182,16 +182,6 @@ pub fn rollout_overlap(subject: &Subject) -> &'static str {
         "a rolling update runs two pods at once"
     } else {
         "even without a surge, a rolling update starts the new pod while the old one terminates"
-    }
-}
-
-/// "a, b and c", with nothing left out.
-fn joined<T: Borrow<str>>(items: &[T]) -> String {
-    match items.split_last() {
-        Some((last, rest)) if !rest.is_empty() => {
-            format!("{} and {}", rest.join(", "), last.borrow())
-        }
-        _ => items.concat(),
     }
 }
 

@@ -46,7 +46,7 @@ spec:
 pub(super) fn room_below_replicas(subject: &Subject) -> Option<i64> {
     let (workload, replicas) = (subject.workload, subject.replicas());
     let placement = &workload.pod.placement;
-    let needs_many_nodes = !workload.pod.host_ports.is_empty()
+    let needs_many_nodes = !placement.host_ports.is_empty()
         || !placement.anti_affinity.is_empty()
         || placement.spread.iter().any(SpreadConstraint::is_required);
     if !needs_many_nodes

@@ -1,4 +1,4 @@
-use super::{Check, Example, Rule, Setting};
+use super::{Check, Example, Rule, Setting, example};
 use crate::analysis::{SecondPod, Subject};
 use crate::model::{Duration, Kind};
 
@@ -41,19 +41,7 @@ controlling owner, so that the ReplicaSet starts another pod, and answers the ev
 available. No spec changes. It applies where the node is being drained, two pods may run, and another node can take one.
 Any other eviction passes at once, with a warning if it leaves a gap. `deny` does the same as `fix`.",
     example: Example {
-        bad: &["
-apiVersion: apps/v1
-kind: Deployment
-metadata: {name: widget-controller}
-spec:
-  replicas: 1
-  selector: {matchLabels: {app: widget}}
-  template:
-    metadata: {labels: {app: widget}}
-    spec:
-      containers:
-        - {name: manager, image: example.com/widget:1.0, args: [--leader-elect]}
-"],
+        bad: &[example::ELECTING_CONTROLLER],
         good: r#"
 spec:
   replicas: 2

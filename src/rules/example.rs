@@ -44,6 +44,20 @@ spec:
         - {name: manager, image: example.com/operator:1.0}
 ";
 
+pub const ELECTING_CONTROLLER: &str = "
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: widget-controller}
+spec:
+  replicas: 1
+  selector: {matchLabels: {app: widget}}
+  template:
+    metadata: {labels: {app: widget}}
+    spec:
+      containers:
+        - {name: manager, image: example.com/widget:1.0, args: [--leader-elect]}
+";
+
 /// A fail-closed webhook on pods that [`OPERATOR`] serves.
 pub const POD_WEBHOOK: &str = r#"
 ---

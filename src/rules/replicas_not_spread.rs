@@ -34,7 +34,7 @@ pub(super) fn is_spread(subject: &Subject) -> bool {
         .anti_affinity
         .iter()
         .chain(&placement.preferred_anti_affinity);
-    !workload.pod.host_ports.is_empty()
+    !placement.host_ports.is_empty()
         || terms.any(|term| selects_own_pods(term, subject))
         || placement
             .spread

@@ -154,11 +154,10 @@ fn obstacle(subject: &Subject, must_stay: i64) -> Option<Cause> {
         .iter()
         .map(|key| format!("its anti-affinity on {key}"))
         .collect();
-    if !pod.host_ports.is_empty() {
-        causes.push(format!(
-            "host port {}",
-            listed(pod.host_ports.iter().map(u16::to_string))
-        ));
+    let ports = &pod.placement.host_ports;
+    if !ports.is_empty() {
+        let numbers = ports.iter().map(|port| port.number.to_string());
+        causes.push(format!("host port {}", listed(numbers)));
     }
     if attached.is_none() && constraints.fit_on_first_nodes(must_stay + 1) {
         return None;
@@ -238,8 +237,8 @@ fn daemon_deadlock(subject: &Subject) -> Option<Violation> {
         let mut nodes = subject.view.nodes();
         !has_nodes || nodes.any(|node| node.runs_daemon(pod) && node.labels.get(key).is_some())
     };
-    let cause = if let Some(port) = pod.host_ports.first() {
-        format!("host port {port}")
+    let cause = if let Some(port) = pod.placement.host_ports.first() {
+        format!("host port {}", port.number)
     } else if let Some(key) = Constraints::of(subject)
         .apart
         .into_iter()
