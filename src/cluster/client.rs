@@ -21,7 +21,7 @@ pub use api::Api;
 pub use collection::Collection;
 pub use connect::connect;
 pub use error::{ApiError, ApiResult};
-pub use list::{Arrival, Listing};
+pub use list::Arrival;
 pub use mirror::{Mirror, ObjectKey};
 pub use raw::Raw;
 pub use watch::Change;

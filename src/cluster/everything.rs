@@ -1,6 +1,6 @@
 //! Lists each type that a command needs, once.
 
-use super::client::{Api, ApiResult, Arrival, Collection, Listing};
+use super::client::{Api, ApiResult, Arrival, Collection};
 use crate::model::{Source, keys};
 use crate::store::{Cluster, Contents};
 use anyhow::bail;
@@ -76,17 +76,16 @@ fn collection(api: &Api, source: Source, namespace: &str) -> Collection {
 
 /// Returns how many objects there are.
 async fn list(collection: Collection, take: &mut impl FnMut(&Arrival)) -> ApiResult<usize> {
-    let mut listing = Listing::new(&collection);
     let mut count = 0;
-    loop {
-        let next = listing.next().await;
-        let Some(arrival) = next.inspect_err(|_| take(&Arrival::StartOver))? else {
-            return Ok(count);
-        };
+    let take_and_count = |arrival| {
         count = match arrival {
             Arrival::Object(_) => count + 1,
             Arrival::StartOver => 0,
         };
         take(&arrival);
-    }
+        std::future::ready(())
+    };
+    let listed = collection.list_each(take_and_count).await;
+    listed.inspect_err(|_| take(&Arrival::StartOver))?;
+    Ok(count)
 }

@@ -8,7 +8,7 @@ use futures::{AsyncBufRead, AsyncBufReadExt};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ListMeta;
 use kube::api::ListParams;
 use serde::Deserialize;
-use std::pin::Pin;
+use std::future::ready;
 
 /// Pages spare the API server's memory. Keelhold never holds a whole one.
 const PAGE_SIZE: u32 = 250;
@@ -19,106 +19,75 @@ pub enum Arrival {
     StartOver,
 }
 
-pub struct Listing<'a> {
-    collection: &'a Collection,
-    params: ListParams,
-    page: Option<Page>,
-    /// Known once the list has ended.
-    pub resource_version: String,
-}
-
-struct Page {
-    body: Pin<Box<dyn AsyncBufRead + Send>>,
-    splitter: ItemSplitter,
-}
-
 #[derive(Deserialize)]
 struct Envelope {
     metadata: ListMeta,
 }
 
-impl Page {
-    async fn next_item(&mut self) -> ApiResult<Option<Raw>> {
-        loop {
-            let bytes = timed(self.body.fill_buf()).await?;
-            if bytes.is_empty() {
-                return Ok(None);
-            }
-            let (length, item) = self.splitter.read(bytes);
-            self.body.consume_unpin(length);
-            if let Some(item) = item {
-                let json =
-                    String::from_utf8(item).map_err(|error| ApiError::Transport(error.into()))?;
-                return Ok(Some(Raw::new(json)?));
-            }
+async fn next_item(
+    body: &mut (impl AsyncBufRead + Unpin),
+    splitter: &mut ItemSplitter,
+) -> ApiResult<Option<Raw>> {
+    loop {
+        let bytes = timed(body.fill_buf()).await?;
+        if bytes.is_empty() {
+            return Ok(None);
         }
-    }
-}
-
-impl<'a> Listing<'a> {
-    pub fn new(collection: &'a Collection) -> Self {
-        let params = ListParams::default()
-            .labels(&collection.labels)
-            .fields(&collection.fields)
-            .limit(PAGE_SIZE);
-        Self {
-            collection,
-            params,
-            page: None,
-            resource_version: String::new(),
+        let (length, item) = splitter.read(bytes);
+        body.consume_unpin(length);
+        if let Some(item) = item {
+            let json =
+                String::from_utf8(item).map_err(|error| ApiError::Transport(error.into()))?;
+            return Ok(Some(Raw::new(json)?));
         }
-    }
-
-    /// `None` at the end of the list.
-    pub async fn next(&mut self) -> ApiResult<Option<Arrival>> {
-        loop {
-            let mut page = match self.page.take() {
-                Some(page) => page,
-                None => match self.open_page().await {
-                    Ok(page) => page,
-                    Err(error) if error.is_expired() && self.params.continue_token.is_some() => {
-                        // Without pages, nothing can expire again.
-                        self.params.continue_token = None;
-                        self.params.limit = None;
-                        return Ok(Some(Arrival::StartOver));
-                    }
-                    Err(error) => return Err(error),
-                },
-            };
-            if let Some(object) = page.next_item().await? {
-                self.page = Some(page);
-                return Ok(Some(Arrival::Object(object)));
-            }
-            let Envelope { metadata } = serde_json::from_slice(&page.splitter.envelope)?;
-            self.params.continue_token = metadata.continue_.filter(|token| !token.is_empty());
-            if self.params.continue_token.is_none() {
-                self.resource_version = metadata.resource_version.unwrap_or_default();
-                return Ok(None);
-            }
-        }
-    }
-
-    async fn open_page(&mut self) -> ApiResult<Page> {
-        let request = self.collection.requests().list(&self.params)?;
-        let body = timed(self.collection.client.request_stream(request)).await?;
-        Ok(Page {
-            body: Box::pin(body),
-            splitter: ItemSplitter::default(),
-        })
     }
 }
 
 impl Collection {
+    /// Hands over each object, and waits for `take` before it reads the next. Returns the list's resource version.
+    pub async fn list_each<F: Future<Output = ()>>(
+        &self,
+        mut take: impl FnMut(Arrival) -> F,
+    ) -> ApiResult<String> {
+        let mut params = ListParams::default()
+            .labels(&self.labels)
+            .fields(&self.fields)
+            .limit(PAGE_SIZE);
+        loop {
+            let request = self.requests().list(&params)?;
+            let mut page = match timed(self.client.request_stream(request)).await {
+                Err(error) if error.is_expired() && params.continue_token.is_some() => {
+                    // Without pages, nothing can expire again.
+                    params.continue_token = None;
+                    params.limit = None;
+                    take(Arrival::StartOver).await;
+                    continue;
+                }
+                opened => Box::pin(opened?),
+            };
+            let mut splitter = ItemSplitter::default();
+            while let Some(object) = next_item(&mut page, &mut splitter).await? {
+                take(Arrival::Object(object)).await;
+            }
+            let Envelope { metadata } = serde_json::from_slice(&splitter.envelope)?;
+            params.continue_token = metadata.continue_.filter(|token| !token.is_empty());
+            if params.continue_token.is_none() {
+                return Ok(metadata.resource_version.unwrap_or_default());
+            }
+        }
+    }
+
     /// Lists the objects as summaries, leaving out those that `summarize` turns down.
     pub async fn list<T>(&self, mut summarize: impl FnMut(&Raw) -> Option<T>) -> ApiResult<Vec<T>> {
-        let mut listing = Listing::new(self);
         let mut summaries = Vec::new();
-        while let Some(arrival) = listing.next().await? {
+        let collect = |arrival| {
             match arrival {
                 Arrival::Object(object) => summaries.extend(summarize(&object)),
                 Arrival::StartOver => summaries.clear(),
             }
-        }
+            ready(())
+        };
+        self.list_each(collect).await?;
         Ok(summaries)
     }
 

@@ -6,13 +6,13 @@
 use super::api::Api;
 use super::collection::Collection;
 use super::error::{ApiError, ApiResult, timed};
-use super::list::{Arrival, Listing};
+use super::list::Arrival;
 use super::raw::Raw;
 use crate::model::{Name, ResourceType, stable_hash};
 use crate::runtime::Backoff;
-use futures::future::BoxFuture;
+use futures::future::{BoxFuture, OptionFuture};
 use futures::stream::BoxStream;
-use futures::{AsyncBufReadExt, StreamExt, TryStreamExt};
+use futures::{AsyncBufReadExt, FutureExt, StreamExt, TryStreamExt};
 use kube::api::{WatchEvent, WatchParams};
 use std::collections::HashSet;
 use std::convert::Infallible;
@@ -160,18 +160,21 @@ impl Follower {
     }
 
     async fn list(&mut self, collection: &Collection) -> ApiResult<()> {
-        let mut listing = Listing::new(collection);
         let mut names = HashSet::new();
-        while let Some(arrival) = listing.next().await? {
-            match arrival {
+        let take = |arrival| {
+            let applied = match arrival {
                 Arrival::Object(object) => {
                     names.insert(stable_hash(&[object.namespace(), object.name()]));
-                    self.tell(Change::Applied(object)).await;
+                    Some(self.tell(Change::Applied(object)))
                 }
-                Arrival::StartOver => names.clear(),
-            }
-        }
-        self.resource_version = Some(listing.resource_version);
+                Arrival::StartOver => {
+                    names.clear();
+                    None
+                }
+            };
+            OptionFuture::from(applied).map(drop)
+        };
+        self.resource_version = Some(collection.list_each(take).await?);
         self.tell(Change::Listed(ListedNames(names))).await;
         Ok(())
     }
