@@ -61,19 +61,12 @@ pub(super) fn start(
     tasks: &mut JoinSet<()>,
 ) {
     for source in Source::ALL {
-        let cluster = cluster.clone();
-        tasks.spawn(async move {
-            follow_source(
-                cluster.api().source(source, ""),
-                source,
-                &cluster.state,
-                &cluster.room,
-            )
-            .await;
-        });
+        tasks.spawn(follow(cluster.clone(), source));
     }
     if cluster.state.options.drains {
-        tasks.spawn(follow_pods(cluster.clone()));
+        for source in Source::FOR_EVICTIONS {
+            tasks.spawn(follow(cluster.clone(), source));
+        }
     }
     tasks.spawn(registration::run(cluster.clone()));
     tasks.spawn(paths::run(cluster.clone(), paths));
@@ -85,17 +78,16 @@ pub(super) fn start(
     tasks.spawn(leases::run(cluster.clone()));
 }
 
-/// Pods and their ReplicaSets come last, since they get only the room that the other types leave.
-async fn follow_pods(cluster: Arc<Cluster>) {
-    for source in Source::ALL {
-        cluster.state.health.loaded(source.plural()).await;
+async fn follow(cluster: Arc<Cluster>, source: Source) {
+    // Pods and their ReplicaSets come last, since they get only the room that the other types leave.
+    if Source::FOR_EVICTIONS.contains(&source) {
+        for earlier in Source::ALL {
+            cluster.state.health.loaded(earlier.plural()).await;
+        }
     }
-    let pods = cluster.api().source(Source::Pods, "");
-    let unfinished = pods.with_fields("status.phase!=Succeeded,status.phase!=Failed");
-    let replica_sets = cluster.api().source(Source::ReplicaSets, "");
-    let (state, room) = (&cluster.state, &cluster.room);
-    tokio::join!(
-        follow_source(replica_sets, Source::ReplicaSets, state, room),
-        follow_source(unfinished, Source::Pods, state, room),
-    );
+    let mut objects = cluster.api().source(source, "");
+    if source == Source::Pods {
+        objects = objects.with_fields("status.phase!=Succeeded,status.phase!=Failed");
+    }
+    follow_source(objects, source, &cluster.state, &cluster.room).await;
 }
