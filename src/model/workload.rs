@@ -54,6 +54,18 @@ pub struct WorkloadKey {
     pub name: Name,
 }
 
+impl WorkloadKey {
+    /// From `Kind/name`, as stored records name a workload.
+    pub fn parse(namespace: &str, key: &str) -> Option<Self> {
+        let (kind, name) = key.split_once('/')?;
+        Some(Self {
+            namespace: namespace.into(),
+            kind: Kind::from_name(kind)?,
+            name: name.into(),
+        })
+    }
+}
+
 /// An update strategy with Kubernetes' defaults filled in.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Strategy {

@@ -204,20 +204,15 @@ impl Batch<'_> {
     }
 
     /// Judges workloads again, since the policies or the objects around them have changed.
-    pub fn reobserve_all(&mut self, keys: &[WorkloadKey]) {
+    pub fn reobserve(&mut self, keys: impl IntoIterator<Item = WorkloadKey>) {
         for key in keys {
-            self.reobserve(key.kind, &key.namespace, &key.name);
-        }
-    }
-
-    fn reobserve(&mut self, kind: Kind, namespace: &str, name: &str) {
-        if let Some(workload) = self
-            .cache
-            .inventory
-            .workload(kind, namespace, name)
-            .cloned()
-        {
-            self.observe(&workload, None);
+            let stored = self
+                .cache
+                .inventory
+                .workload(key.kind, &key.namespace, &key.name);
+            if let Some(workload) = stored.cloned() {
+                self.observe(&workload, None);
+            }
         }
     }
 
@@ -238,13 +233,12 @@ impl Batch<'_> {
         for (namespace, records) in namespaces {
             // What is stored may be older than what this replica has seen, so the workload has the
             // last word.
-            for key in self.cache.history.merge(&namespace, records) {
-                if let Some((kind, name)) = key.split_once('/')
-                    && let Some(kind) = Kind::from_name(kind)
-                {
-                    self.reobserve(kind, &namespace, name);
-                }
-            }
+            let merged = self.cache.history.merge(&namespace, records);
+            self.reobserve(
+                merged
+                    .iter()
+                    .filter_map(|key| WorkloadKey::parse(&namespace, key)),
+            );
         }
     }
 

@@ -141,10 +141,7 @@ impl Reconciler for Refresh<'_> {
                 .collect();
             workloads += keys.len() as u32;
             for keys in keys.chunks(REFRESHED_AT_ONCE).map(Vec::from) {
-                state
-                    .writer
-                    .publish(move |batch| batch.reobserve_all(&keys))
-                    .await;
+                state.writer.publish(|batch| batch.reobserve(keys)).await;
             }
         }
         state.writer.publish(|batch| batch.prune_history()).await;

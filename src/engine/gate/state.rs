@@ -5,7 +5,7 @@
 
 use super::{GATE_STATE, members};
 use crate::kubernetes;
-use crate::model::{CustomObject, Duration, Kind, Name, Workload, WorkloadKey};
+use crate::model::{CustomObject, Duration, Name, Workload, WorkloadKey};
 use crate::policy::Gate;
 use crate::store::{Fact, View};
 use jiff::Timestamp;
@@ -87,7 +87,7 @@ impl AdmittedUpdate {
         gate: &Gate,
         view: &View<'a>,
     ) -> Progress<'a> {
-        let Some(key) = workload_key(key, namespace) else {
+        let Some(key) = WorkloadKey::parse(namespace, key) else {
             return Progress::Lapsed;
         };
         if view.now >= self.expiry(gate) {
@@ -137,15 +137,6 @@ impl AdmittedUpdate {
         }
         Progress::InFlight
     }
-}
-
-fn workload_key(key: &str, namespace: &Name) -> Option<WorkloadKey> {
-    let (kind, name) = key.split_once('/')?;
-    Some(WorkloadKey {
-        namespace: namespace.clone(),
-        kind: Kind::from_name(kind)?,
-        name: name.into(),
-    })
 }
 
 impl GateState {
