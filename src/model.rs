@@ -26,7 +26,6 @@ mod selector;
 mod service;
 mod source;
 mod strings;
-mod time;
 mod workload;
 
 pub use amount::Amount;
@@ -54,7 +53,6 @@ pub use selector::{Operator, Selector};
 pub use service::{ApiExtension, ApiRequest, Service, ServiceRef, Webhook, WebhookConfiguration};
 pub use source::{Object, Source};
 pub use strings::{Labels, Strings};
-pub use time::OptionalTime;
 pub use workload::{Kind, Strategy, Workload, WorkloadKey};
 
 use serde::de::DeserializeOwned;

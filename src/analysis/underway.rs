@@ -28,8 +28,8 @@ pub fn underway(workload: &Workload, view: &View) -> Option<Underway> {
     // A finished rollout's condition stays as it is until the next one has made a ReplicaSet.
     let reported = match workload.activity() {
         _ if !workload.is_observed() => None,
-        Activity::Replacing if status.progress != Progress::Complete => status.progressed_at.get(),
-        _ => status.unavailable_since.get(),
+        Activity::Replacing if status.progress != Progress::Complete => status.progressed_at,
+        _ => status.unavailable_since,
     };
     let available_before = record.and_then(|record| record.available_before);
     let progressed = match (record, reported) {
@@ -53,16 +53,14 @@ fn seems_down_before(workload: &Workload) -> bool {
         && (workload.strategy == Strategy::Recreate || !workload.has_old_pods())
         && workload.is_observed();
     let shutdown = Duration::seconds(workload.pod.termination_grace_seconds.saturating_add(60));
-    let began_with_rollout = status.unavailable_since.get().is_some_and(|since| {
+    let began_with_rollout = status.unavailable_since.is_some_and(|since| {
         let was_up_once = workload
             .meta
             .creation_timestamp
-            .get()
             .is_none_or(|created| since > Duration::seconds(1).after(created));
         was_up_once
             && status
                 .progressed_at
-                .get()
                 .is_none_or(|progressed| progressed <= shutdown.after(since))
     });
     !(is_outage_expected && began_with_rollout)

@@ -238,7 +238,6 @@ impl Planner<'_> {
         let expires_after = settings.get(&BUDGET_EXPIRES_AFTER);
         let is_overdue = budget
             .closed_since
-            .get()
             .is_some_and(|since| context.view.now >= expires_after.after(since));
         if is_overdue && workload.status.available < workload.desired() {
             return Some(BudgetChange::Expire {

@@ -101,8 +101,8 @@ fn workload_of<'a>(context: Context<'a>, pod: &'a EndedPod) -> Option<&'a Worklo
 
 /// A workload that is younger than the pod has only taken the place of the one that made it.
 fn is_older(workload: &Workload, pod: &Meta) -> bool {
-    let created = workload.meta.creation_timestamp.get();
-    let both = created.zip(pod.creation_timestamp.get());
+    let created = workload.meta.creation_timestamp;
+    let both = created.zip(pod.creation_timestamp);
     both.is_none_or(|(workload, pod)| workload <= pod)
 }
 

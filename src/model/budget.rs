@@ -2,7 +2,8 @@
 
 use super::objects::Condition;
 use super::pod::json_structs;
-use super::{Amount, Labels, Meta, Name, OptionalTime, Selector};
+use super::{Amount, Labels, Meta, Name, Selector};
+use jiff::Timestamp;
 use serde::Deserialize;
 
 #[derive(Clone, Debug, Deserialize, PartialEq)]
@@ -18,7 +19,7 @@ pub struct Budget {
     pub current_healthy: i64,
     pub expected_pods: i64,
     /// Since when it has allowed no eviction.
-    pub closed_since: OptionalTime,
+    pub closed_since: Option<Timestamp>,
     /// The disruption controller could not count its pods, and so keeps it closed.
     pub sync_failed: bool,
 }
@@ -76,9 +77,7 @@ impl From<BudgetJson> for Budget {
             disruptions_allowed: status.disruptions_allowed.into(),
             current_healthy: status.current_healthy.into(),
             expected_pods: status.expected_pods.into(),
-            closed_since: closed
-                .and_then(|condition| condition.last_transition_time)
-                .into(),
+            closed_since: closed.and_then(|condition| condition.last_transition_time),
             sync_failed: closed.is_some_and(|condition| condition.reason == "SyncFailed"),
         }
     }

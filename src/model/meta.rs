@@ -1,6 +1,7 @@
 //! Object metadata, and the labels and annotations that Keelhold reads or writes.
 
-use super::{Kind, Labels, Name, OptionalTime, Strings, Workload};
+use super::{Kind, Labels, Name, Strings, Workload};
+use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 
 pub mod keys {
@@ -45,8 +46,8 @@ pub struct Meta {
     pub uid: Name,
     pub resource_version: Name,
     pub generation: i64,
-    pub creation_timestamp: OptionalTime,
-    pub deletion_timestamp: OptionalTime,
+    pub creation_timestamp: Option<Timestamp>,
+    pub deletion_timestamp: Option<Timestamp>,
     pub labels: Labels,
     /// Only those that Keelhold reads.
     #[serde(deserialize_with = "known_annotations")]
@@ -111,7 +112,7 @@ impl Meta {
     }
 
     pub fn is_terminating(&self) -> bool {
-        self.deletion_timestamp.get().is_some()
+        self.deletion_timestamp.is_some()
     }
 
     pub fn is_made_by_keelhold(&self) -> bool {

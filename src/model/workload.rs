@@ -4,7 +4,8 @@ use super::keys::LAST_APPLIED;
 use super::objects::Condition;
 use super::parse_or_locate;
 use super::pod::json_structs;
-use super::{Amount, Meta, Name, OptionalTime, PodTemplate, Progress, Selector, stable_hash};
+use super::{Amount, Meta, Name, PodTemplate, Progress, Selector, stable_hash};
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use std::fmt;
@@ -107,8 +108,8 @@ pub struct Status {
     pub between_revisions: bool,
     /// Deployments only: the `Progressing` condition, and its last update.
     pub progress: Progress,
-    pub progressed_at: OptionalTime,
-    pub unavailable_since: OptionalTime,
+    pub progressed_at: Option<Timestamp>,
+    pub unavailable_since: Option<Timestamp>,
     /// Deployments only: why a pod could not be created, from the `ReplicaFailure` condition.
     pub replica_failure: Option<Box<str>>,
 }
@@ -317,12 +318,8 @@ impl StatusJson {
             progress: progressing
                 .map(|condition| Progress::from_reason(&condition.reason))
                 .unwrap_or_default(),
-            progressed_at: progressing
-                .and_then(|condition| condition.last_update_time)
-                .into(),
-            unavailable_since: unavailable
-                .and_then(|condition| condition.last_transition_time)
-                .into(),
+            progressed_at: progressing.and_then(|condition| condition.last_update_time),
+            unavailable_since: unavailable.and_then(|condition| condition.last_transition_time),
             replica_failure: Condition::find(&self.conditions, "ReplicaFailure")
                 .filter(|condition| condition.is_true())
                 .map(|condition| condition.message.as_str().into()),

@@ -81,7 +81,7 @@ fn check(subject: &Subject, settings: &Settings) -> Option<Violation> {
         now: view.now,
         patience: settings.get(&AFTER),
     };
-    if let Some(deleted) = workload.meta.deletion_timestamp.get() {
+    if let Some(deleted) = workload.meta.deletion_timestamp {
         return without_successor(subject, &outage(deleted));
     }
     if workload.desired() == 0 || workload.status.observed_generation == 0 {
@@ -121,18 +121,18 @@ fn without_account(subject: &Subject) -> Option<Violation> {
 /// Only a Deployment reports this, and not if its strategy lets every pod go. Otherwise it is the last change of a pod.
 fn down_since(subject: &Subject) -> Option<Timestamp> {
     let (workload, view) = (subject.workload, subject.view);
-    if let Some(since) = workload.status.unavailable_since.get() {
+    if let Some(since) = workload.status.unavailable_since {
         return Some(since);
     }
     view.pods(&workload.meta.namespace, &workload.selector)?;
     let pods = own_pods(workload, view);
     let changes = pods
         .iter()
-        .flat_map(|pod| [pod.meta.creation_timestamp.get(), pod.readiness_changed]);
+        .flat_map(|pod| [pod.meta.creation_timestamp, pod.readiness_changed]);
     changes
         .chain([
-            workload.meta.creation_timestamp.get(),
-            workload.status.progressed_at.get(),
+            workload.meta.creation_timestamp,
+            workload.status.progressed_at,
         ])
         .max()?
 }
@@ -291,7 +291,7 @@ fn without_successor(subject: &Subject, outage: &Outage) -> Option<Violation> {
     let mut has_siblings = false;
     for other in owned.filter(|other| other.kind == workload.kind && !other.meta.is_terminating()) {
         // Creation times are whole seconds, and an operator may create before it deletes.
-        let created = other.meta.creation_timestamp.get();
+        let created = other.meta.creation_timestamp;
         if created.is_some_and(|created| outage.patience.after(created) >= outage.since) {
             return None;
         }

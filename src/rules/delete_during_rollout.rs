@@ -85,9 +85,8 @@ pub(super) fn has_its_service_account(workload: &Workload, view: &View) -> bool 
     let created = workload
         .meta
         .creation_timestamp
-        .get()
         .map(|created| allowance.after(created));
     account
         .known()
-        .is_some_and(|account| account.meta.creation_timestamp.get() <= created)
+        .is_some_and(|account| account.meta.creation_timestamp <= created)
 }

@@ -56,7 +56,7 @@ fn check(subject: &Subject, settings: &Settings) -> Option<Violation> {
         return None;
     }
     let progressed = if workload.meta.is_terminating() {
-        workload.meta.deletion_timestamp.get()
+        workload.meta.deletion_timestamp
     } else {
         underway(workload, view)?.progressed
     };
@@ -80,12 +80,7 @@ fn check(subject: &Subject, settings: &Settings) -> Option<Violation> {
     let is_held = waits_for_old_pods && pods.iter().any(|pod| is_overdue(pod, view));
     let last_change = pods
         .iter()
-        .flat_map(|pod| {
-            [
-                pod.meta.creation_timestamp.get(),
-                pod.meta.deletion_timestamp.get(),
-            ]
-        })
+        .flat_map(|pod| [pod.meta.creation_timestamp, pod.meta.deletion_timestamp])
         .max()
         .flatten();
     let is_idle = progressed
@@ -131,7 +126,6 @@ pub(super) fn is_on_lost_node(pod: &Pod, view: &View) -> bool {
 pub(super) fn is_overdue(pod: &Pod, view: &View) -> bool {
     pod.meta
         .deletion_timestamp
-        .get()
         .is_some_and(|due| view.now >= SLACK.after(due) || is_on_lost_node(pod, view))
 }
 

@@ -57,7 +57,6 @@ fn check(budget: &Budget, workloads: &[Subject], view: &View) -> Option<Violatio
     let is_settled = if view.is_live() {
         budget
             .closed_since
-            .get()
             .is_some_and(|since| view.now >= INSTALLATION.after(since))
     } else {
         // A budget that is checked on its own says nothing of its pods.

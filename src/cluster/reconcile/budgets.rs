@@ -134,7 +134,7 @@ impl Reconciler for Budgets<'_> {
         let may_expire = cache
             .inventory
             .budgets_in(namespace)
-            .any(|budget| budget.closed_since.get().is_some() && budget.meta.is_made_by_keelhold());
+            .any(|budget| budget.closed_since.is_some() && budget.meta.is_made_by_keelhold());
         let is_waiting = may_expire || !waiting.uncovered.is_empty() || !waiting.refused.is_empty();
         let waiting_since = is_waiting.then(|| *waiting.last_change.get_or_insert(now));
         if is_waiting {

@@ -240,7 +240,7 @@ impl Case<'_> {
             }
         }
         let is_stranded = |pod: &&Pod| {
-            let created = pod.meta.creation_timestamp.get().unwrap_or(hold.since);
+            let created = pod.meta.creation_timestamp.unwrap_or(hold.since);
             pod.is_unschedulable && now >= limit.after(created.max(hold.since))
         };
         if !replacements.is_empty() && replacements.iter().all(is_stranded) {

@@ -82,12 +82,12 @@ fn spare_pods_to_come(pods: &[&Pod], total_scale: Option<i64>, now: Timestamp) -
     let (ending, staying): (Vec<&Pod>, Vec<&Pod>) =
         pods.iter().partition(|pod| pod.meta.is_terminating());
     let starting = count(&staying, |pod| {
-        !pod.is_ready && !pod.is_unschedulable && is_recent(pod.meta.creation_timestamp.get())
+        !pod.is_ready && !pod.is_unschedulable && is_recent(pod.meta.creation_timestamp)
     });
     let detached = count(&staying, is_detached);
     // An owner needs a moment to replace a pod that is ending, and a StatefulSet waits until it has ended.
     let just_left = count(&ending, |pod| {
-        !is_detached(pod) && is_recent(pod.meta.deletion_timestamp.get())
+        !is_detached(pod) && is_recent(pod.meta.deletion_timestamp)
     });
     let lacking = total_scale.map_or(just_left, |scale| scale - (staying.len() as i64 - detached));
     starting + just_left.min(lacking).max(0) - detached

@@ -167,7 +167,7 @@ fn restarted_at(workload: &Workload) -> Option<Timestamp> {
 
 /// Both times are in whole seconds, so a workload made in the very second is restarted, to be sure.
 fn is_fresh(workload: &Workload, since: Timestamp) -> bool {
-    let created = workload.meta.creation_timestamp.get();
+    let created = workload.meta.creation_timestamp;
     restarted_at(workload).is_some_and(|time| time.as_second() >= since.as_second())
         || created.is_some_and(|time| time > since)
 }

@@ -52,7 +52,7 @@ pub(super) fn survey_departed(context: Context, namespace: &str) -> Vec<Finding>
 
 /// That of a terminating pod's workload, if the pod's owner is gone.
 fn departure_shown_by<'a>(view: &View<'a>, pod: &'a Pod) -> Option<Departure<'a>> {
-    let deleted = pod.meta.deletion_timestamp.get()?;
+    let deleted = pod.meta.deletion_timestamp?;
     let PodOwner::Missing(owner) = PodOwner::of(view, &pod.meta) else {
         return None;
     };

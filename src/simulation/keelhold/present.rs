@@ -59,8 +59,8 @@ impl Memory<'_, '_> {
         let deleted = pod.is_leaving().then(|| grace.after(self.time(pod.since)));
         model::Pod {
             meta: Meta {
-                creation_timestamp: Some(since).into(),
-                deletion_timestamp: deleted.into(),
+                creation_timestamp: Some(since),
+                deletion_timestamp: deleted,
                 ..simulation.pod_meta(id)
             },
             node: simulation.node_name_of(id).into(),
