@@ -79,6 +79,7 @@ impl ReadOptions {
     }
 }
 
+#[derive(Default)]
 pub struct Manifests {
     pub files: Vec<File>,
     pub problems: Vec<Problem>,
@@ -134,14 +135,9 @@ impl Manifests {
 
     fn new(options: &ReadOptions, policies: Arc<PolicySet>) -> Self {
         Self {
-            files: Vec::new(),
-            problems: Vec::new(),
-            notes: Vec::new(),
             policies,
             options: options.clone(),
-            kustomizations: Kustomizations::default(),
-            neighbours: Vec::new(),
-            surroundings: Surroundings::default(),
+            ..Self::default()
         }
     }
 

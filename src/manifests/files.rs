@@ -1,6 +1,7 @@
 //! Finds and reads input files.
 
 use super::opening::{self, open_argument, open_found, read_whole};
+use itertools::Itertools;
 use std::collections::HashSet;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -17,28 +18,19 @@ pub struct Input {
 impl Input {
     /// Reads a file that was found in a folder, or that another file names.
     pub fn read(path: PathBuf) -> Self {
-        Self {
-            name: path.display().to_string(),
-            bytes: open_found(&path).and_then(read_whole),
-            path: Some(path),
-        }
-    }
-
-    /// Reads a file or a pipe that the user named, or for `-` standard input.
-    pub fn read_argument(path: PathBuf) -> Self {
-        Self {
-            name: if opening::is_stdin(&path) {
-                STDIN_NAME.into()
-            } else {
-                path.display().to_string()
-            },
-            bytes: open_argument(&path).and_then(read_whole),
-            path: (!opening::is_stream(&path)).then_some(path),
-        }
+        let found = Found {
+            path,
+            is_named: false,
+        };
+        found.read()
     }
 
     pub fn stdin() -> Self {
-        Self::read_argument("-".into())
+        let argument = Found {
+            path: "-".into(),
+            is_named: true,
+        };
+        argument.read()
     }
 }
 
@@ -58,10 +50,17 @@ impl Found {
     }
 
     pub fn read(self) -> Input {
-        if self.is_named {
-            return Input::read_argument(self.path);
+        let is_stdin = self.is_named && opening::is_stdin(&self.path);
+        let is_stream = self.is_named && opening::is_stream(&self.path);
+        Input {
+            name: if is_stdin {
+                STDIN_NAME.into()
+            } else {
+                self.path.display().to_string()
+            },
+            bytes: self.open().and_then(read_whole),
+            path: (!is_stream).then_some(self.path),
         }
-        Input::read(self.path)
     }
 }
 
@@ -91,13 +90,8 @@ fn collect(path: PathBuf, is_named: bool, seen: &mut HashSet<PathBuf>, found: &m
 
 /// The folders and the YAML and JSON files in a folder, by name.
 pub(super) fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let mut entries = Vec::new();
-    for entry in std::fs::read_dir(folder)? {
-        let path = entry?.path();
-        if is_wanted(&path) {
-            entries.push(path);
-        }
-    }
+    let paths = std::fs::read_dir(folder)?.map_ok(|entry| entry.path());
+    let mut entries: Vec<_> = paths.filter_ok(|path| is_wanted(path)).try_collect()?;
     entries.sort();
     Ok(entries)
 }

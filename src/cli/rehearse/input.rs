@@ -5,7 +5,6 @@ use crate::manifests::objects::{RawObject, objects_in};
 use crate::manifests::{Manifests, ReadOptions};
 use crate::model::Source;
 use crate::policy::PolicySet;
-use crate::report::Results;
 use crate::simulation::{Manifest, OtherManifest};
 use crate::yaml::{self, Node};
 use anyhow::ensure;
@@ -18,11 +17,7 @@ pub fn read(
     policies: Arc<PolicySet>,
 ) -> anyhow::Result<(Vec<Manifest>, Vec<OtherManifest>)> {
     let input = Manifests::read(options, policies);
-    let results = Results {
-        problems: input.problems,
-        notes: input.notes,
-        ..Results::default()
-    };
+    let results = input.empty_results();
     output::print_problems(&results);
     ensure!(
         results.problems.is_empty(),
@@ -30,11 +25,8 @@ pub fn read(
     );
     let (mut manifests, mut others) = (Vec::new(), Vec::new());
     for file in &input.files {
-        for range in yaml::split_documents(&file.text) {
-            let Ok(Some(document)) = yaml::parse_document(&file.text, range) else {
-                continue;
-            };
-            for object in objects_in(&document.root) {
+        for (_, root) in yaml::readable_documents(&file.text) {
+            for object in objects_in(&root) {
                 let stated = object.node.text_at("metadata.namespace");
                 let namespace = stated.filter(|name| !name.is_empty()).unwrap_or(namespace);
                 match Source::of_rehearsed(object.api_version.unwrap_or_default(), object.kind) {
