@@ -52,7 +52,6 @@ use crate::model::{Duration, Meta, Name, ObjectRef, Workload, keys};
 use crate::policy::PolicySet;
 use crate::rules::RuleId;
 use crate::store::View;
-use k8s_openapi::api::apps::v1::ReplicaSet;
 use std::sync::Arc;
 
 #[derive(
@@ -243,7 +242,7 @@ pub enum Effect {
     /// Frees a ReplicaSet from its deleted Deployment, by this merge patch.
     Release {
         replica_set: ObjectRef,
-        patch: Box<ReplicaSet>,
+        patch: serde_json::Value,
     },
     /// Takes a pod from its ReplicaSet, which starts a replacement. The marker is written first.
     Detach {

@@ -3,11 +3,11 @@
 use crate::model::CustomObject;
 use crate::policy::Follow;
 use json_patch::jsonptr::PointerBuf;
-use json_patch::{PatchOperation, ReplaceOperation, TestOperation};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub struct FollowPatch {
-    pub operations: Vec<PatchOperation>,
+    /// A JSON patch.
+    pub operations: Value,
     /// Such as `changed spec.svm from "a" to "b"`.
     pub description: String,
 }
@@ -38,17 +38,11 @@ pub fn follow_patch(
     if wanted == current {
         return Ok(None);
     }
-    let operations = vec![
+    let operations = json!([
         // The reply may be about an older version of the object.
-        PatchOperation::Test(TestOperation {
-            path: PointerBuf::from_tokens(["metadata", "resourceVersion"]),
-            value: object.meta.resource_version.as_str().into(),
-        }),
-        PatchOperation::Replace(ReplaceOperation {
-            path: PointerBuf::from_tokens(field.split('.')),
-            value: wanted.clone(),
-        }),
-    ];
+        {"op": "test", "path": "/metadata/resourceVersion", "value": object.meta.resource_version},
+        {"op": "replace", "path": PointerBuf::from_tokens(field.split('.')), "value": wanted},
+    ]);
     let description = format!("changed {field} from {current} to {wanted}");
     Ok(Some(FollowPatch {
         operations,

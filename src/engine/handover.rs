@@ -10,8 +10,7 @@ use crate::model::{CustomObject, Kind, Meta, ObjectRef, Owner, Source, keys};
 use crate::rules::{Fix, HANDOVER_EXPIRES_AFTER, RuleId};
 use crate::store::{Fact, View};
 use jiff::Timestamp;
-use k8s_openapi::api::apps::v1::ReplicaSet;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::sync::Arc;
@@ -78,7 +77,7 @@ pub(super) fn judge(
             &meta.namespace,
             &meta.name,
         ),
-        patch: Box::new(patch),
+        patch,
     });
     // The refusal is how the handover works, so what is recorded is the fix.
     decision.refusal = Some(waiting_refusal(meta));
@@ -94,25 +93,19 @@ fn release_patch(
     replica_set: &CustomObject,
     operator: &Owner,
     deadline: Timestamp,
-) -> Option<ReplicaSet> {
+) -> Option<Value> {
     let stored = replica_set.field("metadata.ownerReferences")?;
     let mut owners = Vec::<OwnerReference>::deserialize(stored).ok()?;
     owners.retain(|owner| owner.controller != Some(true));
-    let annotations = [
-        (keys::HANDOVER_DEADLINE.into(), format!("{deadline:.0}")),
-        (keys::HANDOVER_OWNER.into(), json!(operator).to_string()),
-    ];
-    let metadata = ObjectMeta {
-        uid: Some(replica_set.meta.uid.to_string()),
-        owner_references: Some(owners),
-        labels: Some([(keys::RELEASED.into(), "true".into())].into()),
-        annotations: Some(annotations.into()),
-        ..ObjectMeta::default()
-    };
-    Some(ReplicaSet {
-        metadata,
-        ..ReplicaSet::default()
-    })
+    Some(json!({"metadata": {
+        "uid": replica_set.meta.uid,
+        "ownerReferences": owners,
+        "labels": {keys::RELEASED: "true"},
+        "annotations": {
+            keys::HANDOVER_DEADLINE: format!("{deadline:.0}"),
+            keys::HANDOVER_OWNER: json!(operator).to_string(),
+        },
+    }}))
 }
 
 fn waiting_refusal(replica_set: &Meta) -> String {

@@ -3,11 +3,11 @@
 use super::InstallationId;
 use crate::model::{self, Budget, Workload, keys, stable_hash};
 use crate::rules::{self, Settings};
+use json_patch::PatchOperation;
 use json_patch::jsonptr::PointerBuf;
-use json_patch::{AddOperation, PatchOperation, TestOperation};
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
-use serde_json::{Value, json};
+use serde_json::json;
 
 /// A name that no chart would choose, within the length that the API server allows.
 pub fn suffixed_name(workload: &Workload, suffix: &str) -> String {
@@ -65,23 +65,12 @@ pub(super) fn correction(
     {
         return None;
     }
-    let add = |path: &[&str], value: Value| {
-        let path = PointerBuf::from_tokens(path.iter().copied());
-        PatchOperation::Add(AddOperation { path, value })
-    };
-    Some(vec![
-        PatchOperation::Test(TestOperation {
-            path: PointerBuf::from_tokens(["metadata", "uid"]),
-            value: json!(stored.meta.uid),
-        }),
-        add(
-            &["metadata", "ownerReferences"],
-            json!(wanted.metadata.owner_references),
-        ),
-        add(&["spec"], json!(wanted.spec)),
-        add(
-            &["metadata", "labels", InstallationId::LABEL],
-            json!(installation),
-        ),
-    ])
+    let label = PointerBuf::from_tokens(["metadata", "labels", InstallationId::LABEL]);
+    let operations = json!([
+        {"op": "test", "path": "/metadata/uid", "value": stored.meta.uid},
+        {"op": "add", "path": "/metadata/ownerReferences", "value": wanted.metadata.owner_references},
+        {"op": "add", "path": "/spec", "value": wanted.spec},
+        {"op": "add", "path": label, "value": installation},
+    ]);
+    serde_json::from_value(operations).ok()
 }
