@@ -281,33 +281,25 @@ impl<'a> Judge<'a> {
         let is_deletion = matches!(rule.rule().check, Check::Deletion(_));
         finding.ends_in_command = is_deletion && self.honours_annotation(rule);
         let way_out = if finding.ends_in_command {
-            let act = if rule == RuleId::ControllerTakedown {
-                "stop"
-            } else {
-                "delete"
-            };
-            format!(
-                "To {act} it now, first run: {}",
-                self.override_command(rule)
-            )
+            self.way_to_override(rule)
         } else {
             self.way_to_exempt(rule)
         };
         finding.help += &format!(". {way_out}");
     }
 
-    fn override_command(&self, rule: RuleId) -> String {
+    fn way_to_override(&self, rule: RuleId) -> String {
         let mut annotations = format!("{}={}", keys::EXEMPT, self.exempt_list(rule));
-        if self
-            .target
-            .meta
-            .annotations
-            .get(keys::EXEMPT_REASON)
-            .is_none()
-        {
+        let stated = &self.target.meta.annotations;
+        if stated.get(keys::EXEMPT_REASON).is_none() {
             annotations += &format!(" {}=override", keys::EXEMPT_REASON);
         }
-        self.annotate_command(&annotations)
+        let act = match rule {
+            RuleId::ControllerTakedown => "stop",
+            _ => "delete",
+        };
+        let command = self.annotate_command(&annotations);
+        format!("To {act} it now, first run: {command}")
     }
 
     /// The object's annotation list with `rule` added, since the new value replaces the old.

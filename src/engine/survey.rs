@@ -132,15 +132,10 @@ pub fn budget_for_manifest(context: Context, workload: &Workload) -> Value {
         context.view.read_or_last_seen(Source::Budgets),
         &workload.meta,
     );
-    let is_taken = inventory
-        .get(Source::Budgets, &meta.namespace, &meta.name)
-        .is_some()
-        || Kind::ALL.iter().any(|kind| {
-            *kind != workload.kind
-                && inventory
-                    .workload(*kind, &meta.namespace, &meta.name)
-                    .is_some()
-        });
+    let rivals = Kind::ALL.into_iter().filter(|kind| *kind != workload.kind);
+    let mut sources = rivals.map(Source::Workloads).chain([Source::Budgets]);
+    let is_taken =
+        sources.any(|source| inventory.get(source, &meta.namespace, &meta.name).is_some());
     let name = if is_taken {
         super::budgets::suffixed_name(workload, "budget")
     } else {

@@ -34,14 +34,10 @@ impl Budget {
     }
 
     pub fn has_same_spec(&self, other: &Self) -> bool {
-        let amounts = |budget: &Self| {
-            (
-                budget.min_available,
-                budget.max_unavailable,
-                budget.always_evicts_unhealthy,
-            )
-        };
-        amounts(self) == amounts(other) && self.selector == other.selector
+        self.selector == other.selector
+            && self.min_available == other.min_available
+            && self.max_unavailable == other.max_unavailable
+            && self.always_evicts_unhealthy == other.always_evicts_unhealthy
     }
 }
 

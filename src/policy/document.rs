@@ -71,8 +71,7 @@ impl<'a> Document<'a> {
         };
         if parsed.root.text_at("kind") == Some("Secret") {
             let offset = parsed.root.locate("kind");
-            let message = "a Secret is not a policy".into();
-            return Err(vec![yaml::Error { offset, message }]);
+            return Err(vec![yaml::Error::new(offset, "a Secret is not a policy")]);
         }
         if let Some((key, offset)) = parsed.duplicate_key {
             let message = format!("`{key}` is written twice");

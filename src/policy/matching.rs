@@ -3,7 +3,7 @@
 use super::fault::{Faults, nearest};
 use super::spec::Policy;
 use crate::model::{
-    Budget, Container, Glob, Image, Kind, Labels, Meta, Selector, any_matches, namespace_labels,
+    Budget, Container, Glob, Image, Kind, Meta, Selector, any_matches, namespace_labels,
 };
 use crate::rules::RuleId;
 use jiff::Timestamp;
@@ -70,7 +70,8 @@ impl Match {
 
     fn holds_for_namespace(&self, target: &PolicyTarget) -> bool {
         let is_listed = |patterns: &Vec<Glob>| any_matches(patterns, &target.meta.namespace);
-        let is_selected = |selector: &Selector| selector.matches(&target.namespace_labels());
+        let labels = || namespace_labels(&target.meta.namespace, target.namespace);
+        let is_selected = |selector: &Selector| selector.matches(&labels());
         self.namespaces.as_ref().is_none_or(is_listed)
             && !self.exclude_namespaces.as_ref().is_some_and(is_listed)
             && self.namespace_selector.as_ref().is_none_or(is_selected)
@@ -115,12 +116,6 @@ impl Match {
             let message = format!("unknown kind `{kind}`{}", nearest(kind, built_in.clone()));
             faults.add(format!("{path}.kinds"), message);
         }
-    }
-}
-
-impl PolicyTarget<'_> {
-    fn namespace_labels(&self) -> Labels {
-        namespace_labels(&self.meta.namespace, self.namespace)
     }
 }
 

@@ -100,27 +100,16 @@ struct Waiting {
     recent_until: BTreeSet<(Instant, u64)>,
 }
 
+#[derive(Default)]
 pub struct Notices {
     /// False without a cluster to write Events to.
-    is_enabled: bool,
+    pub is_enabled: bool,
     waiting: Mutex<Waiting>,
     /// The ids that the writer of Events has not been told of.
     pub arrivals: Inbox<Vec<u64>>,
 }
 
 impl Notices {
-    pub(super) fn new(is_enabled: bool) -> Self {
-        Self {
-            is_enabled,
-            waiting: Mutex::default(),
-            arrivals: Inbox::default(),
-        }
-    }
-
-    pub fn is_enabled(&self) -> bool {
-        self.is_enabled
-    }
-
     /// Queues an Event, and says whether there was room for it.
     pub fn push(&self, notice: Notice) -> bool {
         if !self.is_enabled {

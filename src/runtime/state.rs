@@ -22,8 +22,10 @@ impl State {
     pub fn start(options: Options, cache: Cache) -> std::io::Result<Self> {
         let metrics = Metrics::default();
         metrics.show_policies(&cache.policies.hash);
+        let mut notices = Notices::default();
+        notices.is_enabled = cache.inventory.origin == Origin::Cluster;
         Ok(Self {
-            notices: Notices::new(cache.inventory.origin == Origin::Cluster),
+            notices,
             writer: Writer::start(cache, options.clone())?,
             options,
             metrics,

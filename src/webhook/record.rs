@@ -159,7 +159,7 @@ fn announce(state: &State, review: &Review, finding: &Finding, decision: &Decisi
         dry_run = review.is_dry_run(),
         "{detail}"
     );
-    if state.notices.is_enabled() && !review.is_dry_run() && !object.name.is_empty() {
+    if state.notices.is_enabled && !review.is_dry_run() && !object.name.is_empty() {
         let notice =
             Notice::of_request(finding, event_reason(finding, decision), finding.text(mode));
         state.notices.push(Notice {
