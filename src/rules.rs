@@ -57,7 +57,6 @@ pub struct Rule {
     pub documentation: &'static str,
     pub example: Example,
     pub settings: &'static [&'static dyn AnySetting],
-    pub can_fix: bool,
     pub check: Check,
 }
 
@@ -209,6 +208,18 @@ registry! {
 impl RuleId {
     pub fn name(self) -> &'static str {
         self.into()
+    }
+
+    /// Whether the engine has a fix for it.
+    pub fn can_fix(self) -> bool {
+        matches!(
+            self,
+            Self::MissingLeaderElection
+                | Self::MissingDisruptionBudget
+                | Self::DeleteThenCreate
+                | Self::AbandonedLease
+                | Self::EvictionGap
+        )
     }
 
     pub fn from_name(name: &str) -> Option<Self> {

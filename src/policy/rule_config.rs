@@ -50,7 +50,7 @@ impl RuleConfig {
         if matches!(rule.check, Check::Gate) {
             let message = "gate takes no action; it applies wherever a Gate document matches";
             faults.add(path, message);
-        } else if self.action == Action::Fix && !rule.can_fix {
+        } else if self.action == Action::Fix && !id.can_fix() {
             let message = format!("{id} has no fix; use off, audit, warn or deny");
             faults.add(path, message);
         }

@@ -31,6 +31,5 @@ spec: {holderIdentity: ""}
 "#,
     },
     settings: &[],
-    can_fix: true,
     check: Check::EndedPod,
 };

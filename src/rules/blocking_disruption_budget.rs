@@ -38,7 +38,6 @@ spec:
 ",
     },
     settings: &[],
-    can_fix: false,
     check: Check::Budget(check),
 };
 

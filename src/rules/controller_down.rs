@@ -47,7 +47,6 @@ status:
 "#,
     },
     settings: &[&AFTER],
-    can_fix: false,
     check: Check::Running(check),
 };
 

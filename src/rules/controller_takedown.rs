@@ -26,7 +26,6 @@ status: {availableReplicas: 0}
 ",
     },
     settings: &[],
-    can_fix: false,
     check: Check::Deletion(check),
 };
 

@@ -39,7 +39,6 @@ status: {replicas: 2, updatedReplicas: 2}
 ",
     },
     settings: &[&HOLD_EXPIRES_AFTER],
-    can_fix: false,
     check: Check::Deletion(check),
 };
 

@@ -46,7 +46,6 @@ status: {availableReplicas: 0}
 ",
     },
     settings: &[&HANDOVER_EXPIRES_AFTER],
-    can_fix: true,
     check: Check::Deletion(check),
 };
 

@@ -53,7 +53,6 @@ spec:
         &UNDO_AFTER,
         &EVEN_IF_MAX_UNAVAILABLE_ZERO,
     ],
-    can_fix: true,
     check: Check::Eviction,
 };
 

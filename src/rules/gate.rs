@@ -43,6 +43,5 @@ metadata:
 "#,
     },
     settings: &[],
-    can_fix: false,
     check: Check::Gate,
 };

@@ -60,7 +60,6 @@ spec:
 ",
     },
     settings: &[&MAX_UNAVAILABLE, &EVICTION_POLICY, &BUDGET_EXPIRES_AFTER, &OTHERWISE],
-    can_fix: true,
     check: Check::Workload(check),
 };
 

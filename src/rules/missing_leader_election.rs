@@ -67,7 +67,6 @@ spec:
 ",
     },
     settings: &[&OTHERWISE, &OPERATOR_MANAGED],
-    can_fix: true,
     check: Check::Workload(check),
 };
 

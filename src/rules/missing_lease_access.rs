@@ -50,7 +50,6 @@ rules:
 ",
     },
     settings: &[],
-    can_fix: false,
     check: Check::Workload(check),
 };
 

@@ -45,7 +45,6 @@ spec:
 ",
     },
     settings: &[],
-    can_fix: false,
     check: Check::Workload(|subject, _: &Settings| check(subject).into_iter().collect()),
 };
 

@@ -36,7 +36,6 @@ spec:
 ",
     },
     settings: &[],
-    can_fix: false,
     check: Check::Budget(check),
 };
 

@@ -39,7 +39,6 @@ spec:
 ",
     },
     settings: &[],
-    can_fix: false,
     check: Check::Workload(|subject, _: &Settings| deadlock(subject).into_iter().collect()),
 };
 

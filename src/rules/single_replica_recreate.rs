@@ -32,7 +32,6 @@ spec:
 ",
     },
     settings: &[],
-    can_fix: false,
     check: Check::Workload(check),
 };
 

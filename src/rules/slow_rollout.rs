@@ -38,7 +38,6 @@ spec:
 ",
     },
     settings: &[&BUDGET],
-    can_fix: false,
     check: Check::Workload(check),
 };
 

@@ -40,7 +40,6 @@ status:
 "#,
     },
     settings: &[&AFTER],
-    can_fix: false,
     check: Check::Running(check),
 };
 

@@ -26,7 +26,6 @@ spec:
 ",
     },
     settings: &[],
-    can_fix: false,
     check: Check::Workload(check),
 };
 

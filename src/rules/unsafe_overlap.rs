@@ -31,7 +31,6 @@ spec:
 ",
     },
     settings: &[],
-    can_fix: false,
     check: Check::Workload(check),
 };
 

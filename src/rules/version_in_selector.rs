@@ -33,7 +33,6 @@ spec:
 ",
     },
     settings: &[],
-    can_fix: false,
     check: Check::Workload(check),
 };
 

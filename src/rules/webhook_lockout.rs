@@ -39,7 +39,6 @@ webhooks:
 "#,
     },
     settings: &[],
-    can_fix: false,
     check: Check::Workload(|subject, _: &Settings| check(subject).into_iter().collect()),
 };
 
