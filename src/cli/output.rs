@@ -60,14 +60,12 @@ impl OutputOptions {
             Format::Exemptions => write_plain(out, &report::exemptions(results, self.all))?,
         }
         let threshold = match self.fail_on {
-            FailOn::Deny => Verdict::Deny,
-            FailOn::Warn => Verdict::Warn,
+            // Taking a baseline is how findings are accepted, so they do not fail it.
+            _ if self.format == Format::Exemptions => None,
+            FailOn::Deny => Some(Verdict::Deny),
+            FailOn::Warn => Some(Verdict::Warn),
         };
-        // Taking a baseline is how findings are accepted, so they do not fail it.
-        if self.format == Format::Exemptions {
-            return Ok(status(results, None));
-        }
-        Ok(status(results, Some(threshold)))
+        Ok(status(results, threshold))
     }
 }
 
@@ -77,16 +75,10 @@ pub fn status(results: &Results, threshold: Option<Verdict>) -> Status {
     if !results.problems.is_empty() {
         return Status::BadInput;
     }
-    let Some(threshold) = threshold else {
-        return Status::Fine;
-    };
-    let of_findings = results.rows.iter().map(|row| row.finding.verdict);
-    let of_nodes = results.stuck_nodes.iter().map(|_| Verdict::Warn);
-    if of_findings
-        .chain(of_nodes)
-        .chain(results.has_unknown.then_some(Verdict::Warn))
-        .any(|verdict| verdict >= threshold)
-    {
+    let has_warning = !results.stuck_nodes.is_empty() || results.has_unknown;
+    let verdicts = results.rows.iter().map(|row| row.finding.verdict);
+    let worst = verdicts.chain(has_warning.then_some(Verdict::Warn)).max();
+    if threshold.is_some() && worst >= threshold {
         Status::Failed
     } else {
         Status::Fine
