@@ -38,6 +38,14 @@ struct ProbeKey {
 }
 
 impl ProbeKey {
+    fn new(probe: &str, namespace: &str, name: &str) -> Self {
+        Self {
+            probe: probe.into(),
+            namespace: namespace.into(),
+            name: name.into(),
+        }
+    }
+
     fn problem(&self) -> ProblemKey {
         ProblemKey::new(
             PROBLEM,
@@ -59,16 +67,9 @@ impl Readings {
     pub fn get(&self, probe: &Name, object: Option<&(Name, Name)>) -> Fact<Answer> {
         let (namespace, name) = object.cloned().unwrap_or_default();
         let readings = self.0.lock();
+        let reading_in = |namespace: &str| readings.get(&ProbeKey::new(probe, namespace, &name));
         // A reference to a cluster-scoped owner still carries its dependent's namespace.
-        let found = [namespace, Name::default()]
-            .into_iter()
-            .find_map(|namespace| {
-                readings.get(&ProbeKey {
-                    probe: probe.clone(),
-                    namespace,
-                    name: name.clone(),
-                })
-            });
+        let found = reading_in(&namespace).or_else(|| reading_in(""));
         match found {
             Some(reading) if Instant::now() < reading.stale_at => {
                 Fact::Known(Answer::Probe(reading.reply.clone()))
@@ -165,19 +166,13 @@ impl Probes<'_> {
         let cache = self.cluster.state.cache();
         let mut targets = BTreeSet::new();
         for (name, probe) in &cache.policies.probes {
-            let target = |namespace: &str, object: &str| ProbeKey {
-                probe: name.clone(),
-                namespace: namespace.into(),
-                name: object.into(),
+            let Some(resource) = &probe.for_each else {
+                targets.insert(ProbeKey::new(name, "", ""));
+                continue;
             };
-            match &probe.for_each {
-                Some(resource) => {
-                    let objects = cache.inventory.custom_objects(resource);
-                    targets.extend(
-                        objects.map(|object| target(&object.meta.namespace, &object.meta.name)),
-                    );
-                }
-                None => targets.extend([target("", "")]),
+            for object in cache.inventory.custom_objects(resource) {
+                let meta = &object.meta;
+                targets.insert(ProbeKey::new(name, &meta.namespace, &meta.name));
             }
         }
         targets
