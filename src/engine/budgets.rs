@@ -289,14 +289,9 @@ impl Planner<'_> {
         let view = self.context.view;
         let (is_all_own, unknown) = view.noting_unknown(|| {
             let pods = view.pods(&workload.meta.namespace, &workload.selector)?;
-            Some(
-                pods.iter()
-                    .all(|pod| pod.is_finished() || owns(view, workload, &pod.meta)),
-            )
+            let is_own = |pod: &Pod| pod.is_finished() || owns(view, workload, &pod.meta);
+            Some(pods.into_iter().all(is_own))
         });
-        if unknown.is_some() {
-            return None;
-        }
-        is_all_own
+        is_all_own.filter(|_| unknown.is_none())
     }
 }

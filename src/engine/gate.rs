@@ -33,6 +33,7 @@ use std::cell::OnceCell;
 pub const GATE_STATE: &str = "keelhold.dev/gate-state";
 /// However many gates match, the client is told of no more than this.
 const MOST_FINDINGS: usize = 10;
+const WATCH_HEALTH: &str = "Watch the group's health while this member rolls";
 
 /// A compare-and-swap of a gate's Lease.
 #[derive(Debug)]
@@ -366,17 +367,14 @@ impl<'a> GateCheck<'a> {
     }
 
     fn warning(&self, message: &str) -> Finding {
-        let help = "Watch the group's health while this member rolls";
-        self.finding(Action::Warn, message, help)
+        self.finding(Action::Warn, message, WATCH_HEALTH)
     }
 
     fn unchecked(&self, why: &str) -> Finding {
-        let help = "Watch the group's health while this member rolls. To hold such updates instead, give the gate onUnknown: hold";
-        self.finding(
-            Action::Warn,
-            &format!("lets it pass unchecked: {why}"),
-            help,
-        )
+        let message = format!("lets it pass unchecked: {why}");
+        let help =
+            format!("{WATCH_HEALTH}. To hold such updates instead, give the gate onUnknown: hold");
+        self.finding(Action::Warn, &message, &help)
     }
 
     fn finding(&self, action: Action, message: &str, help: &str) -> Finding {

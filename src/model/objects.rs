@@ -141,22 +141,16 @@ pub(super) struct ScaledObject {
 /// As the HorizontalPodAutoscaler that KEDA makes for it, which never goes below one replica.
 impl From<ScaledObject> for Autoscaler {
     fn from(ScaledObject { metadata, spec }: ScaledObject) -> Self {
-        let target = spec.scale_target_ref;
-        let min_replicas = spec.min_replica_count.max(1);
-        Self {
-            name: metadata.name,
-            target_kind: match target.kind.as_str() {
-                "" => Some(Kind::Deployment),
-                kind => Kind::from_name(kind),
-            },
-            target: target.name,
-            min_replicas: min_replicas.into(),
-            max_replicas: spec
-                .max_replica_count
-                .unwrap_or(100)
-                .max(min_replicas)
-                .into(),
+        let mut target = spec.scale_target_ref;
+        if target.kind.is_empty() {
+            target.kind = Kind::Deployment.name().into();
         }
+        let spec = AutoscalerSpec {
+            scale_target_ref: target,
+            min_replicas: Some(spec.min_replica_count.max(1)),
+            max_replicas: spec.max_replica_count.unwrap_or(100),
+        };
+        AutoscalerJson { metadata, spec }.into()
     }
 }
 

@@ -4,6 +4,7 @@ use super::pod::json_structs;
 use super::{Meta, Name, Strings};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use strum::VariantArray;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct LeaseQuery {
@@ -70,15 +71,11 @@ impl LeaseAccess {
 }
 
 /// What a leader election can lock. Programs from before 2022 often use one of the last two.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, VariantArray)]
 pub enum Lock {
     Lease,
     ConfigMap,
     Endpoints,
-}
-
-impl Lock {
-    const ALL: [Self; 3] = [Self::Lease, Self::ConfigMap, Self::Endpoints];
 }
 
 /// A Role or ClusterRole, reduced to its rules on locks.
@@ -190,7 +187,7 @@ impl From<RoleJson> for Role {
     ) -> Self {
         let is_unfilled = aggregation_rule.is_some() && rules.is_empty();
         let routes_traffic = rules.iter().any(Rule::routes_traffic);
-        rules.retain(|rule| Lock::ALL.into_iter().any(|lock| rule.is_on(lock)));
+        rules.retain(|rule| Lock::VARIANTS.iter().any(|lock| rule.is_on(*lock)));
         rules.shrink_to_fit();
         Self {
             rules,

@@ -237,9 +237,7 @@ impl<'m> KnownBudgets<'m> {
             .find(|other| other.kind != workload.kind || other.meta.name != workload.meta.name)
         {
             Some(other) => Err(format!(
-                "its selector may also take in the pods of {} {}, in another folder",
-                other.kind.name(),
-                other.meta.name
+                "its selector may also take in the pods of {other}, in another folder"
             )),
             None => Ok(()),
         }
