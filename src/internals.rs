@@ -75,7 +75,7 @@ pub mod scrub {
 }
 
 pub mod simulation {
-    pub use crate::simulation::{UpgradeOptions, upgrade};
+    pub use crate::simulation::{UpgradeOptions, clock::Backoff, upgrade};
 }
 
 pub mod store {

@@ -15,7 +15,7 @@
 mod apply;
 mod blockers;
 pub mod cause;
-mod clock;
+pub mod clock;
 mod creation;
 mod drain;
 mod each_node;

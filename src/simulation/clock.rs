@@ -52,7 +52,7 @@ impl Clock {
 ///
 /// Each failed attempt doubles the delay, and only an attempt without a refusal resets it. A change to one of the
 /// controller's own pods brings an attempt at once. Nothing tells it that the cause of the refusal has gone.
-pub(super) struct Backoff {
+pub struct Backoff {
     failures: u32,
     next_retry: Millis,
     last_attempt: Millis,
@@ -96,28 +96,5 @@ impl Backoff {
         if !is_too_early {
             self.last_attempt = now;
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_delay_doubles_up_to_a_limit() {
-        let mut backoff = Backoff::after_refusal(0);
-        assert_eq!(backoff.wait(16_000), 20_475 - 16_000);
-        assert_eq!(backoff.wait(20_475), 0);
-        assert_eq!(backoff.wait(20_476), 20_479);
-        assert!(backoff.wait(Millis::MAX - 1) <= Backoff::LONGEST_DELAY);
-    }
-
-    #[test]
-    fn a_change_brings_an_attempt_and_lengthens_the_delay_after_the_next() {
-        let mut backoff = Backoff::after_refusal(0);
-        backoff.hear_of_change(11_000, 2, false);
-        assert_eq!(backoff.wait(11_000), 0);
-        assert_eq!(backoff.wait(12_000), 20_475 - 12_000);
-        assert_eq!(backoff.wait(21_000), 20_475 + 81_920 - 21_000);
     }
 }

@@ -2,6 +2,7 @@
 
 mod admission;
 mod agreement;
+mod backoff;
 mod budgets;
 mod case_format;
 mod deletion;
