@@ -86,7 +86,8 @@ impl Eviction {
 }
 
 /// What became of an eviction. Outside enforce mode, what would have.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum EvictionOutcome {
     /// Keelhold saw no reason to hold it or warn of it.
     Passed,
@@ -104,14 +105,7 @@ pub enum EvictionOutcome {
 
 impl EvictionOutcome {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Passed => "passed",
-            Self::Held => "held",
-            Self::Gated => "gated",
-            Self::Replaced => "replaced",
-            Self::Gap => "gap",
-            Self::Unjudged => "unjudged",
-        }
+        self.into()
     }
 }
 

@@ -164,11 +164,8 @@ pub fn quota_refusal(
     let (resource, needed) = charge
         .iter()
         .find(|(name, needed)| used.amount(name).plus(*needed) > quota.hard.amount(name))?;
-    let (name, used, hard) = (
-        &quota.name,
-        used.amount(resource),
-        quota.hard.amount(resource),
-    );
+    let name = &quota.name;
+    let (used, hard) = (used.amount(resource), quota.hard.amount(resource));
     let [enough, used, hard, needed] =
         [used.plus(needed), used, hard, needed].map(|quantity| quantity.text(resource));
     Some(Obstacle {

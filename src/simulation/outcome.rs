@@ -4,10 +4,12 @@ use super::cause::{Cause, Doubt, Note, WorkloadName};
 use crate::model::{Duration, Name, Strategy};
 use serde::Serialize;
 use std::cmp::Reverse;
+use strum::IntoStaticStr;
 
 /// From the best to the worst.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Outcome {
     /// It always has a Ready pod, and holds nothing up.
     #[default]
@@ -35,14 +37,7 @@ impl Outcome {
     ];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Safe => "safe",
-            Self::Gap => "gap",
-            Self::Unknown => "unknown",
-            Self::Stuck => "stuck",
-            Self::Down => "down",
-            Self::Refused => "refused",
-        }
+        self.into()
     }
 }
 
