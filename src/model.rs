@@ -88,6 +88,16 @@ fn drop_nulls(value: &mut Value) {
     }
 }
 
+/// Declares the parts of an object that are read. Any field may be missing, and any other is skipped.
+macro_rules! json_structs {
+    ($($name:ident { $($(#[$attribute:meta])* $field:ident: $type:ty),* })*) => {$(
+        #[derive(Default, serde::Deserialize)]
+        #[serde(default, rename_all = "camelCase")]
+        struct $name { $($(#[$attribute])* $field: $type),* }
+    )*};
+}
+pub(crate) use json_structs;
+
 /// A hash that is the same in every process and release, so it may be stored.
 pub fn stable_hash(parts: &[&str]) -> u64 {
     parts.iter().fold(0, |seed, part| {

@@ -37,7 +37,7 @@ use super::judge::Judge;
 use super::{Context, Decision, Mode, Request, gate};
 use crate::analysis::Subject;
 use crate::kubernetes::PodOwner;
-use crate::model::{Duration, Meta, Name, Pod, Source, Strings, Workload};
+use crate::model::{Duration, Meta, Name, Pod, Source, Strings, Workload, json_structs};
 use crate::policy::Action;
 use crate::rules::{RuleId, eviction_gap};
 use crate::store::{Fact, View};
@@ -59,17 +59,9 @@ pub struct Eviction {
     delete_options: DeleteOptions,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct DeleteOptions {
-    dry_run: Strings,
-    preconditions: Preconditions,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Preconditions {
-    uid: Option<Name>,
+json_structs! {
+    DeleteOptions { dry_run: Strings, preconditions: Preconditions }
+    Preconditions { uid: Option<Name> }
 }
 
 impl Eviction {

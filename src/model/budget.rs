@@ -1,7 +1,7 @@
 //! PodDisruptionBudgets.
 
+use super::json_structs;
 use super::objects::Condition;
-use super::pod::json_structs;
 use super::{Amount, Labels, Meta, Name, Selector};
 use jiff::Timestamp;
 use serde::Deserialize;

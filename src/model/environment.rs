@@ -1,6 +1,6 @@
 //! A container's environment variables, as far as its template shows them.
 
-use super::pod::json_structs;
+use super::json_structs;
 use super::{Labels, Name, Strings};
 use serde::Deserialize;
 use std::collections::BTreeMap;

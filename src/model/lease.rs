@@ -1,6 +1,6 @@
 //! A Lease, as far as it tells who leads, and the times at which a pod's containers started.
 
-use super::pod::json_structs;
+use super::json_structs;
 use super::{Duration, Name};
 use jiff::Timestamp;
 use serde::Deserialize;

@@ -1,7 +1,7 @@
 //! Nodes, and whether a pod may run on one.
 
+use super::json_structs;
 use super::objects::Condition;
-use super::pod::json_structs;
 use super::selector::Requirement;
 use super::{Labels, Meta, Name, Pod, PodTemplate, Resources};
 use serde::Deserialize;

@@ -1,7 +1,7 @@
 //! Summaries of the objects around a workload: autoscalers, claims, volumes, ReplicaSets and pods.
 
+use super::json_structs;
 use super::node::{NodeTerms, Toleration};
-use super::pod::json_structs;
 use super::{Kind, Meta, Name, Owner, Strings};
 use jiff::Timestamp;
 use serde::Deserialize;

@@ -2,6 +2,7 @@
 
 use super::demand::{ContainerDemand, Lifetime};
 use super::environment::Environment;
+use super::json_structs;
 use super::node::{NodeTerms, Toleration};
 use super::{Demand, HostPort, Labels, Name, Requirements, Resources, Selector, Strings};
 use serde::Deserialize;
@@ -172,21 +173,6 @@ impl Container {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
-struct TemplateJson {
-    metadata: TemplateMetaJson,
-    spec: SpecJson,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct TemplateMetaJson {
-    labels: Labels,
-    #[serde(deserialize_with = "super::meta::known_annotations")]
-    annotations: Labels,
-}
-
-#[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct SpecJson {
     containers: Vec<ContainerJson>,
@@ -230,16 +216,9 @@ struct ContainerJson {
     volume_mounts: Vec<MountJson>,
 }
 
-macro_rules! json_structs {
-    ($($name:ident { $($(#[$attribute:meta])* $field:ident: $type:ty),* })*) => {$(
-        #[derive(Default, Deserialize)]
-        #[serde(default, rename_all = "camelCase")]
-        struct $name { $($(#[$attribute])* $field: $type),* }
-    )*};
-}
-pub(super) use json_structs;
-
 json_structs! {
+    TemplateJson { metadata: TemplateMetaJson, spec: SpecJson }
+    TemplateMetaJson { labels: Labels, #[serde(deserialize_with = "super::meta::known_annotations")] annotations: Labels }
     PortJson { container_port: u16, host_port: u16, protocol: Name, #[serde(rename = "hostIP")] host_ip: Name }
     ProbeJson { initial_delay_seconds: u32, exec: ExecJson }
     ExecJson { command: Strings }

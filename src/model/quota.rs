@@ -1,6 +1,6 @@
 //! ResourceQuotas and LimitRanges: what a namespace lets its pods ask for.
 
-use super::pod::json_structs;
+use super::json_structs;
 use super::selector::Requirement;
 use super::{Meta, Name, Resources, Strings};
 use serde::Deserialize;

@@ -1,6 +1,6 @@
 //! What RBAC objects let a service account do: take a leader-election lock, or route traffic.
 
-use super::pod::json_structs;
+use super::json_structs;
 use super::{Meta, Name, Strings};
 use serde::Deserialize;
 use serde::de::IgnoredAny;

@@ -1,7 +1,7 @@
 //! Services, and the objects that make the API server call one: webhook configurations,
 //! APIServices, and CustomResourceDefinitions with a conversion webhook.
 
-use super::pod::json_structs;
+use super::json_structs;
 use super::{Labels, Meta, Name, Selector, Strings};
 use crate::expr::MatchCondition;
 use itertools::Itertools;

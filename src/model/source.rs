@@ -1,14 +1,13 @@
 //! The built-in types that Keelhold reads, and how each becomes a summary.
 
+use super::json_structs;
 use super::objects::ScaledObject;
-use super::pod::json_structs;
 use super::rbac::{Binding, Role};
 use super::{ApiExtension, Service, WebhookConfiguration};
 use super::{
     Autoscaler, Budget, Claim, Kind, LimitRange, Meta, Node, Pod, Quota, ReplicaSet, Volume,
     Workload, parse, parse_or_locate, split_api_version,
 };
-use serde::Deserialize;
 use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

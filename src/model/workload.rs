@@ -1,12 +1,11 @@
 //! Deployments, StatefulSets and DaemonSets, as one type.
 
+use super::json_structs;
 use super::keys::LAST_APPLIED;
 use super::objects::Condition;
 use super::parse_or_locate;
-use super::pod::json_structs;
 use super::{Amount, Meta, Name, PodTemplate, Progress, Selector, stable_hash};
 use jiff::Timestamp;
-use serde::Deserialize;
 use serde_json::value::RawValue;
 use std::fmt;
 use strum::{Display, IntoStaticStr};

@@ -1,7 +1,7 @@
 //! Reads an AdmissionReview, leaving its objects as text.
 
 use crate::engine::{Envelope, Eviction, Operation};
-use crate::model::{self, Name, ResourceType};
+use crate::model::{self, Name, ResourceType, json_structs};
 use serde::Deserialize;
 
 #[derive(Debug, thiserror::Error)]
@@ -51,24 +51,10 @@ struct RequestJson {
     options: Option<DeleteOptions>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct GroupVersionKind {
-    group: Name,
-    version: Name,
-    kind: Name,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Resource {
-    resource: Name,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct UserInfo {
-    username: Name,
+json_structs! {
+    GroupVersionKind { group: Name, version: Name, kind: Name }
+    Resource { resource: Name }
+    UserInfo { username: Name }
 }
 
 #[derive(Deserialize)]

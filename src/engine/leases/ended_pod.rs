@@ -4,7 +4,7 @@
 //! the pods of a node that it has lost, while their containers may run on.
 
 use super::Candidate;
-use crate::model::{self, ContainerStarts, Duration, Kind, Meta, Name, Workload};
+use crate::model::{self, ContainerStarts, Duration, Kind, Meta, Name, Workload, json_structs};
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::json;
@@ -34,40 +34,18 @@ struct PodJson {
     status: PodStatus,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct PodStatus {
-    phase: Name,
-    conditions: Vec<Condition>,
-    container_statuses: Vec<ContainerStatus>,
-    init_container_statuses: Vec<ContainerStatus>,
-    ephemeral_container_statuses: Vec<ContainerStatus>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Condition {
-    r#type: Name,
-    reason: Name,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct ContainerStatus {
-    name: Name,
-    state: ContainerState,
-}
-
-#[derive(Default, Deserialize)]
-struct ContainerState {
-    terminated: Option<Terminated>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Terminated {
-    reason: Name,
-    finished_at: Option<Timestamp>,
+json_structs! {
+    PodStatus {
+        phase: Name,
+        conditions: Vec<Condition>,
+        container_statuses: Vec<ContainerStatus>,
+        init_container_statuses: Vec<ContainerStatus>,
+        ephemeral_container_statuses: Vec<ContainerStatus>
+    }
+    Condition { r#type: Name, reason: Name }
+    ContainerStatus { name: Name, state: ContainerState }
+    ContainerState { terminated: Option<Terminated> }
+    Terminated { reason: Name, finished_at: Option<Timestamp> }
 }
 
 impl EndedPod {

@@ -2,7 +2,8 @@
 
 use super::Contents;
 use crate::model::{
-    self, ContainerStarts, Kind, Lease, Meta, Name, Object, Owner, PodTemplate, Source, keys,
+    self, ContainerStarts, Kind, Lease, Meta, Name, Object, Owner, PodTemplate, Source,
+    json_structs, keys,
 };
 use crate::yaml::without_values;
 use serde::Deserialize;
@@ -130,27 +131,16 @@ struct WithSpec<T> {
     spec: T,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct TraitsJson {
-    scheduler_name: Name,
-    scheduling_gates: Vec<IgnoredAny>,
-    resource_claims: Vec<IgnoredAny>,
-    runtime_class_name: Name,
-    volumes: Vec<VolumeJson>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct VolumeJson {
-    name: Name,
-    empty_dir: Option<IgnoredAny>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct WithMeta {
-    metadata: Meta,
+json_structs! {
+    TraitsJson {
+        scheduler_name: Name,
+        scheduling_gates: Vec<IgnoredAny>,
+        resource_claims: Vec<IgnoredAny>,
+        runtime_class_name: Name,
+        volumes: Vec<VolumeJson>
+    }
+    VolumeJson { name: Name, empty_dir: Option<IgnoredAny> }
+    WithMeta { metadata: Meta }
 }
 
 impl Ordinals {
