@@ -11,7 +11,7 @@
 //!
 //! Each watch and each reconciler is a task of its own, so none can hold up another.
 
-mod client;
+pub mod client;
 mod effects;
 mod everything;
 mod lifecycle;

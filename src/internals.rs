@@ -6,8 +6,8 @@
 pub use crate::cli::run_with;
 
 pub mod cluster {
-    pub use crate::cluster::Api;
     pub use crate::cluster::probes::{http::read as read_probe, login::Login};
+    pub use crate::cluster::{Api, client::proxy::is_direct};
 }
 
 pub mod engine {
@@ -67,7 +67,9 @@ pub mod rules {
 }
 
 pub mod runtime {
-    pub use crate::runtime::{Cache, Health, Next, Pace, Queue, Reconciler, State, run_reconciler};
+    pub use crate::runtime::{
+        Cache, Health, Next, NoCluster, Pace, Queue, Reconciler, State, run_reconciler,
+    };
 }
 
 pub mod scrub {
@@ -86,6 +88,7 @@ pub mod store {
 }
 
 pub mod webhook {
+    pub use crate::webhook::admit::{Admission, Endpoint, VALIDATE};
     pub use crate::webhook::connections::{Activity, Connections};
     pub use crate::webhook::{Grant, RegisteredPaths, ServingCertificate, Shutdown, serve};
     pub use crate::webhook::{response::encode, review::Review};

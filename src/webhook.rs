@@ -11,7 +11,7 @@
 //! server. Every other gets an answer, and passes when it cannot be judged. Nothing here knows how a cluster is reached.
 
 mod admin;
-mod admit;
+pub mod admit;
 mod body;
 mod clients;
 mod commit;

@@ -32,7 +32,6 @@ const IMPURE_WORDS: [&str; 8] = [
 
 struct SourceFile {
     path: PathBuf,
-    /// Without its tests.
     code: String,
 }
 
@@ -50,12 +49,7 @@ fn files_of(module: &str) -> Vec<SourceFile> {
         }
     }
     let read = |path: PathBuf| {
-        let text = std::fs::read_to_string(&path).unwrap();
-        let code = text
-            .split("#[cfg(test)]\nmod tests {")
-            .next()
-            .unwrap()
-            .into();
+        let code = std::fs::read_to_string(&path).unwrap();
         SourceFile { path, code }
     };
     paths.into_iter().map(read).collect()

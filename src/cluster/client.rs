@@ -12,7 +12,7 @@ mod items;
 mod list;
 mod login;
 mod mirror;
-mod proxy;
+pub mod proxy;
 mod raw;
 mod tls;
 mod watch;

@@ -34,14 +34,14 @@ const DECISION_TIME: Duration = Duration::from_millis(4_400);
 const MOST_DECISIONS: usize = 288;
 
 #[derive(Clone, Copy)]
-struct Endpoint {
-    name: &'static str,
-    decide: fn(Context, &Request) -> Decision,
+pub struct Endpoint {
+    pub name: &'static str,
+    pub decide: fn(Context, &Request) -> Decision,
     /// The answer when `decide` gives none, for this reason.
-    fall_back: fn(Context, &Request, &str) -> Option<Decision>,
+    pub fall_back: fn(Context, &Request, &str) -> Option<Decision>,
 }
 
-const VALIDATE: Endpoint = Endpoint {
+pub const VALIDATE: Endpoint = Endpoint {
     name: "validate",
     decide: engine::validate,
     fall_back: |context, request, why| {
@@ -57,8 +57,8 @@ const MUTATE: Endpoint = Endpoint {
 /// A gate's hold from the latest round of a decision, for when the decision runs out of time.
 type LateAnswer = Mutex<Option<Decision>>;
 
-struct Admission {
-    state: Arc<State>,
+pub struct Admission {
+    pub state: Arc<State>,
     backend: Arc<dyn Backend>,
     committer: Committer,
     paths: Arc<RegisteredPaths>,
@@ -101,7 +101,7 @@ pub fn admission_router(
 }
 
 impl Admission {
-    fn new(state: Arc<State>, backend: Arc<dyn Backend>, paths: Arc<RegisteredPaths>) -> Self {
+    pub fn new(state: Arc<State>, backend: Arc<dyn Backend>, paths: Arc<RegisteredPaths>) -> Self {
         Self {
             state,
             committer: Committer::new(backend.clone()),
@@ -146,7 +146,7 @@ impl Admission {
         work.await.unwrap_or(Err(Rejection::Busy))
     }
 
-    async fn answer(
+    pub async fn answer(
         self: &Arc<Self>,
         endpoint: Endpoint,
         path: &str,
@@ -281,100 +281,4 @@ fn parse_within<'a>(access: &Access, body: &'a [u8]) -> Result<Review<'a>, Rejec
         return Err(Rejection::UnknownCaller);
     }
     Ok(review)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::engine::{Mode, Options, Verdict};
-    use crate::policy::PolicySet;
-    use crate::rules::RuleId;
-    use crate::runtime::{Cache, NoCluster};
-    use serde_json::{Value, json};
-    use std::sync::Barrier;
-    use std::sync::atomic::{AtomicUsize, Ordering};
-
-    fn admission(origin: Origin) -> Arc<Admission> {
-        let cache = Cache::new(PolicySet::load(&[], &[]).unwrap(), origin);
-        let state = Arc::new(State::start(Options::default(), cache).unwrap());
-        let backend = Arc::new(NoCluster(state.clone()));
-        let paths = Arc::new(RegisteredPaths::new(false));
-        Arc::new(Admission::new(state, backend, paths))
-    }
-
-    async fn response(
-        admission: Arc<Admission>,
-        decide: fn(Context, &Request) -> Decision,
-    ) -> Value {
-        let body = Body::from(include_str!("../../examples/review.json"));
-        let answer = admission
-            .answer(Endpoint { decide, ..VALIDATE }, "/validate", body)
-            .await
-            .unwrap();
-        serde_json::from_slice::<Value>(&answer).unwrap()["response"].take()
-    }
-
-    #[tokio::test]
-    async fn a_decision_that_hangs_passes_with_a_warning_and_delays_no_other() {
-        static STEP: Barrier = Barrier::new(2);
-        let step = || tokio::task::spawn_blocking(|| STEP.wait());
-        let admission = admission(Origin::Nothing);
-        let hanging = tokio::spawn(response(admission.clone(), |context, request| {
-            STEP.wait();
-            STEP.wait();
-            engine::validate(context, request)
-        }));
-        step().await.unwrap();
-
-        let ordinary = response(admission.clone(), engine::validate).await;
-        assert_eq!(
-            ordinary["status"]["details"]["causes"][0]["reason"],
-            "single-replica-recreate"
-        );
-        let passed = hanging.await.unwrap();
-        step().await.unwrap();
-        assert_eq!(passed["allowed"], true);
-        let warning = "Keelhold did not judge this request: the decision took too long";
-        assert_eq!(passed["warnings"], json!([warning]));
-        assert!(
-            admission
-                .state
-                .scrape()
-                .contains("keelhold_unjudged_total{reason=\"timeout\"} 1")
-        );
-    }
-
-    #[tokio::test]
-    async fn a_gate_holds_an_update_whose_decision_hangs_in_a_later_round() {
-        static ROUNDS: AtomicUsize = AtomicUsize::new(0);
-        static ANSWERED: Barrier = Barrier::new(2);
-        let held = response(admission(Origin::Cluster), |context, request| {
-            if ROUNDS.fetch_add(1, Ordering::Relaxed) == 1 {
-                ANSWERED.wait();
-            }
-            context.view.gate_state("keelhold-gate");
-            let mut decision = engine::validate(context, request);
-            decision.mode = Mode::Enforce;
-            for finding in &mut decision.findings {
-                (finding.rule, finding.verdict) = (RuleId::Gate, Verdict::Deny);
-            }
-            decision
-        })
-        .await;
-        ANSWERED.wait();
-        assert_eq!(held["status"]["details"]["causes"][0]["reason"], "gate");
-    }
-
-    #[tokio::test]
-    async fn a_decision_that_panics_passes_and_is_counted() {
-        let admission = admission(Origin::Nothing);
-        let passed = response(admission.clone(), |_, _| panic!("a fault in a rule")).await;
-        assert_eq!(passed["allowed"], true);
-        assert!(
-            admission
-                .state
-                .scrape()
-                .contains("keelhold_unjudged_total{reason=\"fault\"} 1")
-        );
-    }
 }

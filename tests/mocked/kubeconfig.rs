@@ -5,6 +5,7 @@ use crate::mock_api::MockApi;
 use crate::objects::deployment;
 use crate::process::{Outcome, assert_has, keelhold_path, run};
 use crate::replica::available;
+use keelhold::internals::cluster::is_direct;
 use serde_json::{Value, json};
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
@@ -284,4 +285,28 @@ fn a_certificate_that_only_kubectl_takes_is_explained() {
         &keelhold(&folder, "audit", &[]).exits_with(2).stderr,
         &[&address, "kubectl may accept", "not marked as an authority"],
     );
+}
+
+#[test]
+fn no_proxy_is_read_as_go_reads_it() {
+    for (host, no_proxy, expected) in [
+        ("api.example.com", "example.com", true),
+        ("api.example.com", "a,, *.Example.com ,", true),
+        ("api.example.com", "api.example.com:6443", true),
+        ("api.example.com", "api.example.com:443", false),
+        ("api.example.com", "a,*", true),
+        ("api.example.com", "ample.com,", false),
+        ("example.com", ".example.com", false),
+        ("192.0.2.7", "192.0.2.0/24", true),
+        ("192.0.2.7", "192.0.2.128/25,2.7", false),
+        ("2001:db8::1", "[2001:db8::1]:6443", true),
+        ("2001:db8::1", "2001:db8::/32", true),
+        ("127.0.0.1", "", true),
+    ] {
+        assert_eq!(
+            is_direct(host, 6443, no_proxy),
+            expected,
+            "{host} {no_proxy}"
+        );
+    }
 }

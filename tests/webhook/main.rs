@@ -3,6 +3,7 @@
 mod certificates;
 mod clients;
 mod connections;
+mod faults;
 mod limits;
 mod paths;
 mod probes;

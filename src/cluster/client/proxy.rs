@@ -40,7 +40,7 @@ fn variable(name: &str) -> Option<String> {
     values.find(|value| !value.is_empty())
 }
 
-fn is_direct(host: &str, port: u16, no_proxy: &str) -> bool {
+pub fn is_direct(host: &str, port: u16, no_proxy: &str) -> bool {
     let is_loopback = host
         .parse()
         .is_ok_and(|address: IpAddr| address.is_loopback());
@@ -70,34 +70,5 @@ fn covers(entry: &str, host: &str, port: u16) -> bool {
     match name.strip_prefix("*.").or(name.strip_prefix('.')) {
         Some(domain) => host.ends_with(&format!(".{domain}")),
         None => !name.is_empty() && (host == name || host.ends_with(&format!(".{name}"))),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::is_direct;
-
-    #[test]
-    fn no_proxy_is_read_as_go_reads_it() {
-        for (host, no_proxy, expected) in [
-            ("api.example.com", "example.com", true),
-            ("api.example.com", "a,, *.Example.com ,", true),
-            ("api.example.com", "api.example.com:6443", true),
-            ("api.example.com", "api.example.com:443", false),
-            ("api.example.com", "a,*", true),
-            ("api.example.com", "ample.com,", false),
-            ("example.com", ".example.com", false),
-            ("192.0.2.7", "192.0.2.0/24", true),
-            ("192.0.2.7", "192.0.2.128/25,2.7", false),
-            ("2001:db8::1", "[2001:db8::1]:6443", true),
-            ("2001:db8::1", "2001:db8::/32", true),
-            ("127.0.0.1", "", true),
-        ] {
-            assert_eq!(
-                is_direct(host, 6443, no_proxy),
-                expected,
-                "{host} {no_proxy}"
-            );
-        }
     }
 }
