@@ -1,6 +1,5 @@
 //! Container image references.
 
-use memchr::memchr;
 use semver::Version;
 
 /// The parts of `registry/path/name:tag@digest` that say which program an image holds.
@@ -12,19 +11,17 @@ pub struct Image<'a> {
 
 impl<'a> Image<'a> {
     pub fn parse(reference: &'a str) -> Self {
-        let named = &reference[..memchr(b'@', reference.as_bytes()).unwrap_or(reference.len())];
+        let named = reference.split('@').next().unwrap_or_default();
         // A colon before the last slash belongs to the registry's port.
-        let last = named.bytes().rposition(|byte| matches!(byte, b':' | b'/'));
-        let colon = last.filter(|at| named[*at..].starts_with(':'));
+        let tagged = named.rsplit_once(':').filter(|(_, tag)| !tag.contains('/'));
         Self {
-            repository: colon.map_or(named, |at| &named[..at]),
-            tag: colon.map(|at| &named[at + 1..]),
+            repository: tagged.map_or(named, |(repository, _)| repository),
+            tag: tagged.map(|(_, tag)| tag),
         }
     }
 
     pub fn name(&self) -> &'a str {
-        let slash = self.repository.bytes().rposition(|byte| byte == b'/');
-        &self.repository[slash.map_or(0, |at| at + 1)..]
+        self.repository.rsplit('/').next().unwrap_or_default()
     }
 
     /// The repository without its registry: the part that a mirror keeps.
