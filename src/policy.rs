@@ -1,9 +1,10 @@
 //! Policy files: their schema, how they are loaded, and which of them apply to an object.
 //!
 //! A file holds documents of six kinds: `Policy` (`spec`, `rule_config`), `ControllerProfile` (in `model`),
-//! `ManagedResource` (`resource`), `Gate` (`gate`), and `Probe` and `Follow` (`probe`). `loader` reads the files that
+//! `ManagedResource` (`resource`, `description`), `Gate` (`gate`), and `Probe` and `Follow` (`probe`). `loader` reads the files that
 //! are `shipped` and then the user's, and the result is a [`PolicySet`], which never changes once it is loaded.
 
+mod description;
 mod document;
 mod drainer;
 mod fault;
@@ -11,17 +12,21 @@ mod file;
 mod gate;
 mod loader;
 mod matching;
+mod owners;
 mod probe;
 mod resource;
 mod rule_config;
 mod schema;
 mod shipped;
 mod spec;
+mod webhook;
 
+pub use description::{DrainRule, Operator, Reaction, Related, Remade, Role};
 pub use fault::nearest;
 pub use file::{LoadError, LoadErrors, PolicyFile};
 pub use gate::{Condition, Gate, OnUnknown};
 pub use matching::PolicyTarget;
+pub use owners::{Belonging, Description, Keeper, Owners};
 pub use probe::{Follow, Probe};
 pub use resource::ManagedResource;
 pub use rule_config::{Action, RuleConfig};
@@ -51,7 +56,9 @@ pub struct PolicySet {
     /// Those of them that the user wrote.
     own_policy_names: Vec<Name>,
     pub profiles: Profiles,
+    /// Those that the webhook guards.
     pub resources: Vec<ManagedResource>,
+    pub owners: Owners,
     pub gates: BTreeMap<Name, Gate>,
     pub probes: BTreeMap<Name, Probe>,
     pub follows: BTreeMap<Name, Follow>,
@@ -89,7 +96,11 @@ impl PolicySet {
                     profile.name = name;
                     set.profiles.add(*profile);
                 }
-                Spec::ManagedResource(resource) => set.resources.push(resource),
+                Spec::ManagedResource(resource) => {
+                    set.resources
+                        .extend(resource.guarded.then(|| (*resource).clone()));
+                    set.owners.add(*resource);
+                }
                 Spec::Gate(gate) => {
                     set.gates.insert(name, *gate);
                 }

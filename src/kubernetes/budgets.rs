@@ -1,7 +1,7 @@
 //! What a PodDisruptionBudget expects, requires and allows, as Kubernetes' disruption controller counts it.
 
 use super::PodOwner;
-use crate::model::{Amount, Budget, Pod, Workload};
+use crate::model::{Amount, Budget, Labels, Pod, Workload};
 use crate::store::View;
 use std::collections::BTreeMap;
 
@@ -72,4 +72,20 @@ pub fn permits_eviction(budget: &Budget, expected: i64, healthy: i64, is_pod_rea
 /// Whether it would let a pod go that is the only one under it.
 pub fn lets_only_pod_go(budget: &Budget) -> bool {
     disruptions_allowed(budget, 1, 1) > 0
+}
+
+/// Whether a pod with these labels is covered once it gets labels that it lacks now, such as a role's.
+pub fn may_come_to_cover(budget: &Budget, labels: &Labels) -> bool {
+    let Some(selector) = &budget.selector else {
+        return false;
+    };
+    let lacking = selector
+        .required_labels()
+        .filter(|(key, _)| labels.get(key).is_none());
+    let added = lacking.filter_map(|(key, values)| Some((key, *values.first()?)));
+    // A budget that asks for none of its labels is taken to be for other pods.
+    let asks_for_one = selector
+        .required_labels()
+        .any(|(key, _)| labels.get(key).is_some());
+    asks_for_one && selector.matches(&labels.iter().chain(added).collect())
 }

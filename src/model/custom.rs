@@ -28,6 +28,15 @@ impl ResourceType {
         split_api_version(&self.api_version)
     }
 
+    pub fn group(&self) -> &str {
+        self.group_and_version().0
+    }
+
+    /// Whether the two differ in no more than their versions.
+    pub fn is_kind_of(&self, other: &Self) -> bool {
+        self.kind == other.kind && self.group() == other.group()
+    }
+
     /// The name by which kubectl knows the type.
     pub fn kubectl_name(&self) -> String {
         match self.group_and_version().0 {

@@ -33,7 +33,7 @@ pub(super) struct Document<'a> {
 pub(super) enum Spec {
     Policy(Box<Policy>),
     ControllerProfile(Box<Profile>),
-    ManagedResource(ManagedResource),
+    ManagedResource(Box<ManagedResource>),
     Gate(Box<Gate>),
     Probe(Box<Probe>),
     Follow(Follow),

@@ -1,6 +1,9 @@
 //! The policy files that are compiled into the binary.
 
 use super::{LoadError, LoadErrors, PolicyFile, nearest};
+use include_dir::{Dir, include_dir};
+
+static OWNERS: Dir = include_dir!("$CARGO_MANIFEST_DIR/policies/owners");
 
 const BUILT_IN: [(&str, &str); 4] = [
     ("default", include_str!("../../policies/default.yaml")),
@@ -36,7 +39,13 @@ fn file((name, text): &(&str, &str)) -> PolicyFile {
 }
 
 pub(super) fn built_in() -> Vec<PolicyFile> {
-    BUILT_IN.iter().map(file).collect()
+    let owners = OWNERS.files().filter_map(|owner| {
+        Some(PolicyFile {
+            name: format!("policies/owners/{}", owner.path().display()),
+            text: owner.contents_utf8()?.into(),
+        })
+    });
+    BUILT_IN.iter().map(file).chain(owners).collect()
 }
 
 pub(super) fn packs(names: &[String]) -> Result<Vec<PolicyFile>, LoadErrors> {

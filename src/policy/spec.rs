@@ -32,6 +32,9 @@ pub struct Policy {
     /// Programs that drain nodes and give up after a while, for the whole cluster.
     #[serde(default)]
     pub drainers: Vec<super::drainer::Drainer>,
+    /// Other programs' webhooks that are sent evictions and let them pass, for the whole cluster.
+    #[serde(default)]
+    pub harmless_webhooks: Vec<super::webhook::HarmlessWebhook>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
