@@ -1,3 +1,5 @@
+# Read, not run: argoproj/argo-rollouts 9f8d111d8f (1.10): pkg/apis/rollouts/v1alpha1/types.go, manifests/crds/rollout-crd.yaml.
+# A ReplicaSet replaces the pods, so a drain does not need Argo's controller.
 apiVersion: keelhold.dev/v1
 kind: ManagedResource
 metadata:
@@ -5,6 +7,16 @@ metadata:
 spec:
   resource: {apiVersion: argoproj.io/v1alpha1, kind: Rollout}
   guarded: false
+  rollingOut: >-
+    !(object.?status.?stableRS.orValue('') in ['', object.?status.?currentPodHash.orValue('')]) &&
+    !object.status.?abort.orValue(false)
   pods:
     scale: spec.replicas
     template: spec.template
+    # In a blue-green update only the active revision serves.
+    dispensable: >-
+      [pod.labels[?'rollouts-pod-template-hash'].orValue('')].all(revision,
+        peers.exists(p, p.ready && p.labels[?'rollouts-pod-template-hash'].orValue('') == revision) ||
+        peers.exists(p, p.labels[?'rollouts-pod-template-hash'].orValue('') != revision) &&
+          (object.?status.?blueGreen.?activeSelector.hasValue() ?
+            object.status.blueGreen.activeSelector != revision : peers.exists(p, p.ready)))
