@@ -5,6 +5,7 @@
 //! are `shipped` and then the user's, and the result is a [`PolicySet`], which never changes once it is loaded.
 
 mod description;
+mod distribution;
 mod document;
 mod drainer;
 mod fault;
@@ -22,6 +23,7 @@ mod spec;
 mod webhook;
 
 pub use description::{DrainRule, Operator, Reaction, Related, Remade, Role};
+pub use distribution::Distribution;
 pub use fault::nearest;
 pub use file::{LoadError, LoadErrors, PolicyFile};
 pub use gate::{Condition, Gate, OnUnknown};

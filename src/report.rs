@@ -24,7 +24,9 @@ pub use text::{diagnostic, problem_text, summary_line};
 pub use workload::workload_explanation;
 
 use crate::engine::{Finding, Verdict};
+use crate::model::{Name, counted, listed};
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 /// What stands for a rule's name where a format needs one for a [`StuckNode`].
 const STUCK_NODE: &str = "undrainable-node";
@@ -79,6 +81,9 @@ impl Row {
 
 /// The help, which for a denial starts by naming its policy.
 fn help(finding: &Finding) -> String {
+    if let Some(distribution) = &finding.distribution {
+        return format!("It is a component of {distribution}, and not yours to mend");
+    }
     match finding.denying_policy() {
         Some(policy) => format!("Denied by policy \"{policy}\". {}", finding.help),
         None => finding.help.clone(),
@@ -89,12 +94,25 @@ fn help(finding: &Finding) -> String {
 pub struct StuckNode {
     pub name: String,
     pub reasons: Vec<String>,
+    /// `Some` if only budgets of this distribution hold it.
+    pub distribution: Option<Name>,
 }
 
 impl StuckNode {
     fn sentence(&self) -> String {
         let reasons = self.reasons.join("; ");
-        format!("Node {}: a drain would not finish: {reasons}", self.name)
+        let whose = self.whose();
+        format!(
+            "Node {}: a drain would not finish{whose}: {reasons}",
+            self.name
+        )
+    }
+
+    fn whose(&self) -> String {
+        match &self.distribution {
+            Some(distribution) => format!(", for budgets of {distribution} alone"),
+            None => String::new(),
+        }
     }
 }
 
@@ -127,11 +145,41 @@ impl Results {
             .count()
     }
 
-    /// The rows to list. Without `all`, the rest are only counted.
+    /// The user's own rows to list. Without `all`, the rest are only counted.
     pub fn listed(&self, all: bool) -> impl Iterator<Item = &Row> {
+        let own = self
+            .rows
+            .iter()
+            .filter(|row| row.finding.distribution.is_none());
+        own.filter(move |row| all || row.finding.verdict >= Verdict::Warn)
+    }
+
+    /// The rows about distributions' components. All of them are exempt.
+    fn of_distributions(&self) -> impl Iterator<Item = &Row> {
         self.rows
             .iter()
-            .filter(move |row| all || row.finding.verdict >= Verdict::Warn)
+            .filter(|row| row.finding.distribution.is_some())
+    }
+
+    /// The user's own rows to list and then, with `all`, those of distributions.
+    pub fn listed_with_distributions(&self, all: bool) -> impl Iterator<Item = &Row> {
+        self.listed(all)
+            .chain(self.of_distributions().filter(move |_| all))
+    }
+
+    /// One sentence that counts the rows of distributions, if there are any.
+    fn distributions_sentence(&self) -> Option<String> {
+        let findings = || self.of_distributions().map(|row| &row.finding);
+        let names: BTreeSet<&Name> = findings().flat_map(|one| &one.distribution).collect();
+        let objects: BTreeSet<String> = findings().map(|one| one.object.to_string()).collect();
+        (!names.is_empty()).then(|| {
+            format!(
+                "Not yours to mend: {} on {} of {}",
+                counted(findings().count(), "finding"),
+                counted(objects.len(), "component"),
+                listed(names)
+            )
+        })
     }
 }
 

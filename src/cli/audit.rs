@@ -36,7 +36,11 @@ pub async fn run(Arguments { live, output }: Arguments) -> anyhow::Result<Status
     });
     let workloads = live.snapshot.workloads();
     results.workloads = workloads.len();
-    results.stuck_nodes = drains.iter().filter_map(StuckNode::of).collect();
+    let stuck_nodes = live.snapshot.decide(PATIENCE, |context| {
+        let stuck = drains.iter().filter_map(|one| StuckNode::of(one, context));
+        stuck.collect()
+    });
+    results.stuck_nodes = stuck_nodes.await;
     results.has_unknown = !gaps.is_empty() || drains.iter().any(|drain| drain.unknown > 0);
     results.notes.extend(live.installed.clone());
     results

@@ -19,7 +19,7 @@ pub fn run(Arguments { input, output }: &Arguments, out: &mut dyn Write) -> anyh
     let results = Manifests::read(&input.options(), input.policy.load()?.into()).check();
     let text = || {
         let diagnostics = results
-            .listed(output.all)
+            .listed_with_distributions(output.all)
             .map(|row| report::diagnostic(row) + "\n\n");
         diagnostics
             .chain([report::summary_line(&results, "", output.all) + "\n"])

@@ -34,7 +34,7 @@ pub struct OutputOptions {
         default_value = "text"
     )]
     pub format: Format,
-    /// List audit-only and exempt findings too.
+    /// List audit-only and exempt findings too, and those of distributions' components.
     #[arg(long)]
     pub all: bool,
     /// The least finding that makes the exit status 1.
@@ -70,12 +70,13 @@ impl OutputOptions {
 }
 
 /// `threshold` is the least verdict that fails. A node that cannot be drained counts as a warning, and so does
-/// what is unknown.
+/// what is unknown. What a distribution has to mend counts as nothing.
 pub fn status(results: &Results, threshold: Option<Verdict>) -> Status {
     if !results.problems.is_empty() {
         return Status::BadInput;
     }
-    let has_warning = !results.stuck_nodes.is_empty() || results.has_unknown;
+    let mut stuck_nodes = results.stuck_nodes.iter();
+    let has_warning = stuck_nodes.any(|node| node.distribution.is_none()) || results.has_unknown;
     let verdicts = results.rows.iter().map(|row| row.finding.verdict);
     let worst = verdicts.chain(has_warning.then_some(Verdict::Warn)).max();
     if threshold.is_some() && worst >= threshold {

@@ -16,6 +16,8 @@ pub struct Explanation {
     /// A label says that it is not a controller.
     pub is_opted_out: bool,
     pub is_excluded: bool,
+    /// The distribution whose component it is.
+    pub distribution: Option<Name>,
     pub mode: Mode,
     /// Those that match it and give some rule an action.
     pub policies: Vec<(Name, Policy)>,
@@ -60,6 +62,7 @@ pub fn explain(context: Context, workload: &Workload) -> Explanation {
         controller_reasons: subject.controller_reasons().collect(),
         is_opted_out: subject.is_opted_out(),
         is_excluded: context.options.excludes(&meta.namespace),
+        distribution: judge.distribution.map(|one| one.name.clone()),
         mode: context.mode_in(&meta.namespace),
         policies: judge
             .policies
@@ -96,6 +99,9 @@ pub fn relax_if_excluded(context: Context, finding: &mut Finding) {
 }
 
 fn exemption(judge: &Judge, rule: RuleId) -> Option<AppliedExemption> {
+    if judge.exempting_distribution(rule).is_some() {
+        return None;
+    }
     Some(AppliedExemption {
         rule,
         reason: judge.exemption(rule)?.into(),

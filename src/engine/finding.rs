@@ -95,6 +95,8 @@ pub struct Finding {
     pub excuse: Option<String>,
     /// The reason that was given for it. Present exactly when the verdict is `Exempt`.
     pub exemption: Option<String>,
+    /// The distribution whose component the object is, if that is why it is exempt.
+    pub distribution: Option<Name>,
     /// Denied only because its fix is unsafe, which holds only when pods are being made anyway.
     pub is_fallback_denial: bool,
     /// The client has not been told of it before.

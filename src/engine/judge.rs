@@ -3,13 +3,15 @@
 //! A [`Judge`] holds the policies that match one object. For each rule it merges their actions and settings, runs the
 //! rule, and gives each violation its verdict: exempt if any policy or the object's annotation says so, and otherwise
 //! what the strictest action asks for. The mode plays no part here, so a dry run predicts enforcement.
+//!
+//! A distribution's component is exempt from every rule but those that a policy asks for on it.
 
 use super::eviction::adjust_for_drains;
 use super::leases::note_lasting_pause;
 use super::{Context, Finding, Identity, Verdict, kubectl_target};
 use crate::analysis::Subject;
 use crate::model::{Budget, Meta, Name, ResourceType, Source, Workload, keys};
-use crate::policy::{Action, Gate, Policy, PolicyTarget, RuleConfig};
+use crate::policy::{Action, Distribution, Gate, Policy, PolicyTarget, RuleConfig};
 use crate::rules::{Check, Remedy, RuleId, Settings, Violation};
 use std::sync::Arc;
 
@@ -22,6 +24,7 @@ pub(super) struct Judge<'a> {
     pub target: PolicyTarget<'a>,
     pub object: Arc<Identity>,
     pub policies: Vec<(&'a Name, &'a Policy)>,
+    pub distribution: Option<&'a Distribution>,
     is_controller_by_name_alone: bool,
 }
 
@@ -38,6 +41,7 @@ impl<'a> Judge<'a> {
             object: Identity::of(target.api_version, target.kind, target.meta).into(),
             target,
             policies,
+            distribution: context.policies.distribution_of(&target),
             is_controller_by_name_alone: false,
         }
     }
@@ -78,14 +82,42 @@ impl<'a> Judge<'a> {
         Self::of_object(context, (&resource.api_version, &resource.kind), meta, true)
     }
 
+    fn asks_for(&self, policy: &Policy, rule: RuleId) -> bool {
+        policy.rules.contains_key(&rule) && policy.scope.asks_for_component(&self.target)
+    }
+
+    /// The distribution whose component it is, unless the rule applies to that as to any object.
+    fn distribution_outside(&self, rule: RuleId) -> Option<&'a Distribution> {
+        self.distribution
+            .filter(|distribution| !distribution.kept_rules.contains(&rule))
+    }
+
+    /// Whether it is a component on which some policy asks for the rule.
+    fn is_asked_for(&self, rule: RuleId) -> bool {
+        let mut policies = self.policies.iter();
+        self.distribution_outside(rule).is_some()
+            && policies.any(|(_, policy)| self.asks_for(policy, rule))
+    }
+
+    /// The distribution that makes the object exempt from a rule. Only a gate that asks for it gets this far.
+    pub fn exempting_distribution(&self, rule: RuleId) -> Option<&'a Distribution> {
+        self.distribution_outside(rule)
+            .filter(|_| rule != RuleId::Gate && !self.is_asked_for(rule))
+    }
+
+    /// What each policy says of a rule. Asking for a warning on a component must not bring the default's denial.
+    fn configs(&self, rule: RuleId) -> impl Iterator<Item = (&'a Name, &'a RuleConfig)> {
+        let is_asked_for = self.is_asked_for(rule);
+        self.policies
+            .iter()
+            .filter(move |(_, policy)| !is_asked_for || self.asks_for(policy, rule))
+            .filter_map(move |(name, policy)| Some((*name, policy.rules.get(&rule)?)))
+    }
+
     /// The strictest action that any of the policies gives the rule, and all the settings that they state.
     pub fn config(&self, rule: RuleId) -> RuleConfig {
         let mut merged = RuleConfig::default();
-        for config in self
-            .policies
-            .iter()
-            .filter_map(|(_, policy)| policy.rules.get(&rule))
-        {
+        for (_, config) in self.configs(rule) {
             merged.action = merged.action.max(config.action);
             merged.settings.merge(&config.settings);
         }
@@ -94,12 +126,10 @@ impl<'a> Judge<'a> {
 
     /// The first policy that gives the rule this action.
     fn policy_with(&self, rule: RuleId, action: Action) -> Option<Name> {
-        let gives_action = |(_, policy): &&(&Name, &Policy)| {
-            let config = policy.rules.get(&rule);
-            config.is_some_and(|config| config.action == action)
-        };
-        let (name, _) = self.policies.iter().find(gives_action)?;
-        Some(Name::clone(name))
+        let (name, _) = self
+            .configs(rule)
+            .find(|(_, config)| config.action == action)?;
+        Some(name.clone())
     }
 
     fn honours_annotation(&self, rule: RuleId) -> bool {
@@ -130,6 +160,9 @@ impl<'a> Judge<'a> {
 
     /// Why the object is exempt from a rule, if it is.
     pub fn exemption(&self, rule: RuleId) -> Option<&'a str> {
+        if self.exempting_distribution(rule).is_some() {
+            return Some("its distribution manages it, and would undo a change");
+        }
         if let Some((_, reason)) = self.exempting_policy(rule) {
             return Some(reason);
         }
@@ -141,7 +174,11 @@ impl<'a> Judge<'a> {
     /// The gates that match the object.
     pub fn gates(&self) -> impl Iterator<Item = (&'a Name, &'a Gate)> {
         let gates = self.context.policies.gates.iter();
-        gates.filter(|(_, gate)| gate.scope.holds_for(&self.target))
+        let needs_asking = self.distribution_outside(RuleId::Gate).is_some();
+        gates.filter(move |(_, gate)| {
+            gate.scope.holds_for(&self.target)
+                && (!needs_asking || gate.scope.asks_for_component(&self.target))
+        })
     }
 
     /// Whether Keelhold acts on a rule that has nothing to refuse, so that `deny` is no weaker than `fix`.
@@ -210,6 +247,9 @@ impl<'a> Judge<'a> {
             withheld_fix: None,
             excuse: None,
             exemption: None,
+            distribution: self
+                .exempting_distribution(rule)
+                .map(|one| one.name.clone()),
             is_fallback_denial: false,
             is_new: true,
         };
@@ -395,6 +435,16 @@ pub(super) fn workload_target<'a>(context: Context<'a>, subject: &Subject<'a>) -
 impl<'a> Context<'a> {
     pub fn subject(self, workload: &'a Workload) -> Subject<'a> {
         Subject::new(workload, &self.policies.profiles, self.view)
+    }
+
+    /// The distribution that all of these budgets are components of.
+    pub fn distribution_of_budgets(self, namespace: &str, names: &[Name]) -> Option<Name> {
+        let budgets = self.view.last_seen().budgets_in(namespace);
+        let named = budgets.filter(|budget| names.contains(&budget.meta.name));
+        let distributions: Option<Vec<&Distribution>> = named
+            .map(|budget| Judge::of_budget(self, budget, true).distribution)
+            .collect();
+        Some(distributions?.first()?.name.clone())
     }
 
     pub(super) fn judge_of(self, workload: &'a Workload) -> Judge<'a> {

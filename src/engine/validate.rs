@@ -91,7 +91,7 @@ fn judge_write(context: Context, request: &Request, workload: &Workload, decisio
     decision
         .notices
         .extend(new_annotation_faults(request, workload));
-    let mut budget_findings = covering_budget_findings(context, workload, operation);
+    let mut budget_findings = covering_budget_findings(context, &judge, workload, operation);
     let needs_old = decision
         .findings
         .iter()
@@ -149,9 +149,14 @@ fn new_annotation_faults(request: &Request, workload: &Workload) -> Vec<String> 
 /// A chart's budget comes before its workload, so the workload's request is the first chance to judge it.
 fn covering_budget_findings<'a>(
     context: Context<'a>,
+    judge: &Judge,
     workload: &'a Workload,
     operation: Operation,
 ) -> Vec<Finding> {
+    // A distribution cannot mend a user's budget, and must not be refused for it.
+    if judge.distribution.is_some() {
+        return Vec::new();
+    }
     let Some(inventory) = context.view.read(Source::Budgets) else {
         return Vec::new();
     };
@@ -210,6 +215,7 @@ fn judge_scale(
     }
     decision.findings.extend(covering_budget_findings(
         context,
+        &judge,
         &workload,
         Operation::Update,
     ));

@@ -32,6 +32,8 @@ pub struct Match {
     owners: Option<Vec<Glob>>,
     /// The repository of any container's image, without its tag.
     images: Option<Vec<Glob>>,
+    /// Whether a policy's rules, or a gate, also apply to a distribution's components. Default: only in a namespace that `namespaces` names without wildcards.
+    include_distributions: Option<bool>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq)]
@@ -58,6 +60,21 @@ impl Match {
             && self.holds_for_namespace(target)
             && self.holds_for_metadata(target.meta)
             && self.holds_for_images(target.containers)
+    }
+
+    /// Whether it is meant for a distribution's component that it holds for, and does not merely sweep that in.
+    pub fn asks_for_component(&self, target: &PolicyTarget) -> bool {
+        let mut namespaces = self.namespaces.iter().flatten();
+        self.include_distributions.unwrap_or_else(|| {
+            namespaces.any(|pattern| pattern.to_string() == target.meta.namespace)
+        })
+    }
+
+    pub(super) fn singles_out_objects(&self) -> bool {
+        let patterns = [&self.namespaces, &self.names, &self.owners, &self.images];
+        let mut selectors = self.selector.iter().chain(&self.namespace_selector);
+        patterns.iter().any(|patterns| patterns.is_some())
+            || selectors.any(|selector| !selector.is_empty())
     }
 
     fn holds_for_kind(&self, target: &PolicyTarget) -> bool {

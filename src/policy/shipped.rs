@@ -5,8 +5,12 @@ use include_dir::{Dir, include_dir};
 
 static OWNERS: Dir = include_dir!("$CARGO_MANIFEST_DIR/policies/owners");
 
-const BUILT_IN: [(&str, &str); 4] = [
+const BUILT_IN: &[(&str, &str)] = &[
     ("default", include_str!("../../policies/default.yaml")),
+    (
+        "distributions",
+        include_str!("../../policies/distributions.yaml"),
+    ),
     (
         "profiles/storage",
         include_str!("../../policies/profiles/storage.yaml"),

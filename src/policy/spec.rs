@@ -35,6 +35,9 @@ pub struct Policy {
     /// Other programs' webhooks that are sent evictions and let them pass, for the whole cluster.
     #[serde(default)]
     pub harmless_webhooks: Vec<super::webhook::HarmlessWebhook>,
+    /// The components of distributions such as OpenShift, for the whole cluster.
+    #[serde(default)]
+    pub distributions: Vec<super::Distribution>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -91,6 +94,9 @@ impl Policy {
         self.scope.check("match", faults);
         for (id, config) in &self.rules {
             config.check(*id, faults);
+        }
+        for (index, distribution) in self.distributions.iter().enumerate() {
+            distribution.check(&format!("distributions[{index}]"), faults);
         }
         for (index, exemption) in self.exemptions.iter().enumerate() {
             let path = format!("exemptions[{index}]");

@@ -2,16 +2,21 @@
 
 use super::text::{BOLD, finding_lines, style, summary_line};
 use super::{Results, Row, StuckNode, printable};
-use crate::engine::{Identity, Verdict};
+use crate::engine::{Context, Identity, Verdict};
 use crate::model::{Workload, counted};
 use crate::rules::RuleId;
 use crate::simulation::{NodeDrain, WorkloadName};
 
 impl StuckNode {
-    pub fn of(drain: &NodeDrain) -> Option<Self> {
+    pub fn of(drain: &NodeDrain, context: Context) -> Option<Self> {
+        let holds = drain.holds.iter();
+        let distributions: Option<Vec<_>> = holds
+            .map(|held| context.distribution_of_budgets(&held.namespace, &held.budgets))
+            .collect();
         (!drain.drainable).then(|| Self {
             name: drain.name.to_string(),
             reasons: hold_reasons(drain),
+            distribution: distributions.and_then(|mut names| names.pop()),
         })
     }
 }
@@ -76,12 +81,18 @@ impl Audit<'_> {
             sections.push(findings(&heading, rows, false));
         }
         sections.extend([
+            self.distributions(),
             self.injected_flags(),
             self.harmless_drains(),
             self.summary(),
         ]);
         sections.retain(|section| !section.is_empty());
         sections.join("\n")
+    }
+
+    fn distributions(&self) -> String {
+        let rows = self.results.of_distributions().filter(|_| self.lists_all);
+        findings("Components of distributions", &Vec::from_iter(rows), true)
     }
 
     fn harmful_drains(&self) -> String {
@@ -92,7 +103,11 @@ impl Audit<'_> {
             } else {
                 (style(Verdict::Deny), "a drain would not finish")
             };
-            lines += &format!("  {}: {style}{outcome}{style:#}\n", printable(&drain.name));
+            let mut stuck = self.results.stuck_nodes.iter();
+            let stuck = stuck.find(|node| node.name == drain.name);
+            let whose = stuck.map(StuckNode::whose).unwrap_or_default();
+            let (node, whose) = (printable(&drain.name), printable(&whose));
+            lines += &format!("  {node}: {style}{outcome}{style:#}{whose}\n");
             let outages = drain.outages.iter().map(|down| {
                 let cause = format!("{} goes down: {}", down.object, down.cause_in_words());
                 with_caveat(cause, down.may)

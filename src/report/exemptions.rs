@@ -46,5 +46,8 @@ pub fn exemptions(results: &Results, all: bool) -> String {
             printable(&node.sentence())
         );
     }
+    if let Some(sentence) = results.distributions_sentence() {
+        text += &format!("# {}. They need no exemption.\n", printable(&sentence));
+    }
     text + &yaml::to_yaml(&policy)
 }

@@ -10,9 +10,14 @@ pub fn github(results: &Results, all: bool) -> String {
         commands += &command("error", "unreadable input", location, &problem.message);
     }
     for node in &results.stuck_nodes {
-        commands += &command("warning", STUCK_NODE, None, &node.sentence());
+        let level = if node.distribution.is_some() {
+            "notice"
+        } else {
+            "warning"
+        };
+        commands += &command(level, STUCK_NODE, None, &node.sentence());
     }
-    for row in results.listed(all) {
+    for row in results.listed_with_distributions(all) {
         let level = match row.finding.verdict {
             Verdict::Deny => "error",
             Verdict::Fix | Verdict::Warn => "warning",
@@ -24,7 +29,11 @@ pub fn github(results: &Results, all: bool) -> String {
     for warning in &results.warnings {
         commands += &command("warning", "keelhold", None, warning);
     }
-    for note in &results.notes {
+    for note in results
+        .notes
+        .iter()
+        .chain(&results.distributions_sentence())
+    {
         commands += &command("notice", "keelhold", None, note);
     }
     commands

@@ -22,6 +22,7 @@ impl Results {
     pub fn to_json(&self, more: Value) -> impl Serialize {
         let mut summary = BTreeMap::from([
             ("workloads", self.workloads),
+            ("distribution", self.of_distributions().count()),
             ("errors", self.problems.len()),
         ]);
         for verdict in Verdict::ALL {
@@ -57,6 +58,9 @@ impl Serialize for Row {
         json.serialize_entry("caveat", &finding.caveat)?;
         json.serialize_entry("file", &location.map(|at| &at.file))?;
         json.serialize_entry("line", &location.map(|at| at.line))?;
+        if let Some(distribution) = &finding.distribution {
+            json.serialize_entry("distribution", distribution)?;
+        }
         if let Some(at) = location.filter(|at| !at.rendered_by.is_empty()) {
             json.serialize_entry("renderedBy", &at.rendered_by)?;
         }

@@ -20,7 +20,10 @@ pub fn sarif(results: &Results, all: bool) -> Value {
         .map(|id| descriptor(id.name(), id.rule().summary, id.rule().documentation))
         .collect();
     rules.push(descriptor(STUCK_NODE, STUCK_NODE_SUMMARY, STUCK_NODE_HELP));
-    let mut findings: Vec<Value> = results.listed(all).map(finding).collect();
+    let mut findings: Vec<Value> = results
+        .listed_with_distributions(all)
+        .map(finding)
+        .collect();
     findings.extend(results.stuck_nodes.iter().map(stuck_node));
     let mut notifications = Vec::new();
     for problem in &results.problems {
@@ -33,7 +36,11 @@ pub fn sarif(results: &Results, all: bool) -> Value {
     for warning in &results.warnings {
         notifications.push(json!({"level": "warning", "message": message(warning)}));
     }
-    for note in &results.notes {
+    for note in results
+        .notes
+        .iter()
+        .chain(&results.distributions_sentence())
+    {
         notifications.push(json!({"level": "note", "message": message(note)}));
     }
     json!({
@@ -79,6 +86,9 @@ fn finding(row: &Row) -> Value {
         let justification = printable(&finding.help);
         result["suppressions"] = json!([{"kind": "external", "justification": justification}]);
     }
+    if let Some(distribution) = &finding.distribution {
+        result["properties"] = json!({"distribution": distribution});
+    }
     result
 }
 
@@ -88,7 +98,12 @@ fn stuck_node(node: &StuckNode) -> Value {
         field: "",
         location: None,
     };
-    result(STUCK_NODE, "warning", &node.sentence(), &subject)
+    let level = if node.distribution.is_some() {
+        "note"
+    } else {
+        "warning"
+    };
+    result(STUCK_NODE, level, &node.sentence(), &subject)
 }
 
 /// What a result is about.

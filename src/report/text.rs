@@ -94,7 +94,8 @@ pub fn summary_line(results: &Results, scope: &str, lists_all: bool) -> String {
             Verdict::Audit => "audit only",
             Verdict::Exempt => "exempt",
         };
-        match results.count(verdict) {
+        let own = results.listed(true);
+        match own.filter(|row| row.finding.verdict == verdict).count() {
             0 => {}
             count => parts.push(format!("{count} {words}")),
         }
@@ -108,12 +109,16 @@ pub fn summary_line(results: &Results, scope: &str, lists_all: bool) -> String {
     if !results.problems.is_empty() {
         parts.push(counted(results.problems.len(), "input error"));
     }
-    let hint = if results.listed(lists_all).count() < results.rows.len() {
+    let hint = if results.listed_with_distributions(lists_all).count() < results.rows.len() {
         " (--all lists every finding)"
     } else {
         ""
     };
     let workloads = counted(results.workloads, "workload");
     let parts = parts.join(", ");
-    format!("{BOLD}{workloads}{scope}: {parts}{BOLD:#}{hint}")
+    let apart = results.distributions_sentence();
+    let apart = apart.map_or(String::new(), |sentence| {
+        format!("{}\n", printable(&sentence))
+    });
+    format!("{apart}{BOLD}{workloads}{scope}: {parts}{BOLD:#}{hint}")
 }

@@ -120,6 +120,11 @@ fn containers(explanation: &Explanation) -> Vec<String> {
 
 fn exemptions(explanation: &Explanation) -> Vec<String> {
     let mut lines = Vec::new();
+    if let Some(distribution) = &explanation.distribution {
+        lines.push(format!(
+            "as a component of {distribution}, from the rules that no policy asks for on it"
+        ));
+    }
     for exemption in &explanation.exemptions {
         let source = match &exemption.policy {
             Some(policy) => format!("policy \"{policy}\""),

@@ -3,6 +3,7 @@
 mod answers;
 mod cases;
 mod check;
+mod distributions;
 mod fix;
 mod folders;
 mod generated;

@@ -29,7 +29,11 @@ fn quota_of_one_pod(used: &str) -> Object {
 }
 
 pub(super) fn is_first_eviction_held(workload: &Object) -> bool {
-    let mut drain = Drain::of(workload);
+    is_first_eviction_held_in(World::new(), workload)
+}
+
+pub(super) fn is_first_eviction_held_in(world: World, workload: &Object) -> bool {
+    let mut drain = Drain::in_world(world, std::slice::from_ref(workload));
     drain.cordon("node1");
     drain.outcome(0) == Held
 }

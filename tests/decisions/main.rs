@@ -6,6 +6,7 @@ mod backoff;
 mod budgets;
 mod case_format;
 mod deletion;
+mod distributions;
 mod evictions;
 mod examples;
 mod expressions;

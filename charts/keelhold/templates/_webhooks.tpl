@@ -78,7 +78,8 @@ doing so, since Helm would remove a field that the chart had stopped setting. Ta
 The entries for workloads. Takes root, kind and rules.
 
 Under failurePolicy Fail, what Keelhold would never refuse goes to entries that fail open, so that it works while
-Keelhold is down: Kubernetes' own controllers, objects that are being deleted, scaling up, and relaxed namespaces.
+Keelhold is down: Kubernetes' own controllers, objects that are being deleted, scaling up, relaxed namespaces,
+and OpenShift's own.
 */}}
 {{- define "keelhold.workloadWebhooks" -}}
 {{- $judged := include "keelhold.judgedNamespaces" (dict "root" .root) | fromJson -}}
@@ -91,7 +92,9 @@ Keelhold is down: Kubernetes' own controllers, objects that are being deleted, s
 {{- $namespaced := merge (dict "rules" $namespacedRules) $open -}}
 {{- if eq (include "keelhold.failurePolicy" .root) "Fail" -}}
 {{- $relaxed := dict "key" "keelhold.dev/mode" "values" (list "warn" "audit") -}}
-{{- $enforced := list $judged (merge (dict "operator" "NotIn") $relaxed) -}}
+{{- $platform := dict "key" "kubernetes.io/metadata.name" "values" (.root.Files.Get "files/platform-namespaces.yaml" | fromYamlArray) -}}
+{{- $strict := list $judged (merge (dict "operator" "NotIn") $relaxed) -}}
+{{- $enforced := append $strict (merge (dict "operator" "NotIn") $platform) -}}
 {{- $users := list "system:kube-controller-manager" -}}
 {{- range list "generic-garbage-collector" "namespace-controller" "horizontal-pod-autoscaler" "deployment-controller" -}}
 {{- $users = append $users (printf "system:serviceaccount:kube-system:%s" .) -}}
@@ -104,6 +107,7 @@ Keelhold is down: Kubernetes' own controllers, objects that are being deleted, s
 {{- include "keelhold.webhook" (merge (dict "name" "workloads" "failurePolicy" "Fail" "namespaces" $enforced "condition" (printf "!(%s)" $neverRefused)) .) -}}
 {{- include "keelhold.webhook" (merge (dict "name" "never-refused" "namespaces" $enforced "condition" $neverRefused) $open) -}}
 {{- include "keelhold.webhook" (merge (dict "name" "relaxed-namespaces" "namespaces" (list $judged (merge (dict "operator" "In") $relaxed))) $namespaced) -}}
+{{- include "keelhold.webhook" (merge (dict "name" "platform-namespaces" "namespaces" (append $strict (merge (dict "operator" "In") $platform))) $namespaced) -}}
 {{- else -}}
 {{- include "keelhold.webhook" (merge (dict "name" "workloads" "namespaces" (list $judged)) $open) -}}
 {{- end -}}
