@@ -13,21 +13,23 @@ spec:
     - name: the Rook operator
       selectors: [{matchLabels: {app: rook-ceph-operator}}]
   pods:
-    # Exporters and crash collectors serve only their own node.
+    # Mons need a majority. An OSD needs those of the other failure domains, with clean data. Exporters and crash
+    # collectors serve only their own node. An OSD that is down on an open node of a healthy cluster holds no data.
     dispensable: >-
       pod.labels.app == 'rook-ceph-mon' ?
-        [peers.filter(p, p.labels.app == 'rook-ceph-mon').map(p, p.ready)].all(mons,
-          size(mons.filter(ready, ready)) * 2 > size(mons) + 1) :
+        [peers.filter(p, p.labels.app == 'rook-ceph-mon')].all(mons, size(mons.filter(p, p.ready)) * 2 > size(mons) + 1) :
       pod.labels.app == 'rook-ceph-mgr' ? peers.exists(p, p.labels.app == 'rook-ceph-mgr' && p.ready) :
       pod.labels.app != 'rook-ceph-osd' ||
-        !related.?pools.orValue([]).exists(pool, pool.spec.?replicated.?size.orValue(0) == 1 ||
-          pool.spec.?failureDomain.orValue('') == 'osd') &&
-        [related.?pools.orValue([]).map(pool, pool.spec.?failureDomain.orValue('host'))].all(levels,
-          ['topology-location-' + (size(levels) > 0 && levels.all(l, l == levels[0]) ? levels[0] : 'host')].all(domain,
-            [peers.filter(p, p.labels.app == 'rook-ceph-osd').map(p,
-              {'ready': p.ready, 'near': p.labels[?domain].orValue('') == pod.labels[?domain].orValue('none')})].all(osds,
-              osds.exists(o, !o.near) && osds.all(o, o.ready || o.near) &&
-              (osds.exists(o, !o.ready) || !object.?status.?ceph.?details.?PG_DEGRADED.hasValue()))))
+        !related.?pools.orValue([]).exists(x, x.spec.?replicated.?size.orValue(0) == 1 || x.spec.?failureDomain.orValue('') == 'osd') &&
+        [related.?pools.orValue([]).map(x, x.spec.?failureDomain.orValue('')) +
+         related.?filesystems.orValue([]).map(x, x.spec.?metadataPool.?failureDomain.orValue('')) +
+         related.?stores.orValue([]).map(x, x.spec.?dataPool.?failureDomain.orValue(''))].all(levels,
+        ['topology-location-' + (size(levels) > 0 && levels.all(l, l == levels[0] && !(l in ['', 'osd'])) ? levels[0] : 'host')].all(domain,
+        [peers.filter(p, p.labels.app == 'rook-ceph-osd').map(p, {'ready': p.ready, 'open': p.node != '' && !p.cordoned,
+          'near': p.labels[?domain].orValue('') == pod.labels[?domain].orValue('none')})].all(osds,
+          osds.exists(o, o.ready && !o.near) &&
+          osds.all(o, o.ready || o.near || o.open && object.status.ceph.health == 'HEALTH_OK') &&
+          (!object.?status.?ceph.?details.?PG_DEGRADED.hasValue() || osds.exists(o, !o.ready)))))
   budgets:
     - names: [rook-ceph-mon-pdb]
       help: Bring every mon back into quorum before you drain another node
@@ -36,6 +38,10 @@ spec:
   related:
     pools:
       resource: {apiVersion: ceph.rook.io/v1, kind: CephBlockPool}
+    filesystems:
+      resource: {apiVersion: ceph.rook.io/v1, kind: CephFilesystem}
+    stores:
+      resource: {apiVersion: ceph.rook.io/v1, kind: CephObjectStore}
   drain:
     - when: pod.labels.app != 'rook-ceph-osd'
       then: Budget
@@ -48,12 +54,15 @@ spec:
       help: >-
         Repair the OSDs that are down, or return their node, and let Ceph recover. To stop more OSDs now can take away
         the last copy of some data
-    # Once one OSD is down, Rook opens its whole failure domain and closes the others.
+    # Once one OSD is down, Rook opens its whole failure domain and closes the others. Where pools differ, it is the host.
     - when: >-
-        [related.?pools.orValue([]).map(pool, pool.spec.?failureDomain.orValue('host'))].all(levels,
-          ['topology-location-' + (size(levels) > 0 && levels[0] != 'osd' && levels.all(l, l == levels[0]) ? levels[0] : 'host')].all(domain,
-            peers.all(p, p.ready || p.labels.app != 'rook-ceph-osd' ||
-              p.labels[?domain].orValue('') == pod.labels[?domain].orValue('none'))))
+        [related.?pools.orValue([]).map(x, x.spec.?failureDomain.orValue('')) +
+         related.?filesystems.orValue([]).map(x, x.spec.?metadataPool.?failureDomain.orValue('')) +
+         related.?stores.orValue([]).map(x, x.spec.?dataPool.?failureDomain.orValue(''))].all(levels,
+        ['topology-location-' + (size(levels) > 0 && levels.all(l, l == levels[0] && !(l in ['', 'osd'])) ? levels[0] : 'host')].all(domain,
+          peers.all(p, p.ready || p.labels.app != 'rook-ceph-osd' ||
+            p.labels[?domain].orValue('') == pod.labels[?domain].orValue('none') ||
+            p.node != '' && !p.cordoned && object.status.ceph.health == 'HEALTH_OK')))
       then: Release
       help: Keep each pool's copies on several nodes, with spec.replicated.size 3 and spec.failureDomain host
     - then: Budget
