@@ -106,7 +106,12 @@ async fn read_cluster(
     let mut sources = Vec::from(Source::ALL);
     sources.push(Source::PolicyMaps);
     if depth != Depth::Rules {
-        sources.extend([Source::PriorityClasses, Source::Leases]);
+        sources.extend([
+            Source::PriorityClasses,
+            Source::Leases,
+            Source::Jobs,
+            Source::ReplicationControllers,
+        ]);
         sources.extend(Source::FOR_EVICTIONS);
     }
     let reading = Reading {

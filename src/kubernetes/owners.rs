@@ -1,7 +1,7 @@
 //! Whose pod is it? Kubernetes goes by controlling owner references and their UIDs. Names decide nothing, since a
 //! Deployment adopts any ReplicaSet that its selector takes in.
 
-use crate::model::{Kind, Labels, Meta, Owner, Pod, Source, Workload};
+use crate::model::{Kind, Labels, Meta, Object, Owner, Pod, ReplicaSet, Source, Workload};
 use crate::store::{Fact, View};
 
 /// Where a pod's controlling references lead.
@@ -10,11 +10,12 @@ pub enum PodOwner<'a> {
     /// It is a bare pod.
     Nobody,
     Workload(&'a Workload),
-    /// A ReplicaSet that nothing controls, and its replicas.
-    ReplicaSet(&'a Owner, i64),
+    /// A ReplicaSet or a ReplicationController that no Deployment controls. It replaces its pods by itself, and
+    /// budgets go by its own scale, whatever owns it.
+    ReplicaSet(&'a Owner, &'a ReplicaSet),
     /// A workload or a ReplicaSet that has been deleted, or that the files lack.
     Missing(&'a Owner),
-    /// A kind that Keelhold does not read, such as a Job or a custom resource.
+    /// Any other kind, such as a Job or a custom resource.
     Other(&'a Owner),
     /// Its ReplicaSet or its workload could not be read.
     Unknown,
@@ -47,9 +48,17 @@ impl<'a> PodOwner<'a> {
                 }
             };
             match &replica_set.controller {
-                Some(controller) => owner = controller,
-                None => return Self::ReplicaSet(owner, replica_set.replicas),
+                Some(controller) if controller.workload_kind().is_some() => owner = controller,
+                _ => return Self::ReplicaSet(owner, replica_set),
             }
+        }
+        let source = Source::ReplicationControllers;
+        if owner.is_of(source)
+            && let Some(Object::ReplicaSet(found)) =
+                view.last_seen().get(source, namespace, &owner.name)
+            && owner.accepts_uid(&found.uid)
+        {
+            return Self::ReplicaSet(owner, found);
         }
         let Some(kind) = owner.workload_kind() else {
             return Self::Other(owner);
@@ -72,9 +81,20 @@ impl<'a> PodOwner<'a> {
             Self::Workload(workload) if workload.kind != Kind::DaemonSet => {
                 Some(workload.desired())
             }
-            Self::ReplicaSet(_, replicas) => Some(replicas),
+            Self::ReplicaSet(_, replica_set) => Some(replica_set.replicas),
             _ => None,
         }
+    }
+
+    /// The custom resource that owns the pod, its ReplicaSet or its workload.
+    pub fn custom_resource(self) -> Option<&'a Owner> {
+        let owner = match self {
+            Self::Workload(workload) => workload.meta.operator(),
+            Self::ReplicaSet(_, replica_set) => replica_set.controller.as_ref(),
+            Self::Other(owner) => Some(owner),
+            Self::Nobody | Self::Missing(_) | Self::Unknown => None,
+        };
+        owner.filter(|owner| owner.is_custom_resource())
     }
 
     pub fn workload(self) -> Option<&'a Workload> {

@@ -1,6 +1,6 @@
 //! Object metadata, and the labels and annotations that Keelhold reads or writes.
 
-use super::{Kind, Labels, Name, Strings, Workload};
+use super::{Kind, Labels, Name, Source, Strings, Workload};
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 
@@ -157,6 +157,16 @@ impl Owner {
 
     pub fn is_replica_set(&self) -> bool {
         self.kind == "ReplicaSet" && self.is_in_apps_group()
+    }
+
+    /// Whether it names one of Kubernetes' own kinds, and not another project's of that name.
+    pub fn is_of(&self, source: Source) -> bool {
+        self.kind == source.kind() && !self.is_custom_resource()
+    }
+
+    /// Its pods are a DaemonSet's or static ones, which a drain leaves alone.
+    pub fn is_per_node(&self) -> bool {
+        self.is_of(Source::Workloads(Kind::DaemonSet)) || self.is_of(Source::Nodes)
     }
 
     /// Hand-written objects may lack UIDs, and then the name has to do.

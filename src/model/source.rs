@@ -34,6 +34,7 @@ pub enum Source {
     /// KEDA's. In a cluster each has a HorizontalPodAutoscaler, so they are read only from files.
     ScaledObjects,
     ReplicaSets,
+    ReplicationControllers,
     Pods,
     Jobs,
     PriorityClasses,
@@ -123,6 +124,7 @@ impl Source {
             Self::Leases,
             Self::PolicyMaps,
             Self::Jobs,
+            Self::ReplicationControllers,
         ];
         for_rules.chain(more).chain(Self::FOR_EVICTIONS)
     }
@@ -176,6 +178,9 @@ impl Source {
             ),
             Self::ScaledObjects => ("keda.sh/v1alpha1", "ScaledObject", "scaledobjects"),
             Self::ReplicaSets => ("apps/v1", "ReplicaSet", "replicasets"),
+            Self::ReplicationControllers => {
+                ("v1", "ReplicationController", "replicationcontrollers")
+            }
             Self::Pods => ("v1", "Pod", "pods"),
             Self::Jobs => ("batch/v1", "Job", "jobs"),
             Self::PriorityClasses => ("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses"),
@@ -253,7 +258,7 @@ impl Source {
             Self::Services => Object::Service(parse(json)?),
             Self::MutatingWebhooks | Self::ValidatingWebhooks => Object::Webhooks(parse(json)?),
             Self::ApiServices | Self::Definitions => Object::ApiExtension(parse(json)?),
-            Self::ReplicaSets => Object::ReplicaSet(parse(json)?),
+            Self::ReplicaSets | Self::ReplicationControllers => Object::ReplicaSet(parse(json)?),
             Self::Pods => Object::Pod(parse(json)?),
             Self::ScaledObjects => {
                 Object::Autoscaler(Arc::new(parse::<ScaledObject>(json)?.into()))

@@ -227,6 +227,9 @@ kinds:
   ReplicaSet:
     metadata: *metadata
     spec: {replicas: keep, selector: keep}
+  ReplicationController:
+    metadata: *metadata
+    spec: {replicas: keep}
   Job:
     metadata: *metadata
     spec: {template: *template}

@@ -1,6 +1,7 @@
 //! What stays the same through every run: the workloads, the kinds of pod that they make, and the
 //! budgets, quotas and webhooks that each kind of pod answers to.
 
+mod budgets;
 mod classes;
 mod groups;
 mod leaders;
@@ -12,9 +13,7 @@ use super::keelhold::Keelhold;
 use super::state::{Phase, Pod, Simulation};
 use crate::engine::Context;
 use crate::engine::installed::Installed;
-use crate::kubernetes::{
-    NodeId, NodeState, Obstacle, PodRequest, Scheduler, Shape, ShapeId, budgets,
-};
+use crate::kubernetes::{NodeId, NodeState, Obstacle, PodRequest, Scheduler, Shape, ShapeId};
 use crate::model::{Budget, Demand, Node, Owner, Quota, Resources, Webhook, Workload};
 use crate::store::{Cluster, PodRecord, Traits};
 use leaders::{Leaders, find_leaders};
@@ -49,6 +48,8 @@ pub(super) struct Group<'a> {
     pub controller: Controller,
     /// The replicas that a budget expects of it. `None` if its kind has no scale.
     pub scale: Option<i64>,
+    /// Its kind may have a scale, which only a budget's status shows.
+    pub is_scale_unread: bool,
     pub is_ready_only_as_leader: bool,
     /// Its leader is known to give up its Leases when it stops.
     pub gives_up_lease: bool,
@@ -137,7 +138,7 @@ pub(super) struct Spare {
     pub original: NodeId,
 }
 
-/// The API version of an owner that is no stored workload, and the kind, namespace and name.
+/// The API group of an owner that is no stored workload, and the kind, namespace and name.
 type GroupKey<'a> = (&'a str, &'a str, &'a str, &'a str);
 
 struct Builder<'a> {
@@ -255,35 +256,5 @@ impl<'a> Builder<'a> {
             });
         }
         pods
-    }
-
-    fn count_budgets(&mut self, pods: &[Pod]) {
-        let mut sizes = vec![0; self.setup.groups.len()];
-        for pod in pods {
-            sizes[self.setup.classes[pod.shape].group] += 1;
-        }
-        for guarded in &mut self.setup.budgets {
-            let budget = guarded.budget;
-            let groups = guarded.groups.iter().map(|id| &self.setup.groups[*id]);
-            let is_doubted = groups.clone().any(|group| group.doubt.is_some());
-            let owned = groups.filter(|group| group.controller != Controller::Nobody);
-            let scale: Option<i64> = owned.map(|group| group.scale).sum();
-            let pods = guarded.groups.iter().map(|id| sizes[*id]).sum();
-            let lacks_status = budget.expected_pods == 0 && !budget.sync_failed;
-            let is_uncounted =
-                scale.is_none() && is_doubted && lacks_status && !budgets::counts_pods(budget);
-            // Then it is taken to expect the pods that there are. Unless it holds a drain even so, that is unknown.
-            guarded.expected =
-                budgets::expected_pods(budget, pods, scale.or(is_uncounted.then_some(pods)));
-            guarded.required = budgets::required_healthy(budget, guarded.expected);
-            if is_uncounted {
-                let name = &budget.meta.name;
-                for id in &guarded.groups {
-                    self.setup.groups[*id].doubt.get_or_insert_with(|| {
-                        format!("how many pods budget {name} expects was not read")
-                    });
-                }
-            }
-        }
     }
 }

@@ -9,7 +9,7 @@ use super::setup::{self, GroupId, Spare};
 use super::state::{Pod, Simulation};
 use crate::engine::Context;
 use crate::kubernetes::{HOSTNAME, NodeId, NodeState};
-use crate::model::{Node, Selector};
+use crate::model::{Kind, Node, Selector};
 use crate::store::Cluster;
 use itertools::Itertools;
 use std::collections::{BTreeMap, HashMap, VecDeque};
@@ -181,7 +181,7 @@ impl Simulation<'_> {
     fn join(&mut self, node: NodeId, original: NodeId) {
         self.reopen(node);
         for id in self.on_node[original].clone() {
-            if self.group_of(id).kind == "DaemonSet" {
+            if self.group_of(id).kind == Kind::DaemonSet.name() {
                 self.add(Pod {
                     node: Some(node),
                     record: None,

@@ -1,6 +1,6 @@
 //! The kinds of pod: those that run, those that would replace them, and those that an apply would make.
 
-use super::{Builder, Changed, GroupId, Guarded, PodClass};
+use super::{Builder, Changed, GroupId, PodClass};
 use crate::kubernetes::{self, Mount, Obstacle, Shape, ShapeId, revision_label};
 use crate::model::{Demand, Kind, Owner, PodTemplate, Source, Workload};
 use crate::simulation::apply::{Change, Rolls};
@@ -280,27 +280,6 @@ impl<'a> Builder<'a> {
             return missing("PersistentVolumeClaim", claim);
         }
         kubernetes::limit_range_refusal(demand, &inventory.limit_ranges_in(namespace))
-    }
-
-    fn budgets(&mut self, group: GroupId, shape: &Shape<'a>) -> Vec<super::BudgetId> {
-        let inventory = &self.cluster.inventory;
-        let mut ids = Vec::new();
-        for budget in inventory.budgets_covering(shape.namespace, &shape.labels) {
-            let budgets = &mut self.setup.budgets;
-            let key = (shape.namespace, budget.meta.name.as_str());
-            let id = *self.budgets.entry(key).or_insert_with(|| {
-                budgets.push(Guarded {
-                    budget,
-                    groups: Default::default(),
-                    expected: 0,
-                    required: None,
-                });
-                budgets.len() - 1
-            });
-            budgets[id].groups.insert(group);
-            ids.push(id);
-        }
-        ids
     }
 
     fn charges(

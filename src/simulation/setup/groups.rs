@@ -4,7 +4,7 @@ use super::leaders::gives_up_every_lease;
 use super::{Builder, Controller, Group, GroupId, GroupKey};
 use crate::engine;
 use crate::kubernetes::{PodOwner, revision_label};
-use crate::model::{Kind, Owner, Workload, counted};
+use crate::model::{Kind, Owner, Source, Workload, counted};
 use crate::simulation::WorkloadName;
 use crate::store::PodRecord;
 use std::collections::HashMap;
@@ -26,17 +26,16 @@ fn name_of_missing_deployment<'a>(owner: &'a Owner, pod: &PodRecord) -> Option<&
 }
 
 fn group_key<'a>(owner: PodOwner<'a>, pod: &'a PodRecord) -> GroupKey<'a> {
+    let key_of = |owner: &'a Owner| (owner.group(), &*owner.kind, &*pod.namespace, &*owner.name);
     match owner {
         PodOwner::Workload(workload) => workload_key(workload),
-        PodOwner::Missing(owner) if let Some(name) = name_of_missing_deployment(owner, pod) => (
-            &owner.api_version,
-            Kind::Deployment.name(),
-            &pod.namespace,
-            name,
-        ),
-        PodOwner::ReplicaSet(owner, _) | PodOwner::Missing(owner) | PodOwner::Other(owner) => {
-            (&owner.api_version, &owner.kind, &pod.namespace, &owner.name)
+        PodOwner::Missing(owner) if let Some(name) = name_of_missing_deployment(owner, pod) => {
+            (owner.group(), Kind::Deployment.name(), &pod.namespace, name)
         }
+        PodOwner::ReplicaSet(reference, replica_set) => {
+            key_of(replica_set.controller.as_ref().unwrap_or(reference))
+        }
+        PodOwner::Missing(owner) | PodOwner::Other(owner) => key_of(owner),
         PodOwner::Nobody | PodOwner::Unknown => ("", "Pod", &pod.namespace, &pod.name),
     }
 }
@@ -51,7 +50,7 @@ impl<'a> Builder<'a> {
         self.group(workload_key(workload), PodOwner::Workload(workload))
     }
 
-    fn owner_of(&self, pod: &'a PodRecord) -> PodOwner<'a> {
+    pub(super) fn owner_of(&self, pod: &'a PodRecord) -> PodOwner<'a> {
         let (view, labels) = (self.context.view, &pod.spec.template.labels);
         PodOwner::follow(view, &pod.namespace, pod.owner.as_ref(), labels)
     }
@@ -75,34 +74,33 @@ impl<'a> Builder<'a> {
             scale: owner.scale(),
             ..Group::default()
         };
-        let is_foreign = matches!(owner, PodOwner::Other(owner) if owner.is_custom_resource());
-        match kind {
-            "Pod" => group.controller = Controller::Nobody,
-            // kubectl leaves the pods of any kind of this name.
-            "DaemonSet" | "Node" => group.controller = Controller::PerNode,
-            "StatefulSet" if !is_foreign => {
-                let is_ordered = self.cluster.ordinals(namespace, name).is_ordered();
-                group.controller = Controller::Numbered { is_ordered };
+        match owner {
+            PodOwner::Nobody | PodOwner::Unknown => group.controller = Controller::Nobody,
+            PodOwner::ReplicaSet(..) => {}
+            PodOwner::Workload(workload) => {
+                group.controller = self.controller_of(workload.kind, &group)
             }
-            _ => {}
-        }
-        group.doubt = match owner {
-            PodOwner::Missing(_) if kind != "DaemonSet" => {
-                Some(format!("its pods were read, but the {kind} was not"))
+            PodOwner::Missing(owner) | PodOwner::Other(owner) if owner.is_per_node() => {
+                group.controller = Controller::PerNode;
             }
-            PodOwner::Other(owner) if is_foreign && Kind::from_name(kind).is_some() => {
-                Some(format!(
-                    "how a {kind} of {} replaces its pods is not modelled",
+            PodOwner::Missing(owner) => {
+                let known_kind = owner.workload_kind().unwrap_or(Kind::Deployment);
+                group.controller = self.controller_of(known_kind, &group);
+                group.is_scale_unread = true;
+                group.doubt = Some(format!("its pods were read, but the {kind} was not"));
+            }
+            PodOwner::Other(owner) if owner.is_of(Source::Jobs) => {}
+            PodOwner::Other(owner) if owner.is_of(Source::ReplicationControllers) => {
+                group.is_scale_unread = true;
+            }
+            PodOwner::Other(owner) => {
+                group.is_scale_unread = true;
+                group.doubt = Some(format!(
+                    "how a {kind} of {} replaces its pods is not described",
                     owner.group()
-                ))
+                ));
             }
-            PodOwner::Other(_)
-                if is_foreign || !matches!(kind, "Job" | "ReplicationController" | "Node") =>
-            {
-                Some(format!("how a {kind} replaces its pods is not modelled"))
-            }
-            _ => None,
-        };
+        }
         if let Some(workload) = group.workload {
             let context = self.context;
             let subject = context.subject(workload);
@@ -113,6 +111,19 @@ impl<'a> Builder<'a> {
             group.doubt = group.doubt.or_else(|| self.lost_word(workload));
         }
         group
+    }
+
+    fn controller_of(&self, kind: Kind, group: &Group) -> Controller {
+        match kind {
+            Kind::Deployment => Controller::Replicas,
+            Kind::DaemonSet => Controller::PerNode,
+            Kind::StatefulSet => Controller::Numbered {
+                is_ordered: self
+                    .cluster
+                    .ordinals(group.namespace, group.name)
+                    .is_ordered(),
+            },
+        }
     }
 
     fn lost_word(&self, workload: &Workload) -> Option<String> {

@@ -29,8 +29,8 @@ fn decides_outcomes(source: Source, is_guarded: bool) -> bool {
     match source {
         _ if Source::RBAC.contains(&source) => is_guarded,
         Source::ApiServices => is_guarded,
-        // These matter only to an apply of a Job, and where the user names no policies.
-        Source::Jobs | Source::PolicyMaps => false,
+        // These matter only to their own pods, and where the user names no policies.
+        Source::Jobs | Source::ReplicationControllers | Source::PolicyMaps => false,
         _ => true,
     }
 }

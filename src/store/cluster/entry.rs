@@ -260,8 +260,7 @@ impl PodRecord {
 
     /// It is a DaemonSet's pod or a static one.
     pub fn is_bound_to_its_node(&self) -> bool {
-        let kind = self.owner.as_ref().map(|owner| owner.kind.as_str());
-        matches!(kind, Some("DaemonSet" | "Node"))
+        self.owner.as_ref().is_some_and(Owner::is_per_node)
     }
 
     fn parse(json: &str) -> serde_json::Result<Self> {
