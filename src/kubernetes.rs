@@ -3,6 +3,7 @@
 mod admission;
 pub mod budgets;
 mod creation;
+pub mod jobs;
 mod owners;
 mod scheduling;
 

@@ -22,6 +22,7 @@ mod each_node;
 mod events;
 mod keelhold;
 mod lifecycle;
+mod loss;
 mod outcome;
 mod rollout;
 mod runs;

@@ -5,7 +5,7 @@ use super::objects::ScaledObject;
 use super::rbac::{Binding, Role};
 use super::{ApiExtension, Service, WebhookConfiguration};
 use super::{
-    Autoscaler, Budget, Claim, Kind, LimitRange, Meta, Node, Pod, Quota, ReplicaSet, Volume,
+    Autoscaler, Budget, Claim, Job, Kind, LimitRange, Meta, Node, Pod, Quota, ReplicaSet, Volume,
     Workload, parse, parse_or_locate, split_api_version,
 };
 use std::sync::Arc;
@@ -63,6 +63,7 @@ pub enum Object {
     ApiExtension(Arc<ApiExtension>),
     ReplicaSet(Arc<ReplicaSet>),
     Pod(Arc<Pod>),
+    Job(Arc<Job>),
 }
 
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
@@ -248,11 +249,9 @@ impl Source {
             Self::Nodes => Object::Node(parse(json)?),
             Self::Roles | Self::ClusterRoles => Object::Role(parse(json)?),
             Self::RoleBindings | Self::ClusterRoleBindings => Object::Binding(parse(json)?),
-            Self::ServiceAccounts
-            | Self::Jobs
-            | Self::PriorityClasses
-            | Self::Leases
-            | Self::PolicyMaps => Object::Existing,
+            Self::ServiceAccounts | Self::PriorityClasses | Self::Leases | Self::PolicyMaps => {
+                Object::Existing
+            }
             Self::Quotas => Object::Quota(parse(json)?),
             Self::LimitRanges => Object::LimitRange(parse(json)?),
             Self::Services => Object::Service(parse(json)?),
@@ -260,6 +259,7 @@ impl Source {
             Self::ApiServices | Self::Definitions => Object::ApiExtension(parse(json)?),
             Self::ReplicaSets | Self::ReplicationControllers => Object::ReplicaSet(parse(json)?),
             Self::Pods => Object::Pod(parse(json)?),
+            Self::Jobs => Object::Job(parse(json)?),
             Self::ScaledObjects => {
                 Object::Autoscaler(Arc::new(parse::<ScaledObject>(json)?.into()))
             }

@@ -232,7 +232,13 @@ kinds:
     spec: {replicas: keep}
   Job:
     metadata: *metadata
-    spec: {template: *template}
+    spec:
+      template: *template
+      backoffLimit: keep
+      backoffLimitPerIndex: keep
+      podFailurePolicy:
+        rules: {action: keep, onExitCodes: {operator: keep, values: keep}, onPodConditions: {type: keep, status: keep}}
+    status: {failed: keep}
   Pod:
     metadata: {<<: *metadata, labels: keep, finalizers: keep}
     spec:

@@ -1,6 +1,7 @@
 //! Why a workload fares as it does. `report` puts these into words.
 
 use crate::engine::NotFreed;
+use crate::kubernetes::jobs::JobFailure;
 use crate::kubernetes::{Obstacle, PodRequest};
 use crate::model::{Amount, Duration, Kind, Name, ServiceRef, Workload};
 use crate::store::Inventory;
@@ -20,6 +21,7 @@ pub enum Cause {
     /// It has no Ready pod, and none can start. It has no loss if it had none to begin with.
     NoReturn(Option<Loss>, Blocker),
     NoController(Loss),
+    JobFails(Loss, JobFailure),
     /// An apply asks for no pod, or for none on any node.
     NoPodsWanted,
     LeaseMustExpire(Leadership),

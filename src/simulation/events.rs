@@ -6,6 +6,7 @@ use super::cause::{Blocker, Cause, Doubt, DrainBlock, Leadership, Loss, Note, St
 use super::clock::{Millis, SECOND};
 use super::outcome::{Outcome, StepOutcome};
 use super::setup::GroupId;
+use crate::kubernetes::jobs::JobFailure;
 use crate::model::{Duration, Name};
 use std::collections::HashMap;
 
@@ -19,6 +20,8 @@ pub enum Event {
     LastReadyPodEnded(Loss),
     /// A pod that no controller replaces is told to end.
     BarePodEnded(Loss),
+    /// A Job has lost a pod too many.
+    JobFailed(Loss, JobFailure),
     PodReady,
     /// A leader has exited, and its Lease stays held.
     LeaseAbandoned(Leadership),
@@ -140,6 +143,7 @@ impl Observed {
                 Impact::new(Outcome::Gap, cause)
             }
             Event::BarePodEnded(loss) => Impact::new(Outcome::Down, Cause::NoController(loss)),
+            Event::JobFailed(loss, why) => Impact::new(Outcome::Down, Cause::JobFails(loss, why)),
             Event::PodReady => {
                 let outage = self.outage.take()?;
                 self.keep_if_worse(Impact {

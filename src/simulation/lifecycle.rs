@@ -1,8 +1,9 @@
 //! Moves pods along, from wanted to Ready and to gone, as time passes.
 
-use super::cause::{Blocker, Loss, Note, Removal};
+use super::cause::{Blocker, Note, Removal};
 use super::clock::{Millis, SECOND, Task};
 use super::events::Event;
+use super::loss::Sequel;
 use super::runs::Choice;
 use super::setup::Controller;
 use super::state::{Phase, Pod, PodId, Simulation};
@@ -113,15 +114,17 @@ impl Simulation<'_> {
 
     /// Tells a pod to end, and has its controller want another unless that is seen to.
     pub(super) fn delete(&mut self, id: PodId, removal: Removal) {
+        let sequel = self.report_loss(id, removal);
         let (pod, successor) = (self.pods[id], self.class(id).successor);
         let controller = self.group_of(id).controller;
-        self.report_deletion(id, removal);
         self.terminate(id);
         let is_replaced_already = self.run.detached.remove(&id).is_some();
-        if controller == Controller::Nobody
-            || is_replaced_already
-            || removal == Removal::ByController
-        {
+        if sequel == Sequel::AllEnd {
+            for other in self.members(self.class(id).group).collect::<Vec<_>>() {
+                self.terminate(other);
+            }
+        }
+        if sequel != Sequel::Replaced || is_replaced_already || removal == Removal::ByController {
             return;
         }
         let has_started = pod.record.is_none_or(|record| !record.is_pending);
@@ -158,30 +161,6 @@ impl Simulation<'_> {
             seconds * SECOND + QUICKEST_STOP,
             Task::FinishTerminating(id),
         );
-    }
-
-    fn report_deletion(&mut self, id: PodId, removal: Removal) {
-        let (pod, class) = (self.pods[id], self.class(id));
-        let group = class.group;
-        let mut mounts = self.shape_of(id).mounts.iter();
-        let loss = Loss {
-            removal,
-            node: self.node_name_of(id).into(),
-            has_budget: !class.budgets.is_empty(),
-            has_own_volume: mounts.any(|mount| mount.is_single_node || mount.is_single_pod),
-        };
-        let has_data = pod.record.is_some() && removal != Removal::ByController;
-        if let Some(volume) = class.traits.local_volume.clone().filter(|_| has_data) {
-            self.run.note(group, Note::LosesLocalData { volume });
-        }
-        let event = if self.group_of(id).controller == Controller::Nobody {
-            Event::BarePodEnded(loss)
-        } else if pod.phase == Phase::Ready && self.ready[group] == 1 {
-            Event::LastReadyPodEnded(loss)
-        } else {
-            Event::PodEnded
-        };
-        self.run.emit(group, event);
     }
 
     /// A Ready pod that waits for a Lease does no work.

@@ -46,6 +46,8 @@ pub(super) struct Run {
     pub is_held_despite_room: bool,
     /// By the controller, which for a Deployment is its old or its new ReplicaSet.
     pub refusals: HashMap<(GroupId, bool), Refusals>,
+    /// By Job: the numbers of the lost pods that it has counted.
+    pub job_losses: HashMap<GroupId, Vec<i64>>,
     /// The pods that Keelhold has taken from their ReplicaSets, and those whose metadata it has written.
     pub detached: BTreeMap<PodId, Marker>,
     pub patched: HashMap<PodId, Meta>,

@@ -14,7 +14,7 @@ use super::state::{Phase, Pod, Simulation};
 use crate::engine::Context;
 use crate::engine::installed::Installed;
 use crate::kubernetes::{NodeId, NodeState, Obstacle, PodRequest, Scheduler, Shape, ShapeId};
-use crate::model::{Budget, Demand, Node, Owner, Quota, Resources, Webhook, Workload};
+use crate::model::{Budget, Demand, Job, Kind, Node, Owner, Quota, Resources, Webhook, Workload};
 use crate::store::{Cluster, PodRecord, Traits};
 use leaders::{Leaders, find_leaders};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -45,6 +45,7 @@ pub(super) struct Group<'a> {
     pub namespace: &'a str,
     pub name: &'a str,
     pub workload: Option<&'a Workload>,
+    pub job: Option<&'a Job>,
     pub controller: Controller,
     /// The replicas that a budget expects of it. `None` if its kind has no scale.
     pub scale: Option<i64>,
@@ -247,10 +248,15 @@ impl<'a> Builder<'a> {
             } else {
                 Phase::Unready
             };
+            let is_stateful = |owner: &Owner| owner.workload_kind() == Some(Kind::StatefulSet);
+            let ordinal = match record.owner.iter().any(is_stateful) {
+                true => record.ordinal().unwrap_or(0),
+                false => pods.len() as i64,
+            };
             pods.push(Pod {
                 node,
                 record: Some(record),
-                ordinal: record.ordinal().unwrap_or(0),
+                ordinal,
                 phase,
                 ..Pod::wanted(shape)
             });

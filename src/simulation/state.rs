@@ -46,7 +46,7 @@ pub(super) struct Pod<'a> {
     pub record: Option<&'a PodRecord>,
     /// The node that a DaemonSet made it for.
     pub only_node: Option<NodeId>,
-    /// Its number in a StatefulSet.
+    /// Its number in a StatefulSet. Other pods have one too, which their replacements inherit.
     pub ordinal: i64,
     /// It has the template that an apply brought.
     pub is_updated: bool,

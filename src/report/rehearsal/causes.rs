@@ -1,6 +1,7 @@
 //! The words for what a simulation finds.
 
 use crate::kubernetes::PodRequest;
+use crate::kubernetes::jobs::JobFailure;
 use crate::model::{Strategy, counted, listed};
 use crate::simulation::WorkloadOutcome;
 use crate::simulation::cause::{
@@ -65,6 +66,23 @@ impl WorkloadOutcome {
             Cause::NoController(loss) => {
                 format!("{}, and no controller makes another", self.loss(loss))
             }
+            Cause::JobFails(loss, failure) => {
+                let why = match failure {
+                    JobFailure::BackoffLimit(limit) => {
+                        format!("that exhausts backoffLimit {limit}")
+                    }
+                    JobFailure::BackoffLimitPerIndex(limit) => {
+                        format!("that exhausts backoffLimitPerIndex {limit}")
+                    }
+                    JobFailure::FailurePolicy => {
+                        "its podFailurePolicy does not forgive that".into()
+                    }
+                };
+                format!(
+                    "{}, and {why}, so the Job fails for good",
+                    self.ending(loss, "one of its pods")
+                )
+            }
             Cause::NoPodsWanted => "the change leaves it with no pods".into(),
             Cause::LeaseMustExpire(leadership) => format!(
                 "{leadership}; unless it gives the Lease up when it stops, no other pod leads until that expires"
@@ -92,12 +110,16 @@ impl WorkloadOutcome {
         }
     }
 
-    fn loss(&self, Loss { removal, node, .. }: &Loss) -> String {
+    fn loss(&self, loss: &Loss) -> String {
         let pods = match self.replicas {
             _ if self.object.kind == "Pod" => "it",
             Some(1) => "its only pod",
             _ => "its last Ready pod",
         };
+        self.ending(loss, pods)
+    }
+
+    fn ending(&self, Loss { removal, node, .. }: &Loss, pods: &str) -> String {
         match (removal, self.strategy) {
             (Removal::Evicted, _) => format!("the drain of {node} evicts {pods}"),
             (Removal::Preempted, _) => {

@@ -38,6 +38,9 @@ impl WorkloadOutcome {
             Cause::NoController(_) => {
                 "Run it from a Deployment or a Job; kubectl drain refuses it without --force".into()
             }
+            Cause::JobFails(..) => {
+                "Let the Job finish first. In later ones, begin podFailurePolicy with a rule that ignores the condition DisruptionTarget".into()
+            }
             Cause::NoPodsWanted => {
                 "If that is not meant, check its replicas and its node selector".into()
             }

@@ -4,7 +4,7 @@ use super::leaders::gives_up_every_lease;
 use super::{Builder, Controller, Group, GroupId, GroupKey};
 use crate::engine;
 use crate::kubernetes::{PodOwner, revision_label};
-use crate::model::{Kind, Owner, Source, Workload, counted};
+use crate::model::{Kind, Object, Owner, Source, Workload, counted};
 use crate::simulation::WorkloadName;
 use crate::store::PodRecord;
 use std::collections::HashMap;
@@ -89,7 +89,7 @@ impl<'a> Builder<'a> {
                 group.is_scale_unread = true;
                 group.doubt = Some(format!("its pods were read, but the {kind} was not"));
             }
-            PodOwner::Other(owner) if owner.is_of(Source::Jobs) => {}
+            PodOwner::Other(owner) if owner.is_of(Source::Jobs) => self.find_job(&mut group),
             PodOwner::Other(owner) if owner.is_of(Source::ReplicationControllers) => {
                 group.is_scale_unread = true;
             }
@@ -123,6 +123,23 @@ impl<'a> Builder<'a> {
                     .ordinals(group.namespace, group.name)
                     .is_ordered(),
             },
+        }
+    }
+
+    fn find_job(&self, group: &mut Group<'a>) {
+        match self
+            .cluster
+            .inventory
+            .get(Source::Jobs, group.namespace, group.name)
+        {
+            Some(Object::Job(job))
+                if job.backoff_limit.is_none() && self.cluster.contents.is_some() =>
+            {
+                group.doubt =
+                    Some("the snapshot does not hold its backoffLimit; take it again".into());
+            }
+            Some(Object::Job(job)) => group.job = Some(job),
+            _ => group.doubt = Some("its pods were read, but the Job was not".into()),
         }
     }
 

@@ -237,7 +237,6 @@ impl Content {
                 Self::StatefulSet(source.parse(json)?, spec)
             }
             Source::Pods => Self::Pod(Box::new(PodRecord::parse(json)?)),
-            Source::Jobs => Self::Other,
             Source::PriorityClasses => Self::PriorityClass(model::parse(json)?),
             Source::Leases => Self::Lease(model::parse(json)?),
             Source::PolicyMaps => {
