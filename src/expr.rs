@@ -2,14 +2,16 @@
 //!
 //! An [`Expression`] is parsed when its policy file loads. `meter` then rewrites it to charge for what it reads, and
 //! an evaluation that overspends is stopped. `pattern` stands in for the interpreter's own `matches`.
-//! `condition` evaluates the expressions of other programs' webhooks.
+//! `condition` evaluates the expressions of other programs' webhooks, and `fields` finds what one reads.
 
 mod condition;
+mod fields;
 mod meter;
 mod pattern;
 mod tree;
 
 pub use condition::{MatchCondition, UNKNOWN, any_text_but, partly_known};
+pub use fields::Fields;
 
 use cel::parser::PrattParser;
 use cel::{Context, Env, IdedExpr};
@@ -42,6 +44,7 @@ pub struct Expression {
     metered: Arc<IdedExpr>,
     /// The variables and fields that it reads, such as `owner.status.phase`.
     reads: Vec<String>,
+    fields: Fields,
     patterns: Arc<[Pattern]>,
 }
 
@@ -100,10 +103,13 @@ impl TryFrom<String> for Expression {
             return Err(ParseError::TooManyBrackets);
         }
         let mut expression = parse(&source)?;
+        let unmetered = expression.clone();
         let found = meter::install(&mut expression)?;
         Ok(Self {
             metered: Arc::new(expression),
             reads: found.reads,
+            // The meter has refused what is too deep to walk.
+            fields: Fields::read_by(&unmetered),
             patterns: found.patterns.into(),
         })
     }
@@ -148,21 +154,33 @@ impl Expression {
         self.variables().any(|name| name == variable)
     }
 
+    pub fn fields(&self) -> &Fields {
+        &self.fields
+    }
+
     pub fn evaluate(&self, variables: &Variables) -> Result<Value, EvalError> {
+        self.evaluate_within(meter::BUDGET, variables)
+    }
+
+    pub fn evaluate_in_rehearsal(&self, variables: &Variables) -> Result<Value, EvalError> {
+        self.evaluate_within(meter::REHEARSAL_BUDGET, variables)
+    }
+
+    fn evaluate_within(&self, budget: i64, variables: &Variables) -> Result<Value, EvalError> {
         let is_known = |name: &str| variables.iter().any(|(known, _)| *known == name);
         if let Some(missing) = self.variables().find(|name| !is_known(name)) {
             return Err(EvalError::UnknownVariable(missing.into()));
         }
-        match catch_unwind(AssertUnwindSafe(|| self.interpret(variables))) {
+        match catch_unwind(AssertUnwindSafe(|| self.interpret(budget, variables))) {
             Ok(result) => result,
             Err(cause) if cause.is::<meter::Exhausted>() => Err(EvalError::TooCostly),
             Err(_) => Err(EvalError::Crashed),
         }
     }
 
-    fn interpret(&self, variables: &Variables) -> Result<Value, EvalError> {
+    fn interpret(&self, budget: i64, variables: &Variables) -> Result<Value, EvalError> {
         let mut context = Context::with_env(ENVIRONMENT.clone());
-        let balance = meter::Balance::full();
+        let balance = meter::Balance::of(budget);
         condition::connect(&mut context, &balance).map_err(failed)?;
         meter::connect(&mut context, balance, self.patterns.clone()).map_err(failed)?;
         for (name, value) in variables.iter().filter(|(name, _)| self.reads(name)) {

@@ -31,7 +31,7 @@ mod workload;
 
 pub use amount::Amount;
 pub use budget::Budget;
-pub use custom::{CustomObject, ObjectRef, ResourceType, split_api_version};
+pub use custom::{CustomObject, ObjectRef, ResourceType, field_at, split_api_version};
 pub use demand::{Demand, HostPort, Requirements};
 pub use duration::Duration;
 pub use glob::{Glob, any_matches};

@@ -13,6 +13,7 @@ mod file;
 mod gate;
 mod loader;
 mod matching;
+mod needs;
 mod owners;
 mod probe;
 mod resource;
@@ -22,7 +23,7 @@ mod shipped;
 mod spec;
 mod webhook;
 
-pub use description::{DrainRule, Operator, Reaction, Related, Remade, Role};
+pub use description::{DrainRule, Operator, Reaction, Related, Remade};
 pub use distribution::Distribution;
 pub use fault::nearest;
 pub use file::{LoadError, LoadErrors, PolicyFile};

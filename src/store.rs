@@ -21,7 +21,9 @@ mod lookup;
 mod memo;
 mod view;
 
-pub use cluster::{Cluster, Contents, Entry, Key, PodRecord, PriorityClass, ReadError, Traits};
+pub use cluster::{
+    Cluster, Contents, Entry, Key, PodRecord, PriorityClass, ReadError, ResourceNeed, Traits,
+};
 pub use departed::{Departed, Departure};
 pub use history::{History, NamespaceRecords, Observation, Record};
 pub use inventory::{Inventory, Origin};

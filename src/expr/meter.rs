@@ -6,14 +6,16 @@
 
 use super::ParseError;
 use super::pattern::Pattern;
-use super::tree::{children, operands, wrap};
+use super::tree::{children, operands, text_literal, wrap};
 use cel::common::ast::{CallExpr, Expr, LiteralValue};
 use cel::{Context, ExecutionError, IdedExpr, Value};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 /// In values read, where [`BYTES_PER_VALUE`] of text count as one.
-const BUDGET: i64 = 200_000;
+pub const BUDGET: i64 = 200_000;
+/// No request waits for a rehearsal, and its expressions walk all the pods or volumes of a storage cluster.
+pub const REHEARSAL_BUDGET: i64 = 50 * BUDGET;
 const BYTES_PER_VALUE: i64 = 32;
 pub const MAX_DEPTH: usize = 32;
 pub const CHARGE: &str = "@charge";
@@ -70,8 +72,8 @@ pub struct Exhausted;
 pub struct Balance(Arc<AtomicI64>);
 
 impl Balance {
-    pub fn full() -> Self {
-        Self(Arc::new(AtomicI64::new(BUDGET)))
+    pub fn of(budget: i64) -> Self {
+        Self(Arc::new(AtomicI64::new(budget)))
     }
 
     pub fn spend_on(&self, value: &Value) {
@@ -160,14 +162,6 @@ pub fn text(value: &str) -> Expr {
 
 fn add_charge(expression: &mut IdedExpr, weight: i64) {
     wrap(expression, CHARGE, Some(integer(weight)));
-}
-
-fn text_literal(expression: &IdedExpr) -> Option<&str> {
-    if let Expr::Literal(LiteralValue::String(text)) = &expression.expr {
-        Some(text.inner())
-    } else {
-        None
-    }
 }
 
 /// The steps of `a.b.?c`, if the expression is no more than that.

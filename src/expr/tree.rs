@@ -1,7 +1,7 @@
 //! Walks and rewrites the tree of an expression.
 
 use cel::IdedExpr;
-use cel::common::ast::{CallExpr, EntryExpr, Expr};
+use cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue};
 
 /// Puts a call of `function` in the expression's place, with the expression as its first argument.
 pub fn wrap(expression: &mut IdedExpr, function: &str, argument: Option<Expr>) {
@@ -33,5 +33,12 @@ pub fn children(expression: &mut IdedExpr) -> Vec<&mut IdedExpr> {
             entries.flatten().collect()
         }
         Expr::Literal(_) | Expr::Ident(_) | Expr::Struct(_) | Expr::Unspecified => Vec::new(),
+    }
+}
+
+pub fn text_literal(expression: &IdedExpr) -> Option<&str> {
+    match &expression.expr {
+        Expr::Literal(LiteralValue::String(text)) => Some(text.inner()),
+        _ => None,
     }
 }

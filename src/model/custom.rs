@@ -32,6 +32,15 @@ impl ResourceType {
         self.group_and_version().0
     }
 
+    pub fn is_custom(&self) -> bool {
+        !super::service::is_built_in(self.group())
+    }
+
+    /// `Kind.group`, which names it whatever its version.
+    pub fn group_kind(&self) -> String {
+        format!("{}.{}", self.kind, self.group())
+    }
+
     /// Whether the two differ in no more than their versions.
     pub fn is_kind_of(&self, other: &Self) -> bool {
         self.kind == other.kind && self.group() == other.group()
@@ -107,10 +116,15 @@ impl CustomObject {
         })
     }
 
-    /// The value at a path such as `spec.gateway.instances`.
     pub fn field(&self, path: &str) -> Option<&Value> {
-        path.split('.')
-            .try_fold(&self.json, |value, key| value.get(key))
-            .filter(|value| !value.is_null())
+        field_at(&self.json, path)
     }
+}
+
+/// The value at a path such as `spec.gateway.instances`.
+pub fn field_at<'a>(object: &'a Value, path: &str) -> Option<&'a Value> {
+    let found = path
+        .split('.')
+        .try_fold(object, |value, key| value.get(key));
+    found.filter(|value| !value.is_null())
 }

@@ -38,8 +38,10 @@ pub struct ServiceRef {
 #[derive(Clone, Debug, Deserialize, PartialEq)]
 #[serde(from = "ConfigurationJson")]
 pub struct WebhookConfiguration {
-    /// Those that a Service backs. One that is called by URL has no workload to judge.
+    /// Those that a Service backs.
     pub webhooks: Vec<Webhook>,
+    /// These have no workload to judge, and an empty `service`.
+    pub by_url: Vec<Webhook>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -84,7 +86,7 @@ impl ApiRequest<'_> {
     }
 }
 
-fn is_built_in(group: &str) -> bool {
+pub(super) fn is_built_in(group: &str) -> bool {
     const WITH_A_DOT: &str = include_str!("../../policies/built-in-groups.txt");
     !group.contains('.') || WITH_A_DOT.lines().any(|listed| listed == group)
 }
@@ -183,31 +185,33 @@ impl From<ServiceJson> for Service {
 }
 
 impl WebhookJson {
-    fn summarize(self) -> Option<Webhook> {
+    fn summarize(self) -> Webhook {
         let conditions = self
             .match_conditions
             .into_iter()
             .map(|condition| MatchCondition::new(condition.expression))
             .collect();
-        Some(Webhook {
+        Webhook {
             name: self.name,
-            service: self.client_config.service?,
+            service: self.client_config.service.unwrap_or_default(),
             fails_closed: self.failure_policy != "Ignore",
             namespace_selector: self.namespace_selector,
             object_selector: self.object_selector,
             conditions,
             takes_other_versions: self.match_policy != "Exact",
             rules: self.rules,
-        })
+        }
     }
 }
 
 impl From<ConfigurationJson> for WebhookConfiguration {
     fn from(configuration: ConfigurationJson) -> Self {
-        let webhooks = configuration.webhooks.into_iter();
-        Self {
-            webhooks: webhooks.filter_map(WebhookJson::summarize).collect(),
-        }
+        let webhooks = configuration
+            .webhooks
+            .into_iter()
+            .map(WebhookJson::summarize);
+        let (by_url, webhooks) = webhooks.partition(|webhook| webhook.service.name.is_empty());
+        Self { webhooks, by_url }
     }
 }
 

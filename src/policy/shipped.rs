@@ -8,6 +8,10 @@ static OWNERS: Dir = include_dir!("$CARGO_MANIFEST_DIR/policies/owners");
 const BUILT_IN: &[(&str, &str)] = &[
     ("default", include_str!("../../policies/default.yaml")),
     (
+        "eviction-webhooks",
+        include_str!("../../policies/eviction-webhooks.yaml"),
+    ),
+    (
         "distributions",
         include_str!("../../policies/distributions.yaml"),
     ),

@@ -31,10 +31,11 @@ impl Simulation<'_> {
         })))
     }
 
-    /// What keeps a pod that exists from its next step, other than a lack of room.
+    /// What keeps a pod from its next step, other than a lack of room or the refusal of its creation.
     pub(super) fn blocker_of_step(&self, id: PodId) -> Option<Blocker> {
         let unanswered = |request| self.unanswered(id, request);
         match self.pods[id].phase {
+            Phase::Wanted => self.blocker_of_remaking(id),
             Phase::Pending => unanswered(PodRequest::Bind),
             Phase::Bound => {
                 unanswered(PodRequest::IssueToken).or_else(|| self.attached_elsewhere(id))
@@ -103,10 +104,12 @@ impl Simulation<'_> {
         unready.min_by_key(|id| self.pods[*id].record.is_some())
     }
 
-    /// Reports a group that has no Ready pod, and none on the way.
+    /// Reports a group that is out of work, and has no pod on the way.
     pub(super) fn report_outage(&mut self, group: GroupId, is_for_good: bool) {
+        let lacks_pod = self.ready[group] == 0 && !self.run.dispensed.contains(&group);
+        let is_out = lacks_pod || self.run.observer.is_in_outage(group);
         // Finding the blocker can take a look at every node, so it is not done again.
-        if self.ready[group] > 0 || self.run.observer.outcome_of(group) == Outcome::Down {
+        if !is_out || self.run.observer.outcome_of(group) == Outcome::Down {
             return;
         }
         let is_on_its_way = |id: PodId| self.pods[id].phase == Phase::Starting;
@@ -142,7 +145,7 @@ impl Simulation<'_> {
             let missing = self
                 .first_unready(group)
                 .filter(|id| self.pods[*id].record.is_none());
-            if ready > 0
+            if (ready > 0 || self.run.dispensed.contains(&group))
                 && self.run.observer.outcome_of(group) < Outcome::Stuck
                 && let Some(blocker) = missing.and_then(|id| self.blocker_of(id))
             {

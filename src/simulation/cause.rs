@@ -20,6 +20,8 @@ pub enum Cause {
     DelayedReturn(Loss, Blocker),
     /// It has no Ready pod, and none can start. It has no loss if it had none to begin with.
     NoReturn(Option<Loss>, Blocker),
+    /// Its primary ends before it has handed over, and a replica takes over.
+    Failover(Loss),
     NoController(Loss),
     JobFails(Loss, JobFailure),
     /// An apply asks for no pod, or for none on any node.
@@ -28,6 +30,12 @@ pub enum Cause {
     HoldsDrain {
         node: Name,
         block: DrainBlock,
+    },
+    /// The same, unless an operator lets the pod go.
+    MayHoldDrain {
+        node: Name,
+        block: DrainBlock,
+        doubt: Doubt,
     },
     RolloutStalls(Stall),
     /// It is refused so often that its controller waits for longer than anyone waits for a rollout.
@@ -49,10 +57,22 @@ pub struct Stall {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Loss {
     pub removal: Removal,
+    pub lost: Lost,
     pub node: Name,
-    pub has_budget: bool,
+    /// One that covers its pods, or may come to.
+    pub budget: Option<(Name, Option<BudgetKeeper>)>,
     /// It mounts a volume that only one pod or one node can have.
     pub has_own_volume: bool,
+    pub operators_help: Option<String>,
+}
+
+/// What a pod was to its workload.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Lost {
+    LastPod,
+    Primary,
+    /// Its description says that the resource stops working without it.
+    NeededPod,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -76,6 +96,12 @@ pub enum Blocker {
     /// This pod, or else the one that it replaces, was not Ready to begin with.
     NeverReady(Option<Name>),
     LostNode,
+    /// Its operator makes it anew only once this node is uncordoned.
+    Cordoned(Name),
+    NoOperator {
+        name: String,
+        workload: WorkloadName,
+    },
 }
 
 /// A webhook that fails closed, and has no Ready pod.
@@ -96,19 +122,45 @@ pub struct Unanswered {
 #[derive(Clone, Debug, PartialEq)]
 pub enum DrainBlock {
     Budget(Box<ClosedBudget>),
-    OverlappingBudgets(Vec<Name>),
+    OverlappingBudgets(Vec<(Name, Option<BudgetKeeper>)>),
+    Operator(Box<OperatorHold>),
     /// Its eviction cannot be admitted, or it does not finish terminating.
     Blocked(Blocker),
     /// Keelhold waits for a replacement.
     Keelhold,
 }
 
+/// A hold that a rule of the operator's description explains.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct OperatorHold {
+    pub resource: WorkloadName,
+    pub cause: Option<String>,
+    pub help: Option<String>,
+    pub budget: Option<ClosedBudget>,
+    /// What keeps the operator from acting.
+    pub blocker: Option<Blocker>,
+}
+
+/// What would put an edit of a budget back.
+#[derive(Clone, Debug, PartialEq)]
+pub struct BudgetKeeper {
+    pub name: String,
+    /// What its description says to change.
+    pub help: Option<String>,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct ClosedBudget {
     pub name: Name,
+    pub keeper: Option<BudgetKeeper>,
     pub min_available: Option<Amount>,
     pub max_unavailable: Option<Amount>,
+    /// How many pods it selects, how many more their workloads have, and how many it expects.
     pub pods: i64,
+    pub other_pods: i64,
+    pub expected: i64,
+    /// Every owner of its pods has a scale, without which maxUnavailable allows nothing.
+    pub has_scale: bool,
     pub healthy: i64,
     /// `None` if it cannot count its pods.
     pub required: Option<i64>,
@@ -133,6 +185,10 @@ pub struct Leadership {
 pub enum Note {
     ReplacedFirst,
     NotReplacedFirst(NoReplacement),
+    SwitchedOver,
+    Migrated,
+    /// In the words of its description.
+    OfOperator(String),
     LeaseGivenUp,
     LeaseFreed,
     LosesLocalData {
@@ -172,6 +228,11 @@ pub enum Doubt {
     /// What the cluster lacks or has that is not modelled, in the words of whoever read it.
     AsRead(String),
     Finalizer(Name),
+    /// The operator of this kind keeps a budget.
+    UndescribedOperator(Name),
+    OperatorNotFound(String),
+    /// This one is sent its evictions.
+    Webhook(Name),
     RoomOnNode(Name),
     Gate(Name),
     MoreReplicasThan(i64),

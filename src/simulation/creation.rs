@@ -114,7 +114,7 @@ impl Simulation<'_> {
                 namesake.or_else(|| earlier.min_by_key(|other| self.pods[*other].ordinal))
             }
             // It does not wait for the deletion of a pod that is reported to have exited.
-            Controller::PerNode => leaving.find(|other| {
+            Controller::PerNode | Controller::OnItsNode { .. } => leaving.find(|other| {
                 let is_reported = self.pods[*other].phase == Phase::Exited
                     && self.unanswered(*other, PodRequest::UpdateStatus).is_none();
                 self.pods[*other].node == pod.only_node && !is_reported

@@ -1,17 +1,19 @@
 //! A drain: cordon the nodes, ask to evict their pods again and again, and wait until those are gone.
 
 use super::Error;
-use super::cause::{Blocker, ClosedBudget, Doubt, DrainBlock, Note, Removal};
+use super::cause::{Doubt, Note, Removal};
 use super::clock::{Millis, SECOND};
 use super::events::Event;
+use super::hold::{EvictionBlock, Held};
 use super::keelhold::Review;
+use super::operator::Consent;
 use super::outcome::{Action, Outcome, Rehearsal, Step};
 use super::runs::run_count;
 use super::setup::{self, BudgetId, Controller};
 use super::state::{Phase, PodId, Simulation};
 use crate::engine::Context;
 use crate::kubernetes::{NodeId, NodeState, PodRequest, budgets};
-use crate::model::{Name, listed};
+use crate::model::listed;
 use crate::policy::nearest;
 use crate::store::Cluster;
 
@@ -21,20 +23,6 @@ const RETRY_PERIOD: Millis = 5 * SECOND;
 const LONGEST_STANDSTILL: Millis = 3_600 * SECOND;
 
 const WORK_OF_A_REVIEW: usize = 20;
-
-/// Why a pod is still on its node.
-pub(super) enum EvictionBlock {
-    Budget(BudgetId),
-    OverlappingBudgets,
-    Keelhold,
-    /// A webhook cannot be asked about its eviction, or it does not finish terminating.
-    Blocked(Blocker),
-}
-
-pub(super) struct Held {
-    pub pod: PodId,
-    pub block: EvictionBlock,
-}
 
 pub fn drain(cluster: &Cluster, context: Context, names: &[&str]) -> Result<Rehearsal, Error> {
     let mut simulation = setup::assemble(cluster, context, &[], &[]);
@@ -91,6 +79,9 @@ impl Simulation<'_> {
     /// The engine is asked again and again, and each time looks at all the pods of the workload or its budget.
     fn work_of_eviction(&self, id: PodId) -> usize {
         let class = self.class(id);
+        if let Some(resource) = self.resource_of(id).filter(|resource| resource.is_asked()) {
+            return WORK_OF_A_REVIEW + resource.groups.len();
+        }
         if !class.is_judged {
             return 1;
         }
@@ -112,6 +103,7 @@ impl Simulation<'_> {
         for node in nodes {
             self.set_node(*node, NodeState::Cordoned);
         }
+        self.run.cordoned_at = self.run.clock.now();
         // A drain lists the pods once, so a replacement that lands on the same node is left there.
         let mut pods: Vec<PodId> = nodes
             .iter()
@@ -127,17 +119,18 @@ impl Simulation<'_> {
             Some(Held { pod: *pod, block })
         }));
         // While the drain hangs, the node does not come back for those who have nowhere else to go.
-        let is_for_good = !held.is_empty();
-        for Held { pod, block } in &held {
-            if self.pods[*pod].is_leaving() {
-                self.report_outage(self.class(*pod).group, is_for_good);
+        let is_for_good = held.iter().any(|held| self.doubt_about(held).is_none());
+        for held in &held {
+            if self.pods[held.pod].is_leaving() {
+                self.report_outage(self.class(held.pod).group, is_for_good);
             }
-            self.report_hold(*pod, block);
+            self.report_hold(held);
         }
+        self.abandon_migrations();
         for pod in pods {
             self.report_outage(self.class(pod).group, is_for_good);
         }
-        if is_for_good {
+        if !held.is_empty() {
             self.run.unfinished_steps.push(self.run.step);
         }
         held
@@ -182,6 +175,12 @@ impl Simulation<'_> {
         if let Some(blocker) = self.unanswered(id, PodRequest::Evict) {
             return Err(EvictionBlock::Blocked(blocker));
         }
+        let consent = self.ask_operator(id);
+        match consent {
+            Consent::Refuses => return Err(EvictionBlock::Operator),
+            Consent::HasEnded => return Ok(()),
+            Consent::LeavesItToBudgets | Consent::Releases => {}
+        }
         let review = self.ask_keelhold(id);
         match &review {
             Review::Held => return Err(EvictionBlock::Keelhold),
@@ -190,7 +189,15 @@ impl Simulation<'_> {
             }
             _ => {}
         }
-        self.check_budgets(id)?;
+        match self.check_budgets(id) {
+            Err(EvictionBlock::Budget(budget))
+                if consent == Consent::Releases && self.setup.budgets[budget].keeper.is_some() => {}
+            verdict => verdict?,
+        }
+        if let Some(webhook) = self.class(id).eviction_webhooks.undescribed {
+            self.run
+                .emit(group, Event::Doubted(Doubt::Webhook(webhook.into())));
+        }
         if review == Review::Replaced {
             self.run.note(group, Note::ReplacedFirst);
         }
@@ -227,73 +234,6 @@ impl Simulation<'_> {
         ) {
             true => Ok(()),
             false => Err(EvictionBlock::Budget(budget)),
-        }
-    }
-
-    fn pods_under(&self, budget: BudgetId) -> i64 {
-        let groups = self.setup.budgets[budget].groups.iter();
-        groups
-            .map(|group| self.members(*group).count() as i64)
-            .sum()
-    }
-
-    /// Whether the pod would be held even if every replacement had somewhere to go.
-    pub(super) fn holds_despite_room(&self, held: &Held) -> bool {
-        match &held.block {
-            EvictionBlock::OverlappingBudgets => true,
-            EvictionBlock::Blocked(blocker) => *blocker == Blocker::LostNode,
-            EvictionBlock::Keelhold => false,
-            // With room, Keelhold may start a replacement that opens the budget.
-            EvictionBlock::Budget(_) if self.class(held.pod).is_judged => false,
-            EvictionBlock::Budget(budget) => {
-                let required = self.setup.budgets[*budget].required;
-                required.is_none_or(|required| required >= self.pods_under(*budget))
-            }
-        }
-    }
-
-    fn report_hold(&mut self, id: PodId, block: &EvictionBlock) {
-        let group = self.class(id).group;
-        let event = Event::DrainHeld {
-            node: self.node_name_of(id).into(),
-            block: self.explain_hold(id, block),
-            has_ready_pod: self.ready[group] > 0,
-        };
-        self.run.emit(group, event);
-    }
-
-    pub(super) fn explain_hold(&self, id: PodId, block: &EvictionBlock) -> DrainBlock {
-        match block {
-            EvictionBlock::Budget(budget) => {
-                DrainBlock::Budget(Box::new(self.closed_budget(*budget)))
-            }
-            EvictionBlock::OverlappingBudgets => {
-                DrainBlock::OverlappingBudgets(self.budget_names(id))
-            }
-            EvictionBlock::Keelhold => DrainBlock::Keelhold,
-            EvictionBlock::Blocked(blocker) => DrainBlock::Blocked(blocker.clone()),
-        }
-    }
-
-    pub(super) fn budget_names(&self, id: PodId) -> Vec<Name> {
-        let budgets = self.class(id).budgets.iter();
-        budgets
-            .map(|budget| self.setup.budgets[*budget].budget.meta.name.clone())
-            .collect()
-    }
-
-    fn closed_budget(&self, id: BudgetId) -> ClosedBudget {
-        let (guarded, pods) = (&self.setup.budgets[id], self.pods_under(id));
-        let could_open = guarded.required.is_some_and(|required| pods > required);
-        let mut groups = guarded.groups.iter().filter(|_| could_open);
-        ClosedBudget {
-            name: guarded.budget.meta.name.clone(),
-            min_available: guarded.budget.min_available,
-            max_unavailable: guarded.budget.max_unavailable,
-            pods,
-            healthy: self.healthy[id],
-            required: guarded.required,
-            blocker: groups.find_map(|group| self.blocker_of(self.first_unready(*group)?)),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The drain of each node by itself, which is what `keelhold audit` reports.
 
 use super::cause::DrainBlock;
-use super::drain::{EvictionBlock, Held};
+use super::hold::{EvictionBlock, Held};
 use super::outcome::{Outcome, WorkloadOutcome};
 use super::runs::run_count;
 use super::setup;
@@ -95,7 +95,8 @@ impl Simulation<'_> {
     /// Adds one run's holds to those of the runs before it.
     fn count_holds(&self, held: &[Held], sightings: &mut BTreeMap<Cover, HeldPod>) {
         let mut by_cover: BTreeMap<Cover, &Held> = BTreeMap::new();
-        for held in held {
+        // A hold that is in doubt counts among the unknown workloads.
+        for held in held.iter().filter(|held| self.doubt_about(held).is_none()) {
             by_cover.entry(self.cover_of(held)).or_insert(held);
         }
         for (cover, held) in by_cover {
@@ -103,7 +104,7 @@ impl Simulation<'_> {
                 namespace: cover.0,
                 budgets: cover.1,
                 pod: self.pod_name(held.pod),
-                reason: self.explain_hold(held.pod, &held.block),
+                reason: self.explain_hold(held),
                 may: false,
                 runs: 0,
             });
@@ -116,7 +117,9 @@ impl Simulation<'_> {
             EvictionBlock::Budget(_) | EvictionBlock::OverlappingBudgets => {
                 self.budget_names(held.pod)
             }
-            EvictionBlock::Keelhold | EvictionBlock::Blocked(_) => Vec::new(),
+            EvictionBlock::Keelhold | EvictionBlock::Operator | EvictionBlock::Blocked(_) => {
+                Vec::new()
+            }
         };
         (self.group_of(held.pod).namespace.into(), names)
     }

@@ -17,7 +17,10 @@ const LONGEST_IDLE_ROLLOUT: Duration = Duration::minutes(5);
 pub enum Event {
     /// A pod is told to end, and the workload has another or had none Ready.
     PodEnded,
-    LastReadyPodEnded(Loss),
+    /// It cannot work without this pod, which most often is its last Ready one.
+    NeededPodEnded(Loss),
+    /// Its primary is told to end, and a replica takes over.
+    FailedOver(Loss),
     /// A pod that no controller replaces is told to end.
     BarePodEnded(Loss),
     /// A Job has lost a pod too many.
@@ -36,6 +39,8 @@ pub enum Event {
     DrainHeld {
         node: Name,
         block: DrainBlock,
+        /// What may let the pod go after all.
+        doubt: Option<Doubt>,
         has_ready_pod: bool,
     },
     RolloutBegan,
@@ -93,6 +98,11 @@ impl Observer {
         observed.map_or(Outcome::Safe, |observed| observed.impact.outcome)
     }
 
+    pub fn is_in_outage(&self, workload: GroupId) -> bool {
+        let observed = self.workloads.get(&workload);
+        observed.is_some_and(|observed| observed.outage.is_some())
+    }
+
     /// How many times a workload is without a pod or a leader.
     pub fn outages(&self) -> usize {
         let steps = self.workloads.values().flat_map(|observed| &observed.steps);
@@ -133,7 +143,8 @@ impl Observed {
     fn impact_of(&mut self, now: Millis, event: Event) -> Option<Impact> {
         Some(match event {
             Event::PodEnded | Event::RolloutBegan => Impact::default(),
-            Event::LastReadyPodEnded(loss) => {
+            Event::FailedOver(loss) => Impact::new(Outcome::Gap, Cause::Failover(loss)),
+            Event::NeededPodEnded(loss) => {
                 let cause = Cause::Gap(loss.clone());
                 self.outage = Some(Box::new(Outage {
                     since: now,
@@ -171,15 +182,17 @@ impl Observed {
             Event::DrainHeld {
                 node,
                 block,
+                doubt,
                 has_ready_pod,
-            } => {
-                let outcome = if has_ready_pod {
-                    Outcome::Stuck
-                } else {
-                    Outcome::Down
-                };
-                Impact::new(outcome, Cause::HoldsDrain { node, block })
-            }
+            } => match doubt {
+                _ if !has_ready_pod => {
+                    Impact::new(Outcome::Down, Cause::HoldsDrain { node, block })
+                }
+                None => Impact::new(Outcome::Stuck, Cause::HoldsDrain { node, block }),
+                Some(doubt) => {
+                    Impact::new(Outcome::Unknown, Cause::MayHoldDrain { node, block, doubt })
+                }
+            },
             Event::RolloutStalled(stall) => Impact {
                 is_uncertain: stall.blocker.is_race(),
                 ..Impact::new(Outcome::Stuck, Cause::RolloutStalls(stall))

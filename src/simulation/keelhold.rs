@@ -5,8 +5,8 @@
 mod present;
 
 use super::cause::{Doubt, NoReplacement, Removal};
-use super::drain::{EvictionBlock, Held};
 use super::events::Event;
+use super::hold::{EvictionBlock, Held};
 use super::setup::GroupId;
 use super::state::{Phase, Pod, PodId, Simulation};
 use crate::engine::{

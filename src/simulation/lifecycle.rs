@@ -5,7 +5,6 @@ use super::clock::{Millis, SECOND, Task};
 use super::events::Event;
 use super::loss::Sequel;
 use super::runs::Choice;
-use super::setup::Controller;
 use super::state::{Phase, Pod, PodId, Simulation};
 use crate::kubernetes::PodRequest;
 use std::cmp::Reverse;
@@ -73,7 +72,9 @@ impl Simulation<'_> {
     fn advance(&mut self, id: PodId) -> bool {
         let (phase, group) = (self.pods[id].phase, self.class(id).group);
         if let Some(blocker) = self.blocker_of_step(id) {
-            if matches!(blocker, Blocker::Webhook(_)) && phase != Phase::Exited {
+            if matches!(blocker, Blocker::Webhook(_) | Blocker::NoOperator { .. })
+                && phase != Phase::Exited
+            {
                 self.run.emit(group, Event::PodRefused(blocker));
             }
             return false;
@@ -127,11 +128,17 @@ impl Simulation<'_> {
         if sequel != Sequel::Replaced || is_replaced_already || removal == Removal::ByController {
             return;
         }
+        if self.group_of(id).is_remade_by_operator {
+            self.count_on_operator(id);
+        }
         let has_started = pod.record.is_none_or(|record| !record.is_pending);
         self.add(Pod {
             ordinal: pod.ordinal,
             is_updated: pod.is_updated,
-            only_node: pod.node.filter(|_| controller == Controller::PerNode),
+            only_node: pod
+                .node
+                .or(pod.only_node)
+                .filter(|_| controller.keeps_node()),
             // Whether a restart mends a failing pod cannot be known, so the runs try both.
             is_failing: pod.phase == Phase::Unready
                 && has_started

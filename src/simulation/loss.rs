@@ -1,11 +1,13 @@
 //! What the end of a pod means for its workload.
 
-use super::cause::{Loss, Note, Removal};
+use super::cause::{BudgetKeeper, Loss, Lost, Note, Removal};
 use super::events::Event;
 use super::runs::Choice;
-use super::setup::Controller;
+use super::setup::{Controller, PodRole};
 use super::state::{Phase, PodId, Simulation};
 use crate::kubernetes::jobs::{self, JobFailure, Losses};
+use crate::model::Name;
+use crate::policy::{DrainRule, Reaction};
 
 /// What follows a pod's end.
 #[derive(PartialEq)]
@@ -16,33 +18,120 @@ pub(super) enum Sequel {
     AllEnd,
 }
 
-impl Simulation<'_> {
+impl<'a> Simulation<'a> {
     /// Reports that a pod is about to be told to end.
     pub(super) fn report_loss(&mut self, id: PodId, removal: Removal) -> Sequel {
-        let (pod, class) = (self.pods[id], self.class(id));
-        let group = class.group;
-        let mut mounts = self.shape_of(id).mounts.iter();
-        let loss = Loss {
-            removal,
-            node: self.node_name_of(id).into(),
-            has_budget: !class.budgets.is_empty(),
-            has_own_volume: mounts.any(|mount| mount.is_single_node || mount.is_single_pod),
-        };
-        let has_data = pod.record.is_some() && removal != Removal::ByController;
-        if let Some(volume) = class.traits.local_volume.clone().filter(|_| has_data) {
+        let group = self.class(id).group;
+        let is_disruption = removal != Removal::ByController;
+        let has_data = self.pods[id].record.is_some() && is_disruption;
+        if let Some(volume) = self
+            .class(id)
+            .traits
+            .local_volume
+            .clone()
+            .filter(|_| has_data)
+        {
             self.run.note(group, Note::LosesLocalData { volume });
         }
-        let (event, sequel) = if self.group_of(id).controller == Controller::Nobody {
-            (Event::BarePodEnded(loss), Sequel::NotReplaced)
-        } else if let Err(failure) = self.count_against_job(id) {
-            (Event::JobFailed(loss, failure), Sequel::AllEnd)
-        } else if pod.phase == Phase::Ready && self.ready[group] == 1 {
-            (Event::LastReadyPodEnded(loss), Sequel::Replaced)
-        } else {
-            (Event::PodEnded, Sequel::Replaced)
+        let rule = is_disruption
+            .then(|| self.apply_drain_rule(id, removal))
+            .flatten();
+        let loss = |simulation: &Self, lost| simulation.loss(id, removal, lost, rule);
+        let is_stopped = rule.is_some_and(|rule| rule.then == Reaction::Stop);
+        if is_stopped || self.group_of(id).controller == Controller::Nobody {
+            let event = match self.is_dispensable(id) {
+                Some(Ok(true)) => Event::PodEnded,
+                _ => Event::BarePodEnded(loss(self, Lost::LastPod)),
+            };
+            self.run.emit(group, event);
+            return Sequel::NotReplaced;
+        }
+        if let Err(failure) = self.count_against_job(id) {
+            self.run
+                .emit(group, Event::JobFailed(loss(self, Lost::LastPod), failure));
+            return Sequel::AllEnd;
+        }
+        // Where the operator makes the pods, it is also what promotes one.
+        let can_promote =
+            !self.group_of(id).is_remade_by_operator || self.missing_operator(id).is_none();
+        if let Some(heir) = self.heir(id).filter(|_| is_disruption && can_promote) {
+            self.run
+                .emit(group, Event::FailedOver(loss(self, Lost::Primary)));
+            self.hand_over(id, heir);
+        }
+        let event = match self.what_is_lost(id, is_disruption) {
+            Some(lost) => Event::NeededPodEnded(loss(self, lost)),
+            None => Event::PodEnded,
         };
         self.run.emit(group, event);
-        sequel
+        Sequel::Replaced
+    }
+
+    /// The rule that the pod goes under, whose note or doubt is reported.
+    fn apply_drain_rule(&mut self, id: PodId, removal: Removal) -> Option<&'a DrainRule> {
+        let (group, rule) = (self.class(id).group, self.drain_rule(id));
+        if let Some(doubt) = self.doubt_in(id, &rule) {
+            self.run.emit(group, Event::Doubted(doubt));
+        }
+        let rule = rule.ok()??;
+        if let Some(note) = rule.note.clone().filter(|_| removal == Removal::Evicted) {
+            self.run.note(group, Note::OfOperator(note));
+        }
+        Some(rule)
+    }
+
+    /// `None` if the work goes on without the pod.
+    fn what_is_lost(&mut self, id: PodId, is_disruption: bool) -> Option<Lost> {
+        let (group, is_ready) = (self.class(id).group, self.pods[id].phase == Phase::Ready);
+        let is_last = is_ready && self.ready[group] == 1;
+        let as_any_workload = is_last.then_some(Lost::LastPod);
+        if !is_disruption {
+            return as_any_workload;
+        }
+        if is_ready && self.role_of(id) == Some(PodRole::Primary) {
+            return as_any_workload.or(Some(Lost::Primary));
+        }
+        match self.is_dispensable(id) {
+            None => as_any_workload,
+            Some(Ok(true)) => {
+                self.run.dispensed.insert(group);
+                None
+            }
+            Some(Ok(false)) => {
+                self.run.dispensed.remove(&group);
+                as_any_workload.or(is_ready.then_some(Lost::NeededPod))
+            }
+            Some(Err(doubt)) => {
+                self.run.emit(group, Event::Doubted(doubt));
+                as_any_workload
+            }
+        }
+    }
+
+    fn loss(&self, id: PodId, removal: Removal, lost: Lost, rule: Option<&DrainRule>) -> Loss {
+        let mut mounts = self.shape_of(id).mounts.iter();
+        Loss {
+            removal,
+            lost,
+            node: self.node_name_of(id).into(),
+            budget: self.budget_in_the_way(id),
+            has_own_volume: mounts.any(|mount| mount.is_single_node || mount.is_single_pod),
+            operators_help: rule.and_then(|rule| rule.help.clone()),
+        }
+    }
+
+    /// A budget that another would overlap, now or once a pod's labels change.
+    fn budget_in_the_way(&self, id: PodId) -> Option<(Name, Option<BudgetKeeper>)> {
+        let class = self.class(id);
+        let group = &self.setup.groups[class.group];
+        let own = class
+            .budgets
+            .first()
+            .map(|budget| self.setup.budgets[*budget].budget);
+        let budget = own.or(group.nearby_budget)?;
+        let context = self.keelhold.context;
+        let keeper = context.policies.owners.keeper_of(budget, context.view);
+        Some((budget.meta.name.clone(), keeper.map(BudgetKeeper::of)))
     }
 
     fn count_against_job(&mut self, id: PodId) -> Result<(), JobFailure> {

@@ -101,10 +101,11 @@ pub struct WorkloadOutcome {
     pub ready_after: i64,
     pub notes: Vec<Note>,
     pub steps: Vec<StepOutcome>,
-    /// These three decide what advice fits.
+    /// These four decide what advice fits.
     pub replicas: Option<i64>,
     pub strategy: Option<Strategy>,
     pub is_ready_only_as_leader: bool,
+    pub made_by: Option<WorkloadName>,
 }
 
 /// The worst that happens to a workload in one step. `safe` is a pod that moves.

@@ -1,6 +1,6 @@
 //! Runs an action several times with different choices, and keeps each workload's worst outcome.
 
-use super::cause::{Cause, Doubt, Note};
+use super::cause::{Cause, Doubt, Note, WorkloadName};
 use super::clock::{Clock, Millis, SECOND};
 use super::creation::Refusals;
 use super::events::{Event, Impact, Observed, Observer};
@@ -37,15 +37,22 @@ pub(super) struct Run {
     /// How often a controller tries again for one change to a pod. The pod's status and its own are written in
     /// several steps, and its queue merges some of them.
     pub attempts_for_a_change: u32,
+    /// Operators act on a cordon before the first eviction is asked for.
+    pub has_quick_operators: bool,
     random_state: u64,
     pub clock: Clock,
     pub step: usize,
+    pub cordoned_at: Millis,
     pub observer: Observer,
     pub unfinished_steps: Vec<usize>,
     /// A drain hangs for a reason that no number of spare nodes would lift.
     pub is_held_despite_room: bool,
     /// By the controller, which for a Deployment is its old or its new ReplicaSet.
     pub refusals: HashMap<(GroupId, bool), Refusals>,
+    /// The pods that are migrating, each with its successor.
+    pub migrations: BTreeMap<PodId, PodId>,
+    /// The groups that have lost a pod without which their resource goes on working.
+    pub dispensed: BTreeSet<GroupId>,
     /// By Job: the numbers of the lost pods that it has counted.
     pub job_losses: HashMap<GroupId, Vec<i64>>,
     /// The pods that Keelhold has taken from their ReplicaSets, and those whose metadata it has written.
@@ -70,6 +77,7 @@ impl Run {
             },
             is_slow: number >= 2 && number % 2 == 1,
             attempts_for_a_change: [2, 1, 3][number % 3],
+            has_quick_operators: number % 4 == 2,
             random_state: number as u64,
             ..Self::default()
         }
@@ -190,6 +198,22 @@ impl Simulation<'_> {
         rehearsal
     }
 
+    /// The resource whose operator would put an edit of the workload back. A kind with a template is the user's own.
+    fn maker_of(&self, id: GroupId) -> Option<WorkloadName> {
+        let group = &self.setup.groups[id];
+        match group.resource.map(|id| &self.setup.resources[id]) {
+            Some(resource) => resource
+                .description
+                .pods
+                .template
+                .is_none()
+                .then(|| resource.name.clone()),
+            None => group
+                .custom_owner
+                .map(|owner| WorkloadName::new(&owner.kind, group.namespace, &owner.name)),
+        }
+    }
+
     fn outcome_of(&self, id: GroupId, summary: Summary, runs: usize) -> WorkloadOutcome {
         let group = &self.setup.groups[id];
         let (impact, mut notes) = (summary.worst.impact, summary.worst.notes);
@@ -201,14 +225,15 @@ impl Simulation<'_> {
         if summary.runs == runs && (Outcome::Stuck..impact.outcome).contains(&best.outcome) {
             notes.push(Note::AtBest(Box::new(best.cause)));
         }
-        let is_gap = impact.outcome == Outcome::Gap;
+        // How long a replica takes to become the primary is not known.
+        let is_gap = impact.outcome == Outcome::Gap && !matches!(impact.cause, Cause::Failover(_));
         let least_gap = Duration::seconds(summary.least_gap.unwrap_or(0) / SECOND);
         let worst_gap = Duration::seconds(summary.longest_delayed_gap / SECOND);
         let is_certain = !impact.is_uncertain && summary.worst_runs == runs;
         let mut outcome = WorkloadOutcome {
             object: group.full_name(),
             outcome: impact.outcome,
-            may: impact.outcome != Outcome::Safe && !is_certain,
+            may: !matches!(impact.outcome, Outcome::Safe | Outcome::Unknown) && !is_certain,
             cause: impact.cause,
             least_gap: is_gap.then_some(least_gap),
             worst_gap: (is_gap && worst_gap > least_gap).then_some(worst_gap),
@@ -219,6 +244,7 @@ impl Simulation<'_> {
             replicas: group.scale,
             strategy: group.workload.map(|workload| workload.strategy),
             is_ready_only_as_leader: group.is_ready_only_as_leader,
+            made_by: self.maker_of(id),
         };
         let own_doubt = group.doubt.clone().map(Doubt::AsRead);
         // A budget holds a drain whatever becomes of the pod. Other outcomes rest on the replacement.

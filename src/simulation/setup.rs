@@ -3,8 +3,10 @@
 
 mod budgets;
 mod classes;
+pub(super) mod evictions;
 mod groups;
 mod leaders;
+pub(super) mod resources;
 pub(super) mod webhooks;
 
 use super::apply::Change;
@@ -15,14 +17,18 @@ use crate::engine::Context;
 use crate::engine::installed::Installed;
 use crate::kubernetes::{NodeId, NodeState, Obstacle, PodRequest, Scheduler, Shape, ShapeId};
 use crate::model::{Budget, Demand, Job, Kind, Node, Owner, Quota, Resources, Webhook, Workload};
+use crate::policy::Keeper;
 use crate::store::{Cluster, PodRecord, Traits};
+use evictions::{EvictionWebhook, EvictionWebhooks};
 use leaders::{Leaders, find_leaders};
+use resources::{KnownResources, Resource};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 pub(super) type GroupId = usize;
 pub(super) type BudgetId = usize;
 pub(super) type QuotaId = usize;
 pub(super) type HookId = usize;
+pub(super) type ResourceId = usize;
 
 /// What happens when one of a group's pods is deleted.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -34,8 +40,17 @@ pub(super) enum Controller {
     Numbered { is_ordered: bool },
     /// A DaemonSet's pod or a static pod: a drain leaves it.
     PerNode,
+    /// An operator makes another for the same node, at once or when that is uncordoned.
+    OnItsNode { waits_for_uncordon: bool },
     /// Nothing: it is a bare pod.
     Nobody,
+}
+
+impl Controller {
+    /// Whether a replacement is made for the node of the pod that it replaces.
+    pub fn keeps_node(self) -> bool {
+        matches!(self, Self::PerNode | Self::OnItsNode { .. })
+    }
 }
 
 /// A workload: the pods of one owner, or a bare pod.
@@ -47,10 +62,17 @@ pub(super) struct Group<'a> {
     pub workload: Option<&'a Workload>,
     pub job: Option<&'a Job>,
     pub controller: Controller,
+    /// The custom resource that owns it or its pods.
+    pub custom_owner: Option<&'a Owner>,
+    /// The described resource that it belongs to, and whether it is that one's operator that replaces its pods.
+    pub resource: Option<ResourceId>,
+    pub is_remade_by_operator: bool,
     /// The replicas that a budget expects of it. `None` if its kind has no scale.
     pub scale: Option<i64>,
     /// Its kind may have a scale, which only a budget's status shows.
     pub is_scale_unread: bool,
+    /// A budget that covers some of its pods, or may come to.
+    pub nearby_budget: Option<&'a Budget>,
     pub is_ready_only_as_leader: bool,
     /// Its leader is known to give up its Leases when it stops.
     pub gives_up_lease: bool,
@@ -76,6 +98,8 @@ pub(super) struct PodClass<'a> {
     pub never_preempts: bool,
     /// The kind of pod that replaces it.
     pub successor: ShapeId,
+    /// Its part in a resource that has a primary, and the kind of pod that it becomes with the other part.
+    pub role: Option<(PodRole, ShapeId)>,
     /// Why no such pod can be created, whatever else happens.
     pub refusal: Option<Obstacle>,
     pub budgets: Vec<BudgetId>,
@@ -86,6 +110,13 @@ pub(super) struct PodClass<'a> {
     pub calls: Vec<Call>,
     /// Its eviction goes to Keelhold, which may hold it.
     pub is_judged: bool,
+    pub eviction_webhooks: EvictionWebhooks<'a>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum PodRole {
+    Primary,
+    Replica,
 }
 
 /// A request for a pod that the API server sends to a webhook.
@@ -98,13 +129,15 @@ pub(super) struct Call {
 
 pub(super) struct Guarded<'a> {
     pub budget: &'a Budget,
+    /// `None` if it is the user's own.
+    pub keeper: Option<Keeper<'a>>,
     pub groups: BTreeSet<GroupId>,
     /// How many pods it expects, and how many must stay healthy. `None` if it cannot count, and so allows nothing.
     pub expected: i64,
     pub required: Option<i64>,
 }
 
-/// A webhook that fails closed.
+/// A webhook whose pods matter: it fails closed, or is an operator's.
 pub(super) struct Hook<'a> {
     pub webhook: &'a Webhook,
     pub backend: Option<GroupId>,
@@ -127,6 +160,7 @@ pub(super) struct Setup<'a> {
     pub quotas: Vec<&'a Quota>,
     pub hooks: Vec<Hook<'a>>,
     pub leaders: Leaders<'a>,
+    pub resources: Vec<Resource<'a>>,
     pub lowest_priority: i32,
     pub changed: Vec<Changed<'a>>,
     pub unknown: Vec<String>,
@@ -151,6 +185,8 @@ struct Builder<'a> {
     groups: HashMap<GroupKey<'a>, GroupId>,
     budgets: HashMap<(&'a str, &'a str), BudgetId>,
     quotas: HashMap<(&'a str, &'a str), QuotaId>,
+    resources: KnownResources<'a>,
+    eviction_webhooks: Vec<EvictionWebhook<'a>>,
     /// One running pod of each group, which shows what admission adds to its template.
     examples: BTreeMap<GroupId, &'a PodRecord>,
 }
@@ -171,11 +207,14 @@ pub(super) fn assemble<'a>(
         groups: HashMap::new(),
         budgets: HashMap::new(),
         quotas: HashMap::new(),
+        resources: KnownResources::default(),
+        eviction_webhooks: Vec::new(),
         examples: BTreeMap::new(),
     };
     builder.setup.unknown = cluster.gaps();
     builder.setup.assumptions = cluster.assumptions();
     builder.add_hooks();
+    builder.find_eviction_webhooks();
     let mut nodes: Vec<&Node> = cluster.inventory.nodes().collect();
     let pods = builder.add_pods(&nodes);
     let setup = &builder.setup;
@@ -187,6 +226,7 @@ pub(super) fn assemble<'a>(
     for change in changes {
         builder.add_target(change);
     }
+    builder.find_operators();
     builder.count_budgets(&pods);
     builder.look_for_missing_pods();
     let priorities = builder.shapes.iter().map(|shape| shape.priority);
@@ -243,7 +283,7 @@ impl<'a> Builder<'a> {
             }
             let phase = if record.is_ready {
                 Phase::Ready
-            } else if record.node.is_empty() && controller != Controller::PerNode {
+            } else if record.node.is_empty() && !controller.keeps_node() {
                 Phase::Pending
             } else {
                 Phase::Unready

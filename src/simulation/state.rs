@@ -6,6 +6,7 @@
 use super::clock::Millis;
 use super::keelhold::Keelhold;
 use super::runs::Run;
+use super::setup::resources::Resource;
 use super::setup::{Group, GroupId, PodClass, Setup};
 use crate::kubernetes::{NodeId, NodeState, Occupant, Scheduler, Shape, ShapeId};
 use crate::model::Resources;
@@ -180,6 +181,10 @@ impl<'a> Simulation<'a> {
         self.scheduler.shape(self.pods[pod].shape)
     }
 
+    pub fn resource_of(&self, pod: PodId) -> Option<&Resource<'a>> {
+        Some(&self.setup.resources[self.group_of(pod).resource?])
+    }
+
     /// Empty while it has no node.
     pub fn node_name_of(&self, pod: PodId) -> &'a str {
         self.pods[pod].node.map_or("", |node| self.node_name(node))
@@ -273,9 +278,18 @@ impl<'a> Simulation<'a> {
         self.version += 1;
         self.versions[class.group] += 1;
 
-        let change = |counts: fn(Phase) -> bool| {
-            i64::from(counts(pod.phase)) - i64::from(counts(before.phase))
-        };
+        if before.shape == pod.shape {
+            self.count(pod.shape, before.phase, pod.phase);
+        } else {
+            self.count(before.shape, before.phase, Phase::Gone);
+            self.count(pod.shape, Phase::Gone, pod.phase);
+        }
+    }
+
+    /// Brings the counts up to date with a pod of this kind that goes from one phase to another.
+    fn count(&mut self, shape: ShapeId, from: Phase, to: Phase) {
+        let class = &self.setup.classes[shape];
+        let change = |counts: fn(Phase) -> bool| i64::from(counts(to)) - i64::from(counts(from));
         let charged = change(|phase| (Phase::Pending..Phase::Exited).contains(&phase));
         for (quota, charge) in class.charges.iter().filter(|_| charged != 0) {
             self.quota_used[*quota].add(charge, charged);

@@ -2,9 +2,11 @@
 
 mod completeness;
 mod entry;
+mod resources;
 
 pub use completeness::Contents;
 pub use entry::{Entry, Ordinals, PodRecord, PriorityClass, ReadError, Traits};
+pub use resources::{KeptFields, ResourceNeed};
 
 use crate::model::{Kind, Lease, Name, Source, stable_hash};
 use crate::store::{Inventory, Origin};
@@ -39,6 +41,8 @@ pub struct Cluster {
     pub priority_classes: BTreeMap<Name, PriorityClass>,
     /// Those that are held, but not the nodes'.
     pub leases: Vec<Lease>,
+    /// The JSON of custom resources, by `Kind.group`. Which are described is known only once the policies are.
+    resources: BTreeMap<String, BTreeMap<Key, Box<str>>>,
     /// The JSON of the objects that an apply would change.
     originals: BTreeMap<(Source, Key), Option<String>>,
     tallies: BTreeMap<Source, Tally>,
@@ -57,6 +61,7 @@ impl Default for Cluster {
             ordinals: HashMap::new(),
             priority_classes: BTreeMap::new(),
             leases: Vec::new(),
+            resources: BTreeMap::new(),
             originals: BTreeMap::new(),
             tallies: BTreeMap::new(),
             specs: HashMap::new(),
@@ -145,6 +150,9 @@ impl Cluster {
             }
             Content::Policies(config_map) => {
                 self.policies.insert(key, config_map);
+            }
+            Content::Resource(kind, json) => {
+                self.resources.entry(kind).or_default().insert(key, json);
             }
             Content::Contents(contents) => self.contents = Some(contents),
             Content::Other => {}

@@ -5,9 +5,10 @@ use crate::kubernetes::jobs::JobFailure;
 use crate::model::{Strategy, counted, listed};
 use crate::simulation::WorkloadOutcome;
 use crate::simulation::cause::{
-    Blocker, Cause, ClosedBudget, Doubt, DrainBlock, Leadership, Loss, NoReplacement, Note,
-    Removal, Stall, Unanswered, WorkloadName,
+    Blocker, Cause, ClosedBudget, Doubt, DrainBlock, Leadership, Loss, Lost, NoReplacement, Note,
+    OperatorHold, Removal, Stall, Unanswered, WorkloadName,
 };
+use itertools::Itertools;
 use std::fmt::{self, Display, Formatter};
 
 impl WorkloadOutcome {
@@ -63,6 +64,10 @@ impl WorkloadOutcome {
             }
             Cause::NoReturn(Some(loss), blocker) => format!("{}, and {blocker}", self.loss(loss)),
             Cause::NoReturn(None, blocker) => format!("it has no Ready pod, and {blocker}"),
+            Cause::Failover(loss) => format!(
+                "{}, and it has none until a replica has taken over",
+                self.loss(loss)
+            ),
             Cause::NoController(loss) => {
                 format!("{}, and no controller makes another", self.loss(loss))
             }
@@ -88,6 +93,11 @@ impl WorkloadOutcome {
                 "{leadership}; unless it gives the Lease up when it stops, no other pod leads until that expires"
             ),
             Cause::HoldsDrain { node, block } => format!("it holds the drain of {node}: {block}"),
+            Cause::MayHoldDrain { node, block, doubt } => {
+                format!(
+                    "it holds the drain of {node} unless its operator lets it go: {block}; {doubt}"
+                )
+            }
             Cause::RolloutStalls(Stall {
                 old_pods, blocker, ..
             }) => match self.strategy {
@@ -111,10 +121,12 @@ impl WorkloadOutcome {
     }
 
     fn loss(&self, loss: &Loss) -> String {
-        let pods = match self.replicas {
+        let pods = match (loss.lost, self.replicas) {
             _ if self.object.kind == "Pod" => "it",
-            Some(1) => "its only pod",
-            _ => "its last Ready pod",
+            (Lost::Primary, _) => "its primary",
+            (Lost::NeededPod, _) => "a pod that it cannot work without",
+            (Lost::LastPod, Some(1)) => "its only pod",
+            (Lost::LastPod, _) => "its last Ready pod",
         };
         self.ending(loss, pods)
     }
@@ -156,6 +168,14 @@ impl WorkloadOutcome {
                 }
                 NoReplacement::Declined(warning) => format!("Keelhold warns that {warning}"),
             },
+            Note::SwitchedOver => {
+                "its operator switches over to a replica first, and clients have to reconnect"
+                    .into()
+            }
+            Note::Migrated => {
+                "its operator migrates it to a new pod before the old one ends".into()
+            }
+            Note::OfOperator(note) => note.clone(),
             Note::LeaseGivenUp => "its leader changes, and gives up the Lease when it stops".into(),
             Note::LeaseFreed => {
                 "its leader changes, and Keelhold frees the Lease for the next".into()
@@ -207,6 +227,10 @@ fn blocker_in(cause: &Cause) -> Option<&Blocker> {
             block: DrainBlock::Budget(budget),
             ..
         } => budget.blocker.as_ref(),
+        Cause::HoldsDrain {
+            block: DrainBlock::Operator(hold),
+            ..
+        } => hold.first_blocker(),
         _ => None,
     }
 }
@@ -250,6 +274,13 @@ impl Display for Blocker {
             Self::NeverReady(None) => {
                 f.write_str("the pod that it replaces was not Ready to begin with")
             }
+            Self::Cordoned(node) => write!(
+                f,
+                "its operator makes a new pod only once {node} is uncordoned"
+            ),
+            Self::NoOperator { name, workload } => {
+                write!(f, "{name} ({workload}) has no Ready pod")
+            }
             Self::LostNode => {
                 f.write_str("the node is not Ready, so no pod on it finishes terminating")
             }
@@ -262,14 +293,35 @@ impl Display for DrainBlock {
         match self {
             Self::Budget(budget) => budget.fmt(f),
             Self::OverlappingBudgets(names) => {
-                let names = listed(names.iter().map(|name| name.as_str()));
+                let names = listed(names.iter().map(|(name, _)| name.as_str()));
                 write!(f, "the budgets {names} overlap, so its eviction fails")
             }
+            Self::Operator(hold) => hold.fmt(f),
             Self::Blocked(blocker) => blocker.fmt(f),
             Self::Keelhold => {
                 f.write_str("Keelhold waits for a replacement that does not become available")
             }
         }
+    }
+}
+
+impl OperatorHold {
+    pub(super) fn first_blocker(&self) -> Option<&Blocker> {
+        self.blocker
+            .as_ref()
+            .or_else(|| self.budget.as_ref()?.blocker.as_ref())
+    }
+}
+
+impl Display for OperatorHold {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let reasons = self
+            .cause
+            .iter()
+            .cloned()
+            .chain(self.blocker.iter().map(Blocker::to_string));
+        let mut parts = reasons.chain(self.budget.iter().map(ClosedBudget::to_string));
+        f.write_str(&parts.join("; "))
     }
 }
 
@@ -285,7 +337,11 @@ pub(super) fn terms(budget: &ClosedBudget) -> String {
 impl Display for ClosedBudget {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let (healthy, terms) = (self.healthy, terms(self));
-        write!(f, "budget {} allows no eviction: ", self.name)?;
+        write!(f, "budget {}", self.name)?;
+        if let Some(keeper) = &self.keeper {
+            write!(f, ", which {} keeps,", keeper.name)?;
+        }
+        f.write_str(" allows no eviction: ")?;
         match self.required {
             Some(required) => write!(f, "{healthy} healthy, {required} required by {terms}")?,
             None => write!(f, "with {terms} it cannot count these pods")?,
@@ -314,6 +370,18 @@ impl Display for Doubt {
             Self::Finalizer(name) => write!(
                 f,
                 "the drain waits until something removes its pod's finalizer {name}"
+            ),
+            Self::UndescribedOperator(kind) => write!(
+                f,
+                "what the operator of {kind} does in a drain is not described"
+            ),
+            Self::OperatorNotFound(name) => write!(
+                f,
+                "it depends on {name}, which was not found among the workloads"
+            ),
+            Self::Webhook(name) => write!(
+                f,
+                "webhook {name} is sent its eviction, and what it answers is not described"
             ),
             Self::RoomOnNode(node) => write!(f, "node {node} does not say how much room it has"),
             Self::Gate(gate) => write!(

@@ -2,17 +2,18 @@
 
 use super::causes::terms;
 use crate::engine::NotFreed;
-use crate::model::counted;
+use crate::model::{Amount, Name, counted, listed};
 use crate::simulation::WorkloadOutcome;
 use crate::simulation::cause::{
-    Blocker, Cause, ClosedBudget, DrainBlock, Leadership, Loss, Removal, Stall,
+    Blocker, BudgetKeeper, Cause, ClosedBudget, Doubt, DrainBlock, Leadership, Loss, Lost,
+    OperatorHold, Removal, Stall,
 };
 
 impl WorkloadOutcome {
     pub fn help(&self) -> String {
         match &self.cause {
             Cause::Nothing | Cause::Unchanged => String::new(),
-            Cause::Gap(loss) => self.against_gap(loss).into(),
+            Cause::Gap(loss) | Cause::Failover(loss) => self.against_gap(loss),
             Cause::DelayedReturn(loss, blocker) => {
                 format!(
                     "{}. To shorten the gap: {}",
@@ -31,6 +32,8 @@ impl WorkloadOutcome {
                     against(&stall.blocker)
                 )
             }
+            Cause::NoReturn(Some(loss), Blocker::Cordoned(_)) | Cause::NoController(loss)
+                if let Some(help) = self.operators_help(loss) => help,
             Cause::NoReturn(_, blocker)
             | Cause::RolloutStalls(Stall { blocker, .. })
             | Cause::RolloutBacksOff(blocker)
@@ -47,20 +50,34 @@ impl WorkloadOutcome {
             Cause::LeaseMustExpire(leadership) => against_pause(leadership),
             Cause::HoldsDrain { block, .. } => match block {
                 DrainBlock::Budget(budget) => self.against_budget(budget),
-                DrainBlock::OverlappingBudgets(_) => "Leave one budget over its pods".into(),
+                DrainBlock::OverlappingBudgets(budgets) => against_overlap(budgets),
+                DrainBlock::Operator(hold) => self.against_operator(hold),
                 DrainBlock::Blocked(blocker) => against(blocker),
                 DrainBlock::Keelhold => "Shorten expiresAfter in the rule eviction-gap".into(),
             },
-            Cause::Unknown(_) => {
-                "Give the rehearsal what it lacks, or check this workload by hand".into()
-            }
+            Cause::MayHoldDrain { doubt, .. } | Cause::Unknown(doubt) => against_doubt(doubt),
         }
     }
 
-    fn against_gap(&self, loss: &Loss) -> &'static str {
+    fn operators_help(&self, loss: &Loss) -> Option<String> {
+        let help = loss.operators_help.as_ref()?;
+        Some(match &self.made_by {
+            Some(resource) => format!("{resource}: {help}"),
+            None => help.clone(),
+        })
+    }
+
+    fn against_gap(&self, loss: &Loss) -> String {
         let is_alone = self.replicas.is_none_or(|replicas| replicas <= 1);
-        match loss.removal {
+        let help = match loss.removal {
             Removal::Preempted => "Add room to the cluster, or raise its priority",
+            _ if let Some(help) = self.operators_help(loss) => return help,
+            _ if loss.lost == Lost::Primary => {
+                "Switch over to a replica before the drain, or plan for the gap"
+            }
+            _ if loss.lost == Lost::NeededPod => {
+                "Drain one node at a time, and only while its other pods are Ready"
+            }
             _ if self.object.kind == "Job" => {
                 "Let the Job finish first, if it cannot bear a restart"
             }
@@ -75,31 +92,145 @@ impl WorkloadOutcome {
             Removal::ByController => {
                 "If two copies of it may run at once, use RollingUpdate with maxUnavailable 0 and maxSurge 1"
             }
-            Removal::Evicted if is_alone => {
-                "If two copies of it may run at once, run two replicas with a PodDisruptionBudget of maxUnavailable 1"
+            Removal::Evicted => return self.against_eviction(loss, is_alone),
+        };
+        help.into()
+    }
+
+    /// Never a second budget: a pod that two cover cannot be evicted at all.
+    fn against_eviction(&self, loss: &Loss, is_alone: bool) -> String {
+        match (&loss.budget, &self.made_by) {
+            (_, Some(resource)) if is_alone => {
+                format!("If two copies of it may run at once, ask for two in {resource}, which makes it")
             }
-            Removal::Evicted if !loss.has_budget => "Add a PodDisruptionBudget of maxUnavailable 1",
-            Removal::Evicted => "Give it a PodDisruptionBudget of its own, of maxUnavailable 1",
+            (None, _) if is_alone => {
+                "If two copies of it may run at once, run two replicas with a PodDisruptionBudget of maxUnavailable 1".into()
+            }
+            (Some((name, _)), _) if is_alone => {
+                format!("If two copies of it may run at once, run two replicas, and see that budget {name} keeps one")
+            }
+            (Some((name, Some(keeper))), _) => against_kept_budget(name, keeper),
+            (Some((name, None)), _) => {
+                format!("Have budget {name} select all of its pods and no others, with maxUnavailable 1")
+            }
+            (None, Some(resource)) => format!(
+                "Turn on a PodDisruptionBudget in {resource}, which makes it; only if that has none, add one of maxUnavailable 1"
+            ),
+            (None, None) => "Add a PodDisruptionBudget of maxUnavailable 1".into(),
         }
     }
 
+    fn against_operator(&self, hold: &OperatorHold) -> String {
+        let own_help = hold
+            .help
+            .as_ref()
+            .map(|help| format!("{}: {help}", hold.resource));
+        // The description knows better what to do about a pod that was failing anyway.
+        let is_news = |blocker: &&Blocker| match hold.blocker {
+            Some(_) => true,
+            None => {
+                own_help.is_none()
+                    || !matches!(blocker, Blocker::NeverReady(_) | Blocker::Cordoned(_))
+            }
+        };
+        let against_blocker = hold.first_blocker().filter(is_news).map(against);
+        against_blocker
+            .or(own_help)
+            .unwrap_or_else(|| match &hold.budget {
+                Some(budget) => self.against_budget(budget),
+                None => format!(
+                    "Look at the status of {}, whose operator holds the pod",
+                    hold.resource
+                ),
+            })
+    }
+
     fn against_budget(&self, budget: &ClosedBudget) -> String {
-        let name = &budget.name;
+        let (name, pods) = (&budget.name, counted(budget.pods, "pod"));
+        let lets_one_go = budget
+            .max_unavailable
+            .is_some_and(|amount| !matches!(amount, Amount::Count(0) | Amount::Percent(0)));
         if let Some(blocker) = &budget.blocker {
             against(blocker)
+        } else if let Some(keeper) = &budget.keeper {
+            against_kept_budget(name, keeper)
         } else if budget.required.is_none() {
             format!("Give budget {name} a whole number as minAvailable")
+        } else if budget.other_pods > 0 && budget.expected > budget.pods {
+            format!(
+                "Budget {name} selects {pods}, but Kubernetes counts all {} replicas for {}. Have it select them all",
+                budget.expected,
+                terms(budget)
+            )
+        } else if budget.other_pods > 0 {
+            format!(
+                "Budget {name} guards only {pods} of {}. If it goes by a role, move that to another pod before the drain",
+                budget.pods + budget.other_pods
+            )
+        } else if lets_one_go {
+            format!(
+                "Budget {name} expects {} pods, and there are only {}. Bring the others back",
+                budget.expected, budget.pods
+            )
         } else if self.replicas == Some(1) {
             format!(
                 "Run two replicas under maxUnavailable 1, or set that in budget {name} alone and accept a gap"
             )
+        } else if !budget.has_scale {
+            format!(
+                "Lower minAvailable in budget {name} to {}, since it asks for all of {pods}",
+                budget.pods - 1
+            )
         } else {
             format!(
-                "Set maxUnavailable 1 in budget {name}, in place of {}, which asks for all of {}",
-                terms(budget),
-                counted(budget.pods, "pod")
+                "Set maxUnavailable 1 in budget {name}, in place of {}, which asks for all of {pods}",
+                terms(budget)
             )
         }
+    }
+}
+
+fn against_kept_budget(name: &str, keeper: &BudgetKeeper) -> String {
+    match &keeper.help {
+        Some(help) => help.clone(),
+        None => format!(
+            "Make the change in {}, since that keeps budget {name} and puts edits back",
+            keeper.name
+        ),
+    }
+}
+
+fn against_overlap(budgets: &[(Name, Option<BudgetKeeper>)]) -> String {
+    let kept = budgets
+        .iter()
+        .find_map(|(name, keeper)| Some((name, keeper.as_ref()?)));
+    let own = budgets.iter().filter(|(_, keeper)| keeper.is_none());
+    let own = listed(own.map(|(name, _)| name.as_str()));
+    match kept {
+        Some((name, keeper)) if !own.is_empty() => {
+            format!(
+                "Take its pods out of {own}, since {} keeps budget {name} over them",
+                keeper.name
+            )
+        }
+        Some((name, keeper)) => against_kept_budget(name, keeper),
+        None => "Leave one budget over its pods".into(),
+    }
+}
+
+fn against_doubt(doubt: &Doubt) -> String {
+    match doubt {
+        Doubt::UndescribedOperator(kind) => format!(
+            "Describe {kind} in a ManagedResource, or look up what its operator does in a drain. The budget is the operator's, so leave it"
+        ),
+        Doubt::OperatorNotFound(_) => {
+            "Check that it runs. If it does, name its image under `operators` in the description"
+                .into()
+        }
+        Doubt::Webhook(name) => {
+            format!("If it lets evictions pass, list {name} under harmlessWebhooks in a policy")
+        }
+        _ => "Give the rehearsal what it lacks, or check this workload by hand".into(),
     }
 }
 
@@ -126,6 +257,12 @@ fn against(blocker: &Blocker) -> String {
         }
         Blocker::NeverReady(Some(pod)) => format!("Mend pod {pod} first"),
         Blocker::NeverReady(None) => "Mend its pods first".into(),
+        Blocker::Cordoned(node) => format!("Uncordon {node} when its work is done"),
+        Blocker::NoOperator { workload, .. } => {
+            format!(
+                "Keep a pod of {workload} Ready during the drain: let it run on another node, or move it first"
+            )
+        }
         Blocker::LostNode => {
             "Bring the node back, or delete the Node once its machine is off".into()
         }

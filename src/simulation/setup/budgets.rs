@@ -2,8 +2,12 @@
 
 use super::{BudgetId, Builder, Controller, GroupId, Guarded};
 use crate::kubernetes::{PodOwner, Shape, budgets};
+use crate::model::Budget;
 use crate::simulation::state::Pod;
 use std::collections::BTreeMap;
+
+/// Bounds the search among the budgets of one namespace that select no pod.
+const MOST_IDLE: usize = 100;
 
 /// The pods that a budget selects.
 #[derive(Clone, Default)]
@@ -18,6 +22,7 @@ type ReplicaSets<'a> = BTreeMap<GroupId, BTreeMap<&'a str, i64>>;
 impl<'a> Builder<'a> {
     pub(super) fn budgets(&mut self, group: GroupId, shape: &Shape<'a>) -> Vec<BudgetId> {
         let inventory = &self.cluster.inventory;
+        let (policies, view) = (self.context.policies, self.context.view);
         let mut ids = Vec::new();
         for budget in inventory.budgets_covering(shape.namespace, &shape.labels) {
             let budgets = &mut self.setup.budgets;
@@ -25,6 +30,7 @@ impl<'a> Builder<'a> {
             let id = *self.budgets.entry(key).or_insert_with(|| {
                 budgets.push(Guarded {
                     budget,
+                    keeper: policies.owners.keeper_of(budget, view),
                     groups: Default::default(),
                     expected: 0,
                     required: None,
@@ -32,6 +38,7 @@ impl<'a> Builder<'a> {
                 budgets.len() - 1
             });
             budgets[id].groups.insert(group);
+            self.setup.groups[group].nearby_budget.get_or_insert(budget);
             ids.push(id);
         }
         ids
@@ -65,6 +72,31 @@ impl<'a> Builder<'a> {
         }
         for (id, selected) in selected.iter().enumerate() {
             self.count_budget(id, selected);
+        }
+        self.find_idle_budgets();
+    }
+
+    /// A budget that selects no pod may be waiting for a label, such as a role's.
+    fn find_idle_budgets(&mut self) {
+        let inventory = &self.cluster.inventory;
+        let mut idle: BTreeMap<&str, Vec<&Budget>> = BTreeMap::new();
+        for (class, shape) in self.setup.classes.iter().zip(&self.shapes) {
+            let idle = idle.entry(shape.namespace).or_insert_with(|| {
+                let all = inventory.budgets_in(shape.namespace).map(AsRef::as_ref);
+                let is_idle = |budget: &&Budget| {
+                    !self
+                        .budgets
+                        .contains_key(&(shape.namespace, &budget.meta.name))
+                };
+                all.filter(is_idle).take(MOST_IDLE).collect()
+            });
+            let waiting = || {
+                idle.iter()
+                    .copied()
+                    .find(|budget| budgets::may_come_to_cover(budget, &shape.labels))
+            };
+            let nearby = &mut self.setup.groups[class.group].nearby_budget;
+            *nearby = nearby.or_else(waiting);
         }
     }
 

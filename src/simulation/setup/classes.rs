@@ -1,10 +1,11 @@
 //! The kinds of pod: those that run, those that would replace them, and those that an apply would make.
 
-use super::{Builder, Changed, GroupId, PodClass};
+use super::{Builder, Changed, GroupId, PodClass, PodRole};
 use crate::kubernetes::{self, Mount, Obstacle, Shape, ShapeId, revision_label};
 use crate::model::{Demand, Kind, Owner, PodTemplate, Source, Workload};
 use crate::simulation::apply::{Change, Rolls};
 use crate::store::{PodRecord, PriorityClass, Traits};
+use std::borrow::Cow;
 
 /// Stands for the hash of a template that the cluster has not seen yet.
 const NEW_REVISION: &str = "rehearsed";
@@ -19,8 +20,44 @@ struct Draft<'a> {
 }
 
 impl<'a> Builder<'a> {
-    /// A replacement is like the pod that it replaces, which shows what webhooks add to the template.
+    /// A pod that has a role can come to have the other, and with it other budgets and Services.
     pub(super) fn add_running_class(&mut self, group: GroupId, pod: &'a PodRecord) -> ShapeId {
+        let resource = self.setup.groups[group].resource;
+        let role = resource.and_then(|id| self.setup.resources[id].description.pods.role.as_ref());
+        let labels = &pod.spec.template.labels;
+        let value = role.and_then(|role| labels.get(role.labels.first()?));
+        let Some(role) =
+            role.filter(|role| value == Some(&role.primary) || value == Some(&role.replica))
+        else {
+            return self.add_with_successor(group, pod, &[]);
+        };
+        let [primary, replica] = [&role.primary, &role.replica].map(|value| {
+            let keys = role.labels.iter().filter(|key| labels.get(key).is_some());
+            let role_labels: Vec<_> = keys.map(|key| (key.as_str(), value.as_str())).collect();
+            self.add_with_successor(group, pod, &role_labels)
+        });
+        let classes = &mut self.setup.classes;
+        for (primary, replica) in [
+            (primary, replica),
+            (classes[primary].successor, classes[replica].successor),
+        ] {
+            classes[primary].role = Some((PodRole::Primary, replica));
+            classes[replica].role = Some((PodRole::Replica, primary));
+        }
+        if value == Some(&role.primary) {
+            primary
+        } else {
+            replica
+        }
+    }
+
+    /// A replacement is like the pod that it replaces, which shows what webhooks add to the template.
+    fn add_with_successor(
+        &mut self,
+        group: GroupId,
+        pod: &'a PodRecord,
+        role_labels: &[(&str, &str)],
+    ) -> ShapeId {
         let (inventory, template) = (&self.cluster.inventory, &pod.spec.template);
         let draft = |demand: Demand| Draft {
             group,
@@ -29,7 +66,7 @@ impl<'a> Builder<'a> {
             traits: pod.spec.traits.clone(),
             owner: pod.owner.as_ref(),
         };
-        let running = draft(kubernetes::with_defaults(&template.placement.demand, &[]));
+        let mut running = draft(kubernetes::with_defaults(&template.placement.demand, &[]));
         let ranges = inventory.limit_ranges_in(&pod.namespace);
         let mut next = draft(kubernetes::with_defaults(&running.demand, &ranges));
         let workload = self.setup.groups[group].workload;
@@ -42,6 +79,11 @@ impl<'a> Builder<'a> {
             {
                 let updated = self.draft_from(group, workload, NEW_REVISION, &pod.spec.traits);
                 next = self.numbered(updated, workload, ordinal);
+            }
+        }
+        for (key, value) in role_labels {
+            for draft in [&mut running, &mut next] {
+                draft.shape.labels = Cow::Owned(draft.shape.labels.with(key, value));
             }
         }
         let is_same = next.demand == running.demand
@@ -232,6 +274,8 @@ impl<'a> Builder<'a> {
             never_preempts: shape.template.placement.never_preempts
                 || class.is_some_and(|class| class.preemption_policy == "Never"),
             successor: id,
+            role: None,
+            eviction_webhooks: self.eviction_webhooks_of(group, &shape),
             refusal: self.refusal(&shape, &demand),
             budgets: self.budgets(group, &shape),
             charges: self.charges(&shape, &demand),

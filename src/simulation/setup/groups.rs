@@ -4,7 +4,8 @@ use super::leaders::gives_up_every_lease;
 use super::{Builder, Controller, Group, GroupId, GroupKey};
 use crate::engine;
 use crate::kubernetes::{PodOwner, revision_label};
-use crate::model::{Kind, Object, Owner, Source, Workload, counted};
+use crate::model::{Kind, Labels, Object, Owner, Source, Workload, counted};
+use crate::policy::Belonging;
 use crate::simulation::WorkloadName;
 use crate::store::PodRecord;
 use std::collections::HashMap;
@@ -42,12 +43,41 @@ fn group_key<'a>(owner: PodOwner<'a>, pod: &'a PodRecord) -> GroupKey<'a> {
 
 impl<'a> Builder<'a> {
     pub(super) fn group_of(&mut self, pod: &'a PodRecord) -> GroupId {
-        let owner = self.owner_of(pod);
-        self.group(group_key(owner, pod), owner)
+        let (owner, labels) = (self.owner_of(pod), &pod.spec.template.labels);
+        let mut key = group_key(owner, pod);
+        // Bare pods that an operator remakes are one workload.
+        if let PodOwner::Nobody = owner
+            && let Some(Belonging { description, name }) =
+                self.belonging(&pod.namespace, labels, owner)
+            && description.pods.remade.is_some()
+        {
+            let resource = &description.managed.resource;
+            key = (
+                resource.group(),
+                &resource.kind,
+                &pod.namespace,
+                name.unwrap_or(&pod.namespace),
+            );
+        }
+        self.group(key, owner, labels)
     }
 
     pub(super) fn group_of_workload(&mut self, workload: &'a Workload) -> GroupId {
-        self.group(workload_key(workload), PodOwner::Workload(workload))
+        self.group(
+            workload_key(workload),
+            PodOwner::Workload(workload),
+            &workload.pod.labels,
+        )
+    }
+
+    fn belonging(
+        &self,
+        namespace: &str,
+        labels: &'a Labels,
+        owner: PodOwner<'a>,
+    ) -> Option<Belonging<'a>> {
+        let owners = &self.context.policies.owners;
+        owners.of_pod(namespace, labels, owner.custom_resource())
     }
 
     pub(super) fn owner_of(&self, pod: &'a PodRecord) -> PodOwner<'a> {
@@ -55,11 +85,18 @@ impl<'a> Builder<'a> {
         PodOwner::follow(view, &pod.namespace, pod.owner.as_ref(), labels)
     }
 
-    fn group(&mut self, key: GroupKey<'a>, owner: PodOwner<'a>) -> GroupId {
+    fn group(&mut self, key: GroupKey<'a>, owner: PodOwner<'a>, labels: &'a Labels) -> GroupId {
         if let Some(id) = self.groups.get(&key) {
             return *id;
         }
-        let group = self.describe(key, owner);
+        let mut group = self.describe(key, owner);
+        if let Some(belonging) = self.belonging(group.namespace, labels, owner) {
+            let is_unowned = match owner {
+                PodOwner::Other(owner) => owner.is_custom_resource() || owner.is_of(Source::Pods),
+                _ => matches!(owner, PodOwner::Nobody),
+            };
+            self.join_resource(&mut group, belonging, is_unowned);
+        }
         self.setup.groups.push(group);
         self.groups.insert(key, self.setup.groups.len() - 1);
         self.setup.groups.len() - 1
@@ -72,6 +109,7 @@ impl<'a> Builder<'a> {
             name,
             workload: owner.workload(),
             scale: owner.scale(),
+            custom_owner: owner.custom_resource(),
             ..Group::default()
         };
         match owner {
@@ -95,10 +133,12 @@ impl<'a> Builder<'a> {
             }
             PodOwner::Other(owner) => {
                 group.is_scale_unread = true;
-                group.doubt = Some(format!(
-                    "how a {kind} of {} replaces its pods is not described",
-                    owner.group()
-                ));
+                group.doubt = Some(match owner.group() {
+                    "" => format!("how a {kind} replaces its pods is not described"),
+                    api_group => {
+                        format!("how a {kind} of {api_group} replaces its pods is not described")
+                    }
+                });
             }
         }
         if let Some(workload) = group.workload {

@@ -40,7 +40,7 @@ impl<'a> Builder<'a> {
         for webhook in self.cluster.inventory.webhooks() {
             let concerns_pods =
                 requests().any(|request| webhook.has_rule_for(request.api_request()));
-            if !webhook.fails_closed || !concerns_pods {
+            if !concerns_pods || !(webhook.fails_closed || self.is_described(webhook)) {
                 continue;
             }
             match backend_of(webhook, self.cluster) {
@@ -48,8 +48,8 @@ impl<'a> Builder<'a> {
                     webhook,
                     backend: None,
                 }),
-                Backend::Elsewhere => {}
-                Backend::Unread(gap) => self.setup.unknown.push(gap),
+                Backend::Unread(gap) if webhook.fails_closed => self.setup.unknown.push(gap),
+                Backend::Elsewhere | Backend::Unread(_) => {}
             }
         }
     }
@@ -68,7 +68,7 @@ impl<'a> Builder<'a> {
         served
     }
 
-    fn interception(
+    pub(super) fn interception(
         &self,
         webhook: &Webhook,
         request: PodRequest,
@@ -89,7 +89,8 @@ impl<'a> Builder<'a> {
         let is_unread = self.cluster.inventory.namespace(shape.namespace).is_none();
         let unread_labels = is_unread.then(|| namespace_labels(shape.namespace, None));
         let mut calls = Vec::new();
-        for (hook, Hook { webhook, .. }) in self.setup.hooks.iter().enumerate() {
+        let hooks = self.setup.hooks.iter().enumerate();
+        for (hook, Hook { webhook, .. }) in hooks.filter(|(_, hook)| hook.webhook.fails_closed) {
             // A webhook for namespaces with some label makes the outcome unknown, not worse, if the labels were not read.
             if unread_labels
                 .as_ref()

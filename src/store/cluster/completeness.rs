@@ -1,6 +1,6 @@
 //! What a cluster lacks, as far as the cluster itself shows it.
 
-use super::{Cluster, PodRecord};
+use super::{Cluster, KeptFields, PodRecord};
 use crate::model::{Source, counted, listed};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,10 +11,12 @@ use std::collections::{BTreeMap, BTreeSet};
 pub struct Contents {
     /// The number of objects, by plural name.
     pub read: BTreeMap<String, usize>,
-    /// The reason, by plural name.
+    /// The reason, by plural name, or for a custom resource by `Kind.group`.
     pub unread: BTreeMap<String, String>,
     /// By the name of an image: what its profiles asked to be kept. `None` where command lines are whole.
     pub kept_words: Option<BTreeMap<String, BTreeSet<String>>>,
+    /// The custom resources that were listed, by `Kind.group`, and what was kept of them.
+    pub kept_fields: BTreeMap<String, Vec<KeptFields>>,
     /// Why some type was read in one namespace only. A snapshot never is.
     #[serde(skip)]
     pub narrowed: Option<String>,

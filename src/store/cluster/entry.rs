@@ -2,8 +2,8 @@
 
 use super::Contents;
 use crate::model::{
-    self, ContainerStarts, Kind, Lease, Meta, Name, Object, Owner, PodTemplate, Source,
-    json_structs, keys,
+    self, ContainerStarts, Kind, Lease, Meta, Name, Object, Owner, PodTemplate, ResourceType,
+    Source, json_structs, keys,
 };
 use crate::yaml::without_values;
 use serde::Deserialize;
@@ -43,6 +43,8 @@ pub enum Content {
     PriorityClass(PriorityClass),
     Lease(Box<Lease>),
     Policies(serde_json::Value),
+    /// A custom resource's `Kind.group` and JSON.
+    Resource(String, Box<str>),
     Contents(Contents),
     /// Nothing of it is kept.
     Other,
@@ -207,9 +209,13 @@ impl Entry {
                 return Self::parse(&object.to_string(), source);
             }
         }
+        let resource = ResourceType::new(&head.api_version, &head.kind);
         let content = match source {
             Some(source) => Content::parse(source, json),
             None if head.kind == Contents::KIND => model::parse(json).map(Content::Contents),
+            None if resource.is_custom() => {
+                Ok(Content::Resource(resource.group_kind(), json.into()))
+            }
             None => Ok(Content::Other),
         };
         let content = content.map_err(|cause| ReadError::Unreadable {

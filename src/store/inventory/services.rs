@@ -73,6 +73,16 @@ impl Inventory {
         mutating.chain(self.webhooks_of(Source::ValidatingWebhooks))
     }
 
+    pub fn webhooks_by_url(&self) -> impl Iterator<Item = &Webhook> {
+        let configurations = Source::WEBHOOKS
+            .into_iter()
+            .flat_map(|source| self.all_in(source, ""));
+        configurations.flat_map(|object| match object {
+            Object::Webhooks(configuration) => configuration.by_url.as_slice(),
+            _ => &[],
+        })
+    }
+
     /// The mutating ones, or the validating ones.
     pub fn webhooks_of(&self, source: Source) -> impl Iterator<Item = &Webhook> {
         self.all_in(source, "").flat_map(|object| match object {
