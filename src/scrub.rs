@@ -11,6 +11,7 @@ mod words;
 use crate::analysis::Vocabulary;
 use crate::engine::installed;
 use crate::model::{self, Container, Image, Meta, Profiles, Source, keys};
+use crate::policy::PolicySet;
 use crate::simulation;
 use crate::store::Contents;
 use crate::store::left_out::{Excerpt, LEFT_OUT};
@@ -22,7 +23,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 const COMPARED: [&str; 2] = ["template", "volumeClaimTemplates"];
 
 pub struct Scrubber {
-    profiles: Profiles,
+    /// Those that were given, with what the installed ones add.
+    pub policies: PolicySet,
     /// The names and labels that the snapshot holds so far, which a webhook's conditions may name too.
     names: HashSet<String>,
     /// By the name of an image: what its profiles asked to be kept.
@@ -38,9 +40,9 @@ struct Place<'a> {
 }
 
 impl Scrubber {
-    pub fn new(profiles: Profiles) -> Self {
+    pub fn new(policies: PolicySet) -> Self {
         Self {
-            profiles,
+            policies,
             names: HashSet::new(),
             kept_words: BTreeMap::new(),
         }
@@ -71,7 +73,7 @@ impl Scrubber {
         saved["apiVersion"] = api_version.into();
         saved["kind"] = kind.into();
         match object_type {
-            Source::PolicyMaps => saved["data"] = policies::reduce(&object, &mut self.profiles),
+            Source::PolicyMaps => saved["data"] = policies::reduce(&object, &mut self.policies),
             Source::Workloads(_) => {
                 if let Some(manifest) = simulation::last_applied(&object) {
                     let manifest = self.reduce(&manifest, &FIELDS.last_applied, place);
@@ -141,7 +143,7 @@ impl Scrubber {
 
     fn reduce_container(&mut self, container: &Value, place: Place) -> Value {
         let image = container["image"].as_str().unwrap_or_default();
-        let mut vocabulary = Vocabulary::of(image, &self.profiles);
+        let mut vocabulary = Vocabulary::of(image, &self.policies.profiles);
         let terms = words::terms(&vocabulary);
         if !terms.is_empty() {
             let image_name = Image::parse(image).name().into();

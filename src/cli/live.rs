@@ -54,7 +54,7 @@ impl LiveOptions {
         let mut options = self.policy.webhook();
         let (mut installed, mut warning) = (None, None);
         let failure = format!("cannot read {}", target.api.name);
-        let (cluster, pods) = read_cluster(&target, depth)
+        let (mut cluster, pods) = read_cluster(&target, depth)
             .await
             .context(failure.clone())?;
         let is_given = !self.policy.paths.is_empty() || !self.policy.packs.is_empty();
@@ -68,6 +68,9 @@ impl LiveOptions {
                 Ok(None) => {}
                 Err(why) => warning = Some(format!("judging by the built-in policy alone: {why}")),
             }
+        }
+        if depth != Depth::Rules {
+            reading::add_described(&mut cluster, &target.api, &policies).await?;
         }
         let snapshot = Snapshot::of(
             &cluster,

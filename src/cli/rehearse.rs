@@ -172,13 +172,12 @@ pub(super) fn play_on<T>(
 pub async fn run(arguments: Arguments, out: &mut dyn Write) -> anyhow::Result<Status> {
     match arguments {
         Arguments::Drain { nodes, common } => {
-            let mut cluster = common.read(Cluster::default()).await?;
+            let (cluster, rules) = common.read(Cluster::default()).await?;
             // kubectl takes a node in either form.
             let nodes: Vec<&str> = nodes
                 .iter()
                 .map(|node| node.trim_start_matches("node/"))
                 .collect();
-            let rules = Rules::of(&mut cluster, &common.policy)?;
             let rehearsal = rules.play(&cluster, |context| {
                 simulation::drain(&cluster, context, &nodes)
             })?;
@@ -190,13 +189,12 @@ pub async fn run(arguments: Arguments, out: &mut dyn Write) -> anyhow::Result<St
             at_once,
             common,
         } => {
-            let mut cluster = common.read(Cluster::default()).await?;
+            let (cluster, rules) = common.read(Cluster::default()).await?;
             let options = UpgradeOptions {
                 pool: node_selector.unwrap_or_default(),
                 spare: spare.into(),
                 at_once: at_once.into(),
             };
-            let rules = Rules::of(&mut cluster, &common.policy)?;
             let rehearsal = rules.play(&cluster, |context| {
                 simulation::upgrade(&cluster, context, &options)
             })?;
@@ -237,8 +235,7 @@ async fn apply(
     for manifest in &manifests {
         cluster.keep(manifest.object_type, &manifest.namespace, &manifest.name);
     }
-    let mut cluster = common.read(cluster).await?;
-    let rules = Rules::of(&mut cluster, &common.policy)?;
+    let (mut cluster, rules) = common.read(cluster).await?;
     let admission = Admission {
         policies: &rules.policies,
         options: &rules.options,
@@ -258,15 +255,18 @@ async fn apply(
 
 impl Common {
     /// Always the whole cluster, since every namespace's pods take room.
-    async fn read(&self, mut cluster: Cluster) -> anyhow::Result<Cluster> {
-        if self.from.is_empty() {
-            let api = self.cluster.connect()?;
-            let everything = Reading::for_rehearsal(Source::rehearsed().collect());
-            reading::from_api(&mut cluster, &api, &everything, |_, _| {}).await?;
-        } else {
+    async fn read(&self, mut cluster: Cluster) -> anyhow::Result<(Cluster, Rules)> {
+        if !self.from.is_empty() {
             reading::from_files(&mut cluster, &self.from)?;
+            let rules = Rules::of(&mut cluster, &self.policy)?;
+            return Ok((cluster, rules));
         }
-        Ok(cluster)
+        let api = self.cluster.connect()?;
+        let everything = Reading::for_rehearsal(Source::rehearsed().collect());
+        reading::from_api(&mut cluster, &api, &everything, |_, _| {}).await?;
+        let rules = Rules::of(&mut cluster, &self.policy)?;
+        reading::add_described(&mut cluster, &api, &rules.policies).await?;
+        Ok((cluster, rules))
     }
 
     fn report(

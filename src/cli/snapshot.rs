@@ -4,7 +4,7 @@ use super::connection::ConnectionOptions;
 use super::options::PolicyOptions;
 use super::rehearse::reading;
 use super::{Status, output};
-use crate::cluster::{Arrival, Reading};
+use crate::cluster::{Arrival, Reading, list_described};
 use crate::model::Source;
 use crate::policy::PolicySet;
 use crate::scrub::Scrubber;
@@ -18,7 +18,7 @@ use std::path::PathBuf;
 pub struct Arguments {
     #[command(flatten)]
     cluster: ConnectionOptions,
-    /// Also keep the arguments that the profiles in this policy file or folder look for. May be repeated.
+    /// Also keep what the profiles and the descriptions of operators in this policy file or folder read. May be repeated.
     #[arg(long = "policy", value_name = "PATH")]
     policies: Vec<PathBuf>,
 }
@@ -30,7 +30,7 @@ pub async fn run(Arguments { cluster, policies }: Arguments) -> anyhow::Result<S
         packs: PolicySet::all_packs(),
         drains: false,
     };
-    let mut scrubber = Scrubber::new(policy.load()?.profiles);
+    let mut scrubber = Scrubber::new(policy.load()?);
     let api = cluster.connect()?;
     let mut lines: BTreeMap<Source, String> = BTreeMap::new();
     let mut unreadable = BTreeMap::new();
@@ -51,6 +51,7 @@ pub async fn run(Arguments { cluster, policies }: Arguments) -> anyhow::Result<S
         let plural = source.plural();
         return Err(anyhow!("the API server's {plural} cannot be read: {error}"));
     }
+    let described = list_described(&api, &scrubber.policies, &mut contents).await;
     for (plural, why) in &contents.unread {
         output::note(&format!("warning: the snapshot lacks {plural}: {why}"));
     }
@@ -62,6 +63,9 @@ pub async fn run(Arguments { cluster, policies }: Arguments) -> anyhow::Result<S
     output::print_plain("{\"apiVersion\":\"v1\",\"kind\":\"List\",\"items\":[\n")?;
     for text in lines.values() {
         output::print_plain(text)?;
+    }
+    for object in described {
+        output::print_plain(&format!("{object},\n"))?;
     }
     output::print_plain(&format!("{last}\n]}}\n"))?;
     Ok(Status::Fine)

@@ -2,14 +2,14 @@
 //!
 //! That leaves out comments, the reasons of exemptions, probes, and the expressions of gates.
 
-use crate::model::Profiles;
 use crate::policy::{PolicyFile, PolicySet};
 use crate::store::left_out::LEFT_OUT;
 use crate::yaml;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
-/// The `data` that a snapshot gives the ConfigMap. Its profiles are added to `profiles`.
-pub fn reduce(config_map: &Value, profiles: &mut Profiles) -> Value {
+/// The `data` that a snapshot gives the ConfigMap. What says which fields to keep is added to `known`.
+pub fn reduce(config_map: &Value, known: &mut PolicySet) -> Value {
     let files = PolicyFile::of_config_map(config_map);
     // Only a file that loads is known to hold no other fields. A rehearsal has to refuse this one too.
     if PolicySet::load(&files, &PolicySet::all_packs()).is_err() {
@@ -20,11 +20,7 @@ pub fn reduce(config_map: &Value, profiles: &mut Profiles) -> Value {
         let mut text = String::new();
         let documents = yaml::readable_documents(&file.text);
         for document in documents.filter_map(|(_, root)| reduce_document(root.to_value())) {
-            if document["kind"] == "ControllerProfile"
-                && let Ok(profile) = serde_json::from_value(document["spec"].clone())
-            {
-                profiles.add(profile);
-            }
+            learn(&document, known);
             text += &format!("{document}\n");
         }
         data[file.name] = text.into();
@@ -32,12 +28,30 @@ pub fn reduce(config_map: &Value, profiles: &mut Profiles) -> Value {
     data
 }
 
+fn learn(document: &Value, known: &mut PolicySet) -> Option<()> {
+    let spec = &document["spec"];
+    match document["kind"].as_str()? {
+        "ControllerProfile" => known.profiles.add(Deserialize::deserialize(spec).ok()?),
+        "ManagedResource" => known.owners.add(Deserialize::deserialize(spec).ok()?),
+        "Policy" => {
+            let name = format!("installed/{}", document["metadata"]["name"]);
+            known
+                .policies
+                .insert(name.into(), Deserialize::deserialize(spec).ok()?);
+        }
+        _ => {}
+    }
+    Some(())
+}
+
 fn reduce_document(mut document: Value) -> Option<Value> {
     let mut spec = document.get_mut("spec")?.take();
     match document["kind"].as_str()? {
         "ControllerProfile" => {}
         "ManagedResource" => {
-            spec.as_object_mut()?.remove("rollingOut");
+            let unread = ["rollingOut", "blocksDrains"];
+            spec.as_object_mut()?
+                .retain(|field, _| !unread.contains(&field.as_str()));
         }
         "Gate" => {
             let members = ["match", "groupBy", "minMembers"];

@@ -1,9 +1,10 @@
 //! Reads the cluster for a command, with a progress bar on a terminal.
 
 use crate::cli::output;
-use crate::cluster::{Api, Arrival, Reading};
+use crate::cluster::{Api, Arrival, Reading, list_described};
 use crate::manifests::{files, saved};
 use crate::model::Source;
+use crate::policy::PolicySet;
 use crate::store::{Cluster, Contents, Entry, ReadError};
 use anyhow::{Context, bail};
 use indicatif::ProgressBar;
@@ -66,6 +67,19 @@ pub async fn from_api(
     let mut contents = list(api, reading, add).await?;
     contents.unread.extend(unreadable);
     cluster.contents = Some(contents);
+    Ok(())
+}
+
+/// Adds what the policies' descriptions read to a cluster that came from the API server.
+pub async fn add_described(
+    cluster: &mut Cluster,
+    api: &Api,
+    policies: &PolicySet,
+) -> anyhow::Result<()> {
+    let contents = cluster.contents.get_or_insert_default();
+    for object in list_described(api, policies, contents).await {
+        cluster.put(Entry::parse(&object.to_string(), None)?);
+    }
     Ok(())
 }
 

@@ -79,6 +79,17 @@ impl Api {
         }))
     }
 
+    /// Each API version outside the core group, every group's preferred one first.
+    pub async fn versions(&self) -> ApiResult<Vec<String>> {
+        let groups = timed(self.client.list_api_groups())
+            .await?
+            .groups
+            .into_iter();
+        let versions =
+            groups.flat_map(|group| group.preferred_version.into_iter().chain(group.versions));
+        Ok(versions.map(|version| version.group_version).collect())
+    }
+
     pub async fn discover(&self, resource: &ResourceType) -> ApiResult<Option<APIResource>> {
         let version = resource.api_version.as_str();
         if !version.split('/').all(is_path_segment) {

@@ -78,6 +78,7 @@ async fn handle(
     let (api_version, rest) = match segments.as_slice() {
         ["api", version, rest @ ..] => (version.to_string(), rest),
         ["apis", group, version, rest @ ..] => (format!("{group}/{version}"), rest),
+        ["apis"] => return groups(&shared),
         _ => return failure(404),
     };
     let key = match rest {
@@ -132,6 +133,17 @@ async fn handle(
             Err(code) => failure(code),
         },
     }
+}
+
+fn groups(shared: &Shared) -> Response {
+    let store = shared.store.lock().unwrap();
+    let groups = store.types.iter().filter_map(|(api_version, _)| {
+        let (name, version) = api_version.split_once('/')?;
+        Some(json!({"name": name, "versions": [{"groupVersion": api_version, "version": version}]}))
+    });
+    json!({"groups": groups.collect::<Value>()})
+        .to_string()
+        .into_response()
 }
 
 fn discovery(shared: &Shared, api_version: &str) -> Response {
