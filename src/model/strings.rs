@@ -119,9 +119,10 @@ pub struct Labels {
 }
 
 impl Labels {
-    /// A copy with one more entry.
+    /// A copy in which the key has this value.
     pub fn with(&self, key: &str, value: &str) -> Self {
-        self.iter().chain([(key, value)]).collect()
+        let others = self.iter().filter(|(other, _)| *other != key);
+        others.chain([(key, value)]).collect()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> + Clone {

@@ -141,22 +141,32 @@ impl Simulation<'_> {
             // If it is down, it has been so since the step that last touched it.
             self.run.step = last_step.unwrap_or(0);
             self.report_outage(group, true);
-            let ready = self.ready[group];
-            let missing = self
-                .first_unready(group)
-                .filter(|id| self.pods[*id].record.is_none());
-            if (ready > 0 || self.run.dispensed.contains(&group))
-                && self.run.observer.outcome_of(group) < Outcome::Stuck
-                && let Some(blocker) = missing.and_then(|id| self.blocker_of(id))
-            {
-                let wanted = self.members(group).count() as i64;
-                let note = Note::EndsShort {
-                    ready,
-                    wanted,
-                    blocker,
-                };
-                self.run.note(group, note);
+            self.report_shortfall(group);
+        }
+    }
+
+    /// Notes a group that goes on working, but lacks a pod.
+    fn report_shortfall(&mut self, group: GroupId) {
+        let missing = self
+            .first_unready(group)
+            .filter(|id| self.pods[*id].record.is_none());
+        let missing = missing.filter(|_| self.run.observer.outcome_of(group) < Outcome::Stuck);
+        let (ready, wanted) = (self.ready[group], self.members(group).count() as i64);
+        let note = match (missing, self.setup.groups[group].resource) {
+            (Some(id), _) if ready > 0 => self.blocker_of(id).map(|blocker| Note::EndsShort {
+                ready,
+                wanted,
+                blocker,
+            }),
+            (Some(id), Some(resource)) if self.run.dispensed.contains(&group) => {
+                let resource = self.setup.resources[resource].name.clone();
+                self.blocker_of(id)
+                    .map(|blocker| Note::Dispensed { resource, blocker })
             }
+            _ => None,
+        };
+        if let Some(note) = note {
+            self.run.note(group, note);
         }
     }
 }

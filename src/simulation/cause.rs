@@ -203,6 +203,11 @@ pub enum Note {
         wanted: i64,
         blocker: Blocker,
     },
+    /// It ends with no Ready pod, and its resource works without one.
+    Dispensed {
+        resource: WorkloadName,
+        blocker: Blocker,
+    },
     BacksOff(Blocker),
     /// Something unknown, beside an outcome that is worse.
     Doubt(Doubt),

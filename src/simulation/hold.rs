@@ -4,7 +4,7 @@ use super::cause::{Blocker, BudgetKeeper, ClosedBudget, Doubt, DrainBlock, Opera
 use super::events::Event;
 use super::setup::{BudgetId, PodRole};
 use super::state::{Phase, PodId, Simulation};
-use crate::model::Name;
+use crate::model::{Budget, Name};
 use crate::policy::{Keeper, Reaction};
 
 pub(super) enum EvictionBlock {
@@ -23,14 +23,16 @@ pub(super) struct Held {
 }
 
 impl BudgetKeeper {
-    pub(super) fn of(keeper: Keeper) -> Self {
-        let described_kind = keeper.description.map(|one| &one.managed.resource.kind);
+    pub(super) fn of(budget: &Budget, keeper: Keeper) -> Self {
+        let operator = keeper
+            .description
+            .and_then(|one| one.managed.operators.first());
         Self {
-            name: match (keeper.owner, described_kind) {
+            name: match (keeper.owner, operator) {
+                _ if budget.meta.is_made_by_keelhold() => "Keelhold".into(),
                 (Some(owner), _) => format!("{} {}", owner.kind, owner.name),
-                (None, kind) => {
-                    format!("the operator of {}", kind.map_or("its pods", Name::as_str))
-                }
+                (None, Some(operator)) => operator.name.clone(),
+                (None, None) => "its operator".into(),
             },
             help: keeper.help.map(String::from),
         }
@@ -104,7 +106,8 @@ impl Simulation<'_> {
                 let keepers = budgets.map(|one| {
                     (
                         one.budget.meta.name.clone(),
-                        one.keeper.map(BudgetKeeper::of),
+                        one.keeper
+                            .map(|keeper| BudgetKeeper::of(one.budget, keeper)),
                     )
                 });
                 DrainBlock::OverlappingBudgets(keepers.collect())
@@ -178,7 +181,9 @@ impl Simulation<'_> {
         unready.sort_by_key(|pod| self.pods[*pod].record.is_some());
         ClosedBudget {
             name: guarded.budget.meta.name.clone(),
-            keeper: guarded.keeper.map(BudgetKeeper::of),
+            keeper: guarded
+                .keeper
+                .map(|keeper| BudgetKeeper::of(guarded.budget, keeper)),
             min_available: guarded.budget.min_available,
             max_unavailable: guarded.budget.max_unavailable,
             pods,

@@ -131,7 +131,10 @@ impl<'a> Simulation<'a> {
         let budget = own.or(group.nearby_budget)?;
         let context = self.keelhold.context;
         let keeper = context.policies.owners.keeper_of(budget, context.view);
-        Some((budget.meta.name.clone(), keeper.map(BudgetKeeper::of)))
+        Some((
+            budget.meta.name.clone(),
+            keeper.map(|keeper| BudgetKeeper::of(budget, keeper)),
+        ))
     }
 
     fn count_against_job(&mut self, id: PodId) -> Result<(), JobFailure> {

@@ -56,7 +56,7 @@ impl<'a> Simulation<'a> {
         };
         Some(match detail.is_empty() {
             true => cause.clone(),
-            false => format!("{cause} ({detail})"),
+            false => format!("{cause}: {detail}"),
         })
     }
 

@@ -200,6 +200,12 @@ impl WorkloadOutcome {
                     counted(*ready, "Ready pod")
                 )
             }
+            Note::Dispensed { resource, blocker } => {
+                format!(
+                    "it ends with no Ready pod, which its {} can do without: {blocker}",
+                    resource.kind
+                )
+            }
             Note::BacksOff(blocker) => {
                 format!(
                     "its rollout may take minutes, since its controller backs off while {blocker}"

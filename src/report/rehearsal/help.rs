@@ -176,6 +176,8 @@ impl WorkloadOutcome {
             format!(
                 "Run two replicas under maxUnavailable 1, or set that in budget {name} alone and accept a gap"
             )
+        } else if !budget.has_scale && budget.pods == 1 {
+            format!("Run a second pod under budget {name}, or remove the budget and accept a gap")
         } else if !budget.has_scale {
             format!(
                 "Lower minAvailable in budget {name} to {}, since it asks for all of {pods}",
