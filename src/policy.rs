@@ -34,7 +34,7 @@ pub use probe::{Follow, Probe};
 pub use resource::ManagedResource;
 pub use rule_config::{Action, RuleConfig};
 pub use schema::json_schema;
-pub use shipped::PACKS;
+pub use shipped::pack_names;
 pub use spec::Policy;
 
 use crate::model::{Meta, Name, Profiles, ResourceType, any_matches, stable_hash};
@@ -61,6 +61,8 @@ pub struct PolicySet {
     pub profiles: Profiles,
     /// Those that the webhook guards.
     pub resources: Vec<ManagedResource>,
+    /// Those of them that a pack of `policies/owners` guards.
+    types_of_packs: BTreeSet<ResourceType>,
     pub owners: Owners,
     pub gates: BTreeMap<Name, Gate>,
     pub probes: BTreeMap<Name, Probe>,
@@ -75,8 +77,10 @@ impl PolicySet {
     /// Loads all of the files or none, and reports every fault.
     pub fn load(files: &[PolicyFile], packs: &[String]) -> Result<Self, LoadErrors> {
         let layers = [shipped::built_in(), shipped::packs(packs)?, files.to_vec()];
+        let guarded = [shipped::guarded_by(packs)];
         let parts: Vec<&str> = layers[1..]
             .iter()
+            .chain(&guarded)
             .flatten()
             .flat_map(|file| [file.name.as_str(), &file.text])
             .collect();
@@ -115,6 +119,11 @@ impl PolicySet {
                 }
             }
         }
+        for document in loader::load(&guarded)? {
+            if let Spec::ManagedResource(resource) = document.spec {
+                set.guard_for_pack(*resource);
+            }
+        }
         let suggested = [shipped::packs(&["known-singletons".into()])?];
         for document in loader::load(&suggested)? {
             if let Spec::Policy(policy) = document.spec {
@@ -124,8 +133,24 @@ impl PolicySet {
         Ok(set)
     }
 
+    /// A guard that the user wrote for the kind goes first.
+    fn guard_for_pack(&mut self, managed: ManagedResource) {
+        let mut guarded = self.resources.iter();
+        if managed.rolling_out.is_some()
+            && !guarded.any(|other| other.resource.is_kind_of(&managed.resource))
+        {
+            self.types_of_packs.insert(managed.resource.clone());
+            self.resources.push(managed);
+        }
+    }
+
+    /// Whether a pack of `policies/owners` guards the type. It does so at any version that the cluster may serve.
+    pub fn is_guarded_by_pack(&self, resource: &ResourceType) -> bool {
+        self.types_of_packs.contains(resource)
+    }
+
     pub fn all_packs() -> Vec<String> {
-        PACKS.map(|(name, _)| name.into()).into()
+        pack_names().into_iter().map(String::from).collect()
     }
 
     /// The policies that the user wrote.
@@ -158,9 +183,10 @@ impl PolicySet {
     }
 
     pub fn managed_resource(&self, resource: &ResourceType) -> Option<&ManagedResource> {
-        self.resources
-            .iter()
-            .find(|managed| managed.resource == *resource)
+        self.resources.iter().find(|managed| {
+            let named = &managed.resource;
+            named == resource || (named.is_kind_of(resource) && self.is_guarded_by_pack(named))
+        })
     }
 
     /// The types whose objects have to be watched.

@@ -18,6 +18,7 @@ failurePolicy: Ignore
 policies: {}
 
 # Shipped policy files to turn on, with the webhook entries and RBAC that they need: known-singletons, rook, trident.
+# The name of a described operator, such as cloudnative-pg, guards its resources: files/packs.yaml lists those.
 packs: []
 
 # Types that your policies name. Keelhold may read each. With admission (the default) the webhook is called

@@ -5,7 +5,7 @@ use crate::cluster::{Api, Selection};
 use crate::engine::Options;
 use crate::manifests::{ReadOptions, files};
 use crate::model::Selector;
-use crate::policy::{LoadError, LoadErrors, PACKS, PolicyFile, PolicySet};
+use crate::policy::{LoadError, LoadErrors, PolicyFile, PolicySet, pack_names};
 use std::fmt;
 use std::path::PathBuf;
 
@@ -14,8 +14,8 @@ pub struct PolicyOptions {
     /// A policy file, or a folder of them, on top of the built-in policy. May be repeated.
     #[arg(id = "policy", long = "policy", value_name = "PATH")]
     pub paths: Vec<PathBuf>,
-    /// A shipped policy file to turn on. May be repeated.
-    #[arg(long = "pack",  value_name = "NAME", value_delimiter = ',', value_parser = PACKS.map(|pack| pack.0))]
+    /// A shipped policy file, or the guard of a described operator, to turn on. May be repeated.
+    #[arg(long = "pack",  value_name = "NAME", value_delimiter = ',', value_parser = Vec::from_iter(pack_names()))]
     pub packs: Vec<String>,
     /// Evictions are judged, and a drain starts a replacement first, as with the chart's drains.enabled.
     #[arg(long)]

@@ -1,7 +1,6 @@
 //! Lists the custom resources that descriptions of operators read, and keeps only the fields that they read.
 
 use super::client::{Api, ApiResult};
-use crate::model::ResourceType;
 use crate::policy::PolicySet;
 use crate::store::{Contents, ResourceNeed};
 use serde_json::Value;
@@ -41,19 +40,10 @@ async fn list(api: &Api, versions: &[String], needs: &[ResourceNeed<'_>]) -> Api
     let Some(named) = needs.first().map(|need| need.resource) else {
         return Ok(Vec::new());
     };
-    let served = versions
-        .iter()
-        .map(|version| ResourceType::new(version, &named.kind));
-    let mut served: Vec<_> = served
-        .filter(|resource| resource.is_kind_of(named))
-        .collect();
-    served.sort_by_key(|resource| resource != named);
-    for resource in served {
-        if let Some(collection) = api.find(&resource, "").await? {
-            return collection
-                .list(|raw| ResourceNeed::cut_down(needs, &raw.parse().ok()?))
-                .await;
-        }
-    }
-    Ok(Vec::new())
+    let Some(collection) = api.find_kind(named, versions).await? else {
+        return Ok(Vec::new());
+    };
+    collection
+        .list(|raw| ResourceNeed::cut_down(needs, &raw.parse().ok()?))
+        .await
 }

@@ -43,8 +43,37 @@ pub(super) fn judge(
                 .or_else(|| workloads_hold(context, object, settings));
             hold.into_iter().collect()
         });
+        if is_operators_work(context, managed, object, request.envelope.user) {
+            for finding in &mut decision.findings {
+                finding.excuse("an operator asked for it");
+            }
+        }
         deletion::consider_client(context, request, &object.meta, decision);
     }
+}
+
+/// Whether a described operator deletes the resource, or possibly the operator of a resource that owns it.
+fn is_operators_work(
+    context: Context,
+    managed: &ManagedResource,
+    object: &CustomObject,
+    user: &str,
+) -> bool {
+    let policies = context.policies;
+    let account = user.strip_prefix("system:serviceaccount:");
+    let Some((namespace, account)) = account.and_then(|rest| rest.split_once(':')) else {
+        return false;
+    };
+    let is_operator = |workload: &Workload| {
+        let mut operators = policies
+            .owners
+            .iter()
+            .flat_map(|one| &one.managed.operators);
+        workload.pod.service_account == account && operators.any(|one| one.is(workload))
+    };
+    let mut workloads = context.view.last_seen().workloads_in(namespace);
+    (managed.pods.is_some() || policies.is_guarded_by_pack(&managed.resource))
+        && (object.meta.operator().is_some() || workloads.any(|one| is_operator(one)))
 }
 
 fn judge_write(

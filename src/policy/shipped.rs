@@ -2,6 +2,7 @@
 
 use super::{LoadError, LoadErrors, PolicyFile, nearest};
 use include_dir::{Dir, include_dir};
+use std::collections::BTreeSet;
 
 static OWNERS: Dir = include_dir!("$CARGO_MANIFEST_DIR/policies/owners");
 
@@ -30,7 +31,7 @@ const BUILT_IN: &[(&str, &str)] = &[
 ];
 
 /// Files that a user turns on by name.
-pub const PACKS: [(&str, &str); 3] = [
+const PACKS: [(&str, &str); 3] = [
     (
         "known-singletons",
         include_str!("../../policies/known-singletons.yaml"),
@@ -46,19 +47,31 @@ fn file((name, text): &(&str, &str)) -> PolicyFile {
     }
 }
 
-pub(super) fn built_in() -> Vec<PolicyFile> {
-    let owners = OWNERS.files().filter_map(|owner| {
-        Some(PolicyFile {
+/// The files that describe operators, each with the name of its pack.
+fn owners() -> impl Iterator<Item = (&'static str, PolicyFile)> {
+    OWNERS.files().filter_map(|owner| {
+        let file = PolicyFile {
             name: format!("policies/owners/{}", owner.path().display()),
             text: owner.contents_utf8()?.into(),
-        })
-    });
+        };
+        Some((owner.path().file_stem()?.to_str()?, file))
+    })
+}
+
+pub(super) fn built_in() -> Vec<PolicyFile> {
+    let owners = owners().map(|(_, file)| file);
     BUILT_IN.iter().map(file).chain(owners).collect()
 }
 
+pub fn pack_names() -> BTreeSet<&'static str> {
+    let of_owners = owners().map(|(name, _)| name);
+    of_owners.chain(PACKS.map(|(name, _)| name)).collect()
+}
+
+/// The files that these packs add.
 pub(super) fn packs(names: &[String]) -> Result<Vec<PolicyFile>, LoadErrors> {
-    let known = PACKS.map(|(name, _)| name);
-    if let Some(unknown) = names.iter().find(|name| !known.contains(&name.as_str())) {
+    let known = pack_names();
+    if let Some(unknown) = names.iter().find(|name| !known.contains(name.as_str())) {
         let message = format!("unknown pack `{unknown}`{}", nearest(unknown, known));
         return Err(LoadErrors(vec![LoadError {
             file: "--pack".into(),
@@ -71,4 +84,10 @@ pub(super) fn packs(names: &[String]) -> Result<Vec<PolicyFile>, LoadErrors> {
         .filter(|pack| names.iter().any(|name| name == pack.0))
         .map(file)
         .collect())
+}
+
+/// The built-in files whose resources these packs guard.
+pub(super) fn guarded_by(names: &[String]) -> Vec<PolicyFile> {
+    let chosen = owners().filter(|(pack, _)| names.iter().any(|name| name == pack));
+    chosen.map(|(_, file)| file).collect()
 }

@@ -21,6 +21,7 @@ mod interception;
 mod leases;
 mod lifting;
 mod match_conditions;
+mod packs;
 mod policy_files;
 mod properties;
 mod restart_order;

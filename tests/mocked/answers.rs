@@ -112,7 +112,12 @@ fn audit_says_when_it_may_not_read_the_installed_policies() {
 
 /// A node whose only pod is under a budget that allows no eviction.
 fn with_undrainable_node() -> MockApi {
+    with_node_held_in("team")
+}
+
+fn with_node_held_in(namespace: &str) -> MockApi {
     let mock = MockApi::start();
+    mock.put("", &object("v1", "Namespace", namespace));
     let ready = json!({"conditions": [{"type": "Ready", "status": "True"}]});
     mock.put(
         "",
@@ -122,10 +127,10 @@ fn with_undrainable_node() -> MockApi {
         .label("app", "db")
         .with(json!({"spec": {"nodeName": "node1"}, "status": ready}))
         .with(json!({"status": {"phase": "Running"}}));
-    mock.put("team", &pod);
+    mock.put(namespace, &pod);
     let counts = json!({"currentHealthy": 1, "desiredHealthy": 1, "expectedPods": 1, "disruptionsAllowed": 0});
     mock.put(
-        "team",
+        namespace,
         &budget("db", "db", json!({"minAvailable": 1})).with(json!({"status": counts})),
     );
     mock
@@ -142,6 +147,28 @@ fn an_undrainable_node_is_in_every_format_and_fails_on_warn() {
     }
     let strict = keelhold(&mock, "audit -A --fail-on warn -o json").exits_with(1);
     assert_eq!(strict.json()["summary"]["warn"], 0);
+}
+
+#[test]
+fn audit_reports_what_is_a_distributions_apart_and_fails_for_none_of_it() {
+    let mock = with_node_held_in("openshift-console");
+    let console = available(deployment("console").recreate());
+    mock.put("openshift-console", &console);
+    let audit = |more| {
+        keelhold(&mock, &format!("audit -A --fail-on warn{more}"))
+            .exits_with(0)
+            .stdout
+    };
+    let short = audit("");
+    assert_has(
+        &short,
+        &["for budgets of OpenShift alone", "Not yours to mend"],
+    );
+    assert!(!short.contains("single-replica-recreate"), "{short}");
+    assert_has(
+        &audit(" --all"),
+        &["Components of distributions\n  Deployment openshift-console/console"],
+    );
 }
 
 #[test]

@@ -11,6 +11,7 @@ mod kubeconfig;
 mod leader;
 mod leases;
 mod lists;
+mod packs;
 mod probes;
 mod queue;
 mod reconcilers;

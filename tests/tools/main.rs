@@ -1,5 +1,6 @@
 //! Keelhold with the real helm, kustomize, kubectl and pre-commit. `tests/tools/run` installs those and runs this.
 
+mod chart;
 mod helm;
 mod integrations;
 mod kustomize;

@@ -39,7 +39,7 @@ app.kubernetes.io/component: webhook
 {{ ternary .Values.failurePolicy "Ignore" (eq .Values.mode "enforce") }}
 {{- end -}}
 
-{{/* The user's resources and those of the packs, as a JSON list. */}}
+{{/* The user's resources and those of the rook and trident packs, as a JSON list. */}}
 {{- define "keelhold.resources" -}}
 {{- $resources := .Values.resources | default list -}}
 {{- if has "rook" .Values.packs -}}
@@ -47,6 +47,17 @@ app.kubernetes.io/component: webhook
 {{- end -}}
 {{- if has "trident" .Values.packs -}}
 {{- $resources = append $resources (dict "group" "trident.netapp.io" "version" "v1" "resource" "tridentorchestrators") -}}
+{{- end -}}
+{{- toJson $resources -}}
+{{- end -}}
+
+{{/* The resources that the packs of described operators guard, as a JSON list. */}}
+{{- define "keelhold.guardedResources" -}}
+{{- $resources := list -}}
+{{- range $pack, $guarded := .Files.Get "files/packs.yaml" | fromYaml -}}
+{{- if has $pack $.Values.packs -}}
+{{- $resources = concat $resources $guarded -}}
+{{- end -}}
 {{- end -}}
 {{- toJson $resources -}}
 {{- end -}}

@@ -58,6 +58,9 @@ subjects:
 {{- range include "keelhold.resources" . | fromJsonArray }}
 - {apiGroups: [{{ quote .group }}], resources: [{{ .resource }}], verbs: [get, list, watch{{ if .patch }}, patch{{ end }}]}
 {{- end }}
+{{- range include "keelhold.guardedResources" . | fromJsonArray }}
+- {apiGroups: [{{ .group }}], resources: [{{ .resource }}], verbs: [list, watch]}
+{{- end }}
 {{- end -}}
 
 {{- define "keelhold.ownRules" }}

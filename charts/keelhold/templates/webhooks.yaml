@@ -27,6 +27,14 @@ webhooks:
       "objects" (list (dict "key" "keelhold.dev/policies" "operator" "Exists"))
       "rules" (list (dict "apiGroups" (list "") "apiVersions" (list "v1") "resources" (list "configmaps") "operations" $writes))
     ) $open) }}
+{{- /* Only deletes, and failing open, so that an operator goes on working while Keelhold is down. */}}
+{{- $guarded := list }}
+{{- range include "keelhold.guardedResources" . | fromJsonArray }}
+{{- $guarded = append $guarded (dict "apiGroups" (list .group) "apiVersions" (list "*") "resources" (list .resource) "operations" (list "DELETE")) }}
+{{- end }}
+{{- if $guarded }}
+{{- include "keelhold.webhook" (merge (dict "name" "packs" "namespaces" $judged "rules" $guarded) $open) }}
+{{- end }}
 {{- if include "keelhold.drains" . }}
 {{- include "keelhold.webhook" (merge (dict
       "name" "evictions"

@@ -2,7 +2,7 @@
 
 use super::collection::{Collection, is_path_segment};
 use super::error::{ApiResult, timed, unless_missing};
-use crate::model::{ResourceType, Source, WorkloadKey};
+use crate::model::{ResourceType, Source, WorkloadKey, split_api_version};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResource;
 use parking_lot::Mutex;
 use std::collections::HashMap;
@@ -90,6 +90,27 @@ impl Api {
         Ok(versions.map(|version| version.group_version).collect())
     }
 
+    /// All objects of a type's kind: at its own version, or else at the first of `versions` that serves it.
+    pub async fn find_kind(
+        &self,
+        named: &ResourceType,
+        versions: &[String],
+    ) -> ApiResult<Option<Collection>> {
+        let served = versions
+            .iter()
+            .map(|version| ResourceType::new(version, &named.kind));
+        let mut served: Vec<_> = served
+            .filter(|resource| resource.is_kind_of(named))
+            .collect();
+        served.sort_by_key(|resource| resource != named);
+        for resource in served {
+            if let Some(collection) = self.find(&resource, "").await? {
+                return Ok(Some(collection));
+            }
+        }
+        Ok(None)
+    }
+
     pub async fn discover(&self, resource: &ResourceType) -> ApiResult<Option<APIResource>> {
         let version = resource.api_version.as_str();
         if !version.split('/').all(is_path_segment) {
@@ -126,8 +147,11 @@ impl Api {
         Ok(found)
     }
 
-    /// Forgets what discovery said of a type, after the API server has said otherwise.
+    /// Forgets what discovery said of a type's group, after the API server has said otherwise.
     pub(super) fn forget(&self, resource: &ResourceType) {
-        self.discovered.lock().remove(resource.api_version.as_str());
+        let is_of_group = |version: &str| split_api_version(version).0 == resource.group();
+        self.discovered
+            .lock()
+            .retain(|version, _| !is_of_group(version));
     }
 }

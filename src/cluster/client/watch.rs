@@ -72,6 +72,7 @@ enum WatchedType {
         api: Api,
         resource: ResourceType,
         labels: String,
+        takes_any_version: bool,
     },
 }
 
@@ -105,6 +106,17 @@ impl Api {
             api: self.clone(),
             resource: resource.clone(),
             labels: labels.into(),
+            takes_any_version: false,
+        })
+    }
+
+    /// Watches a type's kind in all namespaces, at whichever version the cluster serves.
+    pub fn watch_kind(&self, resource: &ResourceType) -> Watch {
+        Watch::new(WatchedType::Discovered {
+            api: self.clone(),
+            resource: resource.clone(),
+            labels: String::new(),
+            takes_any_version: true,
         })
     }
 }
@@ -246,8 +258,12 @@ impl WatchedType {
                 api,
                 resource,
                 labels,
+                takes_any_version,
             } => {
-                let found = api.find(resource, "").await?;
+                let found = match takes_any_version {
+                    true => api.find_kind(resource, &api.versions().await?).await?,
+                    false => api.find(resource, "").await?,
+                };
                 Ok(found.ok_or(ApiError::NotServed)?.labelled(labels))
             }
         }

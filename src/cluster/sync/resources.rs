@@ -1,10 +1,11 @@
 //! Watches the custom resources that the policies name, as policies and CRDs come and go.
 
 use super::summary::{self, MOST_CUSTOM_BYTES};
-use crate::cluster::Cluster;
 use crate::cluster::client::Change;
+use crate::cluster::{ApiError, Cluster};
 use crate::model::{CustomObject, ObjectRef, ResourceType};
 use crate::runtime::{ProblemKey, State};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 const UNREADABLE_TYPE: &str = "resource";
@@ -14,20 +15,20 @@ pub async fn run(cluster: Arc<Cluster>) {
     let state = &cluster.state;
     let changes = state.writer.subscribe();
     loop {
-        let types = state.cache().policies.watched_types();
-        let watches =
-            futures::future::join_all(types.iter().map(|resource| follow(&cluster, resource)));
-        let replaced = changes.wait_for(|changes| {
-            changes.policies && state.cache().policies.watched_types() != types
-        });
+        let types = wanted(state);
+        let watches = types
+            .iter()
+            .map(|(resource, is_of_pack)| follow(&cluster, resource, *is_of_pack));
+        let watches = futures::future::join_all(watches);
+        let replaced = changes.wait_for(|changes| changes.policies && wanted(state) != types);
         tokio::select! {
             _ = watches, if !types.is_empty() => {}
             () = replaced => {}
         }
         state.problems.retain(UNREADABLE_TYPE, |_| false);
         state.problems.retain(UNREADABLE_OBJECT, |_| false);
-        let kept = state.cache().policies.watched_types();
-        for dropped in &types - &kept {
+        let kept = wanted(state);
+        for dropped in types.keys().filter(|one| !kept.contains_key(one)).cloned() {
             state
                 .writer
                 .send(move |batch| batch.forget_type(&dropped))
@@ -36,11 +37,22 @@ pub async fn run(cluster: Arc<Cluster>) {
     }
 }
 
-async fn follow(cluster: &Cluster, resource: &ResourceType) {
+/// Each type to watch, and whether a pack guards it.
+fn wanted(state: &State) -> BTreeMap<ResourceType, bool> {
+    let policies = &state.cache().policies;
+    let types = policies.watched_types();
+    let with_origin = |one: &ResourceType| (one.clone(), policies.is_guarded_by_pack(one));
+    types.iter().map(with_origin).collect()
+}
+
+async fn follow(cluster: &Cluster, resource: &ResourceType, is_of_pack: bool) {
     let state = &cluster.state;
     let problem = ProblemKey::new(UNREADABLE_TYPE, resource);
     let at = |namespace: &str, name: &str| ObjectRef::new(resource.clone(), namespace, name);
-    let mut watch = cluster.api().watch_type(resource, "");
+    let mut watch = match is_of_pack {
+        true => cluster.api().watch_kind(resource),
+        false => cluster.api().watch_type(resource, ""),
+    };
     loop {
         match watch.next().await {
             Change::Applied(raw) => {
@@ -67,7 +79,12 @@ async fn follow(cluster: &Cluster, resource: &ResourceType) {
                     .await;
                 let message =
                     format!("A policy names {resource}, which Keelhold cannot read: {error}");
-                state.problems.set(problem.clone(), Some(message));
+                // A pack may name several kinds, of which a cluster has only some.
+                let is_absent = matches!(error, ApiError::NotServed) || error.is_not_found();
+                let is_problem = !(is_of_pack && is_absent);
+                state
+                    .problems
+                    .set(problem.clone(), is_problem.then_some(message));
             }
         }
     }

@@ -70,6 +70,32 @@ fn a_resource_that_says_it_is_rolling_out_is_held_until_the_hold_expires() {
 }
 
 #[test]
+fn a_pack_guards_its_operators_resource_in_mid_upgrade() {
+    let ns = Lab::shared().namespace("packs");
+    // The chart was installed before this CRD, and without any of Strimzi's.
+    ns.lab.add_crds("cloudnative-pg-crd.yaml");
+    let set_phase = |phase: &str| {
+        let cluster =
+            object("postgresql.cnpg.io/v1", "Cluster", "db").spec(json!({"instances": 3}));
+        ns.apply(&cluster.with(json!({"status": {"phase": phase}})))
+            .succeeds();
+    };
+    let delete = "delete cluster.postgresql.cnpg.io/db";
+    set_phase("Upgrading cluster");
+    let denial = ns.kubectl(delete).is_denied_by("delete-during-rollout");
+    assert_has(&denial, &["Cluster packs/db", "Upgrading cluster"]);
+    let collector = "--as system:serviceaccount:kube-system:generic-garbage-collector";
+    ns.kubectl(&format!("{delete} --dry-run=server {collector}"))
+        .succeeds();
+    let own_account = "--as system:serviceaccount:keelhold:keelhold";
+    ns.kubectl(&format!("get clusters.postgresql.cnpg.io -A {own_account}"))
+        .succeeds();
+
+    set_phase("Cluster in healthy state");
+    ns.kubectl(delete).succeeds();
+}
+
+#[test]
 fn a_node_plugin_that_its_operator_deletes_is_reported_and_then_left_alone() {
     let ns = Lab::shared().namespace("node-plugin");
     let plugin = workload("DaemonSet", "plugin")
