@@ -20,3 +20,7 @@ spec:
         peers.exists(p, p.labels[?'rollouts-pod-template-hash'].orValue('') != revision) &&
           (object.?status.?blueGreen.?activeSelector.hasValue() ?
             object.status.blueGreen.activeSelector != revision : peers.exists(p, p.ready)))
+  drain:
+    - when: peers.exists(p, p.labels[?'rollouts-pod-template-hash'].orValue('') != pod.labels[?'rollouts-pod-template-hash'].orValue(''))
+      then: Budget
+      help: Finish or abort the update first. A budget over both revisions also counts preview pods, which do not serve

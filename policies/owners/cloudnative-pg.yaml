@@ -30,7 +30,7 @@ spec:
         pod.primary && peers.exists(p, !p.ready || p.node == pod.node) && peers.all(p, p.node != '') &&
         size(object.?status.?instancesStatus.?failed.orValue([])) == 0
       then: Budget
-      cause: the operator switches over only when every replica is Ready on another node, and waits for
+      cause: the operator switches over only when every replica is Ready on another node, and one is not
       detail: peers.filter(p, !p.ready || p.node == pod.node).map(p, p.name)
       help: Repair the replica first. Leave spec.enablePDB on, since the primary may hold the only current copy of the data
     - when: pod.primary
@@ -40,7 +40,7 @@ spec:
         Repair a replica or give it a node, or raise spec.instances. Leave spec.enablePDB on, since the primary may hold
         the only current copy of the data
     - then: Budget
-      cause: only one replica may be away at a time, and the operator waits for
+      cause: only one replica may be away at a time
       detail: peers.filter(p, !p.ready).map(p, p.name)
       help: Repair that replica, or uncordon the node that holds its volume, before you drain another node
   blocksDrains:

@@ -21,6 +21,11 @@ spec:
     - when: pod.labels[?'postgres-operator.crunchydata.com/role'].orValue('') == 'pgbouncer'
       then: Budget
       help: Keep more spec.proxy.pgBouncer.replicas Ready than its minAvailable, and at least 2
+    - when: pod.primary && peers.exists(p, p.ready && 'postgres-operator.crunchydata.com/instance-set' in p.labels)
+      then: Budget
+      help: >-
+        Hand over ahead of the drain with spec.patroni.switchover, and keep more spec.instances[].replicas Ready than
+        the set's minAvailable
     - then: Budget
       cause: too few of the other instances in its set are Ready
       help: >-

@@ -53,20 +53,23 @@ spec:
     - when: >-
         has(object.spec.evictionStrategy) ? object.spec.evictionStrategy == 'External' :
           related.installation.exists(k, k.?spec.?configuration.?evictionStrategy.orValue('') == 'External')
-      then: Unknown
+      then: Hold
       cause: its evictionStrategy is External, so it stays until another controller moves or stops it
       help: Check that this controller runs, or change spec.template.spec.evictionStrategy of its VirtualMachine
+    - when: size(object.?metadata.?ownerReferences.orValue([])) == 0
+      then: Stop
+      help: &keep-running >-
+        Run it from a VirtualMachine with spec.runStrategy Always, or let it migrate with evictionStrategy LiveMigrate
+        and ReadWriteMany disks
     - when: >-
-        object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'VirtualMachineInstanceReplicaSet') ||
+        object.metadata.ownerReferences.exists(o, o.kind == 'VirtualMachineInstanceReplicaSet') ||
         related.machine.exists(m, m.spec.?running.orValue(false) || m.spec.?runStrategy.orValue('') == 'Always')
       then: Budget
       help: Set spec.template.spec.evictionStrategy of its VirtualMachine to LiveMigrate, with ReadWriteMany disks
     - when: related.machine.exists(m, m.spec.?runStrategy.orValue('') == 'RerunOnFailure')
       then: Unknown
       cause: a drain shuts it down, and with runStrategy RerunOnFailure it starts again only if that counts as a failure
-      help: &keep-running >-
-        Run it from a VirtualMachine with spec.runStrategy Always, or let it migrate with evictionStrategy LiveMigrate
-        and ReadWriteMany disks
+      help: *keep-running
     - then: Stop
       help: *keep-running
 ---

@@ -70,7 +70,7 @@ spec:
       then: Release
     - when: related.?drainPolicy.orValue([]).exists(s, s.value == 'block-for-eviction-if-contains-last-replica')
       then: Unknown
-      cause: Longhorn first needs a disk with room on another node for the last healthy replica of
+      cause: Longhorn first needs a disk with room on another node for a volume's last healthy replica
       detail: &last-copies >-
         related.replicas.filter(volume,
           !volume.exists(r, r.spec.?healthyAt.orValue('') != '' && r.spec.?failedAt.orValue('') == '' &&
@@ -93,13 +93,12 @@ spec:
         block-if-contains-last-replica
       note: Longhorn's node-drain-policy lets a volume's last healthy replica go. Its data is lost if the node does not return
     - then: Hold
-      cause: the node has the last healthy replica of
+      cause: the node has the last healthy replica of a volume
       detail: *last-copies
       help: >-
         Raise the Volume's spec.numberOfReplicas and wait until it is healthy, or uncordon a node that has another
         replica. With the Setting node-drain-policy at block-for-eviction-if-contains-last-replica, Longhorn copies it first
 ---
-# It serves a ReadWriteMany volume, whose clients wait while it moves.
 apiVersion: keelhold.dev/v1
 kind: ManagedResource
 metadata:
@@ -109,6 +108,9 @@ spec:
   guarded: false
   operators: [{name: longhorn-manager, selectors: [{matchLabels: {app: longhorn-manager}}]}]
   pods: {remade: SameName}
+  drain:
+    - then: Budget
+      help: Longhorn runs one server for a ReadWriteMany volume. Drain its node when the volume's clients can wait
 ---
 apiVersion: keelhold.dev/v1
 kind: ManagedResource

@@ -31,10 +31,7 @@ spec:
           osds.all(o, o.ready || o.near || o.open && object.status.ceph.health == 'HEALTH_OK') &&
           (!object.?status.?ceph.?details.?PG_DEGRADED.hasValue() || osds.exists(o, !o.ready)))))
   budgets:
-    - names: [rook-ceph-mon-pdb]
-      help: Bring every mon back into quorum before you drain another node
-    - names: [rook-ceph-mgr-pdb]
-      help: Repair the other mgr, or give it a node
+    - names: [rook-ceph-mon-pdb, rook-ceph-mgr-pdb]
   related:
     pools:
       resource: {apiVersion: ceph.rook.io/v1, kind: CephBlockPool}
@@ -43,13 +40,20 @@ spec:
     stores:
       resource: {apiVersion: ceph.rook.io/v1, kind: CephObjectStore}
   drain:
+    - when: pod.labels.app == 'rook-ceph-mon'
+      then: Budget
+      help: Keep a spec.mon.count of 3 or more on different nodes, and bring every mon back into quorum before you drain another
+    - when: pod.labels.app == 'rook-ceph-mgr'
+      then: Budget
+      help: Keep a spec.mgr.count of 2 Ready on different nodes
     - when: pod.labels.app != 'rook-ceph-osd'
       then: Budget
     - when: >-
-        object.?status.?ceph.?details.?PG_DEGRADED.hasValue() ||
-        object.?status.?ceph.?details.?PG_AVAILABILITY.hasValue()
+        object.?status.?ceph.?health.orValue('') != 'HEALTH_OK' &&
+        (!object.?status.?ceph.?details.hasValue() || object.status.ceph.details.exists(check,
+          check in ['PG_DEGRADED', 'PG_AVAILABILITY', 'PG_DAMAGED', 'PG_BACKFILL_FULL', 'PG_RECOVERY_FULL', 'OBJECT_MISPLACED']))
       then: Budget
-      cause: Rook keeps these OSDs until the placement groups are clean, and Ceph reports
+      cause: Rook keeps these OSDs until Ceph reports clean placement groups
       detail: object.status.ceph.health
       help: >-
         Repair the OSDs that are down, or return their node, and let Ceph recover. To stop more OSDs now can take away
@@ -66,7 +70,7 @@ spec:
       then: Release
       help: Keep each pool's copies on several nodes, with spec.replicated.size 3 and spec.failureDomain host
     - then: Budget
-      cause: Rook lets only one failure domain be down at a time, and waits for
+      cause: Rook lets only one failure domain be down at a time, and another is
       detail: peers.filter(p, !p.ready && p.labels.app == 'rook-ceph-osd').map(p, p.name)
       help: >-
         Drain one failure domain at a time, and bring its OSDs back before the next. Rook enforces that while

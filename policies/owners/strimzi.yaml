@@ -44,21 +44,21 @@ spec:
         `kubectl drain` fails and has to be run again
     - when: size(webhooks) > 0
       then: Hold
-      cause: Drain Cleaner leaves the pod's restart to the operator, which keeps enough replicas in sync and waits for
-      detail: &unready peers.filter(p, !p.ready && p.labels['strimzi.io/name'] == pod.labels['strimzi.io/name']).map(p, p.name)
-      help: &repair Repair that pod, or give it a node. To stop another can take partitions offline
+      cause: Drain Cleaner leaves the pod's restart to the operator, which keeps enough replicas in sync, and another pod is not Ready
+      detail: peers.filter(p, !p.ready && p.labels['strimzi.io/name'] == pod.labels['strimzi.io/name']).map(p, p.name)
+      help: &repair Repair the pod that is not Ready, or give it a node. To stop another can take partitions offline
     - when: peers.exists(p, !p.ready && p.labels['strimzi.io/name'] == pod.labels['strimzi.io/name'])
       then: Budget
-      cause: Strimzi's budget waits for
-      detail: *unready
       help: *repair
     - when: pod.labels['strimzi.io/name'].endsWith('-zookeeper')
       then: Budget
       cause: &closed Strimzi's budget lets no pod go, and no Drain Cleaner is running to move it
-      help: Set spec.zookeeper.template.podDisruptionBudget.maxUnavailable to 1 with 3 pods or more, or run Drain Cleaner
+      help: Run 3 or more spec.zookeeper.replicas, with spec.zookeeper.template.podDisruptionBudget.maxUnavailable at 1
     - then: Budget
       cause: *closed
-      help: Set spec.kafka.template.podDisruptionBudget.maxUnavailable to 1 with 3 brokers or more, or run Drain Cleaner
+      help: >-
+        Run 3 or more brokers and controllers, with spec.kafka.template.podDisruptionBudget.maxUnavailable at 1. At 0 a
+        drain needs Drain Cleaner
   blocksDrains:
     - when: object.?spec.?kafka.?template.?podDisruptionBudget.?maxUnavailable.orValue(1) == 0
       path: spec.kafka.template.podDisruptionBudget.maxUnavailable
