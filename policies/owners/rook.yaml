@@ -13,23 +13,26 @@ spec:
     - name: the Rook operator
       selectors: [{matchLabels: {app: rook-ceph-operator}}]
   pods:
-    # Mons need a majority. An OSD needs those of the other failure domains, with clean data. Exporters and crash
-    # collectors serve only their own node. An OSD that is down on an open node of a healthy cluster holds no data.
+    # Mons need a majority. An OSD needs clean data and the OSDs of the other failure domains, as in the rules below.
+    # Exporters and crash collectors serve only their own node.
     dispensable: >-
       pod.labels.app == 'rook-ceph-mon' ?
         [peers.filter(p, p.labels.app == 'rook-ceph-mon')].all(mons, size(mons.filter(p, p.ready)) * 2 > size(mons) + 1) :
       pod.labels.app == 'rook-ceph-mgr' ? peers.exists(p, p.labels.app == 'rook-ceph-mgr' && p.ready) :
       pod.labels.app != 'rook-ceph-osd' ||
         !related.?pools.orValue([]).exists(x, x.spec.?replicated.?size.orValue(0) == 1 || x.spec.?failureDomain.orValue('') == 'osd') &&
+        (!object.?status.?ceph.?details.?PG_DEGRADED.hasValue() || peers.exists(p, !p.ready && p.labels.app == 'rook-ceph-osd')) &&
+        peers.exists(p, p.ready && p.labels.app == 'rook-ceph-osd' &&
+          p.labels['topology-location-host'] != pod.labels['topology-location-host']) &&
         [related.?pools.orValue([]).map(x, x.spec.?failureDomain.orValue('')) +
          related.?filesystems.orValue([]).map(x, x.spec.?metadataPool.?failureDomain.orValue('')) +
-         related.?stores.orValue([]).map(x, x.spec.?dataPool.?failureDomain.orValue(''))].all(levels,
-        ['topology-location-' + (size(levels) > 0 && levels.all(l, l == levels[0] && !(l in ['', 'osd'])) ? levels[0] : 'host')].all(domain,
-        [peers.filter(p, p.labels.app == 'rook-ceph-osd').map(p, {'ready': p.ready, 'open': p.node != '' && !p.cordoned,
-          'near': p.labels[?domain].orValue('') == pod.labels[?domain].orValue('none')})].all(osds,
-          osds.exists(o, o.ready && !o.near) &&
-          osds.all(o, o.ready || o.near || o.open && object.status.ceph.health == 'HEALTH_OK') &&
-          (!object.?status.?ceph.?details.?PG_DEGRADED.hasValue() || osds.exists(o, !o.ready)))))
+         related.?stores.orValue([]).map(x, x.spec.?dataPool.?failureDomain.orValue(''))].all(domains,
+          peers.all(p, p.ready || p.labels.app != 'rook-ceph-osd' ||
+            p.labels['topology-location-host'] == pod.labels['topology-location-host'] ||
+            p.node != '' && !p.cordoned && object.status.ceph.health == 'HEALTH_OK' ||
+            size(domains) > 0 &&
+              (domains.all(d, d == 'zone') && p.labels['topology-location-zone'] == pod.labels['topology-location-zone'] ||
+               domains.all(d, d == 'rack') && p.labels['topology-location-rack'] == pod.labels['topology-location-rack'])))
   budgets:
     - names: [rook-ceph-mon-pdb, rook-ceph-mgr-pdb]
   related:
@@ -58,15 +61,18 @@ spec:
       help: >-
         Repair the OSDs that are down, or return their node, and let Ceph recover. To stop more OSDs now can take away
         the last copy of some data
-    # Once one OSD is down, Rook opens its whole failure domain and closes the others. Where pools differ, it is the host.
+    # Once one OSD is down, Rook opens its whole failure domain, the smallest that a pool names, and closes the others.
+    # An OSD that is down on an open node of a healthy cluster holds no data.
     - when: >-
         [related.?pools.orValue([]).map(x, x.spec.?failureDomain.orValue('')) +
          related.?filesystems.orValue([]).map(x, x.spec.?metadataPool.?failureDomain.orValue('')) +
-         related.?stores.orValue([]).map(x, x.spec.?dataPool.?failureDomain.orValue(''))].all(levels,
-        ['topology-location-' + (size(levels) > 0 && levels.all(l, l == levels[0] && !(l in ['', 'osd'])) ? levels[0] : 'host')].all(domain,
+         related.?stores.orValue([]).map(x, x.spec.?dataPool.?failureDomain.orValue(''))].all(domains,
           peers.all(p, p.ready || p.labels.app != 'rook-ceph-osd' ||
-            p.labels[?domain].orValue('') == pod.labels[?domain].orValue('none') ||
-            p.node != '' && !p.cordoned && object.status.ceph.health == 'HEALTH_OK')))
+            p.labels['topology-location-host'] == pod.labels['topology-location-host'] ||
+            p.node != '' && !p.cordoned && object.status.ceph.health == 'HEALTH_OK' ||
+            size(domains) > 0 &&
+              (domains.all(d, d == 'zone') && p.labels['topology-location-zone'] == pod.labels['topology-location-zone'] ||
+               domains.all(d, d == 'rack') && p.labels['topology-location-rack'] == pod.labels['topology-location-rack'])))
       then: Release
       help: Keep each pool's copies on several nodes, with spec.replicated.size 3 and spec.failureDomain host
     - then: Budget
