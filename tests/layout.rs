@@ -85,3 +85,13 @@ fn the_pure_modules_have_no_io_thread_or_clock() {
         .collect();
     assert_eq!(found, [""; 0]);
 }
+
+#[test]
+fn each_described_operator_has_a_folder_of_cases() {
+    let names_in = |folder: &str| {
+        let entries = std::fs::read_dir(folder).unwrap();
+        let names = entries.map(|entry| entry.unwrap().path().file_stem().unwrap().to_owned());
+        names.collect::<std::collections::BTreeSet<_>>()
+    };
+    assert_eq!(names_in("policies/owners"), names_in("tests/cases/owners"));
+}

@@ -1,0 +1,23 @@
+# With one master, ECK keeps even the data nodes.
+# run: rehearse drain n1 --from sole-master.yaml
+# want: {"workload": "shop/logs-es-data", "outcome": ["stuck"], "says": "only one master.*nodeSets"}
+---
+{apiVersion: v1, kind: Node, metadata: {name: n1, labels: {kubernetes.io/hostname: n1}}}
+---
+{apiVersion: v1, kind: Node, metadata: {name: n2, labels: {kubernetes.io/hostname: n2}}}
+---
+{apiVersion: v1, kind: Node, metadata: {name: n3, labels: {kubernetes.io/hostname: n3}}}
+---
+{apiVersion: elasticsearch.k8s.elastic.co/v1, kind: Elasticsearch, metadata: {name: logs, namespace: shop, uid: elasticsearch-logs}, spec: {nodeSets: [{name: master, count: 1, config: {node.roles: [master]}}, {name: data, count: 2, config: {node.roles: [data]}}]}, status: {health: green}}
+---
+{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: logs-es-master, namespace: shop, uid: statefulset-logs-es-master, ownerReferences: [{apiVersion: elasticsearch.k8s.elastic.co/v1, kind: Elasticsearch, name: logs, uid: elasticsearch-logs, controller: true}]}, spec: {replicas: 1, selector: {matchLabels: {elasticsearch.k8s.elastic.co/cluster-name: logs, elasticsearch.k8s.elastic.co/statefulset-name: logs-es-master, elasticsearch.k8s.elastic.co/node-master: 'true', elasticsearch.k8s.elastic.co/node-data: 'false'}}, template: {metadata: {labels: {elasticsearch.k8s.elastic.co/cluster-name: logs, elasticsearch.k8s.elastic.co/statefulset-name: logs-es-master, elasticsearch.k8s.elastic.co/node-master: 'true', elasticsearch.k8s.elastic.co/node-data: 'false'}}, spec: {containers: [{name: main, image: 'docker.elastic.co/elasticsearch/elasticsearch:9.1.0'}]}}}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: logs-es-master-0, namespace: shop, labels: {elasticsearch.k8s.elastic.co/cluster-name: logs, elasticsearch.k8s.elastic.co/statefulset-name: logs-es-master, elasticsearch.k8s.elastic.co/node-master: 'true', elasticsearch.k8s.elastic.co/node-data: 'false'}, ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: logs-es-master, uid: statefulset-logs-es-master, controller: true}]}, spec: {nodeName: n3, containers: [{name: main, image: 'docker.elastic.co/elasticsearch/elasticsearch:9.1.0'}]}, status: {phase: Running, conditions: [{type: Ready, status: 'True'}]}}
+---
+{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: logs-es-data, namespace: shop, uid: statefulset-logs-es-data, ownerReferences: [{apiVersion: elasticsearch.k8s.elastic.co/v1, kind: Elasticsearch, name: logs, uid: elasticsearch-logs, controller: true}]}, spec: {replicas: 2, selector: {matchLabels: {elasticsearch.k8s.elastic.co/cluster-name: logs, elasticsearch.k8s.elastic.co/statefulset-name: logs-es-data, elasticsearch.k8s.elastic.co/node-master: 'false', elasticsearch.k8s.elastic.co/node-data: 'true'}}, template: {metadata: {labels: {elasticsearch.k8s.elastic.co/cluster-name: logs, elasticsearch.k8s.elastic.co/statefulset-name: logs-es-data, elasticsearch.k8s.elastic.co/node-master: 'false', elasticsearch.k8s.elastic.co/node-data: 'true'}}, spec: {containers: [{name: main, image: 'docker.elastic.co/elasticsearch/elasticsearch:9.1.0'}]}}}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: logs-es-data-0, namespace: shop, labels: {elasticsearch.k8s.elastic.co/cluster-name: logs, elasticsearch.k8s.elastic.co/statefulset-name: logs-es-data, elasticsearch.k8s.elastic.co/node-master: 'false', elasticsearch.k8s.elastic.co/node-data: 'true'}, ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: logs-es-data, uid: statefulset-logs-es-data, controller: true}]}, spec: {nodeName: n1, containers: [{name: main, image: 'docker.elastic.co/elasticsearch/elasticsearch:9.1.0'}]}, status: {phase: Running, conditions: [{type: Ready, status: 'True'}]}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: logs-es-data-1, namespace: shop, labels: {elasticsearch.k8s.elastic.co/cluster-name: logs, elasticsearch.k8s.elastic.co/statefulset-name: logs-es-data, elasticsearch.k8s.elastic.co/node-master: 'false', elasticsearch.k8s.elastic.co/node-data: 'true'}, ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: logs-es-data, uid: statefulset-logs-es-data, controller: true}]}, spec: {nodeName: n2, containers: [{name: main, image: 'docker.elastic.co/elasticsearch/elasticsearch:9.1.0'}]}, status: {phase: Running, conditions: [{type: Ready, status: 'True'}]}}
+---
+{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: logs-es-default, namespace: shop, ownerReferences: [{apiVersion: elasticsearch.k8s.elastic.co/v1, kind: Elasticsearch, name: logs, uid: elasticsearch-logs, controller: true}]}, spec: {minAvailable: 3, selector: {matchLabels: {elasticsearch.k8s.elastic.co/cluster-name: logs}}}}

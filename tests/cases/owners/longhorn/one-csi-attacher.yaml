@@ -1,0 +1,53 @@
+# Longhorn keeps a budget over its only attacher while any volume is attached.
+# run: rehearse drain n1 --from one-csi-attacher.yaml
+# want: {"workload": "longhorn-system/csi-attacher", "outcome": ["stuck"], "says": "CSI_ATTACHER_REPLICA_COUNT"}
+---
+{apiVersion: v1, kind: Node, metadata: {name: n1, labels: {kubernetes.io/hostname: n1}}}
+---
+{apiVersion: v1, kind: Node, metadata: {name: n2, labels: {kubernetes.io/hostname: n2}}}
+---
+{apiVersion: v1, kind: Node, metadata: {name: n3, labels: {kubernetes.io/hostname: n3}}}
+---
+{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: longhorn-manager, namespace: longhorn-system, uid: daemonset-longhorn-manager}, spec: {selector: {matchLabels: {app: longhorn-manager}}, template: {metadata: {labels: {app: longhorn-manager}}, spec: {containers: [{name: main, image: 'longhornio/longhorn-manager:v1.12.1'}]}}}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: longhorn-manager-n1, namespace: longhorn-system, labels: {app: longhorn-manager}, ownerReferences: [{apiVersion: apps/v1, kind: DaemonSet, name: longhorn-manager, uid: daemonset-longhorn-manager, controller: true}]}, spec: {nodeName: n1, containers: [{name: main, image: 'longhornio/longhorn-manager:v1.12.1'}]}, status: {phase: Running, conditions: [{type: Ready, status: 'True'}]}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: longhorn-manager-n2, namespace: longhorn-system, labels: {app: longhorn-manager}, ownerReferences: [{apiVersion: apps/v1, kind: DaemonSet, name: longhorn-manager, uid: daemonset-longhorn-manager, controller: true}]}, spec: {nodeName: n2, containers: [{name: main, image: 'longhornio/longhorn-manager:v1.12.1'}]}, status: {phase: Running, conditions: [{type: Ready, status: 'True'}]}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: longhorn-manager-n3, namespace: longhorn-system, labels: {app: longhorn-manager}, ownerReferences: [{apiVersion: apps/v1, kind: DaemonSet, name: longhorn-manager, uid: daemonset-longhorn-manager, controller: true}]}, spec: {nodeName: n3, containers: [{name: main, image: 'longhornio/longhorn-manager:v1.12.1'}]}, status: {phase: Running, conditions: [{type: Ready, status: 'True'}]}}
+---
+{apiVersion: longhorn.io/v1beta2, kind: Setting, metadata: {name: node-drain-policy, namespace: longhorn-system}, value: block-if-contains-last-replica}
+---
+{apiVersion: longhorn.io/v1beta2, kind: InstanceManager, metadata: {name: instance-manager-n1, namespace: longhorn-system, uid: instancemanager-instance-manager-n1}, spec: {nodeID: n1}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: instance-manager-n1, namespace: longhorn-system, labels: {longhorn.io/component: instance-manager, longhorn.io/node: n1}, ownerReferences: [{apiVersion: longhorn.io/v1beta2, kind: InstanceManager, name: instance-manager-n1, uid: instancemanager-instance-manager-n1, controller: true}]}, spec: {nodeName: n1, containers: [{name: main, image: 'longhornio/longhorn-instance-manager:v1.12.1'}]}, status: {phase: Running, conditions: [{type: Ready, status: 'True'}]}}
+---
+{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: instance-manager-n1, namespace: longhorn-system}, spec: {minAvailable: 1, selector: {matchLabels: {longhorn.io/component: instance-manager, longhorn.io/node: n1}}}}
+---
+{apiVersion: longhorn.io/v1beta2, kind: InstanceManager, metadata: {name: instance-manager-n2, namespace: longhorn-system, uid: instancemanager-instance-manager-n2}, spec: {nodeID: n2}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: instance-manager-n2, namespace: longhorn-system, labels: {longhorn.io/component: instance-manager, longhorn.io/node: n2}, ownerReferences: [{apiVersion: longhorn.io/v1beta2, kind: InstanceManager, name: instance-manager-n2, uid: instancemanager-instance-manager-n2, controller: true}]}, spec: {nodeName: n2, containers: [{name: main, image: 'longhornio/longhorn-instance-manager:v1.12.1'}]}, status: {phase: Running, conditions: [{type: Ready, status: 'True'}]}}
+---
+{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: instance-manager-n2, namespace: longhorn-system}, spec: {minAvailable: 1, selector: {matchLabels: {longhorn.io/component: instance-manager, longhorn.io/node: n2}}}}
+---
+{apiVersion: longhorn.io/v1beta2, kind: InstanceManager, metadata: {name: instance-manager-n3, namespace: longhorn-system, uid: instancemanager-instance-manager-n3}, spec: {nodeID: n3}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: instance-manager-n3, namespace: longhorn-system, labels: {longhorn.io/component: instance-manager, longhorn.io/node: n3}, ownerReferences: [{apiVersion: longhorn.io/v1beta2, kind: InstanceManager, name: instance-manager-n3, uid: instancemanager-instance-manager-n3, controller: true}]}, spec: {nodeName: n3, containers: [{name: main, image: 'longhornio/longhorn-instance-manager:v1.12.1'}]}, status: {phase: Running, conditions: [{type: Ready, status: 'True'}]}}
+---
+{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: instance-manager-n3, namespace: longhorn-system}, spec: {minAvailable: 1, selector: {matchLabels: {longhorn.io/component: instance-manager, longhorn.io/node: n3}}}}
+---
+{apiVersion: longhorn.io/v1beta2, kind: Volume, metadata: {name: pvc-wiki, namespace: longhorn-system}, spec: {numberOfReplicas: 3}, status: {state: attached, currentNodeID: n2}}
+---
+{apiVersion: longhorn.io/v1beta2, kind: Replica, metadata: {name: pvc-wiki-r-n1, namespace: longhorn-system}, spec: {volumeName: pvc-wiki, nodeID: n1, healthyAt: '2026-03-02T09:00:00Z', failedAt: ''}, status: {currentState: running}}
+---
+{apiVersion: longhorn.io/v1beta2, kind: Replica, metadata: {name: pvc-wiki-r-n2, namespace: longhorn-system}, spec: {volumeName: pvc-wiki, nodeID: n2, healthyAt: '2026-03-02T09:00:00Z', failedAt: ''}, status: {currentState: running}}
+---
+{apiVersion: longhorn.io/v1beta2, kind: Replica, metadata: {name: pvc-wiki-r-n3, namespace: longhorn-system}, spec: {volumeName: pvc-wiki, nodeID: n3, healthyAt: '2026-03-02T09:00:00Z', failedAt: ''}, status: {currentState: running}}
+---
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: csi-attacher, namespace: longhorn-system, uid: deployment-csi-attacher}, spec: {replicas: 1, selector: {matchLabels: {app: csi-attacher}}, template: {metadata: {labels: {app: csi-attacher}}, spec: {containers: [{name: main, image: 'longhornio/csi-attacher:v4.9.0'}]}}}}
+---
+{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: csi-attacher-5d8, namespace: longhorn-system, uid: replicaset-csi-attacher-5d8, ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: csi-attacher, uid: deployment-csi-attacher, controller: true}]}, spec: {replicas: 1}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: csi-attacher-5d8-a, namespace: longhorn-system, labels: {app: csi-attacher, pod-template-hash: 5d8}, ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: csi-attacher-5d8, uid: replicaset-csi-attacher-5d8, controller: true}]}, spec: {nodeName: n1, containers: [{name: main, image: 'longhornio/csi-attacher:v4.9.0'}]}, status: {phase: Running, conditions: [{type: Ready, status: 'True'}]}}
+---
+{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: csi-attacher, namespace: longhorn-system}, spec: {minAvailable: 1, selector: {matchLabels: {app: csi-attacher}}}}

@@ -1,0 +1,25 @@
+# A lone mon has no budget, and Ceph stops without it.
+# run: rehearse drain n1 --from one-mon.yaml
+# want: {"workload": "rook-ceph/rook-ceph-mon-a", "outcome": ["down"], "finishes": true}
+---
+{apiVersion: v1, kind: Node, metadata: {name: n1, labels: {kubernetes.io/hostname: n1}}}
+---
+{apiVersion: v1, kind: Node, metadata: {name: n2, labels: {kubernetes.io/hostname: n2}}}
+---
+{apiVersion: v1, kind: Node, metadata: {name: n3, labels: {kubernetes.io/hostname: n3}}}
+---
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: rook-ceph-operator, namespace: rook-ceph, uid: deployment-rook-ceph-operator}, spec: {replicas: 1, selector: {matchLabels: {app: rook-ceph-operator}}, template: {metadata: {labels: {app: rook-ceph-operator}}, spec: {containers: [{name: main, image: 'rook/ceph:v1.20.6'}]}}}}
+---
+{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: rook-ceph-operator-5d8, namespace: rook-ceph, uid: replicaset-rook-ceph-operator-5d8, ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: rook-ceph-operator, uid: deployment-rook-ceph-operator, controller: true}]}, spec: {replicas: 1}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: rook-ceph-operator-5d8-a, namespace: rook-ceph, labels: {app: rook-ceph-operator, pod-template-hash: 5d8}, ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: rook-ceph-operator-5d8, uid: replicaset-rook-ceph-operator-5d8, controller: true}]}, spec: {nodeName: n3, containers: [{name: main, image: 'rook/ceph:v1.20.6'}]}, status: {phase: Running, conditions: [{type: Ready, status: 'True'}]}}
+---
+{apiVersion: ceph.rook.io/v1, kind: CephCluster, metadata: {name: ceph, namespace: rook-ceph, uid: cephcluster-ceph}, spec: {disruptionManagement: {managePodBudgets: true}}, status: {ceph: {health: HEALTH_OK}}}
+---
+{apiVersion: ceph.rook.io/v1, kind: CephBlockPool, metadata: {name: blocks, namespace: rook-ceph}, spec: {failureDomain: host, replicated: {size: 3}}}
+---
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: rook-ceph-mon-a, namespace: rook-ceph, uid: deployment-rook-ceph-mon-a, ownerReferences: [{apiVersion: ceph.rook.io/v1, kind: CephCluster, name: ceph, uid: cephcluster-ceph, controller: true}]}, spec: {replicas: 1, selector: {matchLabels: {app: rook-ceph-mon, mon: a}}, template: {metadata: {labels: {app: rook-ceph-mon, mon: a}}, spec: {containers: [{name: main, image: 'quay.io/ceph/ceph:v19'}], nodeSelector: {kubernetes.io/hostname: n1}}}}}
+---
+{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: rook-ceph-mon-a-5d8, namespace: rook-ceph, uid: replicaset-rook-ceph-mon-a-5d8, ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: rook-ceph-mon-a, uid: deployment-rook-ceph-mon-a, controller: true}]}, spec: {replicas: 1}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: rook-ceph-mon-a-5d8-a, namespace: rook-ceph, labels: {app: rook-ceph-mon, mon: a, pod-template-hash: 5d8}, ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: rook-ceph-mon-a-5d8, uid: replicaset-rook-ceph-mon-a-5d8, controller: true}]}, spec: {nodeName: n1, containers: [{name: main, image: 'quay.io/ceph/ceph:v19'}], nodeSelector: {kubernetes.io/hostname: n1}}, status: {phase: Running, conditions: [{type: Ready, status: 'True'}]}}
