@@ -3,7 +3,9 @@
 //! Nothing here waits or writes. Admission, `check`, `audit` and the reconcilers differ only in the view that they pass.
 
 mod budgets;
+mod coverage;
 mod deletion;
+mod described;
 mod eviction;
 mod excuse;
 mod explain;

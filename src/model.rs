@@ -55,7 +55,7 @@ pub use selector::{Operator, Selector};
 pub use service::{ApiExtension, ApiRequest, Service, ServiceRef, Webhook, WebhookConfiguration};
 pub use source::{Object, Source};
 pub use strings::{Labels, Strings};
-pub use workload::{Kind, Strategy, Workload, WorkloadKey};
+pub use workload::{Kind, StandIn, Strategy, Workload, WorkloadKey};
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;

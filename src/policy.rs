@@ -21,6 +21,7 @@ mod rule_config;
 mod schema;
 mod shipped;
 mod spec;
+mod stand_in;
 mod webhook;
 
 pub use description::{DrainRule, Operator, Reaction, Related, Remade};
@@ -187,6 +188,13 @@ impl PolicySet {
             let named = &managed.resource;
             named == resource || (named.is_kind_of(resource) && self.is_guarded_by_pack(named))
         })
+    }
+
+    /// The types that are guarded or described. A kind that is both has the version at which it is guarded.
+    pub fn judged_types(&self) -> impl Iterator<Item = &ResourceType> {
+        let guarded = || self.resources.iter().map(|managed| &managed.resource);
+        let described = self.owners.iter().map(|one| &one.managed.resource);
+        guarded().chain(described.filter(move |one| !guarded().any(|other| other.is_kind_of(one))))
     }
 
     /// The types whose objects have to be watched.

@@ -81,7 +81,8 @@ impl<'a> Subject<'a> {
     pub fn pods(&self) -> Option<i64> {
         let workload = self.workload;
         if workload.kind != Kind::DaemonSet {
-            return Some(self.replicas());
+            let is_counted = workload.stand_in.is_none() || workload.replicas.is_some();
+            return is_counted.then(|| self.replicas());
         }
         let pod = &workload.pod;
         let nodes = self.view.has_nodes().then(|| {

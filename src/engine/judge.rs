@@ -10,8 +10,8 @@ use super::eviction::adjust_for_drains;
 use super::leases::note_lasting_pause;
 use super::{Context, Finding, Identity, Verdict, kubectl_target};
 use crate::analysis::Subject;
-use crate::model::{Budget, Meta, Name, ResourceType, Source, Workload, keys};
 use crate::policy::{Action, Distribution, Gate, Policy, PolicyTarget, RuleConfig};
+use crate::model::{Budget, Meta, Name, ResourceType, Workload, keys};
 use crate::rules::{Check, Remedy, RuleId, Settings, Violation};
 use std::sync::Arc;
 
@@ -422,9 +422,10 @@ fn capped(mut violations: Vec<Violation>) -> Vec<Violation> {
 
 pub(super) fn workload_target<'a>(context: Context<'a>, subject: &Subject<'a>) -> PolicyTarget<'a> {
     let workload = subject.workload;
+    let (api_version, kind) = workload.type_names();
     PolicyTarget {
-        api_version: "apps/v1",
-        kind: workload.kind.name(),
+        api_version,
+        kind,
         meta: &workload.meta,
         is_controller: subject.is_controller(),
         containers: &workload.pod.containers,
@@ -449,45 +450,5 @@ impl<'a> Context<'a> {
 
     pub(super) fn judge_of(self, workload: &'a Workload) -> Judge<'a> {
         Judge::of_workload(self, &self.subject(workload))
-    }
-
-    /// A budget's findings. `incoming` stands in for the stored workload of its name.
-    pub(super) fn judge_budget(
-        self,
-        budget: &'a Budget,
-        incoming: Option<&'a Workload>,
-    ) -> Vec<Finding> {
-        let Some(selector) = budget
-            .selector
-            .as_ref()
-            .filter(|_| !budget.meta.is_made_by_keelhold() && !budget.meta.is_terminating())
-        else {
-            return Vec::new();
-        };
-        let mut covered = self
-            .view
-            .read_or_last_seen(Source::WORKLOADS)
-            .workloads_selected_by(&budget.meta.namespace, selector);
-        if let Some(incoming) = incoming {
-            covered.retain(|stored| !stored.is(incoming));
-            covered.extend(Some(incoming).filter(|incoming| budget.covers(&incoming.pod.labels)));
-            covered.sort_by_key(|workload| (workload.kind, &workload.meta.name));
-        }
-        let workloads: Vec<_> = covered
-            .into_iter()
-            .map(|workload| self.subject(workload))
-            .collect();
-        let judge = Judge::of_budget(self, budget, workloads.iter().any(Subject::is_controller));
-        let run = |rule: &RuleId| match rule.rule().check {
-            Check::Budget(check) => judge.run(*rule, |_| {
-                let inventory = self.view.read(Source::WORKLOADS);
-                Vec::from_iter(inventory.and_then(|_| check(budget, &workloads, self.view)))
-            }),
-            _ => Vec::new(),
-        };
-        let mut findings = RuleId::ALL.iter().flat_map(run).collect();
-        let covered: Vec<&Subject> = workloads.iter().collect();
-        adjust_for_drains(self, &covered, Some(budget), &mut findings);
-        findings
     }
 }

@@ -38,6 +38,12 @@ impl Lint {
     ) {
         let judge = Judge::of_resource(context, resource, &object.meta);
         self.see(&judge);
+        // A policy may match a stand-in by its images.
+        if let Some(description) = context.policies.owners.of_type(resource)
+            && let Ok(Some(workload)) = description.stand_in(object, context.view.last_seen())
+        {
+            self.see_workload(context, &workload);
+        }
     }
 
     /// Sees every object of a namespace.
@@ -50,9 +56,9 @@ impl Lint {
         for budget in inventory.budgets_in(namespace) {
             lint.see_budget(context, budget);
         }
-        for managed in &context.policies.resources {
-            for object in inventory.custom_in(&managed.resource, namespace) {
-                lint.see_resource(context, &managed.resource, object);
+        for resource in context.policies.judged_types() {
+            for object in inventory.custom_in(resource, namespace) {
+                lint.see_resource(context, resource, object);
             }
         }
         lint

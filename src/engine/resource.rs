@@ -4,8 +4,8 @@
 //! Deployment that its operator would make of it, so that a bad value is refused where the user typed it.
 
 use super::judge::Judge;
-use super::{Context, Decision, Finding, Operation, Request, deletion, excuse};
-use crate::model::{CustomObject, Kind, Source, Workload};
+use super::{Context, Decision, Finding, Operation, Request, deletion, described, excuse};
+use crate::model::{CustomObject, Kind, ResourceType, Source, Workload};
 use crate::policy::ManagedResource;
 use crate::rules::{self, RuleId, Settings, Violation};
 use serde_json::{Value, json};
@@ -82,12 +82,12 @@ fn judge_write(
     object: &CustomObject,
     old: Option<&CustomObject>,
 ) -> Vec<Finding> {
-    let mut found = findings(context, managed, object);
+    let mut found = findings(context, &managed.resource, object);
     let Some(old) = old else {
         excuse::restore(&object.meta, &mut found);
         return found;
     };
-    excuse::unchanged(&findings(context, managed, old), &mut found);
+    excuse::unchanged(&findings(context, &managed.resource, old), &mut found);
     let replicas = |object| deployment_of(managed, object).map(|workload| workload.desired());
     if replicas(object) > replicas(old) {
         for finding in &mut found {
@@ -171,8 +171,24 @@ fn deployment_of(managed: &ManagedResource, object: &CustomObject) -> Option<Wor
     Workload::parse(Kind::Deployment, &json!({"spec": spec}).to_string()).ok()
 }
 
-/// The findings of a resource's mapped fields.
+/// The findings of a resource that is guarded, described or both.
 pub(super) fn findings(
+    context: Context,
+    resource: &ResourceType,
+    object: &CustomObject,
+) -> Vec<Finding> {
+    let mut found = Vec::new();
+    if let Some(managed) = context.policies.managed_resource(resource) {
+        found = shape_findings(context, managed, object);
+    }
+    if let Some(description) = context.policies.owners.of_type(resource) {
+        found.extend(described::findings(context, description, object));
+    }
+    found
+}
+
+/// The findings of a resource's mapped fields.
+fn shape_findings(
     context: Context,
     managed: &ManagedResource,
     object: &CustomObject,

@@ -5,8 +5,8 @@ mod departed;
 use super::judge::Judge;
 use super::{Context, Finding, Identity, eviction, excuse, gate, resource};
 use crate::analysis::Subject;
-use crate::model::{Budget, CustomObject, Kind, Pod, Source, Workload};
-use crate::policy::{Action, ManagedResource};
+use crate::model::{Budget, CustomObject, Kind, Pod, ResourceType, Source, Workload};
+use crate::policy::Action;
 use crate::rules::{self, Check, RuleId};
 use serde_json::{Value, json};
 use std::sync::Arc;
@@ -49,11 +49,11 @@ pub fn survey(context: Context, namespace: &str) -> Survey {
     survey
         .findings
         .extend(departed::survey_departed(context, namespace));
-    for managed in &context.policies.resources {
+    for resource in context.policies.judged_types() {
         survey.findings.extend(
             inventory
-                .custom_in(&managed.resource, namespace)
-                .flat_map(|object| survey_resource(context, managed, object)),
+                .custom_in(resource, namespace)
+                .flat_map(|object| survey_resource(context, resource, object)),
         );
     }
     survey
@@ -81,13 +81,13 @@ pub fn survey_budget(context: Context, budget: &Budget) -> Vec<Finding> {
 
 pub fn survey_resource(
     context: Context,
-    managed: &ManagedResource,
+    resource: &ResourceType,
     object: &CustomObject,
 ) -> Vec<Finding> {
     let mut findings = if object.meta.is_terminating() {
         Vec::new()
     } else {
-        resource::findings(context, managed, object)
+        resource::findings(context, resource, object)
     };
     excuse::restore(&object.meta, &mut findings);
     findings

@@ -5,13 +5,13 @@ use super::objects::objects_in;
 use super::quoting;
 use super::reader::Seen;
 use super::render::Rendering;
-use crate::model::{CustomObject, Name, Object, ResourceType, Source, Workload};
+use crate::model::{CustomObject, Labels, Name, Object, ResourceType, Source, Workload};
 use crate::report::{Location, Problem};
 use crate::yaml::{self, Encoding, Lines, Node};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 /// JSON may have a whole cluster on one line.
 const LONGEST_EXCERPT: usize = 120;
@@ -41,6 +41,8 @@ pub struct Manifest {
     pub states_namespace: bool,
     /// Helm or Argo CD makes it for one step of a release, and may delete it afterwards.
     pub is_hook: bool,
+    /// It is a custom resource that is used in place of a workload.
+    pub is_stand_in: bool,
     pub namespace: Name,
     pub name: Name,
     pub summary: Summary,
@@ -48,7 +50,9 @@ pub struct Manifest {
 
 pub enum Summary {
     BuiltIn(Source, Object),
-    Custom(ResourceType, Box<CustomObject>),
+    Custom(ResourceType, Arc<CustomObject>),
+    /// Of an object of any other kind that makes pods: that kind, and their labels.
+    OtherPods(Name, Labels),
 }
 
 impl Manifest {
@@ -56,9 +60,15 @@ impl Manifest {
         match &self.summary {
             Summary::BuiltIn(source, _) => source.names().1,
             Summary::Custom(resource, _) => &resource.kind,
+            Summary::OtherPods(kind, _) => kind,
         }
     }
 
+    pub fn is_workload(&self) -> bool {
+        self.is_stand_in || self.workload().is_some()
+    }
+
+    /// A Deployment, StatefulSet or DaemonSet.
     pub fn workload(&self) -> Option<&Workload> {
         match &self.summary {
             Summary::BuiltIn(_, Object::Workload(workload)) => Some(workload),
@@ -117,7 +127,7 @@ impl File {
     }
 
     pub(super) fn has_workloads(&self) -> bool {
-        self.manifests.iter().any(|one| one.workload().is_some())
+        self.manifests.iter().any(Manifest::is_workload)
     }
 
     pub fn location(&self, offset: usize) -> Location {

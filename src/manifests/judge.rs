@@ -27,7 +27,7 @@ impl InCluster<'_, '_> {
         match &self.manifest.summary {
             Summary::BuiltIn(_, Object::Workload(workload)) => lint.see_workload(context, workload),
             Summary::BuiltIn(_, Object::Budget(budget)) => lint.see_budget(context, budget),
-            Summary::BuiltIn(..) => {}
+            Summary::BuiltIn(..) | Summary::OtherPods(..) => {}
             Summary::Custom(resource, object) => lint.see_resource(context, resource, object),
         }
     }
@@ -39,13 +39,8 @@ impl InCluster<'_, '_> {
                 engine::survey_workload(context, workload)
             }
             Summary::BuiltIn(_, Object::Budget(budget)) => engine::survey_budget(context, budget),
-            Summary::BuiltIn(..) => Vec::new(),
-            Summary::Custom(resource, object) => {
-                match context.policies.managed_resource(resource) {
-                    Some(managed) => engine::survey_resource(context, managed, object),
-                    None => Vec::new(),
-                }
-            }
+            Summary::BuiltIn(..) | Summary::OtherPods(..) => Vec::new(),
+            Summary::Custom(resource, object) => engine::survey_resource(context, resource, object),
         }
     }
 }
@@ -58,7 +53,7 @@ impl Manifests {
         let mut lint = Lint::default();
         self.visit(|one| {
             one.show_to(&mut lint);
-            if one.manifest.workload().is_some() {
+            if one.manifest.is_workload() {
                 results.workloads += 1;
             }
             for finding in one.findings() {
@@ -111,10 +106,14 @@ impl Manifests {
     ) {
         let mut inventory = Inventory::new(Origin::Files);
         let mut has_twins = false;
-        for file in background.iter().chain(files) {
-            for manifest in &file.manifests {
-                has_twins |= put(&mut inventory, manifest);
-            }
+        let all = background
+            .iter()
+            .chain(files)
+            .flat_map(|file| &file.manifests);
+        // A stand-in may borrow the template of a workload that comes after it.
+        let (stand_ins, others): (Vec<_>, Vec<_>) = all.partition(|one| one.is_stand_in);
+        for manifest in others.into_iter().chain(stand_ins) {
+            has_twins |= self.put(&mut inventory, manifest);
         }
         let history = History::loaded();
         let present = Fetched::nothing(Timestamp::now());
@@ -122,13 +121,13 @@ impl Manifests {
         for file in files {
             if has_twins {
                 for manifest in &file.manifests {
-                    put(&mut inventory, manifest);
+                    self.put(&mut inventory, manifest);
                 }
                 memo = Memo::default();
             }
             for manifest in &file.manifests {
                 if has_twins {
-                    put(&mut inventory, manifest);
+                    self.put(&mut inventory, manifest);
                     // No remembered answer depends on another workload.
                     if manifest.workload().is_none() {
                         memo = Memo::default();
@@ -150,17 +149,24 @@ impl Manifests {
             }
         }
     }
-}
 
-/// Returns whether it replaces another definition.
-fn put(inventory: &mut Inventory, manifest: &Manifest) -> bool {
-    let Summary::BuiltIn(source, object) = &manifest.summary else {
-        return false;
-    };
-    let object = Some(object.clone());
-    inventory
-        .set(*source, &manifest.namespace, &manifest.name, object)
-        .is_some()
+    /// Returns whether it replaces another definition.
+    fn put(&self, inventory: &mut Inventory, manifest: &Manifest) -> bool {
+        let (namespace, name) = (&manifest.namespace, &manifest.name);
+        match &manifest.summary {
+            Summary::BuiltIn(source, object) => inventory
+                .set(*source, namespace, name, Some(object.clone()))
+                .is_some(),
+            Summary::Custom(resource, object) => {
+                let description = self.policies.owners.of_type(resource);
+                description.is_some_and(|one| one.store(object, inventory))
+            }
+            Summary::OtherPods(kind, labels) => {
+                inventory.set_other_pods(kind, namespace, name, labels.clone());
+                false
+            }
+        }
+    }
 }
 
 /// A fault in a base is one finding, however many overlays render it alike.

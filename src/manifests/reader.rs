@@ -6,8 +6,9 @@ use super::namespaces::Evidence;
 use super::objects::{RawObject, objects_in};
 use super::versions::source_of;
 use super::{File, Manifest, Summary};
-use crate::model::{Budget, CustomObject, Kind, ResourceType, Source};
-use crate::policy::PolicySet;
+use crate::model::{self, Budget, CustomObject, Kind, ResourceType, Source};
+use crate::policy::{Description, PolicySet};
+use crate::store::Inventory;
 use crate::yaml::{self, Node};
 use itertools::Itertools;
 use std::collections::BTreeSet;
@@ -15,6 +16,11 @@ use std::ops::Range;
 
 const DOCUMENTS_FOR_A_THREAD: usize = 64;
 const HOOK_ANNOTATIONS: &str = include_str!("../../policies/hook-annotations.txt");
+/// Where a Job, a CronJob and most kinds like them give the labels of their pods.
+const POD_LABELS: [&str; 2] = [
+    "spec.template.metadata.labels",
+    "spec.jobTemplate.spec.template.metadata.labels",
+];
 
 struct Reader<'a> {
     file: &'a File,
@@ -86,10 +92,16 @@ impl Reader<'_> {
                     contents.seen.left_out.add(Cause::Patch, &file.name);
                     continue;
                 }
-                contents.seen.add(&object);
-                let is_optional = Source::of_kind(object.kind).is_some_and(Source::is_optional);
+                let resource =
+                    ResourceType::new(object.api_version.unwrap_or_default(), object.kind);
+                let is_described = self.policies.owners.of_type(&resource).is_some();
+                contents.seen.add(&object, is_described);
+                let is_optional = match Source::of_kind(object.kind) {
+                    Some(source) if !is_described => source.is_optional(),
+                    _ => is_described && self.policies.managed_resource(&resource).is_none(),
+                };
                 let (kind, node) = (object.kind, object.node);
-                match self.manifest(object, range) {
+                match self.manifest(object, resource, range) {
                     Ok(manifest) => contents.manifests.extend(manifest),
                     Err(_) if is_optional => {
                         let name = node.text_at("metadata.name").unwrap_or("without a name");
@@ -107,14 +119,16 @@ impl Reader<'_> {
     fn manifest(
         &self,
         object: RawObject,
+        resource: ResourceType,
         document: &Range<usize>,
     ) -> Result<Option<Manifest>, yaml::Error> {
         let RawObject { node, kind, .. } = object;
-        let resource = ResourceType::new(object.api_version.unwrap_or_default(), kind);
         let source = source_of(&resource, node.at("metadata").is_some())
             .map_err(|error| fault(node, "apiVersion", error))?;
-        if source.is_none() && self.policies.managed_resource(&resource).is_none() {
-            return Ok(None);
+        let description = self.policies.owners.of_type(&resource);
+        let is_guarded = self.policies.managed_resource(&resource).is_some();
+        if source.is_none() && description.is_none() && !is_guarded {
+            return Ok(self.other_pods(object, document));
         }
         refuse_template(node)?;
         let name = name_of(node, kind)?;
@@ -132,7 +146,9 @@ impl Reader<'_> {
         let json = json.to_string();
         let summary = match source {
             Some(source) => source.parse(&json).map(|one| Summary::BuiltIn(source, one)),
-            None => CustomObject::parse(&json).map(|one| Summary::Custom(resource, one.into())),
+            None => {
+                custom_object(&json, description).map(|one| Summary::Custom(resource, one.into()))
+            }
         };
         let summary = summary.map_err(|error| {
             let field = source.and_then(|source| source.faulty_path(&json));
@@ -145,21 +161,52 @@ impl Reader<'_> {
             path: object.path,
             states_namespace: stated_namespace.is_some(),
             is_hook: is_hook(node),
+            is_stand_in: description.is_some_and(|one| one.pods.template.is_some()),
             namespace: namespace.into(),
             name: name.into(),
             summary,
         }))
     }
+
+    /// An object that is not judged may still make the pods that a budget is for.
+    fn other_pods(&self, object: RawObject, document: &Range<usize>) -> Option<Manifest> {
+        let RawObject { node, kind, .. } = object;
+        let labels = match kind {
+            "Pod" => node.at("metadata.labels")?,
+            _ => POD_LABELS.iter().find_map(|path| node.at(path))?,
+        };
+        let labels = model::parse(&labels.to_json()).ok()?;
+        let stated_namespace = namespace_of(node).ok()?;
+        Some(Manifest {
+            document: document.clone(),
+            path: object.path,
+            states_namespace: stated_namespace.is_some(),
+            is_hook: false,
+            is_stand_in: false,
+            namespace: stated_namespace.unwrap_or(self.namespace).into(),
+            name: name_of(node, kind).ok()?.into(),
+            summary: Summary::OtherPods(kind.into(), labels),
+        })
+    }
+}
+
+/// It is an error if its description cannot read it as the workload that it stands in for.
+fn custom_object(json: &str, description: Option<Description>) -> serde_json::Result<CustomObject> {
+    let object = CustomObject::parse(json)?;
+    if let Some(description) = description {
+        description.stand_in(&object, &Inventory::default())?;
+    }
+    Ok(object)
 }
 
 impl Seen {
-    fn add(&mut self, object: &RawObject) {
+    fn add(&mut self, object: &RawObject, is_described: bool) {
         let Some(api_version) = object.api_version else {
             return;
         };
         self.objects += 1;
         self.namespaces.add_object(object);
-        if is_indirect(&ResourceType::new(api_version, object.kind)) {
+        if !is_described && is_indirect(&ResourceType::new(api_version, object.kind)) {
             let name = object.node.text_at("metadata.name").unwrap_or_default();
             self.left_out.add(Cause::Indirect(object.kind.into()), name);
         }

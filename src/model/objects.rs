@@ -2,7 +2,7 @@
 
 use super::json_structs;
 use super::node::{NodeTerms, Toleration};
-use super::{Kind, Meta, Name, Owner, Strings};
+use super::{Kind, Meta, Name, Owner, ResourceType, Strings};
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -35,7 +35,7 @@ impl Condition {
 #[serde(from = "AutoscalerJson")]
 pub struct Autoscaler {
     pub name: Name,
-    pub target_kind: Option<Kind>,
+    pub target_type: ResourceType,
     pub target: Name,
     pub min_replicas: i64,
     pub max_replicas: i64,
@@ -93,7 +93,7 @@ json_structs! {
     AutoscalerJson { metadata: Meta, spec: AutoscalerSpec }
     AutoscalerSpec { scale_target_ref: TargetJson, min_replicas: Option<u32>, max_replicas: u32 }
     ScaledObjectSpec { scale_target_ref: TargetJson, min_replica_count: u32, max_replica_count: Option<u32> }
-    TargetJson { kind: Name, name: Name }
+    TargetJson { api_version: Name, kind: Name, name: Name }
     ClaimJson { spec: ClaimSpec }
     ClaimSpec { access_modes: Strings, volume_name: Name }
     VolumeJson { spec: VolumeSpec }
@@ -120,10 +120,11 @@ json_structs! {
 impl From<AutoscalerJson> for Autoscaler {
     fn from(AutoscalerJson { metadata, spec }: AutoscalerJson) -> Self {
         let min_replicas = spec.min_replicas.unwrap_or(1);
+        let target = spec.scale_target_ref;
         Self {
             name: metadata.name,
-            target_kind: Kind::from_name(&spec.scale_target_ref.kind),
-            target: spec.scale_target_ref.name,
+            target_type: ResourceType::new(&target.api_version, &target.kind),
+            target: target.name,
             min_replicas: min_replicas.into(),
             max_replicas: spec.max_replicas.max(min_replicas).into(),
         }

@@ -1,13 +1,14 @@
-//! Deployments, StatefulSets and DaemonSets, as one type.
+//! Deployments, StatefulSets and DaemonSets, and the custom resources that stand in for them, as one type.
 
 use super::json_structs;
 use super::keys::LAST_APPLIED;
 use super::objects::Condition;
 use super::parse_or_locate;
-use super::{Amount, Meta, Name, PodTemplate, Progress, Selector, stable_hash};
+use super::{Amount, Meta, Name, PodTemplate, Progress, ResourceType, Selector, stable_hash};
 use jiff::Timestamp;
 use serde_json::value::RawValue;
 use std::fmt;
+use std::sync::Arc;
 use strum::{Display, IntoStaticStr};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, IntoStaticStr)]
@@ -92,6 +93,18 @@ pub struct Workload {
     /// Equal for equal templates, as the API server writes them.
     pub template_hash: u64,
     pub status: Status,
+    /// Present for a custom resource. `kind` is then the built-in one that replaces its pods in the same way.
+    pub stand_in: Option<Arc<StandIn>>,
+}
+
+/// What sets apart a custom resource that is used in place of a workload, such as an Argo Rollout.
+#[derive(Debug, PartialEq)]
+pub struct StandIn {
+    pub resource: ResourceType,
+    /// It owns its pods directly and has no `scale` subresource, so Kubernetes cannot tell how many it should have.
+    pub lacks_scale: bool,
+    /// The workload whose template it borrows, if it scales that one to zero.
+    pub replaces: Option<WorkloadKey>,
 }
 
 /// The three kinds' status fields under one set of names.
@@ -149,6 +162,7 @@ impl Workload {
             pod: super::parse(template)?,
             template_hash: stable_hash(&[template]),
             status: status.summarize(kind),
+            stand_in: None,
         })
     }
 
@@ -181,6 +195,20 @@ impl Workload {
         self.kind == other.kind
             && self.meta.name == other.meta.name
             && self.meta.namespace == other.meta.namespace
+            && self.group_and_kind() == other.group_and_kind()
+    }
+
+    /// Its own API version and kind.
+    pub fn type_names(&self) -> (&str, &str) {
+        match self.stand_in.as_deref() {
+            Some(StandIn { resource, .. }) => (&resource.api_version, &resource.kind),
+            None => ("apps/v1", self.kind.name()),
+        }
+    }
+
+    pub fn group_and_kind(&self) -> (&str, &str) {
+        let (api_version, kind) = self.type_names();
+        (super::split_api_version(api_version).0, kind)
     }
 
     /// How many pods it asks for.
@@ -229,7 +257,7 @@ impl Workload {
 
 impl fmt::Display for Workload {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} {}", self.kind, self.meta.name)
+        write!(f, "{} {}", self.type_names().1, self.meta.name)
     }
 }
 

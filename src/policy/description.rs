@@ -25,10 +25,21 @@ pub struct Pods {
     pub scale: Option<String>,
     /// The field that holds a pod template, for a kind that is used in place of a Deployment.
     pub template: Option<String>,
+    /// Where it can name a workload whose template it uses instead.
+    pub template_ref: Option<TemplateRef>,
     /// The labels that tell the primary from the replicas.
     pub role: Option<Role>,
     /// Whether the resource goes on working without `pod`. Default: while the pod's workload has another Ready pod.
     pub dispensable: Option<Expression>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct TemplateRef {
+    /// The field that holds the workload's `kind` and `name`.
+    pub path: String,
+    /// Whether the resource, as `object`, scales that workload to zero. Default: no.
+    pub scales_down: Option<Expression>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq)]

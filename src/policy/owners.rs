@@ -2,7 +2,7 @@
 
 use super::description::{OperatorBudget, Pods};
 use super::{ManagedResource, Operator};
-use crate::model::{Budget, Image, Labels, Owner, Source, Workload, any_matches};
+use crate::model::{Budget, Image, Labels, Owner, ResourceType, Source, Workload, any_matches};
 use crate::store::View;
 
 /// A `ManagedResource` that has `pods`.
@@ -59,6 +59,10 @@ impl Owners {
             let resource = &description.managed.resource;
             resource.kind == kind && resource.group() == group
         })
+    }
+
+    pub fn of_type(&self, resource: &ResourceType) -> Option<Description<'_>> {
+        self.of_kind(resource.group(), &resource.kind)
     }
 
     /// `manager` is the custom resource that owns the pod or its workload. Labels go first, since they can name a

@@ -139,6 +139,11 @@ impl ManagedResource {
             }
             return;
         };
+        let scales_down = pods
+            .template_ref
+            .as_ref()
+            .and_then(|one| one.scales_down.as_ref());
+        faults.check_variables("pods.templateRef.scalesDown", scales_down, &["object"]);
         if pods
             .selector
             .as_ref()

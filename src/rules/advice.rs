@@ -96,7 +96,7 @@ pub fn second_replica(subject: &Subject) -> String {
         needs.push("a PodDisruptionBudget");
     }
     let cause = deadlock_cause(&doubled);
-    if cause.is_some() || loses_every_pod(&doubled) {
+    if workload.stand_in.is_none() && (cause.is_some() || loses_every_pod(&doubled)) {
         needs.push("a RollingUpdate with maxUnavailable: 1");
         if !waits_for_readiness(workload) {
             needs.push("a readiness probe");

@@ -4,7 +4,7 @@ use super::stuck_rollout::{help_with_pod, holdups, is_on_lost_node, is_overdue, 
 use super::{Check, Example, Rule, Setting, Settings, Violation, example};
 use crate::analysis::Subject;
 use crate::kubernetes::{Interception, PodOutline, PodRequest, intercepts_pod};
-use crate::model::{Duration, Pod, Source, Webhook};
+use crate::model::{Duration, Pod, Source, Webhook, Workload};
 use crate::store::Fact;
 use jiff::Timestamp;
 
@@ -249,7 +249,10 @@ fn absent_webhooks<'a>(
     );
     let is_down = move |webhook: &&Webhook| {
         let backends = inventory.workloads_behind(&webhook.service);
-        !backends.is_empty() && backends.iter().all(|backend| backend.status.available == 0)
+        // A custom resource's status is not read.
+        let is_down =
+            |backend: &&Workload| backend.stand_in.is_none() && backend.status.available == 0;
+        !backends.is_empty() && backends.iter().all(is_down)
     };
     let fail_closed = inventory.webhooks().filter(|webhook| webhook.fails_closed);
     fail_closed.filter(is_down).filter_map(move |webhook| {

@@ -58,7 +58,7 @@ spec:
 
 /// Why a replacement must not run beside the pod that it replaces.
 pub fn overlap_obstacle(subject: &Subject) -> Option<String> {
-    if subject.workload.kind != Kind::Deployment {
+    if subject.workload.kind != Kind::Deployment || subject.workload.stand_in.is_some() {
         return Some("only a Deployment can run a replacement beside its pod".into());
     }
     match subject.second_pod() {

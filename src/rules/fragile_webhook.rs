@@ -86,7 +86,10 @@ pub(super) fn is_needed_by_api_server(subject: &Subject) -> bool {
 
 fn has_one_pod(subject: &Subject, service: &ServiceRef) -> bool {
     let workload = subject.workload;
-    if workload.kind == Kind::DaemonSet || subject.fewest_replicas() != 1 {
+    if workload.kind == Kind::DaemonSet
+        || subject.pods().is_none()
+        || subject.fewest_replicas() != 1
+    {
         return false;
     }
     let backends = subject

@@ -46,12 +46,15 @@ fn check(budget: &Budget, workloads: &[Subject], view: &View) -> Option<Violatio
     if !workloads.is_empty()
         || budget.expected_pods + budget.current_healthy > 0
         || budget.meta.operator().is_some()
+        || view.last_seen().has_other_pods_under(budget)
     {
         return None;
     }
-    let mut neighbours = view
-        .read_or_last_seen(Source::WORKLOADS)
-        .workloads_in(&budget.meta.namespace)
+    let inventory = view.read_or_last_seen(Source::WORKLOADS);
+    let namespace = &budget.meta.namespace;
+    let neighbours = inventory.workloads_in(namespace);
+    let mut neighbours = neighbours
+        .chain(inventory.stand_ins_in(namespace))
         .peekable();
     let is_settled = if view.is_live() {
         budget

@@ -3,6 +3,7 @@
 //! The tables are persistent maps: a clone is cheap, and shares all that does not change later.
 
 mod access;
+mod described;
 mod pods;
 mod services;
 
@@ -44,6 +45,10 @@ pub struct Inventory {
     /// Objects that exist, but of which there is no summary.
     unreadable: BTreeMap<Source, ByNamespace<()>>,
     custom: BTreeMap<ResourceType, ByNamespace<Arc<CustomObject>>>,
+    /// Custom resources as workloads. Selectors find them, but they are not among a namespace's workloads.
+    stand_ins: ByNamespace<Arc<Workload>>,
+    /// The labels of pods that no workload makes, such as a Job's. Only files show them.
+    other_pods: ByNamespace<Labels>,
     /// Workloads that were deleted lately, by namespace, with the time. Their ReplicaSets and pods go afterwards.
     departed: OrdMap<Name, imbl::Vector<(Arc<Workload>, jiff::Timestamp)>>,
     /// By each pod label, by owner, and by the name of each image.
@@ -165,13 +170,17 @@ impl Inventory {
         }
     }
 
+    fn index_pod_labels(&mut self, namespace: &str, workload: &Arc<Workload>, entry: Entry) {
+        for (label, value) in workload.pod.labels.iter() {
+            self.workloads
+                .set(label_key(namespace, label, value), workload, entry);
+        }
+    }
+
     fn index(&mut self, namespace: &str, object: &Object, entry: Entry) {
         match object {
             Object::Workload(workload) => {
-                for (label, value) in workload.pod.labels.iter() {
-                    self.workloads
-                        .set(label_key(namespace, label, value), workload, entry);
-                }
+                self.index_pod_labels(namespace, workload, entry);
                 for container in workload.pod.containers.iter() {
                     let image = Image::parse(&container.image).name();
                     self.workloads
@@ -281,7 +290,10 @@ impl Inventory {
         let ranges = self
             .workloads
             .least_crowded(required_keys(namespace, selector));
-        let unindexed = ranges.is_none().then(|| self.workloads_in(namespace));
+        let unindexed = ranges.is_none().then(|| {
+            self.workloads_in(namespace)
+                .chain(self.stand_ins_in(namespace))
+        });
         let indexed = ranges
             .into_iter()
             .flatten()
@@ -295,7 +307,7 @@ impl Inventory {
     /// The workloads whose pods a selector takes in, by kind and name.
     pub fn workloads_selected_by(&self, namespace: &str, selector: &Selector) -> Vec<&Workload> {
         let mut found: Vec<&Workload> = self.workloads_matching(namespace, selector).collect();
-        found.sort_by_key(|workload| (workload.kind, &workload.meta.name));
+        found.sort_by_key(|workload| (workload.kind, &workload.meta.name, workload.type_names()));
         found.dedup_by(|a, b| a.is(b));
         found
     }
@@ -390,8 +402,13 @@ impl Inventory {
             &workload.meta.namespace,
             &workload.meta.name,
         ]));
+        let (group, kind) = workload.group_and_kind();
         candidates.map(Arc::as_ref).find(|scaler| {
-            scaler.target == workload.meta.name && scaler.target_kind == Some(workload.kind)
+            // A target may state no group, or one that its kind has left.
+            let stated = scaler.target_type.group();
+            let is_in_group =
+                stated == group || stated.is_empty() || (stated, group) == ("extensions", "apps");
+            scaler.target == workload.meta.name && scaler.target_type.kind == kind && is_in_group
         })
     }
 
@@ -440,13 +457,13 @@ impl Inventory {
         namespace: &str,
         name: &str,
         object: Option<Arc<CustomObject>>,
-    ) {
+    ) -> Option<Arc<CustomObject>> {
         put(
             self.custom.entry(resource.clone()).or_default(),
             namespace,
             name,
             object,
-        );
+        )
     }
 
     pub fn forget_custom(&mut self, resource: &ResourceType) {

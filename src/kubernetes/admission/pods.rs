@@ -38,7 +38,10 @@ impl<'a> PodOutline<'a> {
             namespace: &workload.meta.namespace,
             labels: &workload.pod.labels,
             template: &workload.pod,
-            workload: Some((workload.kind, &workload.meta.name)),
+            workload: workload
+                .stand_in
+                .is_none()
+                .then_some((workload.kind, &workload.meta.name)),
         }
     }
 

@@ -57,6 +57,7 @@ impl Inventory {
         keys.sort_by_cached_key(|key| self.workloads.get(*key).take(CROWDED).count());
         let selects = |workload: &&Workload| {
             workload.kind == Kind::Deployment
+                && workload.stand_in.is_none()
                 && workload.meta.namespace == namespace
                 && workload.selector.matches(pod_labels)
         };
