@@ -4,6 +4,7 @@
 //! controller, how each container elects a leader ([`Program`]), and whether two of its pods may
 //! overlap. [`Constraints`] says where its pods fit, and [`underway`] whether it is rolling out.
 
+mod coverage;
 mod election;
 mod overlap;
 mod rivals;
@@ -12,6 +13,7 @@ mod room;
 mod subject;
 mod underway;
 
+pub use coverage::{Coverage, Keepers, Upkeep};
 pub use election::{Election, Program};
 pub use election::{
     SCRIPT_SEPARATORS, Vocabulary, WORDS_BEFORE_SHELL, is_shell_wrapper, is_shutdown_delay,

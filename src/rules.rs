@@ -45,9 +45,7 @@ pub use settings::{AnySetting, Setting, Settings};
 pub use slow_rollout::least_duration;
 pub use stuck_rollout::holdups;
 
-use crate::analysis::Subject;
-use crate::model::Budget;
-use crate::store::View;
+use crate::analysis::{Coverage, Subject};
 use example::Example;
 use strum::VariantNames;
 
@@ -66,8 +64,7 @@ pub enum Check {
     /// Reads status and pods, so it is never part of admission.
     Running(fn(&Subject, &Settings) -> Option<Violation>),
     Deletion(fn(&Subject, &Settings) -> Option<Violation>),
-    /// Given a budget and the workloads whose pods it covers.
-    Budget(fn(&Budget, &[Subject], &View) -> Option<Violation>),
+    Budget(fn(&Coverage) -> Option<Violation>),
     /// Judged at each eviction, from the live state of the pod and its node.
     Eviction,
     /// Judged when a pod has ended, from the Leases that name it.

@@ -1,7 +1,7 @@
 //! What rules are given: a workload, with the facts that several of them need.
 
-use super::{Program, Served};
-use crate::model::{Autoscaler, Kind, Profiles, Source, Workload};
+use super::{Keepers, Program, Served, Upkeep};
+use crate::model::{Autoscaler, Budget, Kind, Profiles, Source, Workload};
 use crate::store::View;
 use std::cell::OnceCell;
 
@@ -11,6 +11,7 @@ pub struct Subject<'a> {
     pub programs: Vec<Program<'a>>,
     autoscaler: Option<&'a Autoscaler>,
     profiles: &'a Profiles,
+    keepers: &'a dyn Keepers,
     served: Served<'a>,
     /// These two are asked for once for each container, and depend on all the others.
     pub(super) driver: OnceCell<Option<u64>>,
@@ -18,7 +19,12 @@ pub struct Subject<'a> {
 }
 
 impl<'a> Subject<'a> {
-    pub fn new(workload: &'a Workload, profiles: &'a Profiles, view: &'a View<'a>) -> Self {
+    pub fn new(
+        workload: &'a Workload,
+        profiles: &'a Profiles,
+        keepers: &'a dyn Keepers,
+        view: &'a View<'a>,
+    ) -> Self {
         let programs: Vec<_> = workload
             .pod
             .containers
@@ -32,6 +38,7 @@ impl<'a> Subject<'a> {
             strictest_program: (0..programs.len()).max_by_key(|index| programs[*index].overlap()),
             programs,
             profiles,
+            keepers,
             // Their accessors note the doubts.
             served: Served::by(workload, view.last_seen()),
             autoscaler: view.last_seen().autoscaler_of(workload),
@@ -40,7 +47,7 @@ impl<'a> Subject<'a> {
 
     /// Another workload in the same cluster.
     pub fn about<'b>(&'b self, workload: &'b Workload) -> Subject<'b> {
-        Subject::new(workload, self.profiles, self.view)
+        Subject::new(workload, self.profiles, self.keepers, self.view)
     }
 
     /// A copy of this workload that differs only in its replicas or strategy.
@@ -66,6 +73,11 @@ impl<'a> Subject<'a> {
     pub fn served(&self) -> &Served<'a> {
         self.view.read(Source::Services);
         &self.served
+    }
+
+    /// `None` for a budget that is the user's to edit.
+    pub fn upkeep_of(&self, budget: &Budget) -> Option<Upkeep> {
+        self.keepers.upkeep_of(budget, self.view)
     }
 
     pub fn autoscaler(&self) -> Option<&'a Autoscaler> {

@@ -1,10 +1,12 @@
 //! Judges a budget together with the workloads whose pods it covers.
 
+use super::described;
 use super::eviction::adjust_for_drains;
 use super::judge::Judge;
 use super::{Context, Finding};
-use crate::analysis::Subject;
+use crate::analysis::{Coverage, Keepers, Subject};
 use crate::model::{Budget, Source, Workload};
+use crate::policy::Description;
 use crate::rules::{Check, RuleId};
 
 impl<'a> Context<'a> {
@@ -38,16 +40,55 @@ impl<'a> Context<'a> {
             .map(|workload| self.subject(workload))
             .collect();
         let judge = Judge::of_budget(self, budget, workloads.iter().any(Subject::is_controller));
+        let coverage = Coverage {
+            budget,
+            workloads,
+            upkeep: self.policies.owners.upkeep_of(budget, self.view),
+            view: self.view,
+        };
         let run = |rule: &RuleId| match rule.rule().check {
             Check::Budget(check) => judge.run(*rule, |_| {
                 let inventory = self.view.read(Source::WORKLOADS);
-                Vec::from_iter(inventory.and_then(|_| check(budget, &workloads, self.view)))
+                let violation = inventory.and_then(|_| check(&coverage));
+                Vec::from_iter(violation.filter(|_| !self.is_by_design(*rule, budget)))
             }),
             _ => Vec::new(),
         };
         let mut findings = RuleId::ALL.iter().flat_map(run).collect();
-        let covered: Vec<&Subject> = workloads.iter().collect();
+        let covered: Vec<&Subject> = coverage.workloads.iter().collect();
         adjust_for_drains(self, &covered, Some(budget), &mut findings);
         findings
+    }
+
+    /// The same at admission. The budget of a described operator has none, since only the operator would be told.
+    pub(super) fn admit_budget(
+        self,
+        budget: &'a Budget,
+        incoming: Option<&'a Workload>,
+    ) -> Vec<Finding> {
+        match self.description_of_keeper(budget) {
+            Some(_) => Vec::new(),
+            None => self.judge_budget(budget, incoming),
+        }
+    }
+
+    fn description_of_keeper(self, budget: &'a Budget) -> Option<Description<'a>> {
+        self.policies
+            .owners
+            .keeper_of(budget, self.view)?
+            .description
+    }
+
+    /// Whether a description explains what a rule has found.
+    fn is_by_design(self, rule: RuleId, budget: &'a Budget) -> bool {
+        let description = self.description_of_keeper(budget);
+        match rule {
+            RuleId::BlockingDisruptionBudget => {
+                description.is_some_and(Description::accounts_for_closed_budgets)
+            }
+            RuleId::UnusedDisruptionBudget => described::may_have_pods_under(self, budget),
+            // An operator may swap one budget for another. If the other is the user's, that one has the finding.
+            _ => description.is_some(),
+        }
     }
 }

@@ -1,10 +1,11 @@
-//! The findings of a resource that a `ManagedResource` describes.
+//! What rules make of the resources that a `ManagedResource` describes.
 
 use super::judge::Judge;
 use super::{Context, Finding};
-use crate::model::CustomObject;
+use crate::model::{Budget, CustomObject, Labels};
 use crate::policy::Description;
 use crate::rules::{RuleId, Violation};
+use serde_json::Value;
 
 /// The rules that hold for a stand-in, since they read neither a strategy nor flags.
 const STAND_IN_RULES: [RuleId; 2] = [RuleId::WebhookLockout, RuleId::FragileWebhook];
@@ -54,4 +55,55 @@ fn own_path(description: Description, path: &str) -> String {
         .into_iter()
         .find_map(|(usual, own)| Some(format!("{}{}", own.as_ref()?, path.strip_prefix(usual)?)));
     moved.unwrap_or_else(|| path.into())
+}
+
+/// Whether a budget seems to be for the pods of a described resource. No template shows their labels.
+pub(super) fn may_have_pods_under(context: Context, budget: &Budget) -> bool {
+    let required = budget.selector.iter().flat_map(|one| one.required_labels());
+    let required: Vec<_> = required.collect();
+    let inventory = context.view.last_seen();
+    let descriptions = context.policies.owners.iter();
+    descriptions
+        .filter(|one| one.pods.template.is_none())
+        .any(|description| {
+            let mut objects =
+                inventory.custom_in(&description.managed.resource, &budget.meta.namespace);
+            objects.any(|object| may_label_pods(description, object, &required))
+        })
+}
+
+/// An operator labels pods with their resource's name, with labels of its own, and with those that the resource lists.
+fn may_label_pods(
+    description: Description,
+    object: &CustomObject,
+    required: &[(&str, Vec<&str>)],
+) -> bool {
+    let (pods, name) = (description.pods, object.meta.name.as_str());
+    let name_label = pods.name_label.as_deref();
+    if let Some((_, names)) = required.iter().find(|(key, _)| Some(*key) == name_label) {
+        return names.contains(&name);
+    }
+    let labels = required
+        .iter()
+        .flat_map(|(key, values)| values.iter().map(move |value| (*key, *value)));
+    let is_of_object = |(key, value): (&str, &str)| {
+        let after_name = value.strip_prefix(name);
+        after_name.is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
+            || has_entry(&object.json, key, value)
+    };
+    labels.clone().any(is_of_object)
+        || pods
+            .selector
+            .as_ref()
+            .is_some_and(|own| own.matches(&labels.collect::<Labels>()))
+}
+
+/// Whether a map at any depth has this entry.
+fn has_entry(json: &Value, key: &str, value: &str) -> bool {
+    let is_within = |inner| has_entry(inner, key, value);
+    match json {
+        Value::Object(map) => json[key] == value || map.values().any(is_within),
+        Value::Array(items) => items.iter().any(is_within),
+        _ => false,
+    }
 }

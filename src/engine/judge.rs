@@ -435,7 +435,12 @@ pub(super) fn workload_target<'a>(context: Context<'a>, subject: &Subject<'a>) -
 
 impl<'a> Context<'a> {
     pub fn subject(self, workload: &'a Workload) -> Subject<'a> {
-        Subject::new(workload, &self.policies.profiles, self.view)
+        Subject::new(
+            workload,
+            &self.policies.profiles,
+            &self.policies.owners,
+            self.view,
+        )
     }
 
     /// The distribution that all of these budgets are components of.

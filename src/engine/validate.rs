@@ -162,7 +162,7 @@ fn covering_budget_findings<'a>(
     };
     let mut findings = Vec::new();
     for budget in inventory.budgets_over(workload) {
-        let mut found = context.judge_budget(budget, Some(workload));
+        let mut found = context.admit_budget(budget, Some(workload));
         if operation == Operation::Create && !inventory.is_in_use(budget) {
             excuse::creation(context, workload, &mut found);
         } else {
@@ -227,9 +227,9 @@ fn judge_scale(
 }
 
 fn judge_budget(context: Context, budget: &Budget, old: Option<&Budget>, decision: &mut Decision) {
-    decision.findings = context.judge_budget(budget, None);
+    decision.findings = context.admit_budget(budget, None);
     let Some(old) = old else {
         return excuse::restore(&budget.meta, &mut decision.findings);
     };
-    excuse::unchanged(&context.judge_budget(old, None), &mut decision.findings);
+    excuse::unchanged(&context.admit_budget(old, None), &mut decision.findings);
 }

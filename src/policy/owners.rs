@@ -1,7 +1,8 @@
 //! The resources that are described, and which of them a pod or a budget belongs to.
 
 use super::description::{OperatorBudget, Pods};
-use super::{ManagedResource, Operator};
+use super::{ManagedResource, Operator, Reaction};
+use crate::analysis::{Keepers, Upkeep};
 use crate::model::{Budget, Image, Labels, Owner, ResourceType, Source, Workload, any_matches};
 use crate::store::View;
 
@@ -106,6 +107,18 @@ impl Owners {
     }
 }
 
+impl Keepers for Owners {
+    fn upkeep_of(&self, budget: &Budget, view: &View) -> Option<Upkeep> {
+        let keeper = self.keeper_of(budget, view)?;
+        let by = match keeper.owner {
+            Some(owner) => format!("{} {}", owner.kind, owner.name),
+            None => keeper.description?.operator_name(),
+        };
+        let help = keeper.help.map(String::from);
+        Some(Upkeep { by, help })
+    }
+}
+
 /// Some operators give a budget to the workload that it covers.
 fn topmost_owner<'a>(budget: &'a Budget, view: &View<'a>) -> Option<&'a Owner> {
     let meta = &budget.meta;
@@ -123,6 +136,22 @@ fn topmost_owner<'a>(budget: &'a Budget, view: &View<'a>) -> Option<&'a Owner> {
 impl Description<'_> {
     pub fn is(self, other: Self) -> bool {
         std::ptr::eq(self.managed, other.managed)
+    }
+
+    fn operator_name(self) -> String {
+        match self.managed.operators.first() {
+            Some(operator) => operator.name.clone(),
+            None => format!("the operator of each {}", self.managed.resource.kind),
+        }
+    }
+
+    /// Whether a closed budget of its operator is no fault. Either the operator lets pods past it, or the settings
+    /// that close it for good are reported on the resource.
+    pub fn accounts_for_closed_budgets(self) -> bool {
+        use Reaction::{Migrate, Release, Switch};
+        let mut rules = self.managed.drain.iter();
+        rules.any(|rule| matches!(rule.then, Switch | Release | Migrate))
+            || !self.managed.blocks_drains.is_empty()
     }
 }
 

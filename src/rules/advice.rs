@@ -127,7 +127,10 @@ pub fn one_pod(subject: &Subject) -> String {
         });
         let budgets = subject.view.last_seen().budgets_over(workload);
         let pins_last_pod = budgets.iter().filter(|budget| !lets_only_pod_go(budget));
-        steps.extend(pins_last_pod.map(|budget| format!("remove its budget {}", budget.meta.name)));
+        steps.extend(pins_last_pod.map(|budget| match subject.upkeep_of(budget) {
+            Some(upkeep) => format!("have {} drop the budget {}", upkeep.by, budget.meta.name),
+            None => format!("remove its budget {}", budget.meta.name),
+        }));
     }
     let mut accepted = Vec::new();
     if workload.kind == Kind::Deployment {

@@ -1,11 +1,12 @@
 use super::{Check, Example, Rule, Violation, example};
-use crate::analysis::{Subject, room_for};
+use crate::analysis::{Coverage, Subject, room_for};
 use crate::kubernetes::budgets;
 use crate::model::{Budget, Kind, SpreadConstraint, counted, listed};
-use crate::store::View;
 
 /// Placing pods costs by the pod, and a workload this large does not run one to a node.
 const MOST_PLACED: i64 = 500;
+const LEAVE_DAEMONS_OUT: &str =
+    "Leave DaemonSet pods out of the selector; a drain does not evict them";
 
 pub static RULE: Rule = Rule {
     summary: "A budget allows no eviction even with every pod healthy.",
@@ -17,7 +18,12 @@ replica for which the nodes have no room.
 A chart creates its budget first, so under `deny` it is the workload that is refused. Helm creates an autoscaler last: a
 workload that leaves its replicas to one is judged at that moment as having one replica.
 
-Use `maxUnavailable: 1`, which stays right when the replicas change. Keelhold never edits a budget that it did not make.",
+Use `maxUnavailable: 1`, which stays right when the replicas change. That needs an owner with a `scale`, so over the pods of
+a DaemonSet only a whole number in `minAvailable` works. Keelhold never edits a budget that it did not make.
+
+Where an owner or an operator keeps the budget, the finding names that, since an edit would be undone. A
+[described operator](owners.md) that closes its budgets on purpose is not reported. Its resource is, at the setting with
+which it holds every drain, such as a database's only instance.",
     example: Example {
         bad: &[
             "
@@ -87,7 +93,69 @@ impl Count {
     }
 }
 
-fn check(budget: &Budget, workloads: &[Subject], _: &View) -> Option<Violation> {
+fn check(coverage: &Coverage) -> Option<Violation> {
+    let mut violation = uncountable(coverage).or_else(|| closed(coverage))?;
+    if let Some(upkeep) = &coverage.upkeep {
+        violation.help = upkeep.advice();
+    }
+    Some(violation)
+}
+
+/// A violation at the budget's limit. `words` is given that limit.
+fn at_limit(budget: &Budget, words: impl FnOnce(&str) -> String, help: &str) -> Violation {
+    let (path, limit) = match (budget.max_unavailable, budget.min_available) {
+        (Some(amount), _) => ("spec.maxUnavailable", format!("maxUnavailable {amount}")),
+        (None, Some(amount)) => ("spec.minAvailable", format!("minAvailable {amount}")),
+        (None, None) => (
+            "spec",
+            "a budget with neither minAvailable nor maxUnavailable".into(),
+        ),
+    };
+    Violation::new(path, words(&limit), help)
+}
+
+fn names(workloads: &[Subject]) -> String {
+    listed(workloads.iter().map(|subject| subject.workload.to_string()))
+}
+
+/// Whether it has pods, and Kubernetes cannot tell how many it should have.
+fn lacks_scale(subject: &Subject) -> bool {
+    match &subject.workload.stand_in {
+        Some(stand_in) => stand_in.lacks_scale,
+        None => subject.workload.kind == Kind::DaemonSet && subject.pods() > Some(0),
+    }
+}
+
+fn uncountable(
+    Coverage {
+        budget, workloads, ..
+    }: &Coverage,
+) -> Option<Violation> {
+    if budgets::counts_pods(budget) {
+        return None;
+    }
+    let unscaled = workloads
+        .iter()
+        .find(|subject| lacks_scale(subject))?
+        .workload;
+    let (pods, help) = match unscaled.stand_in {
+        Some(_) => (
+            "the pods of a kind with no scale",
+            "Use minAvailable with a whole number that is below the number of pods",
+        ),
+        None => ("a DaemonSet's pods", LEAVE_DAEMONS_OUT),
+    };
+    let names = names(workloads);
+    let words = |limit: &str| {
+        format!("{limit} allows no eviction of {names}: Kubernetes cannot count {pods} for it")
+    };
+    Some(at_limit(budget, words, help))
+}
+
+fn closed(coverage: &Coverage) -> Option<Violation> {
+    let Coverage {
+        budget, workloads, ..
+    } = coverage;
     let (mut now, mut at_minimum) = (Count::default(), Count::default());
     for subject in workloads {
         let (pods, limit) = (subject.pods()?, ready_limit(subject));
@@ -102,28 +170,6 @@ fn check(budget: &Budget, workloads: &[Subject], _: &View) -> Option<Violation> 
     if now.expected == 0 {
         return None;
     }
-    let names = || listed(workloads.iter().map(|subject| subject.workload.to_string()));
-    let (path, setting) = match (budget.max_unavailable, budget.min_available) {
-        (Some(amount), _) => ("spec.maxUnavailable", format!("maxUnavailable {amount}")),
-        (None, Some(amount)) => ("spec.minAvailable", format!("minAvailable {amount}")),
-        (None, None) => (
-            "spec",
-            "a budget with neither minAvailable nor maxUnavailable".into(),
-        ),
-    };
-    let is_daemon =
-        |subject: &Subject| subject.workload.kind == Kind::DaemonSet && subject.pods() != Some(0);
-    if !budgets::counts_pods(budget) && workloads.iter().any(is_daemon) {
-        let message = format!(
-            "{setting} allows no eviction of {}: Kubernetes cannot count a DaemonSet's pods for it",
-            names()
-        );
-        return Some(Violation::new(
-            path,
-            message,
-            "Leave DaemonSet pods out of the selector; a drain does not evict them",
-        ));
-    }
     let others = budgets::other_pods(budget, workloads.iter().map(|subject| subject.workload));
     now.add(others, None);
     at_minimum.add(others, None);
@@ -134,20 +180,44 @@ fn check(budget: &Budget, workloads: &[Subject], _: &View) -> Option<Violation> 
     } else {
         return None;
     };
-    let is_leader_only = workloads
-        .iter()
-        .any(|subject| subject.ready_only_as_leader().is_some());
-    let help = if is_leader_only && count.healthy < count.expected {
+    let (names, ready) = (names(workloads), counted(count.healthy, "Ready pod"));
+    let words = |limit: &str| {
+        format!(
+            "{when}{limit} allows no eviction of {names} ({ready} at best), so a drain never finishes"
+        )
+    };
+    Some(at_limit(
+        budget,
+        words,
+        way_to_open(coverage, &count, others),
+    ))
+}
+
+/// `others` are the pods of no workload, whose owners may have no scale.
+fn way_to_open(
+    Coverage {
+        budget, workloads, ..
+    }: &Coverage,
+    count: &Count,
+    others: i64,
+) -> &'static str {
+    let is_short = count.healthy < count.expected;
+    let is_leader_only = |subject: &Subject| subject.ready_only_as_leader().is_some();
+    let is_daemon_set =
+        |subject: &Subject| lacks_scale(subject) && subject.workload.stand_in.is_none();
+    let needs_whole_number =
+        workloads.iter().any(lacks_scale) || (others > 0 && budgets::counts_pods(budget));
+    if is_short && workloads.iter().any(is_leader_only) {
         "Only the leader is ever Ready, so remove the budget"
-    } else if count.healthy < count.expected {
+    } else if is_short && budgets::disruptions_allowed(budget, count.expected, count.expected) > 0 {
+        "The nodes have no room for every replica. Add nodes that can run them"
+    } else if workloads.iter().any(is_daemon_set) {
+        LEAVE_DAEMONS_OUT
+    } else if needs_whole_number {
+        "Set minAvailable below the number of Ready pods"
+    } else if is_short {
         "The nodes have no room for every replica. Add nodes that can run them, and use maxUnavailable: 1"
     } else {
         "Use maxUnavailable: 1 instead"
-    };
-    let ready = counted(count.healthy, "Ready pod");
-    let message = format!(
-        "{when}{setting} allows no eviction of {} ({ready} at best), so a drain never finishes",
-        names()
-    );
-    Some(Violation::new(path, message, help))
+    }
 }

@@ -84,7 +84,7 @@ fn check(subject: &Subject, _: &Settings) -> Vec<Violation> {
     };
     // In a cluster, a generated budget goes as soon as the other is mended. One in a file would stay.
     if !subject.view.is_live()
-        && let Some(stray) = stray_budget(workload, subject.view.read_or_last_seen(Source::Budgets))
+        && let Some(stray) = stray_budget(subject)
     {
         let name = &stray.meta.name;
         let why = format!("the budget {name} seems to be meant for it, though it selects no pod");

@@ -1,7 +1,6 @@
 use super::{Check, Example, Rule, Violation, example};
-use crate::analysis::Subject;
+use crate::analysis::{Coverage, Subject};
 use crate::model::{Budget, Source, listed};
-use crate::store::View;
 
 pub static RULE: Rule = Rule {
     summary: "Two budgets cover one pod.",
@@ -9,7 +8,8 @@ pub static RULE: Rule = Rule {
 The API server refuses to evict a pod that more than one budget selects, whatever the budgets allow, and `kubectl drain`
 fails instead of waiting.
 
-Narrow the selectors, or remove one of the budgets. A budget that Keelhold made does not count: it is withdrawn.",
+Narrow the selectors, or remove one of the budgets. A budget that Keelhold made does not count: it is withdrawn. Where an
+operator keeps one of the two, the other has to change.",
     example: Example {
         bad: &[
             "
@@ -39,26 +39,55 @@ spec:
     check: Check::Budget(check),
 };
 
-fn check(budget: &Budget, workloads: &[Subject], view: &View) -> Option<Violation> {
-    workloads
+fn check(coverage: &Coverage) -> Option<Violation> {
+    let mut workloads = coverage.workloads.iter();
+    workloads.find_map(|subject| overlap(coverage, subject))
+}
+
+fn overlap(coverage: &Coverage, subject: &Subject) -> Option<Violation> {
+    let workload = subject.workload;
+    let mut others = coverage.view.read(Source::Budgets)?.budgets_over(workload);
+    others.retain(|other| {
+        other.meta.name != coverage.budget.meta.name && !other.meta.is_made_by_keelhold()
+    });
+    if others.is_empty() || subject.pods() == Some(0) {
+        return None;
+    }
+    let message = format!(
+        "the pods of {workload} are also covered by {}, so evicting them fails",
+        names(&others)
+    );
+    Some(Violation::new(
+        "spec.selector",
+        message,
+        help(coverage, subject, others),
+    ))
+}
+
+fn names(budgets: &[&Budget]) -> String {
+    listed(budgets.iter().map(|budget| budget.meta.name.as_str()))
+}
+
+/// Names only budgets that the user can edit.
+fn help(coverage: &Coverage, subject: &Subject, mut others: Vec<&Budget>) -> String {
+    let kept = others
         .iter()
-        .filter(|subject| subject.pods() != Some(0))
-        .find_map(|subject| {
-            let workload = subject.workload;
-            let mut others = view.read(Source::Budgets)?.budgets_over(workload);
-            others.retain(|other| {
-                other.meta.name != budget.meta.name && !other.meta.is_made_by_keelhold()
-            });
-            let names = listed(others.iter().map(|other| other.meta.name.as_str()));
-            let message = format!(
-                "the pods of {workload} are also covered by {names}, so evicting them fails"
-            );
-            (!others.is_empty()).then(|| {
-                Violation::new(
-                    "spec.selector",
-                    message,
-                    "Narrow the selectors so that each pod has one budget",
-                )
-            })
-        })
+        .find_map(|other| Some((*other, subject.upkeep_of(other)?)));
+    let (kept, upkeep, editable) = match (&coverage.upkeep, &kept) {
+        (None, None) => return "Narrow the selectors so that each pod has one budget".into(),
+        (None, Some((kept, upkeep))) => (*kept, upkeep, vec![coverage.budget]),
+        (Some(upkeep), _) => {
+            others.retain(|other| subject.upkeep_of(other).is_none());
+            (coverage.budget, upkeep, others)
+        }
+    };
+    if editable.is_empty() {
+        return upkeep.advice();
+    }
+    format!(
+        "Leave these pods out of {}, since {} is kept by {}",
+        names(&editable),
+        kept.meta.name,
+        upkeep.by
+    )
 }

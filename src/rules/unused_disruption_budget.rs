@@ -1,9 +1,9 @@
 //! `unused-disruption-budget`: a budget that protects nothing, though somebody thinks that it does.
 
 use super::{Check, Example, Rule, Violation, example};
-use crate::analysis::Subject;
+use crate::analysis::{Coverage, Subject};
 use crate::model::{Budget, Duration, Source, Workload};
-use crate::store::{Inventory, View};
+use crate::store::View;
 
 pub static RULE: Rule = Rule {
     summary: "A budget selects no pod.",
@@ -12,7 +12,11 @@ Such a budget looks like protection and gives none. The usual cause is a selecto
 The finding names the workload that the budget seems to be meant for, and `keelhold fix` adds no second budget for that one.
 
 A chart creates its budget before its workload, so the rule is not part of admission. In a cluster it goes by the pods that
-Kubernetes counts. Files do not show the pods of a Job or an operator, so exempt a budget that is for those.",
+Kubernetes counts. In files it goes by pod templates, a Job's and a CronJob's among them, and by the resources of
+[described operators](owners.md). Exempt a budget whose pods come from anything else.
+
+Some budgets select nothing by design, and are not reported: one that an owner or an operator keeps, and one that waits for
+a label that pods get as they run, such as `role=primary`.",
     example: Example {
         bad: &[
             r#"
@@ -42,12 +46,9 @@ const INSTALLATION: Duration = Duration::seconds(10);
 /// Bounds the search for a likely match in a very large namespace.
 const MOST_COMPARED: usize = 100;
 
-fn check(budget: &Budget, workloads: &[Subject], view: &View) -> Option<Violation> {
-    if !workloads.is_empty()
-        || budget.expected_pods + budget.current_healthy > 0
-        || budget.meta.operator().is_some()
-        || view.last_seen().has_other_pods_under(budget)
-    {
+fn check(coverage: &Coverage) -> Option<Violation> {
+    let Coverage { budget, view, .. } = coverage;
+    if !coverage.workloads.is_empty() || coverage.upkeep.is_some() || has_other_pods(budget, view) {
         return None;
     }
     let inventory = view.read_or_last_seen(Source::WORKLOADS);
@@ -83,6 +84,12 @@ fn check(budget: &Budget, workloads: &[Subject], view: &View) -> Option<Violatio
     Some(Violation::new("spec.selector", message, help).offering_exemption())
 }
 
+/// Whether it is for pods that no workload's template shows.
+fn has_other_pods(budget: &Budget, view: &View) -> bool {
+    budget.expected_pods + budget.current_healthy > 0
+        || view.last_seen().has_other_pods_under(budget)
+}
+
 /// It has the workload's name, or asks only for the pods' own labels and for some that they lack.
 fn is_meant_for(budget: &Budget, workload: &Workload) -> bool {
     let suffix = budget.meta.name.strip_prefix(workload.meta.name.as_str());
@@ -99,11 +106,18 @@ fn is_meant_for(budget: &Budget, workload: &Workload) -> bool {
     agreements.peek().is_some() && agreements.all(|agrees| agrees)
 }
 
-/// A budget that selects no workload, and seems to be meant for this one.
-pub fn stray_budget<'a>(workload: &Workload, inventory: &'a Inventory) -> Option<&'a Budget> {
-    let namespace = &workload.meta.namespace;
-    let budgets = inventory.budgets_in(namespace).take(MOST_COMPARED);
+/// A budget of the user's that selects no pod, and seems to be meant for this workload.
+pub fn stray_budget<'a>(subject: &Subject<'a>) -> Option<&'a Budget> {
+    let (workload, view) = (subject.workload, subject.view);
+    let inventory = view.read_or_last_seen(Source::Budgets);
+    let budgets = inventory
+        .budgets_in(&workload.meta.namespace)
+        .take(MOST_COMPARED);
     budgets.map(AsRef::as_ref).find(|budget| {
-        is_meant_for(budget, workload) && budget.selector.is_some() && !inventory.is_in_use(budget)
+        is_meant_for(budget, workload)
+            && budget.selector.is_some()
+            && !inventory.is_in_use(budget)
+            && !has_other_pods(budget, view)
+            && subject.upkeep_of(budget).is_none()
     })
 }
