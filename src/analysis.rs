@@ -7,6 +7,7 @@
 mod coverage;
 mod election;
 mod overlap;
+mod prospects;
 mod rivals;
 mod role;
 mod room;
@@ -20,6 +21,7 @@ pub use election::{
     parse_bool, shell_ending, split_flag,
 };
 pub use overlap::SecondPod;
+pub use prospects::role_holders;
 pub use role::Served;
 pub use room::{
     Constraints, has_room_for_replacement, quota_against_replacement, quota_against_surge,

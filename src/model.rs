@@ -30,8 +30,8 @@ mod strings;
 mod workload;
 
 pub use amount::Amount;
-pub use budget::Budget;
 pub use custom::{CustomObject, ObjectRef, ResourceType, field_at, split_api_version};
+pub use budget::{Budget, is_role_label};
 pub use demand::{Demand, HostPort, Requirements};
 pub use duration::Duration;
 pub use glob::{Glob, any_matches};
@@ -51,7 +51,7 @@ pub use quota::{Limit, LimitRange, Quota, QuotaScope};
 pub use rbac::{Binding, LeaseAccess, LeaseQuery, Lock, Role};
 pub use resources::{Quantity, Resources};
 pub use rollout::{Activity, Progress};
-pub use selector::{Operator, Selector};
+pub use selector::{Operator, Requirement, Selector};
 pub use service::{ApiExtension, ApiRequest, Service, ServiceRef, Webhook, WebhookConfiguration};
 pub use source::{Object, Source};
 pub use strings::{Labels, Strings};

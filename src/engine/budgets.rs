@@ -13,7 +13,7 @@ pub use ownership::InstallationId;
 use super::judge::Judge;
 use super::{Context, Identity, Mode};
 use crate::analysis::Subject;
-use crate::kubernetes::owns;
+use crate::kubernetes::{budgets::other_pods, owns};
 use crate::model::{Budget, Kind, Name, Pod, Source, Workload};
 use crate::policy::Action;
 use crate::rules::{self, BUDGET_EXPIRES_AFTER, RuleId};
@@ -152,12 +152,14 @@ fn pods_under_other_budgets<'a>(
     let view = context.view;
     foreign
         .iter()
-        .filter(|budget| budget.expected_pods + budget.current_healthy > 0)
-        .filter_map(|budget| budget.selector.as_ref())
-        .filter(|selector| {
-            view.read_or_last_seen(Source::WORKLOADS)
-                .workloads_selected_by(namespace, selector)
-                .is_empty()
+        .filter(|budget| budget.has_pods())
+        .filter_map(|budget| {
+            let selector = budget.selector.as_ref()?;
+            let inventory = view.read_or_last_seen(Source::WORKLOADS);
+            let selected = inventory.workloads_selected_by(namespace, selector);
+            let has_more = selected.is_empty()
+                || (budget.role_key().is_some() && other_pods(budget, selected.into_iter()) > 0);
+            has_more.then_some(selector)
         })
         .flat_map(|selector| view.pods(namespace, selector).unwrap_or_default())
         .collect()

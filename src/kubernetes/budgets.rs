@@ -1,7 +1,7 @@
 //! What a PodDisruptionBudget expects, requires and allows, as Kubernetes' disruption controller counts it.
 
 use super::PodOwner;
-use crate::model::{Amount, Budget, Labels, Pod, Workload};
+use crate::model::{Amount, Budget, Labels, Operator, Pod, Workload, is_role_label};
 use crate::store::View;
 use std::collections::BTreeMap;
 
@@ -74,18 +74,29 @@ pub fn lets_only_pod_go(budget: &Budget) -> bool {
     disruptions_allowed(budget, 1, 1) > 0
 }
 
-/// Whether a pod with these labels is covered once it gets labels that it lacks now, such as a role's.
+/// Whether a pod with these labels is covered once it gets labels that it lacks now, or changes its role.
 pub fn may_come_to_cover(budget: &Budget, labels: &Labels) -> bool {
     let Some(selector) = &budget.selector else {
         return false;
     };
-    let lacking = selector
-        .required_labels()
-        .filter(|(key, _)| labels.get(key).is_none());
-    let added = lacking.filter_map(|(key, values)| Some((key, *values.first()?)));
-    // A budget that asks for none of its labels is taken to be for other pods.
-    let asks_for_one = selector
-        .required_labels()
-        .any(|(key, _)| labels.get(key).is_some());
-    asks_for_one && selector.matches(&labels.iter().chain(added).collect())
+    let mut asks_for_one = false;
+    for (key, values) in selector.required_labels() {
+        let is_role = |value: &str| is_role_label(key, value);
+        match labels.get(key) {
+            Some(value) if values.contains(&value) => asks_for_one = true,
+            Some(value) if !is_role(value) || !values.into_iter().any(is_role) => return false,
+            _ => {}
+        }
+    }
+    let mut others = selector
+        .match_expressions
+        .iter()
+        .filter(|one| one.operator != Operator::In);
+    // A budget that asks for none of its labels is taken to be for other pods, unless it asks only for a role.
+    (asks_for_one || budget.selects_only_role())
+        && others.all(|one| {
+            labels
+                .get(&one.key)
+                .is_none_or(|value| one.accepts(Some(value)))
+        })
 }

@@ -6,6 +6,36 @@ use super::{Amount, Labels, Meta, Name, Selector};
 use jiff::Timestamp;
 use serde::Deserialize;
 
+/// What the members of a replicated program call each other.
+const ROLES: [&str; 12] = [
+    "primary",
+    "master",
+    "leader",
+    "active",
+    "writer",
+    "replica",
+    "secondary",
+    "slave",
+    "follower",
+    "standby",
+    "passive",
+    "reader",
+];
+/// A StatefulSet gives each pod its own value of these.
+const ORDINAL_LABELS: [&str; 2] = [
+    "statefulset.kubernetes.io/pod-name",
+    "apps.kubernetes.io/pod-index",
+];
+
+/// Whether a label singles out some of a workload's pods as they run, such as `role=primary` or `vault-active=true`.
+pub fn is_role_label(key: &str, value: &str) -> bool {
+    let word = match value {
+        "true" | "false" => key.rsplit(['/', '.', '-', '_']).next().unwrap_or(key),
+        _ => value,
+    };
+    ROLES.iter().any(|role| role.eq_ignore_ascii_case(word)) || ORDINAL_LABELS.contains(&key)
+}
+
 #[derive(Clone, Debug, Deserialize, PartialEq)]
 #[serde(from = "BudgetJson")]
 pub struct Budget {
@@ -31,6 +61,26 @@ impl Budget {
         self.selector
             .as_ref()
             .is_some_and(|selector| selector.matches(pod_labels))
+    }
+
+    /// Whether its status counts any pod.
+    pub fn has_pods(&self) -> bool {
+        self.expected_pods + self.current_healthy > 0
+    }
+
+    /// The key of a label that it requires and that tells a pod's role.
+    pub fn role_key(&self) -> Option<&str> {
+        let mut required = self.selector.as_ref()?.required_labels();
+        let role =
+            required.find(|(key, values)| values.iter().any(|value| is_role_label(key, value)));
+        role.map(|(key, _)| key)
+    }
+
+    /// Whether it requires a role and no other label, so that nothing says whose pods it is for.
+    pub fn selects_only_role(&self) -> bool {
+        let mut required = self.selector.iter().flat_map(Selector::required_labels);
+        self.role_key().is_some()
+            && required.all(|(key, values)| values.iter().any(|value| is_role_label(key, value)))
     }
 
     pub fn has_same_spec(&self, other: &Self) -> bool {

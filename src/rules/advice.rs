@@ -92,7 +92,7 @@ pub fn second_replica(subject: &Subject) -> String {
         needs.push("a spread over nodes");
     }
     let budgets = subject.view.last_seen().budgets_over(workload);
-    if budgets.is_empty() {
+    if budgets.is_empty() && subject.budgets_to_come().is_empty() {
         needs.push("a PodDisruptionBudget");
     }
     let cause = deadlock_cause(&doubled);

@@ -1,7 +1,7 @@
 use super::{Check, Example, Rule, Violation, example};
-use crate::analysis::{Coverage, Subject, room_for};
+use crate::analysis::{Coverage, Subject, role_holders, room_for};
 use crate::kubernetes::budgets;
-use crate::model::{Budget, Kind, SpreadConstraint, counted, listed};
+use crate::model::{Budget, Kind, SpreadConstraint, Workload, counted, listed};
 
 /// Placing pods costs by the pod, and a workload this large does not run one to a node.
 const MOST_PLACED: i64 = 500;
@@ -13,7 +13,8 @@ pub static RULE: Rule = Rule {
     documentation: "\
 `kubectl drain` waits for ever on such a budget, and so does a node upgrade. The usual causes are `minAvailable` equal to
 the replicas (or to an autoscaler's minimum), a percentage that rounds up to all of them, `maxUnavailable: 0`, and a
-replica for which the nodes have no room.
+replica for which the nodes have no room. A budget that selects a role, such as `role=primary`, has only those pods to meet
+it, so `maxUnavailable: 1` does not open it. That is reported once its status shows the pods.
 
 A chart creates its budget first, so under `deny` it is the workload that is refused. Helm creates an autoscaler last: a
 workload that leaves its replicas to one is judged at that moment as having one replica.
@@ -94,7 +95,9 @@ impl Count {
 }
 
 fn check(coverage: &Coverage) -> Option<Violation> {
-    let mut violation = uncountable(coverage).or_else(|| closed(coverage))?;
+    let mut violation = uncountable(coverage)
+        .or_else(|| closed(coverage))
+        .or_else(|| closed_over_role(coverage))?;
     if let Some(upkeep) = &coverage.upkeep {
         violation.help = upkeep.advice();
     }
@@ -220,4 +223,30 @@ fn way_to_open(
     } else {
         "Use maxUnavailable: 1 instead"
     }
+}
+
+/// Only the status shows how many pods have the role. An operator would move it before a drain.
+fn closed_over_role(coverage: &Coverage) -> Option<Violation> {
+    let Coverage { budget, view, .. } = coverage;
+    if !coverage.workloads.is_empty() || coverage.upkeep.is_some() || budget.current_healthy == 0 {
+        return None;
+    }
+    let holders = role_holders(budget, view.last_seen());
+    let is_settled =
+        |one: &&Workload| one.status.available >= one.desired() && one.meta.operator().is_none();
+    if holders.is_empty() || !holders.iter().all(is_settled) {
+        return None;
+    }
+    let healthy = budget.current_healthy;
+    let expected = budgets::expected_pods(budget, healthy, None);
+    let names = listed(holders.iter().map(ToString::to_string));
+    let words = |limit: &str| {
+        let pods = counted(healthy, "pod");
+        format!(
+            "{limit} allows no eviction of the {pods} of {names} that it selects, so a drain waits until the role moves"
+        )
+    };
+    let help = "Hand the role over before each drain. If any pod may go, select them all and allow one eviction";
+    (budgets::disruptions_allowed(budget, expected, healthy) == 0)
+        .then(|| at_limit(budget, words, help))
 }

@@ -3,7 +3,8 @@ use super::settings::{self, Otherwise};
 use super::unused_disruption_budget::stray_budget;
 use super::{Check, Example, Fix, Remedy, Rule, Setting, Settings, Violation, example};
 use crate::analysis::Subject;
-use crate::model::{Amount, Duration, Source, Workload};
+use crate::model::{Amount, Budget, Duration, Selector, Source, Workload};
+use itertools::Itertools;
 use k8s_openapi::api::policy::v1::PodDisruptionBudgetSpec;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use schemars::JsonSchema;
@@ -47,6 +48,10 @@ covers the pods, and outside `enforce` mode. If it allows no eviction for `expir
 workload is healthy again. None is made where the selector also takes in other pods, where only the leader is Ready, where
 the nodes have no room for every replica, or where the operator makes budgets of its own.
 
+Every eviction of a pod with two budgets fails. So none is made, kept or advised where another may come to cover the pods:
+one that selects no template, and asks for their labels and for some that they lack, or only for a role such as
+`role=primary`.
+
 The action `deny` makes no new budgets, but keeps those that exist.",
     example: Example {
         bad: &[example::REPLICATED_OPERATOR],
@@ -69,7 +74,7 @@ fn check(subject: &Subject, _: &Settings) -> Vec<Violation> {
         let inventory = subject.view.read(Source::Budgets);
         inventory.is_some_and(|inventory| inventory.budgets_over(workload).is_empty())
     };
-    if !wants_budget(subject) || !is_uncovered() {
+    if !wants_budget(subject) || !is_uncovered() || is_covered_in_part(subject) {
         return Vec::new();
     }
     let message = format!(
@@ -82,8 +87,10 @@ fn check(subject: &Subject, _: &Settings) -> Vec<Violation> {
             ..Violation::new("spec.replicas", &message, help)
         }]
     };
-    // In a cluster, a generated budget goes as soon as the other is mended. One in a file would stay.
-    if !subject.view.is_live()
+    let to_come = subject.budgets_to_come();
+    // In a cluster, a generated budget goes as soon as the other's selector is mended. One in a file would stay.
+    let is_live = subject.view.is_live();
+    if (!is_live || !to_come.is_empty())
         && let Some(stray) = stray_budget(subject)
     {
         let name = &stray.meta.name;
@@ -92,7 +99,20 @@ fn check(subject: &Subject, _: &Settings) -> Vec<Violation> {
             "Mend the selector of {name} to {}",
             workload.selector.to_query()
         );
-        return uncovered(Remedy::Unsafe(why), &help);
+        // A release's other workloads may be yet to come.
+        let remedy = if is_live {
+            Remedy::Withheld
+        } else {
+            Remedy::Unsafe
+        };
+        return uncovered(remedy(why), &help);
+    }
+    if let Some(other) = to_come.first() {
+        let selector = other.selector.iter().map(Selector::to_query).join("");
+        let help = format!(
+            "Make sure that none of its pods ever matches {selector}, since a pod with two budgets cannot be evicted"
+        );
+        return uncovered(Remedy::Withheld(may_cover(other)), &help);
     }
     match budget_obstacle(subject) {
         Some(why) if room_below_replicas(subject).is_some() => uncovered(
@@ -108,6 +128,22 @@ fn check(subject: &Subject, _: &Settings) -> Vec<Violation> {
             "Add a PodDisruptionBudget with maxUnavailable: 1",
         ),
     }
+}
+
+/// Whether a budget is there for those of its pods that have some role, or that an operator labels.
+fn is_covered_in_part(subject: &Subject) -> bool {
+    let is_kept =
+        |budget: &Budget| !budget.selects_only_role() && subject.upkeep_of(budget).is_some();
+    !subject.role_budgets().is_empty()
+        || subject.budgets_to_come().into_iter().any(is_kept)
+        || subject.has_covered_pod()
+}
+
+fn may_cover(budget: &Budget) -> String {
+    format!(
+        "the budget {} may come to cover some of its pods",
+        budget.meta.name
+    )
 }
 
 /// With standbys that are never Ready, any budget would pin the leader to its node.
@@ -132,6 +168,9 @@ pub fn budget_obstacle(subject: &Subject) -> Option<String> {
             "the operator of {} {} makes its own budgets",
             owner.kind, owner.name
         ));
+    }
+    if let Some(other) = subject.budgets_to_come().first() {
+        return Some(may_cover(other));
     }
     // A budget that exists stays through a drain, which takes room away only for a while.
     let is_covered = !view.budgets_over(workload).is_empty();

@@ -6,7 +6,7 @@ pub static RULE: Rule = Rule {
     summary: "Two budgets cover one pod.",
     documentation: "\
 The API server refuses to evict a pod that more than one budget selects, whatever the budgets allow, and `kubectl drain`
-fails instead of waiting.
+fails instead of waiting. One that selects a role among the pods, such as `role=primary`, counts too.
 
 Narrow the selectors, or remove one of the budgets. A budget that Keelhold made does not count: it is withdrawn. Where an
 operator keeps one of the two, the other has to change.",
@@ -47,14 +47,21 @@ fn check(coverage: &Coverage) -> Option<Violation> {
 fn overlap(coverage: &Coverage, subject: &Subject) -> Option<Violation> {
     let workload = subject.workload;
     let mut others = coverage.view.read(Source::Budgets)?.budgets_over(workload);
+    let has_whole_overlap = |other: &&Budget| other.covers(&workload.pod.labels);
+    others.extend(subject.role_budgets());
     others.retain(|other| {
         other.meta.name != coverage.budget.meta.name && !other.meta.is_made_by_keelhold()
     });
     if others.is_empty() || subject.pods() == Some(0) {
         return None;
     }
+    let which = if others.iter().any(has_whole_overlap) {
+        "the"
+    } else {
+        "some"
+    };
     let message = format!(
-        "the pods of {workload} are also covered by {}, so evicting them fails",
+        "{which} pods of {workload} are also covered by {}, so evicting them fails",
         names(&others)
     );
     Some(Violation::new(

@@ -1,7 +1,7 @@
 //! `unused-disruption-budget`: a budget that protects nothing, though somebody thinks that it does.
 
 use super::{Check, Example, Rule, Violation, example};
-use crate::analysis::{Coverage, Subject};
+use crate::analysis::{Coverage, Subject, role_holders};
 use crate::model::{Budget, Duration, Source, Workload};
 use crate::store::View;
 
@@ -86,8 +86,11 @@ fn check(coverage: &Coverage) -> Option<Violation> {
 
 /// Whether it is for pods that no workload's template shows.
 fn has_other_pods(budget: &Budget, view: &View) -> bool {
-    budget.expected_pods + budget.current_healthy > 0
-        || view.last_seen().has_other_pods_under(budget)
+    let inventory = view.last_seen();
+    budget.has_pods()
+        || inventory.has_other_pods_under(budget)
+        || budget.selects_only_role()
+        || !role_holders(budget, inventory).is_empty()
 }
 
 /// It has the workload's name, or asks only for the pods' own labels and for some that they lack.

@@ -5,6 +5,7 @@
 mod access;
 mod described;
 mod pods;
+mod prospects;
 mod services;
 
 use super::index::{Entry, Index, any_value_key, label_key, label_range, owner_key, required_keys};
@@ -55,6 +56,8 @@ pub struct Inventory {
     workloads: Index<Workload>,
     /// By one label that the selector requires, or by namespace where it requires none; and by owner.
     budgets: Index<Budget>,
+    /// By every label that the selector requires.
+    budgets_by_label: Index<Budget>,
     autoscalers: Index<Autoscaler>,
     bindings: Index<Binding>,
     /// By one label of the selector.
@@ -165,6 +168,7 @@ impl Inventory {
             choices.push(vec![anywhere..=anywhere]);
         }
         self.budgets.set_under_one(choices, budget, entry);
+        self.index_budget_labels(namespace, budget, entry);
         for owner in &budget.meta.owner_references {
             self.budgets.set(owner_key(&owner.uid), budget, entry);
         }

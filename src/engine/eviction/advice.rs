@@ -48,7 +48,8 @@ fn would_be_mended<'a>(
             .is_some_and(|terms| terms.even_if_max_unavailable_zero || !says_ask_first)
             && has_room_for_one_more(subject)
     };
-    workloads.iter().all(is_replaced_first)
+    !workloads.is_empty()
+        && workloads.iter().all(is_replaced_first)
         && budget.is_none_or(|budget| opens_with_one_more(budget, workloads))
 }
 

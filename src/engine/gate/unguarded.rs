@@ -41,7 +41,10 @@ pub(in crate::engine) fn unguarded_member<'a>(
         format!(
             "gate {name} does not see evictions and no budget covers its group, so a drain can take several members at once"
         ),
-        "Set the chart's drains.enabled, or add one budget over all members",
+        match context.subject(member).budgets_to_come()[..] {
+            [] => "Set the chart's drains.enabled, or add one budget over all members",
+            _ => "Set the chart's drains.enabled",
+        },
     );
     Some(judge.gate_finding(name, Action::Warn, violation))
 }

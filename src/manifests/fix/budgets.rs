@@ -3,6 +3,8 @@
 //! No pod can be evicted under two budgets, so one that only might cover a workload is reason enough to add none.
 
 use super::edit::NewBudget;
+use crate::kubernetes::budgets::may_come_to_cover;
+use crate::manifests::judge::InCluster;
 use crate::manifests::reader;
 use crate::manifests::render::{self, Rendering, Tool};
 use crate::manifests::surroundings::{Nearby, PartOf};
@@ -202,13 +204,14 @@ impl<'m> KnownBudgets<'m> {
     }
 
     /// The error says what stands in the way of a new budget for the manifest's workload.
-    pub fn refuse_second(&self, manifest: &Manifest, new: &NewBudget) -> Result<(), String> {
+    pub fn refuse_second(&self, one: InCluster, new: &NewBudget) -> Result<(), String> {
+        let manifest = one.manifest;
         let Some(workload) = manifest.workload() else {
             return Ok(());
         };
         let name = new.name();
         for namespace in self.of_input().shared_with(manifest) {
-            self.refuse_overlap(workload, namespace)?;
+            self.refuse_overlap(workload, namespace, one.context.view.last_seen())?;
             if let Some(file) = self.files.get(&(namespace.into(), name.clone())) {
                 return Err(format!("it would replace the budget {name} in {file}"));
             }
@@ -221,11 +224,30 @@ impl<'m> KnownBudgets<'m> {
         }
     }
 
-    fn refuse_overlap(&self, workload: &Workload, namespace: &str) -> Result<(), String> {
-        let inventory = &self.inventory;
+    /// `judged` holds what the workload was judged with.
+    fn refuse_overlap(
+        &self,
+        workload: &Workload,
+        namespace: &str,
+        judged: &Inventory,
+    ) -> Result<(), String> {
+        let (inventory, labels) = (&self.inventory, &workload.pod.labels);
+        let is_in_use = |budget: &Budget| {
+            let mut selectors = budget.selector.iter();
+            inventory.is_in_use(budget)
+                || selectors.any(|one| {
+                    judged
+                        .workloads_matching(&workload.meta.namespace, one)
+                        .next()
+                        .is_some()
+                })
+        };
+        let mut to_come = inventory.budgets_asking_for(namespace, labels);
+        to_come.retain(|budget| may_come_to_cover(budget, labels) && !is_in_use(budget));
         if let Some(budget) = inventory
-            .budgets_covering(namespace, &workload.pod.labels)
+            .budgets_covering(namespace, labels)
             .first()
+            .or(to_come.first())
         {
             let name = &budget.meta.name;
             return Err(format!(

@@ -175,7 +175,7 @@ impl<'m> Plan<'m> {
             let known = self
                 .budgets
                 .get_or_init(|| KnownBudgets::of(self.manifests));
-            known.refuse_second(one.manifest, budget)?;
+            known.refuse_second(one, budget)?;
         }
         // Only a plain file may be part of an overlay that lifts the doubt.
         if let (Some(doubt), None) = (doubt, &one.file.path) {
