@@ -10,6 +10,7 @@ mod ownership;
 pub(super) use manifest::suffixed_name;
 pub use ownership::InstallationId;
 
+use super::described::WHY_LEFT_TO_OPERATOR;
 use super::judge::Judge;
 use super::{Context, Identity, Mode};
 use crate::analysis::Subject;
@@ -261,6 +262,9 @@ impl Planner<'_> {
     /// Why the workload must not have a generated budget.
     fn objection(&self, subject: &Subject, judge: &Judge) -> Option<String> {
         let workload = subject.workload;
+        if judge.is_left_to_operator(RULE) {
+            return Some(WHY_LEFT_TO_OPERATOR.into());
+        }
         // `deny` makes no budget, but tightening a policy must not take one away.
         if judge.config(RULE).action < Action::Fix || judge.exemption(RULE).is_some() {
             return Some("the policy does not ask for one".into());

@@ -4,7 +4,7 @@ use super::described;
 use super::eviction::adjust_for_drains;
 use super::judge::Judge;
 use super::{Context, Finding};
-use crate::analysis::{Coverage, Keepers, Subject};
+use crate::analysis::{Coverage, Keepers, Subject, role_holders};
 use crate::model::{Budget, Source, Workload};
 use crate::policy::Description;
 use crate::rules::{Check, RuleId};
@@ -50,7 +50,7 @@ impl<'a> Context<'a> {
             Check::Budget(check) => judge.run(*rule, |_| {
                 let inventory = self.view.read(Source::WORKLOADS);
                 let violation = inventory.and_then(|_| check(&coverage));
-                Vec::from_iter(violation.filter(|_| !self.is_by_design(*rule, budget)))
+                Vec::from_iter(violation.filter(|_| !self.is_by_design(*rule, &coverage)))
             }),
             _ => Vec::new(),
         };
@@ -80,9 +80,15 @@ impl<'a> Context<'a> {
     }
 
     /// Whether a description explains what a rule has found.
-    fn is_by_design(self, rule: RuleId, budget: &'a Budget) -> bool {
+    fn is_by_design(self, rule: RuleId, coverage: &Coverage<'a>) -> bool {
+        let (budget, owners) = (coverage.budget, &self.policies.owners);
         let description = self.description_of_keeper(budget);
         match rule {
+            // It selects only pods that have a role, which their operator moves.
+            RuleId::BlockingDisruptionBudget if coverage.workloads.is_empty() => {
+                let holders = role_holders(budget, self.view.last_seen());
+                holders.into_iter().any(|holder| owners.protect(holder))
+            }
             RuleId::BlockingDisruptionBudget => {
                 description.is_some_and(Description::accounts_for_closed_budgets)
             }

@@ -35,8 +35,9 @@ pub struct Explanation {
 pub struct AppliedExemption {
     pub rule: RuleId,
     pub reason: String,
-    /// `None` for the annotation.
+    /// `None` for the annotation, or an operator's description.
     pub policy: Option<Name>,
+    pub is_left_to_operator: bool,
 }
 
 pub struct ContainerFacts {
@@ -106,6 +107,7 @@ fn exemption(judge: &Judge, rule: RuleId) -> Option<AppliedExemption> {
         rule,
         reason: judge.exemption(rule)?.into(),
         policy: judge.exempting_policy(rule).map(|(name, _)| name.clone()),
+        is_left_to_operator: judge.is_left_to_operator(rule),
     })
 }
 

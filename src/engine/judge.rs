@@ -6,12 +6,13 @@
 //!
 //! A distribution's component is exempt from every rule but those that a policy asks for on it.
 
+use super::described::{LEFT_TO_OPERATOR, WHY_LEFT_TO_OPERATOR};
 use super::eviction::adjust_for_drains;
 use super::leases::note_lasting_pause;
 use super::{Context, Finding, Identity, Verdict, kubectl_target};
 use crate::analysis::Subject;
-use crate::policy::{Action, Distribution, Gate, Policy, PolicyTarget, RuleConfig};
 use crate::model::{Budget, Meta, Name, ResourceType, Workload, keys};
+use crate::policy::{Action, Distribution, Gate, Policy, PolicyTarget, RuleConfig};
 use crate::rules::{Check, Remedy, RuleId, Settings, Violation};
 use std::sync::Arc;
 
@@ -26,6 +27,7 @@ pub(super) struct Judge<'a> {
     pub policies: Vec<(&'a Name, &'a Policy)>,
     pub distribution: Option<&'a Distribution>,
     is_controller_by_name_alone: bool,
+    is_protected_by_operator: bool,
 }
 
 impl<'a> Judge<'a> {
@@ -43,12 +45,14 @@ impl<'a> Judge<'a> {
             policies,
             distribution: context.policies.distribution_of(&target),
             is_controller_by_name_alone: false,
+            is_protected_by_operator: false,
         }
     }
 
     pub fn of_workload(context: Context<'a>, subject: &Subject<'a>) -> Self {
         Self {
             is_controller_by_name_alone: subject.is_controller_by_name_alone(),
+            is_protected_by_operator: context.policies.owners.protect(subject.workload),
             ..Self::new(context, workload_target(context, subject))
         }
     }
@@ -121,7 +125,14 @@ impl<'a> Judge<'a> {
             merged.action = merged.action.max(config.action);
             merged.settings.merge(&config.settings);
         }
+        if self.is_left_to_operator(rule) {
+            merged.action = Action::Off;
+        }
         merged
+    }
+
+    pub fn is_left_to_operator(&self, rule: RuleId) -> bool {
+        self.is_protected_by_operator && LEFT_TO_OPERATOR.contains(&rule)
     }
 
     /// The first policy that gives the rule this action.
@@ -165,6 +176,9 @@ impl<'a> Judge<'a> {
         }
         if let Some((_, reason)) = self.exempting_policy(rule) {
             return Some(reason);
+        }
+        if self.is_left_to_operator(rule) {
+            return Some(WHY_LEFT_TO_OPERATOR);
         }
         let reason = self.target.meta.annotations.get(keys::EXEMPT_REASON);
         let reason = reason.unwrap_or("by annotation, with no reason given");

@@ -89,6 +89,17 @@ impl Owners {
         same_owner.or(Some(Belonging { description, name }))
     }
 
+    /// Whether its pods belong to a resource whose operator keeps budgets or acts on drains. A stand-in's pods are the
+    /// user's own.
+    pub fn protect(&self, workload: &Workload) -> bool {
+        let meta = &workload.meta;
+        let belonging = self.of_pod(&meta.namespace, &workload.pod.labels, meta.manager());
+        belonging.is_some_and(|Belonging { description, .. }| {
+            let Description { managed, pods } = description;
+            pods.template.is_none() && !(managed.budgets.is_empty() && managed.drain.is_empty())
+        })
+    }
+
     /// `None` for a budget that is the user's to edit.
     pub fn keeper_of<'a>(&'a self, budget: &'a Budget, view: &View<'a>) -> Option<Keeper<'a>> {
         let owner = topmost_owner(budget, view);

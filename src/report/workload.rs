@@ -128,6 +128,7 @@ fn exemptions(explanation: &Explanation) -> Vec<String> {
     for exemption in &explanation.exemptions {
         let source = match &exemption.policy {
             Some(policy) => format!("policy \"{policy}\""),
+            None if exemption.is_left_to_operator => "a ManagedResource".into(),
             None => format!("the annotation {}", keys::EXEMPT),
         };
         lines.push(format!(

@@ -129,11 +129,8 @@ fn lacks_scale(subject: &Subject) -> bool {
     }
 }
 
-fn uncountable(
-    Coverage {
-        budget, workloads, ..
-    }: &Coverage,
-) -> Option<Violation> {
+fn uncountable(coverage: &Coverage) -> Option<Violation> {
+    let (budget, workloads) = (coverage.budget, &coverage.workloads);
     if budgets::counts_pods(budget) {
         return None;
     }
@@ -156,9 +153,7 @@ fn uncountable(
 }
 
 fn closed(coverage: &Coverage) -> Option<Violation> {
-    let Coverage {
-        budget, workloads, ..
-    } = coverage;
+    let (budget, workloads) = (coverage.budget, &coverage.workloads);
     let (mut now, mut at_minimum) = (Count::default(), Count::default());
     for subject in workloads {
         let (pods, limit) = (subject.pods()?, ready_limit(subject));
@@ -197,13 +192,8 @@ fn closed(coverage: &Coverage) -> Option<Violation> {
 }
 
 /// `others` are the pods of no workload, whose owners may have no scale.
-fn way_to_open(
-    Coverage {
-        budget, workloads, ..
-    }: &Coverage,
-    count: &Count,
-    others: i64,
-) -> &'static str {
+fn way_to_open(coverage: &Coverage, count: &Count, others: i64) -> &'static str {
+    let (budget, workloads) = (coverage.budget, &coverage.workloads);
     let is_short = count.healthy < count.expected;
     let is_leader_only = |subject: &Subject| subject.ready_only_as_leader().is_some();
     let is_daemon_set =
@@ -212,7 +202,7 @@ fn way_to_open(
         workloads.iter().any(lacks_scale) || (others > 0 && budgets::counts_pods(budget));
     if is_short && workloads.iter().any(is_leader_only) {
         "Only the leader is ever Ready, so remove the budget"
-    } else if is_short && budgets::disruptions_allowed(budget, count.expected, count.expected) > 0 {
+    } else if is_short && budget.max_unavailable.is_some_and(|most| !most.is_zero()) {
         "The nodes have no room for every replica. Add nodes that can run them"
     } else if workloads.iter().any(is_daemon_set) {
         LEAVE_DAEMONS_OUT

@@ -110,10 +110,7 @@ fn pods_overlap_even_without_a_surge() {
 fn an_owner_need_not_be_marked_as_controlling() {
     expect(
         "owner-without-controller-flag",
-        &[
-            "deny single-replica-recreate",
-            "warn missing-leader-election",
-        ],
+        &["warn missing-leader-election"],
     );
 }
 

@@ -42,7 +42,9 @@ pub(in crate::engine) fn unguarded_member<'a>(
             "gate {name} does not see evictions and no budget covers its group, so a drain can take several members at once"
         ),
         match context.subject(member).budgets_to_come()[..] {
-            [] => "Set the chart's drains.enabled, or add one budget over all members",
+            [] if !context.policies.owners.protect(member) => {
+                "Set the chart's drains.enabled, or add one budget over all members"
+            }
             _ => "Set the chart's drains.enabled",
         },
     );
