@@ -30,8 +30,8 @@ mod strings;
 mod workload;
 
 pub use amount::Amount;
-pub use custom::{CustomObject, ObjectRef, ResourceType, field_at, split_api_version};
 pub use budget::{Budget, is_role_label};
+pub use custom::{CustomObject, ObjectRef, ResourceType, field_at, split_api_version};
 pub use demand::{Demand, HostPort, Requirements};
 pub use duration::Duration;
 pub use glob::{Glob, any_matches};

@@ -13,6 +13,9 @@ spec:
   pods:
     scale: spec.replicas
     template: spec.template
+    templateRef:
+      path: spec.workloadRef
+      scalesDown: object.spec.workloadRef.?scaleDown.orValue('never') != 'never'
     # In a blue-green update only the active revision serves.
     dispensable: >-
       [pod.labels[?'rollouts-pod-template-hash'].orValue('')].all(revision,

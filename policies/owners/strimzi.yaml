@@ -60,7 +60,7 @@ spec:
         Run 3 or more brokers and controllers, with spec.kafka.template.podDisruptionBudget.maxUnavailable at 1. At 0 a
         drain needs Drain Cleaner
   blocksDrains:
-    - when: object.?spec.?kafka.?template.?podDisruptionBudget.?maxUnavailable.orValue(1) == 0
+    - when: object.?spec.?kafka.?template.?podDisruptionBudget.?maxUnavailable.orValue(1) == 0 && size(webhooks) == 0
       path: spec.kafka.template.podDisruptionBudget.maxUnavailable
       cause: its budget lets no broker go, unless Drain Cleaner moves it
       help: Set spec.kafka.template.podDisruptionBudget.maxUnavailable to 1. Drain Cleaner needs 0 only with STRIMZI_DENY_EVICTION=false

@@ -2,7 +2,7 @@
 
 use super::judge::Judge;
 use super::{Context, Finding};
-use crate::model::{Budget, CustomObject, Labels};
+use crate::model::{Budget, CustomObject, Labels, any_matches};
 use crate::policy::Description;
 use crate::rules::{RuleId, Violation};
 use serde_json::Value;
@@ -33,7 +33,7 @@ pub(super) fn findings(
 ) -> Vec<Finding> {
     let judge = Judge::of_resource(context, &description.managed.resource, &object.meta);
     let mut findings = judge.run(RuleId::BlockingDisruptionBudget, |_| {
-        blocking_settings(description, object)
+        blocking_settings(context, description, object)
     });
     if let Ok(Some(workload)) = description.stand_in(object, context.view.last_seen()) {
         let subject = context.subject(&workload);
@@ -49,10 +49,24 @@ pub(super) fn findings(
 }
 
 /// A resource that lacks the fields that an expression reads does not have that setting.
-fn blocking_settings(description: Description, object: &CustomObject) -> Vec<Violation> {
-    let settings = description.managed.blocks_drains.iter();
+fn blocking_settings(
+    context: Context,
+    description: Description,
+    object: &CustomObject,
+) -> Vec<Violation> {
+    let managed = description.managed;
+    let registered = context
+        .view
+        .last_seen()
+        .webhooks()
+        .map(|webhook| webhook.name.as_str());
+    let webhooks: Value = registered
+        .filter(|name| any_matches(&managed.webhooks, name))
+        .collect();
+    let variables = [("object", &object.json), ("webhooks", &webhooks)];
+    let settings = managed.blocks_drains.iter();
     settings
-        .filter(|setting| setting.when.holds(&[("object", &object.json)]) == Ok(true))
+        .filter(|setting| setting.when.holds(&variables) == Ok(true))
         .map(|setting| {
             let message = format!("a drain never finishes: {}", setting.cause);
             Violation::new(&setting.path, message, &setting.help)

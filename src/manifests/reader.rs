@@ -95,7 +95,7 @@ impl Reader<'_> {
                 let resource =
                     ResourceType::new(object.api_version.unwrap_or_default(), object.kind);
                 let is_described = self.policies.owners.of_type(&resource).is_some();
-                contents.seen.add(&object, is_described);
+                contents.seen.add(&object);
                 let is_optional = match Source::of_kind(object.kind) {
                     Some(source) if !is_described => source.is_optional(),
                     _ => is_described && self.policies.managed_resource(&resource).is_none(),
@@ -200,13 +200,13 @@ fn custom_object(json: &str, description: Option<Description>) -> serde_json::Re
 }
 
 impl Seen {
-    fn add(&mut self, object: &RawObject, is_described: bool) {
+    fn add(&mut self, object: &RawObject) {
         let Some(api_version) = object.api_version else {
             return;
         };
         self.objects += 1;
         self.namespaces.add_object(object);
-        if !is_described && is_indirect(&ResourceType::new(api_version, object.kind)) {
+        if is_indirect(&ResourceType::new(api_version, object.kind)) {
             let name = object.node.text_at("metadata.name").unwrap_or_default();
             self.left_out.add(Cause::Indirect(object.kind.into()), name);
         }

@@ -150,7 +150,7 @@ pub enum Reaction {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct BlockingSetting {
-    /// Reads the resource as `object`.
+    /// Reads the resource as `object`, and the names of the operator's registered webhooks as `webhooks`.
     pub when: Expression,
     /// The field that a finding points at.
     pub path: String,

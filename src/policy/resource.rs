@@ -100,7 +100,7 @@ impl ManagedResource {
         faults.check_variables("rollingOut", self.rolling_out.as_ref(), &["object"]);
         for (index, setting) in self.blocks_drains.iter().enumerate() {
             let path = format!("blocksDrains[{index}].when");
-            faults.check_variables(&path, Some(&setting.when), &["object"]);
+            faults.check_variables(&path, Some(&setting.when), &["object", "webhooks"]);
         }
         for (path, expression) in self.pod_expressions() {
             faults.check_variables(&path, Some(expression), &POD_VARIABLES);

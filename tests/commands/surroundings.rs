@@ -223,3 +223,31 @@ fn a_hook_gets_nothing_that_would_outlast_it() {
         }
     }
 }
+
+#[test]
+fn a_budget_that_selects_a_role_among_the_pods_is_not_doubled() {
+    let of_leader = ITS_BUDGET.replace(
+        "matchLabels: {app: snapshots}",
+        "matchLabels: {app: snapshots, role: leader}",
+    );
+    assert_ne!(of_leader, ITS_BUDGET);
+    assert_gets_no_budget(
+        &app_with(&[("pdb.yaml", &of_leader)]),
+        "",
+        "own-budget in pdb.yaml may cover its pods",
+    );
+    let (text, messages) = fix_app(&app_with(&[("apps/pdb.yaml", &of_leader)]), "");
+    assert!(
+        !text.contains(BUDGET) && !messages.contains("disruption-budget"),
+        "{messages}"
+    );
+}
+
+#[test]
+fn a_kind_that_stands_in_for_a_deployment_is_not_edited() {
+    let rollout = UNGUARDED
+        .replace("apps/v1", "argoproj.io/v1alpha1")
+        .replace("kind: Deployment", "kind: Rollout");
+    let (text, _) = fix_app(&Folder::with(&[("apps/app.yaml", &rollout)]), "");
+    assert_eq!(text, rollout);
+}
