@@ -79,6 +79,7 @@ impl LiveOptions {
             target.selection,
             policies,
             options,
+            depth == Depth::Audit,
         );
         Ok(Live {
             snapshot: snapshot.await.context(failure)?,

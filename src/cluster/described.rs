@@ -40,7 +40,7 @@ async fn list(api: &Api, versions: &[String], needs: &[ResourceNeed<'_>]) -> Api
     let Some(named) = needs.first().map(|need| need.resource) else {
         return Ok(Vec::new());
     };
-    let Some(collection) = api.find_kind(named, versions).await? else {
+    let Some(collection) = api.find_kind(named, versions, "").await? else {
         return Ok(Vec::new());
     };
     collection

@@ -7,7 +7,7 @@ use crate::engine::{Context, Options};
 use crate::model::{
     CustomObject, Kind, Meta, Name, Object, Pod, ResourceType, Selector, Source, Workload,
 };
-use crate::policy::PolicySet;
+use crate::policy::{Description, Owners, PolicySet};
 use crate::runtime::{Cache, LookupPlan, State};
 use crate::store::{Cluster, Inventory};
 use anyhow::ensure;
@@ -38,6 +38,7 @@ impl Selection {
 
 impl Snapshot {
     /// Adds the custom resources that the policies name. `pods` are all those of the selected namespace.
+    /// An audit also judges described resources, which no other command needs to list.
     pub async fn of(
         cluster: &Cluster,
         pods: Option<Vec<Pod>>,
@@ -45,6 +46,7 @@ impl Snapshot {
         selection: Selection,
         policies: PolicySet,
         options: Options,
+        is_for_audit: bool,
     ) -> anyhow::Result<Self> {
         let mut inventory = cluster.inventory.clone();
         let mut gaps = Vec::new();
@@ -69,6 +71,9 @@ impl Snapshot {
             if let Err(error) = read_custom(&api, resource, namespace, &mut inventory).await {
                 gaps.push(format!("{resource} cannot be read: {error}"));
             }
+        }
+        if is_for_audit {
+            gaps.extend(read_described(&api, &policies.owners, namespace, &mut inventory).await);
         }
         let may_exist = namespace.is_empty()
             || inventory.unread.contains(&Source::Namespaces)
@@ -98,11 +103,7 @@ impl Snapshot {
                 Some(Object::Workload(workload)) => &workload.meta,
                 Some(Object::Budget(budget)) => &budget.meta,
                 _ => {
-                    let resources = cache
-                        .policies
-                        .resources
-                        .iter()
-                        .map(|managed| &managed.resource);
+                    let resources = cache.policies.judged_types();
                     let mut of_kind = resources.filter(|resource| resource.kind == kind);
                     let custom = of_kind
                         .find_map(|resource| inventory.custom_object(resource, namespace, name));
@@ -164,4 +165,53 @@ async fn read_custom(
         inventory.set_custom(resource, &meta.namespace, &meta.name, Some(object.clone()));
     }
     Ok(())
+}
+
+/// Stores the described resources that rules judge, and says which could not be read.
+async fn read_described(
+    api: &Api,
+    owners: &Owners,
+    namespace: &str,
+    inventory: &mut Inventory,
+) -> Vec<String> {
+    let versions = match api.versions().await {
+        Ok(versions) => versions,
+        Err(error) => {
+            return vec![format!(
+                "operators' resources cannot be looked for: {error}"
+            )];
+        }
+    };
+    let mut gaps = Vec::new();
+    for description in owners.iter().filter(|one| one.has_findings()) {
+        match list_whole(api, &versions, description, namespace).await {
+            Ok(objects) => {
+                for object in objects {
+                    description.store(&Arc::new(object), inventory);
+                }
+            }
+            // Few roles grant every operator's types, and a definition often outlasts its operator.
+            Err(error) if error.is_forbidden() && !owners.is_in_use(description, inventory) => {}
+            Err(error) => gaps.push(format!(
+                "{} cannot be read: {error}",
+                description.managed.resource
+            )),
+        }
+    }
+    gaps
+}
+
+async fn list_whole(
+    api: &Api,
+    versions: &[String],
+    description: Description<'_>,
+    namespace: &str,
+) -> ApiResult<Vec<CustomObject>> {
+    match api
+        .find_kind(&description.managed.resource, versions, namespace)
+        .await?
+    {
+        Some(collection) => collection.list_every(CustomObject::parse).await,
+        None => Ok(Vec::new()),
+    }
 }

@@ -3,8 +3,10 @@
 use super::description::{OperatorBudget, Pods};
 use super::{ManagedResource, Operator, Reaction};
 use crate::analysis::{Keepers, Upkeep};
-use crate::model::{Budget, Image, Labels, Owner, ResourceType, Source, Workload, any_matches};
-use crate::store::View;
+use crate::model::{
+    Budget, Image, Labels, Meta, Owner, ResourceType, Source, Workload, any_matches,
+};
+use crate::store::{Inventory, View};
 
 /// A `ManagedResource` that has `pods`.
 #[derive(Clone, Copy)]
@@ -100,6 +102,31 @@ impl Owners {
         })
     }
 
+    /// Whether the built-in objects show the operator, or something that one of its resources owns.
+    pub fn is_in_use(&self, description: Description, inventory: &Inventory) -> bool {
+        let is_its = |meta: &Meta, labels: &Labels| {
+            let belonging = self.of_pod(&meta.namespace, labels, meta.manager());
+            belonging.is_some_and(|one| one.description.is(description))
+        };
+        let operators = &description.managed.operators;
+        let is_operator = |workload| operators.iter().any(|one| one.is(workload));
+        let namespaces = inventory.judged_namespaces();
+        let mut workloads = namespaces
+            .iter()
+            .flat_map(|one| inventory.workloads_in(one));
+        let mut controllers = inventory
+            .replica_sets()
+            .filter_map(|one| one.controller.as_ref());
+        workloads.any(|one| is_operator(one) || is_its(&one.meta, &one.pod.labels))
+            || inventory
+                .pods()
+                .any(|pod| is_its(&pod.meta, &pod.meta.labels))
+            || controllers.any(|owner| {
+                self.of_kind(owner.group(), &owner.kind)
+                    .is_some_and(|one| one.is(description))
+            })
+    }
+
     /// `None` for a budget that is the user's to edit.
     pub fn keeper_of<'a>(&'a self, budget: &'a Budget, view: &View<'a>) -> Option<Keeper<'a>> {
         let owner = topmost_owner(budget, view);
@@ -147,6 +174,11 @@ fn topmost_owner<'a>(budget: &'a Budget, view: &View<'a>) -> Option<&'a Owner> {
 impl Description<'_> {
     pub fn is(self, other: Self) -> bool {
         std::ptr::eq(self.managed, other.managed)
+    }
+
+    /// Whether rules have anything to say of its resources.
+    pub fn has_findings(self) -> bool {
+        self.pods.template.is_some() || !self.managed.blocks_drains.is_empty()
     }
 
     fn operator_name(self) -> String {

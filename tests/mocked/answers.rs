@@ -249,3 +249,54 @@ fn explain_says_what_applies_to_a_live_workload_and_what_was_done_to_it() {
         &["did you mean `accepted`?"],
     );
 }
+
+/// Each finding of an audit as `RULE KIND`, and what the audit could not read.
+fn findings_and_gaps(mock: &MockApi) -> (Vec<String>, String) {
+    let audit = keelhold(mock, "audit -A -o json").json();
+    let findings = audit["findings"].as_array().unwrap().iter();
+    let words = |finding: &serde_json::Value| {
+        ["rule", "kind"]
+            .map(|key| finding[key].as_str().unwrap())
+            .join(" ")
+    };
+    (findings.map(words).collect(), audit["unknown"].to_string())
+}
+
+fn lone_database() -> Object {
+    object("postgresql.cnpg.io/v1", "Cluster", "db").spec(json!({"instances": 1}))
+}
+
+#[test]
+fn audit_judges_described_resources_at_the_version_that_is_served() {
+    let mock = MockApi::start();
+    assert_eq!(findings_and_gaps(&mock), (vec![], "[]".into()));
+    mock.put(
+        "data",
+        &lone_database().with(json!({"apiVersion": "postgresql.cnpg.io/v2"})),
+    );
+    let rollout = json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Rollout"});
+    mock.put("team", &deployment("a").replicas(2).with(rollout));
+    mock.put("team", &budget("a", "a", json!({"minAvailable": 2})));
+    assert_eq!(
+        findings_and_gaps(&mock).0,
+        [
+            "blocking-disruption-budget Cluster",
+            "blocking-disruption-budget PodDisruptionBudget"
+        ]
+    );
+}
+
+#[test]
+fn a_forbidden_described_type_is_a_gap_only_where_its_operator_is() {
+    let mock = MockApi::start();
+    mock.put("data", &lone_database());
+    mock.fail(&["list"], "clusters", Fault::Status(403));
+    assert_eq!(findings_and_gaps(&mock).1, "[]");
+    keelhold(&mock, "audit -A --fail-on warn").succeeds();
+    let operator = deployment("cnpg").image("ghcr.io/cloudnative-pg/cloudnative-pg:1.27.0");
+    mock.put("cnpg-system", &available(operator));
+    assert_has(
+        &findings_and_gaps(&mock).1,
+        &["Cluster (postgresql.cnpg.io/v1) cannot be read"],
+    );
+}

@@ -90,11 +90,12 @@ impl Api {
         Ok(versions.map(|version| version.group_version).collect())
     }
 
-    /// All objects of a type's kind: at its own version, or else at the first of `versions` that serves it.
+    /// The objects of a type's kind: at its own version, or else at the first of `versions` that serves it.
     pub async fn find_kind(
         &self,
         named: &ResourceType,
         versions: &[String],
+        namespace: &str,
     ) -> ApiResult<Option<Collection>> {
         let served = versions
             .iter()
@@ -104,7 +105,7 @@ impl Api {
             .collect();
         served.sort_by_key(|resource| resource != named);
         for resource in served {
-            if let Some(collection) = self.find(&resource, "").await? {
+            if let Some(collection) = self.find(&resource, namespace).await? {
                 return Ok(Some(collection));
             }
         }

@@ -261,7 +261,7 @@ impl WatchedType {
                 takes_any_version,
             } => {
                 let found = match takes_any_version {
-                    true => api.find_kind(resource, &api.versions().await?).await?,
+                    true => api.find_kind(resource, &api.versions().await?, "").await?,
                     false => api.find(resource, "").await?,
                 };
                 Ok(found.ok_or(ApiError::NotServed)?.labelled(labels))

@@ -31,6 +31,11 @@ impl Inventory {
         namespaces.flat_map(OrdMap::values).filter_map(as_pod)
     }
 
+    pub fn replica_sets(&self) -> impl Iterator<Item = &ReplicaSet> {
+        let names = self.names(Source::ReplicaSets);
+        names.filter_map(|(namespace, name)| self.replica_set(namespace, name))
+    }
+
     pub(in crate::store) fn pods_selected_by(
         &self,
         namespace: &str,
