@@ -41,7 +41,15 @@ pub async fn run(Arguments { live, output }: Arguments) -> anyhow::Result<Status
         stuck.collect()
     });
     results.stuck_nodes = stuck_nodes.await;
-    results.has_unknown = !gaps.is_empty() || drains.iter().any(|drain| drain.unknown > 0);
+    let has_own_unknown = live.snapshot.decide(PATIENCE, |context| {
+        let mut unknown = drains.iter().flat_map(|drain| &drain.unknown_workloads);
+        unknown.any(|one| {
+            context
+                .distribution_of_named(&one.kind, &one.namespace, &one.name)
+                .is_none()
+        })
+    });
+    results.has_unknown = !gaps.is_empty() || has_own_unknown.await;
     results.notes.extend(live.installed.clone());
     results
         .warnings

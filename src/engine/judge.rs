@@ -11,7 +11,7 @@ use super::eviction::adjust_for_drains;
 use super::leases::note_lasting_pause;
 use super::{Context, Finding, Identity, Verdict, kubectl_target};
 use crate::analysis::Subject;
-use crate::model::{Budget, Meta, Name, ResourceType, Workload, keys};
+use crate::model::{Budget, Kind, Meta, Name, ResourceType, Workload, keys};
 use crate::policy::{Action, Distribution, Gate, Policy, PolicyTarget, RuleConfig};
 use crate::rules::{Check, Remedy, RuleId, Settings, Violation};
 use std::sync::Arc;
@@ -455,6 +455,23 @@ impl<'a> Context<'a> {
             &self.policies.owners,
             self.view,
         )
+    }
+
+    /// The distribution that an object is a component of. One that is no workload is known by its name alone.
+    pub fn distribution_of_named(self, kind: &str, namespace: &str, name: &str) -> Option<Name> {
+        let inventory = self.view.last_seen();
+        let workload =
+            Kind::from_name(kind).and_then(|kind| inventory.workload(kind, namespace, name));
+        let meta = Meta {
+            namespace: namespace.into(),
+            name: name.into(),
+            ..Meta::default()
+        };
+        let judge = match workload {
+            Some(workload) => self.judge_of(workload),
+            None => Judge::of_object(self, ("", kind), &meta, false),
+        };
+        Some(judge.distribution?.name.clone())
     }
 
     /// The distribution that all of these budgets are components of.

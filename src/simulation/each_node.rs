@@ -1,6 +1,6 @@
 //! The drain of each node by itself, which is what `keelhold audit` reports.
 
-use super::cause::DrainBlock;
+use super::cause::{DrainBlock, WorkloadName};
 use super::hold::{EvictionBlock, Held};
 use super::outcome::{Outcome, WorkloadOutcome};
 use super::runs::run_count;
@@ -23,9 +23,9 @@ pub struct NodeDrain {
     pub outages: Vec<WorkloadOutcome>,
     /// How many of its workloads have an unknown outcome.
     pub unknown: usize,
-    /// The namespace of each of those.
+    /// Those workloads.
     #[serde(skip)]
-    unknown_in: Vec<Name>,
+    pub unknown_workloads: Vec<WorkloadName>,
 }
 
 /// One pod for all those that the same budgets cover.
@@ -59,8 +59,9 @@ impl NodeDrain {
         self.holds.retain(|held| held.namespace == namespace);
         self.outages
             .retain(|down| down.object.namespace == namespace);
-        self.unknown_in.retain(|unknown| unknown == namespace);
-        self.unknown = self.unknown_in.len();
+        self.unknown_workloads
+            .retain(|unknown| unknown.namespace == namespace);
+        self.unknown = self.unknown_workloads.len();
         self.drainable = self.holds.is_empty();
     }
 }
@@ -77,9 +78,8 @@ impl Simulation<'_> {
         }
         let workloads = rehearsal.workloads.iter();
         let unknown = workloads.filter(|workload| workload.outcome == Outcome::Unknown);
-        let unknown_in: Vec<Name> = unknown
-            .map(|workload| workload.object.namespace.clone())
-            .collect();
+        let unknown_workloads: Vec<WorkloadName> =
+            unknown.map(|workload| workload.object.clone()).collect();
         let mut outages = rehearsal.workloads;
         outages.retain(|workload| workload.outcome == Outcome::Down && workload.ready_before > 0);
         NodeDrain {
@@ -87,8 +87,8 @@ impl Simulation<'_> {
             drainable: holds.is_empty(),
             holds,
             outages,
-            unknown: unknown_in.len(),
-            unknown_in,
+            unknown: unknown_workloads.len(),
+            unknown_workloads,
         }
     }
 

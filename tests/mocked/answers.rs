@@ -172,6 +172,24 @@ fn audit_reports_what_is_a_distributions_apart_and_fails_for_none_of_it() {
 }
 
 #[test]
+fn an_unknown_outcome_fails_on_warn_unless_it_is_a_distributions() {
+    for (namespace, status) in [("team", 1), ("openshift-console", 0)] {
+        let mock = with_node_held_in(namespace);
+        mock.delete("poddisruptionbudgets", namespace, "db");
+        let spare = Object(mock.get("nodes", "", "node1").unwrap());
+        mock.put(
+            "",
+            &spare.metadata(json!({"name": "node2", "uid": "node2"})),
+        );
+        let widget = object("example.com/v1", "Widget", "db").metadata(json!({"uid": "db"}));
+        let pod = Object(mock.get("pods", namespace, "db-0").unwrap());
+        mock.put(namespace, &pod.owned_by(&widget.0));
+        let audit = keelhold(&mock, "audit -A --fail-on warn -o json").exits_with(status);
+        assert_eq!(audit.json()["nodes"][0]["unknown"], 1);
+    }
+}
+
+#[test]
 fn audit_opens_with_what_is_down_then_drains_then_denials() {
     let mock = with_undrainable_node();
     mock.put("team", &available(deployment("a-warned").rolling(0, 1)));
