@@ -28,7 +28,7 @@ pub async fn run(cluster: Arc<Cluster>) {
         state.problems.retain(UNREADABLE_TYPE, |_| false);
         state.problems.retain(UNREADABLE_OBJECT, |_| false);
         let kept = wanted(state);
-        for dropped in types.keys().filter(|one| !kept.contains_key(one)).cloned() {
+        for dropped in types.into_keys().filter(|one| !kept.contains_key(one)) {
             state
                 .writer
                 .send(move |batch| batch.forget_type(&dropped))
