@@ -11,6 +11,8 @@ use std::collections::BTreeSet;
 /// As a path's last step: only whether the field is there is read, or only the keys of the map in it.
 const PRESENCE: &str = "?";
 const KEYS: &str = "#";
+/// Also a last step: what a loop over the field gets, which is the items of a list but only the keys of a map.
+const LOOPED: &str = "[]";
 /// A value that can come from more places than this counts as read whole, so that their number cannot explode.
 const MOST_ORIGINS: usize = 16;
 
@@ -45,7 +47,7 @@ impl Fields {
         let mut paths = self.0.iter();
         paths.any(|path| {
             path.first()
-                .is_none_or(|first| first == key || first == KEYS)
+                .is_none_or(|first| [key, KEYS, LOOPED].contains(&first.as_str()))
         })
     }
 
@@ -90,6 +92,7 @@ fn paths_within<'a>(paths: &[&'a [String]], key: &str) -> Vec<&'a [String]> {
 fn cut_down(value: &Value, paths: &[&[String]]) -> Value {
     match value {
         _ if paths.iter().any(|path| path.is_empty()) => value.clone(),
+        Value::Array(_) if paths.iter().any(|path| *path == [LOOPED]) => value.clone(),
         Value::Array(items) => {
             let mut paths = paths.to_vec();
             paths.retain(|path| *path != [KEYS]);
@@ -110,6 +113,30 @@ fn cut_down(value: &Value, paths: &[&[String]]) -> Value {
     }
 }
 
+fn followed_by(path: &Path, step: &str) -> Path {
+    let steps = path
+        .iter()
+        .map(String::as_str)
+        .filter(|step| *step != LOOPED);
+    steps.chain([step]).map(String::from).collect()
+}
+
+/// Whether the value is a field itself, and not a list that the expression has built.
+fn is_field(expression: &IdedExpr) -> bool {
+    match &expression.expr {
+        Expr::Select(_) => true,
+        Expr::Call(call) => match (call.func_name.as_str(), &call.target, call.args.last()) {
+            ("_[_]", _, Some(key)) => text_literal(key).is_some(),
+            ("orValue", Some(optional), Some(default)) => {
+                is_field(optional)
+                    && matches!(&default.expr, Expr::Map(map) if map.entries.is_empty())
+            }
+            (name, ..) => name == "_?._",
+        },
+        _ => false,
+    }
+}
+
 #[derive(Default)]
 struct Walk {
     read: BTreeSet<Path>,
@@ -124,7 +151,8 @@ impl Walk {
     }
 
     fn note(&mut self, origins: &[Path], mark: Option<&str>) {
-        let marked = |path: &Path| path.iter().cloned().chain(mark.map(String::from)).collect();
+        let marked =
+            |path: &Path| mark.map_or_else(|| path.clone(), |mark| followed_by(path, mark));
         self.read.extend(origins.iter().map(marked));
     }
 
@@ -174,14 +202,19 @@ impl Walk {
     }
 
     fn field_of(&mut self, operand: &IdedExpr, field: &str) -> Vec<Path> {
-        let mut origins = self.origins(operand);
-        origins.iter_mut().for_each(|path| path.push(field.into()));
+        let origins = self.origins(operand);
         origins
+            .iter()
+            .map(|path| followed_by(path, field))
+            .collect()
     }
 
     fn origins_of_loop(&mut self, each: &ComprehensionExpr) -> Vec<Path> {
-        let range = self.origins(&each.iter_range);
+        let mut range = self.origins(&each.iter_range);
         self.note(&range, Some(KEYS));
+        if is_field(&each.iter_range) {
+            range = range.iter().map(|path| followed_by(path, LOOPED)).collect();
+        }
         self.loop_variables.push((each.iter_var.clone(), range));
         let origins = self.origins(&each.loop_step);
         self.loop_variables.pop();

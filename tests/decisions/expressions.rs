@@ -116,3 +116,31 @@ fn oversized_expressions_are_refused_at_load() {
         assert!(error.contains(cause), "{error}");
     }
 }
+
+#[test]
+fn an_object_that_is_cut_down_to_what_is_read_gives_the_same_result() {
+    let user = |name| json!({"name": name, "admin": name == "root", "password": "hunter"});
+    let object = json!({
+        "spec": {"users": [user("root"), user("guest")], "zones": {"a": "hunter"}, "tls": {"key": "hunter"}, "size": 2},
+        "status": {"phase": "Ready", "token": "hunter", "tags": ["x", "y"], "by": {"n1": 1}},
+    });
+    for source in [
+        "object.spec.size > 1 ? object.status['phase'] : 'small'",
+        "object.?spec.?users.orValue([]).filter(u, u.admin).map(u, u.name)",
+        "object.spec.users[1].name + string(size(object.spec.users))",
+        "[object.spec.users + []].all(users, users.exists(u, u[?'admin'].orValue(false)))",
+        "has(object.spec.tls) && object.?spec.?tls.hasValue() && 'tls' in object.spec",
+        "size(object.spec.zones) == 1 && object.spec.zones.all(zone, zone == 'a')",
+        "'x' in object.status.tags && object.status.by['n' + '1'] == 1",
+        "object.spec.users.map(u, {'is': u.admin}).exists(m, m.is)",
+    ] {
+        let expression = Expression::try_from(source.to_string()).unwrap();
+        let cut_down = expression.fields().within("object").cut_down(&object);
+        let result = |object| expression.evaluate(&[("object", object)]).unwrap();
+        assert_eq!(result(&cut_down), result(&object), "{source}");
+        assert!(
+            !cut_down.to_string().contains("hunter"),
+            "{source}: {cut_down}"
+        );
+    }
+}
