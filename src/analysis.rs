@@ -21,7 +21,7 @@ pub use election::{
     parse_bool, shell_ending, split_flag,
 };
 pub use overlap::SecondPod;
-pub use prospects::role_holders;
+pub use prospects::{budgets_waiting_for, role_holders};
 pub use role::Served;
 pub use room::{
     Constraints, has_room_for_replacement, quota_against_replacement, quota_against_surge,

@@ -12,19 +12,10 @@ impl<'a> Subject<'a> {
     /// The budgets that may come to cover some of its pods, by name.
     pub fn budgets_to_come(&self) -> Vec<&'a Budget> {
         let (workload, view) = (self.workload, self.view);
-        let (inventory, labels) = (
-            view.read_or_last_seen(Source::Budgets),
-            &workload.pod.labels,
-        );
-        let mut found = inventory.budgets_asking_for(&workload.meta.namespace, labels);
-        // Where another template has the labels, they are fixed ones that tell the two workloads apart.
-        found.retain(|budget| {
-            may_come_to_cover(budget, labels)
-                && !budget.covers(labels)
-                && !budget.meta.is_made_by_keelhold()
-                && !inventory.is_in_use(budget)
-                && !is_for_other_pods(budget, workload, view)
-        });
+        let inventory = view.read_or_last_seen(Source::Budgets);
+        let mut found =
+            budgets_waiting_for(&workload.meta.namespace, &workload.pod.labels, inventory);
+        found.retain(|budget| !is_for_other_pods(budget, workload, view));
         found.sort_by_key(|budget| &budget.meta.name);
         found.dedup_by_key(|budget| &budget.meta.name);
         found
@@ -59,6 +50,23 @@ impl<'a> Subject<'a> {
                 .is_empty()
         })
     }
+}
+
+/// The budgets that may come to cover pods with these labels. Some may come twice.
+pub fn budgets_waiting_for<'a>(
+    namespace: &str,
+    labels: &Labels,
+    inventory: &'a Inventory,
+) -> Vec<&'a Budget> {
+    let mut found = inventory.budgets_asking_for(namespace, labels);
+    // Where another template has the labels, they are fixed ones that tell the two workloads apart.
+    found.retain(|budget| {
+        may_come_to_cover(budget, labels)
+            && !budget.covers(labels)
+            && !budget.meta.is_made_by_keelhold()
+            && !inventory.is_in_use(budget)
+    });
+    found
 }
 
 /// The workloads whose pods a budget covers once they have its role.

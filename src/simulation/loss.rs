@@ -5,6 +5,7 @@ use super::events::Event;
 use super::runs::Choice;
 use super::setup::{Controller, PodRole};
 use super::state::{Phase, PodId, Simulation};
+use crate::analysis::budgets_waiting_for;
 use crate::kubernetes::jobs::{self, JobFailure, Losses};
 use crate::model::Name;
 use crate::policy::{DrainRule, Reaction};
@@ -128,7 +129,10 @@ impl<'a> Simulation<'a> {
             .budgets
             .first()
             .map(|budget| self.setup.budgets[*budget].budget);
-        let budget = own.or(group.nearby_budget)?;
+        let labels = &self.shape_of(id).labels;
+        let waiting =
+            || budgets_waiting_for(group.namespace, labels, &self.cluster.inventory).pop();
+        let budget = own.or(group.budget).or_else(waiting)?;
         let context = self.keelhold.context;
         let keeper = context.policies.owners.keeper_of(budget, context.view);
         Some((

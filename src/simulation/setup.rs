@@ -71,8 +71,8 @@ pub(super) struct Group<'a> {
     pub scale: Option<i64>,
     /// Its kind may have a scale, which only a budget's status shows.
     pub is_scale_unread: bool,
-    /// A budget that covers some of its pods, or may come to.
-    pub nearby_budget: Option<&'a Budget>,
+    /// A budget that covers some of its pods.
+    pub budget: Option<&'a Budget>,
     pub is_ready_only_as_leader: bool,
     /// Its leader is known to give up its Leases when it stops.
     pub gives_up_lease: bool,

@@ -2,12 +2,8 @@
 
 use super::{BudgetId, Builder, Controller, GroupId, Guarded};
 use crate::kubernetes::{PodOwner, Shape, budgets};
-use crate::model::Budget;
 use crate::simulation::state::Pod;
 use std::collections::BTreeMap;
-
-/// Bounds the search among the budgets of one namespace that select no pod.
-const MOST_IDLE: usize = 100;
 
 /// The pods that a budget selects.
 #[derive(Clone, Default)]
@@ -38,7 +34,7 @@ impl<'a> Builder<'a> {
                 budgets.len() - 1
             });
             budgets[id].groups.insert(group);
-            self.setup.groups[group].nearby_budget.get_or_insert(budget);
+            self.setup.groups[group].budget.get_or_insert(budget);
             ids.push(id);
         }
         ids
@@ -72,31 +68,6 @@ impl<'a> Builder<'a> {
         }
         for (id, selected) in selected.iter().enumerate() {
             self.count_budget(id, selected);
-        }
-        self.find_idle_budgets();
-    }
-
-    /// A budget that selects no pod may be waiting for a label, such as a role's.
-    fn find_idle_budgets(&mut self) {
-        let inventory = &self.cluster.inventory;
-        let mut idle: BTreeMap<&str, Vec<&Budget>> = BTreeMap::new();
-        for (class, shape) in self.setup.classes.iter().zip(&self.shapes) {
-            let idle = idle.entry(shape.namespace).or_insert_with(|| {
-                let all = inventory.budgets_in(shape.namespace).map(AsRef::as_ref);
-                let is_idle = |budget: &&Budget| {
-                    !self
-                        .budgets
-                        .contains_key(&(shape.namespace, &budget.meta.name))
-                };
-                all.filter(is_idle).take(MOST_IDLE).collect()
-            });
-            let waiting = || {
-                idle.iter()
-                    .copied()
-                    .find(|budget| budgets::may_come_to_cover(budget, &shape.labels))
-            };
-            let nearby = &mut self.setup.groups[class.group].nearby_budget;
-            *nearby = nearby.or_else(waiting);
         }
     }
 
