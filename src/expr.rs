@@ -159,18 +159,19 @@ impl Expression {
     }
 
     pub fn evaluate(&self, variables: &Variables) -> Result<Value, EvalError> {
+        let is_known = |name: &str| variables.iter().any(|(known, _)| *known == name);
+        if let Some(missing) = self.variables().find(|name| !is_known(name)) {
+            return Err(EvalError::UnknownVariable(missing.into()));
+        }
         self.evaluate_within(meter::BUDGET, variables)
     }
 
+    /// A variable that is left out fails it only where the result depends on that.
     pub fn evaluate_in_rehearsal(&self, variables: &Variables) -> Result<Value, EvalError> {
         self.evaluate_within(meter::REHEARSAL_BUDGET, variables)
     }
 
     fn evaluate_within(&self, budget: i64, variables: &Variables) -> Result<Value, EvalError> {
-        let is_known = |name: &str| variables.iter().any(|(known, _)| *known == name);
-        if let Some(missing) = self.variables().find(|name| !is_known(name)) {
-            return Err(EvalError::UnknownVariable(missing.into()));
-        }
         match catch_unwind(AssertUnwindSafe(|| self.interpret(budget, variables))) {
             Ok(result) => result,
             Err(cause) if cause.is::<meter::Exhausted>() => Err(EvalError::TooCostly),

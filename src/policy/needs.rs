@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 impl<'a> Description<'a> {
     /// What its expressions about a pod read of a variable.
-    pub fn fields_read(self, variable: &str) -> Fields {
+    fn fields_read(self, variable: &str) -> Fields {
         let mut fields = Fields::default();
         for (_, expression) in self.managed.pod_expressions() {
             fields.merge(&expression.fields().within(variable));

@@ -236,6 +236,11 @@ pub enum Doubt {
     /// The operator of this kind keeps a budget.
     UndescribedOperator(Name),
     OperatorNotFound(String),
+    /// In the words of its description.
+    OfOperator {
+        cause: String,
+        help: Option<String>,
+    },
     /// This one is sent its evictions.
     Webhook(Name),
     RoomOnNode(Name),

@@ -9,6 +9,7 @@ use super::keelhold::Review;
 use super::operator::Consent;
 use super::outcome::{Action, Outcome, Rehearsal, Step};
 use super::runs::run_count;
+use super::setup::resources::Resource;
 use super::setup::{self, BudgetId, Controller};
 use super::state::{Phase, PodId, Simulation};
 use crate::engine::Context;
@@ -23,6 +24,8 @@ const RETRY_PERIOD: Millis = 5 * SECOND;
 const LONGEST_STANDSTILL: Millis = 3_600 * SECOND;
 
 const WORK_OF_A_REVIEW: usize = 20;
+/// What each other pod of a resource adds to the evaluation of its description.
+const WORK_OF_A_PEER: usize = 4;
 
 pub fn drain(cluster: &Cluster, context: Context, names: &[&str]) -> Result<Rehearsal, Error> {
     let mut simulation = setup::assemble(cluster, context, &[], &[]);
@@ -79,8 +82,8 @@ impl Simulation<'_> {
     /// The engine is asked again and again, and each time looks at all the pods of the workload or its budget.
     fn work_of_eviction(&self, id: PodId) -> usize {
         let class = self.class(id);
-        if let Some(resource) = self.resource_of(id).filter(|resource| resource.is_asked()) {
-            return WORK_OF_A_REVIEW + resource.groups.len();
+        if self.resource_of(id).is_some_and(Resource::is_asked) {
+            return WORK_OF_A_REVIEW + WORK_OF_A_PEER * self.peers(id).count();
         }
         if !class.is_judged {
             return 1;

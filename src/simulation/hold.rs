@@ -119,7 +119,10 @@ impl Simulation<'_> {
 
     /// The hold in the words of the pod's description, unless it is a budget of the user's own that holds.
     fn operator_hold(&self, id: PodId, budget: Option<&ClosedBudget>) -> Option<OperatorHold> {
-        let rule = self.drain_rule(id).ok()??;
+        let rule = self
+            .drain_rule(id)
+            .ok()?
+            .filter(|rule| rule.then != Reaction::Unknown)?;
         if budget.is_some_and(|budget| budget.keeper.is_none()) && rule.then != Reaction::Switch {
             return None;
         }

@@ -10,7 +10,6 @@ use super::state::{Phase, Pod, PodId, Simulation};
 use crate::kubernetes::NodeState;
 use crate::model::listed;
 use crate::policy::{DrainRule, Reaction};
-use expressions::Scene;
 use serde_json::Value;
 
 /// What an operator makes of one request to evict its pod.
@@ -27,14 +26,14 @@ pub(super) enum Consent {
 impl<'a> Simulation<'a> {
     /// The first rule that holds for the pod as things are now.
     pub(super) fn drain_rule(&self, id: PodId) -> Result<Option<&'a DrainRule>, Doubt> {
-        let Some((resource, mut scene)) = self.resource_of(id).zip(Scene::of(self, id)) else {
+        let Some(resource) = self.resource_of(id) else {
             return Ok(None);
         };
         for rule in &resource.description.managed.drain {
             if rule
                 .when
                 .as_ref()
-                .map_or(Ok(true), |when| scene.holds(when))?
+                .map_or(Ok(true), |when| self.holds(when, resource, id))?
             {
                 return Ok(Some(rule));
             }
@@ -48,7 +47,7 @@ impl<'a> Simulation<'a> {
         let detail = rule
             .detail
             .as_ref()
-            .and_then(|detail| Scene::of(self, id)?.evaluate(detail).ok());
+            .and_then(|detail| self.evaluate(detail, self.resource_of(id)?, id).ok());
         let detail = match &detail {
             Some(Value::String(text)) => text.clone(),
             Some(Value::Array(items)) => listed(items.iter().filter_map(Value::as_str)),
@@ -67,9 +66,10 @@ impl<'a> Simulation<'a> {
         rule: &Result<Option<&DrainRule>, Doubt>,
     ) -> Option<Doubt> {
         match rule {
-            Ok(Some(rule)) if rule.then == Reaction::Unknown => {
-                self.cause_of(id, rule).map(Doubt::AsRead)
-            }
+            Ok(Some(rule)) if rule.then == Reaction::Unknown => Some(Doubt::OfOperator {
+                cause: self.cause_of(id, rule)?,
+                help: rule.help.clone(),
+            }),
             Ok(_) => None,
             Err(doubt) => Some(doubt.clone()),
         }
@@ -77,13 +77,9 @@ impl<'a> Simulation<'a> {
 
     /// Whether the resource goes on working without the pod, if its description says.
     pub(super) fn is_dispensable(&self, id: PodId) -> Option<Result<bool, Doubt>> {
-        let expression = self
-            .resource_of(id)?
-            .description
-            .pods
-            .dispensable
-            .as_ref()?;
-        Some(Scene::of(self, id)?.holds(expression))
+        let resource = self.resource_of(id)?;
+        let expression = resource.description.pods.dispensable.as_ref()?;
+        Some(self.holds(expression, resource, id))
     }
 
     pub(super) fn ask_operator(&mut self, id: PodId) -> Consent {

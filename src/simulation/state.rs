@@ -3,6 +3,7 @@
 //! Every change goes through [`Simulation::set`] or [`Simulation::set_node`], which keep the counts and write
 //! a journal. Undoing the journal costs as much as the run did, however large the cluster is.
 
+use super::cause::Doubt;
 use super::clock::Millis;
 use super::keelhold::Keelhold;
 use super::runs::Run;
@@ -11,7 +12,8 @@ use super::setup::{Group, GroupId, PodClass, Setup};
 use crate::kubernetes::{NodeId, NodeState, Occupant, Scheduler, Shape, ShapeId};
 use crate::model::Resources;
 use crate::store::{Cluster, PodRecord};
-use std::collections::BTreeSet;
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
 
 pub(super) type PodId = usize;
 
@@ -123,6 +125,8 @@ pub(super) struct Simulation<'a> {
     /// These grow with each change to any pod, and by group to one of its own.
     pub version: u64,
     pub versions: Vec<u64>,
+    /// What the descriptions' expressions have given, by a hash of each and of what it read.
+    pub answers: RefCell<HashMap<u64, Result<bool, Doubt>>>,
     journal: Vec<Undo<'a>>,
 }
 
@@ -149,6 +153,7 @@ impl<'a> Simulation<'a> {
             quota_used: vec![Resources::default(); setup.quotas.len()],
             version: 0,
             versions: vec![0; setup.groups.len()],
+            answers: RefCell::default(),
             journal: Vec::new(),
             setup,
             scheduler,

@@ -372,7 +372,10 @@ impl Display for Leadership {
 impl Display for Doubt {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         match self {
-            Self::AsRead(sentence) => f.write_str(sentence),
+            Self::AsRead(sentence)
+            | Self::OfOperator {
+                cause: sentence, ..
+            } => f.write_str(sentence),
             Self::Finalizer(name) => write!(
                 f,
                 "the drain waits until something removes its pod's finalizer {name}"

@@ -32,8 +32,8 @@ impl WorkloadOutcome {
                     against(&stall.blocker)
                 )
             }
-            Cause::NoReturn(Some(loss), Blocker::Cordoned(_)) | Cause::NoController(loss)
-                if let Some(help) = self.operators_help(loss) => help,
+            Cause::NoReturn(Some(loss), blocker) if is_operators_matter(blocker) && let Some(help) = self.operators_help(loss) => help,
+            Cause::NoController(loss) if let Some(help) = self.operators_help(loss) => help,
             Cause::NoReturn(_, blocker)
             | Cause::RolloutStalls(Stall { blocker, .. })
             | Cause::RolloutBacksOff(blocker)
@@ -125,15 +125,10 @@ impl WorkloadOutcome {
             .help
             .as_ref()
             .map(|help| format!("{}: {help}", hold.resource));
-        // The description knows better what to do about a pod that was failing anyway.
-        let is_news = |blocker: &&Blocker| match hold.blocker {
-            Some(_) => true,
-            None => {
-                own_help.is_none()
-                    || !matches!(blocker, Blocker::NeverReady(_) | Blocker::Cordoned(_))
-            }
-        };
-        let against_blocker = hold.first_blocker().filter(is_news).map(against);
+        let blocker = hold.first_blocker();
+        let against_blocker = blocker
+            .filter(|blocker| own_help.is_none() || !is_operators_matter(blocker))
+            .map(against);
         against_blocker
             .or(own_help)
             .unwrap_or_else(|| match &hold.budget {
@@ -150,7 +145,15 @@ impl WorkloadOutcome {
         let lets_one_go = budget
             .max_unavailable
             .is_some_and(|amount| !matches!(amount, Amount::Count(0) | Amount::Percent(0)));
-        if let Some(blocker) = &budget.blocker {
+        let keepers_help = budget
+            .keeper
+            .as_ref()
+            .and_then(|keeper| keeper.help.as_ref());
+        if let Some(help) =
+            keepers_help.filter(|_| budget.blocker.as_ref().is_none_or(is_operators_matter))
+        {
+            help.clone()
+        } else if let Some(blocker) = &budget.blocker {
             against(blocker)
         } else if let Some(keeper) = &budget.keeper {
             against_kept_budget(name, keeper)
@@ -192,6 +195,14 @@ impl WorkloadOutcome {
     }
 }
 
+/// A description knows better what to do about such a pod: it may be tied to its disk, or only mirror another's health.
+fn is_operators_matter(blocker: &Blocker) -> bool {
+    matches!(
+        blocker,
+        Blocker::Obstacle(_) | Blocker::NeverReady(_) | Blocker::Cordoned(_)
+    )
+}
+
 fn against_kept_budget(name: &str, keeper: &BudgetKeeper) -> String {
     match &keeper.help {
         Some(help) => help.clone(),
@@ -229,6 +240,9 @@ fn against_doubt(doubt: &Doubt) -> String {
             "Check that it runs. If it does, name its image under `operators` in the description"
                 .into()
         }
+        Doubt::OfOperator {
+            help: Some(help), ..
+        } => help.clone(),
         Doubt::Webhook(name) => {
             format!("If it lets evictions pass, list {name} under harmlessWebhooks in a policy")
         }

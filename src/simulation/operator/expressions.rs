@@ -1,131 +1,173 @@
 //! Shows a description's expressions the simulated cluster.
 
 use crate::expr::{EvalError, Expression, Fields};
-use crate::kubernetes::NodeState;
+use crate::kubernetes::{NodeId, NodeState, ShapeId};
+use crate::model::Name;
 use crate::simulation::cause::Doubt;
 use crate::simulation::setup::PodRole;
 use crate::simulation::setup::resources::Resource;
 use crate::simulation::state::{Phase, PodId, Simulation};
 use serde_json::{Map, Value, json};
-use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
 
-const RELATED: &str = "related";
-
-/// The variables about one pod at one moment. Each is made when it is first read.
-pub struct Scene<'s, 'a> {
-    simulation: &'s Simulation<'a>,
-    resource: &'s Resource<'a>,
-    pod: PodId,
-    variables: BTreeMap<&'s str, Value>,
+/// All that changes during a run and that one expression reads. Runs meet the same scenes again and again.
+#[derive(Hash)]
+struct Scene<'a> {
+    pod: PodState,
+    peers: Option<Vec<PodState>>,
+    webhooks: Option<Vec<&'a str>>,
+    closed_nodes: Option<Vec<&'a str>>,
+    is_operator_ready: Option<bool>,
 }
 
-impl<'s, 'a> Scene<'s, 'a> {
-    pub fn of(simulation: &'s Simulation<'a>, pod: PodId) -> Option<Self> {
-        Some(Self {
-            simulation,
-            resource: simulation.resource_of(pod)?,
-            pod,
-            variables: BTreeMap::new(),
-        })
+#[derive(Hash)]
+struct PodState {
+    name: Option<Name>,
+    shape: ShapeId,
+    node: Option<NodeId>,
+    is_ready: bool,
+    is_cordoned: bool,
+}
+
+impl<'a> Simulation<'a> {
+    /// Whether an expression holds for one of a resource's pods, as things are now.
+    pub(super) fn holds(
+        &self,
+        expression: &Expression,
+        resource: &Resource,
+        id: PodId,
+    ) -> Result<bool, Doubt> {
+        let scene = self.scene(expression, id);
+        let mut hasher = DefaultHasher::new();
+        (std::ptr::from_ref(expression), &scene).hash(&mut hasher);
+        let mut answers = self.answers.borrow_mut();
+        let answer = answers.entry(hasher.finish()).or_insert_with(|| {
+            let result = self.evaluate_in(&scene, expression, resource)?.as_bool();
+            result.ok_or_else(|| failure(resource, &EvalError::WrongType("true or false")))
+        });
+        answer.clone()
     }
 
-    pub fn holds(&mut self, expression: &'s Expression) -> Result<bool, Doubt> {
-        let result = self.evaluate(expression)?.as_bool();
-        result.ok_or_else(|| self.failure(&EvalError::WrongType("true or false")))
+    pub(super) fn evaluate(
+        &self,
+        expression: &Expression,
+        resource: &Resource,
+        id: PodId,
+    ) -> Result<Value, Doubt> {
+        self.evaluate_in(&self.scene(expression, id), expression, resource)
     }
 
-    pub fn evaluate(&mut self, expression: &'s Expression) -> Result<Value, Doubt> {
-        for name in expression.variables().filter(|name| *name != RELATED) {
-            if !self.variables.contains_key(name) {
-                let value = self.variable(name).map_err(Doubt::AsRead)?;
-                self.variables.insert(name, value);
+    fn scene(&self, expression: &Expression, id: PodId) -> Scene<'a> {
+        let state_in = |variable: &str| {
+            let is_name_read = expression.fields().within(variable).has("name");
+            move |id: PodId| PodState {
+                name: is_name_read.then(|| self.pod_name(id)),
+                shape: self.pods[id].shape,
+                node: self.pods[id].node,
+                is_ready: self.pods[id].phase == Phase::Ready,
+                is_cordoned: self.is_on_cordoned_node(id),
             }
+        };
+        let webhooks = self.class(id).eviction_webhooks.of_operator.iter();
+        let webhooks = webhooks.filter(|(_, hook)| hook.is_none_or(|hook| self.serving[hook] > 0));
+        let nodes = self.scheduler.nodes().iter().enumerate();
+        let closed = nodes.filter(|(id, node)| {
+            !node.is_ready || self.scheduler.state(*id) == NodeState::Cordoned
+        });
+        let reads = |variable| expression.reads(variable);
+        Scene {
+            pod: state_in("pod")(id),
+            peers: reads("peers").then(|| self.peers(id).map(state_in("peers")).collect()),
+            webhooks: reads("webhooks").then(|| webhooks.map(|(name, _)| *name).collect()),
+            closed_nodes: reads("closedNodes")
+                .then(|| closed.map(|(_, node)| node.name.as_str()).collect()),
+            is_operator_ready: reads("operatorReady").then(|| self.missing_operator(id).is_none()),
         }
-        let (related, unread) = self.related(&expression.fields().within(RELATED));
-        let unread = unread.map(|sentence| Doubt::AsRead(sentence.into()));
+    }
+
+    fn evaluate_in(
+        &self,
+        scene: &Scene,
+        expression: &Expression,
+        resource: &Resource,
+    ) -> Result<Value, Doubt> {
+        let read = |variable| expression.fields().within(variable);
+        let node = scene.pod.node.map_or("", |node| self.node_name(node));
+        let (related, unread_related) = related_to(resource, node, &read("related"));
         // kubectl's output does not show whether a type has no objects, so there the expression may go on without it.
-        if let Some(doubt) = unread
-            .clone()
-            .filter(|_| self.simulation.cluster.contents.is_some())
-        {
-            return Err(doubt);
+        if let Some(why) = unread_related.filter(|_| self.cluster.contents.is_some()) {
+            return Err(Doubt::AsRead(why.into()));
         }
-        let variables = self.variables.iter().map(|(name, value)| (*name, value));
-        let variables: Vec<_> = variables.chain([(RELATED, &related)]).collect();
-        let result = expression.evaluate_in_rehearsal(&variables);
-        result.map_err(|error| unread.unwrap_or_else(|| self.failure(&error)))
-    }
-
-    fn failure(&self, error: &EvalError) -> Doubt {
-        let kind = &self.resource.name.kind;
-        Doubt::AsRead(format!(
-            "an expression in the description of {kind} fails: {error}"
-        ))
-    }
-
-    /// The entries that are read, and why one of them is missing.
-    fn related(&self, read: &Fields) -> (Value, Option<&'s str>) {
-        let node = self.simulation.node_name_of(self.pod);
-        let (mut related, mut unread) = (Map::new(), None);
-        for (key, objects) in self
-            .resource
-            .of_kind
-            .related
+        let (of_pod, of_peers) = (read("pod").within("labels"), read("peers").within("labels"));
+        let peers = scene.peers.iter().flatten();
+        let values = [
+            ("pod", self.describe(&scene.pod, &of_pod)),
+            (
+                "peers",
+                peers.map(|peer| self.describe(peer, &of_peers)).collect(),
+            ),
+            ("related", related),
+            ("webhooks", json!(scene.webhooks)),
+            ("closedNodes", json!(scene.closed_nodes)),
+            ("operatorReady", json!(scene.is_operator_ready)),
+        ];
+        let object = resource.object.iter().map(|object| ("object", object));
+        let variables: Vec<_> = values
             .iter()
-            .filter(|(key, _)| read.has(key))
-        {
-            match objects {
-                Ok(objects) => {
-                    related.insert(key.to_string(), objects.of(&self.resource.name, node));
+            .map(|(name, value)| (*name, value))
+            .chain(object)
+            .collect();
+        expression
+            .evaluate_in_rehearsal(&variables)
+            .map_err(|error| {
+                let unread_object = resource
+                    .object
+                    .as_ref()
+                    .err()
+                    .filter(|_| expression.reads("object"));
+                match unread_object.map(String::as_str).or(unread_related) {
+                    Some(why) => Doubt::AsRead(why.into()),
+                    None => failure(resource, &error),
                 }
-                Err(why) => unread = unread.or(Some(why.as_str())),
-            }
-        }
-        (related.into(), unread)
+            })
     }
 
-    fn variable(&self, name: &str) -> Result<Value, String> {
-        let (simulation, resource) = (self.simulation, self.resource);
-        Ok(match name {
-            "object" => resource.object.clone()?,
-            "pod" => self.describe(self.pod),
-            "peers" => simulation
-                .peers(self.pod)
-                .map(|peer| self.describe(peer))
-                .collect(),
-            "webhooks" => {
-                let webhooks = simulation
-                    .class(self.pod)
-                    .eviction_webhooks
-                    .of_operator
-                    .iter();
-                let up = webhooks
-                    .filter(|(_, hook)| hook.is_none_or(|hook| simulation.serving[hook] > 0));
-                up.map(|(name, _)| *name).collect()
-            }
-            "closedNodes" => {
-                let nodes = simulation.scheduler.nodes().iter().enumerate();
-                let closed = nodes.filter(|(id, node)| {
-                    !node.is_ready || simulation.scheduler.state(*id) == NodeState::Cordoned
-                });
-                closed.map(|(_, node)| node.name.as_str()).collect()
-            }
-            "operatorReady" => simulation.missing_operator(self.pod).is_none().into(),
-            _ => Value::Null,
-        })
-    }
-
-    fn describe(&self, id: PodId) -> Value {
-        let simulation = self.simulation;
-        let labels = simulation.shape_of(id).labels.iter();
-        let labels = labels.filter(|(key, _)| self.resource.of_kind.labels.has(key));
+    fn describe(&self, pod: &PodState, read_labels: &Fields) -> Value {
+        let labels = self.scheduler.shape(pod.shape).labels.iter();
+        let labels = labels.filter(|(key, _)| read_labels.has(key));
         json!({
-            "name": simulation.pod_name(id),
+            "name": pod.name,
             "labels": labels.map(|(key, value)| (key.into(), value.into())).collect::<Map<_, _>>(),
-            "node": simulation.node_name_of(id),
-            "ready": simulation.pods[id].phase == Phase::Ready,
-            "cordoned": simulation.is_on_cordoned_node(id),
-            "primary": simulation.role_of(id) == Some(PodRole::Primary),
+            "node": pod.node.map_or("", |node| self.node_name(node)),
+            "ready": pod.is_ready,
+            "cordoned": pod.is_cordoned,
+            "primary": matches!(self.setup.classes[pod.shape].role, Some((PodRole::Primary, _))),
         })
     }
+}
+
+/// The entries that are read, and why one of them is missing.
+fn related_to<'r>(resource: &'r Resource, node: &str, read: &Fields) -> (Value, Option<&'r str>) {
+    let (mut related, mut unread) = (Map::new(), None);
+    for (key, objects) in resource
+        .of_kind
+        .related
+        .iter()
+        .filter(|(key, _)| read.has(key))
+    {
+        match objects {
+            Ok(objects) => {
+                related.insert(key.to_string(), objects.of(&resource.name, node));
+            }
+            Err(why) => unread = unread.or(Some(why.as_str())),
+        }
+    }
+    (related.into(), unread)
+}
+
+fn failure(resource: &Resource, error: &EvalError) -> Doubt {
+    let kind = &resource.name.kind;
+    Doubt::AsRead(format!(
+        "an expression in the description of {kind} fails: {error}"
+    ))
 }

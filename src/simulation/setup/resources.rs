@@ -1,7 +1,6 @@
 //! The custom resources that a description covers: their objects, their pods and their operators.
 
 use super::{Builder, Controller, Group, GroupId, ResourceId};
-use crate::expr::Fields;
 use crate::model::{Kind, Workload, field_at};
 use crate::policy::{Belonging, Description, Operator, Related, Remade};
 use crate::simulation::WorkloadName;
@@ -31,8 +30,6 @@ pub struct OfKind<'a> {
     /// By namespace and name.
     objects: Result<BTreeMap<(&'a str, &'a str), Value>, String>,
     pub related: Vec<(&'a str, Result<RelatedObjects<'a>, String>)>,
-    /// What its expressions read of the labels of any pod.
-    pub labels: Fields,
 }
 
 /// The objects of one `related` entry, filed by where they belong.
@@ -260,11 +257,8 @@ fn read_kind<'a>(cluster: &'a Cluster, description: Description<'a>) -> OfKind<'
             objects.map(|objects| RelatedObjects::file(related, &objects)),
         )
     });
-    let mut labels = description.fields_read("pod").within("labels");
-    labels.merge(&description.fields_read("peers").within("labels"));
     OfKind {
         objects: cluster.resources(&description.own_need()).map(by_name),
         related: related.collect(),
-        labels,
     }
 }
