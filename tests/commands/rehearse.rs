@@ -1,9 +1,12 @@
 //! `keelhold rehearse` on saved clusters. tests/cluster compares the same model with real ones.
 
 mod apply;
+mod described;
 mod drain;
 mod installed;
+mod jobs;
 mod leadership;
+mod owners;
 mod reading;
 mod reports;
 mod saving;
@@ -39,6 +42,12 @@ impl Report {
         assert_has(&workload.to_string(), parts);
         self
     }
+
+    #[track_caller]
+    fn never_says(&self, part: &str) -> &Self {
+        assert!(!self.0.to_string().contains(part), "{part}: {:#}", self.0);
+        self
+    }
 }
 
 trait Rehearse {
@@ -72,6 +81,23 @@ impl Rehearse for Saved {
 
 fn web() -> Object {
     deployment("web")
+}
+
+fn reference(owner: &Object) -> Value {
+    json!({"apiVersion": owner.0["apiVersion"], "kind": owner.0["kind"], "name": owner.name(), "controller": true})
+}
+
+fn controlled(object: Object, owner: &Object) -> Object {
+    object.metadata(json!({"ownerReferences": [reference(owner)]}))
+}
+
+/// An owner of any kind, with a Ready pod on each of these nodes. The pods are `NAME-0`..., with the label `app: NAME`.
+fn with_pods_of(mut saved: Saved, owner: Object, nodes: &[&str]) -> Saved {
+    let pods = running(workload("StatefulSet", owner.name()), nodes)
+        .into_iter()
+        .skip(1);
+    saved.0.extend(pods.map(|pod| controlled(pod, &owner)));
+    saved.with(owner)
 }
 
 fn one_at_a_time(app: &str) -> Object {

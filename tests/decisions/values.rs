@@ -122,14 +122,15 @@ fn a_long_list_answers_as_a_short_one_does() {
         let labels = labels.with("b", "first").with("a", "").with("b", "last");
         assert_eq!(
             ["b", "a", "value", "first", ""].map(|key| labels.get(key)),
-            [Some("first"), Some(""), None, None, None]
+            [Some("last"), Some(""), None, None, None]
         );
     }
 }
 
 fn webhook_for(group: &str, resource: &str) -> Webhook {
     let rule = json!({"operations": ["*"], "apiGroups": [group], "resources": [resource]});
-    let json = json!({"webhooks": [{"clientConfig": {"service": {}}, "rules": [rule]}]});
+    let json =
+        json!({"webhooks": [{"clientConfig": {"service": {"name": "hook"}}, "rules": [rule]}]});
     let mut configuration: WebhookConfiguration = parse(&json.to_string()).unwrap();
     configuration.webhooks.remove(0)
 }

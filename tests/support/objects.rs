@@ -67,6 +67,9 @@ pub fn service(name: &str) -> Object {
         .spec(json!({"selector": {"app": name}, "ports": [{"port": 443, "targetPort": 8443}]}))
 }
 
+/// The name of a webhook that a rehearsal takes to let evictions pass while it runs.
+pub const HARMLESS_WEBHOOK: &str = "validation.gatekeeper.sh";
+
 /// A fail-closed webhook on the creation of pods, behind the Service `team/NAME`, changed by `patch`.
 pub fn pod_webhook(name: &str, patch: Value) -> Object {
     let webhook = Object(json!({

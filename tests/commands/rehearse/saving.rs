@@ -13,7 +13,7 @@ fn is_namespaced(object: &Object) -> bool {
 }
 
 /// A live cluster with these objects.
-fn serving(saved: &Saved) -> MockApi {
+pub fn serving(saved: &Saved) -> MockApi {
     let mock = MockApi::start();
     mock.put("", &object("v1", "Namespace", "default"));
     for object in &saved.0 {
@@ -24,7 +24,7 @@ fn serving(saved: &Saved) -> MockApi {
     mock
 }
 
-fn against(mock: &MockApi, arguments: &str) -> Outcome {
+pub fn against(mock: &MockApi, arguments: &str) -> Outcome {
     keelhold(
         &format!("{arguments} --kubeconfig {}", mock.kubeconfig()),
         "",
@@ -35,7 +35,7 @@ fn snapshot_of(saved: &Saved) -> String {
     against(&serving(saved), "snapshot").succeeds()
 }
 
-fn from(snapshot: &str, action: &str) -> Report {
+pub fn from(snapshot: &str, action: &str) -> Report {
     Report(keelhold(&format!("rehearse {action} --from - -o json"), snapshot).json())
 }
 
@@ -53,7 +53,10 @@ pub fn assert_snapshot_agrees(saved: &Saved, action: &str) {
         ""
     };
     let live = against(&mock, &format!("rehearse {action}{namespace} -o json")).json();
-    let snapshot = against(&mock, "snapshot").succeeds();
+    let policy = action
+        .find(" --policy")
+        .map_or("", |start| &action[start..]);
+    let snapshot = against(&mock, &format!("snapshot{policy}")).succeeds();
     assert_eq!(
         from(&snapshot, action).0,
         live,

@@ -7,7 +7,7 @@ use super::trial::{SUBJECT, Trial};
 use super::{Agreement, assert_all_hold};
 use crate::engine::{Decision, EvictionOutcome, Mode};
 use serde_json::json;
-use test_support::objects::Object;
+use test_support::objects::{HARMLESS_WEBHOOK, Object};
 
 const REPLACES_FIRST: &str = "Keelhold starts a replacement";
 
@@ -109,7 +109,7 @@ const WITH_THE_RULES: &[Agreement] = &[
     Agreement {
         says: "The drain leaves it down behind its own webhook, so it has webhook-lockout.",
         when: |trial| {
-            trial.rehearsed(Drain)["outcome"] == "down" && trial.rehearsal_says("a.example.com")
+            trial.rehearsed(Drain)["outcome"] == "down" && trial.rehearsal_says(HARMLESS_WEBHOOK)
         },
         run: Check,
         want: || json!({"rule": "webhook-lockout", "says": "none can come back"}),

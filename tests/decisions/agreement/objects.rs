@@ -213,7 +213,8 @@ fn rules([operation, group, resource]: [&str; 3]) -> Value {
 
 impl Webhook {
     fn objects(&self) -> [Object; 2] {
-        let entry = Object(json!({"rules": rules(self.covers)})).with(self.narrowed_by.clone());
+        let entry = Object(json!({"name": HARMLESS_WEBHOOK, "rules": rules(self.covers)}))
+            .with(self.narrowed_by.clone());
         [stored(&service("a")), pod_webhook("a", entry.0)]
     }
 }

@@ -235,5 +235,7 @@ fn webhook_entry(dice: &mut Dice, namespace: &str) -> Value {
         only_if("(object == null ? oldObject : object).metadata.?labels.?app.orValue('') != 'hook'"),
     ]);
     let rule = json!({"operations": [operation], "apiGroups": [""], "apiVersions": ["v1"], "resources": [resource]});
-    Object(narrowed).with(json!({"rules": [rule]})).0
+    Object(narrowed)
+        .with(json!({"name": HARMLESS_WEBHOOK, "rules": [rule]}))
+        .0
 }
