@@ -27,6 +27,7 @@ mod policy_files;
 mod properties;
 mod restart_order;
 mod role_budgets;
+mod rolling_out;
 mod rook;
 mod rules;
 mod scrubbing;
