@@ -30,17 +30,17 @@ spec:
         pod.primary && peers.exists(p, !p.ready || p.node == pod.node) && peers.all(p, p.node != '') &&
         size(object.?status.?instancesStatus.?failed.orValue([])) == 0
       then: Budget
-      cause: the operator switches over only when every replica is Ready on another node, and one is not
+      cause: the operator switches over only when every replica is Ready on another node. It waits for
       detail: peers.filter(p, !p.ready || p.node == pod.node).map(p, p.name)
       help: Repair the replica first. Leave spec.enablePDB on, since the primary may hold the only current copy of the data
     - when: pod.primary
       then: Switch
       cause: no replica is Ready on an open node to take over from the primary
       help: >-
-        Repair a replica or give it a node, or raise spec.instances. Leave spec.enablePDB on, since the primary may hold
-        the only current copy of the data
+        Keep a replica Ready on an open node, which may take more spec.instances. Keep spec.enablePDB true, so that the
+        primary stays until it has handed over
     - then: Budget
-      cause: only one replica may be away at a time
+      cause: only one replica may be away at a time. Not Ready
       detail: peers.filter(p, !p.ready).map(p, p.name)
       help: Repair that replica, or uncordon the node that holds its volume, before you drain another node
   blocksDrains:

@@ -30,8 +30,8 @@ spec:
       cause: ECK lets no pod go while the cluster has only one master, data or ingest node
       help: &add-nodes Raise spec.nodeSets[].count to 3 master nodes, and 2 or more data and ingest nodes
     - then: Budget
-      cause: ECK lets a pod go only while the others are Ready and the cluster is green
-      detail: "'it is ' + object.?status.?health.orValue('unknown')"
+      cause: ECK lets a pod go only while the others are Ready and the cluster is green. Its health
+      detail: object.?status.?health.orValue('unknown')
       help: >-
         Get every pod Ready and every shard assigned, which may take a higher spec.nodeSets[].count. A looser
         spec.podDisruptionBudget can take away the last copy of a shard

@@ -21,7 +21,8 @@ spec:
       pod.labels.app == 'rook-ceph-mgr' ? peers.exists(p, p.labels.app == 'rook-ceph-mgr' && p.ready) :
       pod.labels.app != 'rook-ceph-osd' ||
         !related.?pools.orValue([]).exists(x, x.spec.?replicated.?size.orValue(0) == 1 || x.spec.?failureDomain.orValue('') == 'osd') &&
-        (!object.?status.?ceph.?details.?PG_DEGRADED.hasValue() || peers.exists(p, !p.ready && p.labels.app == 'rook-ceph-osd')) &&
+        (!object.?status.?ceph.?details.?PG_DEGRADED.hasValue() ||
+          !pod.ready || peers.exists(p, !p.ready && p.labels.app == 'rook-ceph-osd')) &&
         peers.exists(p, p.ready && p.labels.app == 'rook-ceph-osd' &&
           p.labels['topology-location-host'] != pod.labels['topology-location-host']) &&
         [related.?pools.orValue([]).map(x, x.spec.?failureDomain.orValue('')) +
@@ -56,7 +57,7 @@ spec:
         (!object.?status.?ceph.?details.hasValue() || object.status.ceph.details.exists(check,
           check in ['PG_DEGRADED', 'PG_AVAILABILITY', 'PG_DAMAGED', 'PG_BACKFILL_FULL', 'PG_RECOVERY_FULL', 'OBJECT_MISPLACED']))
       then: Budget
-      cause: Rook keeps these OSDs until Ceph reports clean placement groups
+      cause: Rook keeps these OSDs until the placement groups are clean. Ceph reports
       detail: object.status.ceph.health
       help: >-
         Repair the OSDs that are down, or return their node, and let Ceph recover. To stop more OSDs now can take away
@@ -74,9 +75,9 @@ spec:
               (domains.all(d, d == 'zone') && p.labels['topology-location-zone'] == pod.labels['topology-location-zone'] ||
                domains.all(d, d == 'rack') && p.labels['topology-location-rack'] == pod.labels['topology-location-rack'])))
       then: Release
-      help: Keep each pool's copies on several nodes, with spec.replicated.size 3 and spec.failureDomain host
+      help: Keep the data on several nodes, with spec.replicated.size 3 and spec.failureDomain host in each CephBlockPool
     - then: Budget
-      cause: Rook lets only one failure domain be down at a time, and another is
+      cause: Rook lets only one failure domain be down at a time. It waits for
       detail: peers.filter(p, !p.ready && p.labels.app == 'rook-ceph-osd').map(p, p.name)
       help: >-
         Drain one failure domain at a time, and bring its OSDs back before the next. Rook enforces that while

@@ -1,6 +1,6 @@
 # Every pod is Ready, but a shard lacks a copy.
 # run: rehearse drain n1 --from yellow.yaml
-# want: {"workload": "shop/logs-es-main", "outcome": ["stuck"], "says": "it is yellow.*last copy"}
+# want: {"workload": "shop/logs-es-main", "outcome": ["stuck"], "says": "health: yellow.*last copy"}
 ---
 {apiVersion: v1, kind: Node, metadata: {name: n1, labels: {kubernetes.io/hostname: n1}}}
 ---
