@@ -11,7 +11,7 @@ spec:
   rollingOut: >-
     object.?status.?phase.orValue('') in ['ApplyingChanges', 'MigratingData'] && object.status.?availableNodes.orValue(0) > 0
   pods:
-    # Each node set has its own StatefulSet. Masters need a majority, and data another pod of its tier.
+    # Each node set has its own StatefulSet. Masters need a majority, and data a green cluster and another pod of its tier.
     dispensable: >-
       peers.exists(p, p.ready) &&
       (pod.labels[?'elasticsearch.k8s.elastic.co/node-master'].orValue('') != 'true' ||
@@ -20,7 +20,8 @@ spec:
       ['elasticsearch.k8s.elastic.co/node-data', 'elasticsearch.k8s.elastic.co/node-data_content',
        'elasticsearch.k8s.elastic.co/node-data_hot', 'elasticsearch.k8s.elastic.co/node-data_warm',
        'elasticsearch.k8s.elastic.co/node-data_cold'].all(tier,
-        pod.labels[?tier].orValue('') != 'true' || peers.exists(p, p.ready && p.labels[?tier].orValue('') == 'true'))
+        pod.labels[?tier].orValue('') != 'true' ||
+          peers.exists(p, p.ready && p.labels[?tier].orValue('') == 'true') && object.?status.?health.orValue('') == 'green')
   drain:
     - when: >-
         ['elasticsearch.k8s.elastic.co/node-master', 'elasticsearch.k8s.elastic.co/node-data',

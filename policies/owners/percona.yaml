@@ -100,7 +100,9 @@ spec:
     nameLabel: postgres-operator.crunchydata.com/cluster
     role: {labels: [postgres-operator.crunchydata.com/role], primary: primary, replica: replica}
     # Each instance has its own StatefulSet. Queries go on without the backups' repository.
+    # Before Patroni 4 the primary is labelled master.
     dispensable: >-
+      pod.labels[?'postgres-operator.crunchydata.com/role'].orValue('') == 'master' ? false :
       pod.labels[?'postgres-operator.crunchydata.com/role'].orValue('') == 'pgbouncer' ?
         peers.exists(p, p.ready && p.labels[?'postgres-operator.crunchydata.com/role'].orValue('') == 'pgbouncer') :
       !pod.primary && !('postgres-operator.crunchydata.com/instance-set' in pod.labels) ||
