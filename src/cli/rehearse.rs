@@ -295,7 +295,7 @@ impl Common {
             FailOn::Unknown => Outcome::Unknown,
             FailOn::Gap => Outcome::Gap,
         };
-        Ok(if rehearsal.outcome >= threshold {
+        Ok(if rehearsal.fails_on(threshold) {
             Status::Failed
         } else {
             Status::Fine

@@ -91,7 +91,8 @@ fn cause(workload: &WorkloadOutcome) -> String {
 
 /// The problems are listed, and the safe workloads of which there is something to say.
 fn is_listed(workload: &WorkloadOutcome) -> bool {
-    workload.outcome != Outcome::Safe || !workload.notes.is_empty()
+    let is_remarkable = workload.outcome != Outcome::Safe || !workload.notes.is_empty();
+    is_remarkable && !workload.is_distributions_gap()
 }
 
 fn listed_workloads(rehearsal: &Rehearsal) -> impl Iterator<Item = &WorkloadOutcome> {
@@ -117,6 +118,22 @@ fn closing(rehearsal: &Rehearsal) -> Vec<String> {
             Some(count) => format!("It needs {} to finish.", counted(count, "spare node")),
             None => "Spare nodes alone do not make it finish.".into(),
         });
+    }
+    let gaps = rehearsal
+        .workloads
+        .iter()
+        .filter(|one| one.is_distributions_gap());
+    let distributions = listed(
+        gaps.clone()
+            .flat_map(|one| one.distribution.as_deref())
+            .sorted()
+            .dedup(),
+    );
+    if !distributions.is_empty() {
+        let names = listed(gaps.map(|one| one.object.name.as_str()));
+        lines.push(format!(
+            "Gaps in the components of {distributions}, which are not yours to mend: {names}."
+        ));
     }
     for what in &rehearsal.unknown {
         lines.push(format!("Unknown: {what}."));

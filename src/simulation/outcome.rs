@@ -106,6 +106,8 @@ pub struct WorkloadOutcome {
     pub strategy: Option<Strategy>,
     pub is_ready_only_as_leader: bool,
     pub made_by: Option<WorkloadName>,
+    /// The distribution that it is a component of, if anything befalls it.
+    pub distribution: Option<Name>,
 }
 
 /// The worst that happens to a workload in one step. `safe` is a pod that moves.
@@ -122,6 +124,14 @@ impl Rehearsal {
         workloads
             .filter(|workload| workload.outcome == outcome)
             .count()
+    }
+
+    /// The gaps of a distribution's components fail nothing. What is worse stops the user's upgrade all the same.
+    pub fn fails_on(&self, threshold: Outcome) -> bool {
+        let is_own_gap =
+            |one: &WorkloadOutcome| one.outcome == Outcome::Gap && !one.is_distributions_gap();
+        self.outcome >= threshold
+            && (self.outcome > Outcome::Gap || self.workloads.iter().any(is_own_gap))
     }
 
     /// Leaves out the workloads that are not wanted, unless they stop the whole or are down, or may.
@@ -152,6 +162,11 @@ impl Rehearsal {
 }
 
 impl WorkloadOutcome {
+    /// It has a gap that is not the user's to mend.
+    pub fn is_distributions_gap(&self) -> bool {
+        self.outcome == Outcome::Gap && self.distribution.is_some()
+    }
+
     /// Makes a good outcome unknown. A worse one stands, and the doubt becomes a note.
     pub(super) fn doubt(&mut self, doubt: Doubt) {
         if self.outcome >= Outcome::Unknown {

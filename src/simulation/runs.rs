@@ -210,7 +210,7 @@ impl Simulation<'_> {
                 .then(|| resource.name.clone()),
             None => group
                 .custom_owner
-                .map(|owner| WorkloadName::new(&owner.kind, group.namespace, &owner.name)),
+                .map(|owner| WorkloadName::new(&owner.kind, "", &owner.name)),
         }
     }
 
@@ -245,7 +245,13 @@ impl Simulation<'_> {
             strategy: group.workload.map(|workload| workload.strategy),
             is_ready_only_as_leader: group.is_ready_only_as_leader,
             made_by: self.maker_of(id),
+            distribution: None,
         };
+        if outcome.outcome != Outcome::Safe {
+            let context = self.keelhold.context;
+            outcome.distribution =
+                context.distribution_of_named(group.kind, group.namespace, group.name);
+        }
         let own_doubt = group.doubt.clone().map(Doubt::AsRead);
         // A budget holds a drain whatever becomes of the pod. Other outcomes rest on the replacement.
         let doubt = match outcome.outcome {

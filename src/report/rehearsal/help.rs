@@ -12,6 +12,9 @@ use crate::simulation::cause::{
 impl WorkloadOutcome {
     pub fn help(&self) -> String {
         match &self.cause {
+            _ if self.is_distributions_gap() => {
+                "Its distribution would put an edit back. Plan for the gap, or look for a setting of the distribution's".into()
+            }
             Cause::Nothing | Cause::Unchanged => String::new(),
             Cause::Gap(loss) | Cause::Failover(loss) => self.against_gap(loss),
             Cause::DelayedReturn(loss, blocker) => {

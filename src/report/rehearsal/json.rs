@@ -21,6 +21,9 @@ impl Serialize for WorkloadOutcome {
         if let Some(gap) = self.worst_gap {
             json.serialize_entry("worstGapSeconds", &gap.as_seconds())?;
         }
+        if let Some(distribution) = &self.distribution {
+            json.serialize_entry("distribution", distribution)?;
+        }
         json.serialize_entry("readyBefore", &self.ready_before)?;
         json.serialize_entry("readyAfter", &self.ready_after)?;
         json.serialize_entry("notes", &self.notes_in_words())?;

@@ -46,7 +46,7 @@ fn a_replica_set_or_a_replication_controller_replaces_its_pods_whoever_owns_it()
         drain(saved.clone()).shows(
             "web",
             "gap",
-            &[r#""kind":"Widget""#, "ask for two in Widget default/web"],
+            &[r#""kind":"Widget""#, "ask for two in Widget web"],
         );
         drain(saved.without("n2")).shows("web", "down", &["fits on no node"]);
     }
@@ -202,4 +202,21 @@ fn a_webhook_is_not_harmless_beside_the_objects_that_it_enforces() {
         "unknown",
         &["vpodeviction.kb.io"],
     );
+}
+
+#[test]
+fn a_gap_in_a_distributions_component_is_reported_apart_and_fails_nothing() {
+    let component = web().metadata(json!({"namespace": "openshift-dns-operator"}));
+    let rehearse = |workload: Object| {
+        let saved = Saved::with_nodes(2).run(workload, &["n1"]);
+        keelhold("rehearse drain n1 --from - --fail-on gap", saved.to_json())
+    };
+    let text = rehearse(component.clone()).succeeds();
+    assert_has(
+        &text,
+        &["Gaps in the components of OpenShift, which are not yours to mend: web."],
+    );
+    assert!(!text.contains("help:"), "{text}");
+    assert_eq!(rehearse(web()).code, 1);
+    assert_eq!(rehearse(component.on_node("n1")).code, 1);
 }
