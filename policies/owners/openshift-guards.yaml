@@ -65,3 +65,16 @@ spec:
   budgets:
     - names: [openshift-kube-scheduler-guard-pdb]
       help: Drain one node of the control plane at a time, and only while kube-scheduler is healthy on the others
+---
+# These pods have no owner either. Each writes or removes one revision's files on its node, and then ends.
+apiVersion: keelhold.dev/v1
+kind: ManagedResource
+metadata:
+  name: openshift-static-pod-installers
+spec:
+  resource: {apiVersion: config.openshift.io/v1, kind: ClusterOperator}
+  guarded: false
+  pods:
+    selector: {matchExpressions: [{key: app, operator: In, values: [installer, pruner]}]}
+    namespaces: [openshift-etcd, openshift-kube-apiserver, openshift-kube-controller-manager, openshift-kube-scheduler]
+    dispensable: "true"
