@@ -6,21 +6,7 @@ use super::{Amount, Labels, Meta, Name, Selector};
 use jiff::Timestamp;
 use serde::Deserialize;
 
-/// What the members of a replicated program call each other.
-const ROLES: [&str; 12] = [
-    "primary",
-    "master",
-    "leader",
-    "active",
-    "writer",
-    "replica",
-    "secondary",
-    "slave",
-    "follower",
-    "standby",
-    "passive",
-    "reader",
-];
+const ROLES: &str = include_str!("../../policies/roles.txt");
 /// A StatefulSet gives each pod its own value of these.
 const ORDINAL_LABELS: [&str; 2] = [
     "statefulset.kubernetes.io/pod-name",
@@ -33,7 +19,7 @@ pub fn is_role_label(key: &str, value: &str) -> bool {
         "true" | "false" => key.rsplit(['/', '.', '-', '_']).next().unwrap_or(key),
         _ => value,
     };
-    ROLES.iter().any(|role| role.eq_ignore_ascii_case(word)) || ORDINAL_LABELS.contains(&key)
+    ROLES.lines().any(|role| role.eq_ignore_ascii_case(word)) || ORDINAL_LABELS.contains(&key)
 }
 
 #[derive(Clone, Debug, Deserialize, PartialEq)]
