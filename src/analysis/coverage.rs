@@ -13,6 +13,7 @@ pub struct Coverage<'a> {
 }
 
 /// An owner or an operator writes the budget, and would undo an edit.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Upkeep {
     /// Such as "Database orders" or "the Zalando operator".
     pub by: String,

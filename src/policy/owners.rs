@@ -149,6 +149,7 @@ impl Keepers for Owners {
     fn upkeep_of(&self, budget: &Budget, view: &View) -> Option<Upkeep> {
         let keeper = self.keeper_of(budget, view)?;
         let by = match keeper.owner {
+            _ if budget.meta.is_made_by_keelhold() => "Keelhold".into(),
             Some(owner) => format!("{} {}", owner.kind, owner.name),
             None => keeper.description?.operator_name(),
         };

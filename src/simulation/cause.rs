@@ -1,5 +1,6 @@
 //! Why a workload fares as it does. `report` puts these into words.
 
+use crate::analysis::Upkeep;
 use crate::engine::NotFreed;
 use crate::kubernetes::jobs::JobFailure;
 use crate::kubernetes::{Obstacle, PodRequest};
@@ -60,7 +61,7 @@ pub struct Loss {
     pub lost: Lost,
     pub node: Name,
     /// One that covers its pods, or may come to.
-    pub budget: Option<(Name, Option<BudgetKeeper>)>,
+    pub budget: Option<(Name, Option<Upkeep>)>,
     /// It mounts a volume that only one pod or one node can have.
     pub has_own_volume: bool,
     pub operators_help: Option<String>,
@@ -122,7 +123,7 @@ pub struct Unanswered {
 #[derive(Clone, Debug, PartialEq)]
 pub enum DrainBlock {
     Budget(Box<ClosedBudget>),
-    OverlappingBudgets(Vec<(Name, Option<BudgetKeeper>)>),
+    OverlappingBudgets(Vec<(Name, Option<Upkeep>)>),
     Operator(Box<OperatorHold>),
     /// Its eviction cannot be admitted, or it does not finish terminating.
     Blocked(Blocker),
@@ -141,18 +142,10 @@ pub struct OperatorHold {
     pub blocker: Option<Blocker>,
 }
 
-/// What would put an edit of a budget back.
-#[derive(Clone, Debug, PartialEq)]
-pub struct BudgetKeeper {
-    pub name: String,
-    /// What its description says to change.
-    pub help: Option<String>,
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub struct ClosedBudget {
     pub name: Name,
-    pub keeper: Option<BudgetKeeper>,
+    pub upkeep: Option<Upkeep>,
     pub min_available: Option<Amount>,
     pub max_unavailable: Option<Amount>,
     /// How many pods it selects, how many more their workloads have, and how many it expects.

@@ -1,11 +1,12 @@
 //! Why a pod is still on a node that is being drained, and whether that is certain.
 
-use super::cause::{Blocker, BudgetKeeper, ClosedBudget, Doubt, DrainBlock, OperatorHold};
+use super::cause::{Blocker, ClosedBudget, Doubt, DrainBlock, OperatorHold};
 use super::events::Event;
 use super::setup::{BudgetId, PodRole};
 use super::state::{Phase, PodId, Simulation};
+use crate::analysis::{Keepers, Upkeep};
 use crate::model::{Budget, Name};
-use crate::policy::{Keeper, Reaction};
+use crate::policy::Reaction;
 
 pub(super) enum EvictionBlock {
     Budget(BudgetId),
@@ -20,23 +21,6 @@ pub(super) enum EvictionBlock {
 pub(super) struct Held {
     pub pod: PodId,
     pub block: EvictionBlock,
-}
-
-impl BudgetKeeper {
-    pub(super) fn of(budget: &Budget, keeper: Keeper) -> Self {
-        let operator = keeper
-            .description
-            .and_then(|one| one.managed.operators.first());
-        Self {
-            name: match (keeper.owner, operator) {
-                _ if budget.meta.is_made_by_keelhold() => "Keelhold".into(),
-                (Some(owner), _) => format!("{} {}", owner.kind, owner.name),
-                (None, Some(operator)) => operator.name.clone(),
-                (None, None) => "its operator".into(),
-            },
-            help: keeper.help.map(String::from),
-        }
-    }
 }
 
 impl Simulation<'_> {
@@ -103,13 +87,8 @@ impl Simulation<'_> {
                     .budgets
                     .iter()
                     .map(|id| &self.setup.budgets[*id]);
-                let keepers = budgets.map(|one| {
-                    (
-                        one.budget.meta.name.clone(),
-                        one.keeper
-                            .map(|keeper| BudgetKeeper::of(one.budget, keeper)),
-                    )
-                });
+                let keepers =
+                    budgets.map(|one| (one.budget.meta.name.clone(), self.upkeep_of(one.budget)));
                 DrainBlock::OverlappingBudgets(keepers.collect())
             }
             EvictionBlock::Keelhold => DrainBlock::Keelhold,
@@ -123,7 +102,7 @@ impl Simulation<'_> {
             .drain_rule(id)
             .ok()?
             .filter(|rule| rule.then != Reaction::Unknown)?;
-        if budget.is_some_and(|budget| budget.keeper.is_none()) && rule.then != Reaction::Switch {
+        if budget.is_some_and(|budget| budget.upkeep.is_none()) && rule.then != Reaction::Switch {
             return None;
         }
         let has_heir = || {
@@ -156,6 +135,11 @@ impl Simulation<'_> {
         })
     }
 
+    pub(super) fn upkeep_of(&self, budget: &Budget) -> Option<Upkeep> {
+        let context = self.keelhold.context;
+        context.policies.owners.upkeep_of(budget, context.view)
+    }
+
     pub(super) fn budget_names(&self, id: PodId) -> Vec<Name> {
         let budgets = self.class(id).budgets.iter();
         budgets
@@ -184,9 +168,7 @@ impl Simulation<'_> {
         unready.sort_by_key(|pod| self.pods[*pod].record.is_some());
         ClosedBudget {
             name: guarded.budget.meta.name.clone(),
-            keeper: guarded
-                .keeper
-                .map(|keeper| BudgetKeeper::of(guarded.budget, keeper)),
+            upkeep: self.upkeep_of(guarded.budget),
             min_available: guarded.budget.min_available,
             max_unavailable: guarded.budget.max_unavailable,
             pods,

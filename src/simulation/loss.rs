@@ -1,11 +1,11 @@
 //! What the end of a pod means for its workload.
 
-use super::cause::{BudgetKeeper, Loss, Lost, Note, Removal};
+use super::cause::{Loss, Lost, Note, Removal};
 use super::events::Event;
 use super::runs::Choice;
 use super::setup::{Controller, PodRole};
 use super::state::{Phase, PodId, Simulation};
-use crate::analysis::budgets_waiting_for;
+use crate::analysis::{Upkeep, budgets_waiting_for};
 use crate::kubernetes::jobs::{self, JobFailure, Losses};
 use crate::model::Name;
 use crate::policy::{DrainRule, Reaction};
@@ -122,7 +122,7 @@ impl<'a> Simulation<'a> {
     }
 
     /// A budget that another would overlap, now or once a pod's labels change.
-    fn budget_in_the_way(&self, id: PodId) -> Option<(Name, Option<BudgetKeeper>)> {
+    fn budget_in_the_way(&self, id: PodId) -> Option<(Name, Option<Upkeep>)> {
         let class = self.class(id);
         let group = &self.setup.groups[class.group];
         let own = class
@@ -133,12 +133,7 @@ impl<'a> Simulation<'a> {
         let waiting =
             || budgets_waiting_for(group.namespace, labels, &self.cluster.inventory).pop();
         let budget = own.or(group.budget).or_else(waiting)?;
-        let context = self.keelhold.context;
-        let keeper = context.policies.owners.keeper_of(budget, context.view);
-        Some((
-            budget.meta.name.clone(),
-            keeper.map(|keeper| BudgetKeeper::of(budget, keeper)),
-        ))
+        Some((budget.meta.name.clone(), self.upkeep_of(budget)))
     }
 
     fn count_against_job(&mut self, id: PodId) -> Result<(), JobFailure> {

@@ -344,8 +344,8 @@ impl Display for ClosedBudget {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let (healthy, terms) = (self.healthy, terms(self));
         write!(f, "budget {}", self.name)?;
-        if let Some(keeper) = &self.keeper {
-            write!(f, ", which {} keeps,", keeper.name)?;
+        if let Some(upkeep) = &self.upkeep {
+            write!(f, ", which {} keeps,", upkeep.by)?;
         }
         f.write_str(" allows no eviction: ")?;
         match self.required {

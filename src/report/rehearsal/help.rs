@@ -1,12 +1,13 @@
 //! The smallest change that would mend what a simulation finds.
 
 use super::causes::terms;
+use crate::analysis::Upkeep;
 use crate::engine::NotFreed;
 use crate::model::{Amount, Name, counted, listed};
 use crate::simulation::WorkloadOutcome;
 use crate::simulation::cause::{
-    Blocker, BudgetKeeper, Cause, ClosedBudget, Doubt, DrainBlock, Leadership, Loss, Lost,
-    OperatorHold, Removal, Stall,
+    Blocker, Cause, ClosedBudget, Doubt, DrainBlock, Leadership, Loss, Lost, OperatorHold, Removal,
+    Stall,
 };
 
 impl WorkloadOutcome {
@@ -112,7 +113,7 @@ impl WorkloadOutcome {
             (Some((name, _)), _) if is_alone => {
                 format!("If two copies of it may run at once, run two replicas, and see that budget {name} keeps one")
             }
-            (Some((name, Some(keeper))), _) => against_kept_budget(name, keeper),
+            (Some((name, Some(upkeep))), _) => against_kept_budget(name, upkeep),
             (Some((name, None)), _) => {
                 format!("Have budget {name} select all of its pods and no others, with maxUnavailable 1")
             }
@@ -148,18 +149,18 @@ impl WorkloadOutcome {
         let lets_one_go = budget
             .max_unavailable
             .is_some_and(|amount| !matches!(amount, Amount::Count(0) | Amount::Percent(0)));
-        let keepers_help = budget
-            .keeper
+        let kept_help = budget
+            .upkeep
             .as_ref()
-            .and_then(|keeper| keeper.help.as_ref());
+            .and_then(|upkeep| upkeep.help.as_ref());
         if let Some(help) =
-            keepers_help.filter(|_| budget.blocker.as_ref().is_none_or(is_operators_matter))
+            kept_help.filter(|_| budget.blocker.as_ref().is_none_or(is_operators_matter))
         {
             help.clone()
         } else if let Some(blocker) = &budget.blocker {
             against(blocker)
-        } else if let Some(keeper) = &budget.keeper {
-            against_kept_budget(name, keeper)
+        } else if let Some(upkeep) = &budget.upkeep {
+            against_kept_budget(name, upkeep)
         } else if budget.required.is_none() {
             format!("Give budget {name} a whole number as minAvailable")
         } else if budget.other_pods > 0 && budget.expected > budget.pods {
@@ -206,30 +207,30 @@ fn is_operators_matter(blocker: &Blocker) -> bool {
     )
 }
 
-fn against_kept_budget(name: &str, keeper: &BudgetKeeper) -> String {
-    match &keeper.help {
+fn against_kept_budget(name: &str, upkeep: &Upkeep) -> String {
+    match &upkeep.help {
         Some(help) => help.clone(),
         None => format!(
             "Make the change in {}, since that keeps budget {name} and puts edits back",
-            keeper.name
+            upkeep.by
         ),
     }
 }
 
-fn against_overlap(budgets: &[(Name, Option<BudgetKeeper>)]) -> String {
+fn against_overlap(budgets: &[(Name, Option<Upkeep>)]) -> String {
     let kept = budgets
         .iter()
-        .find_map(|(name, keeper)| Some((name, keeper.as_ref()?)));
-    let own = budgets.iter().filter(|(_, keeper)| keeper.is_none());
+        .find_map(|(name, upkeep)| Some((name, upkeep.as_ref()?)));
+    let own = budgets.iter().filter(|(_, upkeep)| upkeep.is_none());
     let own = listed(own.map(|(name, _)| name.as_str()));
     match kept {
-        Some((name, keeper)) if !own.is_empty() => {
+        Some((name, upkeep)) if !own.is_empty() => {
             format!(
                 "Take its pods out of {own}, since {} keeps budget {name} over them",
-                keeper.name
+                upkeep.by
             )
         }
-        Some((name, keeper)) => against_kept_budget(name, keeper),
+        Some((name, upkeep)) => against_kept_budget(name, upkeep),
         None => "Leave one budget over its pods".into(),
     }
 }
