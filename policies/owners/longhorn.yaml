@@ -17,7 +17,7 @@ spec:
     dispensable: &has-other-copies >-
       related.replicas.all(volume,
         volume.exists(r, r.spec.?healthyAt.orValue('') != '' && r.spec.?failedAt.orValue('') == '' &&
-          r.spec.nodeID != pod.node && !(r.spec.nodeID in closedNodes)) ||
+          r.spec.nodeID != pod.node && r.spec.nodeID in openNodes) ||
         volume.all(r, r.spec.?nodeID.orValue('') != pod.node ||
           r.spec.?healthyAt.orValue('') + r.spec.?failedAt.orValue('') == ''))
   budgets:
@@ -74,7 +74,7 @@ spec:
       detail: &last-copies >-
         related.replicas.filter(volume,
           !volume.exists(r, r.spec.?healthyAt.orValue('') != '' && r.spec.?failedAt.orValue('') == '' &&
-            r.spec.nodeID != pod.node && !(r.spec.nodeID in closedNodes)) &&
+            r.spec.nodeID != pod.node && r.spec.nodeID in openNodes) &&
           volume.exists(r, r.spec.?nodeID.orValue('') == pod.node &&
             r.spec.?healthyAt.orValue('') + r.spec.?failedAt.orValue('') != '')
         ).map(volume, volume[0].spec.volumeName)
@@ -86,7 +86,7 @@ spec:
             related.attached.exists(v, v.metadata.name == volume[0].spec.volumeName) ||
             volume.all(r, r.spec.?nodeID.orValue('') != pod.node || r.?status.?currentState.orValue('') == 'stopped') ||
             volume.exists(r, r.spec.?healthyAt.orValue('') != '' && r.spec.?failedAt.orValue('') == '' &&
-              r.spec.nodeID != pod.node && !(r.spec.nodeID in closedNodes))))
+              r.spec.nodeID != pod.node && r.spec.nodeID in openNodes)))
       then: Release
       help: >-
         Raise the Volume's spec.numberOfReplicas, and set the Setting node-drain-policy back to

@@ -17,7 +17,7 @@ const POD_VARIABLES: [&str; 7] = [
     "peers",
     "related",
     "webhooks",
-    "closedNodes",
+    "openNodes",
     "operatorReady",
 ];
 

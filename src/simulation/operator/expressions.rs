@@ -16,7 +16,7 @@ struct Scene<'a> {
     pod: PodState,
     peers: Option<Vec<PodState>>,
     webhooks: Option<Vec<&'a str>>,
-    closed_nodes: Option<Vec<&'a str>>,
+    open_nodes: Option<Vec<&'a str>>,
     is_operator_ready: Option<bool>,
 }
 
@@ -71,16 +71,15 @@ impl<'a> Simulation<'a> {
         let webhooks = self.class(id).eviction_webhooks.of_operator.iter();
         let webhooks = webhooks.filter(|(_, hook)| hook.is_none_or(|hook| self.serving[hook] > 0));
         let nodes = self.scheduler.nodes().iter().enumerate();
-        let closed = nodes.filter(|(id, node)| {
-            !node.is_ready || self.scheduler.state(*id) == NodeState::Cordoned
-        });
+        let open = nodes
+            .filter(|(id, node)| node.is_ready && self.scheduler.state(*id) == NodeState::Open);
         let reads = |variable| expression.reads(variable);
         Scene {
             pod: state_in("pod")(id),
             peers: reads("peers").then(|| self.peers(id).map(state_in("peers")).collect()),
             webhooks: reads("webhooks").then(|| webhooks.map(|(name, _)| *name).collect()),
-            closed_nodes: reads("closedNodes")
-                .then(|| closed.map(|(_, node)| node.name.as_str()).collect()),
+            open_nodes: reads("openNodes")
+                .then(|| open.map(|(_, node)| node.name.as_str()).collect()),
             is_operator_ready: reads("operatorReady").then(|| self.missing_operator(id).is_none()),
         }
     }
@@ -108,7 +107,7 @@ impl<'a> Simulation<'a> {
             ),
             ("related", related),
             ("webhooks", json!(scene.webhooks)),
-            ("closedNodes", json!(scene.closed_nodes)),
+            ("openNodes", json!(scene.open_nodes)),
             ("operatorReady", json!(scene.is_operator_ready)),
         ];
         let object = resource.object.iter().map(|object| ("object", object));
