@@ -4,9 +4,10 @@ use crate::expr::{EvalError, Expression, Fields};
 use crate::kubernetes::{NodeId, NodeState, ShapeId};
 use crate::model::Name;
 use crate::simulation::cause::Doubt;
-use crate::simulation::setup::PodRole;
 use crate::simulation::setup::resources::Resource;
-use crate::simulation::state::{Phase, PodId, Simulation};
+use crate::simulation::setup::{Controller, PodRole};
+use crate::simulation::state::{Phase, Pod, PodId, Simulation};
+use compact_str::format_compact;
 use serde_json::{Map, Value, json};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
@@ -61,7 +62,7 @@ impl<'a> Simulation<'a> {
         let state_in = |variable: &str| {
             let is_name_read = expression.fields().within(variable).has("name");
             move |id: PodId| PodState {
-                name: is_name_read.then(|| self.pod_name(id)),
+                name: is_name_read.then(|| self.name_of(id)),
                 shape: self.pods[id].shape,
                 node: self.pods[id].node,
                 is_ready: self.pods[id].phase == Phase::Ready,
@@ -81,6 +82,28 @@ impl<'a> Simulation<'a> {
             open_nodes: reads("openNodes")
                 .then(|| open.map(|(_, node)| node.name.as_str()).collect()),
             is_operator_ready: reads("operatorReady").then(|| self.missing_operator(id).is_none()),
+        }
+    }
+
+    /// A new pod has its predecessor's name if it would really get that, and otherwise a description.
+    fn name_of(&self, id: PodId) -> Name {
+        let (pod, group) = (&self.pods[id], self.group_of(id));
+        let is_same_place = |other: &&Pod| {
+            other.ordinal == pod.ordinal
+                && self.setup.classes[other.shape].group == self.class(id).group
+        };
+        let first = self
+            .pods
+            .get(pod.ordinal as usize)
+            .filter(is_same_place)
+            .and_then(|first| first.record);
+        match (pod.record, group.controller, first) {
+            (Some(record), ..) => record.name.clone(),
+            (None, Controller::Numbered { .. }, Some(first)) => first.name.clone(),
+            (None, Controller::Numbered { .. }, None) => {
+                format_compact!("{}-{}", group.name, pod.ordinal)
+            }
+            (None, ..) => format_compact!("the new pod of {}", group.name),
         }
     }
 

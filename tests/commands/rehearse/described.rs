@@ -173,6 +173,12 @@ fn a_hold_needs_no_budget_and_shows_its_detail() {
 }
 
 #[test]
+fn a_pod_that_is_remade_keeps_its_name() {
+    let hold = json!({"when": "pod.primary", "then": "Hold", "cause": "it waits for", "detail": "peers.map(p, p.name)"});
+    drain_by(operated(&["n1", "n1"]), hold).shows("db", "stuck", &["it waits for: db-1"]);
+}
+
+#[test]
 fn a_migration_has_no_gap_but_needs_room() {
     let migrate = json!({"then": "Migrate"});
     drain_by(operated(&["n1"]), migrate.clone()).shows(
