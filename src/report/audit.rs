@@ -13,7 +13,7 @@ impl StuckNode {
         let distributions: Option<Vec<_>> = holds
             .map(|held| context.distribution_of_budgets(&held.namespace, &held.budgets))
             .collect();
-        (!drain.drainable).then(|| Self {
+        drain.is_held_for_certain().then(|| Self {
             name: drain.name.to_string(),
             reasons: hold_reasons(drain),
             distribution: distributions.and_then(|mut names| names.pop()),
@@ -32,7 +32,10 @@ fn with_caveat(cause: String, may: bool) -> String {
 fn hold_reasons(drain: &NodeDrain) -> Vec<String> {
     let reasons = drain.holds.iter().map(|held| {
         let reason = format!("pod {}/{}: {}", held.namespace, held.pod, held.reason);
-        with_caveat(reason, held.may)
+        match &held.unknown {
+            Some(doubt) => format!("{reason}; {doubt}"),
+            None => with_caveat(reason, held.may),
+        }
     });
     reasons.collect()
 }
@@ -100,6 +103,8 @@ impl Audit<'_> {
         for drain in self.drains.iter().filter(|drain| !is_harmless(drain)) {
             let (style, outcome) = if drain.holds.is_empty() {
                 (style(Verdict::Warn), "a drain would finish, with an outage")
+            } else if !drain.is_held_for_certain() {
+                (style(Verdict::Warn), "a drain may not finish")
             } else {
                 (style(Verdict::Deny), "a drain would not finish")
             };

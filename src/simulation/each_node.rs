@@ -1,6 +1,6 @@
 //! The drain of each node by itself, which is what `keelhold audit` reports.
 
-use super::cause::{DrainBlock, WorkloadName};
+use super::cause::{Doubt, DrainBlock, WorkloadName};
 use super::hold::{EvictionBlock, Held};
 use super::outcome::{Outcome, WorkloadOutcome};
 use super::runs::run_count;
@@ -37,6 +37,9 @@ pub struct HeldPod {
     pub reason: DrainBlock,
     /// The scheduler's choice decides.
     pub may: bool,
+    /// Why its operator may let it go after all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unknown: Option<Doubt>,
     /// In how many runs such a pod held the drain.
     #[serde(skip)]
     runs: usize,
@@ -54,6 +57,10 @@ pub fn drain_each_node(cluster: &Cluster, context: Context) -> Vec<NodeDrain> {
 }
 
 impl NodeDrain {
+    pub fn is_held_for_certain(&self) -> bool {
+        self.holds.iter().any(|held| held.unknown.is_none())
+    }
+
     /// Leaves out what concerns other namespaces.
     pub fn narrow(&mut self, namespace: &str) {
         self.holds.retain(|held| held.namespace == namespace);
@@ -95,8 +102,7 @@ impl Simulation<'_> {
     /// Adds one run's holds to those of the runs before it.
     fn count_holds(&self, held: &[Held], sightings: &mut BTreeMap<Cover, HeldPod>) {
         let mut by_cover: BTreeMap<Cover, &Held> = BTreeMap::new();
-        // A hold that is in doubt counts among the unknown workloads.
-        for held in held.iter().filter(|held| self.doubt_about(held).is_none()) {
+        for held in held {
             by_cover.entry(self.cover_of(held)).or_insert(held);
         }
         for (cover, held) in by_cover {
@@ -106,6 +112,7 @@ impl Simulation<'_> {
                 pod: self.pod_name(held.pod),
                 reason: self.explain_hold(held),
                 may: false,
+                unknown: self.doubt_about(held),
                 runs: 0,
             });
             sighting.runs += 1;

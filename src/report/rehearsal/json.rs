@@ -1,6 +1,6 @@
 //! The parts of a rehearsal's JSON that are words.
 
-use crate::simulation::cause::DrainBlock;
+use crate::simulation::cause::{Doubt, DrainBlock};
 use crate::simulation::{Action, WorkloadOutcome};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
@@ -39,6 +39,12 @@ impl Serialize for Action {
 }
 
 impl Serialize for DrainBlock {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl Serialize for Doubt {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
     }

@@ -306,7 +306,7 @@ fn a_resource_that_may_not_be_read_makes_only_its_own_pods_unknown() {
 }
 
 #[test]
-fn audit_reads_the_resource_and_counts_an_unknown_hold_as_no_hold() {
+fn audit_reads_the_resource_and_says_when_a_hold_is_unknown() {
     let mock = saving::serving(&operated(&["n1"]));
     let first_node = |flags: &str| {
         saving::against(&mock, &format!("audit -A -o json {flags}")).json()["nodes"][0].clone()
@@ -316,9 +316,12 @@ fn audit_reads_the_resource_and_counts_an_unknown_hold_as_no_hold() {
     let description = description(json!({"drain": [hold]}));
     let described = first_node(&policy(&description));
     assert_eq!(described["holds"][0]["reason"], "it is pinned");
-    let undescribed = first_node("--ignore-installed");
-    assert_eq!(
-        (&undescribed["holds"], &undescribed["unknown"]),
-        (&json!([]), &json!(1))
+    let undescribed = saving::against(&mock, "audit -A").stdout;
+    assert_has(
+        &undescribed,
+        &[
+            "n1: a drain may not finish",
+            "operator of Database does in a drain is not described",
+        ],
     );
 }
