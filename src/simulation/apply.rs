@@ -10,7 +10,7 @@ use super::runs::run_count;
 use super::setup;
 use super::state::Simulation;
 use crate::engine::Context;
-use crate::model::{Name, Source, Workload, keys};
+use crate::model::{Name, ResourceType, Source, Workload, keys, listed};
 use crate::store::{Cluster, Entry, Key, ReadError, Traits};
 pub use admission::{Admission, OtherManifest};
 use admission::{Refusal, Webhooks};
@@ -49,6 +49,8 @@ pub struct Applied {
     doubted: Vec<WorkloadOutcome>,
     /// Those that a webhook without a pod may be asked about. They are simulated too.
     maybe_refused: Vec<WorkloadOutcome>,
+    /// The objects of types that are not simulated, by type and name.
+    others: Vec<(ResourceType, Name)>,
 }
 
 /// Stores in the cluster each manifest that would be admitted.
@@ -79,6 +81,8 @@ pub fn prepare(
         applied.admit(cluster, manifest, &webhooks)?;
     }
     for other in others {
+        let resource = ResourceType::new(&other.api_version, &other.kind);
+        applied.others.push((resource, other.name.clone()));
         if let Some(refusal) = webhooks.refusal_of_other(other) {
             let object = WorkloadName::new(&other.kind, other.namespace(), &other.name);
             applied.refuse(refusal, |cause| unplayed(&object, cause, 0));
@@ -106,6 +110,16 @@ pub fn apply(cluster: &Cluster, context: Context, applied: Applied) -> Rehearsal
         workloads: changes.len() + applied.decided.len(),
     };
     let mut rehearsal = simulation.rehearse(action, runs, vec![step], Simulation::roll_out);
+    let others = applied.others.iter();
+    let described =
+        others.filter(|(resource, _)| context.policies.owners.of_type(resource).is_some());
+    let described = listed(described.map(|(resource, name)| format!("{} {name}", resource.kind)));
+    if !described.is_empty() {
+        let assumption = format!(
+            "the pods of {described} stay as they are, since an operator's own rollout is not played"
+        );
+        rehearsal.assumptions.push(assumption);
+    }
     for decided in applied.decided {
         // A workload that the apply leaves alone can still be preempted.
         let is_played = |played: &WorkloadOutcome| played.object == decided.object;

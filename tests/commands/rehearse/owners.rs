@@ -220,3 +220,13 @@ fn a_gap_in_a_distributions_component_is_reported_apart_and_fails_nothing() {
     assert_eq!(rehearse(web()).code, 1);
     assert_eq!(rehearse(component.on_node("n1")).code, 1);
 }
+
+#[test]
+fn an_apply_says_that_it_plays_no_rollout_of_an_operators() {
+    let saved = Saved::with_nodes(2).run(web(), &["n1"]);
+    let report = saved.apply(&[object("argoproj.io/v1alpha1", "Rollout", "cart")]);
+    assert_has(
+        &report.0["assumptions"].to_string(),
+        &["the pods of Rollout cart stay as they are"],
+    );
+}
