@@ -264,7 +264,7 @@ kinds:
     status: {disruptionsAllowed: keep, currentHealthy: keep, expectedPods: keep, conditions: *conditions}
   HorizontalPodAutoscaler:
     metadata: *metadata
-    spec: {scaleTargetRef: {kind: keep, name: keep}, minReplicas: keep, maxReplicas: keep}
+    spec: {scaleTargetRef: {apiVersion: keep, kind: keep, name: keep}, minReplicas: keep, maxReplicas: keep}
   PersistentVolumeClaim:
     metadata: *metadata
     spec: *claim
