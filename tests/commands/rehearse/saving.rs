@@ -331,3 +331,32 @@ fn a_snapshot_of_an_earlier_release_gives_the_answers_that_it_gave_then() {
     let upgrade = format!("upgrade --from {}", entries.path().display());
     from(&read("snapshot.json"), &upgrade).shows("reader-controller", "may gap", &[]);
 }
+
+#[test]
+fn a_snapshot_keeps_what_the_built_in_descriptions_read() {
+    for sample in [
+        "cloudnative-pg/healthy",
+        "kubevirt/healthy",
+        "longhorn/last-replica",
+        "rook/healthy",
+        "zalando/healthy",
+    ] {
+        let text = std::fs::read_to_string(format!("tests/cases/owners/{sample}.yaml")).unwrap();
+        let mock = MockApi::start();
+        for object in serde_saphyr::from_multiple(&text)
+            .unwrap()
+            .into_iter()
+            .map(Object)
+        {
+            mock.put(
+                object.0["metadata"]["namespace"]
+                    .as_str()
+                    .unwrap_or_default(),
+                &object,
+            );
+        }
+        let snapshot = against(&mock, "snapshot").succeeds();
+        let workloads = |saved| from(saved, "upgrade").0["workloads"].take();
+        assert_eq!(workloads(&snapshot), workloads(&text), "{sample}");
+    }
+}
