@@ -23,6 +23,7 @@ mod own {
     mod handover;
     mod lifecycle;
     mod monitoring;
+    mod owners;
     mod predictions;
     mod rehearsals;
     mod restart;

@@ -15,7 +15,7 @@ pub use elector::elector;
 pub use etcd::{ETCD_MEMBERS, etcd_member, etcd_service};
 pub use lab::{GATEWAY, Lab};
 pub use namespace::Namespace;
-pub use pod_watch::PodWatch;
+pub use pod_watch::{PodWatch, is_serving};
 pub use serde_json::{Value, json};
 
 /// Runs the `kubectl annotate` command that a denial offers, exactly as it is written.

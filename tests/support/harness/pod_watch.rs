@@ -29,7 +29,7 @@ fn metadata<'a>(object: &'a Value, field: &str) -> &'a str {
         .unwrap_or_else(|| panic!("no {field} in {object}"))
 }
 
-fn is_serving(pod: &Value) -> bool {
+pub fn is_serving(pod: &Value) -> bool {
     let mut conditions = pod["status"]["conditions"].as_array().into_iter().flatten();
     pod["metadata"]["deletionTimestamp"].is_null()
         && conditions.any(|condition| condition["type"] == "Ready" && condition["status"] == "True")

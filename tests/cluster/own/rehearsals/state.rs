@@ -18,12 +18,6 @@ fn is_terminating(pod: &Value) -> bool {
     !pod["metadata"]["deletionTimestamp"].is_null()
 }
 
-fn is_serving(pod: &Value) -> bool {
-    !is_terminating(pod)
-        && items(&pod["status"]["conditions"])
-            .any(|condition| condition["type"] == "Ready" && condition["status"] == "True")
-}
-
 fn is_starting(pod: &Value) -> bool {
     pod["spec"]["nodeName"].is_string() && !is_terminating(pod) && !is_serving(pod)
 }
