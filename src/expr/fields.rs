@@ -42,6 +42,14 @@ impl Fields {
         self.0.is_empty()
     }
 
+    /// The names of the outermost fields, some more than once.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let first_steps = self.0.iter().filter_map(|path| path.first());
+        first_steps
+            .map(String::as_str)
+            .filter(|step| ![PRESENCE, KEYS, LOOPED].contains(step))
+    }
+
     /// Whether anything of this field is read.
     pub fn has(&self, key: &str) -> bool {
         let mut paths = self.0.iter();

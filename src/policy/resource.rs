@@ -3,9 +3,10 @@
 use super::description::{
     BlockingSetting, DrainRule, Operator, OperatorBudget, Pods, Reaction, Related,
 };
-use super::fault::Faults;
+use super::fault::{Faults, nearest};
 use crate::expr::Expression;
 use crate::model::{Glob, ResourceType};
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::collections::BTreeMap;
@@ -20,6 +21,7 @@ const POD_VARIABLES: [&str; 7] = [
     "openNodes",
     "operatorReady",
 ];
+const POD_FIELDS: [&str; 6] = ["name", "labels", "node", "ready", "cordoned", "primary"];
 
 /// An operator's custom resource: how the webhook guards it, and what its operator does with pods and budgets.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -104,6 +106,7 @@ impl ManagedResource {
         }
         for (path, expression) in self.pod_expressions() {
             faults.check_variables(&path, Some(expression), &POD_VARIABLES);
+            self.check_fields(&path, expression, faults);
         }
         self.check_pods(faults);
         self.check_drain(faults);
@@ -117,6 +120,22 @@ impl ManagedResource {
             if budget.names.is_none() && budget.selects.is_empty() {
                 let message = "a budget needs `names` or `selects`";
                 faults.add(format!("budgets[{index}]"), message);
+            }
+        }
+    }
+
+    /// A slip in an optional field would read as its absence.
+    fn check_fields(&self, path: &str, expression: &Expression, faults: &mut Faults) {
+        let related: Vec<&str> = self.related.keys().map(String::as_str).collect();
+        for (variable, known) in [
+            ("pod", &POD_FIELDS[..]),
+            ("peers", &POD_FIELDS),
+            ("related", &related),
+        ] {
+            let read = expression.fields().within(variable);
+            for name in read.names().dedup().filter(|name| !known.contains(name)) {
+                let hint = nearest(name, known.iter().copied());
+                faults.add(path, format!("`{variable}` has no `{name}`{hint}"));
             }
         }
     }

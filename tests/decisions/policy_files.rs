@@ -137,3 +137,42 @@ fn a_stated_value_wins_over_the_default_and_the_stricter_of_two_wins() {
     settings.state("after", "30m".into());
     assert_eq!(settings.get(&AFTER), Duration::minutes(20));
 }
+
+#[test]
+fn a_slip_in_the_description_of_an_operator_is_refused_with_its_line() {
+    let resource = "  resource: {apiVersion: example.com/v1, kind: Database}";
+    for (rest, expected) in [
+        (
+            "  drain:\n  - then: Release",
+            "team.yaml:7: `drain` needs `pods`",
+        ),
+        (
+            "  pods: {}\n  drain:\n  - then: Switch",
+            "team.yaml:9: Switch needs `pods.role`",
+        ),
+        (
+            "  pods: {}\n  drain:\n  - then: Hold",
+            "team.yaml:9: Hold and Unknown need a `cause`",
+        ),
+        (
+            "  pods: {}\n  drain:\n  - then: Release\n  - then: Budget",
+            "team.yaml:9: a rule without `when` must be the last",
+        ),
+        (
+            "  pods: {}\n  drain:\n  - when: pod.primry\n    then: Release",
+            "team.yaml:9: `pod` has no `primry`; did you mean `primary`?",
+        ),
+        (
+            "  pods: {}\n  drain:\n  - when: peers.exists(peer, peer.redy)\n    then: Release",
+            "team.yaml:9: `peers` has no `redy`; did you mean `ready`?",
+        ),
+        (
+            "  pods: {}\n  drain:\n  - when: has(related.backups)\n    then: Release",
+            "team.yaml:9: `related` has no `backups`",
+        ),
+    ] {
+        let text = document("ManagedResource", &format!("{resource}\n{rest}"));
+        let error = load(&text).unwrap_err();
+        assert!(error.contains(expected), "{error}");
+    }
+}
