@@ -336,7 +336,7 @@ fn a_snapshot_of_an_earlier_release_gives_the_answers_that_it_gave_then() {
 fn a_snapshot_keeps_what_the_built_in_descriptions_read() {
     for sample in [
         "cloudnative-pg/healthy",
-        "kubevirt/healthy",
+        "kubevirt/with-budget",
         "longhorn/last-replica",
         "rook/healthy",
         "zalando/healthy",
