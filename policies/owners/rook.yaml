@@ -21,6 +21,12 @@ spec:
       pod.labels.app == 'rook-ceph-mgr' ? peers.exists(p, p.labels.app == 'rook-ceph-mgr' && p.ready) :
       pod.labels.app != 'rook-ceph-osd' ||
         !related.?pools.orValue([]).exists(x, x.spec.?replicated.?size.orValue(0) == 1 || x.spec.?failureDomain.orValue('') == 'osd') &&
+        !related.?filesystems.orValue([]).exists(x,
+          x.spec.?metadataPool.?replicated.?size.orValue(0) == 1 || x.spec.?metadataPool.?failureDomain.orValue('') == 'osd' ||
+          x.spec.?dataPools.orValue([]).exists(d, d.?replicated.?size.orValue(0) == 1 || d.?failureDomain.orValue('') == 'osd')) &&
+        !related.?stores.orValue([]).exists(x,
+          x.spec.?metadataPool.?replicated.?size.orValue(0) == 1 || x.spec.?metadataPool.?failureDomain.orValue('') == 'osd' ||
+          x.spec.?dataPool.?replicated.?size.orValue(0) == 1 || x.spec.?dataPool.?failureDomain.orValue('') == 'osd') &&
         (!object.?status.?ceph.?details.?PG_DEGRADED.hasValue() ||
           !pod.ready || peers.exists(p, !p.ready && p.labels.app == 'rook-ceph-osd')) &&
         peers.exists(p, p.ready && p.labels.app == 'rook-ceph-osd' &&
@@ -75,7 +81,9 @@ spec:
               (domains.all(d, d == 'zone') && p.labels['topology-location-zone'] == pod.labels['topology-location-zone'] ||
                domains.all(d, d == 'rack') && p.labels['topology-location-rack'] == pod.labels['topology-location-rack'])))
       then: Release
-      help: Keep the data on several nodes, with spec.replicated.size 3 and spec.failureDomain host in each CephBlockPool
+      help: >-
+        Keep the data on several nodes, with replicated.size 3 and failureDomain host in each CephBlockPool, and in the
+        pools of each CephFilesystem and CephObjectStore
     - then: Budget
       cause: Rook lets only one failure domain be down at a time. It waits for
       detail: peers.filter(p, !p.ready && p.labels.app == 'rook-ceph-osd').map(p, p.name)
