@@ -296,7 +296,7 @@ fn every_eviction_and_drain_goes_as_predicted() {
     });
     let report = ns.audit();
     let mut refused = 0;
-    for index in 0..shapes.len() {
+    for (index, shape) in shapes.iter().enumerate() {
         let pod = &ns.names(&format!("pods -l app={}", name(index)))[0];
         let eviction = ns.evict(pod);
         let seen = match eviction.stderr.as_str() {
@@ -312,8 +312,7 @@ fn every_eviction_and_drain_goes_as_predicted() {
                 .into_iter()
                 .find(|rule| rule.contains("ing-disruption-budget") && !rule.starts_with("missing")),
             seen,
-            "{:?}",
-            shapes[index]
+            "{shape:?}"
         );
         refused += usize::from(seen.is_some());
     }
