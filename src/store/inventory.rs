@@ -3,6 +3,7 @@
 //! The tables are persistent maps: a clone is cheap, and shares all that does not change later.
 
 mod access;
+mod custom;
 mod described;
 mod pods;
 mod prospects;
@@ -453,57 +454,6 @@ impl Inventory {
         self.all_in(Source::Nodes, "")
             .filter_map(as_variant!(Node))
             .map(Arc::as_ref)
-    }
-
-    pub fn set_custom(
-        &mut self,
-        resource: &ResourceType,
-        namespace: &str,
-        name: &str,
-        object: Option<Arc<CustomObject>>,
-    ) -> Option<Arc<CustomObject>> {
-        put(
-            self.custom.entry(resource.clone()).or_default(),
-            namespace,
-            name,
-            object,
-        )
-    }
-
-    pub fn forget_custom(&mut self, resource: &ResourceType) {
-        self.custom.remove(resource);
-    }
-
-    pub fn custom_objects(
-        &self,
-        resource: &ResourceType,
-    ) -> impl Iterator<Item = &Arc<CustomObject>> + use<'_> {
-        self.custom
-            .get(resource)
-            .into_iter()
-            .flat_map(OrdMap::values)
-            .flat_map(OrdMap::values)
-    }
-
-    pub fn custom_object(
-        &self,
-        resource: &ResourceType,
-        namespace: &str,
-        name: &str,
-    ) -> Option<&Arc<CustomObject>> {
-        self.custom.get(resource)?.get(namespace)?.get(name)
-    }
-
-    pub fn custom_in(
-        &self,
-        resource: &ResourceType,
-        namespace: &str,
-    ) -> impl Iterator<Item = &Arc<CustomObject>> + use<'_> {
-        self.custom
-            .get(resource)
-            .and_then(|table| table.get(namespace))
-            .into_iter()
-            .flat_map(OrdMap::values)
     }
 }
 
