@@ -36,20 +36,19 @@ pub async fn run(Arguments { live, output }: Arguments) -> anyhow::Result<Status
     });
     let workloads = live.snapshot.workloads();
     results.workloads = workloads.len();
-    let stuck_nodes = live.snapshot.decide(PATIENCE, |context| {
+    let of_drains = live.snapshot.decide(PATIENCE, |context| {
         let stuck = drains.iter().filter_map(|one| StuckNode::of(one, context));
-        stuck.collect()
-    });
-    results.stuck_nodes = stuck_nodes.await;
-    let has_own_unknown = live.snapshot.decide(PATIENCE, |context| {
         let mut unknown = drains.iter().flat_map(|drain| &drain.unknown_workloads);
-        unknown.any(|one| {
+        let has_own_unknown = unknown.any(|one| {
             context
                 .distribution_of_named(&one.kind, &one.namespace, &one.name)
                 .is_none()
-        })
+        });
+        (stuck.collect(), has_own_unknown)
     });
-    results.has_unknown = !gaps.is_empty() || has_own_unknown.await;
+    let (stuck_nodes, has_own_unknown) = of_drains.await;
+    results.stuck_nodes = stuck_nodes;
+    results.has_unknown = !gaps.is_empty() || has_own_unknown;
     results.notes.extend(live.installed.clone());
     results
         .warnings
