@@ -82,7 +82,7 @@ fn pod_term(dice: &mut Dice, case: usize) -> Value {
 }
 
 fn template(dice: &mut Dice, case: usize) -> Object {
-    // The control plane taints a node that never reports.
+    // The API server taints a new node until the node controller has seen it.
     let mut tolerations = ["not-ready", "unreachable"]
         .map(|taint| json!({"key": format!("node.kubernetes.io/{taint}"), "operator": "Exists"}))
         .to_vec();
