@@ -61,6 +61,10 @@ pub struct PodRecord {
     pub is_pending: bool,
     /// It has ended or is being deleted.
     pub is_leaving: bool,
+    /// Its phase is Succeeded or Failed.
+    pub is_finished: bool,
+    /// If it is being deleted: when its grace period ends.
+    pub grace_ends: Option<jiff::Timestamp>,
     pub finalizer: Option<Name>,
     /// Those that Keelhold reads.
     pub annotations: model::Labels,
@@ -290,6 +294,8 @@ impl PodRecord {
             .map(Name::from);
         Ok(Self {
             is_leaving: pod.is_finished() || pod.meta.is_terminating(),
+            is_finished: pod.is_finished(),
+            grace_ends: pod.meta.deletion_timestamp,
             is_pending: pod.phase == "Pending",
             is_ready: pod.is_ready,
             finalizer,
