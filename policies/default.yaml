@@ -53,13 +53,9 @@ metadata:
   name: default-drainers
 spec:
   drainers:
-    - taints: [ToBeDeletedByClusterAutoscaler]
-      givesUpAfter: 2m
     - taints: ["aws-node-termination-handler/*"]
       users: ["system:serviceaccount:*:*aws-node-termination-handler*"]
       givesUpAfter: 2m
-    - users: ["system:serviceaccount:openshift-machine-config-operator:*"]
-      givesUpAfter: 90s
     # These ask once in each cycle, and the cycles are far apart.
     - users: ["system:serviceaccount:*:*descheduler*", "system:serviceaccount:*:vpa-updater"]
       givesUpAfter: 0s

@@ -39,7 +39,7 @@ pub use image::Image;
 pub use job::Job;
 pub use lease::{ContainerStarts, Lease};
 pub use lift::lift;
-pub use meta::{Meta, Owner, generated_name_start, keys, namespace_labels};
+pub use meta::{Meta, Owner, generated_name_start, is_known_annotation, keys, namespace_labels};
 pub use node::{Node, NodeTerms, Toleration};
 pub use objects::{Autoscaler, Claim, Pod, ReplicaSet, Volume};
 pub use pod::{AffinityTerm, Container, PodTemplate, SpreadConstraint};

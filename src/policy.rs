@@ -1,8 +1,8 @@
 //! Policy files: their schema, how they are loaded, and which of them apply to an object.
 //!
-//! A file holds documents of six kinds: `Policy` (`spec`, `rule_config`), `ControllerProfile` (in `model`),
-//! `ManagedResource` (`resource`, `description`), `Gate` (`gate`), and `Probe` and `Follow` (`probe`). `loader` reads the files that
-//! are `shipped` and then the user's, and the result is a [`PolicySet`], which never changes once it is loaded.
+//! A file holds documents of seven kinds: `Policy` (`spec`, `rule_config`), `ControllerProfile` (in `model`),
+//! `ManagedResource` (`resource`, `description`), `Gate` (`gate`), `Probe` and `Follow` (`probe`), and `Upgrader`. `loader`
+//! reads the files that are `shipped` and then the user's, and the result is a [`PolicySet`], which never changes once it is loaded.
 
 mod description;
 mod distribution;
@@ -22,6 +22,7 @@ mod schema;
 mod shipped;
 mod spec;
 mod stand_in;
+pub mod upgrader;
 mod webhook;
 
 pub use description::{DrainRule, Operator, Reaction, Related, Remade};
@@ -37,6 +38,7 @@ pub use rule_config::{Action, RuleConfig};
 pub use schema::json_schema;
 pub use shipped::pack_names;
 pub use spec::Policy;
+pub use upgrader::Upgrader;
 
 use crate::model::{Meta, Name, Profiles, ResourceType, any_matches, stable_hash};
 use document::{Document, Spec};
@@ -68,6 +70,7 @@ pub struct PolicySet {
     pub gates: BTreeMap<Name, Gate>,
     pub probes: BTreeMap<Name, Probe>,
     pub follows: BTreeMap<Name, Follow>,
+    pub upgraders: BTreeMap<Name, Upgrader>,
     /// The `known-singletons` pack, whether or not it is on, so that a denial can mention it.
     pub known_singletons: Option<Policy>,
     /// Tells one set from another, across replicas.
@@ -117,6 +120,10 @@ impl PolicySet {
                 }
                 Spec::Follow(follow) => {
                     set.follows.insert(name, follow);
+                }
+                Spec::Upgrader(mut upgrader) => {
+                    upgrader.name = name.clone();
+                    set.upgraders.insert(name, *upgrader);
                 }
             }
         }

@@ -50,6 +50,15 @@ impl Fields {
             .filter(|step| ![PRESENCE, KEYS, LOOPED].contains(step))
     }
 
+    /// The same, within one field or variable.
+    pub fn names_within<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a str> {
+        let within = self
+            .0
+            .iter()
+            .filter(move |path| path.first().is_some_and(|first| first == key));
+        within.filter_map(|path| path.get(1)).map(String::as_str)
+    }
+
     /// Whether anything of this field is read.
     pub fn has(&self, key: &str) -> bool {
         let mut paths = self.0.iter();

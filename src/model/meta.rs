@@ -3,6 +3,7 @@
 use super::{Kind, Labels, Name, Source, Strings, Workload};
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
+use std::sync::LazyLock;
 
 pub mod keys {
     pub const CONTROLLER: &str = "keelhold.dev/controller";
@@ -71,9 +72,18 @@ pub struct Owner {
 pub(super) fn known_annotations<'de, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<Labels, D::Error> {
-    Labels::read(deserializer, |key| {
-        key.starts_with("keelhold.dev/") || key == keys::REVISION || key == keys::RESTARTED_AT
-    })
+    Labels::read(deserializer, is_known_annotation)
+}
+
+pub fn is_known_annotation(key: &str) -> bool {
+    static OF_UPGRADERS: LazyLock<Vec<&str>> = LazyLock::new(|| {
+        let listed = include_str!("../../policies/upgrader-annotations.txt");
+        listed.lines().collect()
+    });
+    key.starts_with("keelhold.dev/")
+        || key == keys::REVISION
+        || key == keys::RESTARTED_AT
+        || OF_UPGRADERS.contains(&key)
 }
 
 /// The API server gives every namespace its name as a label, but a manifest lacks it.

@@ -11,6 +11,8 @@ use serde::Deserialize;
 pub struct Node {
     pub name: Name,
     pub labels: Labels,
+    /// Only those that Keelhold reads.
+    pub annotations: Labels,
     pub is_ready: bool,
     pub is_cordoned: bool,
     /// What its pods may request in all. A Node in a manifest may not say.
@@ -117,6 +119,10 @@ impl Node {
         node
     }
 
+    pub fn add_taint(&mut self, key: &str) {
+        self.taints.push(Taint::no_schedule(key));
+    }
+
     /// Whether the pod's node name, node selector and node affinity allow this node.
     pub fn is_selected_by(&self, pod: &PodTemplate) -> bool {
         let name = &pod.placement.node_name;
@@ -176,9 +182,14 @@ impl Node {
 impl PodTemplate {
     /// Whether the scheduler may put such a pod on a cordoned node.
     pub fn tolerates_cordon(&self) -> bool {
-        let cordon = Taint::no_schedule(CORDON);
+        self.tolerates(CORDON)
+    }
+
+    /// Whether it tolerates a `NoSchedule` taint with this key and no value.
+    pub fn tolerates(&self, key: &str) -> bool {
+        let taint = Taint::no_schedule(key);
         let mut tolerations = self.placement.tolerations.iter();
-        tolerations.any(|toleration| toleration.tolerates(&cordon))
+        tolerations.any(|toleration| toleration.tolerates(&taint))
     }
 }
 
@@ -207,6 +218,7 @@ impl From<NodeJson> for Node {
         Self {
             name: metadata.name,
             labels: metadata.labels,
+            annotations: metadata.annotations,
             is_ready,
             is_cordoned,
             allocatable: status.allocatable.filter(|stated| !stated.is_zero()),

@@ -1,7 +1,7 @@
 //! Reads one policy document: its envelope, the spec of its kind, and the faults that it has on its own.
 
 use super::fault::{Fault, Faults, nearest};
-use super::{Follow, Gate, ManagedResource, Policy, PolicyFile, Probe};
+use super::{Follow, Gate, ManagedResource, Policy, PolicyFile, Probe, Upgrader};
 use crate::model::{HolderForm, Image, Name, Profile};
 use crate::yaml::{self, Node};
 use serde::Deserialize;
@@ -9,13 +9,14 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use std::ops::Range;
 
 pub(super) const API_VERSION: &str = "keelhold.dev/v1";
-const KINDS: [&str; 6] = [
+const KINDS: [&str; 7] = [
     "Policy",
     "ControllerProfile",
     "ManagedResource",
     "Gate",
     "Probe",
     "Follow",
+    "Upgrader",
 ];
 
 pub(super) struct Document<'a> {
@@ -37,6 +38,7 @@ pub(super) enum Spec {
     Gate(Box<Gate>),
     Probe(Box<Probe>),
     Follow(Follow),
+    Upgrader(Box<Upgrader>),
 }
 
 #[derive(Deserialize)]
@@ -120,6 +122,7 @@ impl Spec {
             Self::Gate(gate) => gate.check(&mut faults),
             Self::Probe(probe) => probe.check(&mut faults),
             Self::Follow(follow) => follow.check(&mut faults),
+            Self::Upgrader(upgrader) => upgrader.check(&mut faults),
         }
         faults.0
     }
@@ -154,6 +157,7 @@ fn name_and_spec(root: &Node) -> Result<(Name, Spec), Fault> {
         "Gate" => read_as(root, Spec::Gate),
         "Probe" => read_as(root, Spec::Probe),
         "Follow" => read_as(root, Spec::Follow),
+        "Upgrader" => read_as(root, Spec::Upgrader),
         kind => Err(Fault::new(
             "kind",
             format!("unknown kind `{kind}`{}", nearest(kind, KINDS)),

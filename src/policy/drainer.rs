@@ -1,6 +1,7 @@
 //! The programs that drain nodes and do not wait for long.
 
-use crate::model::{Duration, Glob, any_matches};
+use super::upgrader::{Retry, Upgrader};
+use crate::model::{Duration, Glob, Node, any_matches};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -19,17 +20,31 @@ pub struct Drainer {
 }
 
 impl super::PolicySet {
-    /// The longest hold that still leaves this drainer time to ask again, if it is known to give up.
-    pub fn patience_of_drainer(&self, user: &str, taints: &[&str]) -> Option<Duration> {
-        let is_at_work = |drainer: &&Drainer| {
-            any_matches(&drainer.users, user)
-                || taints.iter().any(|key| any_matches(&drainer.taints, key))
+    /// The longest hold that still leaves whoever drains this node time to ask again, if it is known to give up.
+    pub fn patience_of_drainer(&self, user: &str, node: &Node) -> Option<Duration> {
+        let is_at_work = |users: &[Glob], taints: &[Glob]| {
+            any_matches(users, user) || node.taint_keys().any(|key| any_matches(taints, key))
         };
-        self.policies
+        let drainers = self.policies.values().flat_map(|policy| &policy.drainers);
+        let of_drainers = drainers
+            .filter(|drainer| is_at_work(&drainer.users, &drainer.taints))
+            .map(|drainer| drainer.gives_up_after);
+        let of_upgraders = self
+            .upgraders
             .values()
-            .flat_map(|policy| &policy.drainers)
-            .filter(is_at_work)
-            .map(|drainer| Duration::seconds(drainer.gives_up_after.as_seconds() / 4 * 3))
-            .min()
+            .filter(|one| is_at_work(&one.users, &one.taints) || one.sign_on(node).is_some())
+            .filter_map(Upgrader::patience);
+        let least = of_drainers.chain(of_upgraders).min()?;
+        Some(Duration::seconds(least.as_seconds() / 4 * 3))
+    }
+}
+
+impl Upgrader {
+    /// For how long it asks for one eviction without a break.
+    fn patience(&self) -> Option<Duration> {
+        match self.asks_again {
+            Retry::Never => Some(Duration::default()),
+            _ => self.attempt_lasts.or(self.gives_up_after),
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! The custom resources that a rehearsal has to read for these policies, and which of their fields.
 
+use super::upgrader::Settings;
 use super::{Description, PolicySet, Related};
 use crate::expr::Fields;
 use crate::model::ResourceType;
@@ -73,7 +74,10 @@ impl PolicySet {
         let of_webhooks = self
             .harmless_webhooks()
             .filter_map(|one| one.unless.as_ref());
-        let needs = of_owners.chain(of_webhooks.map(ResourceNeed::for_existence));
+        let settings = self.upgraders.values().flat_map(|one| &one.settings);
+        let needs = of_owners
+            .chain(of_webhooks.map(ResourceNeed::for_existence))
+            .chain(settings.filter_map(Settings::need));
         let mut by_kind: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for need in needs.filter(|need| !need.fields.is_empty()) {
             by_kind

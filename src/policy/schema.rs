@@ -1,7 +1,7 @@
 //! The JSON Schema of policy files, for editors.
 
 use super::document::API_VERSION;
-use super::{Follow, Gate, ManagedResource, Policy, Probe};
+use super::{Follow, Gate, ManagedResource, Policy, Probe, Upgrader};
 use crate::model::Profile;
 use serde_json::{Value, json};
 
@@ -17,6 +17,7 @@ pub fn json_schema() -> Value {
         ("Gate", generator.subschema_for::<Gate>()),
         ("Probe", generator.subschema_for::<Probe>()),
         ("Follow", generator.subschema_for::<Follow>()),
+        ("Upgrader", generator.subschema_for::<Upgrader>()),
     ];
     let kinds: Vec<&str> = specs.iter().map(|(kind, _)| *kind).collect();
     let cases = specs

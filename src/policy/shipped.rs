@@ -5,6 +5,7 @@ use include_dir::{Dir, include_dir};
 use std::collections::BTreeSet;
 
 static OWNERS: Dir = include_dir!("$CARGO_MANIFEST_DIR/policies/owners");
+static UPGRADERS: Dir = include_dir!("$CARGO_MANIFEST_DIR/policies/upgraders");
 
 const BUILT_IN: &[(&str, &str)] = &[
     ("default", include_str!("../../policies/default.yaml")),
@@ -47,20 +48,29 @@ fn file((name, text): &(&str, &str)) -> PolicyFile {
     }
 }
 
-/// The files that describe operators, each with the name of its pack.
-fn owners() -> impl Iterator<Item = (&'static str, PolicyFile)> {
-    OWNERS.files().filter_map(|owner| {
+/// Each with its name, less the extension.
+fn files_in(
+    folder: &'static Dir,
+    folder_name: &str,
+) -> impl Iterator<Item = (&'static str, PolicyFile)> {
+    folder.files().filter_map(move |entry| {
         let file = PolicyFile {
-            name: format!("policies/owners/{}", owner.path().display()),
-            text: owner.contents_utf8()?.into(),
+            name: format!("policies/{folder_name}/{}", entry.path().display()),
+            text: entry.contents_utf8()?.into(),
         };
-        Some((owner.path().file_stem()?.to_str()?, file))
+        Some((entry.path().file_stem()?.to_str()?, file))
     })
 }
 
+/// The files that describe operators, each with the name of its pack.
+fn owners() -> impl Iterator<Item = (&'static str, PolicyFile)> {
+    files_in(&OWNERS, "owners")
+}
+
 pub(super) fn built_in() -> Vec<PolicyFile> {
-    let owners = owners().map(|(_, file)| file);
-    BUILT_IN.iter().map(file).chain(owners).collect()
+    let in_folders = owners().chain(files_in(&UPGRADERS, "upgraders"));
+    let in_folders = in_folders.map(|(_, file)| file);
+    BUILT_IN.iter().map(file).chain(in_folders).collect()
 }
 
 pub fn pack_names() -> BTreeSet<&'static str> {

@@ -31,6 +31,18 @@ parts:
     keelhold.dev/lease: keep
     keelhold.dev/mode: keep
 
+  # Those of policies/upgrader-annotations.txt.
+  upgraders-annotations: &upgraders-annotations
+    cluster-autoscaler.kubernetes.io/safe-to-evict: keep
+    cluster-autoscaler.kubernetes.io/scale-down-disabled: keep
+    cluster.x-k8s.io/machine: keep
+    cluster.x-k8s.io/owner-name: keep
+    karpenter.sh/do-not-disrupt: keep
+    machineconfiguration.openshift.io/currentConfig: keep
+    talos.dev/owned-annotations: hide
+    talos.dev/owned-labels: hide
+    talos.dev/owned-taints: hide
+
   # For the kinds that selectors choose from, and that policies judge.
   labelled: &labelled
     <<: *metadata
@@ -240,7 +252,7 @@ kinds:
         rules: {action: keep, onExitCodes: {operator: keep, values: keep}, onPodConditions: {type: keep, status: keep}}
     status: {failed: keep}
   Pod:
-    metadata: {<<: *metadata, labels: keep, finalizers: keep}
+    metadata: {<<: *metadata, labels: keep, annotations: *upgraders-annotations, finalizers: keep}
     spec:
       <<: *placement
       containers: *running-container
@@ -253,7 +265,7 @@ kinds:
       containerStatuses: *started
       initContainerStatuses: *started
   Node:
-    metadata: {<<: *metadata, labels: keep}
+    metadata: {<<: *metadata, labels: keep, annotations: *upgraders-annotations}
     spec: {unschedulable: keep, taints: {key: keep, value: keep, effect: keep}}
     status: {allocatable: keep, conditions: {type: keep, status: keep}}
   Namespace:

@@ -33,6 +33,11 @@ fn learn(document: &Value, known: &mut PolicySet) -> Option<()> {
     match document["kind"].as_str()? {
         "ControllerProfile" => known.profiles.add(Deserialize::deserialize(spec).ok()?),
         "ManagedResource" => known.owners.add(Deserialize::deserialize(spec).ok()?),
+        "Upgrader" => {
+            let name = format!("installed/{}", document["metadata"]["name"]);
+            let upgrader = Deserialize::deserialize(spec).ok()?;
+            known.upgraders.insert(name.into(), upgrader);
+        }
         "Policy" => {
             let name = format!("installed/{}", document["metadata"]["name"]);
             known
@@ -47,7 +52,7 @@ fn learn(document: &Value, known: &mut PolicySet) -> Option<()> {
 fn reduce_document(mut document: Value) -> Option<Value> {
     let mut spec = document.get_mut("spec")?.take();
     match document["kind"].as_str()? {
-        "ControllerProfile" => {}
+        "ControllerProfile" | "Upgrader" => {}
         "ManagedResource" => {
             let unread = ["rollingOut", "blocksDrains"];
             spec.as_object_mut()?

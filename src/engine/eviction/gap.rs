@@ -180,10 +180,9 @@ impl Case<'_> {
             context, subject, ..
         } = self.attempt;
         let mut wait = self.settings.get(&eviction_gap::EXPIRES_AFTER);
-        let taints: Vec<&str> = node.taint_keys().collect();
         if let Some(patience) = context
             .policies
-            .patience_of_drainer(self.attempt.user, &taints)
+            .patience_of_drainer(self.attempt.user, node)
         {
             wait = wait.min(patience);
         }
