@@ -31,6 +31,7 @@ mod runs;
 mod scheduling;
 mod setup;
 mod state;
+mod terminating;
 mod upgrade;
 
 pub use apply::{

@@ -37,9 +37,10 @@ impl Simulation<'_> {
         match self.pods[id].phase {
             Phase::Wanted => self.blocker_of_remaking(id),
             Phase::Pending => unanswered(PodRequest::Bind),
-            Phase::Bound => {
-                unanswered(PodRequest::IssueToken).or_else(|| self.attached_elsewhere(id))
-            }
+            Phase::Bound => self
+                .lost_node(id)
+                .or_else(|| unanswered(PodRequest::IssueToken))
+                .or_else(|| self.attached_elsewhere(id)),
             Phase::Started => {
                 let has_leader = self.ready[self.class(id).group] > 0;
                 let is_follower = self.group_of(id).is_ready_only_as_leader && has_leader;
@@ -47,18 +48,14 @@ impl Simulation<'_> {
                     .or_else(|| unanswered(PodRequest::UpdateEndpoints))
                     .or(is_follower.then_some(Blocker::Leader))
             }
-            Phase::Terminating => self.is_on_lost_node(id).then_some(Blocker::LostNode),
+            Phase::Terminating => self.never_ends(id),
             // The kubelet reports that the pod has ended before it deletes it.
-            Phase::Exited => {
-                unanswered(PodRequest::Delete).or_else(|| unanswered(PodRequest::UpdateStatus))
-            }
+            Phase::Exited => self
+                .never_ends(id)
+                .or_else(|| unanswered(PodRequest::Delete))
+                .or_else(|| unanswered(PodRequest::UpdateStatus)),
             _ => None,
         }
-    }
-
-    pub(super) fn is_on_lost_node(&self, id: PodId) -> bool {
-        let node = self.pods[id].node;
-        node.is_some_and(|node| !self.scheduler.nodes()[node].is_ready)
     }
 
     fn attached_elsewhere(&self, id: PodId) -> Option<Blocker> {
@@ -88,10 +85,11 @@ impl Simulation<'_> {
             Phase::Pending => Some(Blocker::Obstacle(
                 self.scheduler.explain(pod.shape, pod.only_node),
             )),
-            Phase::Bound => self.is_on_lost_node(id).then_some(Blocker::LostNode),
-            Phase::Unready => Some(Blocker::NeverReady(
-                pod.record.map(|record| record.name.clone()),
-            )),
+            Phase::Unready => self.lost_node(id).or_else(|| {
+                Some(Blocker::NeverReady(
+                    pod.record.map(|record| record.name.clone()),
+                ))
+            }),
             _ => None,
         })
     }

@@ -96,7 +96,13 @@ pub enum Blocker {
     Attached(Name),
     /// This pod, or else the one that it replaces, was not Ready to begin with.
     NeverReady(Option<Name>),
-    LostNode,
+    /// This node, which it is on, is not Ready.
+    LostNode(Name),
+    /// This pod is still Terminating long after its grace period.
+    Overdue {
+        pod: Name,
+        finalizer: Option<Name>,
+    },
     /// Its operator makes it anew only once this node is uncordoned.
     Cordoned(Name),
     NoOperator {

@@ -122,7 +122,12 @@ impl Simulation<'_> {
             Controller::Replicas | Controller::Nobody => {
                 let workload = self.group_of(id).workload?;
                 let is_recreated = pod.is_updated && workload.strategy == Strategy::Recreate;
-                leaving.next().filter(|_| is_recreated)
+                let is_running = |other: &PodId| {
+                    self.pods[*other]
+                        .record
+                        .is_none_or(|record| !record.is_finished)
+                };
+                leaving.find(is_running).filter(|_| is_recreated)
             }
         }
     }

@@ -97,7 +97,11 @@ impl Simulation<'_> {
     }
 
     pub(super) fn evictable(&self, node: NodeId) -> impl Iterator<Item = PodId> {
-        let pods = self.on_node[node].iter().copied();
+        // A pod that has exited takes no room, but a drain waits for it too.
+        let exited = self.setup.terminating.iter().filter(move |id| {
+            self.pods[**id].phase == Phase::Exited && self.pods[**id].node == Some(node)
+        });
+        let pods = self.on_node[node].iter().chain(exited).copied();
         pods.filter(|pod| self.group_of(*pod).controller != Controller::PerNode)
     }
 
@@ -173,6 +177,7 @@ impl Simulation<'_> {
     fn evict(&mut self, id: PodId) -> Result<(), EvictionBlock> {
         let (pod, group) = (self.pods[id], self.class(id).group);
         if pod.phase >= Phase::Terminating {
+            self.doubt_finalizer(id);
             return Ok(());
         }
         if let Some(blocker) = self.unanswered(id, PodRequest::Evict) {
@@ -205,11 +210,16 @@ impl Simulation<'_> {
             self.run.note(group, Note::ReplacedFirst);
         }
         self.delete(id, Removal::Evicted);
-        if let Some(finalizer) = pod.record.and_then(|record| record.finalizer.clone()) {
-            self.run
-                .emit(group, Event::Doubted(Doubt::Finalizer(finalizer)));
-        }
+        self.doubt_finalizer(id);
         Ok(())
+    }
+
+    fn doubt_finalizer(&mut self, id: PodId) {
+        let record = self.pods[id].record;
+        if let Some(finalizer) = record.and_then(|record| record.finalizer.clone()) {
+            let doubt = Doubt::Finalizer(finalizer);
+            self.run.emit(self.class(id).group, Event::Doubted(doubt));
+        }
     }
 
     pub(super) fn disruptions_allowed(&self, budget: BudgetId) -> i64 {

@@ -41,7 +41,8 @@ pub enum Event {
         block: DrainBlock,
         /// What may let the pod go after all.
         doubt: Option<Doubt>,
-        has_ready_pod: bool,
+        /// It wants a pod, and has no Ready one.
+        is_down: bool,
     },
     RolloutBegan,
     RolloutStalled(Stall),
@@ -183,11 +184,9 @@ impl Observed {
                 node,
                 block,
                 doubt,
-                has_ready_pod,
+                is_down,
             } => match doubt {
-                _ if !has_ready_pod => {
-                    Impact::new(Outcome::Down, Cause::HoldsDrain { node, block })
-                }
+                _ if is_down => Impact::new(Outcome::Down, Cause::HoldsDrain { node, block }),
                 None => Impact::new(Outcome::Stuck, Cause::HoldsDrain { node, block }),
                 Some(doubt) => {
                     Impact::new(Outcome::Unknown, Cause::MayHoldDrain { node, block, doubt })

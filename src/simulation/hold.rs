@@ -43,7 +43,9 @@ impl Simulation<'_> {
     pub(super) fn holds_despite_room(&self, held: &Held) -> bool {
         match &held.block {
             EvictionBlock::OverlappingBudgets => true,
-            EvictionBlock::Blocked(blocker) => *blocker == Blocker::LostNode,
+            EvictionBlock::Blocked(blocker) => {
+                matches!(blocker, Blocker::LostNode(_) | Blocker::Overdue { .. })
+            }
             EvictionBlock::Keelhold | EvictionBlock::Operator => false,
             // With room, Keelhold may start a replacement that opens the budget, and an operator may act.
             EvictionBlock::Budget(_)
@@ -64,7 +66,7 @@ impl Simulation<'_> {
             node: self.node_name_of(held.pod).into(),
             block: self.explain_hold(held),
             doubt: self.doubt_about(held),
-            has_ready_pod: self.ready[group] > 0,
+            is_down: self.ready[group] == 0 && self.members(group).next().is_some(),
         };
         self.run.emit(group, event);
     }

@@ -148,26 +148,29 @@ impl Simulation<'_> {
     }
 
     fn terminate(&mut self, id: PodId) {
-        if self.pods[id].node.is_none() {
+        let grace = self.shape_of(id).template.termination_grace_seconds;
+        let is_lost = self.lost_node(id).is_some();
+        // With no grace period, the API server does not wait for the kubelet.
+        if self.pods[id].node.is_none() || (is_lost && grace == 0) {
             return self.set_phase(id, Phase::Gone);
         }
         self.set_phase(id, Phase::Terminating);
-        if self.is_on_lost_node(id) {
-            return;
+        if !is_lost {
+            self.schedule_end(id, self.class(id).traits.stop_seconds.max(0), grace);
         }
-        let mut seconds = self.class(id).traits.stop_seconds.max(0);
+    }
+
+    /// The pod ends in `least` seconds, or in a slow run at any time up to the end of its grace period.
+    pub(super) fn schedule_end(&mut self, id: PodId, least: i64, grace: i64) {
+        let mut seconds = least;
         if self.run.is_slow {
-            let template = self.shape_of(id).template;
-            let spare = template
-                .termination_grace_seconds
-                .saturating_sub(seconds)
-                .clamp(0, i32::MAX.into());
+            let spare = grace.saturating_sub(least).clamp(0, i32::MAX.into());
             seconds += self.run.random() as i64 % (spare + 1);
         }
-        self.run.clock.schedule(
-            seconds * SECOND + QUICKEST_STOP,
-            Task::FinishTerminating(id),
-        );
+        let task = Task::FinishTerminating(id);
+        self.run
+            .clock
+            .schedule(seconds * SECOND + QUICKEST_STOP, task);
     }
 
     /// A Ready pod that waits for a Lease does no work.

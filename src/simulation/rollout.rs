@@ -224,7 +224,15 @@ impl<'a> Simulation<'a> {
         }
         let limits = rollout.workload.rolling_limits(rollout.nodes.len() as i64);
         let (surge, unavailable) = limits.unwrap_or_default();
-        let (mut starting, mut untouched, mut under_way) = (Vec::new(), Vec::new(), 0);
+        let (mut starting, mut untouched) = (Vec::new(), Vec::new());
+        // A pod that cannot leave a node on which no new one is wanted still counts as unavailable.
+        let is_stranded = |id: &PodId| {
+            let is_wanted_there = |node| by_node.contains_key(&node);
+            surge == 0
+                && self.never_ends(*id).is_some()
+                && !self.pods[*id].node.is_some_and(is_wanted_there)
+        };
+        let mut under_way = self.leaving(rollout.group).filter(is_stranded).count() as i64;
         for (node, pods) in by_node {
             let old = pods.iter().copied().find(|id| self.is_old(rollout, *id));
             let new = pods.iter().copied().find(|id| !self.is_old(rollout, *id));
@@ -278,6 +286,7 @@ impl<'a> Simulation<'a> {
         };
         let blocker = blocker
             .or_else(undeleted)
+            .or_else(|| self.leaving(group).find_map(|id| self.never_ends(id)))
             .unwrap_or(Blocker::NeverReady(None));
         let limits = workload.rolling_limits(workload.desired());
         let only_surges = limits.is_some_and(|(_, unavailable)| unavailable == 0);

@@ -158,6 +158,7 @@ impl Simulation<'_> {
     /// Runs once, and leaves the cluster as it was.
     pub(super) fn run_once(&mut self, number: usize, action: impl FnOnce(&mut Self)) -> Run {
         self.run = Run::numbered(number);
+        self.resume_terminations();
         action(self);
         for (group, observed) in &mut self.run.observer.workloads {
             observed.ready_after = self.ready[*group];

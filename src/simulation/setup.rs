@@ -6,20 +6,22 @@ mod classes;
 pub(super) mod evictions;
 mod groups;
 mod leaders;
+mod pods;
 pub(super) mod resources;
 pub(super) mod webhooks;
 
 use super::apply::Change;
 use super::cause::WorkloadName;
 use super::keelhold::Keelhold;
-use super::state::{Phase, Pod, Simulation};
+use super::state::{PodId, Simulation};
 use crate::engine::Context;
 use crate::engine::installed::Installed;
 use crate::kubernetes::{NodeId, NodeState, Obstacle, PodRequest, Scheduler, Shape, ShapeId};
-use crate::model::{Budget, Demand, Job, Kind, Node, Owner, Quota, Resources, Webhook, Workload};
+use crate::model::{Budget, Demand, Job, Node, Owner, Quota, Resources, Webhook, Workload};
 use crate::policy::Keeper;
 use crate::store::{Cluster, PodRecord, Traits};
 use evictions::{EvictionWebhook, EvictionWebhooks};
+use jiff::Timestamp;
 use leaders::{Leaders, find_leaders};
 use resources::{KnownResources, Resource};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -162,6 +164,9 @@ pub(super) struct Setup<'a> {
     pub leaders: Leaders<'a>,
     pub resources: Vec<Resource<'a>>,
     pub lowest_priority: i32,
+    /// When the cluster was read, and the pods that were Terminating then and may stay.
+    pub read_at: Timestamp,
+    pub terminating: Vec<PodId>,
     pub changed: Vec<Changed<'a>>,
     pub unknown: Vec<String>,
     pub assumptions: Vec<String>,
@@ -216,18 +221,20 @@ pub(super) fn assemble<'a>(
     builder.add_hooks();
     builder.find_eviction_webhooks();
     let mut nodes: Vec<&Node> = cluster.inventory.nodes().collect();
-    let pods = builder.add_pods(&nodes);
+    let mut pods = builder.add_pods(&nodes);
     let setup = &builder.setup;
     let running = pods.iter().filter_map(|pod| {
         let group = &setup.groups[setup.classes[pod.shape].group];
         Some((pod.record?, group.workload))
     });
     builder.setup.leaders = find_leaders(cluster, context, running);
+    let counted = pods.len();
+    builder.add_terminating_pods(&nodes, &mut pods);
     for change in changes {
         builder.add_target(change);
     }
     builder.find_operators();
-    builder.count_budgets(&pods);
+    builder.count_budgets(&pods[..counted]);
     builder.look_for_missing_pods();
     let priorities = builder.shapes.iter().map(|shape| shape.priority);
     builder.setup.lowest_priority = priorities.min().unwrap_or(0);
@@ -260,47 +267,5 @@ impl<'a> Builder<'a> {
             group: own_pods.copied(),
             cache,
         }
-    }
-
-    fn add_pods(&mut self, nodes: &[&Node]) -> Vec<Pod<'a>> {
-        let mut known = HashMap::new();
-        let mut pods = Vec::new();
-        for record in self.cluster.pods.values().filter(|pod| !pod.is_leaving) {
-            let group = self.group_of(record);
-            self.examples.entry(group).or_insert(record);
-            let shape = *known
-                .entry(std::sync::Arc::as_ptr(&record.spec))
-                .or_insert_with(|| self.add_running_class(group, record));
-            let node = nodes
-                .binary_search_by(|node| node.name.cmp(&record.node))
-                .ok();
-            let controller = self.setup.groups[group].controller;
-            // Nodes and pods are not listed at one moment, so even a whole snapshot can have such a pod.
-            if node.is_none() && record.is_ready && controller != Controller::PerNode {
-                let (pod, node) = (&record.name, &record.node);
-                let doubt = format!("its pod {pod} is on node {node}, which was not read");
-                self.setup.groups[group].doubt.get_or_insert(doubt);
-            }
-            let phase = if record.is_ready {
-                Phase::Ready
-            } else if record.node.is_empty() && !controller.keeps_node() {
-                Phase::Pending
-            } else {
-                Phase::Unready
-            };
-            let is_stateful = |owner: &Owner| owner.workload_kind() == Some(Kind::StatefulSet);
-            let ordinal = match record.owner.iter().any(is_stateful) {
-                true => record.ordinal().unwrap_or(0),
-                false => pods.len() as i64,
-            };
-            pods.push(Pod {
-                node,
-                record: Some(record),
-                ordinal,
-                phase,
-                ..Pod::wanted(shape)
-            });
-        }
-        pods
     }
 }

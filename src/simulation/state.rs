@@ -167,7 +167,8 @@ impl<'a> Simulation<'a> {
         // A pod that fits and is Pending all the same waits for something that is not modelled.
         for id in simulation.waiting.clone() {
             let pod = simulation.pods[id];
-            if simulation.scheduler.feasible(pod.shape, 0).next().is_some() {
+            let fits = || simulation.scheduler.feasible(pod.shape, 0).next().is_some();
+            if pod.phase == Phase::Pending && fits() {
                 simulation.replace(id, pod.in_phase(Phase::Unready));
             }
         }

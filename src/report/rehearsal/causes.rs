@@ -287,8 +287,20 @@ impl Display for Blocker {
             Self::NoOperator { name, workload } => {
                 write!(f, "{name} ({workload}) has no Ready pod")
             }
-            Self::LostNode => {
-                f.write_str("the node is not Ready, so no pod on it finishes terminating")
+            Self::LostNode(node) => {
+                write!(
+                    f,
+                    "{node} is not Ready, so no pod on it starts or finishes terminating"
+                )
+            }
+            Self::Overdue { pod, finalizer } => {
+                write!(
+                    f,
+                    "pod {pod} is still Terminating long after its grace period"
+                )?;
+                finalizer
+                    .iter()
+                    .try_for_each(|name| write!(f, ", and has the finalizer {name}"))
             }
         }
     }

@@ -283,9 +283,18 @@ fn against(blocker: &Blocker) -> String {
                 "Keep a pod of {workload} Ready during the drain: let it run on another node, or move it first"
             )
         }
-        Blocker::LostNode => {
-            "Bring the node back, or delete the Node once its machine is off".into()
+        Blocker::LostNode(node) => {
+            format!("Bring {node} back, or delete the Node once its machine is off")
         }
+        Blocker::Overdue {
+            pod,
+            finalizer: Some(finalizer),
+        } => format!(
+            "Mend the controller that removes {finalizer}. Take it off pod {pod} by hand only if its clean-up is not needed"
+        ),
+        Blocker::Overdue { pod, .. } => format!(
+            "See in the kubelet's log why pod {pod} does not end. Delete it by force only once its containers have stopped"
+        ),
     }
 }
 
