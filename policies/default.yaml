@@ -45,6 +45,7 @@ spec:
     overlapping-disruption-budgets: warn
     unused-disruption-budget: warn
     webhook-lockout: warn
+    version-in-claim-template: warn
 ---
 # Programs that drain nodes and do not wait for long. An eviction is held for less time than they allow.
 apiVersion: keelhold.dev/v1

@@ -29,6 +29,7 @@ mod stuck_rollout;
 mod tolerates_cordon;
 mod unsafe_overlap;
 mod unused_disruption_budget;
+mod version_in_claim_template;
 mod version_in_selector;
 mod webhook_lockout;
 
@@ -195,6 +196,7 @@ registry! {
     FragileWebhook => fragile_webhook,
     ToleratesCordon => tolerates_cordon,
     VersionInSelector => version_in_selector,
+    VersionInClaimTemplate => version_in_claim_template,
     UnusedDisruptionBudget => unused_disruption_budget,
     RolloutBreaksMounts => rollout_breaks_mounts,
     MissingShutdownDelay => missing_shutdown_delay,

@@ -4,7 +4,9 @@ use super::json_structs;
 use super::keys::LAST_APPLIED;
 use super::objects::Condition;
 use super::parse_or_locate;
-use super::{Amount, Meta, Name, PodTemplate, Progress, ResourceType, Selector, stable_hash};
+use super::{
+    Amount, Labels, Meta, Name, PodTemplate, Progress, ResourceType, Selector, stable_hash,
+};
 use jiff::Timestamp;
 use serde_json::value::RawValue;
 use std::fmt;
@@ -90,6 +92,8 @@ pub struct Workload {
     pub min_ready_seconds: i64,
     pub selector: Selector,
     pub pod: PodTemplate,
+    /// The labels and annotations in a StatefulSet's `volumeClaimTemplates`.
+    pub claim_metadata: Labels,
     /// Equal for equal templates, as the API server writes them.
     pub template_hash: u64,
     pub status: Status,
@@ -160,6 +164,10 @@ impl Workload {
             min_ready_seconds: spec.min_ready_seconds.into(),
             selector: spec.selector,
             pod: super::parse(template)?,
+            claim_metadata: (spec.volume_claim_templates.iter())
+                .flat_map(|claim| [&claim.metadata.labels, &claim.metadata.annotations])
+                .flat_map(Labels::iter)
+                .collect(),
             template_hash: stable_hash(&[template]),
             status: status.summarize(kind),
             stand_in: None,
@@ -270,8 +278,11 @@ json_structs! {
         paused: bool,
         min_ready_seconds: u32,
         selector: Selector,
-        template: Option<Box<RawValue>>
+        template: Option<Box<RawValue>>,
+        volume_claim_templates: Vec<ClaimJson>
     }
+    ClaimJson { metadata: ClaimMetaJson }
+    ClaimMetaJson { labels: Labels, annotations: Labels }
     StrategyJson { r#type: Name, rolling_update: RollingJson }
     RollingJson { max_surge: Option<Amount>, max_unavailable: Option<Amount>, partition: u32 }
     StatusJson {

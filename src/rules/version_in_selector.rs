@@ -43,7 +43,7 @@ fn release_in(value: &str) -> Option<&str> {
     numbers.find_map(|number| Some(number.trim_matches('.')).filter(|number| number.contains('.')))
 }
 
-fn changes_with_release(key: &str, value: &str, workload: &Workload) -> bool {
+pub(super) fn changes_with_release(key: &str, value: &str, workload: &Workload) -> bool {
     let key = key.rsplit('/').next().unwrap_or(key).to_ascii_lowercase();
     let names_version = key.ends_with("version") || key.ends_with("chart");
     let mut containers = workload.pod.containers.iter();
