@@ -9,6 +9,7 @@
 //! What helm or kustomize prints for a folder is a `File` too, one with a [`Rendering`].
 
 mod batches;
+mod capabilities;
 mod file;
 pub mod files;
 pub mod fix;

@@ -1,17 +1,15 @@
 //! Runs the user's own helm, kustomize or kubectl on a folder. None of them is asked to reach a cluster.
 
 use super::batches::map_in_parallel;
+use super::capabilities::{self, Capabilities};
 use super::kustomization::{self, Kustomizations};
 use super::{ReadOptions, opening, paths};
-use crate::model::Source;
 use crate::report::{Location, Problem};
 use itertools::Itertools;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-/// Some builds of helm assume a Kubernetes so old that charts refuse it, or use versions that were removed since.
-const KUBERNETES_VERSION: &str = "1.34.0";
 const LONGEST_RELEASE_NAME: usize = 53;
 const LONGEST_COMPLAINT: usize = 600;
 
@@ -20,6 +18,9 @@ pub struct RenderOptions {
     /// A file of values for the charts. May be repeated.
     #[arg(long, value_name = "FILE")]
     pub values: Vec<PathBuf>,
+    /// The name of the charts' release. Default: each chart's own name.
+    #[arg(long, value_name = "NAME")]
+    release: Option<String>,
     /// One more argument for `helm template`, such as --helm-arg=--set=replicas=2. May be repeated.
     #[arg(long = "helm-arg", value_name = "ARGUMENT", allow_hyphen_values = true)]
     helm_arguments: Vec<String>,
@@ -33,6 +34,8 @@ pub struct RenderOptions {
     /// Run no other program, and leave charts and kustomizations out.
     #[arg(long)]
     pub no_render: bool,
+    #[arg(skip)]
+    pub capabilities: Capabilities,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -180,17 +183,25 @@ pub fn kustomize(folder: &Path, options: &RenderOptions) -> Result<String, Rende
 }
 
 fn helm(folder: &Path, options: &ReadOptions) -> Result<String, RenderError> {
+    let output = helm_template(folder, options)?;
+    if options.render.capabilities.lack_a_version_in(&output)
+        && let Ok(chart) = capabilities::without_built_in_versions(folder)
+        && let Ok(as_in_a_cluster) = helm_template(chart.path(), options)
+    {
+        return Ok(as_in_a_cluster);
+    }
+    Ok(output)
+}
+
+fn helm_template(folder: &Path, options: &ReadOptions) -> Result<String, RenderError> {
     let namespace = options.default_namespace();
+    let release = options.render.release.clone();
+    let release = release.unwrap_or_else(|| release_name(folder));
     let mut command = Command::new("helm");
     command.arg("template").arg(folder);
-    command.arg(format!("--name-template={}", release_name(folder)));
+    command.arg(format!("--name-template={release}"));
     command.arg(format!("--namespace={namespace}"));
-    command.arg(format!("--kube-version={KUBERNETES_VERSION}"));
-    // Without a cluster helm knows of no kinds, and charts that ask for one would fall back to a removed version.
-    for source in Source::ALL {
-        let (api_version, kind, _) = source.names();
-        command.arg(format!("--api-versions={api_version}/{kind}"));
-    }
+    command.args(options.render.capabilities.helm_arguments());
     for values in &options.render.values {
         // Helm reads the argument as a line of CSV.
         let path = values.to_string_lossy().replace('"', "\"\"");

@@ -168,3 +168,34 @@ fn a_pipe_in_a_chart_is_an_error_and_one_for_values_is_read() {
     let outcome = folder.keelhold("check app --values /dev/zero");
     assert_has(&outcome.exits_with(2).stderr, &["it is a device"]);
 }
+
+#[test]
+fn a_chart_and_its_subcharts_see_only_what_a_current_cluster_serves() {
+    let by_capabilities = r#"{{ if .Capabilities.APIVersions.Has "policy/v1beta1" }}policy/v1beta1
+{{- else if .Capabilities.APIVersions.Has "networking.k8s.io/v1/Ingress" }}policy/v1{{ end }}"#;
+    let budget = ITS_BUDGET.replace("policy/v1", by_capabilities);
+    assert_ne!(budget, ITS_BUDGET);
+    for helm in ["helm3", "helm"] {
+        let folder = Folder::with(&[
+            (
+                "app/Chart.yaml",
+                "{apiVersion: v2, name: app, version: 1.0.0}",
+            ),
+            ("app/templates/access.yaml", ITS_ACCESS),
+            ("app/templates/app.yaml", UNGUARDED),
+            (
+                "app/charts/part/Chart.yaml",
+                "{apiVersion: v2, name: part, version: 1.0.0}",
+            ),
+            ("app/charts/part/templates/budget.yaml", &budget),
+        ]);
+        install(&folder, &which(helm), "helm");
+        let report = folder
+            .keelhold_with_own_bin("check app -o json")
+            .exits_with(0);
+        assert!(
+            !report.stdout.contains("missing-disruption-budget"),
+            "{helm}"
+        );
+    }
+}
