@@ -37,6 +37,7 @@ struct Place<'a> {
     meta: &'a Meta,
     is_keelhold: bool,
     is_compared: bool,
+    field: &'a str,
 }
 
 impl Scrubber {
@@ -67,6 +68,7 @@ impl Scrubber {
             meta: &meta,
             is_keelhold: installed::has_own_labels(&object["spec"]["template"]),
             is_compared: false,
+            field: "",
         };
         let (api_version, kind, _) = object_type.names();
         let mut saved = self.reduce(&object, &FIELDS.kinds[kind], place);
@@ -127,12 +129,13 @@ impl Scrubber {
         let mut saved = Map::new();
         for (field, value) in object {
             if place.is_compared && !fields.contains_key(field) {
-                if !simulation::has_default_value(field, value) {
+                if !simulation::has_default_value(place.field, field, value) {
                     saved.insert(LEFT_OUT.into(), LEFT_OUT.into());
                 }
             } else if let Some(kept) = fields.get(field) {
                 let inner = Place {
                     is_compared: place.is_compared || COMPARED.contains(&field.as_str()),
+                    field,
                     ..place
                 };
                 saved.insert(field.clone(), self.reduce(value, kept, inner));

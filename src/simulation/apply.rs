@@ -1,8 +1,10 @@
 //! An apply: which objects are refused, which workloads change, and how their rollouts go.
 
 mod admission;
+mod defaults;
 mod difference;
 mod refusals;
+mod release;
 
 use super::cause::{Blocker, Cause, Doubt, Note, WorkloadName};
 use super::outcome::{Action, Outcome, Rehearsal, Step, StepOutcome, WorkloadOutcome};
@@ -10,11 +12,12 @@ use super::runs::run_count;
 use super::setup;
 use super::state::Simulation;
 use crate::engine::Context;
-use crate::model::{Name, ResourceType, Source, Workload, keys, listed};
+use crate::model::{Name, ResourceType, Source, Strategy, Workload, keys, listed};
 use crate::store::{Cluster, Entry, Key, ReadError, Traits};
 pub use admission::{Admission, OtherManifest};
 use admission::{Refusal, Webhooks};
-pub use difference::{Rolls, has_default_value};
+pub use defaults::has_default_value;
+pub use difference::Rolls;
 use serde_json::Value;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -77,8 +80,17 @@ pub fn prepare(
     }
     let mut applied = Applied::default();
     let webhooks = Webhooks::of(cluster, admission);
+    let before = cluster.inventory.clone();
     for manifest in ordered.into_values() {
-        applied.admit(cluster, manifest, &webhooks)?;
+        let workload = manifest.workload();
+        let mistake = workload.and_then(|workload| release::mistaken(&workload, &before));
+        match mistake {
+            Some(doubt) => {
+                let cause = Cause::Unknown(Doubt::AsRead(doubt));
+                applied.decided.push(unplayed(&manifest.object(), cause, 0));
+            }
+            None => applied.admit(cluster, manifest, &webhooks)?,
+        }
     }
     for other in others {
         let resource = ResourceType::new(&other.api_version, &other.kind);
@@ -178,6 +190,15 @@ pub fn last_applied(live: &Value) -> Option<Value> {
     serde_json::from_str(text).ok()
 }
 
+/// Whether the apply lets a template roll out that was stored earlier, and held back.
+fn resumes(before: &Workload, after: &Workload) -> bool {
+    let is_on_delete = |workload: &Workload| workload.strategy == Strategy::OnDelete;
+    let is_let_go = (before.paused && !after.paused)
+        || (is_on_delete(before) && !is_on_delete(after))
+        || after.partition() < before.partition();
+    is_let_go && before.status.updated < before.status.pods
+}
+
 /// The outcome of an object that needs no run.
 fn unplayed(object: &WorkloadName, cause: Cause, ready: i64) -> WorkloadOutcome {
     let outcome = match cause {
@@ -199,6 +220,17 @@ fn unplayed(object: &WorkloadName, cause: Cause, ready: i64) -> WorkloadOutcome 
 impl Manifest {
     fn key(&self) -> Key {
         (self.namespace.clone(), self.name.clone())
+    }
+
+    fn object(&self) -> WorkloadName {
+        WorkloadName::new(self.object_type.kind(), &self.namespace, &self.name)
+    }
+
+    fn workload(&self) -> Option<Workload> {
+        let Source::Workloads(kind) = self.object_type else {
+            return None;
+        };
+        Workload::parse(kind, &self.json.to_string()).ok()
     }
 
     /// Takes from the stored workload what an apply leaves as it is.
@@ -250,11 +282,7 @@ impl Applied {
         let stored = cluster.original(manifest.object_type, &manifest.key());
         let live: Option<Value> = stored.and_then(|json| serde_json::from_str(json).ok());
         let last_applied = live.as_ref().and_then(last_applied);
-        let object = WorkloadName::new(
-            manifest.object_type.kind(),
-            &manifest.namespace,
-            &manifest.name,
-        );
+        let object = manifest.object();
         let previous = object.find_in(&cluster.inventory).cloned();
         let ready = previous
             .as_ref()
@@ -284,9 +312,12 @@ impl Applied {
             return Ok(());
         };
         let template = &manifest.json["spec"]["template"];
+        let is_resumed = previous
+            .as_ref()
+            .is_some_and(|previous| resumes(previous, &workload));
         let rolls = match &live {
-            Some(live) => difference::rolls(template, live, last_applied.as_ref()),
-            None => Rolls::Yes,
+            Some(live) if !is_resumed => difference::rolls(template, live, last_applied.as_ref()),
+            _ => Rolls::Yes,
         };
         let is_scaled = previous
             .as_ref()

@@ -1,8 +1,25 @@
 //! Whether a manifest differs from what the API server has stored, with its defaults filled in.
 
+use super::defaults::is_implied;
 use crate::model::{Quantity, keys};
 use crate::store::left_out::{LEFT_OUT, may_be};
 use serde_json::{Map, Value};
+
+/// An apply merges the items of these lists with the stored ones, and replaces any other list whole.
+const MERGED_LISTS: [&str; 12] = [
+    "containers",
+    "env",
+    "hostAliases",
+    "imagePullSecrets",
+    "initContainers",
+    "ports",
+    "resourceClaims",
+    "schedulingGates",
+    "topologySpreadConstraints",
+    "volumeDevices",
+    "volumeMounts",
+    "volumes",
+];
 
 /// Whether an apply replaces a workload's pods.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,13 +32,28 @@ pub enum Rolls {
 
 /// `last_applied` is what kubectl recorded of the manifest before. An apply removes only what that had.
 pub fn rolls(template: &Value, live: &Value, last_applied: Option<&Value>) -> Rolls {
-    let before = &last_applied.unwrap_or(live)["spec"]["template"];
-    let added = lacks(&live["spec"]["template"], template, "");
-    added.max(lacks(template, before, ""))
+    let stored = &live["spec"]["template"];
+    let before = match last_applied {
+        Some(manifest) => manifest["spec"]["template"].clone(),
+        None => without_restart(stored.clone()),
+    };
+    lacks(stored, template, "template").max(lacks(template, &before, "template"))
 }
 
-pub fn differs(stated: &Value, live: &Value) -> Rolls {
-    lacks(live, stated, "").max(lacks(stated, live, ""))
+/// `kubectl rollout restart` leaves an annotation, which no apply removes.
+fn without_restart(mut template: Value) -> Value {
+    let annotations = template.pointer_mut("/metadata/annotations");
+    if let Some(annotations) = annotations.and_then(Value::as_object_mut) {
+        annotations.remove(keys::RESTARTED_AT);
+    }
+    template
+}
+
+/// Compares two values of a field that is in an object's spec, or of a part of one.
+pub fn differs(field: &str, stated: &Value, stored: &Value) -> Rolls {
+    let [stated, stored] =
+        [stated, stored].map(|value| Map::from_iter([(field.into(), value.clone())]));
+    lacks_field(&stored, &stated, "spec").max(lacks_field(&stated, &stored, "spec"))
 }
 
 /// Whether `whole` lacks something that `part` states. `field` is the name that both are under.
@@ -29,11 +61,15 @@ fn lacks(whole: &Value, part: &Value, field: &str) -> Rolls {
     match (whole, part) {
         (Value::Object(whole), Value::Object(part)) => lacks_field(whole, part, field),
         (Value::Array(whole), Value::Array(part)) if whole.len() == part.len() => {
-            let items = whole.iter().zip(part);
-            items
-                .map(|(whole, part)| lacks(whole, part, field))
-                .max()
-                .unwrap_or(Rolls::No)
+            let items =
+                whole
+                    .iter()
+                    .zip(part)
+                    .map(|(whole, part)| match MERGED_LISTS.contains(&field) {
+                        true => lacks(whole, part, field),
+                        false => lacks(whole, part, field).max(lacks(part, whole, field)),
+                    });
+            items.max().unwrap_or(Rolls::No)
         }
         (Value::String(saved), Value::String(text))
         | (Value::String(text), Value::String(saved))
@@ -41,8 +77,7 @@ fn lacks(whole: &Value, part: &Value, field: &str) -> Rolls {
         {
             Rolls::Maybe
         }
-        _ if whole == part || part.is_null() => Rolls::No,
-        (Value::Null, _) if is_default(field, part) => Rolls::No,
+        _ if whole == part => Rolls::No,
         _ => Rolls::Yes,
     }
 }
@@ -54,83 +89,27 @@ fn lacks_field(whole: &Map<String, Value>, part: &Map<String, Value>, parent: &s
         .is_some_and(|source| *source == Value::Object(Map::new()));
     let compare = |(field, stated): (&String, &Value)| {
         let stored = whole.get(field).unwrap_or(&Value::Null);
-        let is_quantity = matches!(parent, "requests" | "limits") || field == "sizeLimit";
-        let may_be_left_out = stored.is_null() && !stated.is_null() && whole.contains_key(LEFT_OUT);
-        if field == LEFT_OUT || may_be_left_out || (field == "value" && is_left_out) {
+        let is_quantity = matches!(parent, "requests" | "limits" | "overhead")
+            || matches!(field.as_str(), "sizeLimit" | "divisor");
+        let is_same_quantity = || {
+            let stored = Quantity::from_json(stored);
+            stored.is_some() && stored == Quantity::from_json(stated)
+        };
+        // A manifest's null is stored as an empty text, where the key is new.
+        let is_blank = |value: &Value| value.is_null() || value == "";
+        let is_default = |value| is_implied(whole, parent, field, value);
+        if field == LEFT_OUT || (field == "value" && is_left_out) {
             Rolls::Maybe
-        } else if is_quantity && Quantity::from_json(stored) == Quantity::from_json(stated) {
+        } else if (is_quantity && is_same_quantity())
+            || (whole.contains_key(field) && is_blank(stored) && is_blank(stated))
+            || (is_default(stated) && is_default(stored))
+        {
             Rolls::No
+        } else if stored.is_null() && whole.contains_key(LEFT_OUT) {
+            Rolls::Maybe
         } else {
             lacks(stored, stated, field)
         }
     };
     part.iter().map(compare).max().unwrap_or(Rolls::No)
-}
-
-/// Whether leaving the field out comes to the same.
-fn is_default(field: &str, value: &Value) -> bool {
-    // The API server derives these from other fields, or kubectl sets them.
-    if matches!(
-        field,
-        "imagePullPolicy"
-            | "serviceAccount"
-            | "status"
-            | "kind"
-            | "apiVersion"
-            | keys::RESTARTED_AT
-    ) {
-        return true;
-    }
-    match value {
-        Value::Object(fields) => fields.iter().all(|(field, value)| is_default(field, value)),
-        _ => has_default_value(field, value),
-    }
-}
-
-/// Whether the value is the very one that a field has if it is left out.
-pub fn has_default_value(field: &str, value: &Value) -> bool {
-    match value {
-        Value::Null => true,
-        Value::Bool(is_set) => {
-            // For these an explicit `false` is not what absence means.
-            let is_tristate = matches!(
-                field,
-                "allowPrivilegeEscalation" | "automountServiceAccountToken" | "enableServiceLinks"
-            );
-            !is_set && !is_tristate
-        }
-        Value::Array(items) => items.is_empty(),
-        Value::Object(fields) => fields
-            .iter()
-            .all(|(field, value)| has_default_value(field, value)),
-        Value::Number(number) => {
-            let default = match field {
-                "terminationGracePeriodSeconds" => 30,
-                "timeoutSeconds" | "successThreshold" => 1,
-                "periodSeconds" => 10,
-                "failureThreshold" => 3,
-                "defaultMode" => 0o644,
-                "expirationSeconds" => 3600,
-                "initialDelaySeconds" | "hostPort" => 0,
-                _ => return false,
-            };
-            number.as_i64() == Some(default)
-        }
-        Value::String(text) => {
-            let default = match field {
-                "dnsPolicy" => "ClusterFirst",
-                "restartPolicy" => "Always",
-                "schedulerName" => "default-scheduler",
-                "terminationMessagePath" => "/dev/termination-log",
-                "terminationMessagePolicy" => "File",
-                "protocol" => "TCP",
-                "scheme" => "HTTP",
-                "path" => "/",
-                "divisor" => "0",
-                "volumeMode" => "Filesystem",
-                _ => "",
-            };
-            text.is_empty() || text == default
-        }
-    }
 }

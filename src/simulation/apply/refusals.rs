@@ -3,7 +3,7 @@
 use super::Manifest;
 use super::difference::{Rolls, differs};
 use crate::kubernetes::Obstacle;
-use crate::model::{Kind, Quantity, Source, Strategy, Workload};
+use crate::model::{Kind, Quantity, Source, Strategy};
 use crate::store::Cluster;
 use serde_json::{Value, json};
 
@@ -95,7 +95,7 @@ fn immutable_change(
         let stored = live.pointer(pointer).unwrap_or(&default);
         let is_left_to_cluster =
             ASSIGNED.contains(&field) && (stated.is_null() || stated == "" || stored.is_null());
-        (!is_left_to_cluster && differs(stated, stored) == certainty).then(|| {
+        (!is_left_to_cluster && differs(field, stated, stored) == certainty).then(|| {
             let path = pointer[1..].replace('/', ".");
             (path, format!(" from {stored} to {stated}"))
         })
@@ -103,7 +103,6 @@ fn immutable_change(
 }
 
 fn changed_field(manifest: &Manifest, live: &Value) -> Option<Obstacle> {
-    let kind = manifest.object_type.kind();
     let (path, mut values) = immutable_change(manifest, live, Rolls::Yes)?;
     // A pod template may hold credentials.
     if values.len() > 200 || path.starts_with("spec.template") {
@@ -111,8 +110,30 @@ fn changed_field(manifest: &Manifest, live: &Value) -> Option<Obstacle> {
     }
     Some(Obstacle {
         cause: format!("{path} is immutable, and the manifest changes it{values}"),
-        help: format!("Leave {path} as it is, or delete the {kind} and create it anew"),
+        help: against_immutable(manifest.object_type.kind(), &manifest.name, &path),
     })
+}
+
+/// Remaking an object must not cost its pods or its data.
+pub fn against_immutable(kind: &str, name: &str, path: &str) -> String {
+    let orphan = format!(
+        "delete {kind} {name} with --cascade=orphan, which keeps its pods running, and apply again"
+    );
+    let otherwise = match (kind, path) {
+        ("StatefulSet" | "DaemonSet" | "ReplicaSet", "spec.selector") => {
+            format!("give its pods the new labels, {orphan}")
+        }
+        ("StatefulSet", "spec.volumeClaimTemplates") => {
+            format!("{orphan}; the claims that exist stay as they are")
+        }
+        ("StatefulSet", _) => orphan,
+        ("Deployment", _) => format!("{orphan}; delete its old ReplicaSet once the new pods are Ready"),
+        ("PersistentVolumeClaim", _) => {
+            "copy the data to a claim of another name, since deleting this one may delete its volume".into()
+        }
+        _ => format!("delete the {kind} and create it anew"),
+    };
+    format!("Leave {path} as it is, or {otherwise}")
 }
 
 fn shrunk_claim(manifest: &Manifest, live: &Value) -> Option<Obstacle> {
@@ -130,8 +151,7 @@ fn shrunk_claim(manifest: &Manifest, live: &Value) -> Option<Obstacle> {
 }
 
 fn contradiction(manifest: &Manifest) -> Option<Obstacle> {
-    let kind = Kind::from_name(manifest.object_type.kind())?;
-    let workload = Workload::parse(kind, &manifest.json.to_string()).ok()?;
+    let workload = manifest.workload()?;
     let refusal = |cause: String, help: &str| {
         Some(Obstacle {
             cause,

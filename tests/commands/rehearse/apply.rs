@@ -205,3 +205,102 @@ fn a_refusal_that_only_may_come_hides_no_other_cause() {
         &["hook.example.com", "at best", "requests 5 of cpu"],
     );
 }
+
+/// Whether applying `next` over `stored` ends the only pod, with and without kubectl's record of the last apply.
+#[track_caller]
+fn assert_rolls(stored: &Object, next: &Object, rolls: bool) {
+    const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+    let files = folder(&[("new.json", next.clone().recreate().to_string().as_bytes())]);
+    let recorded = stored.clone().annotation(LAST_APPLIED, &stored.to_string());
+    for stored in [stored.clone(), recorded] {
+        Saved::with_nodes(2)
+            .run(stored.recreate(), &["n1"])
+            .rehearse_as_saved(&format!("apply {}", files.path().display()))
+            .shows("web", if rolls { "gap" } else { "safe" }, &[]);
+    }
+}
+
+#[test]
+fn a_zero_in_a_pointer_field_is_a_change_both_ways() {
+    let sidecar = |more: Value| {
+        let container = Object(json!({"name": "proxy", "image": "proxy:1"})).with(more);
+        web().pod(json!({"initContainers": [container.0]}))
+    };
+    for changed in [
+        web().container(json!({"securityContext": {"privileged": false}})),
+        web().container(json!({"securityContext": {}})),
+        web().container(json!({"imagePullPolicy": "Always"})),
+        web().container(json!({"readinessProbe": {"terminationGracePeriodSeconds": 30}})),
+        web().pod(json!({"securityContext": {"runAsNonRoot": false}})),
+        web().pod(json!({"shareProcessNamespace": false})),
+        web().pod(json!({"hostUsers": false})),
+        web().pod(json!({"affinity": {}})),
+        web().pod(json!({"serviceAccount": "other"})),
+        web().pod_metadata(json!({"annotations": {"empty": ""}})),
+        web().pod_metadata(json!({"annotations": {"kind": "a"}})),
+        web().pod_metadata(json!({"annotations": {"path": "/"}})),
+        web().pod_metadata(json!({"labels": {"status": "new"}})),
+    ] {
+        assert_rolls(&web(), &changed, true);
+        assert_rolls(&changed, &web(), true);
+    }
+    let native = sidecar(json!({"restartPolicy": "Always"}));
+    assert_rolls(&sidecar(json!({})), &native, true);
+    let restart =
+        json!({"annotations": {"kubectl.kubernetes.io/restartedAt": "2026-01-01T00:00:00Z"}});
+    assert_rolls(&web(), &web().pod_metadata(restart), true);
+}
+
+#[test]
+fn a_zero_in_any_other_field_is_no_change() {
+    for same in [
+        web().container(json!({"tty": false, "resources": {}, "env": [], "workingDir": ""})),
+        web().container(json!({"imagePullPolicy": "IfNotPresent"})),
+        web().pod(json!({"hostNetwork": false, "nodeSelector": {}, "securityContext": {}})),
+        web().pod_metadata(json!({"annotations": {}})),
+    ] {
+        assert_rolls(&web(), &same, false);
+        assert_rolls(&same, &web(), false);
+    }
+    let latest = web().image("example.com/app");
+    let defaulted = latest
+        .clone()
+        .container(json!({"imagePullPolicy": "Always"}));
+    assert_rolls(&defaulted, &latest, false);
+}
+
+#[test]
+fn resuming_a_held_rollout_replaces_the_pods() {
+    let paused = json!({"spec": {"paused": true}, "status": {"updatedReplicas": 0}});
+    Saved::with_nodes(2)
+        .run(web().recreate(), &["n1"])
+        .patch("web", paused)
+        .apply(&[web().recreate().spec(json!({"paused": false}))])
+        .shows("web", "gap", &["strategy Recreate"]);
+}
+
+fn of_release(release: &str, name: &str) -> Object {
+    deployment(name)
+        .label("app.kubernetes.io/instance", release)
+        .label("helm.sh/chart", "shop-1.2.0")
+}
+
+#[test]
+fn a_chart_rendered_for_another_release_is_no_first_install() {
+    let saved = Saved::with_nodes(2).run(of_release("prod", "prod-shop"), &["n1"]);
+    let advice = ["Deployment default/prod-shop", "helm template prod CHART"];
+    for (release, name) in [
+        ("release-name", "release-name-shop"),
+        ("shop", "shop"),
+        ("shop", "prod-shop"),
+    ] {
+        let report = saved.apply(&[of_release(release, name)]);
+        report.shows(name, "unknown", &advice);
+    }
+    let bare = saved.apply(&[deployment("release-name-shop")]);
+    bare.shows("release-name-shop", "unknown", &advice);
+    let added = saved.apply(&[of_release("prod", "prod-worker")]);
+    added.shows("prod-worker", "safe", &[]);
+    let other_chart = of_release("cache", "cache").label("helm.sh/chart", "cache-1.0.0");
+    saved.apply(&[other_chart]).shows("cache", "safe", &[]);
+}
