@@ -36,6 +36,14 @@ fn group_key<'a>(owner: PodOwner<'a>, pod: &'a PodRecord) -> GroupKey<'a> {
         PodOwner::ReplicaSet(reference, replica_set) => {
             key_of(replica_set.controller.as_ref().unwrap_or(reference))
         }
+        // The kubelet names a static pod after its manifest and its node.
+        PodOwner::Missing(owner) | PodOwner::Other(owner) if owner.is_of(Source::Nodes) => {
+            let name = pod
+                .name
+                .strip_suffix(&*owner.name)
+                .and_then(|name| name.strip_suffix('-'));
+            ("", "StaticPod", &pod.namespace, name.unwrap_or(&pod.name))
+        }
         PodOwner::Missing(owner) | PodOwner::Other(owner) => key_of(owner),
         PodOwner::Nobody | PodOwner::Unknown => ("", "Pod", &pod.namespace, &pod.name),
     }
