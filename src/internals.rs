@@ -77,7 +77,7 @@ pub mod scrub {
 }
 
 pub mod simulation {
-    pub use crate::simulation::{UpgradeOptions, clock::Backoff, upgrade};
+    pub use crate::simulation::{UpgraderChoice, clock::Backoff, upgrade};
 }
 
 pub mod store {

@@ -156,6 +156,11 @@ impl Scrubber {
             let declared = place.meta.container_flags(annotation);
             vocabulary.switches.extend(declared.map(|(_, flag)| flag));
         }
+        let upgraders = self.policies.upgraders.values();
+        let settings = upgraders.flat_map(|upgrader| &upgrader.settings);
+        for settings in settings.filter(|settings| settings.is_in_flags_of(image)) {
+            vocabulary.settings.extend(settings.flags_read());
+        }
         if place.is_keelhold {
             installed::add_own_words(&mut vocabulary);
         }

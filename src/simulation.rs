@@ -26,6 +26,7 @@ mod lifecycle;
 mod loss;
 mod operator;
 mod outcome;
+mod pools;
 mod rollout;
 mod runs;
 mod scheduling;
@@ -41,13 +42,16 @@ pub use cause::WorkloadName;
 pub use drain::drain;
 pub use each_node::{NodeDrain, drain_each_node};
 pub use outcome::{Action, Outcome, Rehearsal, StepOutcome, WorkloadOutcome};
-pub use upgrade::{UpgradeOptions, upgrade};
+pub use pools::{Pool, Recognition, UpgraderChoice};
+pub use upgrade::upgrade;
 
 /// Why a rehearsal cannot start.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("the cluster has no node named {name}{suggestion}")]
     NoSuchNode { name: String, suggestion: String },
+    #[error("no upgrader is named {name}{suggestion}")]
+    NoSuchUpgrader { name: String, suggestion: String },
     #[error("no node matches the selector")]
     EmptyPool,
 }

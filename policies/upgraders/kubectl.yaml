@@ -5,4 +5,4 @@ kind: Upgrader
 metadata:
   name: kubectl
 spec:
-  title: the kubectl drain loop
+  title: kubectl drain

@@ -2,6 +2,7 @@
 
 mod input;
 pub(super) mod reading;
+mod upgrader;
 
 use super::connection::ConnectionOptions;
 use super::options::PolicyOptions;
@@ -12,14 +13,14 @@ use crate::manifests::{ReadOptions, RenderOptions};
 use crate::model::{Selector, Source};
 use crate::policy::PolicySet;
 use crate::report;
-use crate::simulation::{self, Admission, Outcome, Rehearsal, UpgradeOptions};
+use crate::simulation::{self, Admission, Outcome, Rehearsal};
 use crate::store::Cluster;
 use crate::store::{Fetched, History, View};
 use anyhow::{anyhow, ensure};
-use clap::value_parser;
 use jiff::Timestamp;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use upgrader::{DrainOptions, UpgradeOptions};
 
 #[derive(clap::Subcommand)]
 pub enum Arguments {
@@ -28,19 +29,17 @@ pub enum Arguments {
         #[arg(required = true, value_name = "NODE")]
         nodes: Vec<String>,
         #[command(flatten)]
+        upgrader: DrainOptions,
+        #[command(flatten)]
         common: Common,
     },
-    /// Play the upgrade of a pool of nodes, and find the best order and the spare nodes that it needs.
+    /// Play the upgrade of nodes, as the upgrader of each pool would run it.
     Upgrade {
-        /// The pool: the nodes with these labels. Default: every node.
+        /// Only the nodes with these labels. Default: every node.
         #[arg(long, value_name = "SELECTOR", value_parser = Selector::from_query)]
         node_selector: Option<Selector>,
-        /// How many new nodes join before the first drain.
-        #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u16).range(..=5000))]
-        spare: u16,
-        /// How many nodes are drained together.
-        #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(1..=5000))]
-        at_once: u16,
+        #[command(flatten)]
+        upgrader: UpgradeOptions,
         #[command(flatten)]
         common: Common,
     },
@@ -171,7 +170,11 @@ pub(super) fn play_on<T>(
 
 pub async fn run(arguments: Arguments, out: &mut dyn Write) -> anyhow::Result<Status> {
     match arguments {
-        Arguments::Drain { nodes, common } => {
+        Arguments::Drain {
+            nodes,
+            upgrader,
+            common,
+        } => {
             let (cluster, rules) = common.read(Cluster::default()).await?;
             // kubectl takes a node in either form.
             let nodes: Vec<&str> = nodes
@@ -179,24 +182,19 @@ pub async fn run(arguments: Arguments, out: &mut dyn Write) -> anyhow::Result<St
                 .map(|node| node.trim_start_matches("node/"))
                 .collect();
             let rehearsal = rules.play(&cluster, |context| {
-                simulation::drain(&cluster, context, &nodes)
+                simulation::drain(&cluster, context, &nodes, upgrader.into())
             })?;
             common.report(rehearsal, &cluster, common.namespace.as_deref(), out)
         }
         Arguments::Upgrade {
             node_selector,
-            spare,
-            at_once,
+            upgrader,
             common,
         } => {
             let (cluster, rules) = common.read(Cluster::default()).await?;
-            let options = UpgradeOptions {
-                pool: node_selector.unwrap_or_default(),
-                spare: spare.into(),
-                at_once: at_once.into(),
-            };
+            let selector = node_selector.unwrap_or_default();
             let rehearsal = rules.play(&cluster, |context| {
-                simulation::upgrade(&cluster, context, &options)
+                simulation::upgrade(&cluster, context, &selector, &upgrader.into())
             })?;
             common.report(rehearsal, &cluster, common.namespace.as_deref(), out)
         }

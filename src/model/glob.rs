@@ -25,6 +25,11 @@ impl From<String> for Glob {
 }
 
 impl Glob {
+    /// A text that it matches.
+    pub fn example(&self) -> String {
+        self.to_string().replace('*', "any")
+    }
+
     pub fn matches(&self, text: &str) -> bool {
         text.ends_with(&self.ending) && self.pattern.matches(text)
     }

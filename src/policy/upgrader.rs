@@ -4,12 +4,13 @@ mod mark;
 mod settings;
 
 pub use mark::Mark;
-pub use settings::{Setting, Settings};
+pub use settings::Settings;
 
 use super::fault::Faults;
 use crate::model::{Amount, Duration, Glob, Name, Node, Selector};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use std::sync::LazyLock;
 
 /// A program that upgrades nodes. Each default is what a loop over `kubectl drain` does.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -72,6 +73,8 @@ pub struct Upgrader {
     pub asks_again: Retry,
     /// How often it does.
     pub asks_every: Duration,
+    /// It waits until the pods that it has evicted are gone.
+    pub waits_until_gone: bool,
     /// It cuts a longer grace period to this.
     pub longest_grace: Option<Duration>,
     /// Its time limit for one node's drain. Default: none.
@@ -217,6 +220,7 @@ impl Default for Upgrader {
             lists_again: false,
             asks_again: Retry::After429,
             asks_every: Duration::seconds(5),
+            waits_until_gone: true,
             longest_grace: None,
             gives_up_after: None,
             then: AtLimit::Fail,
@@ -226,10 +230,15 @@ impl Default for Upgrader {
     }
 }
 
-impl Upgrader {
+impl super::PolicySet {
     /// The one that is taken where there is no sign of another.
-    pub const WITHOUT_SIGN: &str = "kubectl";
+    pub fn plain_upgrader(&self) -> &Upgrader {
+        static DEFAULTS: LazyLock<Upgrader> = LazyLock::new(Upgrader::default);
+        self.upgraders.get("kubectl").unwrap_or(&DEFAULTS)
+    }
+}
 
+impl Upgrader {
     pub fn title(&self) -> &str {
         self.title.as_deref().unwrap_or(&self.name)
     }
@@ -244,6 +253,16 @@ impl Upgrader {
     pub fn pool_of<'a>(&self, node: &'a Node) -> Option<&'a str> {
         let key = self.pool_key.as_ref()?;
         node.labels.get(key).or(node.annotations.get(key))
+    }
+
+    /// The time after which it ends the pods that are left.
+    pub fn forces_after(&self) -> Option<Duration> {
+        self.gives_up_after.filter(|_| self.then == AtLimit::Force)
+    }
+
+    /// The key of its taint.
+    pub fn taint(&self) -> Option<String> {
+        self.taints.first().map(Glob::example)
     }
 
     /// How many nodes an amount is in a pool of this size.

@@ -4,12 +4,13 @@ mod causes;
 mod help;
 mod html;
 mod json;
+mod upgraders;
 
 pub use html::html;
 
 use super::printable;
-use crate::model::{Name, counted, listed};
-use crate::simulation::{Action, Outcome, Rehearsal, WorkloadOutcome};
+use crate::model::{Duration, Name, counted, listed};
+use crate::simulation::{Action, Outcome, Pool, Rehearsal, WorkloadOutcome};
 use annotate_snippets::renderer::{AnsiColor, Style};
 use itertools::Itertools;
 use std::fmt;
@@ -82,9 +83,21 @@ fn cause(workload: &WorkloadOutcome) -> String {
         length += &format!(", and {gap} in the worst run");
     }
     let steps = workload.steps.iter();
-    let gaps = steps.filter(|step| step.outcome == Outcome::Gap).count();
-    if gaps > 1 {
-        length += &format!(", {gaps} times");
+    let count = steps.filter(|step| step.outcome == Outcome::Gap).count();
+    if count > 1 {
+        length += &format!(", {count} times");
+    }
+    let lengths = || {
+        workload
+            .gaps
+            .iter()
+            .map(|gap| Duration::seconds(gap.seconds))
+    };
+    if !lengths().all_equal() {
+        length += &format!(
+            "; in one run {}",
+            listed(lengths().map(|gap| gap.to_string()))
+        );
     }
     format!("{cause} (at least {length})")
 }
@@ -103,11 +116,24 @@ fn listed_workloads(rehearsal: &Rehearsal) -> impl Iterator<Item = &WorkloadOutc
 fn closing(rehearsal: &Rehearsal) -> Vec<String> {
     let mut lines = Vec::new();
     if let Some(plan) = &rehearsal.upgrade {
-        let order = plan.order.iter().take(LONGEST_ORDER).join(", ");
-        lines.push(match plan.order.len().saturating_sub(LONGEST_ORDER) {
-            0 => format!("Best order: {order}."),
-            more => format!("Best order: {order}, and {more} more (see -o json)."),
-        });
+        if plan.is_best_order {
+            let order = plan.order.iter().take(LONGEST_ORDER).join(", ");
+            lines.push(match plan.order.len().saturating_sub(LONGEST_ORDER) {
+                0 => format!("Best order: {order}."),
+                more => format!("Best order: {order}, and {more} more (see -o json)."),
+            });
+        }
+        if let Some(seconds) = plan.least_seconds {
+            let own_time = |pool: &Pool| pool.upgrader.node_takes.as_seconds() == 0;
+            let rest = match plan.upgraders.iter().any(own_time) {
+                true => ", besides the work on each node",
+                false => "",
+            };
+            lines.push(format!(
+                "It takes at least {}{rest}.",
+                Duration::seconds(seconds)
+            ));
+        }
         let held = rehearsal.steps.iter().filter(|step| !step.finishes);
         let held = listed(held.flat_map(|step| &step.nodes).map(Name::as_str));
         if !held.is_empty() {
@@ -165,7 +191,11 @@ fn headline(outcome: Outcome, label: &str, subject: &str) -> String {
 
 pub fn text(rehearsal: &Rehearsal) -> String {
     let outcome = rehearsal.outcome;
-    let mut text = headline(outcome, outcome.name(), &verdict(rehearsal)) + "\n";
+    let mut text = headline(outcome, outcome.name(), &verdict(rehearsal));
+    for line in upgraders::opening(rehearsal) {
+        text += &format!("{}\n", printable(&line));
+    }
+    text.push('\n');
     for workload in listed_workloads(rehearsal) {
         text += &headline(
             workload.outcome,
@@ -214,6 +244,10 @@ fn literal(text: &str) -> String {
 pub fn markdown(rehearsal: &Rehearsal) -> String {
     let outcome = rehearsal.outcome.name();
     let mut text = format!("**{outcome}**: {}\n\n", literal(&verdict(rehearsal)));
+    let opening = upgraders::opening(rehearsal).join(" ");
+    if !opening.is_empty() {
+        text += &format!("{}\n\n", literal(&opening));
+    }
     let mut workloads = listed_workloads(rehearsal);
     let shown = workloads.by_ref().take(MOST_MARKDOWN_ROWS);
     let rows: String = shown.map(markdown_row).collect();

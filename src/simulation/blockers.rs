@@ -4,7 +4,7 @@ use super::cause::{Blocker, Note, Unanswered};
 use super::events::Event;
 use super::outcome::Outcome;
 use super::runs::Choice;
-use super::setup::GroupId;
+use super::setup::{Controller, GroupId};
 use super::state::{Phase, Pod, PodId, Simulation};
 use crate::kubernetes::PodRequest;
 
@@ -85,11 +85,14 @@ impl Simulation<'_> {
             Phase::Pending => Some(Blocker::Obstacle(
                 self.scheduler.explain(pod.shape, pod.only_node),
             )),
-            Phase::Unready => self.lost_node(id).or_else(|| {
-                Some(Blocker::NeverReady(
-                    pod.record.map(|record| record.name.clone()),
-                ))
-            }),
+            Phase::Unready => self
+                .lost_node(id)
+                .or_else(|| self.lost_volume(id))
+                .or_else(|| {
+                    Some(Blocker::NeverReady(
+                        pod.record.map(|record| record.name.clone()),
+                    ))
+                }),
             _ => None,
         })
     }
@@ -139,7 +142,22 @@ impl Simulation<'_> {
             // If it is down, it has been so since the step that last touched it.
             self.run.step = last_step.unwrap_or(0);
             self.report_outage(group, true);
+            self.report_lack_of_nodes(group);
             self.report_shortfall(group);
+        }
+    }
+
+    /// Reports a DaemonSet whose last pod has ended with its node.
+    fn report_lack_of_nodes(&mut self, group: GroupId) {
+        if self.setup.groups[group].controller == Controller::PerNode
+            && self.member_count(group) == 0
+            && self.run.observer.is_in_outage(group)
+        {
+            let event = Event::PodCannotStart {
+                blocker: Blocker::NoNewNode,
+                is_for_good: true,
+            };
+            self.run.emit(group, event);
         }
     }
 

@@ -4,7 +4,8 @@ use crate::analysis::Upkeep;
 use crate::engine::NotFreed;
 use crate::kubernetes::jobs::JobFailure;
 use crate::kubernetes::{Obstacle, PodRequest};
-use crate::model::{Amount, Duration, Kind, Name, ServiceRef, Workload};
+use crate::model::{Amount, Duration, Kind, Name, Node, ServiceRef, Workload};
+use crate::policy::upgrader::{Mark, Objection};
 use crate::store::Inventory;
 use std::sync::Arc;
 
@@ -42,6 +43,15 @@ pub enum Cause {
     /// It is refused so often that its controller waits for longer than anyone waits for a rollout.
     RolloutBacksOff(Blocker),
     Refused(Blocker),
+    /// Its upgrader ends a Ready pod that was being kept, and it has others.
+    ForcedOut {
+        node: Name,
+        failure: Box<Failure>,
+    },
+    /// No run lost all of its pods, but some order of the nodes would.
+    UnluckyOrder(Loss),
+    /// It is no workload, but a node or an upgrader's settings.
+    Halts(Halt),
     Unknown(Doubt),
 }
 
@@ -80,6 +90,12 @@ pub enum Lost {
 pub enum Removal {
     Evicted,
     Preempted,
+    /// Its upgrader deletes pods, and asks no budget.
+    Deleted,
+    /// The same, but only at the upgrader's time limit.
+    Forced,
+    /// It was left on a node that is restarted or removed.
+    WithNode,
     /// Its controller has too many pods, or wants a new one in its place.
     ByController,
 }
@@ -103,6 +119,13 @@ pub enum Blocker {
         pod: Name,
         finalizer: Option<Name>,
     },
+    /// This claim's volume was on the disk of a node that has been replaced or reimaged.
+    VolumeLost {
+        claim: Name,
+        node: Name,
+    },
+    /// It is a DaemonSet, and selects none of the new nodes.
+    NoNewNode,
     /// Its operator makes it anew only once this node is uncordoned.
     Cordoned(Name),
     NoOperator {
@@ -135,6 +158,57 @@ pub enum DrainBlock {
     Blocked(Blocker),
     /// Keelhold waits for a replacement.
     Keelhold,
+    /// It may use all of this grace period.
+    Ending(Duration),
+    Objection {
+        upgrader: Name,
+        objection: Objection,
+    },
+    /// It tolerates the cordon, and the upgrader wants the node empty.
+    Returns {
+        upgrader: Name,
+    },
+    /// The upgrader waits for every system-critical pod, and this keeps one from being Ready.
+    Critical {
+        upgrader: Name,
+        blocker: Blocker,
+    },
+    TooLate(Box<Failure>),
+}
+
+/// An upgrader that gives up on a pod, and what the pod was waiting for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Failure {
+    pub upgrader: Name,
+    pub impatience: Impatience,
+    pub block: DrainBlock,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Impatience {
+    AnyRefusal,
+    /// A refusal other than 429.
+    Error,
+    Limit(Duration),
+}
+
+/// What keeps an upgrader from a node or a whole pool, whatever runs there.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Halt {
+    /// Its settings allow it none.
+    NoNodeAllowed {
+        upgrader: Name,
+        help: Option<String>,
+    },
+    /// These nodes use up all that it is allowed.
+    Unavailable {
+        upgrader: Name,
+        nodes: Vec<Name>,
+    },
+    Annotated {
+        upgrader: Name,
+        annotation: Mark,
+    },
 }
 
 /// A hold that a rule of the operator's description explains.
@@ -163,6 +237,8 @@ pub struct ClosedBudget {
     pub healthy: i64,
     /// `None` if it cannot count its pods.
     pub required: Option<i64>,
+    /// A pod that would open it is on its way.
+    pub is_reopening: bool,
     /// What stops the pod that would open it.
     pub blocker: Option<Blocker>,
 }
@@ -208,6 +284,17 @@ pub enum Note {
         blocker: Blocker,
     },
     BacksOff(Blocker),
+    /// These four name the upgrader. It does not begin on the pod's node.
+    PassedOver(Name),
+    /// It waits for the Job to finish.
+    Awaited(Name),
+    /// It does not wait for the end of the pod's grace period.
+    CutShort(Name),
+    GivenUp {
+        upgrader: Name,
+        after: Duration,
+    },
+    ForcedOut(Box<Failure>),
     /// Something unknown, beside an outcome that is worse.
     Doubt(Doubt),
     /// What happens to it by what is known, beside `unknown`.
@@ -265,6 +352,10 @@ impl WorkloadName {
 
     pub fn of(Workload { kind, meta, .. }: &Workload) -> Self {
         Self::new(kind.name(), &meta.namespace, &meta.name)
+    }
+
+    pub fn of_node(node: &Node) -> Self {
+        Self::new("Node", "", &node.name)
     }
 
     pub fn find_in<'a>(&self, inventory: &'a Inventory) -> Option<&'a Arc<Workload>> {

@@ -1,37 +1,40 @@
-//! A drain: cordon the nodes, ask to evict their pods again and again, and wait until those are gone.
+//! A drain, by any upgrader: close the nodes, ask for their pods again and again, and wait until those are gone.
+
+mod attempt;
+mod eviction;
+pub(super) mod objections;
 
 use super::Error;
-use super::cause::{Doubt, Note, Removal};
-use super::clock::{Millis, SECOND};
-use super::events::Event;
-use super::hold::{EvictionBlock, Held};
-use super::keelhold::Review;
-use super::operator::Consent;
+use super::hold::Held;
 use super::outcome::{Action, Outcome, Rehearsal, Step};
+use super::pools::{self, UpgraderChoice};
 use super::runs::run_count;
 use super::setup::resources::Resource;
-use super::setup::{self, BudgetId, Controller};
+use super::setup::{self, Controller};
 use super::state::{Phase, PodId, Simulation};
 use crate::engine::Context;
-use crate::kubernetes::{NodeId, NodeState, PodRequest, budgets};
-use crate::model::listed;
+use crate::kubernetes::{NodeId, NodeState};
+use crate::model::{Node, listed};
 use crate::policy::nearest;
+use crate::policy::upgrader::{LeftPods, PodRemoval};
 use crate::store::Cluster;
-
-/// How often `kubectl drain` asks again.
-const RETRY_PERIOD: Millis = 5 * SECOND;
-/// A hold of Keelhold's under which nothing moves for this long is taken to last for ever.
-const LONGEST_STANDSTILL: Millis = 3_600 * SECOND;
 
 const WORK_OF_A_REVIEW: usize = 20;
 /// What each other pod of a resource adds to the evaluation of its description.
 const WORK_OF_A_PEER: usize = 4;
+/// The least priority of the two system-critical classes.
+const CRITICAL: i32 = 2_000_000_000;
 
-pub fn drain(cluster: &Cluster, context: Context, names: &[&str]) -> Result<Rehearsal, Error> {
-    let mut simulation = setup::assemble(cluster, context, &[], &[]);
+/// Unless an upgrader is chosen, it is one `kubectl drain`.
+pub fn drain(
+    cluster: &Cluster,
+    context: Context,
+    names: &[&str],
+    mut choice: UpgraderChoice,
+) -> Result<Rehearsal, Error> {
+    let all: Vec<&Node> = cluster.inventory.nodes().collect();
     let mut nodes = Vec::new();
     for name in names {
-        let all = simulation.scheduler.nodes();
         let node = all.binary_search_by(|node| node.name.as_str().cmp(name));
         nodes.push(node.map_err(|_| Error::NoSuchNode {
             name: name.to_string(),
@@ -40,8 +43,18 @@ pub fn drain(cluster: &Cluster, context: Context, names: &[&str]) -> Result<Rehe
     }
     nodes.sort_unstable();
     nodes.dedup();
+    let plain = context.policies.plain_upgrader();
+    choice.name.get_or_insert_with(|| plain.name.to_string());
+    let pools = pools::find(cluster, context.policies, &nodes, &choice)?;
+    let mut simulation = setup::assemble(cluster, context, &[], &[]);
+    simulation.upgrader = pools.first().map_or(plain, |pool| &pool.upgrader);
     let runs = run_count(simulation.work_of(&nodes));
-    Ok(simulation.rehearse_drain(&nodes, runs, |_, _| {}))
+    let mut rehearsal = simulation.rehearse_drain(&nodes, runs, |_, _| {});
+    for node in nodes.iter().map(|node| all[*node]) {
+        rehearsal.add_halt(objections::to_node(simulation.upgrader, node), &[0]);
+    }
+    rehearsal.sum_up();
+    Ok(rehearsal)
 }
 
 impl Simulation<'_> {
@@ -57,7 +70,8 @@ impl Simulation<'_> {
             nodes: step.nodes.clone(),
         };
         self.rehearse(action, runs, vec![step], |simulation| {
-            let held = simulation.drain(nodes);
+            let (accepted, mut held) = simulation.accept(nodes);
+            held.extend(simulation.drain(&accepted));
             inspect(simulation, &held);
             simulation.conclude();
         })
@@ -105,29 +119,63 @@ impl Simulation<'_> {
         pods.filter(|pod| self.group_of(*pod).controller != Controller::PerNode)
     }
 
-    /// Returns when the pods are gone, or with those that hold the drain for ever.
+    pub(super) fn is_critical(&self, id: PodId) -> bool {
+        let class = &self.shape_of(id).template.placement.priority_class;
+        self.priority(id) >= CRITICAL || class.starts_with("system-")
+    }
+
+    /// The pods that the upgrader takes off a node.
+    fn listed_on(&self, node: NodeId) -> impl Iterator<Item = PodId> {
+        let upgrader = self.upgrader;
+        let mut troubles = upgrader.skips_drain_of.iter();
+        let is_drained = upgrader.removes_pods != PodRemoval::Never
+            && !troubles.any(|trouble| trouble.is_had_by(self.scheduler.nodes()[node]));
+        self.evictable(node)
+            .filter(move |id| is_drained && !self.is_left(*id))
+    }
+
+    /// Whether the upgrader leaves the pod to end with its node.
+    fn is_left(&self, id: PodId) -> bool {
+        self.group_of(id).controller == Controller::PerNode
+            || self.upgrader.leaves.iter().any(|left| match left {
+                LeftPods::BarePods => self.is_bare(id),
+                LeftPods::ToleratingPods => self.tolerates_closing(id),
+                LeftPods::Labelled(selector) => selector.matches(&self.shape_of(id).labels),
+                LeftPods::LostPods | LeftPods::OverduePods => false,
+            })
+    }
+
+    fn is_bare(&self, id: PodId) -> bool {
+        self.class(id).owner.is_none() && self.group_of(id).workload.is_none()
+    }
+
+    fn tolerates_closing(&self, id: PodId) -> bool {
+        let template = self.shape_of(id).template;
+        match self.upgrader.taint() {
+            Some(key) => template.tolerates(&key),
+            None => template.tolerates_cordon(),
+        }
+    }
+
+    /// Returns when the pods are gone, or with those that fail the drain or hold it for ever.
     pub(super) fn drain(&mut self, nodes: &[NodeId]) -> Vec<Held> {
         for node in nodes {
             self.set_node(*node, NodeState::Cordoned);
         }
         self.run.cordoned_at = self.run.clock.now();
-        // A drain lists the pods once, so a replacement that lands on the same node is left there.
         let mut pods: Vec<PodId> = nodes
             .iter()
-            .flat_map(|node| self.evictable(*node))
+            .flat_map(|node| self.listed_on(*node))
             .collect();
         pods.sort_unstable();
         self.run.shuffle(&mut pods);
-        let mut held = self.evict_all(pods.clone());
-        while pods.iter().any(|pod| self.pods[*pod].is_leaving()) && self.step() {}
-        let leaving = pods.iter().filter(|pod| self.pods[**pod].is_leaving());
-        held.extend(leaving.filter_map(|pod| {
-            let block = EvictionBlock::Blocked(self.blocker_of(*pod)?);
-            Some(Held { pod: *pod, block })
-        }));
+        let held = self.attempt(nodes, &pods);
         // While the drain hangs, the node does not come back for those who have nowhere else to go.
-        let is_for_good = held.iter().any(|held| self.doubt_about(held).is_none());
+        let is_for_good = held
+            .iter()
+            .any(|held| held.is_lasting() && self.doubt_about(held).is_none());
         for held in &held {
+            self.enter_step_of(held.pod);
             if self.pods[held.pod].is_leaving() {
                 self.report_outage(self.class(held.pod).group, is_for_good);
             }
@@ -135,118 +183,17 @@ impl Simulation<'_> {
         }
         self.abandon_migrations();
         for pod in pods {
+            self.enter_step_of(pod);
             self.report_outage(self.class(pod).group, is_for_good);
-        }
-        if !held.is_empty() {
-            self.run.unfinished_steps.push(self.run.step);
         }
         held
     }
 
-    /// Asks for each eviction until it passes, or until no answer can change any more.
-    fn evict_all(&mut self, mut pods: Vec<PodId>) -> Vec<Held> {
-        let began = self.run.clock.now();
-        let (mut version, mut last_change) = (self.version, began);
-        loop {
-            let before = self.version;
-            let refusal = |pod| {
-                Some(Held {
-                    pod,
-                    block: self.evict(pod).err()?,
-                })
-            };
-            let held: Vec<Held> = pods.into_iter().filter_map(refusal).collect();
-            self.end_lapsed_holds(&held);
-            self.act();
-            if self.version != version {
-                (version, last_change) = (self.version, self.run.clock.now());
-            }
-            let holds_may_expire = !self.run.detached.is_empty()
-                && self.run.clock.now() - last_change < LONGEST_STANDSTILL;
-            let is_at_rest = self.version == before && !holds_may_expire;
-            if held.is_empty() || (is_at_rest && !self.step()) {
-                return held;
-            }
-            let now = self.run.clock.now();
-            self.run_until(now.saturating_add(RETRY_PERIOD - (now - began) % RETRY_PERIOD));
-            pods = held.iter().map(|held| held.pod).collect();
-        }
-    }
-
-    /// One request: admission comes first, and then the API server's check of budgets.
-    fn evict(&mut self, id: PodId) -> Result<(), EvictionBlock> {
-        let (pod, group) = (self.pods[id], self.class(id).group);
-        if pod.phase >= Phase::Terminating {
-            self.doubt_finalizer(id);
-            return Ok(());
-        }
-        if let Some(blocker) = self.unanswered(id, PodRequest::Evict) {
-            return Err(EvictionBlock::Blocked(blocker));
-        }
-        let consent = self.ask_operator(id);
-        match consent {
-            Consent::Refuses => return Err(EvictionBlock::Operator),
-            Consent::HasEnded => return Ok(()),
-            Consent::LeavesItToBudgets | Consent::Releases => {}
-        }
-        let review = self.ask_keelhold(id);
-        match &review {
-            Review::Held => return Err(EvictionBlock::Keelhold),
-            Review::NotReplaced(reason) if self.group_of(id).concerns_keelhold => {
-                self.run.note(group, Note::NotReplacedFirst(reason.clone()));
-            }
-            _ => {}
-        }
-        match self.check_budgets(id) {
-            Err(EvictionBlock::Budget(budget))
-                if consent == Consent::Releases && self.setup.budgets[budget].keeper.is_some() => {}
-            verdict => verdict?,
-        }
-        if let Some(webhook) = self.class(id).eviction_webhooks.undescribed {
-            self.run
-                .emit(group, Event::Doubted(Doubt::Webhook(webhook.into())));
-        }
-        if review == Review::Replaced {
-            self.run.note(group, Note::ReplacedFirst);
-        }
-        self.delete(id, Removal::Evicted);
-        self.doubt_finalizer(id);
-        Ok(())
-    }
-
-    fn doubt_finalizer(&mut self, id: PodId) {
-        let record = self.pods[id].record;
-        if let Some(finalizer) = record.and_then(|record| record.finalizer.clone()) {
-            let doubt = Doubt::Finalizer(finalizer);
-            self.run.emit(self.class(id).group, Event::Doubted(doubt));
-        }
-    }
-
-    pub(super) fn disruptions_allowed(&self, budget: BudgetId) -> i64 {
-        let guarded = &self.setup.budgets[budget];
-        budgets::disruptions_allowed(guarded.budget, guarded.expected, self.healthy[budget])
-    }
-
-    fn check_budgets(&self, id: PodId) -> Result<(), EvictionBlock> {
-        let pod = &self.pods[id];
-        let is_pending = pod.phase == Phase::Bound
-            || (pod.phase == Phase::Unready && pod.record.is_some_and(|record| record.is_pending));
-        let budget = match self.class(id).budgets.as_slice() {
-            _ if is_pending => return Ok(()),
-            [] => return Ok(()),
-            [budget] => *budget,
-            _ => return Err(EvictionBlock::OverlappingBudgets),
-        };
-        let guarded = &self.setup.budgets[budget];
-        let is_ready = pod.phase == Phase::Ready;
-        match budgets::permits_eviction(
-            guarded.budget,
-            guarded.expected,
-            self.healthy[budget],
-            is_ready,
-        ) {
-            true => Ok(()),
-            false => Err(EvictionBlock::Budget(budget)),
-        }
+    /// What happens next belongs to the step of the pod's node.
+    pub(super) fn enter_step_of(&mut self, id: PodId) {
+        let step = self.pods[id]
+            .node
+            .and_then(|node| self.setup.step_of_node.get(&node));
+        self.run.step = step.copied().unwrap_or(self.run.step);
     }
 }

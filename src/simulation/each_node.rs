@@ -124,9 +124,7 @@ impl Simulation<'_> {
             EvictionBlock::Budget(_) | EvictionBlock::OverlappingBudgets => {
                 self.budget_names(held.pod)
             }
-            EvictionBlock::Keelhold | EvictionBlock::Operator | EvictionBlock::Blocked(_) => {
-                Vec::new()
-            }
+            _ => Vec::new(),
         };
         (self.group_of(held.pod).namespace.into(), names)
     }

@@ -2,9 +2,9 @@
 //!
 //! The [`Observer`] knows nothing of the simulation. It sees only events.
 
-use super::cause::{Blocker, Cause, Doubt, DrainBlock, Leadership, Loss, Note, Stall};
+use super::cause::{Blocker, Cause, Doubt, DrainBlock, Failure, Leadership, Loss, Note, Stall};
 use super::clock::{Millis, SECOND};
-use super::outcome::{Outcome, StepOutcome};
+use super::outcome::{Gap, Outcome, StepOutcome};
 use super::setup::GroupId;
 use crate::kubernetes::jobs::JobFailure;
 use crate::model::{Duration, Name};
@@ -44,6 +44,12 @@ pub enum Event {
         /// It wants a pod, and has no Ready one.
         is_down: bool,
     },
+    /// The upgrader has ended a pod that it was refused until its limit.
+    ForcedOut {
+        node: Name,
+        failure: Box<Failure>,
+        is_ready: bool,
+    },
     RolloutBegan,
     RolloutStalled(Stall),
     /// A rollout's pods could have been created this much sooner.
@@ -71,6 +77,7 @@ pub struct Impact {
 /// A time without a Ready pod that has not ended yet.
 struct Outage {
     since: Millis,
+    step: usize,
     loss: Loss,
     cause: Cause,
 }
@@ -80,6 +87,7 @@ struct Outage {
 pub struct Observed {
     pub impact: Impact,
     pub steps: Vec<StepOutcome>,
+    pub gaps: Vec<Gap>,
     pub notes: Vec<Note>,
     pub doubt: Option<Doubt>,
     /// How many Ready pods the run leaves it with.
@@ -119,7 +127,7 @@ impl Observer {
             return;
         }
         let observed = self.workloads.entry(workload).or_default();
-        if let Some(impact) = observed.impact_of(now, event) {
+        if let Some(impact) = observed.impact_of(now, step, event) {
             observed.record(step, impact);
         }
     }
@@ -141,7 +149,7 @@ impl Impact {
 
 impl Observed {
     /// What the event means for the present step, if anything.
-    fn impact_of(&mut self, now: Millis, event: Event) -> Option<Impact> {
+    fn impact_of(&mut self, now: Millis, step: usize, event: Event) -> Option<Impact> {
         Some(match event {
             Event::PodEnded | Event::RolloutBegan => Impact::default(),
             Event::FailedOver(loss) => Impact::new(Outcome::Gap, Cause::Failover(loss)),
@@ -149,6 +157,7 @@ impl Observed {
                 let cause = Cause::Gap(loss.clone());
                 self.outage = Some(Box::new(Outage {
                     since: now,
+                    step,
                     loss,
                     cause: cause.clone(),
                 }));
@@ -158,6 +167,10 @@ impl Observed {
             Event::JobFailed(loss, why) => Impact::new(Outcome::Down, Cause::JobFails(loss, why)),
             Event::PodReady => {
                 let outage = self.outage.take()?;
+                self.gaps.push(Gap {
+                    step: outage.step,
+                    seconds: (now - outage.since) / SECOND,
+                });
                 self.keep_if_worse(Impact {
                     gap: now - outage.since,
                     ..Impact::new(Outcome::Gap, outage.cause)
@@ -192,6 +205,18 @@ impl Observed {
                     Impact::new(Outcome::Unknown, Cause::MayHoldDrain { node, block, doubt })
                 }
             },
+            // Whether it can work with fewer pods than its budget asks for is not known.
+            Event::ForcedOut {
+                node,
+                failure,
+                is_ready: true,
+            } if self.outage.is_none() => Impact {
+                is_uncertain: true,
+                ..Impact::new(Outcome::Gap, Cause::ForcedOut { node, failure })
+            },
+            Event::ForcedOut { failure, .. } => {
+                return self.impact_of(now, step, Event::Noted(Note::ForcedOut(failure)));
+            }
             Event::RolloutStalled(stall) => Impact {
                 is_uncertain: stall.blocker.is_race(),
                 ..Impact::new(Outcome::Stuck, Cause::RolloutStalls(stall))
@@ -200,7 +225,7 @@ impl Observed {
                 Impact::new(Outcome::Stuck, Cause::RolloutBacksOff(blocker))
             }
             Event::RolloutBackedOff { blocker, .. } => {
-                return self.impact_of(now, Event::Noted(Note::BacksOff(blocker)));
+                return self.impact_of(now, step, Event::Noted(Note::BacksOff(blocker)));
             }
             Event::NoPodsWanted => {
                 self.outage.as_ref()?;

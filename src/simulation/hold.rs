@@ -1,12 +1,13 @@
 //! Why a pod is still on a node that is being drained, and whether that is certain.
 
-use super::cause::{Blocker, ClosedBudget, Doubt, DrainBlock, OperatorHold};
+use super::cause::{Blocker, ClosedBudget, Doubt, DrainBlock, Failure, Note, OperatorHold};
 use super::events::Event;
 use super::setup::{BudgetId, PodRole};
 use super::state::{Phase, PodId, Simulation};
 use crate::analysis::{Keepers, Upkeep};
-use crate::model::{Budget, Name};
+use crate::model::{Budget, Duration, Name};
 use crate::policy::Reaction;
+use crate::policy::upgrader::Objection;
 
 pub(super) enum EvictionBlock {
     Budget(BudgetId),
@@ -16,11 +17,28 @@ pub(super) enum EvictionBlock {
     Operator,
     /// A webhook cannot be asked about its eviction, or it does not finish terminating.
     Blocked(Blocker),
+    /// It is using its grace period.
+    Ending,
+    /// Its upgrader does not touch it.
+    Objection(Objection),
+    /// Its replacement lands on the same node.
+    Returns,
+    /// It does go, but only after its upgrader has given up.
+    TooLate(Box<Failure>),
 }
 
 pub(super) struct Held {
     pub pod: PodId,
     pub block: EvictionBlock,
+}
+
+impl Held {
+    pub fn is_lasting(&self) -> bool {
+        !matches!(
+            self.block,
+            EvictionBlock::TooLate(_) | EvictionBlock::Returns
+        )
+    }
 }
 
 impl Simulation<'_> {
@@ -42,11 +60,15 @@ impl Simulation<'_> {
     /// Whether the pod would be held even if every replacement had somewhere to go.
     pub(super) fn holds_despite_room(&self, held: &Held) -> bool {
         match &held.block {
-            EvictionBlock::OverlappingBudgets => true,
+            EvictionBlock::OverlappingBudgets | EvictionBlock::Objection(_) => true,
             EvictionBlock::Blocked(blocker) => {
                 matches!(blocker, Blocker::LostNode(_) | Blocker::Overdue { .. })
             }
-            EvictionBlock::Keelhold | EvictionBlock::Operator => false,
+            EvictionBlock::Keelhold
+            | EvictionBlock::Operator
+            | EvictionBlock::Ending
+            | EvictionBlock::Returns
+            | EvictionBlock::TooLate(_) => false,
             // With room, Keelhold may start a replacement that opens the budget, and an operator may act.
             EvictionBlock::Budget(_)
                 if self.class(held.pod).is_judged || self.resource_of(held.pod).is_some() =>
@@ -66,9 +88,20 @@ impl Simulation<'_> {
             node: self.node_name_of(held.pod).into(),
             block: self.explain_hold(held),
             doubt: self.doubt_about(held),
-            is_down: self.ready[group] == 0 && self.members(group).next().is_some(),
+            is_down: held.is_lasting()
+                && self.ready[group] == 0
+                && self.members(group).next().is_some(),
         };
         self.run.emit(group, event);
+        self.run.unfinished_steps.push(self.run.step);
+        if let Some(after) = self
+            .upgrader
+            .gives_up_after
+            .filter(|_| held.is_lasting() && self.is_on_cordoned_node(held.pod))
+        {
+            let upgrader = self.upgrader.title().into();
+            self.run.note(group, Note::GivenUp { upgrader, after });
+        }
     }
 
     pub(super) fn explain_hold(&self, Held { pod, block }: &Held) -> DrainBlock {
@@ -95,6 +128,18 @@ impl Simulation<'_> {
             }
             EvictionBlock::Keelhold => DrainBlock::Keelhold,
             EvictionBlock::Blocked(blocker) => DrainBlock::Blocked(blocker.clone()),
+            EvictionBlock::Ending => {
+                let grace = self.shape_of(*pod).template.termination_grace_seconds;
+                DrainBlock::Ending(Duration::seconds(grace))
+            }
+            EvictionBlock::Objection(objection) => DrainBlock::Objection {
+                upgrader: self.upgrader.title().into(),
+                objection: objection.clone(),
+            },
+            EvictionBlock::Returns => DrainBlock::Returns {
+                upgrader: self.upgrader.title().into(),
+            },
+            EvictionBlock::TooLate(failure) => DrainBlock::TooLate(failure.clone()),
         }
     }
 
@@ -182,6 +227,7 @@ impl Simulation<'_> {
                 .all(|group| self.setup.groups[*group].scale > Some(0)),
             healthy: self.healthy[id],
             required: guarded.required,
+            is_reopening: unready.iter().any(|pod| self.blocker_of(*pod).is_none()),
             blocker: unready.into_iter().find_map(|pod| self.blocker_of(pod)),
         }
     }

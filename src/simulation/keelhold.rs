@@ -14,7 +14,8 @@ use crate::engine::{
     Request,
 };
 use crate::kubernetes::NodeState;
-use crate::model::{Node, Object, ResourceType, Source};
+use crate::model::{Glob, Node, Object, ResourceType, Source};
+use crate::policy::Upgrader;
 use crate::store::Inventory;
 use serde_json::json;
 use std::cmp::Reverse;
@@ -39,10 +40,13 @@ pub(super) enum Review {
 }
 
 impl Keelhold<'_> {
-    pub fn see_node(&mut self, node: &Node, state: NodeState) {
+    pub fn see_node(&mut self, node: &Node, state: NodeState, upgrader: &Upgrader) {
         if let Some(cache) = &mut self.cache {
             let mut seen = node.clone();
             seen.is_cordoned = state == NodeState::Cordoned;
+            if let Some(key) = upgrader.taint().filter(|_| seen.is_cordoned) {
+                seen.add_taint(&key);
+            }
             let seen = (state != NodeState::Absent).then(|| Object::Node(Arc::new(seen)));
             cache.set(Source::Nodes, "", &node.name, seen);
         }
@@ -62,13 +66,14 @@ impl Simulation<'_> {
             return Review::NotReplaced(NoReplacement::NoEntry);
         }
         let eviction = json!({"metadata": {"name": self.pod_name(id)}}).to_string();
+        let user = self.upgrader.users.first().map(Glob::example);
         let request = Request::parse(Envelope {
             operation: Operation::Create,
             resource: ResourceType::new("policy/v1", "Eviction"),
             plural: "pods",
             subresource: "eviction",
             namespace: self.group_of(id).namespace,
-            user: "",
+            user: user.as_deref().unwrap_or_default(),
             is_orphaning: false,
             is_dry_run: false,
             object: Some(&eviction),

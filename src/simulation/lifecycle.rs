@@ -5,8 +5,10 @@ use super::clock::{Millis, SECOND, Task};
 use super::events::Event;
 use super::loss::Sequel;
 use super::runs::Choice;
+use super::setup::Controller;
 use super::state::{Phase, Pod, PodId, Simulation};
 use crate::kubernetes::PodRequest;
+use crate::model::Duration;
 use std::cmp::Reverse;
 
 /// What the kubelet takes, besides what a pod's spec states.
@@ -41,6 +43,7 @@ impl Simulation<'_> {
                     self.set_phase(id, Phase::Unready)
                 }
                 Task::FinishStarting(id) => self.set_phase(id, Phase::Started),
+                Task::FinishTerminating(id) if self.pods[id].phase != Phase::Terminating => {}
                 Task::FinishTerminating(id) => {
                     self.set_phase(id, Phase::Exited);
                     self.end_leadership(id);
@@ -81,6 +84,7 @@ impl Simulation<'_> {
         }
         match phase {
             Phase::Wanted => self.try_to_create(id),
+            Phase::Pending if self.lost_volume(id).is_some() => self.set_phase(id, Phase::Unready),
             Phase::Pending => self.schedule(id),
             Phase::Bound if !self.waits_for_victims(id) => self.start(id),
             Phase::Started => {
@@ -95,11 +99,31 @@ impl Simulation<'_> {
 
     fn start(&mut self, id: PodId) {
         let stated = self.class(id).traits.start_seconds.saturating_mul(SECOND);
-        let more = if self.run.is_slow { SLOW_START } else { 0 };
+        let more = if self.run.is_slow {
+            self.slowness(id)
+        } else {
+            0
+        };
         self.run
             .clock
             .schedule(stated + QUICKEST_START + more, Task::FinishStarting(id));
         self.set_phase(id, Phase::Starting);
+    }
+
+    /// How much longer a start takes in a slow run. Where nodes are restarted or made anew, an image is taken to
+    /// need as long as a node, so that the node's time alone makes nothing safe. A DaemonSet's comes with the node.
+    fn slowness(&self, id: PodId) -> Millis {
+        match self.group_of(id).controller {
+            Controller::PerNode => SLOW_START,
+            _ => SLOW_START + self.upgrader.node_takes.as_seconds() * SECOND,
+        }
+    }
+
+    /// In a slow run, from the time when the pod is told to end until its replacement is Ready.
+    pub(super) fn slow_replacement(&self, id: PodId) -> Millis {
+        let traits = &self.class(id).traits;
+        let stated = traits.stop_seconds.saturating_add(traits.start_seconds);
+        stated.saturating_mul(SECOND) + QUICKEST_STOP + QUICKEST_START + self.slowness(id)
     }
 
     fn waits_for_victims(&self, id: PodId) -> bool {
@@ -162,8 +186,16 @@ impl Simulation<'_> {
 
     /// The pod ends in `least` seconds, or in a slow run at any time up to the end of its grace period.
     pub(super) fn schedule_end(&mut self, id: PodId, least: i64, grace: i64) {
+        let upgrader = self.upgrader;
+        let grace = upgrader
+            .longest_grace
+            .map_or(grace, |longest| grace.min(longest.as_seconds()));
+        let least = least.min(grace.max(0));
         let mut seconds = least;
-        if self.run.is_slow {
+        let may_outlast = |limit: Duration| grace > limit.as_seconds();
+        if self.run.choice == Choice::Crowded && upgrader.gives_up_after.is_some_and(may_outlast) {
+            seconds = Duration::seconds(grace).as_seconds();
+        } else if self.run.is_slow {
             let spare = grace.saturating_sub(least).clamp(0, i32::MAX.into());
             seconds += self.run.random() as i64 % (spare + 1);
         }
@@ -174,7 +206,7 @@ impl Simulation<'_> {
     }
 
     /// A Ready pod that waits for a Lease does no work.
-    fn end_leadership(&mut self, id: PodId) {
+    pub(super) fn end_leadership(&mut self, id: PodId) {
         let group = self.class(id).group;
         let record = self.pods[id].record.filter(|record| record.is_ready);
         let key = record.map(|record| (&*record.namespace, &*record.name));

@@ -109,7 +109,13 @@ impl<'a> Simulation<'a> {
         }
     }
 
-    fn loss(&self, id: PodId, removal: Removal, lost: Lost, rule: Option<&DrainRule>) -> Loss {
+    pub(super) fn loss(
+        &self,
+        id: PodId,
+        removal: Removal,
+        lost: Lost,
+        rule: Option<&DrainRule>,
+    ) -> Loss {
         let mut mounts = self.shape_of(id).mounts.iter();
         Loss {
             removal,

@@ -1,6 +1,7 @@
 //! What a rehearsal finds. `report` gives it its words, and with them it is the JSON output.
 
-use super::cause::{Cause, Doubt, Note, WorkloadName};
+use super::cause::{Cause, Doubt, Halt, Note, WorkloadName};
+use super::pools::Pool;
 use crate::model::{Duration, Name, Strategy};
 use serde::Serialize;
 use std::cmp::Reverse;
@@ -67,8 +68,14 @@ pub struct Rehearsal {
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct UpgradePlan {
-    /// The best order of nodes that was found. The steps follow it.
+    pub upgraders: Vec<Pool>,
+    /// The steps follow it.
     pub order: Vec<Name>,
+    /// It is the best that was found. Otherwise it is one of those that were played.
+    #[serde(skip)]
+    pub is_best_order: bool,
+    /// How long the quickest run took. `None` if none finished.
+    pub least_seconds: Option<i64>,
     pub spare: usize,
     /// `None` if spare nodes do not make the upgrade finish.
     pub fewest_spare: Option<usize>,
@@ -101,6 +108,8 @@ pub struct WorkloadOutcome {
     pub ready_after: i64,
     pub notes: Vec<Note>,
     pub steps: Vec<StepOutcome>,
+    /// Those of the run that `steps` shows.
+    pub gaps: Vec<Gap>,
     /// These four decide what advice fits.
     pub replicas: Option<i64>,
     pub strategy: Option<Strategy>,
@@ -116,6 +125,13 @@ pub struct StepOutcome {
     /// A position in the steps.
     pub step: usize,
     pub outcome: Outcome,
+}
+
+/// A time without a Ready pod, and the step in which it began.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Gap {
+    pub step: usize,
+    pub seconds: i64,
 }
 
 impl Rehearsal {
@@ -139,6 +155,30 @@ impl Rehearsal {
         self.workloads
             .retain(|workload| workload.outcome >= Outcome::Unknown || is_wanted(workload));
         self.sum_up();
+    }
+
+    /// Lists an object that keeps the upgrader from these steps.
+    pub(super) fn add_halt(&mut self, halt: Option<(WorkloadName, Halt)>, steps: &[usize]) {
+        let Some((object, halt)) = halt else {
+            return;
+        };
+        let outcome = Outcome::Stuck;
+        for step in steps {
+            self.steps[*step].finishes = false;
+        }
+        self.workloads.push(WorkloadOutcome {
+            object,
+            outcome,
+            cause: Cause::Halts(halt),
+            steps: steps
+                .iter()
+                .map(|step| StepOutcome {
+                    step: *step,
+                    outcome,
+                })
+                .collect(),
+            ..WorkloadOutcome::default()
+        });
     }
 
     /// Sorts the workloads, and gives each step and the whole their outcomes.

@@ -6,7 +6,7 @@ use super::events::Event;
 use super::outcome::Outcome;
 use super::runs::Choice;
 use super::setup::{Changed, Controller, GroupId};
-use super::state::{Phase, Pod, PodId, Simulation};
+use super::state::{Pod, PodId, Simulation};
 use crate::kubernetes::{NodeId, PodRequest, ShapeId};
 use crate::model::{Kind, Strategy, Workload};
 use std::cmp::Reverse;
@@ -102,10 +102,6 @@ impl<'a> Simulation<'a> {
             && !pod.is_updated
             && (rollout.workload.kind != Kind::StatefulSet
                 || pod.ordinal - rollout.first_ordinal >= rollout.workload.partition())
-    }
-
-    fn is_ready(&self, id: PodId) -> bool {
-        self.pods[id].phase == Phase::Ready
     }
 
     fn is_finished(&self, rollout: &Rollout) -> bool {

@@ -4,13 +4,14 @@ use super::cause::{Cause, Doubt, Note, WorkloadName};
 use super::clock::{Clock, Millis, SECOND};
 use super::creation::Refusals;
 use super::events::{Event, Impact, Observed, Observer};
-use super::outcome::{Action, Outcome, Rehearsal, Step, WorkloadOutcome};
+use super::outcome::{Action, Outcome, Rehearsal, Step, StepOutcome, WorkloadOutcome};
 use super::setup::GroupId;
 use super::state::{PodId, Simulation};
 use crate::engine::Marker;
 use crate::kubernetes::{NodeId, ShapeId};
-use crate::model::{Duration, Meta};
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use crate::model::{Duration, Meta, Name};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 /// A small action is run this often, and one that moves a whole large cluster only twice.
 const MOST_RUNS: usize = 48;
@@ -39,6 +40,8 @@ pub(super) struct Run {
     pub attempts_for_a_change: u32,
     /// Operators act on a cordon before the first eviction is asked for.
     pub has_quick_operators: bool,
+    /// Nodes take several times as long as they must to start.
+    pub has_slow_nodes: bool,
     random_state: u64,
     pub clock: Clock,
     pub step: usize,
@@ -65,6 +68,10 @@ pub(super) struct Run {
     /// The nodes that came back from an upgrade or joined last, which have the most room.
     pub fresh: Vec<NodeId>,
     pub upgraded: BTreeSet<NodeId>,
+    /// The old nodes that the scheduler uses only if no other will do.
+    pub shunned: HashSet<NodeId>,
+    /// The names and host names of the nodes whose disks are gone.
+    pub wiped: HashSet<Name>,
 }
 
 impl Run {
@@ -78,6 +85,7 @@ impl Run {
             is_slow: number >= 2 && number % 2 == 1,
             attempts_for_a_change: [2, 1, 3][number % 3],
             has_quick_operators: number % 4 == 2,
+            has_slow_nodes: number % 3 == 2,
             random_state: number as u64,
             ..Self::default()
         }
@@ -149,6 +157,13 @@ impl Summary {
     }
 }
 
+/// The worst of each step. A run may have taken the steps in any order.
+fn in_order(mut steps: Vec<StepOutcome>) -> Vec<StepOutcome> {
+    steps.sort_by_key(|one| (one.step, Reverse(one.outcome)));
+    steps.dedup_by_key(|one| one.step);
+    steps
+}
+
 /// How often to run an action that moves about `work` pods.
 pub(super) fn run_count(work: usize) -> usize {
     (WORK_FOR_ALL_RUNS / work.max(1)).clamp(2, MOST_RUNS)
@@ -217,7 +232,16 @@ impl Simulation<'_> {
 
     fn outcome_of(&self, id: GroupId, summary: Summary, runs: usize) -> WorkloadOutcome {
         let group = &self.setup.groups[id];
-        let (impact, mut notes) = (summary.worst.impact, summary.worst.notes);
+        let (mut impact, mut notes) = (summary.worst.impact, summary.worst.notes);
+        if let Some(loss) = self
+            .setup
+            .exposed
+            .get(&id)
+            .filter(|_| impact.outcome == Outcome::Safe)
+        {
+            (impact.outcome, impact.is_uncertain) = (Outcome::Gap, true);
+            impact.cause = Cause::UnluckyOrder(loss.clone());
+        }
         if impact.outcome == Outcome::Safe {
             notes.retain(|note| !matches!(note, Note::NotReplacedFirst(_)));
         }
@@ -226,8 +250,12 @@ impl Simulation<'_> {
         if summary.runs == runs && (Outcome::Stuck..impact.outcome).contains(&best.outcome) {
             notes.push(Note::AtBest(Box::new(best.cause)));
         }
-        // How long a replica takes to become the primary is not known.
-        let is_gap = impact.outcome == Outcome::Gap && !matches!(impact.cause, Cause::Failover(_));
+        // How long a replica takes to become the primary is not known, and the other two were not timed.
+        let is_gap = impact.outcome == Outcome::Gap
+            && !matches!(
+                impact.cause,
+                Cause::Failover(_) | Cause::ForcedOut { .. } | Cause::UnluckyOrder(_)
+            );
         let least_gap = Duration::seconds(summary.least_gap.unwrap_or(0) / SECOND);
         let worst_gap = Duration::seconds(summary.longest_delayed_gap / SECOND);
         let is_certain = !impact.is_uncertain && summary.worst_runs == runs;
@@ -241,7 +269,8 @@ impl Simulation<'_> {
             ready_before: self.ready[id],
             ready_after: summary.worst.ready_after,
             notes,
-            steps: summary.worst.steps,
+            steps: in_order(summary.worst.steps),
+            gaps: summary.worst.gaps,
             replicas: group.scale,
             strategy: group.workload.map(|workload| workload.strategy),
             is_ready_only_as_leader: group.is_ready_only_as_leader,

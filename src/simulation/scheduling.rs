@@ -59,7 +59,10 @@ impl Simulation<'_> {
 
     fn choose(&mut self, id: PodId) -> Option<NodeId> {
         let random = self.run.random();
-        let options = self.options(id, random);
+        let mut options = self.options(id, random);
+        if options.iter().any(|node| !self.run.shunned.contains(node)) {
+            options.retain(|node| !self.run.shunned.contains(node));
+        }
         let group = self.class(id).group;
         let siblings = |node: NodeId| {
             let pods = self.on_node[node].iter();

@@ -11,7 +11,7 @@ pub(super) mod resources;
 pub(super) mod webhooks;
 
 use super::apply::Change;
-use super::cause::WorkloadName;
+use super::cause::{Loss, WorkloadName};
 use super::keelhold::Keelhold;
 use super::state::{PodId, Simulation};
 use crate::engine::Context;
@@ -167,6 +167,9 @@ pub(super) struct Setup<'a> {
     /// When the cluster was read, and the pods that were Terminating then and may stay.
     pub read_at: Timestamp,
     pub terminating: Vec<PodId>,
+    /// In an upgrade: the step that a report shows each node in, and the workloads that some order leaves with no pod.
+    pub step_of_node: HashMap<NodeId, usize>,
+    pub exposed: HashMap<GroupId, Loss>,
     pub changed: Vec<Changed<'a>>,
     pub unknown: Vec<String>,
     pub assumptions: Vec<String>,

@@ -11,6 +11,7 @@ use super::setup::resources::Resource;
 use super::setup::{Group, GroupId, PodClass, Setup};
 use crate::kubernetes::{NodeId, NodeState, Occupant, Scheduler, Shape, ShapeId};
 use crate::model::Resources;
+use crate::policy::Upgrader;
 use crate::store::{Cluster, PodRecord};
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
@@ -108,6 +109,8 @@ pub(super) struct Simulation<'a> {
     pub setup: Setup<'a>,
     pub scheduler: Scheduler<'a>,
     pub keelhold: Keelhold<'a>,
+    /// Whoever drains at present.
+    pub upgrader: &'a Upgrader,
     pub run: Run,
     /// Those that were read come first.
     pub pods: Vec<Pod<'a>>,
@@ -140,6 +143,7 @@ impl<'a> Simulation<'a> {
     ) -> Self {
         let mut simulation = Self {
             cluster,
+            upgrader: keelhold.context.policies.plain_upgrader(),
             run: Run::default(),
             pods_read: pods.len(),
             pods,
@@ -194,6 +198,19 @@ impl<'a> Simulation<'a> {
     /// Empty while it has no node.
     pub fn node_name_of(&self, pod: PodId) -> &'a str {
         self.pods[pod].node.map_or("", |node| self.node_name(node))
+    }
+
+    pub fn is_ready(&self, pod: PodId) -> bool {
+        self.pods[pod].phase == Phase::Ready
+    }
+
+    /// Whether its controller still counts it.
+    pub fn is_member(&self, pod: PodId) -> bool {
+        self.pods[pod].phase < Phase::Terminating
+    }
+
+    pub fn member_count(&self, group: GroupId) -> i64 {
+        self.members[group].len() as i64
     }
 
     /// The oldest first.
@@ -254,7 +271,8 @@ impl<'a> Simulation<'a> {
 
     fn replace_node(&mut self, node: NodeId, state: NodeState) {
         self.scheduler.set_state(node, state);
-        self.keelhold.see_node(self.scheduler.nodes()[node], state);
+        self.keelhold
+            .see_node(self.scheduler.nodes()[node], state, self.upgrader);
     }
 
     fn replace(&mut self, id: PodId, pod: Pod<'a>) {

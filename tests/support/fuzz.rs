@@ -6,7 +6,7 @@ use keelhold::internals::manifests::{Input, Manifests, ReadOptions, read_into};
 use keelhold::internals::model::{self, Image, PodTemplate, Selector};
 use keelhold::internals::policy::{PolicyFile, PolicySet, load_alone};
 use keelhold::internals::report;
-use keelhold::internals::simulation::{self, UpgradeOptions};
+use keelhold::internals::simulation::{self, UpgraderChoice};
 use keelhold::internals::store::{Cluster, Fetched, History, Inventory, View};
 use keelhold::internals::webhook::{Review, encode};
 use serde_json::json;
@@ -89,13 +89,13 @@ fn snapshot(bytes: &[u8]) {
     if read_into(&mut cluster, bytes).is_err() || cluster.defect().is_some() {
         return;
     }
-    let upgrade = UpgradeOptions {
-        pool: Selector::default(),
-        spare: 0,
-        at_once: 1,
-    };
     let rehearsal = in_context(&cluster.inventory, |context| {
-        simulation::upgrade(&cluster, context, &upgrade)
+        simulation::upgrade(
+            &cluster,
+            context,
+            &Selector::default(),
+            &UpgraderChoice::default(),
+        )
     });
     if let Ok(rehearsal) = rehearsal {
         report::html(&rehearsal);

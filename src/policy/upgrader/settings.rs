@@ -71,6 +71,18 @@ impl Settings {
         })
     }
 
+    /// What its expressions call the object that holds the settings.
+    pub fn variable(&self) -> &'static str {
+        match self.resource {
+            Some(_) => "object",
+            None => "flags",
+        }
+    }
+
+    pub fn selects_nodes(&self) -> bool {
+        self.selector_field.is_some() || self.image.is_some()
+    }
+
     pub fn is_in_flags_of(&self, image: &str) -> bool {
         self.image.as_deref() == Some(Image::parse(image).name())
     }
@@ -82,14 +94,12 @@ impl Settings {
     }
 
     pub(super) fn check(&self, path: &str, faults: &mut Faults) {
-        let variable = match (&self.resource, &self.image) {
-            (Some(_), None) => "object",
-            (None, Some(_)) => "flags",
-            _ => return faults.add(path, "it needs either `resource` or `image`"),
-        };
+        if self.resource.is_some() == self.image.is_some() {
+            return faults.add(path, "it needs either `resource` or `image`");
+        }
         for (setting, expression) in &self.set {
             let path = format!("{path}.set.{}", <&str>::from(setting));
-            faults.check_variables(&path, Some(expression), &[variable]);
+            faults.check_variables(&path, Some(expression), &[self.variable()]);
         }
     }
 }

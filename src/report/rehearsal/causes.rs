@@ -1,5 +1,6 @@
 //! The words for what a simulation finds.
 
+use super::upgraders;
 use crate::kubernetes::PodRequest;
 use crate::kubernetes::jobs::JobFailure;
 use crate::model::{Strategy, counted, listed};
@@ -116,6 +117,11 @@ impl WorkloadOutcome {
                 "its rollout stands still for many minutes, since its controller backs off after each refusal: {blocker}"
             ),
             Cause::Refused(blocker) => blocker.to_string(),
+            Cause::ForcedOut { node, failure } => failure.forcing(&format!("its pod on {node}")),
+            Cause::UnluckyOrder(_) => {
+                "nothing makes the upgrader wait for its pods, so it loses them all if their nodes come one after another".into()
+            }
+            Cause::Halts(halt) => halt.to_string(),
             Cause::Unknown(doubt) => doubt.to_string(),
         }
     }
@@ -134,6 +140,15 @@ impl WorkloadOutcome {
     fn ending(&self, Loss { removal, node, .. }: &Loss, pods: &str) -> String {
         match (removal, self.strategy) {
             (Removal::Evicted, _) => format!("the drain of {node} evicts {pods}"),
+            (Removal::Deleted, _) => {
+                format!("the drain of {node} deletes {pods}, and asks no budget")
+            }
+            (Removal::Forced, _) => {
+                format!("the drain of {node} runs out of time and forces out {pods}")
+            }
+            (Removal::WithNode, _) => {
+                format!("the upgrade of {node} ends {pods}, which the drain has left there")
+            }
             (Removal::Preempted, _) => {
                 format!("a pod of higher priority preempts {pods} on {node}")
             }
@@ -211,6 +226,17 @@ impl WorkloadOutcome {
                     "its rollout may take minutes, since its controller backs off while {blocker}"
                 )
             }
+            Note::PassedOver(upgrader) => {
+                format!("{upgrader} does not even begin on a node with such a pod")
+            }
+            Note::Awaited(upgrader) => {
+                format!("{upgrader} leaves its node alone until it has finished")
+            }
+            Note::CutShort(upgrader) => {
+                format!("{upgrader} goes on at its limit, while the pod is still terminating")
+            }
+            Note::GivenUp { upgrader, after } => format!("{upgrader} gives up after {after}"),
+            Note::ForcedOut(failure) => failure.forcing("a pod"),
             Note::Doubt(doubt) => doubt.to_string(),
             Note::AsFarAsKnown(cause) => format!("by what is known, {}", self.describe(cause)),
             Note::AtBest(cause) => format!("at best, {}", self.describe(cause)),
@@ -287,6 +313,11 @@ impl Display for Blocker {
             Self::NoOperator { name, workload } => {
                 write!(f, "{name} ({workload}) has no Ready pod")
             }
+            Self::VolumeLost { claim, node } => write!(
+                f,
+                "the volume of claim {claim} is lost with the disks of {node}"
+            ),
+            Self::NoNewNode => f.write_str("it selects none of the new nodes"),
             Self::LostNode(node) => {
                 write!(
                     f,
@@ -316,9 +347,32 @@ impl Display for DrainBlock {
             }
             Self::Operator(hold) => hold.fmt(f),
             Self::Blocked(blocker) => blocker.fmt(f),
-            Self::Keelhold => {
-                f.write_str("Keelhold waits for a replacement that does not become available")
+            Self::Keelhold => f.write_str("Keelhold waits for a replacement that is not available"),
+            Self::Ending(grace) => write!(
+                f,
+                "its pod may take its whole grace period of {grace} to end"
+            ),
+            Self::Objection {
+                upgrader,
+                objection,
+            } => {
+                write!(
+                    f,
+                    "{upgrader} does not disturb a pod that {}",
+                    upgraders::objection(objection).0
+                )
             }
+            Self::Returns { upgrader } => write!(
+                f,
+                "it tolerates the cordon, so its next pod comes back to the node, and {upgrader} wants that empty"
+            ),
+            Self::Critical { upgrader, blocker } => {
+                write!(
+                    f,
+                    "{upgrader} goes on only while all system-critical pods are Ready, and {blocker}"
+                )
+            }
+            Self::TooLate(failure) => failure.fmt(f),
         }
     }
 }
@@ -359,7 +413,10 @@ impl Display for ClosedBudget {
         if let Some(upkeep) = &self.upkeep {
             write!(f, ", which {} keeps,", upkeep.by)?;
         }
-        f.write_str(" allows no eviction: ")?;
+        f.write_str(match self.is_reopening {
+            true => " allows no eviction until a moved pod is Ready: ",
+            false => " allows no eviction: ",
+        })?;
         match self.required {
             Some(required) => write!(f, "{healthy} healthy, {required} required by {terms}")?,
             None => write!(f, "with {terms} it cannot count these pods")?,

@@ -1,14 +1,16 @@
 //! The smallest change that would mend what a simulation finds.
 
 use super::causes::terms;
+use super::upgraders;
 use crate::analysis::Upkeep;
 use crate::engine::NotFreed;
 use crate::model::{Amount, Name, counted, listed};
 use crate::simulation::WorkloadOutcome;
 use crate::simulation::cause::{
-    Blocker, Cause, ClosedBudget, Doubt, DrainBlock, Leadership, Loss, Lost, OperatorHold, Removal,
-    Stall,
+    Blocker, Cause, ClosedBudget, Doubt, DrainBlock, Failure, Impatience, Leadership, Loss, Lost,
+    Note, OperatorHold, Removal, Stall,
 };
+use itertools::Itertools;
 
 impl WorkloadOutcome {
     pub fn help(&self) -> String {
@@ -17,7 +19,7 @@ impl WorkloadOutcome {
                 "Its distribution would put an edit back. Plan for the gap, or look for a setting of the distribution's".into()
             }
             Cause::Nothing | Cause::Unchanged => String::new(),
-            Cause::Gap(loss) | Cause::Failover(loss) => self.against_gap(loss),
+            Cause::Gap(loss) | Cause::Failover(loss) | Cause::UnluckyOrder(loss) => self.against_gap(loss),
             Cause::DelayedReturn(loss, blocker) => {
                 format!(
                     "{}. To shorten the gap: {}",
@@ -52,15 +54,65 @@ impl WorkloadOutcome {
                 "If that is not meant, check its replicas and its node selector".into()
             }
             Cause::LeaseMustExpire(leadership) => against_pause(leadership),
-            Cause::HoldsDrain { block, .. } => match block {
-                DrainBlock::Budget(budget) => self.against_budget(budget),
-                DrainBlock::OverlappingBudgets(budgets) => against_overlap(budgets),
-                DrainBlock::Operator(hold) => self.against_operator(hold),
-                DrainBlock::Blocked(blocker) => against(blocker),
-                DrainBlock::Keelhold => "Shorten expiresAfter in the rule eviction-gap".into(),
-            },
+            Cause::HoldsDrain { block, .. } => self.against_hold(block),
+            Cause::ForcedOut { failure, .. } => self.against_failure(failure),
+            Cause::Halts(halt) => halt.help(),
             Cause::MayHoldDrain { doubt, .. } | Cause::Unknown(doubt) => against_doubt(doubt),
         }
+    }
+
+    fn against_hold(&self, block: &DrainBlock) -> String {
+        match block {
+            DrainBlock::Budget(budget) => self.against_budget(budget),
+            DrainBlock::OverlappingBudgets(budgets) => against_overlap(budgets),
+            DrainBlock::Operator(hold) => self.against_operator(hold),
+            DrainBlock::Blocked(blocker) | DrainBlock::Critical { blocker, .. } => against(blocker),
+            DrainBlock::Keelhold => "Shorten expiresAfter in the rule eviction-gap".into(),
+            DrainBlock::Ending(grace) => format!(
+                "If it needs that long, give the drain more than {grace}, or delete its pods well before. If not, lower terminationGracePeriodSeconds"
+            ),
+            DrainBlock::Objection { objection, .. } => upgraders::objection(objection).1,
+            DrainBlock::Returns { .. } => {
+                let place = self
+                    .made_by
+                    .iter()
+                    .map(|resource| format!(", in {resource}"))
+                    .join("");
+                format!("Have it tolerate only the taints that it needs{place}")
+            }
+            DrainBlock::TooLate(failure) => self.against_failure(failure),
+        }
+    }
+
+    /// A hold that would have passed is the upgrader's to wait for.
+    fn against_failure(&self, failure: &Failure) -> String {
+        let would_pass = match &failure.block {
+            DrainBlock::Budget(budget) => budget.is_reopening,
+            DrainBlock::Operator(hold) => {
+                hold.first_blocker().is_none() && failure.impatience == Impatience::AnyRefusal
+            }
+            block => *block == DrainBlock::Keelhold,
+        };
+        match failure.impatience {
+            Impatience::AnyRefusal if would_pass => {
+                format!(
+                    "Have {} try the drain again until it passes",
+                    failure.upgrader
+                )
+            }
+            Impatience::Limit(limit) if would_pass => {
+                format!("Give the drain more than {limit}, or have its pods become Ready sooner")
+            }
+            _ => self.against_hold(&failure.block),
+        }
+    }
+
+    /// What held the pod that was forced out.
+    fn forcing(&self) -> Option<&Failure> {
+        self.notes.iter().find_map(|note| match note {
+            Note::ForcedOut(failure) => Some(&**failure),
+            _ => None,
+        })
     }
 
     fn operators_help(&self, loss: &Loss) -> Option<String> {
@@ -75,6 +127,21 @@ impl WorkloadOutcome {
         let is_alone = self.replicas.is_none_or(|replicas| replicas <= 1);
         let help = match loss.removal {
             Removal::Preempted => "Add room to the cluster, or raise its priority",
+            Removal::Forced if let Some(failure) = self.forcing() => {
+                return self.against_failure(failure);
+            }
+            Removal::Deleted if !is_alone => {
+                "Have the upgrader evict pods, so that a budget can keep one"
+            }
+            Removal::WithNode if self.replicas.is_none() && self.ready_before > 1 => {
+                "Have the upgrader wait after each node until this pod is Ready again"
+            }
+            Removal::WithNode if self.replicas.is_none() => {
+                "Let it run on a second node, or plan for the gap"
+            }
+            Removal::WithNode if !is_alone => {
+                "A budget keeps a pod only if it is evicted: have the upgrader drain, and tolerate only the taints that the pod needs"
+            }
             _ if let Some(help) = self.operators_help(loss) => return help,
             _ if loss.lost == Lost::Primary => {
                 "Switch over to a replica before the drain, or plan for the gap"
@@ -96,7 +163,9 @@ impl WorkloadOutcome {
             Removal::ByController => {
                 "If two copies of it may run at once, use RollingUpdate with maxUnavailable 0 and maxSurge 1"
             }
-            Removal::Evicted => return self.against_eviction(loss, is_alone),
+            Removal::Evicted | Removal::Deleted | Removal::Forced | Removal::WithNode => {
+                return self.against_eviction(loss, is_alone);
+            }
         };
         help.into()
     }
@@ -283,6 +352,10 @@ fn against(blocker: &Blocker) -> String {
                 "Keep a pod of {workload} Ready during the drain: let it run on another node, or move it first"
             )
         }
+        Blocker::VolumeLost { claim, .. } => format!(
+            "Move its data to a volume that outlives the node. If it can rebuild from its peers, delete claim {claim} and the pod once the node is gone, and wait for that before the next node"
+        ),
+        Blocker::NoNewNode => "Have the pool give its new nodes the labels that it selects".into(),
         Blocker::LostNode(node) => {
             format!("Bring {node} back, or delete the Node once its machine is off")
         }

@@ -3,7 +3,7 @@
 //! The timeline has an element only where something happens, so its size follows the pods that move
 //! and not nodes times workloads. The page is complete without its script, which only filters.
 
-use super::{cause, closing, is_listed, label, listed_workloads, verdict};
+use super::{cause, closing, is_listed, label, listed_workloads, upgraders, verdict};
 use crate::report::printable;
 use crate::simulation::{Outcome, Rehearsal, StepOutcome, WorkloadOutcome};
 use itertools::Itertools;
@@ -44,7 +44,7 @@ fn meaning(outcome: Outcome) -> &'static str {
 
 pub fn html(rehearsal: &Rehearsal) -> String {
     let (outcome, verdict) = (rehearsal.outcome.name(), escape(&verdict(rehearsal)));
-    let summary = list_items(&closing(rehearsal));
+    let summary = list_items(&[upgraders::opening(rehearsal), closing(rehearsal)].concat());
     let mut choices = String::new();
     for outcome in Outcome::WORST_FIRST {
         let (name, count) = (outcome.name(), rehearsal.count(outcome));

@@ -28,6 +28,7 @@ impl Serialize for WorkloadOutcome {
         json.serialize_entry("readyAfter", &self.ready_after)?;
         json.serialize_entry("notes", &self.notes_in_words())?;
         json.serialize_entry("events", &self.steps)?;
+        json.serialize_entry("gaps", &self.gaps)?;
         json.end()
     }
 }
