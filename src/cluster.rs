@@ -12,6 +12,7 @@
 //! Each watch and each reconciler is a task of its own, so none can hold up another.
 
 pub mod client;
+mod configs;
 mod described;
 mod effects;
 mod everything;
@@ -26,6 +27,7 @@ mod snapshot;
 mod sync;
 
 pub use client::{Api, ApiError, Arrival, connect};
+pub use configs::list_configs;
 pub use described::list_described;
 pub use everything::Reading;
 pub use lifecycle::{clean_up, self_test};

@@ -82,8 +82,8 @@ pub mod simulation {
 
 pub mod store {
     pub use crate::store::{
-        Answer, Cluster, Fact, Fetched, History, Inventory, Lookup, Observation, Origin, Revision,
-        View,
+        Answer, Cluster, Fact, Fetched, History, Inventory, Lookup, Observation, Origin,
+        POD_FIELDS, Revision, View,
     };
 }
 

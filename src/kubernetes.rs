@@ -5,13 +5,17 @@ pub mod budgets;
 mod creation;
 pub mod jobs;
 mod owners;
+mod pod_security;
 mod scheduling;
 
 pub use admission::{
     Interception, PodOutline, PodRequest, Write, intercepts_pod, intercepts_write,
 };
-pub use creation::{Obstacle, limit_range_refusal, quota_charge, quota_refusal, with_defaults};
+pub use creation::{
+    Obstacle, limit_range_refusal, quota_charge, quota_refusal, quota_refusals, with_defaults,
+};
 pub use owners::{PodOwner, active_pods, owns};
+pub use pod_security::SecurityStandard;
 pub use scheduling::{
     HOSTNAME, Misfit, Mount, NodeId, NodeState, Occupant, Peers, Scheduler, Shape, ShapeId,
     revision_label,

@@ -16,23 +16,27 @@ mod lift;
 mod meta;
 mod node;
 mod objects;
+mod offers;
 mod pod;
 mod profile;
 mod query;
 mod quota;
 mod rbac;
+mod references;
 mod resources;
 mod rollout;
+mod security;
 mod selector;
 mod service;
 mod source;
 mod strings;
+mod volume;
 mod workload;
 
 pub use amount::Amount;
 pub use budget::{Budget, is_role_label};
 pub use custom::{CustomObject, ObjectRef, ResourceType, field_at, split_api_version};
-pub use demand::{Demand, HostPort, Requirements};
+pub use demand::{ContainerDemand, Demand, HostPort, Requirements};
 pub use duration::Duration;
 pub use glob::{Glob, any_matches};
 pub use image::Image;
@@ -41,20 +45,24 @@ pub use lease::{ContainerStarts, Lease};
 pub use lift::lift;
 pub use meta::{Meta, Owner, generated_name_start, is_known_annotation, keys, namespace_labels};
 pub use node::{Node, NodeTerms, Toleration};
-pub use objects::{Autoscaler, Claim, Pod, ReplicaSet, Volume};
-pub use pod::{AffinityTerm, Container, PodTemplate, SpreadConstraint};
+pub use objects::{Autoscaler, Pod, ReplicaSet};
+pub use offers::{CsiDriver, CsiNode, DeviceClass, RuntimeClass};
+pub use pod::{AffinityTerm, Container, Placement, PodTemplate, SpreadConstraint};
 pub use profile::{
     ElectionProfile, HolderForm, HolderProfile, LeaseProfile, Overlap, Profile, Profiles,
     ProgramRole,
 };
 pub use quota::{Limit, LimitRange, Quota, QuotaScope};
 pub use rbac::{Binding, LeaseAccess, LeaseQuery, Lock, Role};
+pub use references::{ConfigKind, ConfigReference};
 pub use resources::{Quantity, Resources};
 pub use rollout::{Activity, Progress};
+pub use security::{AppArmorAnnotations, ContainerSecurity, PodSecurity, SecurityContext};
 pub use selector::{Operator, Requirement, Selector};
 pub use service::{ApiExtension, ApiRequest, Service, ServiceRef, Webhook, WebhookConfiguration};
 pub use source::{Object, Source};
 pub use strings::{Labels, Strings};
+pub use volume::{Claim, Reach, Volume, VolumeDriver};
 pub use workload::{Kind, StandIn, Strategy, Workload, WorkloadKey};
 
 use serde::de::DeserializeOwned;

@@ -22,7 +22,9 @@ mod memo;
 mod view;
 
 pub use cluster::{
-    Cluster, Contents, Entry, Key, PodRecord, PriorityClass, ReadError, ResourceNeed, Traits,
+    Cluster, ConfigId, ConfigKeys, Contents, Entry, Key, POD_FIELDS, PodRecord, PriorityClass,
+    ReadError, Resolution, ResourceNeed, Traits, configs_referred_by_key_in, keys_of, names_of,
+    unmodelled_fields,
 };
 pub use departed::{Departed, Departure};
 pub use history::{History, NamespaceRecords, Observation, Record};

@@ -116,6 +116,7 @@ async fn read_cluster(
             Source::Jobs,
             Source::ReplicationControllers,
         ]);
+        sources.extend(Source::OFFERS);
         sources.extend(Source::FOR_EVICTIONS);
     }
     let reading = Reading {

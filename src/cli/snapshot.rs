@@ -4,14 +4,14 @@ use super::connection::ConnectionOptions;
 use super::options::PolicyOptions;
 use super::rehearse::reading;
 use super::{Status, output};
-use crate::cluster::{Arrival, Reading, list_described};
+use crate::cluster::{Arrival, Reading, list_configs, list_described};
 use crate::model::Source;
 use crate::policy::PolicySet;
 use crate::scrub::Scrubber;
-use crate::store::Contents;
+use crate::store::{Contents, configs_referred_by_key_in};
 use anyhow::anyhow;
 use serde_json::json;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -34,9 +34,13 @@ pub async fn run(Arguments { cluster, policies }: Arguments) -> anyhow::Result<S
     let api = cluster.connect()?;
     let mut lines: BTreeMap<Source, String> = BTreeMap::new();
     let mut unreadable = BTreeMap::new();
+    let mut referred_by_key = BTreeSet::new();
     let add = |source, arrival: &Arrival| match arrival {
         Arrival::Object(raw) => match scrubber.scrub(raw.json(), source) {
-            Ok(object) => *lines.entry(source).or_default() += &format!("{object},\n"),
+            Ok(object) => {
+                referred_by_key.extend(configs_referred_by_key_in(&object));
+                *lines.entry(source).or_default() += &format!("{object},\n");
+            }
             Err(error) => {
                 unreadable.insert(source, error);
             }
@@ -51,6 +55,7 @@ pub async fn run(Arguments { cluster, policies }: Arguments) -> anyhow::Result<S
         let plural = source.plural();
         return Err(anyhow!("the API server's {plural} cannot be read: {error}"));
     }
+    let configs = list_configs(&api, &referred_by_key, &mut contents).await;
     let described = list_described(&api, &scrubber.policies, &mut contents).await;
     for (plural, why) in &contents.unread {
         output::note(&format!("warning: the snapshot lacks {plural}: {why}"));
@@ -64,7 +69,8 @@ pub async fn run(Arguments { cluster, policies }: Arguments) -> anyhow::Result<S
     for text in lines.values() {
         output::print_plain(text)?;
     }
-    for object in described {
+    let configs = configs.iter().map(|(id, keys)| keys.saved(id));
+    for object in configs.chain(described) {
         output::print_plain(&format!("{object},\n"))?;
     }
     output::print_plain(&format!("{last}\n]}}\n"))?;

@@ -52,6 +52,10 @@ impl Reading<'_> {
                 Ok(count) => {
                     contents.read.insert(plural.into(), count);
                 }
+                // Only clusters from 1.34 on serve these.
+                Err(error) if error.is_not_found() && source == Source::DeviceClasses => {
+                    contents.read.insert(plural.into(), 0);
+                }
                 Err(error)
                     if (error.is_forbidden() || error.is_not_found())
                         && !self.essential.contains(&source) =>

@@ -158,22 +158,32 @@ pub fn quota_refusal(
     demand: &Demand,
     charge: &Resources,
 ) -> Option<Obstacle> {
-    if let Some(obstacle) = unstated_value(quota, demand) {
-        return Some(obstacle);
-    }
-    let (resource, needed) = charge
+    quota_refusals(quota, used, demand, charge).next()
+}
+
+/// The same, for each of its limits.
+pub fn quota_refusals(
+    quota: &Quota,
+    used: &Resources,
+    demand: &Demand,
+    charge: &Resources,
+) -> impl Iterator<Item = Obstacle> {
+    let exceeded = charge
         .iter()
-        .find(|(name, needed)| used.amount(name).plus(*needed) > quota.hard.amount(name))?;
-    let name = &quota.name;
-    let (used, hard) = (used.amount(resource), quota.hard.amount(resource));
-    let [enough, used, hard, needed] =
-        [used.plus(needed), used, hard, needed].map(|quantity| quantity.text(resource));
-    Some(Obstacle {
-        cause: format!(
-            "ResourceQuota {name} has {used} of its {hard} {resource} in use, and a new pod needs {needed}"
-        ),
-        help: format!("Raise {resource} in ResourceQuota {name} to {enough}"),
-    })
+        .filter(|(name, needed)| used.amount(name).plus(*needed) > quota.hard.amount(name));
+    let exceeded = exceeded.map(|(resource, needed)| {
+        let name = &quota.name;
+        let (used, hard) = (used.amount(resource), quota.hard.amount(resource));
+        let [enough, used, hard, needed] =
+            [used.plus(needed), used, hard, needed].map(|quantity| quantity.text(resource));
+        Obstacle {
+            cause: format!(
+                "ResourceQuota {name} has {used} of its {hard} {resource} in use, and a new pod needs {needed}"
+            ),
+            help: format!("Raise {resource} in ResourceQuota {name} to {enough}"),
+        }
+    });
+    unstated_value(quota, demand).into_iter().chain(exceeded)
 }
 
 /// A quota on CPU or memory makes every container state that value.

@@ -106,6 +106,7 @@ impl Toleration {
 }
 
 const CORDON: &str = "node.kubernetes.io/unschedulable";
+const NO_NETWORK: &str = "node.kubernetes.io/network-unavailable";
 const NOT_READY: &str = "node.kubernetes.io/not-ready";
 
 impl Node {
@@ -214,6 +215,12 @@ impl From<NodeJson> for Node {
         // The control plane adds such a taint within seconds.
         if !is_ready && taints.is_empty() {
             taints.push(Taint::no_schedule(NOT_READY));
+        }
+        let has_no_network = Condition::find(&status.conditions, "NetworkUnavailable");
+        if has_no_network.is_some_and(Condition::is_true)
+            && taints.iter().all(|taint| taint.key != NO_NETWORK)
+        {
+            taints.push(Taint::no_schedule(NO_NETWORK));
         }
         Self {
             name: metadata.name,

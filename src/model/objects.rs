@@ -1,11 +1,10 @@
-//! Summaries of the objects around a workload: autoscalers, claims, volumes, ReplicaSets and pods.
+//! Summaries of the objects around a workload: autoscalers, ReplicaSets and pods.
 
 use super::json_structs;
-use super::node::{NodeTerms, Toleration};
+use super::node::Toleration;
 use super::{Kind, Meta, Name, Owner, ResourceType, Strings};
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use std::sync::Arc;
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -39,24 +38,6 @@ pub struct Autoscaler {
     pub target: Name,
     pub min_replicas: i64,
     pub max_replicas: i64,
-}
-
-#[derive(Clone, Debug, Deserialize, PartialEq)]
-#[serde(from = "ClaimJson")]
-pub struct Claim {
-    /// ReadWriteOncePod: the scheduler admits one pod.
-    pub is_single_pod: bool,
-    /// ReadWriteOnce alone: the volume attaches to one node.
-    pub is_single_node: bool,
-    pub volume: Name,
-}
-
-#[derive(Clone, Debug, Deserialize, PartialEq)]
-#[serde(from = "VolumeJson")]
-pub struct Volume {
-    /// Access modes are enforced only for volumes that are attached to a node.
-    pub is_attached: bool,
-    pub nodes: Option<NodeTerms>,
 }
 
 #[derive(Clone, Debug, Deserialize, PartialEq)]
@@ -94,13 +75,6 @@ json_structs! {
     AutoscalerSpec { scale_target_ref: TargetJson, min_replicas: Option<u32>, max_replicas: u32 }
     ScaledObjectSpec { scale_target_ref: TargetJson, min_replica_count: u32, max_replica_count: Option<u32> }
     TargetJson { api_version: Name, kind: Name, name: Name }
-    ClaimJson { spec: ClaimSpec }
-    ClaimSpec { access_modes: Strings, volume_name: Name }
-    VolumeJson { spec: VolumeSpec }
-    VolumeSpec {
-        host_path: Option<IgnoredAny>, local: Option<IgnoredAny>, nfs: Option<IgnoredAny>, node_affinity: VolumeAffinity
-    }
-    VolumeAffinity { required: Option<NodeTerms> }
     ReplicaSetJson { metadata: Meta, spec: ReplicaSetSpec }
     ReplicaSetSpec { replicas: Option<u32> }
     PodJson { metadata: Meta, spec: PodSpec, status: PodStatus }
@@ -152,26 +126,6 @@ impl From<ScaledObject> for Autoscaler {
             max_replicas: spec.max_replica_count.unwrap_or(100),
         };
         AutoscalerJson { metadata, spec }.into()
-    }
-}
-
-impl From<ClaimJson> for Claim {
-    fn from(ClaimJson { spec }: ClaimJson) -> Self {
-        let modes = &spec.access_modes;
-        Self {
-            is_single_pod: modes.contains("ReadWriteOncePod"),
-            is_single_node: !modes.is_empty() && modes.iter().all(|mode| mode == "ReadWriteOnce"),
-            volume: spec.volume_name,
-        }
-    }
-}
-
-impl From<VolumeJson> for Volume {
-    fn from(VolumeJson { spec }: VolumeJson) -> Self {
-        Self {
-            is_attached: spec.host_path.or(spec.local).or(spec.nfs).is_none(),
-            nodes: spec.node_affinity.required,
-        }
     }
 }
 

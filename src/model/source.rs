@@ -41,6 +41,10 @@ pub enum Source {
     Leases,
     /// The ConfigMaps that hold an installed Keelhold's policies.
     PolicyMaps,
+    CsiNodes,
+    CsiDrivers,
+    RuntimeClasses,
+    DeviceClasses,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -102,6 +106,13 @@ impl Source {
     ];
     /// Cached only where evictions are judged. What the cache lacks of these is looked up.
     pub const FOR_EVICTIONS: [Self; 2] = [Self::ReplicaSets, Self::Pods];
+    /// Only a rehearsal reads these, and it goes on without those that it may not.
+    pub const OFFERS: [Self; 4] = [
+        Self::CsiNodes,
+        Self::CsiDrivers,
+        Self::RuntimeClasses,
+        Self::DeviceClasses,
+    ];
     pub const WORKLOADS: [Self; 3] = [
         Self::Workloads(Kind::Deployment),
         Self::Workloads(Kind::StatefulSet),
@@ -127,7 +138,10 @@ impl Source {
             Self::Jobs,
             Self::ReplicationControllers,
         ];
-        for_rules.chain(more).chain(Self::FOR_EVICTIONS)
+        for_rules
+            .chain(more)
+            .chain(Self::OFFERS)
+            .chain(Self::FOR_EVICTIONS)
     }
 
     /// `None` for a type that no rehearsal reads, such as another project's of the same kind.
@@ -187,6 +201,10 @@ impl Source {
             Self::PriorityClasses => ("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses"),
             Self::Leases => ("coordination.k8s.io/v1", "Lease", "leases"),
             Self::PolicyMaps => ("v1", "ConfigMap", "configmaps"),
+            Self::CsiNodes => ("storage.k8s.io/v1", "CSINode", "csinodes"),
+            Self::CsiDrivers => ("storage.k8s.io/v1", "CSIDriver", "csidrivers"),
+            Self::RuntimeClasses => ("node.k8s.io/v1", "RuntimeClass", "runtimeclasses"),
+            Self::DeviceClasses => ("resource.k8s.io/v1", "DeviceClass", "deviceclasses"),
         }
     }
 
@@ -234,7 +252,7 @@ impl Source {
                 | Self::ApiServices
                 | Self::Definitions
                 | Self::PriorityClasses
-        )
+        ) && !Self::OFFERS.contains(&self)
     }
 
     pub fn parse(self, json: &str) -> serde_json::Result<Object> {
@@ -249,9 +267,14 @@ impl Source {
             Self::Nodes => Object::Node(parse(json)?),
             Self::Roles | Self::ClusterRoles => Object::Role(parse(json)?),
             Self::RoleBindings | Self::ClusterRoleBindings => Object::Binding(parse(json)?),
-            Self::ServiceAccounts | Self::PriorityClasses | Self::Leases | Self::PolicyMaps => {
-                Object::Existing
-            }
+            Self::ServiceAccounts
+            | Self::PriorityClasses
+            | Self::Leases
+            | Self::PolicyMaps
+            | Self::CsiNodes
+            | Self::CsiDrivers
+            | Self::RuntimeClasses
+            | Self::DeviceClasses => Object::Existing,
             Self::Quotas => Object::Quota(parse(json)?),
             Self::LimitRanges => Object::LimitRange(parse(json)?),
             Self::Services => Object::Service(parse(json)?),

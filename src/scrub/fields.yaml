@@ -55,8 +55,8 @@ parts:
 
   handler: &handler
     exec: {command: [/tmp/operator-sdk-ready]}
-    httpGet: {port: keep, scheme: keep, path: [/healthz, /readyz, /livez, /health, /ready, /metrics]}
-    tcpSocket: {port: keep}
+    httpGet: {host: hide, port: keep, scheme: keep, path: [/healthz, /readyz, /livez, /health, /ready, /metrics]}
+    tcpSocket: {host: hide, port: keep}
     grpc: {port: keep}
     sleep: {seconds: keep}
 
@@ -81,6 +81,14 @@ parts:
     readOnlyRootFilesystem: keep
     capabilities: {add: keep, drop: keep}
     seccompProfile: {type: keep}
+    appArmorProfile: {type: keep}
+    seLinuxOptions: {type: keep, user: hide, role: hide}
+    procMount: keep
+    sysctls: {name: keep}
+    windowsOptions: {hostProcess: keep}
+
+  # Never a value: only which Secret or ConfigMap, and which of its keys.
+  reference: &reference {name: keep, key: keep, items: {key: keep}, optional: keep}
 
   claim: &claim
     accessModes: keep
@@ -94,10 +102,14 @@ parts:
   placement: &placement
     activeDeadlineSeconds: keep
     affinity: keep
+    hostIPC: keep
     hostNetwork: keep
+    hostPID: keep
+    hostUsers: keep
     hostname: hide
     nodeName: keep
     nodeSelector: keep
+    os: {name: keep}
     overhead: keep
     preemptionPolicy: keep
     priority: keep
@@ -108,6 +120,7 @@ parts:
     runtimeClassName: keep
     schedulerName: keep
     schedulingGates: {name: keep}
+    securityContext: *security
     serviceAccount: keep
     serviceAccountName: keep
     terminationGracePeriodSeconds: keep
@@ -119,6 +132,11 @@ parts:
     emptyDir: {medium: keep, sizeLimit: keep}
     hostPath: {type: keep, path: [/dev/fuse, /dev/fuse/, /plugins_registry, /plugins_registry/]}
     persistentVolumeClaim: {claimName: keep, readOnly: keep}
+    configMap: {<<: *reference, defaultMode: keep}
+    secret: {<<: *reference, secretName: keep, defaultMode: keep}
+    projected: {sources: {configMap: *reference, secret: *reference}}
+    csi: {driver: keep, nodePublishSecretRef: *reference}
+    nfs: {}
 
   running-container: &running-container
     name: keep
@@ -128,7 +146,11 @@ parts:
     restartPolicy: keep
     readinessProbe: *probe
     startupProbe: *probe
-    lifecycle: {preStop: *handler}
+    livenessProbe: *probe
+    lifecycle: {postStart: *handler, preStop: *handler}
+    securityContext: *security
+    env: {valueFrom: {configMapKeyRef: *reference, secretKeyRef: *reference}}
+    envFrom: {configMapRef: *reference, secretRef: *reference}
 
   # A template has more than its pods, so that `rehearse apply` can tell more often whether it changes.
   template: &template
@@ -140,16 +162,10 @@ parts:
       automountServiceAccountToken: keep
       dnsPolicy: keep
       enableServiceLinks: keep
-      hostIPC: keep
-      hostPID: keep
       imagePullSecrets: {name: keep}
       restartPolicy: keep
-      securityContext: *security
       shareProcessNamespace: keep
-      volumes:
-        <<: *volume
-        configMap: {name: keep, optional: keep, defaultMode: keep}
-        secret: {secretName: keep, optional: keep, defaultMode: keep}
+      volumes: *volume
 
   workload: &workload
     metadata: *labelled
@@ -217,14 +233,9 @@ container:
     valueFrom:
       fieldRef: {fieldPath: keep}
       resourceFieldRef: {containerName: keep, resource: keep, divisor: keep}
-      configMapKeyRef: {name: keep, key: keep, optional: keep}
-      secretKeyRef: {name: keep, key: keep, optional: keep}
-  envFrom:
-    configMapRef: {name: keep, optional: keep}
-    secretRef: {name: keep, optional: keep}
+      configMapKeyRef: *reference
+      secretKeyRef: *reference
   imagePullPolicy: keep
-  livenessProbe: *probe
-  securityContext: *security
   terminationMessagePolicy: keep
   volumeMounts: {name: keep, readOnly: keep, mountPropagation: keep}
 
@@ -281,8 +292,39 @@ kinds:
     metadata: *metadata
     spec: *claim
   PersistentVolume:
+    metadata:
+      <<: *metadata
+      labels:
+        failure-domain.beta.kubernetes.io/region: keep
+        failure-domain.beta.kubernetes.io/zone: keep
+        topology.kubernetes.io/region: keep
+        topology.kubernetes.io/zone: keep
+    spec:
+      accessModes: keep
+      nodeAffinity: keep
+      csi: {driver: keep}
+      awsElasticBlockStore: {}
+      azureDisk: {}
+      azureFile: {}
+      cinder: {}
+      gcePersistentDisk: {}
+      hostPath: {}
+      local: {}
+      nfs: {}
+      vsphereVolume: {}
+  CSINode:
     metadata: *metadata
-    spec: {hostPath: {}, local: {}, nfs: {}, nodeAffinity: keep}
+    spec: {drivers: {name: keep, allocatable: {count: keep}}}
+  CSIDriver:
+    metadata: *metadata
+    spec: {attachRequired: keep}
+  RuntimeClass:
+    metadata: *metadata
+    scheduling: {nodeSelector: keep, tolerations: keep}
+    overhead: {podFixed: keep}
+  DeviceClass:
+    metadata: *metadata
+    spec: {extendedResourceName: keep}
   ResourceQuota:
     metadata: *metadata
     spec: {hard: keep, scopes: keep, scopeSelector: keep}

@@ -93,6 +93,7 @@ pub fn prepare(
         }
     }
     for other in others {
+        cluster.apply_configs(other.namespace(), &other.json);
         let resource = ResourceType::new(&other.api_version, &other.kind);
         applied.others.push((resource, other.name.clone()));
         if let Some(refusal) = webhooks.refusal_of_other(other) {
@@ -304,6 +305,7 @@ impl Applied {
         if let Some(doubt) = doubt {
             self.refuse(Refusal::Unread(doubt), outcome);
         }
+        cluster.apply_configs(&manifest.namespace, &manifest.json);
         let entry = Entry::parse(&manifest.json.to_string(), Some(manifest.object_type))?;
         if !matches!(manifest.object_type, Source::Pods | Source::ReplicaSets) {
             cluster.put(entry);

@@ -1,16 +1,27 @@
 //! A cluster as it was read, from the API server or from files, and what is missing from it.
 
 mod completeness;
+mod configs;
 mod entry;
+mod offers;
+mod pod_fields;
 mod resources;
+mod traits;
 
 pub use completeness::Contents;
-pub use entry::{Entry, Ordinals, PodRecord, PriorityClass, ReadError, Traits};
+pub use configs::{
+    ConfigId, ConfigKeys, Resolution, configs_referred_by_key_in, keys_of, names_of,
+};
+pub use entry::{Entry, Ordinals, PodRecord, PriorityClass, ReadError};
+pub use pod_fields::{POD_FIELDS, unmodelled_fields};
 pub use resources::{KeptFields, ResourceNeed};
+pub use traits::Traits;
 
-use crate::model::{Kind, Lease, Name, Source, stable_hash};
+use crate::model::{ConfigKind, Kind, Lease, Name, Object, Source, Workload, stable_hash};
 use crate::store::{Inventory, Origin};
+use configs::Configs;
 use entry::{Content, PodSpec};
+use offers::Offers;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
 
@@ -38,6 +49,9 @@ pub struct Cluster {
     pub noted_gaps: Vec<String>,
     pub pods: BTreeMap<Key, Box<PodRecord>>,
     ordinals: HashMap<Key, Ordinals>,
+    templates: HashMap<(Kind, Key), Traits>,
+    pub offers: Offers,
+    configs: Configs,
     pub priority_classes: BTreeMap<Name, PriorityClass>,
     /// Those that are held, but not the nodes'.
     pub leases: Vec<Lease>,
@@ -59,6 +73,9 @@ impl Default for Cluster {
             noted_gaps: Vec::new(),
             pods: BTreeMap::new(),
             ordinals: HashMap::new(),
+            templates: HashMap::new(),
+            offers: Offers::default(),
+            configs: Configs::default(),
             priority_classes: BTreeMap::new(),
             leases: Vec::new(),
             resources: BTreeMap::new(),
@@ -87,6 +104,20 @@ impl Cluster {
         stated.unwrap_or(&DEFAULTS)
     }
 
+    /// The traits of a stored workload's template.
+    pub fn template_of(&self, Workload { kind, meta, .. }: &Workload) -> Option<&Traits> {
+        let key = (meta.namespace.clone(), meta.name.clone());
+        self.templates.get(&(*kind, key))
+    }
+
+    /// Releases up to 0.3 did not look for Secrets, and kept less of each pod.
+    pub fn is_earlier_snapshot(&self) -> bool {
+        let secrets = names_of(ConfigKind::Secret);
+        self.contents.as_ref().is_some_and(|contents| {
+            !contents.read.contains_key(&secrets) && !contents.unread.contains_key(&secrets)
+        })
+    }
+
     /// Adds an object that was read from `json`.
     pub fn add(&mut self, entry: Entry, json: &str) {
         if let Some(source) = entry.source {
@@ -97,6 +128,9 @@ impl Cluster {
             if let Some(original) = self.originals.get_mut(&(source, key)) {
                 *original = Some(json.into());
             }
+        }
+        if let Content::Config(kind, _) = entry.content {
+            self.configs.see(kind);
         }
         self.put(entry);
     }
@@ -111,6 +145,9 @@ impl Cluster {
         for (namespace, name) in before.names(source).chain(before.unreadable(source)) {
             self.inventory.set(source, namespace, name, None);
         }
+        self.offers.forget(source);
+        let templates = &mut self.templates;
+        templates.retain(|(kind, _), _| Source::Workloads(*kind) != source);
         match source {
             Source::Workloads(Kind::StatefulSet) => self.ordinals.clear(),
             Source::Pods => {
@@ -131,11 +168,22 @@ impl Cluster {
             Content::Stored(source, object) => {
                 self.inventory.set(source, &key.0, &key.1, Some(object));
             }
-            Content::StatefulSet(object, ordinals) => {
-                let source = Source::Workloads(Kind::StatefulSet);
-                self.inventory.set(source, &key.0, &key.1, Some(object));
-                self.ordinals.insert(key, ordinals);
+            Content::Workload(workload, traits, ordinals) => {
+                let (kind, object) = (workload.kind, Some(Object::Workload(workload)));
+                self.inventory
+                    .set(Source::Workloads(kind), &key.0, &key.1, object);
+                self.ordinals
+                    .extend(ordinals.map(|stated| (key.clone(), stated)));
+                self.templates.insert((kind, key), *traits);
             }
+            Content::Volume(object, driver) => {
+                self.inventory
+                    .set(Source::Volumes, &key.0, &key.1, Some(object));
+                let drivers = &mut self.offers.volume_drivers;
+                drivers.extend(driver.0.map(|driver| (key.1, driver)));
+            }
+            Content::Offer(offer) => self.offers.put(key.1, offer),
+            Content::Config(kind, keys) => self.configs.put((kind, key), keys),
             Content::Pod(mut pod) => {
                 self.share_spec(&mut pod);
                 self.pods.insert(key, pod);

@@ -119,7 +119,13 @@ fn each_command_lists_each_type_once() {
         assert_eq!(mock.count("list", "deployments"), 1, "{command}");
         for call in mock.calls() {
             let lists = mock.count("list", &call.plural);
-            assert!(lists <= 1, "{command} lists {} {lists} times", call.plural);
+            // Those that hold policies are listed whole, and the others by name.
+            let most = if call.plural == "configmaps" { 2 } else { 1 };
+            assert!(
+                lists <= most,
+                "{command} lists {} {lists} times",
+                call.plural
+            );
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Reads the cluster for a command, with a progress bar on a terminal.
 
 use crate::cli::output;
-use crate::cluster::{Api, Arrival, Reading, list_described};
+use crate::cluster::{Api, Arrival, Reading, list_configs, list_described};
 use crate::manifests::{files, saved};
 use crate::model::Source;
 use crate::policy::PolicySet;
@@ -70,12 +70,17 @@ pub async fn from_api(
     Ok(())
 }
 
-/// Adds what the policies' descriptions read to a cluster that came from the API server.
+/// Adds to a cluster that came from the API server what its pods and the policies' descriptions refer to.
 pub async fn add_described(
     cluster: &mut Cluster,
     api: &Api,
     policies: &PolicySet,
 ) -> anyhow::Result<()> {
+    let referred_by_key = cluster.configs_referred_by_key();
+    let contents = cluster.contents.get_or_insert_default();
+    for (id, keys) in list_configs(api, &referred_by_key, contents).await {
+        cluster.put_config(id, keys);
+    }
     let contents = cluster.contents.get_or_insert_default();
     for object in list_described(api, policies, contents).await {
         cluster.put(Entry::parse(&object.to_string(), None)?);

@@ -25,6 +25,7 @@ pub struct Collection {
     pub namespace: String,
     pub(super) labels: String,
     pub(super) fields: String,
+    pub(super) is_metadata_only: bool,
     field_manager: &'static str,
 }
 
@@ -49,6 +50,7 @@ impl Collection {
             namespace: namespace.into(),
             labels: String::new(),
             fields: String::new(),
+            is_metadata_only: false,
             field_manager: FIELD_MANAGER,
         }
     }
@@ -74,6 +76,14 @@ impl Collection {
     pub fn with_fields(self, selector: &str) -> Self {
         Self {
             fields: selector.into(),
+            ..self
+        }
+    }
+
+    /// Has lists give each object's metadata alone.
+    pub fn metadata_only(self) -> Self {
+        Self {
+            is_metadata_only: true,
             ..self
         }
     }

@@ -54,7 +54,10 @@ impl Collection {
             .fields(&self.fields)
             .limit(PAGE_SIZE);
         loop {
-            let request = self.requests().list(&params)?;
+            let request = match self.is_metadata_only {
+                true => self.requests().list_metadata(&params)?,
+                false => self.requests().list(&params)?,
+            };
             let mut page = match timed(self.client.request_stream(request)).await {
                 Err(error) if error.is_expired() && params.continue_token.is_some() => {
                     // Without pages, nothing can expire again.

@@ -4,9 +4,10 @@ use super::{NodeId, NodeState, Scheduler, Shape, ShapeId};
 use crate::kubernetes::Obstacle;
 use crate::model::{Quantity, counted, listed};
 use itertools::Itertools;
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-/// Roughly from the hardest to mend to the easiest. Advice is given for the last that applies.
+/// Roughly from the hardest to mend to the easiest. Advice is given for the nodes with the fewest and the easiest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Misfit<'a> {
     Absent,
@@ -21,6 +22,9 @@ pub enum Misfit<'a> {
     /// A position in the shape's mounts.
     ClaimInUse {
         mount: usize,
+    },
+    AttachLimit {
+        driver: &'a str,
     },
     HostPort {
         port: u16,
@@ -52,28 +56,30 @@ impl Scheduler<'_> {
             Some(node) => [node].into(),
             None => self.nodes.selected_by(shape),
         };
-        let mut groups: BTreeMap<Misfit, Vec<NodeId>> = BTreeMap::new();
+        let mut groups: BTreeMap<Vec<Misfit>, Vec<NodeId>> = BTreeMap::new();
         for node in selected.iter().copied() {
-            if let Err(misfit) = filter.check(node) {
-                groups.entry(misfit).or_default().push(node);
-            }
+            groups.entry(filter.misfits(node)).or_default().push(node);
         }
-        groups.remove(&Misfit::Absent);
+        groups.retain(|misfits, _| !matches!(misfits[..], [] | [Misfit::Absent]));
         let mut reasons: Vec<Obstacle> = groups
             .iter()
-            .map(|(misfit, nodes)| self.describe(shape, *misfit, nodes))
+            .map(|(misfits, nodes)| self.describe_all(shape, misfits, nodes))
             .collect();
+        let is_cordon = |misfits: &[Misfit]| misfits == [Misfit::Cordoned];
+        let easiest = groups.keys().zip(&reasons).min_by_key(|(misfits, _)| {
+            (is_cordon(misfits), misfits.len(), Reverse(misfits.last()))
+        });
+        let mut help = easiest.map(|(_, reason)| reason.help.clone());
         let states = self.nodes.states.iter();
         let present = states.filter(|state| **state != NodeState::Absent).count();
         let others = present - groups.values().map(Vec::len).sum::<usize>();
-        let mut help = reasons.last().map(|reason| reason.help.clone());
         if only.is_none() && others > 0 {
             let noun = match groups.is_empty() {
                 true => "node",
                 false => "other node",
             };
             let reason = unselected(shape, &counted(others, noun));
-            if groups.keys().all(|misfit| *misfit == Misfit::Cordoned) {
+            if groups.keys().all(|misfits| is_cordon(misfits)) {
                 help = Some(reason.help.clone());
             }
             reasons.push(reason);
@@ -82,6 +88,14 @@ impl Scheduler<'_> {
         Obstacle {
             cause: format!("a new pod fits on no node: {causes}"),
             help: help.unwrap_or_else(|| "Add a node".into()),
+        }
+    }
+
+    fn describe_all(&self, shape: &Shape, misfits: &[Misfit], ids: &[NodeId]) -> Obstacle {
+        let each = || misfits.iter().map(|one| self.describe(shape, *one, ids));
+        Obstacle {
+            cause: each().map(|reason| reason.cause).join(", and "),
+            help: each().map(|reason| reason.help).dedup().join(". "),
         }
     }
 
@@ -110,6 +124,10 @@ impl Scheduler<'_> {
                     shape.mounts[mount].claim
                 ),
                 "Give each pod a claim of its own".into(),
+            ),
+            Misfit::AttachLimit { driver } => (
+                format!("the limit on attached volumes of {driver} is reached on {nodes}"),
+                "Add a node that can attach its volumes".into(),
             ),
             Misfit::HostPort { port } => (
                 format!("host port {port} is taken on {nodes}"),
@@ -175,7 +193,7 @@ fn unselected(shape: &Shape, nodes: &str) -> Obstacle {
     if placement.node_affinity.is_some() {
         limits.push("node affinity".into());
     }
-    for mount in shape.mounts.iter().filter(|mount| mount.nodes.is_some()) {
+    for mount in shape.mounts.iter().filter(|mount| mount.reach.is_some()) {
         limits.push(format!("volume {}", mount.claim));
     }
     let limits = listed(limits);

@@ -1,7 +1,7 @@
 //! The nodes, and indexes over them that are built only when a search needs one.
 
 use super::Shape;
-use crate::model::{Labels, Node, NodeTerms};
+use crate::model::{Labels, Node, NodeTerms, Reach};
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
@@ -26,7 +26,7 @@ struct Selection<'a> {
     node_name: &'a str,
     selector: &'a Labels,
     affinity: Option<&'a NodeTerms>,
-    volumes: Vec<&'a NodeTerms>,
+    volumes: Vec<&'a Reach>,
 }
 
 pub(super) struct Nodes<'a> {
@@ -74,7 +74,7 @@ impl<'a> Nodes<'a> {
             node_name: shape.node_name,
             selector: &placement.node_selector,
             affinity: placement.node_affinity.as_ref(),
-            volumes: shape.volume_terms().collect(),
+            volumes: shape.reaches().collect(),
         };
         let mut known = self.selected.borrow_mut();
         let selected = known.entry(selection).or_insert_with(|| {

@@ -3,9 +3,10 @@
 use super::nodes::{NodeId, NodeState, Nodes};
 use super::topology::Topology;
 use super::{Misfit, Shape};
-use crate::model::{Name, Node, Quantity, Resources};
+use crate::model::{CsiNode, Name, Node, Quantity, Resources};
 use crate::store::Inventory;
-use std::collections::HashMap;
+use itertools::Itertools;
+use std::collections::{HashMap, HashSet};
 
 /// A position in the list of shapes that a scheduler was given.
 pub type ShapeId = usize;
@@ -47,6 +48,8 @@ pub struct Scheduler<'a> {
     topology: Topology<'a>,
     /// How many placed pods mount each ReadWriteOncePod claim, by namespace and name.
     claim_users: HashMap<(&'a str, Name), i64>,
+    /// By node. Empty where they were not read.
+    csi_nodes: Vec<Option<&'a CsiNode>>,
 }
 
 /// The filters for one shape, as the cluster stands.
@@ -65,7 +68,16 @@ impl<'a> Scheduler<'a> {
             topology: Topology::new(&shapes, inventory),
             shapes,
             claim_users: HashMap::new(),
+            csi_nodes: Vec::new(),
         }
+    }
+
+    pub fn set_csi_nodes(&mut self, csi_nodes: Vec<Option<&'a CsiNode>>) {
+        self.csi_nodes = csi_nodes;
+    }
+
+    pub fn csi_node(&self, node: NodeId) -> Option<&'a CsiNode> {
+        *self.csi_nodes.get(node)?
     }
 
     /// For a scheduler that lacks other workloads' pods: an affinity to them is taken to be met.
@@ -175,38 +187,105 @@ fn scattered(count: usize, start: usize) -> impl Iterator<Item = usize> {
 impl<'a> Filter<'_, 'a> {
     /// The first reason why the pod cannot go to the node.
     pub fn check(&self, id: NodeId) -> Result<(), Misfit<'a>> {
-        let scheduler = self.scheduler;
-        let (shape, node) = (&scheduler.shapes[self.shape], scheduler.nodes.all[id]);
-        let is_scheduled = shape.node_name.is_empty();
-        if scheduler.state(id) == NodeState::Absent {
-            return Err(Misfit::Absent);
-        }
-        if is_scheduled {
-            self.check_taints(id)?;
-        }
-        if !shape.selects(node) {
-            return Err(Misfit::NotSelected);
-        }
-        self.check_room(id)?;
+        self.check_presence(id)?;
+        self.check_taints(id)?;
+        self.check_selection(id)?;
+        self.shortages(id).next().map_or(Ok(()), Err)?;
         self.check_ports(id)?;
+        self.check_claims()?;
+        self.check_attach_limits(id)?;
+        self.check_topology(id)
+    }
+
+    /// Every reason, unless the node is out of the question.
+    pub(super) fn misfits(&self, id: NodeId) -> Vec<Misfit<'a>> {
+        if let Err(misfit @ (Misfit::Absent | Misfit::Cordoned)) = self.check(id) {
+            return vec![misfit];
+        }
+        let checks = [
+            self.check_taints(id),
+            self.check_selection(id),
+            self.check_ports(id),
+            self.check_claims(),
+            self.check_attach_limits(id),
+            self.check_topology(id),
+        ];
+        let failed = checks.into_iter().filter_map(Result::err);
+        failed.chain(self.shortages(id)).sorted().collect()
+    }
+
+    fn shape(&self) -> &Shape<'a> {
+        &self.scheduler.shapes[self.shape]
+    }
+
+    fn is_scheduled(&self) -> bool {
+        self.shape().node_name.is_empty()
+    }
+
+    fn check_presence(&self, id: NodeId) -> Result<(), Misfit<'a>> {
+        match self.scheduler.state(id) {
+            NodeState::Absent => Err(Misfit::Absent),
+            _ => Ok(()),
+        }
+    }
+
+    fn check_selection(&self, id: NodeId) -> Result<(), Misfit<'a>> {
+        let is_selected = self.shape().selects(self.scheduler.nodes.all[id]);
+        is_selected.then_some(()).ok_or(Misfit::NotSelected)
+    }
+
+    fn check_claims(&self) -> Result<(), Misfit<'a>> {
+        let (shape, users) = (self.shape(), &self.scheduler.claim_users);
         for (index, mount) in shape.mounts.iter().enumerate() {
             let claim = (shape.namespace, mount.claim.clone());
-            if mount.is_single_pod && scheduler.claim_users.get(&claim).is_some_and(|n| *n > 0) {
+            if mount.is_single_pod && users.get(&claim).is_some_and(|count| *count > 0) {
                 return Err(Misfit::ClaimInUse { mount: index });
             }
         }
-        if is_scheduled {
-            scheduler
-                .topology
-                .check(self.shape, &self.floors, &node.labels)?;
+        Ok(())
+    }
+
+    /// A volume counts once however many pods mount it, and one that the node has already needs no place.
+    fn check_attach_limits(&self, id: NodeId) -> Result<(), Misfit<'a>> {
+        let (scheduler, shape) = (self.scheduler, self.shape());
+        for driver in shape.mounts.iter().filter_map(|mount| mount.driver) {
+            let Some(limit) = scheduler
+                .csi_node(id)
+                .and_then(|node| node.attach_limit(driver))
+            else {
+                continue;
+            };
+            let volumes_of = |shape: ShapeId| {
+                let shape = &scheduler.shapes[shape];
+                let mounts = shape.mounts.iter();
+                let of_driver = mounts.filter(move |mount| mount.driver == Some(driver));
+                of_driver.map(|mount| (shape.namespace, &mount.claim))
+            };
+            let others = scheduler.loads[id].iter().flat_map(|load| &load.pods);
+            let mut volumes: HashSet<_> = others.flat_map(|pod| volumes_of(pod.shape)).collect();
+            let before = volumes.len();
+            volumes.extend(volumes_of(self.shape));
+            if volumes.len() > before.max(limit as usize) {
+                return Err(Misfit::AttachLimit { driver });
+            }
         }
         Ok(())
+    }
+
+    fn check_topology(&self, id: NodeId) -> Result<(), Misfit<'a>> {
+        if !self.is_scheduled() {
+            return Ok(());
+        }
+        let labels = &self.scheduler.nodes.all[id].labels;
+        self.scheduler
+            .topology
+            .check(self.shape, &self.floors, labels)
     }
 
     fn check_taints(&self, id: NodeId) -> Result<(), Misfit<'a>> {
         let shape = &self.scheduler.shapes[self.shape];
         let node = self.scheduler.nodes.all[id];
-        if shape.is_daemon && node.runs_daemon(shape.template) {
+        if !self.is_scheduled() || (shape.is_daemon && node.runs_daemon(shape.template)) {
             return Ok(());
         }
         if self.scheduler.state(id) == NodeState::Cordoned && !shape.template.tolerates_cordon() {
@@ -218,15 +297,13 @@ impl<'a> Filter<'_, 'a> {
         }
     }
 
-    fn check_room(&self, id: NodeId) -> Result<(), Misfit<'a>> {
-        let requests = &self.scheduler.shapes[self.shape].requests;
-        for (index, (resource, request)) in requests.iter().enumerate() {
+    fn shortages(&self, id: NodeId) -> impl Iterator<Item = Misfit<'a>> {
+        let requests = self.shape().requests.iter();
+        let short = requests.positions(move |(resource, request)| {
             let left = self.scheduler.left(id, resource);
-            if request.0 > 0 && left.is_some_and(|left| left < request) {
-                return Err(Misfit::Insufficient { request: index });
-            }
-        }
-        Ok(())
+            request.0 > 0 && left.is_some_and(|left| left < request)
+        });
+        short.map(|request| Misfit::Insufficient { request })
     }
 
     fn check_ports(&self, id: NodeId) -> Result<(), Misfit<'a>> {

@@ -1,7 +1,7 @@
 //! Everything about a pod that decides where it fits. Pods that are alike share one shape.
 
 use crate::model::{
-    Demand, Kind, Labels, Name, Node, NodeTerms, PodTemplate, Quantity, Resources, Workload,
+    Demand, Kind, Labels, Name, Node, NodeTerms, PodTemplate, Quantity, Reach, Resources, Workload,
 };
 use crate::store::Inventory;
 use std::borrow::Cow;
@@ -26,7 +26,9 @@ pub struct Shape<'a> {
 pub struct Mount<'a> {
     pub claim: Name,
     /// The nodes from which its volume can be reached, if not all.
-    pub nodes: Option<&'a NodeTerms>,
+    pub reach: Option<&'a Reach>,
+    /// Its CSI driver, which only a rehearsal reads.
+    pub driver: Option<&'a str>,
     pub is_single_pod: bool,
     /// It attaches to one node at a time. The scheduler ignores that, and the pod then cannot start.
     pub is_single_node: bool,
@@ -36,11 +38,15 @@ impl<'a> Mount<'a> {
     pub fn of(namespace: &str, name: &str, inventory: &'a Inventory) -> Self {
         let claim = inventory.claim(namespace, name);
         let volume = claim.and_then(|claim| inventory.volume(&claim.volume));
+        // The attach controller goes by the volume's modes, which may be more than the claim asks for.
+        let by_modes = volume.and_then(|volume| volume.is_single_node);
+        let by_modes = by_modes.or(claim.map(|claim| claim.is_single_node));
         Self {
             claim: name.into(),
-            nodes: volume.and_then(|volume| volume.nodes.as_ref()),
+            reach: volume.and_then(|volume| volume.reach.as_deref()),
+            driver: None,
             is_single_pod: claim.is_some_and(|claim| claim.is_single_pod),
-            is_single_node: claim.is_some_and(|claim| claim.is_single_node)
+            is_single_node: by_modes.unwrap_or(false)
                 && volume.is_none_or(|volume| volume.is_attached),
         }
     }
@@ -104,18 +110,19 @@ impl<'a> Shape<'a> {
     pub fn selects(&self, node: &Node) -> bool {
         (self.node_name.is_empty() || self.node_name == node.name)
             && node.is_selected_by(self.template)
-            && self.volume_terms().all(|terms| terms.matches(node))
+            && self.reaches().all(|reach| reach.includes(node))
     }
 
-    pub(super) fn volume_terms(&self) -> impl Iterator<Item = &'a NodeTerms> {
-        self.mounts.iter().filter_map(|mount| mount.nodes)
+    pub(super) fn reaches(&self) -> impl Iterator<Item = &'a Reach> {
+        self.mounts.iter().filter_map(|mount| mount.reach)
     }
 
     /// Each label that a node must have, with the values that it may take.
     pub(super) fn required_node_labels(&self) -> Vec<(&'a str, Vec<&'a str>)> {
         let placement = &self.template.placement;
         let selector = placement.node_selector.iter();
-        let terms = placement.node_affinity.iter().chain(self.volume_terms());
+        let of_volumes = self.reaches().filter_map(|reach| reach.affinity.as_ref());
+        let terms = placement.node_affinity.iter().chain(of_volumes);
         selector
             .map(|(key, value)| (key, vec![value]))
             .chain(terms.flat_map(NodeTerms::required_labels))

@@ -30,6 +30,7 @@ impl Contents {
 fn decides_outcomes(source: Source, is_guarded: bool) -> bool {
     match source {
         _ if Source::RBAC.contains(&source) => is_guarded,
+        _ if Source::OFFERS.contains(&source) => false,
         Source::ApiServices => is_guarded,
         // These matter only to their own pods, and where the user names no policies.
         Source::Jobs | Source::ReplicationControllers | Source::PolicyMaps => false,

@@ -1,13 +1,16 @@
 //! Reads one object into what a rehearsal keeps of it. Objects can be read on many threads at once.
 
 use super::Contents;
+use super::configs::ConfigKeys;
+use super::offers::Offer;
+use super::traits::Traits;
 use crate::model::{
-    self, ContainerStarts, Kind, Lease, Meta, Name, Object, Owner, PodTemplate, ResourceType,
-    Source, json_structs, keys,
+    self, ConfigKind, ContainerStarts, Kind, Lease, Meta, Name, Object, Owner, PodTemplate,
+    ResourceType, Source, VolumeDriver, Workload, json_structs, keys,
 };
 use crate::yaml::without_values;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
 use std::sync::Arc;
 
 /// Kubernetes removes this finalizer itself, as soon as it has counted the pod.
@@ -38,7 +41,11 @@ pub struct Entry {
 
 pub enum Content {
     Stored(Source, Object),
-    StatefulSet(Object, Ordinals),
+    /// With the traits of its template, and for a StatefulSet its ordinals.
+    Workload(Arc<Workload>, Box<Traits>, Option<Ordinals>),
+    Volume(Object, VolumeDriver),
+    Offer(Offer),
+    Config(ConfigKind, ConfigKeys),
     Pod(Box<PodRecord>),
     PriorityClass(PriorityClass),
     Lease(Box<Lease>),
@@ -77,20 +84,6 @@ pub struct PodRecord {
 pub struct PodSpec {
     pub template: PodTemplate,
     pub traits: Traits,
-}
-
-/// What matters to a rehearsal about a pod, and to no rule.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Traits {
-    /// The least time from its start to Ready.
-    pub start_seconds: i64,
-    /// The least time that it takes to end.
-    pub stop_seconds: i64,
-    /// An `emptyDir` volume, whose data goes with the pod.
-    pub local_volume: Option<Name>,
-    pub runtime_class: Name,
-    /// What decides where it goes and is not modelled.
-    pub unmodelled: Option<String>,
 }
 
 /// How a StatefulSet numbers and starts its pods.
@@ -138,14 +131,7 @@ struct WithSpec<T> {
 }
 
 json_structs! {
-    TraitsJson {
-        scheduler_name: Name,
-        scheduling_gates: Vec<IgnoredAny>,
-        resource_claims: Vec<IgnoredAny>,
-        runtime_class_name: Name,
-        volumes: Vec<VolumeJson>
-    }
-    VolumeJson { name: Name, empty_dir: Option<IgnoredAny> }
+    WorkloadSpec { template: Option<Box<RawValue>> }
     WithMeta { metadata: Meta }
 }
 
@@ -164,35 +150,6 @@ impl Ordinals {
     }
 }
 
-impl Traits {
-    /// `json` is a pod or a pod template, and `template` its summary.
-    pub fn read(json: &str, template: &PodTemplate) -> serde_json::Result<Self> {
-        let WithSpec::<TraitsJson> { spec } = model::parse(json)?;
-        let unmodelled = if !matches!(spec.scheduler_name.as_str(), "" | "default-scheduler") {
-            Some(format!(
-                "its scheduler, {}, is not modelled",
-                spec.scheduler_name
-            ))
-        } else if !spec.scheduling_gates.is_empty() {
-            Some("its scheduling gates are not modelled".into())
-        } else if !spec.resource_claims.is_empty() {
-            Some("its resource claims are not modelled".into())
-        } else {
-            None
-        };
-        let mut volumes = spec.volumes.into_iter();
-        Ok(Self {
-            start_seconds: template.start_seconds(),
-            stop_seconds: template.stop_seconds(),
-            local_volume: volumes
-                .find(|volume| volume.empty_dir.is_some())
-                .map(|volume| volume.name),
-            runtime_class: spec.runtime_class_name,
-            unmodelled,
-        })
-    }
-}
-
 impl Entry {
     /// `implied` is the type of an object that does not state it, as the items of the API's lists do not.
     pub fn parse(json: &str, implied: Option<Source>) -> Result<Self, ReadError> {
@@ -202,7 +159,8 @@ impl Entry {
             return Err(ReadError::Nameless);
         }
         let source = implied.or_else(|| Source::of_rehearsed(&head.api_version, &head.kind));
-        if namespace.is_empty() && source.is_some_and(Source::is_namespaced) {
+        let is_secret = head.kind == ConfigKind::Secret.name() && head.api_version == "v1";
+        if namespace.is_empty() && (is_secret || source.is_some_and(Source::is_namespaced)) {
             let mut object: serde_json::Value =
                 model::parse(json).map_err(ReadError::NotAnObject)?;
             if let Some(metadata) = object
@@ -217,6 +175,7 @@ impl Entry {
         let content = match source {
             Some(source) => Content::parse(source, json),
             None if head.kind == Contents::KIND => model::parse(json).map(Content::Contents),
+            None if is_secret => Ok(Content::Config(ConfigKind::Secret, ConfigKeys::of(json))),
             None if resource.is_custom() => {
                 Ok(Content::Resource(resource.group_kind(), json.into()))
             }
@@ -229,7 +188,7 @@ impl Entry {
             cause,
         })?;
         // Other ConfigMaps do not show that those of policies were asked for.
-        let is_other_map = source == Some(Source::PolicyMaps) && matches!(content, Content::Other);
+        let is_other_map = matches!(content, Content::Config(..));
         Ok(Self {
             source: source.filter(|_| !is_other_map),
             namespace,
@@ -241,11 +200,12 @@ impl Entry {
 
 impl Content {
     fn parse(source: Source, json: &str) -> serde_json::Result<Self> {
+        if let Some(offer) = Offer::parse(source, json) {
+            return offer.map(Self::Offer);
+        }
         Ok(match source {
-            Source::Workloads(Kind::StatefulSet) => {
-                let WithSpec { spec } = model::parse(json)?;
-                Self::StatefulSet(source.parse(json)?, spec)
-            }
+            Source::Workloads(kind) => Self::parse_workload(kind, json)?,
+            Source::Volumes => Self::Volume(source.parse(json)?, model::parse(json)?),
             Source::Pods => Self::Pod(Box::new(PodRecord::parse(json)?)),
             Source::PriorityClasses => Self::PriorityClass(model::parse(json)?),
             Source::Leases => Self::Lease(model::parse(json)?),
@@ -253,11 +213,23 @@ impl Content {
                 let WithMeta { metadata } = model::parse(json)?;
                 match metadata.labels.get(keys::POLICIES) {
                     Some(_) => Self::Policies(model::parse(json)?),
-                    None => Self::Other,
+                    None => Self::Config(ConfigKind::ConfigMap, ConfigKeys::of(json)),
                 }
             }
             _ => Self::Stored(source, source.parse(json)?),
         })
+    }
+
+    fn parse_workload(kind: Kind, json: &str) -> serde_json::Result<Self> {
+        let workload = Workload::parse(kind, json)?;
+        let WithSpec::<WorkloadSpec> { spec } = model::parse(json)?;
+        let template = spec.template.as_deref().map_or("{}", RawValue::get);
+        let traits = Traits::of_template(template, &workload.pod);
+        let ordinals = match kind {
+            Kind::StatefulSet => Some(model::parse::<WithSpec<Ordinals>>(json)?.spec),
+            _ => None,
+        };
+        Ok(Self::Workload(workload.into(), traits.into(), ordinals))
     }
 }
 
