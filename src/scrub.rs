@@ -13,8 +13,8 @@ use crate::engine::installed;
 use crate::model::{self, Container, Image, Meta, Profiles, Source, keys};
 use crate::policy::PolicySet;
 use crate::simulation;
-use crate::store::Contents;
 use crate::store::left_out::{Excerpt, LEFT_OUT};
+use crate::store::{Contents, unmodelled_fields};
 use fields::{FIELDS, Kept, Treatment};
 use serde_json::{Map, Value};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -83,6 +83,7 @@ impl Scrubber {
                         manifest.to_string().into();
                 }
             }
+            Source::Pods => mark_unmodelled_fields(&object["spec"], &mut saved["spec"]),
             _ => {}
         }
         self.learn_names(&saved["metadata"]);
@@ -179,6 +180,15 @@ impl Contents {
         let kept = kept_words.get(Image::parse(&container.image).name());
         let mut terms = words::terms(&Vocabulary::of(&container.image, profiles)).into_iter();
         terms.find(|term| kept.is_none_or(|kept| !kept.contains(term)))
+    }
+}
+
+/// A field that makes a pod's outcome unknown has to do so in a snapshot too.
+fn mark_unmodelled_fields(spec: &Value, saved: &mut Value) {
+    for unmodelled in unmodelled_fields(&spec.to_string()) {
+        if let Some(Value::Object(parent)) = saved.pointer_mut(&unmodelled.parent) {
+            parent.entry(unmodelled.field).or_insert(LEFT_OUT.into());
+        }
     }
 }
 

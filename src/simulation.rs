@@ -31,6 +31,7 @@ mod rollout;
 mod runs;
 mod scheduling;
 mod setup;
+mod starting;
 mod state;
 mod terminating;
 mod upgrade;

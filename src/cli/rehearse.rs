@@ -232,6 +232,7 @@ async fn apply(
     let mut cluster = Cluster::default();
     for manifest in &manifests {
         cluster.keep(manifest.object_type, &manifest.namespace, &manifest.name);
+        cluster.expect(&manifest.json);
     }
     let (mut cluster, rules) = common.read(cluster).await?;
     let admission = Admission {

@@ -12,13 +12,16 @@ use super::runs::run_count;
 use super::setup;
 use super::state::Simulation;
 use crate::engine::Context;
-use crate::model::{Name, ResourceType, Source, Strategy, Workload, keys, listed};
-use crate::store::{Cluster, Entry, Key, ReadError, Traits};
+use crate::model::{
+    Kind, Name, PodTemplate, ResourceType, Source, Strategy, Workload, keys, listed,
+};
+use crate::store::{Cluster, Entry, Key, ReadError};
 pub use admission::{Admission, OtherManifest};
 use admission::{Refusal, Webhooks};
 pub use defaults::has_default_value;
 pub use difference::Rolls;
 use serde_json::Value;
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -37,9 +40,16 @@ pub struct Manifest {
 pub(super) struct Change {
     pub workload: Arc<Workload>,
     pub previous: Option<Arc<Workload>>,
-    /// `None` if they are those of its running pods.
-    pub traits: Option<Traits>,
+    /// Its template with what admission adds, which is known only once the running pods are.
+    pub admitted: OnceCell<PodTemplate>,
     pub rolls: Rolls,
+}
+
+impl Change {
+    pub fn key(&self) -> (Kind, &str, &str) {
+        let Workload { kind, meta, .. } = &*self.workload;
+        (*kind, &meta.namespace, &meta.name)
+    }
 }
 
 /// What the API server makes of an apply, before any controller acts.
@@ -175,7 +185,7 @@ pub fn restart(cluster: &Cluster, context: Context, workloads: &[Arc<Workload>])
     let changes = playable.map(|workload| Change {
         workload: workload.clone(),
         previous: Some(workload.clone()),
-        traits: None,
+        admitted: OnceCell::new(),
         rolls: Rolls::Yes,
     });
     let restarted = Applied {
@@ -330,11 +340,10 @@ impl Applied {
             let cause = Cause::Unknown(Doubt::MoreReplicasThan(MOST_PODS));
             self.decided.push(outcome(cause));
         } else {
-            let traits = Traits::read(&template.to_string(), &workload.pod).unwrap_or_default();
             self.changes.push(Change {
                 workload,
                 previous,
-                traits: Some(traits),
+                admitted: OnceCell::new(),
                 rolls,
             });
         }

@@ -5,7 +5,7 @@ use super::events::Event;
 use super::outcome::Outcome;
 use super::runs::Choice;
 use super::setup::{Controller, GroupId};
-use super::state::{Phase, Pod, PodId, Simulation};
+use super::state::{Phase, PodId, Simulation};
 use crate::kubernetes::PodRequest;
 
 impl Simulation<'_> {
@@ -36,11 +36,14 @@ impl Simulation<'_> {
         let unanswered = |request| self.unanswered(id, request);
         match self.pods[id].phase {
             Phase::Wanted => self.blocker_of_remaking(id),
-            Phase::Pending => unanswered(PodRequest::Bind),
+            Phase::Pending => {
+                let lacking = self.class(id).needs.scheduling.first();
+                unanswered(PodRequest::Bind).or_else(|| lacking.cloned().map(Blocker::Obstacle))
+            }
             Phase::Bound => self
                 .lost_node(id)
                 .or_else(|| unanswered(PodRequest::IssueToken))
-                .or_else(|| self.attached_elsewhere(id)),
+                .or_else(|| self.blockers_of_start(id).next()),
             Phase::Started => {
                 let has_leader = self.ready[self.class(id).group] > 0;
                 let is_follower = self.group_of(id).is_ready_only_as_leader && has_leader;
@@ -58,24 +61,12 @@ impl Simulation<'_> {
         }
     }
 
-    fn attached_elsewhere(&self, id: PodId) -> Option<Blocker> {
-        let (pod, group) = (&self.pods[id], self.class(id).group);
-        let mounts = |pod: &Pod| self.scheduler.shape(pod.shape).mounts.iter();
-        let mount = mounts(pod)
-            .filter(|mount| mount.is_single_node)
-            .find(|mount| {
-                let others = self.members(group).chain(self.leaving(group));
-                others.map(|other| &self.pods[other]).any(|other| {
-                    (Phase::Starting..Phase::Exited).contains(&other.phase)
-                        && other.node.is_some_and(|node| Some(node) != pod.node)
-                        && mounts(other).any(|theirs| theirs.claim == mount.claim)
-                })
-            })?;
-        Some(Blocker::Attached(mount.claim.clone()))
-    }
-
     /// Why a pod does not become Ready, or does not go. `None` if that is only a matter of time.
     pub(super) fn blocker_of(&self, id: PodId) -> Option<Blocker> {
+        Some(self.with_later_blockers(id, self.first_blocker_of(id)?))
+    }
+
+    fn first_blocker_of(&self, id: PodId) -> Option<Blocker> {
         let pod = &self.pods[id];
         self.blocker_of_step(id).or_else(|| match pod.phase {
             Phase::Wanted => match self.predecessor(id) {

@@ -132,6 +132,17 @@ pub enum Blocker {
         name: String,
         workload: WorkloadName,
     },
+    /// In the order in which the pod would meet them.
+    Several(Vec<Blocker>),
+}
+
+impl Blocker {
+    pub fn each(&self) -> &[Self] {
+        match self {
+            Self::Several(blockers) => blockers,
+            only => std::slice::from_ref(only),
+        }
+    }
 }
 
 /// A webhook that fails closed, and has no Ready pod.

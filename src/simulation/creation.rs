@@ -134,21 +134,25 @@ impl Simulation<'_> {
 
     /// Why the API server would not create the pod now.
     pub(super) fn refusal(&self, id: PodId) -> Option<Blocker> {
+        self.refusals(id).next()
+    }
+
+    pub(super) fn refusals(&self, id: PodId) -> impl Iterator<Item = Blocker> {
         let class = self.class(id);
-        if let Some(refusal) = &class.refusal {
-            return Some(Blocker::Obstacle(refusal.clone()));
-        }
         let is_created =
             |other: PodId| self.pods[other].is_updated && self.pods[other].phase > Phase::Wanted;
         let for_replica_set = self
             .unanswered(id, PodRequest::CreateReplicaSet)
             .filter(|_| self.pods[id].is_updated && !self.members(class.group).any(is_created));
-        if let Some(blocker) = for_replica_set.or_else(|| self.unanswered(id, PodRequest::Create)) {
-            return Some(blocker);
-        }
-        class.charges.iter().find_map(|(quota, charge)| {
+        let by_webhook = for_replica_set.or_else(|| self.unanswered(id, PodRequest::Create));
+        let by_quotas = class.charges.iter().flat_map(|(quota, charge)| {
             let (quota, used) = (self.setup.quotas[*quota], &self.quota_used[*quota]);
-            kubernetes::quota_refusal(quota, used, &class.demand, charge).map(Blocker::Obstacle)
-        })
+            kubernetes::quota_refusals(quota, used, &class.demand, charge)
+        });
+        let lasting = class.needs.creation.iter().cloned();
+        lasting
+            .map(Blocker::Obstacle)
+            .chain(by_webhook)
+            .chain(by_quotas.map(Blocker::Obstacle))
     }
 }

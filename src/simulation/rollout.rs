@@ -286,8 +286,7 @@ impl<'a> Simulation<'a> {
             .unwrap_or(Blocker::NeverReady(None));
         let limits = workload.rolling_limits(workload.desired());
         let only_surges = limits.is_some_and(|(_, unavailable)| unavailable == 0);
-        let is_short_of_room = matches!(blocker, Blocker::Obstacle(_))
-            && unready.is_some_and(|id| self.class(id).refusal.is_none());
+        let is_short_of_room = unready.is_some_and(|id| self.lacks_only_room(id, &blocker));
         let stall = Stall {
             old_pods: old.len() as i64,
             needs_surge: !old.is_empty() && only_surges && is_short_of_room,

@@ -121,16 +121,28 @@ impl Simulation<'_> {
         options
     }
 
+    fn may_preempt(&self, id: PodId) -> bool {
+        let shape = self.shape_of(id);
+        // A pod that was Pending already has had its chance.
+        shape.priority > self.setup.lowest_priority
+            && !self.class(id).never_preempts
+            && shape.node_name.is_empty()
+            && self.pods[id].record.is_none()
+    }
+
+    /// Whether a node that the pod selects has lesser pods, whose place it might take.
+    pub(super) fn has_pods_to_preempt(&self, id: PodId) -> bool {
+        let (shape, nodes) = (self.shape_of(id), self.scheduler.nodes());
+        let candidates = self.scheduler.candidates(self.pods[id].shape, 0);
+        let selected = candidates.filter(|node| shape.selects(nodes[*node]));
+        let mut others = selected.flat_map(|node| &self.on_node[node]);
+        self.may_preempt(id) && others.any(|other| self.priority(*other) < shape.priority)
+    }
+
     /// Deletes pods of lower priority from one node, and returns that node.
     fn preempt(&mut self, id: PodId) -> Option<NodeId> {
         let pod = self.pods[id];
-        let shape = self.shape_of(id);
-        // A pod that was Pending already has had its chance.
-        if shape.priority <= self.setup.lowest_priority
-            || self.class(id).never_preempts
-            || !shape.node_name.is_empty()
-            || pod.record.is_some()
-        {
+        if !self.may_preempt(id) {
             return None;
         }
         let start = self.run.random();

@@ -1,13 +1,16 @@
 //! What stays the same through every run: the workloads, the kinds of pod that they make, and the
 //! budgets, quotas and webhooks that each kind of pod answers to.
 
+mod admitted;
 mod budgets;
 mod classes;
 pub(super) mod evictions;
 mod groups;
 mod leaders;
+mod needs;
 mod pods;
 pub(super) mod resources;
+mod supplies;
 pub(super) mod webhooks;
 
 use super::apply::Change;
@@ -16,15 +19,17 @@ use super::keelhold::Keelhold;
 use super::state::{PodId, Simulation};
 use crate::engine::Context;
 use crate::engine::installed::Installed;
-use crate::kubernetes::{NodeId, NodeState, Obstacle, PodRequest, Scheduler, Shape, ShapeId};
-use crate::model::{Budget, Demand, Job, Node, Owner, Quota, Resources, Webhook, Workload};
+use crate::kubernetes::{NodeId, NodeState, PodRequest, Scheduler, Shape, ShapeId};
+use crate::model::{Budget, Demand, Job, Kind, Node, Owner, Quota, Resources, Webhook, Workload};
 use crate::policy::Keeper;
 use crate::store::{Cluster, PodRecord, Traits};
 use evictions::{EvictionWebhook, EvictionWebhooks};
 use jiff::Timestamp;
 use leaders::{Leaders, find_leaders};
+use needs::Needs;
 use resources::{KnownResources, Resource};
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use supplies::Supplies;
 
 pub(super) type GroupId = usize;
 pub(super) type BudgetId = usize;
@@ -102,8 +107,7 @@ pub(super) struct PodClass<'a> {
     pub successor: ShapeId,
     /// Its part in a resource that has a primary, and the kind of pod that it becomes with the other part.
     pub role: Option<(PodRole, ShapeId)>,
-    /// Why no such pod can be created, whatever else happens.
-    pub refusal: Option<Obstacle>,
+    pub needs: Needs,
     pub budgets: Vec<BudgetId>,
     pub charges: Vec<(QuotaId, Resources)>,
     /// The webhooks that it answers for.
@@ -163,6 +167,7 @@ pub(super) struct Setup<'a> {
     pub hooks: Vec<Hook<'a>>,
     pub leaders: Leaders<'a>,
     pub resources: Vec<Resource<'a>>,
+    pub supplies: Supplies<'a>,
     pub lowest_priority: i32,
     /// When the cluster was read, and the pods that were Terminating then and may stay.
     pub read_at: Timestamp,
@@ -197,6 +202,8 @@ struct Builder<'a> {
     eviction_webhooks: Vec<EvictionWebhook<'a>>,
     /// One running pod of each group, which shows what admission adds to its template.
     examples: BTreeMap<GroupId, &'a PodRecord>,
+    /// The workloads that an apply changes.
+    changed: HashSet<(Kind, &'a str, &'a str)>,
 }
 
 /// The cluster as it stands, with the spare nodes still absent and no change made yet.
@@ -218,6 +225,7 @@ pub(super) fn assemble<'a>(
         resources: KnownResources::default(),
         eviction_webhooks: Vec::new(),
         examples: BTreeMap::new(),
+        changed: changes.iter().map(Change::key).collect(),
     };
     builder.setup.unknown = cluster.gaps();
     builder.setup.assumptions = cluster.assumptions();
@@ -236,6 +244,7 @@ pub(super) fn assemble<'a>(
     for change in changes {
         builder.add_target(change);
     }
+    builder.add_supplies(&nodes, spares, &pods);
     builder.find_operators();
     builder.count_budgets(&pods[..counted]);
     builder.look_for_missing_pods();
@@ -243,9 +252,11 @@ pub(super) fn assemble<'a>(
     builder.setup.lowest_priority = priorities.min().unwrap_or(0);
 
     let keelhold = builder.keelhold();
+    let csi_nodes = builder.csi_nodes(&nodes, spares);
     let first_spare = nodes.len();
     nodes.extend(spares.iter().map(|spare| &spare.node));
     let mut scheduler = Scheduler::new(nodes, builder.shapes, &cluster.inventory);
+    scheduler.set_csi_nodes(csi_nodes);
     for index in 0..spares.len() {
         scheduler.set_state(first_spare + index, NodeState::Absent);
     }

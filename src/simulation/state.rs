@@ -154,7 +154,7 @@ impl<'a> Simulation<'a> {
             ready: vec![0; setup.groups.len()],
             healthy: vec![0; setup.budgets.len()],
             serving: vec![0; setup.hooks.len()],
-            quota_used: vec![Resources::default(); setup.quotas.len()],
+            quota_used: setup.supplies.taken_by_finished_pods.clone(),
             version: 0,
             versions: vec![0; setup.groups.len()],
             answers: RefCell::default(),

@@ -102,10 +102,6 @@ impl<'a> Shape<'a> {
         shape
     }
 
-    pub fn set_demand(&mut self, demand: &Demand) {
-        self.requests = requests_of(demand);
-    }
-
     /// Whether its node name, node selector, node affinity and volumes all allow the node.
     pub fn selects(&self, node: &Node) -> bool {
         (self.node_name.is_empty() || self.node_name == node.name)

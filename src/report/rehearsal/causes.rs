@@ -19,7 +19,9 @@ impl WorkloadOutcome {
 
     /// The consequences that lead to the cause, the first first.
     pub fn chain(&self) -> Vec<String> {
-        let Some(Blocker::Webhook(unanswered)) = blocker_in(&self.cause) else {
+        let blockers = blocker_in(&self.cause).map_or(&[][..], Blocker::each);
+        let is_webhook = |blocker: &&Blocker| matches!(blocker, Blocker::Webhook(_));
+        let Some(Blocker::Webhook(unanswered)) = blockers.iter().find(is_webhook) else {
             return Vec::new();
         };
         let Unanswered {
@@ -285,6 +287,7 @@ impl Display for Blocker {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         match self {
             Self::Obstacle(obstacle) => f.write_str(&obstacle.cause),
+            Self::Several(blockers) => blockers.iter().format("; also, ").fmt(f),
             Self::Webhook(unanswered) => {
                 write!(
                     f,

@@ -326,6 +326,7 @@ fn against_doubt(doubt: &Doubt) -> String {
 fn against(blocker: &Blocker) -> String {
     match blocker {
         Blocker::Obstacle(obstacle) => obstacle.help.clone(),
+        Blocker::Several(blockers) => Vec::from_iter(blockers.iter().map(against)).join(". "),
         Blocker::Webhook(unanswered) if unanswered.is_own => format!(
             "Leave namespace {} out of webhook {} with a namespaceSelector",
             unanswered.service.namespace, unanswered.webhook

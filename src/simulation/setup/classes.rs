@@ -1,7 +1,8 @@
 //! The kinds of pod: those that run, those that would replace them, and those that an apply would make.
 
+use super::admitted::is_on_one_revision;
 use super::{Builder, Changed, GroupId, PodClass, PodRole};
-use crate::kubernetes::{self, Mount, Obstacle, Shape, ShapeId, revision_label};
+use crate::kubernetes::{self, Mount, Shape, ShapeId, revision_label};
 use crate::model::{Demand, Kind, Owner, PodTemplate, Source, Workload};
 use crate::simulation::apply::{Change, Rolls};
 use crate::store::{PodRecord, PriorityClass, Traits};
@@ -11,12 +12,16 @@ use std::borrow::Cow;
 const NEW_REVISION: &str = "rehearsed";
 
 /// A kind of pod, before it is linked to budgets, quotas and webhooks.
-struct Draft<'a> {
-    group: GroupId,
-    shape: Shape<'a>,
-    demand: Demand,
-    traits: Traits,
-    owner: Option<&'a Owner>,
+pub(super) struct Draft<'a> {
+    pub group: GroupId,
+    pub shape: Shape<'a>,
+    pub demand: Demand,
+    pub traits: Traits,
+    /// For one that is taken from a running pod: those of the template that its replacement is made from.
+    pub template_traits: Option<&'a Traits>,
+    /// It is taken from a template, so it lacks some of what admission will add.
+    pub is_from_manifest: bool,
+    pub owner: Option<&'a Owner>,
 }
 
 impl<'a> Builder<'a> {
@@ -58,18 +63,26 @@ impl<'a> Builder<'a> {
         pod: &'a PodRecord,
         role_labels: &[(&str, &str)],
     ) -> ShapeId {
-        let (inventory, template) = (&self.cluster.inventory, &pod.spec.template);
+        let (cluster, template) = (self.cluster, &pod.spec.template);
+        let inventory = &cluster.inventory;
+        let workload = self.setup.groups[group].workload;
+        // An apply has put its own template in the place of the one that made this pod.
+        let stored = workload.filter(|workload| !self.is_changed(workload));
+        let stored = stored.filter(|workload| is_on_one_revision(workload));
         let draft = |demand: Demand| Draft {
             group,
             shape: Shape::new(&pod.namespace, template, &demand, inventory),
             demand,
             traits: pod.spec.traits.clone(),
+            template_traits: stored.and_then(|workload| cluster.template_of(workload)),
+            is_from_manifest: false,
             owner: pod.owner.as_ref(),
         };
         let mut running = draft(kubernetes::with_defaults(&template.placement.demand, &[]));
         let ranges = inventory.limit_ranges_in(&pod.namespace);
-        let mut next = draft(kubernetes::with_defaults(&running.demand, &ranges));
-        let workload = self.setup.groups[group].workload;
+        let stated = stored.map(|workload| self.demand_before_resize(pod, &workload.pod));
+        let stated = stated.as_ref().unwrap_or(&running.demand);
+        let mut next = draft(kubernetes::with_defaults(stated, &ranges));
         if let Some(workload) = workload {
             next.shape.node_name = &workload.pod.placement.node_name;
             if workload.kind == Kind::StatefulSet
@@ -77,7 +90,8 @@ impl<'a> Builder<'a> {
                 && let Some(ordinal) = pod.ordinal()
                 && ordinal >= workload.partition()
             {
-                let updated = self.draft_from(group, workload, NEW_REVISION, &pod.spec.traits);
+                let traits = cluster.template_of(workload).unwrap_or(&pod.spec.traits);
+                let updated = self.draft_from(group, workload, &workload.pod, NEW_REVISION, traits);
                 next = self.numbered(updated, workload, ordinal);
             }
         }
@@ -97,6 +111,11 @@ impl<'a> Builder<'a> {
             self.setup.classes[id].successor = self.add_class(next);
         }
         id
+    }
+
+    fn is_changed(&self, Workload { kind, meta, .. }: &Workload) -> bool {
+        self.changed
+            .contains(&(*kind, &*meta.namespace, &*meta.name))
     }
 
     fn doubt_claim(&mut self, group: GroupId, name: &str) {
@@ -126,27 +145,32 @@ impl<'a> Builder<'a> {
             _ => NEW_REVISION,
         };
         let running = example.map(|spec| &spec.traits);
-        let traits = change
-            .traits
-            .as_ref()
-            .or(running)
+        let traits = self
+            .cluster
+            .template_of(workload)
             .cloned()
             .unwrap_or_default();
         let class = &traits.runtime_class;
-        if !class.is_empty() && example.is_none_or(|spec| spec.traits.runtime_class != *class) {
-            let doubt = format!("what RuntimeClass {class} adds to its pods is not modelled");
-            self.setup.groups[group].doubt.get_or_insert(doubt);
+        if !class.is_empty()
+            && !self.cluster.has_all(Source::RuntimeClasses)
+            && !self.cluster.offers.runtime_classes.contains_key(class)
+            && running.is_none_or(|running| running.runtime_class != *class)
+        {
+            let doubt = format!("RuntimeClass {class} was not read, and may add to its pods");
+            self.doubt(group, doubt);
         }
+        let admit = || self.admitted(change, &traits, self.examples.get(&group).copied());
+        let template = change.admitted.get_or_init(admit);
         let mut shapes = Vec::new();
         if workload.kind == Kind::StatefulSet {
             let first = self.cluster.ordinals(&meta.namespace, &meta.name).first();
             for ordinal in first..first + workload.desired() {
-                let draft = self.draft_from(group, workload, revision, &traits);
+                let draft = self.draft_from(group, workload, template, revision, &traits);
                 let draft = self.numbered(draft, workload, ordinal);
                 shapes.push(self.add_class(draft));
             }
         } else {
-            let draft = self.draft_from(group, workload, revision, &traits);
+            let draft = self.draft_from(group, workload, template, revision, &traits);
             shapes.push(self.add_class(draft));
         }
         if !self.cluster.has_all(Source::Claims) {
@@ -154,9 +178,7 @@ impl<'a> Builder<'a> {
                 self.doubt_claim(group, claim);
             }
         }
-        if let Some(injected) = &change.previous {
-            self.add_injected(&shapes, injected);
-        } else if self.examples.contains_key(&group) {
+        if change.previous.is_none() && self.examples.contains_key(&group) {
             let doubt = format!("its pods were read, but the {} was not", workload.kind);
             self.setup.groups[group].doubt.get_or_insert(doubt);
         }
@@ -167,55 +189,27 @@ impl<'a> Builder<'a> {
         });
     }
 
-    /// New pods are taken to get the sidecars that the running ones have and their template lacks.
-    fn add_injected(&mut self, shapes: &[ShapeId], previous: &Workload) {
-        for id in shapes.iter().copied() {
-            let class = &self.setup.classes[id];
-            let Some(example) = self.examples.get(&class.group) else {
-                return;
-            };
-            let running = &example.spec.template.placement.demand;
-            let mut demand = class.demand.clone();
-            for container in &running.containers {
-                let mut stated = previous
-                    .pod
-                    .placement
-                    .demand
-                    .containers
-                    .iter()
-                    .chain(&demand.containers);
-                if !stated.any(|other| other.name == container.name) {
-                    demand.containers.push(container.clone());
-                }
-            }
-            if example.spec.traits.runtime_class == class.traits.runtime_class {
-                demand.overhead.clone_from(&running.overhead);
-            }
-            self.shapes[id].set_demand(&demand);
-            self.setup.classes[id].charges = self.charges(&self.shapes[id].clone(), &demand);
-            self.setup.classes[id].demand = demand;
-        }
-    }
-
     fn draft_from(
         &self,
         group: GroupId,
         workload: &'a Workload,
+        template: &'a PodTemplate,
         revision: &str,
         traits: &Traits,
     ) -> Draft<'a> {
         let inventory = &self.cluster.inventory;
         let ranges = inventory.limit_ranges_in(&workload.meta.namespace);
-        let demand = kubernetes::with_defaults(&workload.pod.placement.demand, &ranges);
+        let demand = kubernetes::with_defaults(&template.placement.demand, &ranges);
         let mut shape = Shape::of_revision(workload, revision, &demand, inventory);
-        shape.priority = self
-            .priority_class(&workload.pod)
-            .map_or(0, |class| class.value);
+        shape.template = template;
+        shape.priority = self.priority_class(template).map_or(0, |class| class.value);
         Draft {
             group,
             shape,
             demand,
             traits: traits.clone(),
+            template_traits: None,
+            is_from_manifest: true,
             owner: self.examples.get(&group).and_then(|pod| pod.owner.as_ref()),
         }
     }
@@ -237,7 +231,7 @@ impl<'a> Builder<'a> {
         draft
     }
 
-    fn priority_class(&self, template: &PodTemplate) -> Option<PriorityClass> {
+    pub(super) fn priority_class(&self, template: &PodTemplate) -> Option<PriorityClass> {
         let classes = &self.cluster.priority_classes;
         let value = match template.placement.priority_class.as_str() {
             "" => return classes.values().find(|class| class.global_default).cloned(),
@@ -251,22 +245,32 @@ impl<'a> Builder<'a> {
         })
     }
 
-    fn add_class(&mut self, draft: Draft<'a>) -> ShapeId {
+    fn add_class(&mut self, mut draft: Draft<'a>) -> ShapeId {
+        self.add_drivers(&mut draft.shape);
+        self.set_devices_aside(draft.group, &mut draft.shape);
+        let needs = self.needs_of(&draft);
         let Draft {
             group,
             shape,
             demand,
             traits,
+            template_traits,
             owner,
+            ..
         } = draft;
         let id = self.shapes.len();
         let unreadable = || {
             let is_incomplete = shape.requests.is_incomplete;
             is_incomplete.then(|| "one of its requests is not a quantity".to_string())
         };
-        let doubt = traits.unmodelled.clone().or_else(unreadable);
-        if let Some(doubt) = doubt.or_else(|| self.unread_namespace(&shape)) {
-            self.setup.groups[group].doubt.get_or_insert(doubt);
+        // A running pod has lost its scheduling gates, and its replacement has them again.
+        let doubt = traits.unmodelled.clone();
+        let doubt = doubt.or_else(|| template_traits?.unmodelled.clone());
+        if let Some(doubt) = doubt
+            .or_else(unreadable)
+            .or_else(|| self.unread_namespace(&shape))
+        {
+            self.doubt(group, doubt);
         }
         let class = self.priority_class(shape.template);
         let class = PodClass {
@@ -276,7 +280,7 @@ impl<'a> Builder<'a> {
             successor: id,
             role: None,
             eviction_webhooks: self.eviction_webhooks_of(group, &shape),
-            refusal: self.refusal(&shape, &demand),
+            needs,
             budgets: self.budgets(group, &shape),
             charges: self.charges(&shape, &demand),
             serves: self.served_hooks(group, &shape),
@@ -289,41 +293,6 @@ impl<'a> Builder<'a> {
         self.setup.classes.push(class);
         self.shapes.push(shape);
         id
-    }
-
-    fn refusal(&self, shape: &Shape, demand: &Demand) -> Option<Obstacle> {
-        let (cluster, template, namespace) = (self.cluster, shape.template, shape.namespace);
-        let inventory = &cluster.inventory;
-        let missing = |kind: &str, name: &str| {
-            Some(Obstacle {
-                cause: format!("its {kind} {name} does not exist, so no new pod can start"),
-                help: format!("Create {kind} {name}"),
-            })
-        };
-        let account = &template.service_account;
-        // Kubernetes makes the default account again.
-        if account != "default"
-            && cluster.has_all(Source::ServiceAccounts)
-            && inventory
-                .get(Source::ServiceAccounts, namespace, account)
-                .is_none()
-        {
-            return missing("ServiceAccount", account);
-        }
-        let class = &template.placement.priority_class;
-        if !class.is_empty()
-            && cluster.has_all(Source::PriorityClasses)
-            && self.priority_class(template).is_none()
-        {
-            return missing("PriorityClass", class);
-        }
-        let mut claims = template.claims.iter();
-        if cluster.has_all(Source::Claims)
-            && let Some(claim) = claims.find(|name| inventory.claim(namespace, name).is_none())
-        {
-            return missing("PersistentVolumeClaim", claim);
-        }
-        kubernetes::limit_range_refusal(demand, &inventory.limit_ranges_in(namespace))
     }
 
     fn charges(

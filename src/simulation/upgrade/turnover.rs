@@ -140,7 +140,12 @@ impl Simulation<'_> {
             return None;
         }
         self.shape_of(id).mounts.iter().find_map(|mount| {
-            let mut required = mount.nodes?.required_labels().into_iter();
+            let mut required = mount
+                .reach?
+                .affinity
+                .as_ref()?
+                .required_labels()
+                .into_iter();
             required.find_map(|(_, values)| match values[..] {
                 [node] if self.run.wiped.contains(node) => Some(Blocker::VolumeLost {
                     claim: mount.claim.clone(),
