@@ -107,7 +107,8 @@ impl Simulation<'_> {
     pub(super) fn explain_hold(&self, Held { pod, block }: &Held) -> DrainBlock {
         match block {
             EvictionBlock::Budget(budget) => {
-                let closed = self.closed_budget(*budget);
+                let mut closed = self.closed_budget(*budget);
+                closed.blocker = self.lost_node(*pod).or(closed.blocker);
                 match self.operator_hold(*pod, Some(&closed)) {
                     Some(hold) => DrainBlock::Operator(Box::new(hold)),
                     None => DrainBlock::Budget(Box::new(closed)),
