@@ -155,8 +155,11 @@ impl Observed {
             Event::FailedOver(loss) => Impact::new(Outcome::Gap, Cause::Failover(loss)),
             Event::NeededPodEnded(loss) => {
                 let cause = Cause::Gap(loss.clone());
+                let earlier = self.outage.as_ref();
+                let (since, step) =
+                    earlier.map_or((now, step), |outage| (outage.since, outage.step));
                 self.outage = Some(Box::new(Outage {
-                    since: now,
+                    since,
                     step,
                     loss,
                     cause: cause.clone(),
