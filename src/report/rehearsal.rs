@@ -10,6 +10,7 @@ pub use html::html;
 
 use super::printable;
 use crate::model::{Duration, Name, counted, listed};
+use crate::simulation::cause::Cause;
 use crate::simulation::{Action, Outcome, Pool, Rehearsal, WorkloadOutcome};
 use annotate_snippets::renderer::{AnsiColor, Style};
 use itertools::Itertools;
@@ -43,10 +44,10 @@ fn verdict(rehearsal: &Rehearsal) -> String {
         .flat_map(problem)
         .join(", ");
     let is_held = rehearsal.steps.iter().any(|step| !step.finishes);
-    let is_held_for_certain = rehearsal
-        .workloads
-        .iter()
-        .any(|workload| workload.outcome == Outcome::Stuck && !workload.may);
+    let holds = |workload: &WorkloadOutcome| {
+        workload.outcome == Outcome::Stuck || matches!(workload.cause, Cause::HoldsDrain { .. })
+    };
+    let is_held_for_certain = rehearsal.workloads.iter().any(|one| holds(one) && !one.may);
     let end = match rehearsal.outcome {
         Outcome::Refused => "would be refused",
         _ if is_held_for_certain => "would not finish",
