@@ -47,8 +47,10 @@ pub struct Pool {
     pub upgrader: Upgrader,
     pub recognition: Recognition,
     pub settings_from: Vec<WorkloadName>,
-    /// A sentence for each setting that could not be read, and so has its default.
-    pub unread: Vec<String>,
+    /// Why its settings are the defaults, if the cluster could have held others.
+    pub unread: Option<String>,
+    /// A sentence for each setting that is there, and is not understood.
+    pub unclear: Vec<String>,
     pub at_once: usize,
     pub surge: usize,
     /// Why its upgrader would not begin at all.
@@ -153,7 +155,8 @@ impl Pool {
             upgrader: upgrader.clone(),
             recognition,
             settings_from: Vec::new(),
-            unread: Vec::new(),
+            unread: None,
+            unclear: Vec::new(),
             at_once: 1,
             surge: 0,
             halt: None,

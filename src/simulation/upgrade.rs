@@ -43,6 +43,10 @@ pub fn upgrade(
     let new_nodes = NewNodes::for_pools(&pools, &nodes);
     let mut simulation = setup::assemble(cluster, context, &new_nodes.spares, &[]);
     simulation.setup.assumptions.extend(new_nodes.assumption());
+    simulation
+        .setup
+        .unknown
+        .extend(pools.iter().flat_map(|pool| pool.unclear.clone()).unique());
     let mut plan: Vec<Turns> = pools
         .iter()
         .zip(&new_nodes.by_pool)

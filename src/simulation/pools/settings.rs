@@ -47,8 +47,8 @@ impl<'a> FoundSettings<'a> {
         for found in &self.0 {
             match found.holder_for_pool(pool) {
                 Some(holder) => apply(found.settings, holder, pool),
-                None if pool.settings_from.is_empty() && pool.unread.is_empty() => {
-                    pool.unread.extend(found.holders.as_ref().err().cloned());
+                None if pool.settings_from.is_empty() && pool.unread.is_none() => {
+                    pool.unread = found.holders.as_ref().err().cloned();
                 }
                 None => {}
             }
@@ -68,9 +68,9 @@ fn apply(settings: &Settings, holder: &Holder, pool: &mut Pool) {
             Err(_) => false,
         };
         if !is_understood {
-            let (setting, kind) = (<&str>::from(setting), &holder.name.kind);
-            pool.unread.push(format!(
-                "what its {kind} sets for {setting} is not understood"
+            let (setting, name) = (<&str>::from(setting), &holder.name);
+            pool.unclear.push(format!(
+                "what {name} sets for the upgrader's {setting} is not understood"
             ));
         }
     }
