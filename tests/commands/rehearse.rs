@@ -10,8 +10,10 @@ mod owners;
 mod reading;
 mod reports;
 mod saving;
+mod terminating;
 mod timing;
 mod upgrade;
+mod upgraders;
 
 use crate::objects::*;
 use crate::process::{Outcome, assert_has};

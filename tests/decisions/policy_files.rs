@@ -30,6 +30,26 @@ fn every_shipped_file_loads() {
 fn faults_name_file_line_and_the_nearest_valid_word() {
     for (kind, spec, expected) in [
         (
+            "Upgrader",
+            "  then: forse",
+            "team.yaml:6: unknown name `forse`; did you mean `force`?",
+        ),
+        (
+            "Upgrader",
+            "  atOnce: 0",
+            "team.yaml:6: it must be more than 0",
+        ),
+        (
+            "Upgrader",
+            "  signs: [{annotation: example.com/pool}]",
+            "team.yaml:6: Keelhold does not read the annotation",
+        ),
+        (
+            "Upgrader",
+            "  settings: [{set: {}}]",
+            "team.yaml:6: it needs either `resource` or `image`",
+        ),
+        (
             "Policy",
             "  rules:\n    single-replica-recreat: deny",
             "team.yaml:7: unknown name `single-replica-recreat`; did you mean `single-replica-recreate`?",

@@ -227,7 +227,7 @@ fn a_description_says_which_pods_the_resource_can_do_without() {
         "down",
         &["only once n1 is uncordoned"],
     );
-    rehearse(saved, "upgrade", pods("size(peers) > 1")).shows(
+    rehearse(saved, "upgrade --patient", pods("size(peers) > 1")).shows(
         "db",
         "gap",
         &["a pod that it cannot work without"],

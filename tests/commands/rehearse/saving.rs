@@ -307,6 +307,7 @@ fn without_notes(mut report: Value) -> Value {
     report["assumptions"].take();
     for workload in report["workloads"].as_array_mut().unwrap() {
         workload["notes"].take();
+        workload["gaps"].take();
     }
     report
 }

@@ -205,6 +205,26 @@ fn a_hold_expires_in_time_for_its_drainer() {
 }
 
 #[test]
+fn a_hold_expires_in_time_for_an_upgrader_that_its_user_shows() {
+    for (user, limit) in [
+        ("system:node:node1", "224s"),
+        (
+            "system:serviceaccount:openshift-machine-config-operator:machine-config-controller",
+            "65s",
+        ),
+    ] {
+        let mut drain = lone();
+        drain.world.user = user;
+        drain.ask(0);
+        drain.add_pod("node2");
+        drain.world.wait(limit);
+        assert_eq!(drain.outcome(0), Held);
+        drain.world.wait("1s");
+        assert_has(&drain.ask(0).says(Verdict::Warn, RULE), "the hold expired");
+    }
+}
+
+#[test]
 fn a_client_that_asks_only_once_is_never_held() {
     let mut drain = lone();
     drain.world.user = "system:serviceaccount:kube-system:descheduler";
