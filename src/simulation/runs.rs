@@ -40,7 +40,7 @@ pub(super) struct Run {
     pub attempts_for_a_change: u32,
     /// Operators act on a cordon before the first eviction is asked for.
     pub has_quick_operators: bool,
-    /// Nodes take several times as long as they must to start.
+    /// Nodes take longer than they must to start.
     pub has_slow_nodes: bool,
     random_state: u64,
     pub clock: Clock,
@@ -85,7 +85,7 @@ impl Run {
             is_slow: number >= 2 && number % 2 == 1,
             attempts_for_a_change: [2, 1, 3][number % 3],
             has_quick_operators: number % 4 == 2,
-            has_slow_nodes: number % 3 == 2,
+            has_slow_nodes: number % 3 == 1,
             random_state: number as u64,
             ..Self::default()
         }

@@ -16,8 +16,8 @@ use itertools::Itertools;
 use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
 
-/// How many times its least time a node takes in a run with slow nodes.
-const SLOW_NODE: Millis = 5;
+/// How much longer than its least time a node takes in a run with slow nodes.
+const SLOW_NODE: Millis = 60 * SECOND;
 
 /// What is settled about one pool before the runs.
 pub struct Turns<'a> {
@@ -199,12 +199,12 @@ impl<'a> Simulation<'a> {
     }
 
     pub(super) fn wait_for_node(&mut self) {
-        let factor = if self.run.has_slow_nodes {
+        let more = if self.run.has_slow_nodes {
             SLOW_NODE
         } else {
-            1
+            0
         };
-        self.wait(self.upgrader.node_takes.as_seconds() * SECOND * factor);
+        self.wait(self.upgrader.node_takes.as_seconds() * SECOND + more);
     }
 
     fn wait(&mut self, time: Millis) {
