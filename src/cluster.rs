@@ -7,10 +7,12 @@
 //! | `sync` | every replica | keeps the cache, the policies and the certificate current; writes Events |
 //! | `probes` | every replica | polls the endpoints that policies name |
 //! | `reconcile` | the leader | writes budgets, reports and records |
+//! | `asking` | commands | dry runs of pods and of an apply |
 //! | `everything`, `snapshot`, `restart`, `lifecycle`, `replace_pods` | commands | read a cluster once; restart workloads; the chart's hooks |
 //!
 //! Each watch and each reconciler is a task of its own, so none can hold up another.
 
+mod asking;
 pub mod client;
 mod configs;
 mod described;
@@ -26,6 +28,7 @@ mod restart;
 mod snapshot;
 mod sync;
 
+pub use asking::{Asker, NEEDS_THE_APPLY, Pending, Question};
 pub use client::{Api, ApiError, Arrival, connect};
 pub use configs::list_configs;
 pub use described::list_described;

@@ -3,9 +3,11 @@
 mod admission;
 pub mod budgets;
 mod creation;
+pub mod dry_run;
 pub mod jobs;
 mod owners;
 mod pod_security;
+mod remaking;
 mod scheduling;
 
 pub use admission::{
@@ -16,6 +18,7 @@ pub use creation::{
 };
 pub use owners::{PodOwner, active_pods, owns};
 pub use pod_security::SecurityStandard;
+pub use remaking::against_immutable;
 pub use scheduling::{
     HOSTNAME, Misfit, Mount, NodeId, NodeState, Occupant, Peers, Scheduler, Shape, ShapeId,
     revision_label,

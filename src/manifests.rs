@@ -30,6 +30,7 @@ mod surroundings;
 mod versions;
 pub mod write;
 
+pub use capabilities::Capabilities;
 pub use file::{File, Manifest, Summary};
 pub use render::{RenderOptions, Rendering};
 

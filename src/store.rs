@@ -21,6 +21,9 @@ mod lookup;
 mod memo;
 mod view;
 
+pub use cluster::answers::{
+    Admitted, Answers, Asked, MakerKey, PodAnswer, Refusal, Reply, SavedAnswer,
+};
 pub use cluster::{
     Cluster, ConfigId, ConfigKeys, Contents, Entry, Key, POD_FIELDS, PodRecord, PriorityClass,
     ReadError, Resolution, ResourceNeed, Traits, configs_referred_by_key_in, keys_of, names_of,

@@ -1,5 +1,7 @@
 //! `keelhold rehearse`
 
+pub(super) mod asking;
+mod asking_apply;
 mod input;
 pub(super) mod reading;
 mod upgrader;
@@ -7,14 +9,14 @@ mod upgrader;
 use super::connection::ConnectionOptions;
 use super::options::PolicyOptions;
 use super::{Status, output};
-use crate::cluster::Reading;
+use crate::cluster::{Api, Arrival, Reading};
 use crate::engine::{Context, Options};
-use crate::manifests::{ReadOptions, RenderOptions};
-use crate::model::{Selector, Source};
+use crate::manifests::{Capabilities, ReadOptions, RenderOptions};
+use crate::model::{Node, Selector, Source};
 use crate::policy::PolicySet;
 use crate::report;
 use crate::simulation::{self, Admission, Outcome, Rehearsal};
-use crate::store::Cluster;
+use crate::store::{Asked, Cluster};
 use crate::store::{Fetched, History, View};
 use anyhow::{anyhow, ensure};
 use jiff::Timestamp;
@@ -60,6 +62,9 @@ pub struct Common {
     /// Read a saved cluster: the output of `keelhold snapshot` or `kubectl get -o yaml`. May be repeated.
     #[arg(long, value_name = "PATH", conflicts_with_all = ["kubeconfig", "context"])]
     from: Vec<PathBuf>,
+    /// Send no dry runs to the API server.
+    #[arg(long)]
+    read_only: bool,
     /// The output format.
     #[arg(
         short = 'o',
@@ -175,12 +180,13 @@ pub async fn run(arguments: Arguments, out: &mut dyn Write) -> anyhow::Result<St
             upgrader,
             common,
         } => {
-            let (cluster, rules) = common.read(Cluster::default()).await?;
             // kubectl takes a node in either form.
             let nodes: Vec<&str> = nodes
                 .iter()
                 .map(|node| node.trim_start_matches("node/"))
                 .collect();
+            let is_drained = |node: &Node| nodes.contains(&node.name.as_str());
+            let (cluster, rules) = common.read_and_ask(is_drained).await?;
             let rehearsal = rules.play(&cluster, |context| {
                 simulation::drain(&cluster, context, &nodes, upgrader.into())
             })?;
@@ -191,8 +197,9 @@ pub async fn run(arguments: Arguments, out: &mut dyn Write) -> anyhow::Result<St
             upgrader,
             common,
         } => {
-            let (cluster, rules) = common.read(Cluster::default()).await?;
             let selector = node_selector.unwrap_or_default();
+            let is_selected = |node: &Node| selector.matches(&node.labels);
+            let (cluster, rules) = common.read_and_ask(is_selected).await?;
             let rehearsal = rules.play(&cluster, |context| {
                 simulation::upgrade(&cluster, context, &selector, &upgrader.into())
             })?;
@@ -208,7 +215,7 @@ pub async fn run(arguments: Arguments, out: &mut dyn Write) -> anyhow::Result<St
 
 async fn apply(
     paths: Vec<PathBuf>,
-    render: RenderOptions,
+    mut render: RenderOptions,
     common: &Common,
     out: &mut dyn Write,
 ) -> anyhow::Result<Status> {
@@ -222,19 +229,31 @@ async fn apply(
         None if common.from.is_empty() => common.cluster.connect()?.default_namespace().into(),
         None => "default".into(),
     };
+    // A folder may hold a chart, which is told what this very cluster serves.
+    if common.from.is_empty()
+        && paths.iter().any(|path| path.is_dir())
+        && let Ok((kubernetes, served)) = common.cluster.connect()?.capabilities().await
+    {
+        render.capabilities = Capabilities { kubernetes, served };
+    }
     let options = ReadOptions {
         paths,
         namespace: Some(namespace.clone()),
         render,
         ..ReadOptions::default()
     };
-    let (manifests, others) = input::read(&options, &namespace, common.policy.load()?.into())?;
+    let (mut manifests, mut others) =
+        input::read(&options, &namespace, common.policy.load()?.into())?;
     let mut cluster = Cluster::default();
     for manifest in &manifests {
         cluster.keep(manifest.object_type, &manifest.namespace, &manifest.name);
         cluster.expect(&manifest.json);
     }
-    let (mut cluster, rules) = common.read(cluster).await?;
+    let (mut cluster, rules, api) = common.read(cluster, |_, _| {}).await?;
+    cluster.noted_assumptions = match api {
+        Some(api) => asking_apply::ask(&api, &cluster, &mut manifests, &mut others).await,
+        None => vec![Asked::NOTHING.into()],
+    };
     let admission = Admission {
         policies: &rules.policies,
         options: &rules.options,
@@ -253,19 +272,39 @@ async fn apply(
 }
 
 impl Common {
-    /// Always the whole cluster, since every namespace's pods take room.
-    async fn read(&self, mut cluster: Cluster) -> anyhow::Result<(Cluster, Rules)> {
+    /// The cluster, with the API server's answers about the pods that would replace those on some nodes.
+    async fn read_and_ask(
+        &self,
+        is_touched: impl Fn(&Node) -> bool,
+    ) -> anyhow::Result<(Cluster, Rules)> {
+        let mut makers = asking::Makers::default();
+        let observe = |source, arrival: &Arrival| makers.observe(source, arrival);
+        let (mut cluster, rules, api) = self.read(Cluster::default(), observe).await?;
+        let touched = cluster.makers_on(is_touched);
+        if let Some(api) = api {
+            makers.ask_into(&mut cluster, &api, &touched).await;
+        }
+        cluster.noted_assumptions = cluster.assumptions_about(&touched);
+        Ok((cluster, rules))
+    }
+
+    /// Always the whole cluster, since every namespace's pods take room. With it comes the API server, if it may be asked.
+    async fn read(
+        &self,
+        mut cluster: Cluster,
+        observe: impl FnMut(Source, &Arrival),
+    ) -> anyhow::Result<(Cluster, Rules, Option<Api>)> {
         if !self.from.is_empty() {
             reading::from_files(&mut cluster, &self.from)?;
             let rules = Rules::of(&mut cluster, &self.policy)?;
-            return Ok((cluster, rules));
+            return Ok((cluster, rules, None));
         }
         let api = self.cluster.connect()?;
         let everything = Reading::for_rehearsal(Source::rehearsed().collect());
-        reading::from_api(&mut cluster, &api, &everything, |_, _| {}).await?;
+        reading::from_api(&mut cluster, &api, &everything, observe).await?;
         let rules = Rules::of(&mut cluster, &self.policy)?;
         reading::add_described(&mut cluster, &api, &rules.policies).await?;
-        Ok((cluster, rules))
+        Ok((cluster, rules, (!self.read_only).then_some(api)))
     }
 
     fn report(

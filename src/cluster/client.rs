@@ -7,6 +7,7 @@
 mod api;
 mod collection;
 mod connect;
+mod dry_run;
 mod error;
 mod items;
 mod list;

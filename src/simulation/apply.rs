@@ -1,6 +1,7 @@
 //! An apply: which objects are refused, which workloads change, and how their rollouts go.
 
 mod admission;
+mod answers;
 mod defaults;
 mod difference;
 mod refusals;
@@ -15,7 +16,7 @@ use crate::engine::Context;
 use crate::model::{
     Kind, Name, PodTemplate, ResourceType, Source, Strategy, Workload, keys, listed,
 };
-use crate::store::{Cluster, Entry, Key, ReadError};
+use crate::store::{Answers, Cluster, Entry, Key, PodAnswer, ReadError};
 pub use admission::{Admission, OtherManifest};
 use admission::{Refusal, Webhooks};
 pub use defaults::has_default_value;
@@ -34,6 +35,7 @@ pub struct Manifest {
     pub namespace: Name,
     pub name: Name,
     pub json: Value,
+    pub answers: Answers,
 }
 
 /// A workload whose pods an apply changes.
@@ -43,6 +45,8 @@ pub(super) struct Change {
     /// Its template with what admission adds, which is known only once the running pods are.
     pub admitted: OnceCell<PodTemplate>,
     pub rolls: Rolls,
+    /// What the API server answered about its new pod.
+    pub answer: Option<PodAnswer>,
 }
 
 impl Change {
@@ -106,7 +110,7 @@ pub fn prepare(
         cluster.apply_configs(other.namespace(), &other.json);
         let resource = ResourceType::new(&other.api_version, &other.kind);
         applied.others.push((resource, other.name.clone()));
-        if let Some(refusal) = webhooks.refusal_of_other(other) {
+        if let Some(refusal) = other.answers.surest(webhooks.refusal_of_other(other)) {
             let object = WorkloadName::new(&other.kind, other.namespace(), &other.name);
             applied.refuse(refusal, |cause| unplayed(&object, cause, 0));
         }
@@ -187,6 +191,7 @@ pub fn restart(cluster: &Cluster, context: Context, workloads: &[Arc<Workload>])
         previous: Some(workload.clone()),
         admitted: OnceCell::new(),
         rolls: Rolls::Yes,
+        answer: None,
     });
     let restarted = Applied {
         changes: changes.collect(),
@@ -233,7 +238,33 @@ impl Manifest {
         (self.namespace.clone(), self.name.clone())
     }
 
-    fn object(&self) -> WorkloadName {
+    /// The namespace in which it changes how pods are admitted, so that a dry run of one would mislead.
+    pub fn changes_admission_in(&self, cluster: &Cluster) -> Option<&str> {
+        let (namespace, pointer) = match self.object_type {
+            Source::Namespaces => (&self.name, "/metadata/labels"),
+            Source::LimitRanges => (&self.namespace, "/spec"),
+            _ => return None,
+        };
+        let live = self.live(cluster);
+        let live = live.as_ref().and_then(|live| live.pointer(pointer));
+        let next = self.answers.stored().unwrap_or(&self.json).pointer(pointer);
+        // The API server gives a namespace one label of its own.
+        let stated = |value: Option<&Value>| {
+            let mut fields = value
+                .and_then(Value::as_object)
+                .cloned()
+                .unwrap_or_default();
+            fields.remove(keys::NAMESPACE_NAME);
+            fields
+        };
+        (stated(live) != stated(next)).then_some(namespace)
+    }
+
+    fn live(&self, cluster: &Cluster) -> Option<Value> {
+        serde_json::from_str(cluster.original(self.object_type, &self.key())?).ok()
+    }
+
+    pub fn object(&self) -> WorkloadName {
         WorkloadName::new(self.object_type.kind(), &self.namespace, &self.name)
     }
 
@@ -290,24 +321,32 @@ impl Applied {
         mut manifest: Manifest,
         webhooks: &Webhooks,
     ) -> Result<(), ReadError> {
-        let stored = cluster.original(manifest.object_type, &manifest.key());
-        let live: Option<Value> = stored.and_then(|json| serde_json::from_str(json).ok());
+        let live = manifest.live(cluster);
         let last_applied = live.as_ref().and_then(last_applied);
         let object = manifest.object();
         let previous = object.find_in(&cluster.inventory).cloned();
         let ready = previous
             .as_ref()
             .map_or(0, |previous| previous.status.available);
-        let invalid = refusals::by_api_server(cluster, &manifest, live.as_ref());
+        let invalid = match manifest.answers.stored() {
+            Some(_) => None,
+            None => refusals::by_api_server(cluster, &manifest, live.as_ref()),
+        };
         let doubt = refusals::doubt(cluster, &manifest, live.as_ref());
         if let Some(live) = &live {
             manifest.inherit(live, last_applied.as_ref());
             refusals::keep_assigned_fields(&mut manifest, live);
         }
+        if let (Source::Workloads(_), Some(stored)) =
+            (manifest.object_type, manifest.answers.stored())
+        {
+            manifest.json["spec"] = stored["spec"].clone();
+        }
         let refusal = match invalid {
             Some(obstacle) => Some(Refusal::Certain(Blocker::Obstacle(obstacle))),
             None => webhooks.review(cluster, &mut manifest, live.as_ref()),
         };
+        let refusal = manifest.answers.surest(refusal);
         let outcome = |cause| unplayed(&object, cause, ready);
         if refusal.is_some_and(|refusal| self.refuse(refusal, outcome)) {
             return Ok(());
@@ -328,7 +367,10 @@ impl Applied {
             .as_ref()
             .is_some_and(|previous| resumes(previous, &workload));
         let rolls = match &live {
-            Some(live) if !is_resumed => difference::rolls(template, live, last_applied.as_ref()),
+            Some(live) if !is_resumed => {
+                let modelled = difference::rolls(template, live, last_applied.as_ref());
+                manifest.answers.rolls(template, live, modelled)
+            }
             _ => Rolls::Yes,
         };
         let is_scaled = previous
@@ -345,6 +387,10 @@ impl Applied {
                 previous,
                 admitted: OnceCell::new(),
                 rolls,
+                answer: manifest
+                    .answers
+                    .pod
+                    .filter(|answer| answer.why_unasked().is_none()),
             });
         }
         Ok(())

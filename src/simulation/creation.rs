@@ -3,6 +3,7 @@
 use super::cause::Blocker;
 use super::clock::{Backoff, Millis, SECOND, Task};
 use super::events::Event;
+use super::runs::Choice;
 use super::setup::Controller;
 use super::state::{Phase, PodId, Simulation};
 use crate::kubernetes::{self, PodRequest};
@@ -149,7 +150,9 @@ impl Simulation<'_> {
             let (quota, used) = (self.setup.quotas[*quota], &self.quota_used[*quota]);
             kubernetes::quota_refusals(quota, used, &class.demand, charge)
         });
-        let lasting = class.needs.creation.iter().cloned();
+        let possible = class.needs.possible_refusal.iter();
+        let possible = possible.filter(|_| self.run.choice != Choice::Likely);
+        let lasting = class.needs.creation.iter().chain(possible).cloned();
         lasting
             .map(Blocker::Obstacle)
             .chain(by_webhook)

@@ -2,6 +2,7 @@
 //! budgets, quotas and webhooks that each kind of pod answers to.
 
 mod admitted;
+mod answered;
 mod budgets;
 mod classes;
 pub(super) mod evictions;

@@ -1,5 +1,6 @@
 //! A cluster as it was read, from the API server or from files, and what is missing from it.
 
+pub mod answers;
 mod completeness;
 mod configs;
 mod entry;
@@ -19,6 +20,7 @@ pub use traits::Traits;
 
 use crate::model::{ConfigKind, Kind, Lease, Name, Object, Source, Workload, stable_hash};
 use crate::store::{Inventory, Origin};
+use answers::{MakerKey, PodAnswer};
 use configs::Configs;
 use entry::{Content, PodSpec};
 use offers::Offers;
@@ -47,6 +49,9 @@ pub struct Cluster {
     pub contents: Option<Contents>,
     /// What its reader knows to be missing.
     pub noted_gaps: Vec<String>,
+    /// What its reader takes for granted.
+    pub noted_assumptions: Vec<String>,
+    pub answers: BTreeMap<MakerKey, PodAnswer>,
     pub pods: BTreeMap<Key, Box<PodRecord>>,
     ordinals: HashMap<Key, Ordinals>,
     templates: HashMap<(Kind, Key), Traits>,
@@ -71,6 +76,8 @@ impl Default for Cluster {
             policies: BTreeMap::new(),
             contents: None,
             noted_gaps: Vec::new(),
+            noted_assumptions: Vec::new(),
+            answers: BTreeMap::new(),
             pods: BTreeMap::new(),
             ordinals: HashMap::new(),
             templates: HashMap::new(),
@@ -201,6 +208,10 @@ impl Cluster {
             }
             Content::Resource(kind, json) => {
                 self.resources.entry(kind).or_default().insert(key, json);
+            }
+            Content::Answer(answer) => {
+                self.answers
+                    .insert(MakerKey::from_saved(key.0, &key.1), answer);
             }
             Content::Contents(contents) => self.contents = Some(contents),
             Content::Other => {}

@@ -34,6 +34,7 @@ mod own {
 mod shared {
     mod add_ons;
     mod agreement;
+    mod asking;
     mod chart;
     mod gates;
     mod guard;

@@ -2,6 +2,7 @@
 //! The work queue, health and lists are also tested on their own.
 
 mod answers;
+mod asking;
 mod callers;
 mod commands;
 mod evictions;

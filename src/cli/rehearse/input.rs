@@ -6,6 +6,7 @@ use crate::manifests::{Manifests, ReadOptions};
 use crate::model::Source;
 use crate::policy::PolicySet;
 use crate::simulation::{Manifest, OtherManifest};
+use crate::store::Answers;
 use crate::yaml::{self, Node};
 use anyhow::ensure;
 use std::sync::Arc;
@@ -56,6 +57,7 @@ fn manifest(object_type: Source, node: &Node, namespace: &str) -> Option<Manifes
         namespace: namespace.into(),
         name: name.into(),
         json,
+        answers: Answers::default(),
     })
 }
 
@@ -66,5 +68,6 @@ fn other_manifest(object: &RawObject, namespace: &str) -> Option<OtherManifest> 
         namespace: namespace.into(),
         name: object.node.text_at("metadata.name")?.into(),
         json: object.node.to_value(),
+        answers: Answers::default(),
     })
 }

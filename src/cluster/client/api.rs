@@ -3,15 +3,17 @@
 use super::collection::{Collection, is_path_segment};
 use super::error::{ApiResult, timed, unless_missing};
 use crate::model::{ResourceType, Source, WorkloadKey, split_api_version};
+use futures::{StreamExt, stream};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResource;
 use parking_lot::Mutex;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 /// How long discovery's word holds that a type exists, and that it does not.
 const FOUND_FOR: Duration = Duration::from_secs(300);
 const MISSING_FOR: Duration = Duration::from_secs(4);
+const DISCOVERIES_AT_ONCE: usize = 16;
 
 #[derive(Clone)]
 pub struct Api {
@@ -73,10 +75,19 @@ impl Api {
         resource: &ResourceType,
         namespace: &str,
     ) -> ApiResult<Option<Collection>> {
-        Ok(self.discover(resource).await?.map(|found| {
-            let namespace = if found.namespaced { namespace } else { "" };
-            Collection::new(self, &resource.api_version, &found.name, namespace)
-        }))
+        let found = self.discover(resource).await?;
+        Ok(found.map(|found| self.served(resource, &found, namespace)))
+    }
+
+    /// The objects of a type that discovery has found.
+    pub fn served(
+        &self,
+        resource: &ResourceType,
+        found: &APIResource,
+        namespace: &str,
+    ) -> Collection {
+        let namespace = if found.namespaced { namespace } else { "" };
+        Collection::new(self, &resource.api_version, &found.name, namespace)
     }
 
     /// Each API version outside the core group, every group's preferred one first.
@@ -88,6 +99,37 @@ impl Api {
         let versions =
             groups.flat_map(|group| group.preferred_version.into_iter().chain(group.versions));
         Ok(versions.map(|version| version.group_version).collect())
+    }
+
+    /// Its release of Kubernetes, and each API version with its kinds. One whose own server is down has none.
+    pub async fn capabilities(&self) -> ApiResult<(String, Vec<(String, Vec<String>)>)> {
+        let release = timed(self.client.apiserver_version()).await?.git_version;
+        let mut versions = BTreeSet::from_iter(self.versions().await?);
+        versions.insert("v1".into());
+        let served = stream::iter(versions).map(|version| async move {
+            let types = self
+                .types_of(&version)
+                .await
+                .unwrap_or_default()
+                .into_iter();
+            let types = types.filter(|served| !served.name.contains('/'));
+            (version, types.map(|served| served.kind).collect())
+        });
+        Ok((
+            release,
+            served.buffered(DISCOVERIES_AT_ONCE).collect().await,
+        ))
+    }
+
+    async fn types_of(&self, version: &str) -> ApiResult<Vec<APIResource>> {
+        let listed = if version.contains('/') {
+            timed(self.client.list_api_group_resources(version)).await
+        } else {
+            timed(self.client.list_core_api_resources(version)).await
+        };
+        Ok(unless_missing(listed)?
+            .map(|list| list.resources)
+            .unwrap_or_default())
     }
 
     /// The objects of a type's kind: at its own version, or else at the first of `versions` that serves it.
@@ -128,14 +170,7 @@ impl Api {
                 return Ok(found);
             }
         }
-        let listed = if version.contains('/') {
-            timed(self.client.list_api_group_resources(version)).await
-        } else {
-            timed(self.client.list_core_api_resources(version)).await
-        };
-        let types = unless_missing(listed)?
-            .map(|list| list.resources)
-            .unwrap_or_default();
+        let types = self.types_of(version).await?;
         let served = Served {
             asked: Instant::now(),
             types,

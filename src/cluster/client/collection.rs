@@ -100,7 +100,7 @@ impl Collection {
         }
     }
 
-    async fn send(&self, request: Request<Vec<u8>>) -> ApiResult<Raw> {
+    pub(super) async fn send(&self, request: Request<Vec<u8>>) -> ApiResult<Raw> {
         Ok(Raw::new(timed(self.client.request_text(request)).await?)?)
     }
 
@@ -142,7 +142,7 @@ impl Collection {
         self.write(replaced, false, object).await
     }
 
-    async fn write(
+    pub(super) async fn write(
         &self,
         replaced: Option<&str>,
         dry_run: bool,

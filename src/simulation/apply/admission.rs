@@ -7,7 +7,7 @@ use crate::model::{Name, ResourceType, Webhook};
 use crate::policy::PolicySet;
 use crate::simulation::cause::{Blocker, Unanswered, WorkloadName};
 use crate::simulation::setup::webhooks::{Backend, backend_of};
-use crate::store::{Cluster, Fetched, History, Inventory, View};
+use crate::store::{Answers, Cluster, Fetched, History, Inventory, View};
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -37,6 +37,7 @@ pub struct OtherManifest {
     pub namespace: Name,
     pub name: Name,
     pub json: Value,
+    pub answers: Answers,
 }
 
 pub(super) enum Refusal {

@@ -2,7 +2,7 @@
 
 use super::Manifest;
 use super::difference::{Rolls, differs};
-use crate::kubernetes::Obstacle;
+use crate::kubernetes::{Obstacle, against_immutable};
 use crate::model::{Kind, Quantity, Source, Strategy};
 use crate::store::Cluster;
 use serde_json::{Value, json};
@@ -112,28 +112,6 @@ fn changed_field(manifest: &Manifest, live: &Value) -> Option<Obstacle> {
         cause: format!("{path} is immutable, and the manifest changes it{values}"),
         help: against_immutable(manifest.object_type.kind(), &manifest.name, &path),
     })
-}
-
-/// Remaking an object must not cost its pods or its data.
-pub fn against_immutable(kind: &str, name: &str, path: &str) -> String {
-    let orphan = format!(
-        "delete {kind} {name} with --cascade=orphan, which keeps its pods running, and apply again"
-    );
-    let otherwise = match (kind, path) {
-        ("StatefulSet" | "DaemonSet" | "ReplicaSet", "spec.selector") => {
-            format!("give its pods the new labels, {orphan}")
-        }
-        ("StatefulSet", "spec.volumeClaimTemplates") => {
-            format!("{orphan}; the claims that exist stay as they are")
-        }
-        ("StatefulSet", _) => orphan,
-        ("Deployment", _) => format!("{orphan}; delete its old ReplicaSet once the new pods are Ready"),
-        ("PersistentVolumeClaim", _) => {
-            "copy the data to a claim of another name, since deleting this one may delete its volume".into()
-        }
-        _ => format!("delete the {kind} and create it anew"),
-    };
-    format!("Leave {path} as it is, or {otherwise}")
 }
 
 fn shrunk_claim(manifest: &Manifest, live: &Value) -> Option<Obstacle> {

@@ -1,15 +1,14 @@
 //! The kinds of pod: those that run, those that would replace them, and those that an apply would make.
 
 use super::admitted::is_on_one_revision;
+use super::answered::as_answered;
 use super::{Builder, Changed, GroupId, PodClass, PodRole};
+use crate::kubernetes::dry_run::NEW_REVISION;
 use crate::kubernetes::{self, Mount, Shape, ShapeId, revision_label};
 use crate::model::{Demand, Kind, Owner, PodTemplate, Source, Workload};
 use crate::simulation::apply::{Change, Rolls};
-use crate::store::{PodRecord, PriorityClass, Traits};
+use crate::store::{PodAnswer, PodRecord, PriorityClass, Traits};
 use std::borrow::Cow;
-
-/// Stands for the hash of a template that the cluster has not seen yet.
-const NEW_REVISION: &str = "rehearsed";
 
 /// A kind of pod, before it is linked to budgets, quotas and webhooks.
 pub(super) struct Draft<'a> {
@@ -22,6 +21,7 @@ pub(super) struct Draft<'a> {
     /// It is taken from a template, so it lacks some of what admission will add.
     pub is_from_manifest: bool,
     pub owner: Option<&'a Owner>,
+    pub answer: Option<&'a PodAnswer>,
 }
 
 impl<'a> Builder<'a> {
@@ -77,12 +77,18 @@ impl<'a> Builder<'a> {
             template_traits: stored.and_then(|workload| cluster.template_of(workload)),
             is_from_manifest: false,
             owner: pod.owner.as_ref(),
+            answer: None,
         };
         let mut running = draft(kubernetes::with_defaults(&template.placement.demand, &[]));
         let ranges = inventory.limit_ranges_in(&pod.namespace);
         let stated = stored.map(|workload| self.demand_before_resize(pod, &workload.pod));
         let stated = stated.as_ref().unwrap_or(&running.demand);
         let mut next = draft(kubernetes::with_defaults(stated, &ranges));
+        // The answer for a StatefulSet is about its latest template, which only some of its pods may get.
+        if !workload.is_some_and(|workload| workload.status.between_revisions) {
+            self.take_answer(&mut next, pod);
+            running.answer = next.answer;
+        }
         if let Some(workload) = workload {
             next.shape.node_name = &workload.pod.placement.node_name;
             if workload.kind == Kind::StatefulSet
@@ -93,6 +99,7 @@ impl<'a> Builder<'a> {
                 let traits = cluster.template_of(workload).unwrap_or(&pod.spec.traits);
                 let updated = self.draft_from(group, workload, &workload.pod, NEW_REVISION, traits);
                 next = self.numbered(updated, workload, ordinal);
+                next.answer = cluster.answer_for(pod);
             }
         }
         for (key, value) in role_labels {
@@ -159,7 +166,11 @@ impl<'a> Builder<'a> {
             let doubt = format!("RuntimeClass {class} was not read, and may add to its pods");
             self.doubt(group, doubt);
         }
-        let admit = || self.admitted(change, &traits, self.examples.get(&group).copied());
+        let answer = change.answer.as_ref();
+        // The dry run had the label of a new revision, which the API server writes into affinity terms.
+        let answered = as_answered(&workload.pod, answer).filter(|_| change.rolls != Rolls::No);
+        let example = self.examples.get(&group).copied();
+        let admit = || answered.unwrap_or_else(|| self.admitted(change, &traits, example));
         let template = change.admitted.get_or_init(admit);
         let mut shapes = Vec::new();
         if workload.kind == Kind::StatefulSet {
@@ -167,11 +178,11 @@ impl<'a> Builder<'a> {
             for ordinal in first..first + workload.desired() {
                 let draft = self.draft_from(group, workload, template, revision, &traits);
                 let draft = self.numbered(draft, workload, ordinal);
-                shapes.push(self.add_class(draft));
+                shapes.push(self.add_class(Draft { answer, ..draft }));
             }
         } else {
             let draft = self.draft_from(group, workload, template, revision, &traits);
-            shapes.push(self.add_class(draft));
+            shapes.push(self.add_class(Draft { answer, ..draft }));
         }
         if !self.cluster.has_all(Source::Claims) {
             for claim in workload.pod.claims.iter() {
@@ -210,6 +221,7 @@ impl<'a> Builder<'a> {
             traits: traits.clone(),
             template_traits: None,
             is_from_manifest: true,
+            answer: None,
             owner: self.examples.get(&group).and_then(|pod| pod.owner.as_ref()),
         }
     }

@@ -12,6 +12,8 @@ use itertools::Itertools;
 pub struct Needs {
     /// The API server refuses it.
     pub creation: Vec<Obstacle>,
+    /// The API server refused its dry run, and may answer its controller otherwise.
+    pub possible_refusal: Option<Obstacle>,
     /// It stays Pending.
     pub scheduling: Vec<Obstacle>,
     /// It gets a node, and the kubelet never starts it.
@@ -44,8 +46,11 @@ impl<'a> Builder<'a> {
             }
         }
         start.extend(mounts().filter_map(|mount| self.volume_obstacle(draft, mount)));
+        let mut creation = self.creation_obstacles(draft);
+        creation.extend(draft.answered_obstacle(true, &creation));
         Needs {
-            creation: self.creation_obstacles(draft),
+            possible_refusal: draft.answered_obstacle(false, &creation),
+            creation,
             scheduling: mounts()
                 .filter_map(|mount| self.claim_obstacle(draft, mount))
                 .collect(),
@@ -110,6 +115,9 @@ impl<'a> Builder<'a> {
 
     /// By the namespace's labels alone. The API server's own configuration may exempt the pod, or ask for more.
     fn pod_security_refusal(&mut self, draft: &Draft<'a>) -> Option<Obstacle> {
+        if draft.was_put_to_pod_security() {
+            return None;
+        }
         let namespace = draft.shape.namespace;
         let standard = SecurityStandard::of(&self.cluster.inventory.namespace(namespace)?.labels)?;
         // The kubelet runs a static pod whatever becomes of its copy in the API.

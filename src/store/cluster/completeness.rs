@@ -135,7 +135,11 @@ impl Cluster {
     pub fn assumptions(&self) -> Vec<String> {
         let deleted = self.missing_nodes(|pod| !self.shows_that_its_node_exists(pod));
         let stay = deleted.map(|missing| format!("{missing}, and those pods stay where they are"));
-        stay.into_iter().chain(self.absent_types()).collect()
+        let noted = self.noted_assumptions.iter().cloned();
+        stay.into_iter()
+            .chain(self.absent_types())
+            .chain(noted)
+            .collect()
     }
 
     /// The output of `kubectl get` looks the same whether a type has no objects or was not asked for.

@@ -1,6 +1,7 @@
 //! Reads one object into what a rehearsal keeps of it. Objects can be read on many threads at once.
 
 use super::Contents;
+use super::answers::{MakerKey, PodAnswer, SavedAnswer};
 use super::configs::ConfigKeys;
 use super::offers::Offer;
 use super::traits::Traits;
@@ -11,7 +12,7 @@ use crate::model::{
 use crate::yaml::without_values;
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// Kubernetes removes this finalizer itself, as soon as it has counted the pod.
 const JOB_FINALIZER: &str = "batch.kubernetes.io/job-tracking";
@@ -53,6 +54,7 @@ pub enum Content {
     /// A custom resource's `Kind.group` and JSON.
     Resource(String, Box<str>),
     Contents(Contents),
+    Answer(PodAnswer),
     /// Nothing of it is kept.
     Other,
 }
@@ -84,6 +86,8 @@ pub struct PodRecord {
 pub struct PodSpec {
     pub template: PodTemplate,
     pub traits: Traits,
+    /// The template of their replacements, where a dry run shows it to differ.
+    pub answered: OnceLock<Box<PodTemplate>>,
 }
 
 /// How a StatefulSet numbers and starts its pods.
@@ -176,6 +180,9 @@ impl Entry {
             Some(source) => Content::parse(source, json),
             None if head.kind == Contents::KIND => model::parse(json).map(Content::Contents),
             None if is_secret => Ok(Content::Config(ConfigKind::Secret, ConfigKeys::of(json))),
+            None if head.kind == MakerKey::SAVED_KIND => {
+                model::parse(json).map(|SavedAnswer { answer }| Content::Answer(answer.summarize()))
+            }
             None if resource.is_custom() => {
                 Ok(Content::Resource(resource.group_kind(), json.into()))
             }
@@ -274,7 +281,11 @@ impl PodRecord {
             annotations: pod.meta.annotations.clone(),
             starts: model::parse(json)?,
             owner,
-            spec: Arc::new(PodSpec { template, traits }),
+            spec: Arc::new(PodSpec {
+                template,
+                traits,
+                answered: OnceLock::new(),
+            }),
             namespace: pod.meta.namespace.clone(),
             name: pod.meta.name.clone(),
             node: pod.node,

@@ -3,6 +3,7 @@
 //! It stores any object, and serves discovery, lists, watches and writes for it. It runs no
 //! controllers and validates nothing: what a real cluster does is for tests/cluster.
 
+mod dry_runs;
 mod routes;
 mod store;
 
@@ -33,6 +34,7 @@ pub struct Call {
     pub plural: String,
     pub name: String,
     pub body_bytes: usize,
+    pub is_dry_run: bool,
 }
 
 struct Rule {
@@ -47,6 +49,9 @@ struct Shared {
     store: Mutex<Store>,
     rules: Mutex<Vec<Rule>>,
     calls: Mutex<Vec<Call>>,
+    admission: Mutex<Option<dry_runs::Admission>>,
+    /// Where access reviews say that the user may write, if not everywhere.
+    writable: Mutex<Option<Vec<String>>>,
     /// Wakes the watches, to look for writes and for faults.
     written: watch::Sender<()>,
     /// Ends the stalled requests.

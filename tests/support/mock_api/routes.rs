@@ -104,12 +104,14 @@ async fn handle(
     let Key { plural, name, .. } = request.key.clone();
     let mut faults_changed = shared.faults_changed.subscribe();
     let fault = shared.fault_for(verb, &plural);
-    shared.calls.lock().unwrap().push(Call {
+    let call = Call {
         verb,
         plural,
         name,
         body_bytes: body.len(),
-    });
+        is_dry_run: request.parameter("dryRun") == "All",
+    };
+    shared.calls.lock().unwrap().push(call.clone());
     match fault {
         Some(Fault::Status(code)) => failure(code),
         Some(Fault::Denial(cause)) => (
@@ -126,6 +128,17 @@ async fn handle(
             faults_changed.changed().await.ok();
             failure(500)
         }
+        None if call.plural == "selfsubjectaccessreviews" => {
+            shared.review_access(&body).to_string().into_response()
+        }
+        None if call.is_dry_run => match shared.dry_run(&call, request.key, &body) {
+            Ok(object) => object.to_string().into_response(),
+            Err((code, message)) => {
+                let mut status = status(code, json!([]));
+                status["message"] = message.into();
+                (StatusCode::from_u16(code).unwrap(), status.to_string()).into_response()
+            }
+        },
         None if verb == "watch" => watch(shared, request),
         None if verb == "list" || verb == "next-page" => list(&shared, &request),
         None => match one_object(&shared, verb, request.key, &body) {

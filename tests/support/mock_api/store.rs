@@ -35,6 +35,8 @@ pub fn plural_of(kind: &str) -> String {
     let kind = kind.to_lowercase();
     if kind.ends_with('s') {
         kind + "es"
+    } else if let Some(start) = kind.strip_suffix("policy") {
+        format!("{start}policies")
     } else {
         kind + "s"
     }
