@@ -48,7 +48,7 @@ fn apply_to(snapshot: &str, objects: &[Object]) -> Report {
 pub fn assert_snapshot_agrees(saved: &Saved, action: &str) {
     let mock = serving(saved);
     let namespace = if action.starts_with("apply") {
-        " -n default"
+        " -n default --read-only"
     } else {
         ""
     };
