@@ -31,8 +31,10 @@ pub fn read(
                 let stated = object.node.text_at("metadata.namespace");
                 let namespace = stated.filter(|name| !name.is_empty()).unwrap_or(namespace);
                 match Source::of_rehearsed(object.api_version.unwrap_or_default(), object.kind) {
-                    Some(known) => manifests.extend(manifest(known, object.node, namespace)),
-                    None => others.extend(other_manifest(&object, namespace)),
+                    Some(known) if !is_hooks_job(known, object.node) => {
+                        manifests.extend(manifest(known, object.node, namespace))
+                    }
+                    _ => others.extend(other_manifest(&object, namespace)),
                 }
             }
         }
@@ -40,12 +42,14 @@ pub fn read(
     Ok((manifests, others))
 }
 
+/// Helm makes it anew each time, so it changes no stored Job. It may well make a Secret, though.
+fn is_hooks_job(object_type: Source, node: &Node) -> bool {
+    object_type == Source::Jobs
+        && node.to_value()["metadata"]["annotations"]["helm.sh/hook"].is_string()
+}
+
 fn manifest(object_type: Source, node: &Node, namespace: &str) -> Option<Manifest> {
     let mut json = node.to_value();
-    // Helm makes a hook anew each time, apart from the release's own objects.
-    if json["metadata"]["annotations"]["helm.sh/hook"].is_string() && object_type == Source::Jobs {
-        return None;
-    }
     let name = node.text_at("metadata.name")?;
     let namespace = match object_type.is_namespaced() {
         true => namespace,
