@@ -115,10 +115,11 @@ fn maker_of_running_pod(object: &Value) -> Option<MakerKey> {
     MakerKey::of(&meta.namespace, meta.controller())
 }
 
-/// One line of the snapshot. An admitted pod keeps what any pod does of its spec.
+/// One line of the snapshot. An admitted pod keeps what any pod does of its spec, but for its volumes.
 fn saved_answer(maker: &MakerKey, reply: Reply<Value>, scrubber: &mut Scrubber) -> String {
     let answer = reply.convert(|pod| {
-        let saved = scrubber.scrub(&pod.to_string(), Source::Pods).ok()?;
+        let mut saved = scrubber.scrub(&pod.to_string(), Source::Pods).ok()?;
+        saved["spec"].as_object_mut()?.remove("volumes");
         Some(json!({"spec": saved["spec"]}))
     });
     let mut saved = json!(SavedAnswer { answer });

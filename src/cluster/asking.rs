@@ -129,7 +129,7 @@ impl<'a> Asker<'a> {
 
     async fn refusal_for(&self, denial: Denial) -> Refusal {
         let is_certain = match denial.judge {
-            Judge::Missing | Judge::Validation => true,
+            Judge::Missing | Judge::Malformed | Judge::Validation => true,
             Judge::Policy if self.pending.changes_policies => false,
             Judge::Policy | Judge::PodSecurity => self.is_impartial(&denial).await,
             _ => false,

@@ -36,6 +36,8 @@ pub enum Judge {
     Missing,
     /// It has a field that its type lacks.
     Schema,
+    /// It cannot be read as its type. A server-side apply is stricter about that than other writes.
+    Malformed,
     Validation,
     /// Any other of the API server's plugins.
     Other,
@@ -85,8 +87,12 @@ static PATTERNS: LazyLock<Vec<(Judge, Regex)>> = LazyLock::new(|| {
             r"(?<words>\S+: field not declared in schema)",
         ),
         (
+            Judge::Malformed,
+            r"(^failed to (create typed patch|convert new) object \(.*?\)|cannot be handled as a \w+):? (?<words>[^{&]*)",
+        ),
+        (
             Judge::Validation,
-            r"is invalid: \[?(?<words>(?<name>[\w.\[\]]*).*)",
+            r"is invalid: \[?(?<words>(?<name>[\w.\[\]]*).*?)\]?$",
         ),
     ];
     let compile = |(judge, pattern)| Some((judge, Regex::new(pattern).ok()?));

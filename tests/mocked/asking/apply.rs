@@ -143,3 +143,32 @@ fn a_user_who_may_not_write_sends_no_object() {
     );
     assert_eq!(dry_runs(&mock).len(), 0);
 }
+
+#[test]
+fn a_manifest_that_only_a_server_side_apply_cannot_read_passes() {
+    let message = r#"failed to create typed patch object (team/web; apps/v1, Kind=Deployment): .spec.template.spec.containers[name="main"].env: duplicate entries for key [name="A"]"#;
+    for (refused_verbs, outcome) in [(&["patch"][..], "safe"), (&["patch", "update"], "refused")] {
+        let mock = running(&[deployment("web")]);
+        mock.admit(move |call, _| match refused_verbs.contains(&call.verb) {
+            true => Err((500, message.into())),
+            false => Ok(()),
+        });
+        let report = apply(&mock, &[deployment("web").image(NEXT_APP)]);
+        assert_shows(&report, "web", outcome, &[]);
+        assert!(!report.to_string().contains(NOT_ASKED), "{report}");
+    }
+}
+
+#[test]
+fn a_hooks_job_is_not_sent_and_may_make_a_secret() {
+    let mock = running(&[deployment("other")]);
+    let certificate = json!({"volumes": [{"name": "tls", "secret": {"secretName": "web-tls"}}]});
+    let template = deployment("hook").args(&["--secret-name=web-tls"]).0["spec"]["template"].take();
+    let hook = object("batch/v1", "Job", "hook")
+        .annotation("helm.sh/hook", "pre-install")
+        .spec(json!({"template": template}));
+    let report = apply(&mock, &[deployment("web").pod(certificate), hook]);
+    assert_shows(&report, "web", "safe", &[]);
+    assert_assumes(&report, &["Secret web-tls is made by the Job"]);
+    assert!(dry_runs(&mock).iter().all(|call| call.plural != "jobs"));
+}
