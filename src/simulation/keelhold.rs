@@ -19,6 +19,7 @@ use crate::policy::Upgrader;
 use crate::store::Inventory;
 use serde_json::json;
 use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::sync::Arc;
 
 pub(super) struct Keelhold<'a> {
@@ -119,11 +120,17 @@ impl Simulation<'_> {
 
     /// What Keelhold's leader does about the pods that are detached. A hold that was just renewed has not lapsed.
     pub(super) fn end_lapsed_holds(&mut self, held: &[Held]) {
-        let is_renewed = |id: &PodId| {
-            held.iter()
-                .any(|held| held.pod == *id && matches!(held.block, EvictionBlock::Keelhold))
-        };
-        let others = self.run.detached.iter().filter(|(id, _)| !is_renewed(id));
+        let is_renewed = |held: &&Held| matches!(held.block, EvictionBlock::Keelhold);
+        let renewed: HashSet<PodId> = held
+            .iter()
+            .filter(is_renewed)
+            .map(|held| held.pod)
+            .collect();
+        let others = self
+            .run
+            .detached
+            .iter()
+            .filter(|(id, _)| !renewed.contains(id));
         let others: Vec<_> = others.map(|(id, marker)| (*id, marker.clone())).collect();
         for (id, marker) in others {
             let fate = self.decide(id, |context| engine::detached_fate(context, &marker));

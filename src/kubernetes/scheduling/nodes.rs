@@ -17,6 +17,13 @@ pub enum NodeState {
     Absent,
 }
 
+/// Each number below `count` once, from the `start`th of a fixed scattered order.
+pub(super) fn scattered(count: usize, start: usize) -> impl Iterator<Item = usize> {
+    // Neighbours in the list of nodes are often alike, so a search takes steps of this prime length.
+    const STRIDE: usize = 1_000_003;
+    (0..count).map(move |step| (start % count + step) % count * (STRIDE % count) % count)
+}
+
 /// The nodes that have each value of one label. A topology rule calls such a group a domain.
 pub(super) type Domains<'a> = BTreeMap<&'a str, Vec<NodeId>>;
 

@@ -1,6 +1,6 @@
 //! The scheduler's filters, over nodes to which pods can be added and from which they can be taken.
 
-use super::nodes::{NodeId, NodeState, Nodes};
+use super::nodes::{NodeId, NodeState, Nodes, scattered};
 use super::topology::Topology;
 use super::{Misfit, Shape};
 use crate::model::{CsiNode, Name, Node, Quantity, Resources};
@@ -13,9 +13,6 @@ pub type ShapeId = usize;
 
 /// A search looks at this many nodes before it builds the list of those that the pod selects.
 const FIRST_LOOK: usize = 16;
-
-/// Neighbours in the list of nodes are often alike, so a search takes steps of this prime length.
-const STRIDE: usize = 1_000_003;
 
 /// A pod on a node.
 #[derive(Clone, Copy, PartialEq)]
@@ -177,11 +174,6 @@ impl<'a> Scheduler<'a> {
         self.candidates(shape, start)
             .filter(move |node| filter.check(*node).is_ok())
     }
-}
-
-/// Each number below `count` once, from the `start`th of a fixed scattered order.
-fn scattered(count: usize, start: usize) -> impl Iterator<Item = usize> {
-    (0..count).map(move |step| (start % count + step) % count * (STRIDE % count) % count)
 }
 
 impl<'a> Filter<'_, 'a> {

@@ -3,13 +3,16 @@
 //! Each distinct rule has one [`Tally`] of the pods that it is about, by domain. Placing a pod
 //! updates the few tallies that its shape is linked to, so no check ever walks the pods.
 
-use super::nodes::{NodeId, NodeState, Nodes};
+use super::nodes::{NodeId, NodeState, Nodes, scattered};
 use super::peers::{Peers, ShapeIndex};
 use super::{Misfit, Occupant, Shape, ShapeId};
 use crate::model::{AffinityTerm, Labels, NodeTerms, PodTemplate, SpreadConstraint, Toleration};
 use crate::store::Inventory;
 use std::collections::HashMap;
 use std::hash::Hash;
+
+/// With more domains than this, a search goes by nodes.
+const FEW_DOMAINS: usize = 64;
 
 type TallyId = usize;
 type PeersId = usize;
@@ -126,11 +129,19 @@ impl<'a> Tally<'a> {
         if self.peers.0.len() < min_domains.max(1) as usize {
             return 0;
         }
-        // Searches fill the nodes from the front, so an empty domain is soonest found at the back.
+        // An upgrade leaves long stretches of absent nodes, so neither search goes in order.
         let domains = nodes.domains(self.rule.key);
-        let has_empty_domain = domains.iter().rev().any(|(domain, members)| {
-            self.peers.get(domain) == 0 && members.iter().any(|id| self.counts_node(nodes, *id))
-        });
+        let is_empty = |domain: &str| self.peers.get(domain) == 0;
+        let has_empty_domain = match domains.len() > FEW_DOMAINS {
+            true => scattered(nodes.all.len(), 0).any(|id| {
+                let domain = nodes.all[id].labels.get(self.rule.key);
+                domain.is_some_and(is_empty) && self.counts_node(nodes, id)
+            }),
+            false => domains.iter().any(|(domain, members)| {
+                let mut positions = scattered(members.len(), 0);
+                is_empty(domain) && positions.any(|at| self.counts_node(nodes, members[at]))
+            }),
+        };
         if has_empty_domain {
             return 0;
         }
