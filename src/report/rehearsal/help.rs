@@ -125,6 +125,7 @@ impl WorkloadOutcome {
 
     fn against_gap(&self, loss: &Loss) -> String {
         let is_alone = self.replicas.is_none_or(|replicas| replicas <= 1);
+        let is_per_node = matches!(&*self.object.kind, "DaemonSet" | "StaticPod");
         let help = match loss.removal {
             Removal::Preempted => "Add room to the cluster, or raise its priority",
             Removal::Forced if let Some(failure) = self.forcing() => {
@@ -133,12 +134,10 @@ impl WorkloadOutcome {
             Removal::Deleted if !is_alone => {
                 "Have the upgrader evict pods, so that a budget can keep one"
             }
-            Removal::WithNode if self.replicas.is_none() && self.ready_before > 1 => {
+            Removal::WithNode if is_per_node && self.ready_before > 1 => {
                 "Have the upgrader wait after each node until this pod is Ready again"
             }
-            Removal::WithNode if self.replicas.is_none() => {
-                "Let it run on a second node, or plan for the gap"
-            }
+            Removal::WithNode if is_per_node => "Let it run on a second node, or plan for the gap",
             Removal::WithNode if !is_alone => {
                 "A budget keeps a pod only if it is evicted: have the upgrader drain, and tolerate only the taints that the pod needs"
             }
