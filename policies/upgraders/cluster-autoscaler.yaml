@@ -9,6 +9,7 @@ spec:
   nodes: replaced
   passesOver:
     - closedBudget
+    - unplaceablePod
     - barePod
     - emptyDir
     - unbudgetedSystemPod

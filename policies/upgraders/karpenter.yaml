@@ -17,6 +17,7 @@ spec:
   nodeTakes: 30s
   passesOver:
     - closedBudget
+    - unplaceablePod
     - nodeAnnotation: karpenter.sh/do-not-disrupt=true
     - podAnnotation: karpenter.sh/do-not-disrupt=true
   leaves: [toleratingPods, lostPods, overduePods]

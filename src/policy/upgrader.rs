@@ -140,6 +140,8 @@ pub enum Objection {
     EmptyDir,
     /// A pod in `kube-system` that no budget covers.
     UnbudgetedSystemPod,
+    /// A pod that selects no other node, not even a new one like its own.
+    UnplaceablePod,
     /// The node has this annotation.
     NodeAnnotation(Mark),
     /// A pod has this annotation.

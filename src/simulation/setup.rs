@@ -176,6 +176,8 @@ pub(super) struct Setup<'a> {
     /// In an upgrade: the step that a report shows each node in, and the workloads that some order leaves with no pod.
     pub step_of_node: HashMap<NodeId, usize>,
     pub exposed: HashMap<GroupId, Loss>,
+    /// The new node for each that an upgrade replaces.
+    pub successor_of: HashMap<NodeId, NodeId>,
     pub changed: Vec<Changed<'a>>,
     pub unknown: Vec<String>,
     pub assumptions: Vec<String>,

@@ -209,6 +209,10 @@ pub fn objection(objection: &Objection) -> (String, String) {
             "has no controller".into(),
             "Run it from a Deployment or a Job".into(),
         ),
+        Objection::UnplaceablePod => (
+            "selects no other node".into(),
+            "Have it select by a label that the pool gives its new nodes".into(),
+        ),
         Objection::EmptyDir => (
             "has an emptyDir volume".into(),
             "If the volume's data may be lost, tell the upgrader so".into(),

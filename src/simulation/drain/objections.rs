@@ -1,6 +1,6 @@
 //! What keeps an upgrader from beginning on a node at all.
 
-use crate::kubernetes::NodeId;
+use crate::kubernetes::{NodeId, NodeState};
 use crate::model::Node;
 use crate::policy::Upgrader;
 use crate::policy::upgrader::{Mark, Objection};
@@ -123,6 +123,7 @@ impl Simulation<'_> {
                 Objection::PodAnnotation(mark) => self.has_annotation(id, mark),
                 Objection::PodLabels(selector) => selector.matches(&self.shape_of(id).labels),
                 _ if self.is_left(id) => false,
+                Objection::UnplaceablePod => self.is_unplaceable(id),
                 Objection::BarePod => self.is_bare(id),
                 Objection::EmptyDir => class.traits.local_volume.is_some(),
                 Objection::UnbudgetedSystemPod => {
@@ -133,6 +134,19 @@ impl Simulation<'_> {
                 | Objection::UnlessPodAnnotation(_) => false,
             });
         found.filter(|_| !self.is_excepted(id))
+    }
+
+    /// Volumes do not count, since Karpenter takes no notice of a local one's node.
+    fn is_unplaceable(&self, id: PodId) -> bool {
+        let (nodes, template) = (self.scheduler.nodes(), self.shape_of(id).template);
+        let Some(own) = self.pods[id].node else {
+            return false;
+        };
+        let suits = |node: NodeId| node != own && nodes[node].has_labels_for(template);
+        let is_present = |node: &NodeId| self.scheduler.state(*node) != NodeState::Absent;
+        self.setup.successor_of.get(&own).is_some_and(|successor| {
+            !suits(*successor) && !(0..nodes.len()).filter(is_present).any(suits)
+        })
     }
 
     fn is_excepted(&self, id: PodId) -> bool {

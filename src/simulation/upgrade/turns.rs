@@ -42,11 +42,6 @@ impl Turns<'_> {
     pub fn most_surge(&self) -> usize {
         self.new_nodes.len()
     }
-
-    fn successor_of(&self, node: NodeId) -> Option<NodeId> {
-        let position = self.pool.nodes.binary_search(&node).ok()?;
-        Some(self.new_nodes.start + position)
-    }
 }
 
 impl<'a> Simulation<'a> {
@@ -56,6 +51,10 @@ impl<'a> Simulation<'a> {
         new_nodes: Range<NodeId>,
         spares: &[Spare],
     ) -> Turns<'a> {
+        if pool.upgrader.nodes == NodeFate::Replaced {
+            let successors = pool.nodes.iter().copied().zip(new_nodes.clone());
+            self.setup.successor_of.extend(successors);
+        }
         let first_spare = self.on_node.len() - spares.len();
         let daemons_of = |node| {
             (
@@ -162,7 +161,7 @@ impl<'a> Simulation<'a> {
         });
         let in_order = ranked.sorted_by_key(|(rank, _)| *rank);
         in_order
-            .filter_map(|(_, node)| turns.successor_of(node))
+            .map(|(_, node)| self.setup.successor_of[&node])
             .collect()
     }
 

@@ -230,6 +230,14 @@ fn karpenter_leaves_alone_what_asks_for_that() {
 }
 
 #[test]
+fn karpenter_does_not_begin_where_a_pod_has_no_other_node() {
+    let saved = karpenter().run(web().on_node("n1"), &["n1"]);
+    saved
+        .rehearse_as_saved("upgrade")
+        .shows("web", "stuck", &["selects no other node"]);
+}
+
+#[test]
 fn karpenter_waits_for_a_job_that_asks_for_that() {
     let job = object("batch/v1", "Job", "report").spec(json!({"backoffLimit": 0}));
     let marked = json!({"metadata": {"annotations": {DO_NOT_DISRUPT: "true"}}});
