@@ -2,6 +2,7 @@
 
 use super::{Name, json_structs, parse};
 use itertools::Itertools;
+use std::collections::HashSet;
 use strum::{Display, EnumString, IntoStaticStr};
 
 /// Kubernetes keeps this ConfigMap in every namespace, and mounts it in nearly every pod.
@@ -36,14 +37,17 @@ json_structs! {
     SpecJson { containers: Vec<ContainerJson>, init_containers: Vec<ContainerJson>, volumes: Vec<VolumeJson> }
     ContainerJson {
         env: Vec<VariableJson>,
-        env_from: Vec<SourceJson>
+        env_from: Vec<SourceJson>,
+        volume_mounts: Vec<MountJson>
     }
+    MountJson { name: Name }
     VariableJson { value_from: Option<Box<SourceJson>> }
     SourceJson {
         #[serde(alias = "secretRef", alias = "secretKeyRef")] secret: Option<ReferenceJson>,
         #[serde(alias = "configMapRef", alias = "configMapKeyRef")] config_map: Option<ReferenceJson>
     }
     VolumeJson {
+        name: Name,
         secret: Option<ReferenceJson>,
         config_map: Option<ReferenceJson>,
         projected: ProjectedJson,
@@ -87,13 +91,19 @@ impl ConfigReference {
     /// Those of a pod's spec, each object once. Without an image's pull Secret the kubelet still tries the pull.
     pub fn all_in(spec: &str) -> serde_json::Result<Vec<Self>> {
         let spec: SpecJson = parse(spec)?;
-        let containers = spec.containers.into_iter().chain(spec.init_containers);
-        let in_environment = containers.flat_map(|container| {
+        let mut containers = spec.containers;
+        containers.extend(spec.init_containers);
+        let mounts = containers.iter().flat_map(|one| &one.volume_mounts);
+        let mounted: HashSet<&Name> = mounts.map(|mount| &mount.name).collect();
+        // The kubelet skips a volume that nothing mounts. A spec with no mount at all is taken to be abridged.
+        let mut volumes = spec.volumes;
+        volumes.retain(|volume| mounted.is_empty() || mounted.contains(&volume.name));
+        let in_environment = containers.into_iter().flat_map(|container| {
             let variables = container.env.into_iter();
             let sources = variables.filter_map(|variable| Some(*variable.value_from?));
             sources.chain(container.env_from)
         });
-        let in_volumes = spec.volumes.into_iter().flat_map(VolumeJson::sources);
+        let in_volumes = volumes.into_iter().flat_map(VolumeJson::sources);
         let mut references: Vec<Self> = in_environment
             .chain(in_volumes)
             .flat_map(SourceJson::required)

@@ -151,6 +151,7 @@ parts:
     securityContext: *security
     env: {valueFrom: {configMapKeyRef: *reference, secretKeyRef: *reference}}
     envFrom: {configMapRef: *reference, secretRef: *reference}
+    volumeMounts: {name: keep}
 
   # A template has more than its pods, so that `rehearse apply` can tell more often whether it changes.
   template: &template

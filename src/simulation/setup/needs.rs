@@ -36,7 +36,11 @@ fn missing(kind: &str, name: &str) -> Obstacle {
 impl<'a> Builder<'a> {
     pub(super) fn needs_of(&mut self, draft: &Draft<'a>) -> Needs {
         let mounts = || draft.shape.mounts.iter();
-        let stated = draft.template_traits.iter().map(|one| &one.references);
+        // A pod that was saved whole has all of its template's references.
+        let stated = draft
+            .template_traits
+            .filter(|_| !draft.traits.mounts_volumes);
+        let stated = stated.iter().map(|one| &one.references);
         let references = stated.chain([&draft.traits.references]);
         let references = references.flat_map(|all| all.iter());
         let mut start: Vec<Obstacle> = Vec::new();
@@ -208,8 +212,14 @@ impl<'a> Builder<'a> {
                 });
             }
             Resolution::Promised => self.assume(format!(
-                "{kind} {name} is made by the Job or the custom resource in the apply that names it"
+                "{kind} {name} is made by the resource in the apply that names it"
             )),
+            Resolution::Mentioned => {
+                let doubt = format!(
+                    "its {kind} {name} does not exist, unless a Job or an operator makes it for this apply"
+                );
+                self.doubt(draft.group, doubt);
+            }
             Resolution::KeysNotSaved => {
                 let doubt = format!("it needs keys of {kind} {name}, which was saved without any");
                 self.doubt(draft.group, doubt);

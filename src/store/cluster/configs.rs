@@ -3,9 +3,12 @@
 use super::{Cluster, Key};
 use crate::model::{self, ConfigKind, ConfigReference, Name, Strings, json_structs};
 use crate::store::left_out::LEFT_OUT;
+use itertools::Itertools;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value, json};
 use std::collections::{BTreeMap, BTreeSet};
+
+const SECRET_MAKERS: &str = include_str!("../../../policies/secret-makers.txt");
 
 /// A kind, a namespace and a name.
 pub type ConfigId = (ConfigKind, Key);
@@ -20,8 +23,10 @@ pub(super) struct Configs {
     kinds_seen: BTreeSet<ConfigKind>,
     /// Those whose keys an apply's templates refer to.
     expected: BTreeSet<ConfigId>,
-    /// The words in an apply's custom resources and Jobs, which may name what they will make.
+    /// The words in an apply's resources that are known to make Secrets.
     promised: BTreeSet<Name>,
+    /// Those in its Jobs and other custom resources, which may name what they make or only use.
+    mentioned: BTreeSet<Name>,
 }
 
 /// How a reference fares.
@@ -29,8 +34,10 @@ pub enum Resolution<'a> {
     Found,
     Missing,
     MissingKeys(Vec<&'a str>),
-    /// It does not exist yet, and something else in the apply names it.
+    /// It does not exist yet, and the apply has a resource that makes it.
     Promised,
+    /// The same, but it is not known what that object does with it.
+    Mentioned,
     /// It exists, and was saved without its keys.
     KeysNotSaved,
     /// Nothing is known of its kind, or of the keys of its kind.
@@ -100,6 +107,12 @@ pub fn configs_referred_by_key_in(object: &Value) -> Vec<ConfigId> {
 }
 
 impl Configs {
+    /// An operator often names what it makes after its resource, as `db-app` for `db`.
+    fn is_mentioned(&self, name: &str) -> bool {
+        let stem = name.rsplit_once('-').map_or(name, |(stem, _)| stem);
+        self.mentioned.contains(name) || self.mentioned.contains(stem)
+    }
+
     pub fn see(&mut self, kind: ConfigKind) {
         self.kinds_seen.insert(kind);
     }
@@ -146,6 +159,7 @@ impl Cluster {
     pub fn apply_configs(&mut self, namespace: &str, object: &Value) {
         let text = |value: &'_ Value| Name::from(value.as_str().unwrap_or_default());
         let (api_version, kind) = (text(&object["apiVersion"]), text(&object["kind"]));
+        let resource = model::ResourceType::new(&api_version, &kind);
         if let Ok(kind) = kind.parse()
             && api_version == "v1"
         {
@@ -156,8 +170,10 @@ impl Cluster {
                 false => ConfigKeys::of_whole(&json),
             };
             self.configs.put(id, keys);
-        } else if kind == "Job" || model::ResourceType::new(&api_version, &kind).is_custom() {
+        } else if SECRET_MAKERS.lines().contains(&*resource.group_kind()) {
             gather_words(object, &mut self.configs.promised);
+        } else if kind == "Job" || resource.is_custom() {
+            gather_words(object, &mut self.configs.mentioned);
         }
     }
 
@@ -180,7 +196,10 @@ impl Cluster {
         }
         match self.configs.objects.get(&(*kind, key)) {
             None if !self.has_all_configs(*kind) => Resolution::NotRead,
-            None if self.configs.promised.contains(name) => Resolution::Promised,
+            None if *kind == ConfigKind::Secret && self.configs.promised.contains(name) => {
+                Resolution::Promised
+            }
+            None if self.configs.is_mentioned(name) => Resolution::Mentioned,
             None => Resolution::Missing,
             Some(_) if keys.is_empty() => Resolution::Found,
             Some(ConfigKeys(None)) if self.why_not(&keys_of(*kind)).is_some() => {

@@ -76,8 +76,8 @@ container:
   terminationMessagePath: {harmless: it acts only within the container}
   terminationMessagePolicy: {harmless: it acts only within the container}
   tty: {harmless: it acts only within the container}
-  volumeDevices: {harmless: each volume is taken to be used}
-  volumeMounts: {harmless: each volume is taken to be used}
+  volumeDevices: {harmless: each claim is taken to be used}
+  volumeMounts: {modelled: a Secret or ConfigMap that nothing mounts need not exist}
   workingDir: {harmless: it acts only within the container}
 
 volume:

@@ -18,6 +18,8 @@ pub struct Traits {
     pub local_volume: Option<Name>,
     pub runtime_class: Name,
     pub references: Arc<[ConfigReference]>,
+    /// Nearly every real pod does, if only for its token.
+    pub mounts_volumes: bool,
     pub security: Arc<PodSecurity>,
     /// The CSI drivers of the volumes that it names without a claim.
     pub inline_drivers: Vec<Name>,
@@ -30,7 +32,8 @@ pub struct Traits {
 json_structs! {
     PodJson { metadata: MetaJson, spec: Option<Box<RawValue>> }
     MetaJson { generation: Option<i64>, annotations: AppArmorAnnotations }
-    SpecJson { runtime_class_name: Name, volumes: Vec<VolumeJson> }
+    SpecJson { runtime_class_name: Name, containers: Vec<ContainerJson>, volumes: Vec<VolumeJson> }
+    ContainerJson { volume_mounts: Vec<IgnoredAny> }
     VolumeJson { name: Name, empty_dir: Option<IgnoredAny>, csi: Option<CsiJson> }
     CsiJson { driver: Name }
 }
@@ -49,6 +52,10 @@ impl Traits {
             stop_seconds: template.stop_seconds(),
             local_volume: local.map(|volume| volume.name.clone()),
             references: ConfigReference::all_in(text)?.into(),
+            mounts_volumes: spec
+                .containers
+                .iter()
+                .any(|one| !one.volume_mounts.is_empty()),
             security: PodSecurity::of(text, &metadata.annotations)?.into(),
             inline_drivers: inline.map(|csi| csi.driver.clone()).collect(),
             was_edited: metadata.generation.map(|generation| generation > 1),
