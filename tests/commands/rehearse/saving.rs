@@ -101,7 +101,9 @@ fn a_change_that_a_snapshot_cannot_see_may_roll() {
         |text| web().container(json!({"livenessProbe": {"httpGet": {"port": 80, "path": text}}})),
         |text| web().pod_metadata(json!({"annotations": {"checksum": text}})),
         |text| web().pod_metadata(json!({"annotations": {"status": text}})),
-        |text| web().pod(json!({"volumes": [{"name": "a", "csi": {"driver": text}}]})),
+        |text| {
+            web().pod(json!({"volumes": [{"name": "a", "csi": {"driver": "a", "fsType": text}}]}))
+        },
     ];
     for place in places {
         let stored = place("before").recreate();
