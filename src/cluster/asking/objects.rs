@@ -10,6 +10,7 @@ use crate::store::{Admitted, Refusal, Reply};
 use futures::{StreamExt, stream};
 use serde_json::Value;
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 pub const NEEDS_THE_APPLY: &str = "it depends on another object of the apply";
 /// For an object that nobody applies on the server side.
@@ -41,8 +42,8 @@ impl Asker<'_> {
         {
             let resource = ResourceType::new(text(json, "apiVersion"), text(json, "kind"));
             let key = (text(json, "apiVersion"), text(json, "kind"));
-            if !types.contains_key(&key) {
-                types.insert(key, self.pace.call(self.api.discover(&resource)).await);
+            if let Entry::Vacant(unknown) = types.entry(key) {
+                unknown.insert(self.pace.call(self.api.discover(&resource)).await);
             }
             targets.push(match &types[&key] {
                 Ok(Some(served)) => {
