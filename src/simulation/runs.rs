@@ -65,8 +65,9 @@ pub(super) struct Run {
     pub opened: Vec<NodeId>,
     /// For a shape that fitted nowhere: how long `opened` was then.
     pub failed_at: HashMap<ShapeId, usize>,
-    /// The nodes that came back from an upgrade or joined last, which have the most room.
+    /// The nodes that came back from an upgrade or joined, in order, and how many of them came last together.
     pub fresh: Vec<NodeId>,
+    pub last_opened: usize,
     pub upgraded: BTreeSet<NodeId>,
     /// The old nodes that the scheduler uses only if no other will do.
     pub shunned: HashSet<NodeId>,

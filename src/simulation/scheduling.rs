@@ -109,16 +109,25 @@ impl Simulation<'_> {
         }
         let mut candidates = self.scheduler.candidates(pod.shape, start);
         let mut options: Vec<NodeId> = candidates.by_ref().take(SAMPLE).collect();
-        options.extend(self.run.fresh.iter().rev().take(SAMPLE));
+        let mut fresh = self.fresh_nodes(start);
+        options.extend(fresh.by_ref().take(SAMPLE));
         if self.run.choice == Choice::Crowded {
             let siblings = self.members(self.class(id).group).take(4 * SAMPLE);
             options.extend(siblings.filter_map(|sibling| self.pods[sibling].node));
         }
         options.retain(fits);
         if options.is_empty() {
-            options.extend(candidates.find(fits));
+            options.extend(fresh.chain(candidates).find(fits));
         }
         options
+    }
+
+    /// The nodes that came last, which have the most room. `start` varies the order, so that they fill evenly.
+    fn fresh_nodes(&self, start: usize) -> impl Iterator<Item = NodeId> {
+        let (all, count) = (&self.run.fresh, self.run.last_opened.max(SAMPLE));
+        let latest = &all[all.len().saturating_sub(count)..];
+        let (early, late) = latest.split_at(start % latest.len().max(1));
+        late.iter().chain(early).copied()
     }
 
     fn may_preempt(&self, id: PodId) -> bool {

@@ -188,6 +188,7 @@ impl<'a> Simulation<'a> {
     }
 
     fn reopen_all(&mut self, nodes: &[NodeId]) {
+        self.run.last_opened = nodes.len();
         for node in nodes {
             self.set_node(*node, NodeState::Open);
             self.run.shunned.remove(node);
