@@ -34,6 +34,17 @@ fn enforcing(saved: Saved, level: &str) -> Saved {
     saved.with(namespace.label("pod-security.kubernetes.io/enforce", level))
 }
 
+/// The mock admits every dry run, so only a snapshot without them shows what the labels decide.
+fn drain_unasked(saved: &Saved) -> Report {
+    let snapshot = against(&serving(saved), "snapshot --read-only").succeeds();
+    let report = from(&snapshot, "drain n1");
+    assert_eq!(
+        report.of("web"),
+        saved.rehearse_as_saved("drain n1").of("web")
+    );
+    report
+}
+
 fn with_csi_disk(saved: Saved, name: &str) -> Saved {
     let modes = json!({"accessModes": ["ReadWriteOnce"]});
     let volume = format!("pv-{name}");
@@ -226,14 +237,14 @@ fn pod_security_refuses_what_its_level_forbids() {
         (web().container(probe), "names a host"),
         (web().host_port(80), "has a hostPort"),
     ] {
-        let report = enforcing(alone(workload), "baseline").rehearse("drain n1");
+        let report = drain_unasked(&enforcing(alone(workload), "baseline"));
         report.shows("web", "down", &["enforces baseline", fault]);
     }
 }
 
 #[test]
 fn the_restricted_level_wants_four_settings_stated() {
-    let drain = |workload, level| enforcing(alone(workload), level).rehearse("drain n1");
+    let drain = |workload, level| drain_unasked(&enforcing(alone(workload), level));
     drain(web(), "baseline").shows("web", "gap", &[]);
     let lacking = [
         "runAsNonRoot",
@@ -258,7 +269,7 @@ fn the_restricted_level_wants_four_settings_stated() {
     let pinned =
         json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce-version": "v1.22"}}});
     let saved = enforcing(alone(as_root), "restricted").patch("default", pinned);
-    saved.rehearse("drain n1").shows("web", "gap", &[]);
+    drain_unasked(&saved).shows("web", "gap", &[]);
 }
 
 #[test]
