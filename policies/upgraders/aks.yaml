@@ -6,7 +6,7 @@ metadata:
   name: aks
 spec:
   title: AKS
-  signs: [{label: kubernetes.azure.com/agentpool}]
+  signs: [{label: kubernetes.azure.com/agentpool}, {label: kubernetes.azure.com/cluster}]
   precedence: -3
   poolKey: kubernetes.azure.com/agentpool
   nodes: reimaged

@@ -6,7 +6,10 @@ metadata:
   name: cluster-api
 spec:
   title: Cluster API
-  signs: [{annotation: cluster.x-k8s.io/machine}]
+  signs:
+    - annotation: cluster.x-k8s.io/machine
+    - annotation: cluster.x-k8s.io/owner-kind
+    - annotation: cluster.x-k8s.io/cluster-name
   precedence: -4
   poolKey: cluster.x-k8s.io/owner-name
   closesFirst: soft

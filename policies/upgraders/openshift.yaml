@@ -6,7 +6,10 @@ metadata:
   name: openshift
 spec:
   title: OpenShift
-  signs: [{annotation: machineconfiguration.openshift.io/currentConfig}]
+  signs:
+    - annotation: machineconfiguration.openshift.io/currentConfig
+    - annotation: machineconfiguration.openshift.io/desiredConfig
+    - annotation: machineconfiguration.openshift.io/state
   precedence: -6
   users: ["system:serviceaccount:openshift-machine-config-operator:*"]
   usedUpBy: [notReady, cordoned]

@@ -5,6 +5,7 @@ kind: Upgrader
 metadata:
   name: system-upgrade-controller
 spec:
+  signs: [{label: plan.upgrade.cattle.io/*}]
   precedence: -7
   nodeTakes: 10s
   passesOver: [barePod]

@@ -7,9 +7,9 @@ metadata:
 spec:
   title: Talos
   signs:
+    - osImage: Talos*
     - annotation: talos.dev/owned-labels
     - annotation: talos.dev/owned-annotations
-    - annotation: talos.dev/owned-taints
   precedence: -8
   users: ["system:node:*"]
   nodeTakes: 30s

@@ -13,6 +13,7 @@ pub struct Node {
     pub labels: Labels,
     /// Only those that Keelhold reads.
     pub annotations: Labels,
+    pub os_image: Name,
     pub is_ready: bool,
     pub is_cordoned: bool,
     /// What its pods may request in all. A Node in a manifest may not say.
@@ -197,7 +198,8 @@ impl PodTemplate {
 json_structs! {
     NodeJson { metadata: Meta, spec: SpecJson, status: StatusJson }
     SpecJson { taints: Vec<Taint>, unschedulable: bool }
-    StatusJson { conditions: Vec<Condition>, allocatable: Option<Resources> }
+    StatusJson { conditions: Vec<Condition>, allocatable: Option<Resources>, node_info: InfoJson }
+    InfoJson { os_image: Name }
 }
 
 impl From<NodeJson> for Node {
@@ -226,6 +228,7 @@ impl From<NodeJson> for Node {
             name: metadata.name,
             labels: metadata.labels,
             annotations: metadata.annotations,
+            os_image: status.node_info.os_image,
             is_ready,
             is_cordoned,
             allocatable: status.allocatable.filter(|stated| !stated.is_zero()),

@@ -94,6 +94,8 @@ pub enum Sign {
     Label(Mark),
     /// The node has this annotation.
     Annotation(Mark),
+    /// The node's `status.nodeInfo.osImage` matches this.
+    OsImage(Glob),
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq)]
@@ -249,6 +251,7 @@ impl Upgrader {
         self.signs.iter().find(|sign| match sign {
             Sign::Label(mark) => mark.is_in(&node.labels),
             Sign::Annotation(mark) => mark.is_in(&node.annotations),
+            Sign::OsImage(pattern) => pattern.matches(&node.os_image),
         })
     }
 

@@ -35,13 +35,16 @@ parts:
   upgraders-annotations: &upgraders-annotations
     cluster-autoscaler.kubernetes.io/safe-to-evict: keep
     cluster-autoscaler.kubernetes.io/scale-down-disabled: keep
+    cluster.x-k8s.io/cluster-name: keep
     cluster.x-k8s.io/machine: keep
+    cluster.x-k8s.io/owner-kind: keep
     cluster.x-k8s.io/owner-name: keep
     karpenter.sh/do-not-disrupt: keep
     machineconfiguration.openshift.io/currentConfig: keep
+    machineconfiguration.openshift.io/desiredConfig: keep
+    machineconfiguration.openshift.io/state: keep
     talos.dev/owned-annotations: hide
     talos.dev/owned-labels: hide
-    talos.dev/owned-taints: hide
 
   # For the kinds that selectors choose from, and that policies judge.
   labelled: &labelled
@@ -279,7 +282,7 @@ kinds:
   Node:
     metadata: {<<: *metadata, labels: keep, annotations: *upgraders-annotations}
     spec: {unschedulable: keep, taints: {key: keep, value: keep, effect: keep}}
-    status: {allocatable: keep, conditions: {type: keep, status: keep}}
+    status: {allocatable: keep, conditions: {type: keep, status: keep}, nodeInfo: {osImage: keep}}
   Namespace:
     metadata: *labelled
   PodDisruptionBudget:

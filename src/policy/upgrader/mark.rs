@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use std::fmt;
 
-/// `KEY`, or `KEY=VALUE`.
+/// `KEY`, `KEY=VALUE`, or `PREFIX*` for any key that starts so.
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq)]
 pub struct Mark(String);
 
@@ -18,6 +18,9 @@ impl Mark {
     pub fn is_in(&self, entries: &Labels) -> bool {
         match self.0.split_once('=') {
             Some((key, value)) => entries.get(key) == Some(value),
+            None if let Some(prefix) = self.0.strip_suffix('*') => {
+                entries.iter().any(|(key, _)| key.starts_with(prefix))
+            }
             None => entries.get(&self.0).is_some(),
         }
     }

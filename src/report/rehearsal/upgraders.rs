@@ -113,6 +113,7 @@ impl Display for Recognition {
             Self::Sign(Sign::Annotation(mark)) => {
                 write!(f, "since the nodes have the annotation {mark}")
             }
+            Self::Sign(Sign::OsImage(pattern)) => write!(f, "since the nodes run {pattern}"),
             Self::Settings(object) => write!(f, "since {object} selects the nodes"),
             Self::NoSign => f.write_str(
                 "in a loop, since the nodes show no sign of another; --upgrader names one",

@@ -89,7 +89,7 @@ fn only_a_drain_by_hand_keeps_siblings_out_of_one_batch() {
         .run(pinned("b", ["z3", "z4"]), &["n3", "n4"]);
     saved
         .rehearse_as_saved("upgrade --at-once 2")
-        .shows("a", "may gap", &[]);
+        .shows("a", "gap", &[]);
     let report = saved.rehearse("upgrade --patient --at-once 2");
     assert_eq!(
         (

@@ -72,6 +72,10 @@ fn nodes_show_their_upgrader() {
         ("gke-surge", label("cloud.google.com/gke-nodepool", "a")),
         ("aks", label("kubernetes.azure.com/agentpool", "a")),
         ("karpenter", label("karpenter.sh/nodepool", "a")),
+        (
+            "system-upgrade-controller",
+            label("plan.upgrade.cattle.io/agents", "a"),
+        ),
         ("kops", label("kops.k8s.io/instancegroup", "a")),
         ("cluster-api", annotation("cluster.x-k8s.io/machine")),
         (
@@ -80,15 +84,26 @@ fn nodes_show_their_upgrader() {
         ),
         ("talos", annotation("talos.dev/owned-labels")),
     ] {
-        let saved = with_pair(nodes_with(metadata), web());
-        let report = match name {
-            "talos" | "openshift" | "cluster-api" => saved.rehearse("upgrade"),
-            _ => saved.rehearse_as_saved("upgrade"),
-        };
-        report
+        with_pair(nodes_with(metadata), web())
+            .rehearse_as_saved("upgrade")
             .took(name, &["since the nodes"])
             .shows("web", "safe", &[]);
     }
+}
+
+#[test]
+fn a_snapshot_keeps_all_that_upgraders_go_by() {
+    let keys = include_str!("../../../policies/upgrader-annotations.txt").lines();
+    let marked = keys
+        .clone()
+        .fold(node("n1", "z1"), |node, key| node.annotation(key, "a"));
+    let talos = node("n2", "z2").status(json!({"nodeInfo": {"osImage": "Talos (v1.11.0)"}}));
+    let saved = Saved(vec![marked, talos]).run(web(), &["n1"]);
+    let snapshot = saving::against(&saving::serving(&saved), "snapshot").succeeds();
+    assert_has(&snapshot, &keys.collect::<Vec<_>>());
+    saving::from(&snapshot, "upgrade")
+        .took("cluster-api", &[])
+        .took("talos", &["run Talos"]);
 }
 
 #[test]
