@@ -128,7 +128,7 @@ pub enum NodeFate {
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq)]
 #[serde(rename_all = "camelCase")]
 pub enum Awaited {
-    NoPods,
+    Nothing,
     CriticalPods,
     AllPods,
 }
@@ -215,7 +215,7 @@ impl Default for Upgrader {
             surge_per_zone: 0,
             node_takes: Duration::default(),
             pause: Duration::default(),
-            waits_for: Awaited::NoPods,
+            waits_for: Awaited::Nothing,
             passes_over: Vec::new(),
             skips_drain_of: Vec::new(),
             removes_pods: PodRemoval::Evict,

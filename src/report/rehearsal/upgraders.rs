@@ -57,7 +57,7 @@ impl Pool {
         let waiting = match (upgrader.removes_pods, upgrader.waits_for) {
             (PodRemoval::Never, _) => return format!("{first}, and does not drain"),
             (PodRemoval::Delete, _) => "asks no budget",
-            (_, Awaited::NoPods) => "waits for no moved pod",
+            (_, Awaited::Nothing) => "waits for no moved pod",
             (_, Awaited::CriticalPods) => "waits only for system-critical pods",
             (_, Awaited::AllPods) => "waits for the moved pods",
         };

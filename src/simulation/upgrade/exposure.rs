@@ -68,7 +68,7 @@ impl<'a> Simulation<'a> {
     fn is_waited_for(&self, pool: &Pool, id: GroupId, pod: PodId) -> bool {
         let (upgrader, group, class) = (&pool.upgrader, &self.setup.groups[id], self.class(pod));
         let waits = match upgrader.waits_for {
-            Awaited::NoPods => false,
+            Awaited::Nothing => false,
             Awaited::CriticalPods => self.is_critical(pod),
             Awaited::AllPods => true,
         };
