@@ -23,22 +23,16 @@ fn create(lab: &Lab, objects: &[Object]) {
     });
 }
 
-/// Prints the time with and without dry runs, and requires that each was answered.
-fn time(lab: &Lab, title: &str, command: &str) {
+/// Prints the time with and without dry runs, and returns the output with them.
+fn time(lab: &Lab, title: &str, command: &str) -> String {
     let run = |flags: &str| {
         let started = Instant::now();
-        let report = lab
-            .sh(&format!("keelhold {command} -o json {flags}"))
-            .json();
-        (started.elapsed().as_secs_f64(), report)
+        let output = lab.sh(&format!("keelhold {command} {flags}")).stdout;
+        (started.elapsed().as_secs_f64(), output)
     };
-    let ((reading, _), (asking, report)) = (run("--read-only"), run(""));
-    let assumptions = report["assumptions"].to_string();
-    assert!(
-        assumptions.contains("these dry runs") && !assumptions.contains("not asked"),
-        "{assumptions}"
-    );
+    let ((reading, _), (asking, output)) = (run("--read-only"), run(""));
     println!("| {title} | {reading:.1} s | {asking:.1} s |");
+    output
 }
 
 fn main() {
@@ -68,10 +62,13 @@ fn main() {
             pods.lines().count() == WORKLOADS / NAMESPACES
         });
     }
-    time(&lab, "`rehearse drain`", "rehearse drain n1");
-    time(
+    // It asks what an upgrade does, and plays nothing.
+    let snapshot = time(&lab, "`snapshot`", "snapshot");
+    assert_eq!(snapshot.matches(r#"{"admitted":{"#).count(), WORKLOADS);
+    let report = time(
         &lab,
         "`rehearse apply`",
         &format!("rehearse apply {manifests}"),
     );
+    assert!(report.contains("these dry runs") && !report.contains("not asked"));
 }
