@@ -46,13 +46,13 @@ enum Command {
     PostRender(fix::PostRender),
     /// Judge a live cluster, and say which nodes cannot be drained. Only reads.
     Audit(audit::Arguments),
-    /// Say what a drain, a node upgrade or an apply would take down or hang on. Only reads.
+    /// Say what a drain, a node upgrade or an apply would take down or hang on. Changes nothing.
     #[command(
         subcommand,
         after_help = "Exit status: 0 fine, 1 something would be stuck, down or refused, 2 bad usage or input."
     )]
     Rehearse(rehearse::Arguments),
-    /// Print a cluster's state for `rehearse --from`, without Secrets or env values. Only reads.
+    /// Print a cluster's state for `rehearse --from`, without the values of Secrets or variables. Changes nothing.
     Snapshot(snapshot::Arguments),
     /// Restart workloads within a time budget.
     Restart(restart::Arguments),
