@@ -30,6 +30,14 @@ impl Lab {
     }
 
     pub fn with_nodes(name: &str, nodes: u8) -> Self {
+        let lab = Self::bare(name, nodes);
+        lab.control(&["image", "lab.invalid/keelhold:1", super::keelhold_path()]);
+        lab.add_crds("crds.yaml");
+        lab
+    }
+
+    /// Without Keelhold's image and the tests' custom types, which take as much CPU as the cluster's start.
+    pub fn bare(name: &str, nodes: u8) -> Self {
         // Clusters that start at once starve each other of CPU.
         static STARTING: Mutex<()> = Mutex::new(());
         let _turn = STARTING
@@ -37,8 +45,6 @@ impl Lab {
             .unwrap_or_else(|poisoned| poisoned.into_inner());
         let lab = Self::named(name);
         lab.control(&["up", &nodes.to_string()]);
-        lab.control(&["image", "lab.invalid/keelhold:1", super::keelhold_path()]);
-        lab.add_crds("crds.yaml");
         lab
     }
 
