@@ -1,4 +1,4 @@
-//! Generated shapes are rehearsed, and then really scheduled, drained and applied.
+//! Generated shapes are rehearsed, and then really scheduled, drained, applied and upgraded.
 //!
 //! Many cases share one cluster. `REHEARSAL_ROUNDS` sets how many rounds of them each scenario runs, and
 //! `REHEARSAL_SEED` the first round's seed: a number, or `new`.
@@ -6,6 +6,7 @@
 mod placement;
 mod shapes;
 mod state;
+mod upgrades;
 mod workloads;
 
 use crate::harness::*;
@@ -62,6 +63,17 @@ fn prediction<'a>(report: &'a Value, name: &str) -> Option<&'a Value> {
     items(&report["workloads"]).find(|workload| workload["name"] == name)
 }
 
+fn is_better(outcome: &str, than: &str) -> bool {
+    let best_first = ["safe", "gap", "stuck", "down"];
+    let rank = |outcome: &str| best_first.iter().position(|known| *known == outcome);
+    rank(outcome) < rank(than)
+}
+
+/// Where the rehearsal says "may", a better outcome agrees with it too.
+fn agrees(predicted: &str, may: bool, seen: &str) -> bool {
+    predicted == seen || (may && is_better(seen, predicted))
+}
+
 fn required_node_labels(expressions: Value) -> Value {
     json!({"nodeSelectorTerms": [{"matchExpressions": expressions}]})
 }
@@ -73,6 +85,7 @@ fn clear(ns: &Namespace) {
         "apis/apps/v1/@/statefulsets",
         "apis/apps/v1/@/daemonsets",
         "apis/apps/v1/@/replicasets",
+        "apis/policy/v1/@/poddisruptionbudgets",
         "api/v1/@/pods",
     ];
     let paths = collections.map(|path| path.replace('@', &format!("namespaces/{}", ns.name)));

@@ -8,7 +8,7 @@ pub const ENV_VALUE: &str = "not-for-snapshots";
 pub const WORKLOAD: &str = "workload";
 /// The label of a workload whose pods may be refused for a while.
 pub const BACKS_OFF: &str = "backs-off";
-const NODES: [&str; 3] = ["node1", "node2", "node3"];
+pub const NODES: [&str; 3] = ["node1", "node2", "node3"];
 const LEASE_SECONDS: u32 = 24;
 
 #[derive(Default)]

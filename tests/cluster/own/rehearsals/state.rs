@@ -50,6 +50,18 @@ fn cut_back_off_short(lab: &Lab) {
 }
 
 impl State {
+    pub fn now(lab: &Lab) -> Self {
+        let kinds = "pods,deployments,statefulsets,daemonsets,poddisruptionbudgets,leases";
+        let listed = lab
+            .sh(&format!("kubectl get {kinds} -A -o json"))
+            .exits_with(0)
+            .json();
+        Self {
+            objects: items(&listed["items"]).cloned().collect(),
+            refusals: Vec::new(),
+        }
+    }
+
     /// Controllers say nothing when they have no more to do, so this waits for three equal looks.
     /// `is_done` has what the step itself requires of a workload.
     pub fn once_at_rest(
@@ -60,15 +72,8 @@ impl State {
     ) -> Self {
         let (mut last, mut equal_looks, mut last_moving) = (Self::default(), 0, Vec::new());
         wait_until("nothing moves any more", || {
-            let kinds = "pods,deployments,statefulsets,daemonsets,poddisruptionbudgets,leases";
-            let listed = lab
-                .sh(&format!("kubectl get {kinds} -A -o json"))
-                .exits_with(0)
-                .json();
-            let mut state = Self {
-                objects: items(&listed["items"]).cloned().collect(),
-                refusals: refusals(lab),
-            };
+            let mut state = Self::now(lab);
+            state.refusals = refusals(lab);
             state
                 .refusals
                 .retain(|line| !earlier_refusals.contains(line));
@@ -79,7 +84,7 @@ impl State {
                 })
                 .map(|(_, workload)| id_of(&workload.0))
                 .collect();
-            let is_same = state.versions() == last.versions();
+            let is_same = state.is_same_as(&last);
             if is_same {
                 cut_back_off_short(lab);
             }
@@ -96,6 +101,10 @@ impl State {
             equal_looks == 3
         });
         last
+    }
+
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.versions() == other.versions()
     }
 
     fn versions(&self) -> Vec<&Value> {
@@ -176,7 +185,7 @@ impl State {
     }
 
     /// No pod of it is starting or ending or still to be made, and its controllers have seen that.
-    fn is_quiet(&self, shape: &Shape, workload: &Object) -> bool {
+    pub fn is_quiet(&self, shape: &Shape, workload: &Object) -> bool {
         let (pods, serving) = (self.pods(workload), self.serving(workload));
         let is_observed = |object: &Value| {
             object["status"]["observedGeneration"] == object["metadata"]["generation"]

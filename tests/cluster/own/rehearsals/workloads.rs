@@ -7,7 +7,6 @@ use super::*;
 use std::collections::BTreeMap;
 
 const USUAL_SHAPES: u64 = 16;
-const BEST_FIRST: [&str; 4] = ["safe", "gap", "stuck", "down"];
 const SAVED_KINDS: &str = "nodes,namespaces,pods,replicasets,deployments,statefulsets,daemonsets,pdb,quota,pv,pvc,services,\
     serviceaccounts,leases,configmaps,roles,rolebindings,clusterroles,clusterrolebindings,\
     validatingwebhookconfigurations,mutatingwebhookconfigurations";
@@ -107,12 +106,6 @@ impl<'a> Step<'a> {
             *tally.counts.entry(said).or_default() += 1;
         }
     }
-}
-
-/// Where the rehearsal says "may", a better outcome agrees with it too.
-fn agrees(predicted: &str, may: bool, seen: &str) -> bool {
-    let rank = |outcome: &str| BEST_FIRST.iter().position(|known| *known == outcome);
-    predicted == seen || (may && rank(seen) < rank(predicted))
 }
 
 /// A snapshot and kubectl's output give the outcomes that the live cluster does.
