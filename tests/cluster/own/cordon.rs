@@ -4,7 +4,7 @@ use crate::harness::*;
 
 #[test]
 fn a_pod_that_tolerates_the_cordon_returns_to_the_drained_node() {
-    let lab = Lab::with_nodes("cordon", 1);
+    let lab = Lab::bare("cordon", 1);
     let ns = lab.namespace("tolerations");
     let tolerating = |name, toleration| deployment(name).pod(json!({"tolerations": [toleration]}));
     ns.run(&[

@@ -6,7 +6,7 @@ use crate::harness::*;
 fn no_write_fails_during_an_upgrade_a_rollback_or_a_drain() {
     let lab = Lab::start("upgrades");
     lab.install("--set failurePolicy=Fail");
-    lab.control(&["image", "lab.invalid/keelhold:2", keelhold_path()]);
+    lab.load_keelhold(2);
     // A rehearsal foresees as much, although it sees one of the pods hold a Lease.
     lab.leader();
     lab.sh("keelhold rehearse upgrade --fail-on gap").succeeds();

@@ -12,7 +12,8 @@ use drain::{Drain, Rehearsal, start_on_node1};
 
 #[test]
 fn drains_of_owned_pods_go_as_rehearsed() {
-    let lab = Lab::with_nodes("owners", 3);
+    let lab = Lab::bare("owners", 3);
+    lab.add_crds("crds.yaml");
     let ns = lab.namespace("team");
     Operator::load(&lab);
 

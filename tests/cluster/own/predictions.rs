@@ -154,7 +154,7 @@ fn is_stuck(pods: &[Value], before: &[Value], name: &str) -> bool {
 
 #[test]
 fn every_rollout_goes_as_predicted() {
-    let lab = Lab::start("rollouts");
+    let lab = Lab::bare("rollouts", 2);
     let ns = lab.namespace("shapes");
     lab.sh(&format!("kubectl taint node node2 {TAINT}=yes:NoSchedule"))
         .succeeds();
@@ -226,7 +226,7 @@ fn every_rollout_goes_as_predicted() {
 
 #[test]
 fn every_eviction_and_drain_goes_as_predicted() {
-    let lab = Lab::start("evictions");
+    let lab = Lab::bare("evictions", 2);
     let ns = lab.namespace("shapes");
     let expression = |operator: &str, name: &str| json!({"matchLabels": null, "matchExpressions": [{"key": "app", "operator": operator, "values": [name]}]});
     let shapes = [
@@ -356,7 +356,7 @@ fn every_eviction_and_drain_goes_as_predicted() {
 
 #[test]
 fn a_stuck_rollout_is_reported_with_the_pod_that_holds_it() {
-    let lab = Lab::start("stuck");
+    let lab = Lab::bare("stuck", 2);
     let ns = lab.namespace("team");
     let held = deployment("held")
         .recreate()

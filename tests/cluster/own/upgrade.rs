@@ -41,7 +41,7 @@ fn an_upgrade_from_the_release_keeps_its_records_its_budgets_and_every_write() {
     let budget = || ns.get("pdb/pair-deployment-keelhold")["metadata"]["uid"].clone();
     let before = (authority(), budget());
 
-    lab.control(&["image", "lab.invalid/keelhold:2", keelhold_path()]);
+    lab.load_keelhold(2);
     let writer = Writer::start(&lab);
     lab.sh(&format!("{UPGRADE} --set image.tag=2")).succeeds();
     wait_until("the new replicas have no problem, and one leads", || {

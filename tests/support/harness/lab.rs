@@ -31,7 +31,7 @@ impl Lab {
 
     pub fn with_nodes(name: &str, nodes: u8) -> Self {
         let lab = Self::bare(name, nodes);
-        lab.control(&["image", "lab.invalid/keelhold:1", super::keelhold_path()]);
+        lab.load_keelhold(1);
         lab.add_crds("crds.yaml");
         lab
     }
@@ -76,6 +76,14 @@ impl Lab {
     /// Runs one of the lab's own commands.
     pub fn control(&self, arguments: &[&str]) {
         run(self.script().args(arguments), b"").succeeds();
+    }
+
+    /// Loads the program under test as `lab.invalid/keelhold:TAG`. Its symbols are a third of what each node would unpack.
+    pub fn load_keelhold(&self, tag: u8) {
+        let stripped = self.folder().join("keelhold").display().to_string();
+        let strip = ["-o", &stripped, super::keelhold_path()];
+        run(Command::new("strip").args(strip), b"").succeeds();
+        self.control(&["image", &format!("lab.invalid/keelhold:{tag}"), &stripped]);
     }
 
     /// Loads one of the lab's programs as the image `lab.invalid/NAME:1`.
