@@ -127,6 +127,7 @@ pub fn assert_has(text: &str, parts: &[&str]) {
 pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
     let (started, mut pause) = (Instant::now(), Duration::from_millis(20));
     loop {
+        let asked = Instant::now();
         if let Some(value) = probe() {
             return value;
         }
@@ -134,7 +135,8 @@ pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
             started.elapsed() < Duration::from_secs(240),
             "gave up waiting until {what}"
         );
-        std::thread::sleep(pause);
+        // A probe that takes long is costly, or runs on a busy machine. It gets a smaller share of the time.
+        std::thread::sleep(pause.max((asked.elapsed() * 4).min(Duration::from_secs(2))));
         pause = (pause * 3).min(Duration::from_secs(1));
     }
 }
