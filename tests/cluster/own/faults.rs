@@ -33,13 +33,13 @@ fn no_write_fails_during_an_upgrade_a_rollback_or_a_drain() {
 /// After a fault writes pass again, the old budgets are the same objects, and a new workload gets exactly one.
 struct Tenant<'a> {
     ns: Namespace<'a>,
-    writer: Writer,
+    write: Write<'a>,
     uids: Vec<Value>,
 }
 
 impl Tenant<'_> {
     fn assert_recovery(&mut self) {
-        self.writer.wait_for_a_write();
+        self.write.wait_until_it_passes();
         self.ns.lab.wait_until_judging();
         let name = format!("pair-{}", self.uids.len());
         wait_until("a write passes", || {
@@ -65,7 +65,7 @@ fn it_recovers_by_itself_from_kills_restarts_and_a_lost_node() {
     lab.install("--set failurePolicy=Fail");
     let mut tenant = Tenant {
         ns: lab.namespace("team"),
-        writer: Writer::start(&lab),
+        write: Write::prepare(&lab),
         uids: Vec::new(),
     };
     tenant.assert_recovery();
@@ -94,7 +94,7 @@ fn with_every_replica_down_it_can_be_started_or_switched_off() {
     let (ns, doomed) = (lab.namespace("team"), lab.namespace("doomed"));
     ns.run(&[deployment("app")]);
     doomed.run(&[deployment("app")]);
-    let writer = Writer::start(&lab);
+    let write = Write::prepare(&lab);
     lab.stop_keelhold();
     assert_has(
         &ns.apply(&deployment("other")).exits_with(1).stderr,
@@ -105,14 +105,14 @@ fn with_every_replica_down_it_can_be_started_or_switched_off() {
         .succeeds();
     lab.start_keelhold();
     lab.wait_until_judging();
-    writer.wait_for_a_write();
+    write.wait_until_it_passes();
 
     // The cluster's root CA and token key change under the running pods.
     let pods = lab
         .own_namespace()
         .names("pods -l app.kubernetes.io/component=webhook");
     lab.control(&["rotate-ca"]);
-    writer.wait_for_a_write();
+    write.wait_until_it_passes();
     wait_until("a write passes", || {
         ns.apply(&deployment("pair").replicas(2)).is_ok()
     });
@@ -131,7 +131,7 @@ fn with_every_replica_down_it_can_be_started_or_switched_off() {
     lab.stop_keelhold();
     lab.sh(switch_off()).succeeds();
     wait_until("writes pass", || ns.apply(&deployment("other")).is_ok());
-    writer.wait_for_a_write();
+    write.wait_until_it_passes();
     lab.start_keelhold();
     lab.install("--set failurePolicy=Fail --force-conflicts");
     lab.wait_until_judging();

@@ -44,11 +44,14 @@ impl Drop for Repeater {
     }
 }
 
-/// A client that keeps updating a Deployment, and never retries.
-pub struct Writer(Repeater);
+/// One update of a Deployment, for a scenario in which writes may fail for a while.
+pub struct Write<'a> {
+    lab: &'a Lab,
+    curl: String,
+}
 
-impl Writer {
-    pub fn start(lab: &Lab) -> Self {
+impl<'a> Write<'a> {
+    pub fn prepare(lab: &'a Lab) -> Self {
         lab.apply(&deployment("written").replicas(0));
         // A client certificate, since it outlasts a rotation of the root CA, and a token does not.
         let curl = format!(
@@ -57,15 +60,20 @@ impl Writer {
             lab.curl("merge-patch+json")
         );
         lab.sh(&curl).succeeds();
-        Self(Repeater::start(lab, &curl))
+        Self { lab, curl }
     }
 
-    /// Forgets the writes so far, and waits for one that passes.
-    pub fn wait_for_a_write(&self) {
-        self.0.outcomes.try_iter().for_each(drop);
-        wait_until("the writer's writes pass", || {
-            self.0.outcomes.try_iter().any(|write| write.is_ok())
-        });
+    pub fn wait_until_it_passes(&self) {
+        wait_until("a write passes", || self.lab.sh(&self.curl).is_ok());
+    }
+}
+
+/// A client that keeps updating a Deployment, and never retries.
+pub struct Writer(Repeater);
+
+impl Writer {
+    pub fn start(lab: &Lab) -> Self {
+        Self(Repeater::start(lab, &Write::prepare(lab).curl))
     }
 
     /// Stops writing, and gives what was printed for each write that failed.

@@ -10,7 +10,7 @@ mod raw;
 
 pub use crate::objects::*;
 pub use crate::process::*;
-pub use clients::{Repeater, Writer};
+pub use clients::{Repeater, Write, Writer};
 pub use elector::elector;
 pub use etcd::{ETCD_MEMBERS, etcd_member, etcd_service};
 pub use lab::{GATEWAY, Lab};
