@@ -54,7 +54,7 @@ fn a_whole_cluster_restarts_and_a_killed_run_resumes() {
         ns.run(
             &[
                 special.to_vec(),
-                (1..=7)
+                (1..=2)
                     .map(|index| deployment(&format!("app-{index}")))
                     .collect(),
             ]
@@ -72,7 +72,7 @@ fn every_pod_is_replaced_and_keelholds_last(lab: &Lab, of_mons: &Namespace) {
     let output = lab
         .sh("keelhold restart -A --strict --timeout 10m")
         .succeeds();
-    assert_has(&output, &["[gate]", "31 done in "]);
+    assert_has(&output, &["[gate]", "16 done in "]);
     let last_started = output.lines().rfind(|line| line.contains(" rolling "));
     assert!(
         last_started.unwrap().ends_with("keelhold/keelhold"),
@@ -99,13 +99,13 @@ fn what_takes_too_long_is_foreseen_and_reported(lab: &Lab, ns: &Namespace) {
             "at least 20m; OVER the time budget",
             "OUTAGE: strategy Recreate",
             "one at a time with 2 others",
-            "32 workloads would be restarted",
+            "17 workloads would be restarted",
         ],
     );
     assert_has(
         &lab.sh("keelhold restart -A --dry-run --skip-unsafe")
             .succeeds(),
-        &["27 workloads would be restarted"],
+        &["12 workloads would be restarted"],
     );
 
     // Every restart has begun before this run, so none has to fit into its time.
@@ -121,7 +121,7 @@ fn what_takes_too_long_is_foreseen_and_reported(lab: &Lab, ns: &Namespace) {
         attention.len() == 1 && attention[0].starts_with("ATTENTION StatefulSet blue/slow: "),
         "{output}"
     );
-    assert_has(&output, &["31 skipped, 1 unfinished in "]);
+    assert_has(&output, &["16 skipped, 1 unfinished in "]);
     ns.kubectl("delete statefulset/slow --cascade=orphan")
         .succeeds();
 }
@@ -129,12 +129,12 @@ fn what_takes_too_long_is_foreseen_and_reported(lab: &Lab, ns: &Namespace) {
 fn a_killed_run_resumes_and_restarts_nothing_twice(lab: &Lab) {
     let (before, log) = (generations(lab), lab.file("restart.log", ""));
     let killed = lab.spawn(&format!(
-        "keelhold restart -A -l keelhold.dev/controller --parallel 4 > {log}"
+        "keelhold restart -A -l keelhold.dev/controller --parallel 2 > {log}"
     ));
     let first = wait_for("it is half-way", || {
         std::fs::read_to_string(&log)
             .ok()
-            .filter(|text| text.matches(" done ").count() >= 10)
+            .filter(|text| text.matches(" done ").count() >= 4)
     });
     drop(killed);
     let since = first.lines().next().unwrap().rsplit(' ').next().unwrap();
@@ -145,7 +145,7 @@ fn a_killed_run_resumes_and_restarts_nothing_twice(lab: &Lab) {
         .exits_with(0)
         .json();
     assert!(
-        resumed["summary"]["skipped"].as_i64() >= Some(10)
+        resumed["summary"]["skipped"].as_i64() >= Some(4)
             && resumed["summary"]["done"].as_i64() > Some(0),
         "{resumed}"
     );

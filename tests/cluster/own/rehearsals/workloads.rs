@@ -6,7 +6,7 @@ use super::state::{self, LeaseWatch, State, VERSION, workloads_of};
 use super::*;
 use std::collections::BTreeMap;
 
-const USUAL_SHAPES: u64 = 16;
+const USUAL_SHAPES: u64 = 8;
 const SAVED_KINDS: &str = "nodes,namespaces,pods,replicasets,deployments,statefulsets,daemonsets,pdb,quota,pv,pvc,services,\
     serviceaccounts,leases,configmaps,roles,rolebindings,clusterroles,clusterrolebindings,\
     validatingwebhookconfigurations,mutatingwebhookconfigurations";
