@@ -121,21 +121,17 @@ impl LonePod {
     }
 }
 
-#[test]
-fn a_dry_run_drain_ends_and_changes_nothing() {
-    let lab = Lab::start("dry-drain");
-    let ns = lab.namespace("lone");
-    let lone = LonePod::start(&ns);
+fn a_dry_run_drain_ends_and_changes_nothing(ns: &Namespace, lone: &LonePod) {
     ns.kubectl(&format!("cordon {}", lone.node)).succeeds();
     let drain = format!(
         "{DRAIN} {} --pod-selector app=lone --dry-run=server",
         lone.node
     );
     assert_has(
-        &lab.sh(&drain).passes_with_warning("eviction-gap"),
+        &ns.lab.sh(&drain).passes_with_warning("eviction-gap"),
         &["a drain would start a replacement"],
     );
-    lone.wait_until_handed_back(&ns);
+    lone.wait_until_handed_back(ns);
     assert!(
         ns.names("events --field-selector source=keelhold,reason=EvictionHeld")
             .is_empty()
@@ -179,10 +175,11 @@ fn a_detached_pod_is_handed_back_after_a_restart_a_switch_off_and_an_uninstall()
 }
 
 #[test]
-fn a_pod_that_an_uninstall_without_hooks_strands_is_found_and_handed_back() {
+fn a_dry_run_detaches_no_pod_and_one_that_an_uninstall_without_hooks_strands_is_handed_back() {
     let lab = Lab::start("stranded");
     let ns = lab.namespace("lone");
     let lone = LonePod::start(&ns);
+    a_dry_run_drain_ends_and_changes_nothing(&ns, &lone);
     let uninstall = "helm uninstall keelhold -n keelhold --no-hooks --wait";
 
     lone.start_drain(&ns);
