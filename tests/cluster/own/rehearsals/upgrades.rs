@@ -60,23 +60,23 @@ struct Tally {
 }
 
 impl Tally {
-    /// Returns the disagreement, if it is one.
-    fn add(&mut self, predicted: Option<&Value>, seen: &str) -> Option<String> {
+    fn add(&mut self, name: &str, predicted: Option<&Value>, seen: &str) {
         // A report leaves out what is not touched.
         let outcome = predicted.map_or("safe", |predicted| predicted["outcome"].as_str().unwrap());
         let may = predicted.is_some_and(|predicted| predicted["may"] == true);
         let said = format!("{}{outcome}, was {seen}", if may { "may be " } else { "" });
-        *self.counts.entry(said.clone()).or_default() += 1;
+        println!("  {name}: {said}");
+        *self.counts.entry(said).or_default() += 1;
         self.warnings += usize::from(outcome != "safe" && !may);
         if agrees(outcome, may, seen) {
-            return None;
+            return;
         }
+        println!("    which disagrees: {}", json!(predicted));
         if is_better(seen, outcome) {
             self.false_warnings += 1;
         } else {
             self.surprises += 1;
         }
-        Some(said)
     }
 }
 
@@ -117,6 +117,8 @@ fn play_round(ns: &Namespace, seed: u64, tally: &mut Tally) {
     let upgrade = Upgrade::run(lab, &shape, &upgrader);
     let after = Rest::wait(lab, &shape);
     let fewest = pods.fewest_serving(ns);
+    println!("seed {seed}: {rehearse} --from {saved}.json");
+    println!("  {}", upgrade.diary.join("; "));
 
     // One that found no room to begin with has nothing to lose.
     let workloads = shape.workloads.iter();
@@ -131,14 +133,7 @@ fn play_round(ns: &Namespace, seed: u64, tally: &mut Tally) {
         } else {
             "safe"
         };
-        let predicted = prediction(&report, name);
-        if let Some(said) = tally.add(predicted, seen) {
-            println!(
-                "seed {seed}, {name}: {said}\n  {}\n  {}\n  {rehearse} --from {saved}.json",
-                json!(predicted),
-                upgrade.diary.join("; ")
-            );
-        }
+        tally.add(name, prediction(&report, name), seen);
     }
 }
 
@@ -150,9 +145,9 @@ fn generated_upgrades_go_as_rehearsed() {
     let mut tally = Tally::default();
     for seed in seeds(USUAL_ROUNDS) {
         play_round(&ns, seed, &mut tally);
-        println!("up to seed {seed}: {:?}", tally.counts);
         clear(&ns);
     }
+    println!("{:#?}", tally.counts);
     assert_eq!(tally.surprises, 0, "the disagreements are above");
     assert!(
         tally.warnings > 0 && tally.false_warnings <= tally.warnings.div_ceil(10),
