@@ -111,7 +111,10 @@ impl<'a> Step<'a> {
 /// A snapshot and kubectl's output give the outcomes that the live cluster does.
 fn compare_saved_clusters(step: &Step, tally: &mut Tally) {
     let snapshot = std::fs::read_to_string(&step.snapshot_path).unwrap();
-    assert!(!snapshot.contains(ENV_VALUE) && !snapshot.contains(r#""kind":"Secret""#));
+    // The webhooks' Secrets hold PEM, whose "-----BEGIN" is this in base64.
+    for value in [ENV_VALUE, "-----BEGIN", "LS0tLS1CRUdJT"] {
+        assert!(!snapshot.contains(value), "the snapshot holds {value}");
+    }
     let listed = step
         .lab
         .sh(&format!("kubectl get {SAVED_KINDS} -A -o json"));
