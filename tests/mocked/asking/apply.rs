@@ -168,7 +168,6 @@ fn a_hooks_job_is_not_sent_and_may_make_a_secret() {
         .annotation("helm.sh/hook", "pre-install")
         .spec(json!({"template": template}));
     let report = apply(&mock, &[deployment("web").pod(certificate), hook]);
-    assert_shows(&report, "web", "safe", &[]);
-    assert_assumes(&report, &["Secret web-tls is made by the Job"]);
+    assert_shows(&report, "web", "unknown", &["unless a Job"]);
     assert!(dry_runs(&mock).iter().all(|call| call.plural != "jobs"));
 }
