@@ -16,6 +16,8 @@ const QUICKEST_START: Millis = 500;
 const QUICKEST_STOP: Millis = 400;
 /// In a slow run each start takes this much longer, as it does when an image is pulled.
 const SLOW_START: Millis = 10 * SECOND;
+/// The same for a pod whose node has restarted, and still has the image.
+const SLOW_RESTART: Millis = SECOND;
 
 impl Simulation<'_> {
     /// Lets everything happen that can.
@@ -114,6 +116,7 @@ impl Simulation<'_> {
     /// need as long as a node, so that the node's time alone makes nothing safe. A DaemonSet's comes with the node.
     fn slowness(&self, id: PodId) -> Millis {
         match self.group_of(id).controller {
+            Controller::PerNode if self.pods[id].record.is_some() => SLOW_RESTART,
             Controller::PerNode => SLOW_START,
             _ => SLOW_START + self.upgrader.node_takes.as_seconds() * SECOND,
         }

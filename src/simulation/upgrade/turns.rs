@@ -137,7 +137,7 @@ impl<'a> Simulation<'a> {
         held.extend(self.drain(&nodes));
         // A drain looks once a second whether its pods are gone.
         let since_last_look = (self.run.clock.now() - self.run.cordoned_at) % SECOND;
-        self.wait((SECOND - since_last_look) % SECOND);
+        self.wait(SECOND - since_last_look);
         for held in &held {
             self.run.is_held_despite_room |= self.holds_despite_room(held);
         }

@@ -190,6 +190,18 @@ fn what_a_drain_leaves_ends_with_the_node() {
 }
 
 #[test]
+fn a_daemon_set_on_every_node_has_a_gap_only_if_it_is_slow_to_start() {
+    let upgrade = |agent: Object| {
+        Saved::with_nodes(3)
+            .run(agent, &["n1", "n2", "n3"])
+            .rehearse_as_saved("upgrade")
+    };
+    let agent = workload("DaemonSet", "agent");
+    upgrade(agent.clone()).shows("agent", "safe", &[]);
+    upgrade(agent.ready_after(30)).shows("agent", "may gap", &["wait after each node"]);
+}
+
+#[test]
 fn the_static_pods_of_one_manifest_are_one_workload() {
     let with_etcd = |nodes: &[&str]| {
         nodes.iter().fold(Saved::with_nodes(3), |saved, name| {
