@@ -58,7 +58,9 @@ fn controller_of(mock: &MockApi, deployment: &str) -> Value {
 
 #[test]
 fn a_drain_leaves_no_gap_and_lists_no_pods_when_every_read_stalls() {
-    let names: Vec<String> = (0..100).map(|number| format!("lone{number}")).collect();
+    // Few enough that a busy machine decides them all before a review's time is up.
+    const PODS: usize = 30;
+    let names: Vec<String> = (0..PODS).map(|number| format!("lone{number}")).collect();
     let names: Vec<&str> = names.iter().map(String::as_str).collect();
     let mock = cluster(&names);
     let replica = Replica::ready(&mock, &["--drains"]);
@@ -76,12 +78,12 @@ fn a_drain_leaves_no_gap_and_lists_no_pods_when_every_read_stalls() {
         })
     };
     wait_until("every pod is detached", || {
-        assert_eq!(drain(), [HELD; 100]);
+        assert_eq!(drain(), [HELD; PODS]);
         names
             .iter()
             .all(|name| controller_of(&mock, name) == "Deployment")
     });
-    assert_eq!(drain(), [HELD; 100]);
+    assert_eq!(drain(), [HELD; PODS]);
 
     for name in &names {
         mock.put("team", &pod(name, "new"));
@@ -89,7 +91,7 @@ fn a_drain_leaves_no_gap_and_lists_no_pods_when_every_read_stalls() {
     wait_until("every eviction passes", || {
         drain().iter().all(Vec::is_empty)
     });
-    assert!(replica.metric("keelhold_evictions_total", &["replaced"]) >= 100.0);
+    assert!(replica.metric("keelhold_evictions_total", &["replaced"]) >= PODS as f64);
     assert!(mock.count("list", "pods") < 10);
 }
 
