@@ -21,12 +21,14 @@ mod lookup;
 mod memo;
 mod view;
 
+#[cfg(not(without_internals))]
+pub use cluster::POD_FIELDS;
 pub use cluster::answers::{
     Admitted, Answers, Asked, MakerKey, PodAnswer, Refusal, Reply, SavedAnswer,
 };
 pub use cluster::{
-    Cluster, ConfigId, ConfigKeys, Contents, Entry, Key, POD_FIELDS, PodRecord, PriorityClass,
-    ReadError, Resolution, ResourceNeed, Traits, configs_referred_by_key_in, keys_of, names_of,
+    Cluster, ConfigId, ConfigKeys, Contents, Entry, Key, PodRecord, PriorityClass, ReadError,
+    Resolution, ResourceNeed, Traits, configs_referred_by_key_in, keys_of, names_of,
     unmodelled_fields,
 };
 pub use departed::{Departed, Departure};

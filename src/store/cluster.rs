@@ -14,7 +14,9 @@ pub use configs::{
     ConfigId, ConfigKeys, Resolution, configs_referred_by_key_in, keys_of, names_of,
 };
 pub use entry::{Entry, Ordinals, PodRecord, PriorityClass, ReadError};
-pub use pod_fields::{POD_FIELDS, unmodelled_fields};
+#[cfg(not(without_internals))]
+pub use pod_fields::POD_FIELDS;
+pub use pod_fields::unmodelled_fields;
 pub use resources::{KeptFields, ResourceNeed};
 pub use traits::Traits;
 
