@@ -127,7 +127,7 @@ impl Run {
 struct Summary {
     /// The first of its worst runs.
     worst: Observed,
-    /// In how many runs it fared as badly, and in how many anything happened to it.
+    /// In how many runs it surely fared as badly, and in how many anything happened to it.
     worst_runs: usize,
     runs: usize,
     best: Impact,
@@ -151,7 +151,7 @@ impl Summary {
         self.doubt = self.doubt.take().or(observed.doubt.take());
         if self.runs == 0 || impact.outcome > self.worst.impact.outcome {
             (self.worst, self.worst_runs) = (observed, 1);
-        } else if impact.outcome == self.worst.impact.outcome {
+        } else if impact.outcome == self.worst.impact.outcome && !impact.is_uncertain {
             self.worst_runs += 1;
         }
         self.runs += 1;
