@@ -21,5 +21,5 @@ pub use pod_security::SecurityStandard;
 pub use remaking::against_immutable;
 pub use scheduling::{
     HOSTNAME, Misfit, Mount, NodeId, NodeState, Occupant, Peers, Scheduler, Shape, ShapeId,
-    revision_label,
+    node_named, revision_label,
 };

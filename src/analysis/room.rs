@@ -11,7 +11,7 @@ pub use surge::{quota_against_replacement, quota_against_surge};
 
 use super::Subject;
 use crate::kubernetes::{
-    Misfit, NodeId, NodeState, Peers, Scheduler, Shape, ShapeId, revision_label, with_defaults,
+    Misfit, NodeState, Peers, Scheduler, Shape, ShapeId, node_named, revision_label, with_defaults,
 };
 use crate::model::{AffinityTerm, Demand, Name, Node, Source, SpreadConstraint, Strings, Workload};
 use crate::store::Inventory;
@@ -203,7 +203,7 @@ pub fn room_without(subject: &Subject, node: &Node, limit: i64) -> i64 {
 pub fn has_room_for_replacement(subject: &Subject, running: &[&str], leaving: &str) -> bool {
     let mut scheduler = with_cordon(subject, ALL_NODES, leaving);
     for name in running {
-        if let Some(node) = position(&scheduler, name) {
+        if let Some(node) = node_named(scheduler.nodes(), name) {
             scheduler.add(OWN, node);
         }
     }
@@ -213,16 +213,8 @@ pub fn has_room_for_replacement(subject: &Subject, running: &[&str], leaving: &s
 
 fn with_cordon<'s>(subject: &Subject<'s>, first_nodes: usize, name: &str) -> Scheduler<'s> {
     let mut scheduler = scheduler_for(subject, first_nodes, &["only"]);
-    if let Some(node) = position(&scheduler, name) {
+    if let Some(node) = node_named(scheduler.nodes(), name) {
         scheduler.set_state(node, NodeState::Cordoned);
     }
     scheduler
-}
-
-/// The inventory gives the nodes in order of name.
-fn position(scheduler: &Scheduler, name: &str) -> Option<NodeId> {
-    let nodes = scheduler.nodes();
-    nodes
-        .binary_search_by(|node| node.name.as_str().cmp(name))
-        .ok()
 }

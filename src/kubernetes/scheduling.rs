@@ -14,7 +14,7 @@ mod shape;
 mod topology;
 
 pub use misfit::Misfit;
-pub use nodes::{NodeId, NodeState};
+pub use nodes::{NodeId, NodeState, node_named};
 pub use peers::Peers;
 pub use scheduler::{Occupant, Scheduler, ShapeId};
 pub use shape::{Mount, Shape, revision_label};

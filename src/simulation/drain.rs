@@ -13,7 +13,7 @@ use super::setup::resources::Resource;
 use super::setup::{self, Controller};
 use super::state::{Phase, PodId, Simulation};
 use crate::engine::Context;
-use crate::kubernetes::{NodeId, NodeState};
+use crate::kubernetes::{NodeId, NodeState, node_named};
 use crate::model::{Node, listed};
 use crate::policy::nearest;
 use crate::policy::upgrader::{LeftPods, PodRemoval};
@@ -35,8 +35,8 @@ pub fn drain(
     let all: Vec<&Node> = cluster.inventory.nodes().collect();
     let mut nodes = Vec::new();
     for name in names {
-        let node = all.binary_search_by(|node| node.name.as_str().cmp(name));
-        nodes.push(node.map_err(|_| Error::NoSuchNode {
+        let node = node_named(&all, name);
+        nodes.push(node.ok_or_else(|| Error::NoSuchNode {
             name: name.to_string(),
             suggestion: nearest(name, all.iter().map(|node| node.name.as_str())),
         })?);

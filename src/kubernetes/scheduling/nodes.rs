@@ -9,6 +9,12 @@ use std::rc::Rc;
 /// A position in the list of nodes that a scheduler was given.
 pub type NodeId = usize;
 
+/// `nodes` are in order of name, as the inventory gives them.
+pub fn node_named(nodes: &[&Node], name: &str) -> Option<NodeId> {
+    let found = nodes.binary_search_by(|node| node.name.as_str().cmp(name));
+    found.ok()
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum NodeState {
     Open,

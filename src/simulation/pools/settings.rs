@@ -2,7 +2,7 @@
 
 use super::Pool;
 use crate::analysis::split_flag;
-use crate::kubernetes::NodeId;
+use crate::kubernetes::{NodeId, node_named};
 use crate::model::{Container, Kind, Node, Selector, Source};
 use crate::policy::Upgrader;
 use crate::policy::upgrader::Settings;
@@ -135,11 +135,7 @@ fn resources(
             .node_field
             .as_ref()
             .and_then(|path| field(path).as_str());
-        let named = named.and_then(|name| {
-            nodes
-                .binary_search_by(|node| node.name.as_str().cmp(name))
-                .ok()
-        });
+        let named = named.and_then(|name| node_named(nodes, name));
         let selector = settings.selector_field.as_ref();
         let nodes = match selector.and_then(|path| Selector::deserialize(field(path)).ok()) {
             Some(selector) => positions(nodes, |node| selector.matches(&node.labels)),

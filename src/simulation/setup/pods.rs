@@ -1,19 +1,13 @@
 //! The pods that were read, each in the phase in which a run finds it.
 
 use super::{Builder, Controller};
-use crate::kubernetes::NodeId;
+use crate::kubernetes::node_named;
 use crate::model::{Kind, Node, Owner};
 use crate::simulation::state::{Phase, Pod};
 use crate::simulation::terminating::{lingers, time_of_reading};
 use crate::store::PodRecord;
 use std::collections::HashMap;
 use std::sync::Arc;
-
-fn node_of(record: &PodRecord, nodes: &[&Node]) -> Option<NodeId> {
-    nodes
-        .binary_search_by(|node| node.name.cmp(&record.node))
-        .ok()
-}
 
 /// A StatefulSet's pod has its own number, and any other its position among the pods.
 fn ordinal_of(record: &PodRecord, position: usize) -> i64 {
@@ -34,7 +28,7 @@ impl<'a> Builder<'a> {
             let shape = *known
                 .entry(Arc::as_ptr(&record.spec))
                 .or_insert_with(|| self.add_running_class(group, record));
-            let node = node_of(record, nodes);
+            let node = node_named(nodes, &record.node);
             let controller = self.setup.groups[group].controller;
             // Nodes and pods are not listed at one moment, so even a whole snapshot can have such a pod.
             if node.is_none() && record.is_ready && controller != Controller::PerNode {
@@ -66,7 +60,8 @@ impl<'a> Builder<'a> {
         let read_at = time_of_reading(self.cluster, self.context.view.now);
         self.setup.read_at = read_at;
         for record in self.cluster.pods.values().filter(|pod| pod.is_leaving) {
-            let node = node_of(record, nodes).filter(|node| lingers(record, nodes[*node], read_at));
+            let node = node_named(nodes, &record.node)
+                .filter(|node| lingers(record, nodes[*node], read_at));
             if node.is_none() {
                 continue;
             }
