@@ -106,6 +106,7 @@ impl Toleration {
     }
 }
 
+pub(super) const ZONE: &str = "topology.kubernetes.io/zone";
 const CORDON: &str = "node.kubernetes.io/unschedulable";
 const NO_NETWORK: &str = "node.kubernetes.io/network-unavailable";
 const NOT_READY: &str = "node.kubernetes.io/not-ready";
@@ -119,6 +120,10 @@ impl Node {
         node.taints
             .retain(|taint| !taint.key.starts_with("node.kubernetes.io/"));
         node
+    }
+
+    pub fn zone(&self) -> Option<&str> {
+        self.labels.get(ZONE)
     }
 
     pub fn add_taint(&mut self, key: &str) {

@@ -1,6 +1,6 @@
 //! Claims and their volumes.
 
-use super::node::NodeTerms;
+use super::node::{NodeTerms, ZONE};
 use super::{Labels, Name, Node, Strings, json_structs};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
@@ -12,7 +12,6 @@ const TOPOLOGY_LABELS: [(&str, &str); 4] = [
     ("failure-domain.beta.kubernetes.io/zone", ZONE),
     ("failure-domain.beta.kubernetes.io/region", REGION),
 ];
-const ZONE: &str = "topology.kubernetes.io/zone";
 const REGION: &str = "topology.kubernetes.io/region";
 
 #[derive(Clone, Debug, Deserialize, PartialEq)]

@@ -14,8 +14,6 @@ use settings::FoundSettings;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-pub const ZONE: &str = "topology.kubernetes.io/zone";
-
 /// What the user says of the upgrader. It overrides what the cluster shows.
 #[derive(Default)]
 pub struct UpgraderChoice {
@@ -214,11 +212,7 @@ impl Pool {
             None if upgrader.nodes == NodeFate::Replaced => self.at_once,
             None => 0,
         };
-        let zones = self
-            .nodes
-            .iter()
-            .map(|id| nodes[*id].labels.get(ZONE))
-            .unique();
+        let zones = self.nodes.iter().map(|id| nodes[*id].zone()).unique();
         let surge = stated.max(zones.count() * upgrader.surge_per_zone as usize);
         surge.min(self.nodes.len())
     }

@@ -4,7 +4,7 @@ use super::most_spare;
 use crate::kubernetes::{HOSTNAME, NodeId};
 use crate::model::{Name, Node, listed};
 use crate::policy::upgrader::NodeFate;
-use crate::simulation::pools::{Pool, ZONE};
+use crate::simulation::pools::Pool;
 use crate::simulation::setup::Spare;
 use compact_str::format_compact;
 use itertools::Itertools;
@@ -59,10 +59,7 @@ impl NewNodes {
     fn add_copies(&mut self, pool: &Pool, nodes: &[&Node]) {
         let mut zones: BTreeMap<Option<&str>, Vec<NodeId>> = BTreeMap::new();
         for node in &pool.nodes {
-            zones
-                .entry(nodes[*node].labels.get(ZONE))
-                .or_default()
-                .push(*node);
+            zones.entry(nodes[*node].zone()).or_default().push(*node);
         }
         let zones: Vec<Vec<NodeId>> = zones.into_values().collect();
         for index in 0..most_spare(pool) {

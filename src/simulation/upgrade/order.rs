@@ -2,7 +2,7 @@
 
 use super::turns::{AtHold, Turns};
 use crate::kubernetes::NodeId;
-use crate::simulation::pools::{Pool, ZONE};
+use crate::simulation::pools::Pool;
 use crate::simulation::setup::GroupId;
 use crate::simulation::state::Simulation;
 use itertools::Itertools;
@@ -44,7 +44,7 @@ impl<'a> Simulation<'a> {
 
     /// The node's zone, if its upgrader takes one after another.
     pub(super) fn zone_that_goes_alone(&self, pool: &Pool, node: NodeId) -> Option<&'a str> {
-        let zone = self.scheduler.nodes()[node].labels.get(ZONE);
+        let zone = self.scheduler.nodes()[node].zone();
         zone.filter(|_| pool.upgrader.zone_by_zone)
     }
 

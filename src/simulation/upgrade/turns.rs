@@ -9,7 +9,7 @@ use crate::simulation::clock::{Millis, SECOND};
 use crate::simulation::events::Event;
 use crate::simulation::hold::Held;
 use crate::simulation::outcome::Outcome;
-use crate::simulation::pools::{Pool, ZONE};
+use crate::simulation::pools::Pool;
 use crate::simulation::setup::{GroupId, Spare};
 use crate::simulation::state::Simulation;
 use itertools::Itertools;
@@ -154,7 +154,7 @@ impl<'a> Simulation<'a> {
         let mut seen_in_zone: HashMap<Option<&str>, u32> = HashMap::new();
         let ranked = batches.iter().flatten().map(|node| {
             let seen = seen_in_zone
-                .entry(self.scheduler.nodes()[*node].labels.get(ZONE))
+                .entry(self.scheduler.nodes()[*node].zone())
                 .or_default();
             *seen += 1;
             ((*seen - 1).min(self.upgrader.surge_per_zone), *node)
