@@ -116,7 +116,12 @@ impl Simulation<'_> {
             self.pods[**id].phase == Phase::Exited && self.pods[**id].node == Some(node)
         });
         let pods = self.on_node[node].iter().chain(exited).copied();
-        pods.filter(|pod| self.group_of(*pod).controller != Controller::PerNode)
+        pods.filter(|pod| !self.is_daemon(*pod))
+    }
+
+    /// Whether it is a DaemonSet's pod or a static one.
+    pub(super) fn is_daemon(&self, id: PodId) -> bool {
+        self.group_of(id).controller == Controller::PerNode
     }
 
     pub(super) fn is_critical(&self, id: PodId) -> bool {
@@ -136,7 +141,7 @@ impl Simulation<'_> {
 
     /// Whether the upgrader leaves the pod to end with its node.
     fn is_left(&self, id: PodId) -> bool {
-        self.group_of(id).controller == Controller::PerNode
+        self.is_daemon(id)
             || self.upgrader.leaves.iter().any(|left| match left {
                 LeftPods::BarePods => self.is_bare(id),
                 LeftPods::ToleratingPods => self.tolerates_closing(id),

@@ -2,7 +2,7 @@
 
 use super::cause::Blocker;
 use super::runs::Choice;
-use super::setup::{Controller, GroupId};
+use super::setup::GroupId;
 use super::state::{Phase, Pod, PodId, Simulation};
 use crate::kubernetes::{Mount, NodeId, Obstacle};
 
@@ -98,10 +98,8 @@ impl Simulation<'_> {
             });
         }
         // Nothing says which plugin is the driver's, so one that is Ready is taken to be it.
-        let is_plugin = |id: PodId| {
-            self.shape_of(id).template.registers_csi_driver
-                && self.group_of(id).controller == Controller::PerNode
-        };
+        let is_plugin =
+            |id: PodId| self.shape_of(id).template.registers_csi_driver && self.is_daemon(id);
         let plugins = self.on_node[node].iter().filter(|id| is_plugin(**id));
         let best = plugins.max_by_key(|id| self.pods[**id].phase == Phase::Ready)?;
         let is_out = self.pods[*best].phase != Phase::Ready && self.assumes_the_worst();

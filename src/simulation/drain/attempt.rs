@@ -6,7 +6,7 @@
 use crate::kubernetes::NodeId;
 use crate::model::Duration;
 use crate::policy::upgrader::{AtLimit, LeftPods, PodRemoval, Retry};
-use crate::simulation::cause::{Blocker, DrainBlock, Failure, Impatience, Note, Removal};
+use crate::simulation::cause::{Blocker, Failure, Impatience, Note, Removal};
 use crate::simulation::clock::{Millis, SECOND};
 use crate::simulation::events::Event;
 use crate::simulation::hold::{EvictionBlock, Held};
@@ -150,8 +150,9 @@ impl Simulation<'_> {
     }
 
     fn force(&mut self, held: &[Held], after: Duration) {
-        let explained: Vec<DrainBlock> = held.iter().map(|held| self.explain_hold(held)).collect();
-        for (held, block) in held.iter().zip(explained) {
+        let failure = |held| Box::new(self.failure(held, Impatience::Limit(after)));
+        let failures: Vec<_> = held.iter().map(failure).collect();
+        for (held, failure) in held.iter().zip(failures) {
             if !self.is_member(held.pod) {
                 continue;
             }
@@ -162,11 +163,6 @@ impl Simulation<'_> {
             );
             let is_ready = self.is_ready(held.pod);
             self.delete(held.pod, Removal::Forced);
-            let failure = Box::new(Failure {
-                upgrader: self.upgrader.title().into(),
-                impatience: Impatience::Limit(after),
-                block,
-            });
             self.run.emit(
                 group,
                 Event::ForcedOut {

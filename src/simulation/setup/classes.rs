@@ -191,7 +191,7 @@ impl<'a> Builder<'a> {
         }
         if change.previous.is_none() && self.examples.contains_key(&group) {
             let doubt = format!("its pods were read, but the {} was not", workload.kind);
-            self.setup.groups[group].doubt.get_or_insert(doubt);
+            self.doubt(group, doubt);
         }
         self.setup.changed.push(Changed {
             change,

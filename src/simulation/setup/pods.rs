@@ -34,7 +34,7 @@ impl<'a> Builder<'a> {
             if node.is_none() && record.is_ready && controller != Controller::PerNode {
                 let (pod, node) = (&record.name, &record.node);
                 let doubt = format!("its pod {pod} is on node {node}, which was not read");
-                self.setup.groups[group].doubt.get_or_insert(doubt);
+                self.doubt(group, doubt);
             }
             // The control plane marks a lost node's pods as not Ready within seconds.
             let phase = if record.is_ready && node.is_none_or(|node| nodes[node].is_ready) {

@@ -135,7 +135,7 @@ impl<'a> Builder<'a> {
         let surest = entries.iter().map(interception).max();
         if surest == Some(Interception::Maybe) {
             let doubt = "it cannot be told whether Keelhold's webhook entry covers its evictions";
-            self.setup.groups[group].doubt.get_or_insert(doubt.into());
+            self.doubt(group, doubt.into());
         }
         surest > Some(Interception::No)
     }

@@ -5,7 +5,6 @@ use crate::model::{Kind, Name};
 use crate::policy::upgrader::NodeFate;
 use crate::simulation::cause::{Blocker, Removal};
 use crate::simulation::runs::Choice;
-use crate::simulation::setup::Controller;
 use crate::simulation::state::{Phase, Pod, PodId, Simulation};
 
 /// A DaemonSet's pod or a static one, as a new node gets it.
@@ -33,10 +32,6 @@ impl Simulation<'_> {
             .copied()
             .filter_map(daemon)
             .collect()
-    }
-
-    fn is_daemon(&self, id: PodId) -> bool {
-        self.group_of(id).controller == Controller::PerNode
     }
 
     /// They get their room before any other pod does.
