@@ -1,5 +1,6 @@
 //! Asks the API server about the objects of an apply, and about the pods that its workloads would make.
 
+use super::input::is_helm_hook;
 use crate::cluster::{Api, Asker, NEEDS_THE_APPLY, Pending, Question};
 use crate::kubernetes::dry_run::Maker;
 use crate::model::{Name, Owner, Source, split_api_version};
@@ -40,11 +41,6 @@ impl Item<'_> {
         };
         let mut stored: Value = serde_json::from_str(stored).ok()?;
         Some(Some(stored.get_mut("metadata")?.take()))
-    }
-
-    /// Helm deletes a hook before it creates the next, or runs it only as a test.
-    fn is_hook(&self) -> bool {
-        self.json["metadata"]["annotations"]["helm.sh/hook"].is_string()
     }
 }
 
@@ -116,7 +112,7 @@ async fn ask_about_objects(asker: &mut Asker<'_>, cluster: &Cluster, mut items: 
         if is_defined {
             item.answers.object = Some(Reply::Unasked(NEEDS_THE_APPLY.into()));
         }
-        !is_defined && !item.is_hook()
+        !is_defined && !is_helm_hook(item.json)
     });
     let questions = items.iter().map(|item| Question {
         namespace: item.namespace,

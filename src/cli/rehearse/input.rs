@@ -9,6 +9,7 @@ use crate::simulation::{Manifest, OtherManifest};
 use crate::store::Answers;
 use crate::yaml::{self, Node};
 use anyhow::ensure;
+use serde_json::Value;
 use std::sync::Arc;
 
 /// Those of the types that a simulation reads, and the others. `check`'s reader renders them and finds their faults.
@@ -44,8 +45,12 @@ pub fn read(
 
 /// Helm makes it anew each time, so it changes no stored Job. It may well make a Secret, though.
 fn is_hooks_job(object_type: Source, node: &Node) -> bool {
-    object_type == Source::Jobs
-        && node.to_value()["metadata"]["annotations"]["helm.sh/hook"].is_string()
+    object_type == Source::Jobs && is_helm_hook(&node.to_value())
+}
+
+/// Helm deletes a hook before it creates the next, or runs it only as a test.
+pub(super) fn is_helm_hook(object: &Value) -> bool {
+    object["metadata"]["annotations"]["helm.sh/hook"].is_string()
 }
 
 fn manifest(object_type: Source, node: &Node, namespace: &str) -> Option<Manifest> {
