@@ -187,6 +187,15 @@ fn a_replacement_whose_node_is_drained_next_is_replaced_in_its_turn() {
     assert_eq!(drain.outcome(replacement), Held);
 }
 
+fn assert_expires_just_after(mut drain: Drain, limit: &str) {
+    drain.ask(0);
+    drain.add_pod("node2");
+    drain.world.wait(limit);
+    assert_eq!(drain.outcome(0), Held);
+    drain.world.wait("1s");
+    assert_has(&drain.ask(0).says(Verdict::Warn, RULE), "the hold expired");
+}
+
 #[test]
 fn a_hold_expires_in_time_for_its_drainer() {
     for (taint, limit) in [
@@ -195,12 +204,7 @@ fn a_hold_expires_in_time_for_its_drainer() {
     ] {
         let mut drain = Drain::of(&deployment("a"));
         drain.taint("node1", taint);
-        drain.ask(0);
-        drain.add_pod("node2");
-        drain.world.wait(limit);
-        assert_eq!(drain.outcome(0), Held);
-        drain.world.wait("1s");
-        assert_has(&drain.ask(0).says(Verdict::Warn, RULE), "the hold expired");
+        assert_expires_just_after(drain, limit);
     }
 }
 
@@ -215,12 +219,7 @@ fn a_hold_expires_in_time_for_an_upgrader_that_its_user_shows() {
     ] {
         let mut drain = lone();
         drain.world.user = user;
-        drain.ask(0);
-        drain.add_pod("node2");
-        drain.world.wait(limit);
-        assert_eq!(drain.outcome(0), Held);
-        drain.world.wait("1s");
-        assert_has(&drain.ask(0).says(Verdict::Warn, RULE), "the hold expired");
+        assert_expires_just_after(drain, limit);
     }
 }
 
