@@ -39,6 +39,7 @@ spec:
   match:
     workloads: all
   rules:
+    hasty-drain: fix
     single-replica-recreate: warn
     rollout-deadlock: warn
     blocking-disruption-budget: warn
@@ -47,7 +48,7 @@ spec:
     webhook-lockout: warn
     version-in-claim-template: warn
 ---
-# Programs that drain nodes and do not wait for long. An eviction is held for less time than they allow.
+# Programs that drain nodes and do not wait for long. A drain is held for less time than they allow.
 apiVersion: keelhold.dev/v1
 kind: Policy
 metadata:
@@ -76,6 +77,7 @@ spec:
         - single-replica-recreate
         - single-replica
         - eviction-gap
+        - hasty-drain
         - rollout-outage
         - missing-disruption-budget
         - missing-readiness-probe

@@ -92,8 +92,8 @@ spec:
         - namespaces: [kube-system]
           selector: &reconciled {matchLabels: {addonmanager.kubernetes.io/mode: Reconcile}}
           images: &images ["gke.gcr.io/*", "*gcr.io/gke-release/*"]
-      # Neither writes a workload, and in kube-system both wait for the chart's includeKubeSystem.
-      keptRules: [eviction-gap, abandoned-lease]
+      # None writes a workload, and in kube-system all wait for the chart's includeKubeSystem.
+      keptRules: [eviction-gap, hasty-drain, abandoned-lease]
     - name: GKE
       components:
         - namespaces: ["gke-managed-*"]
@@ -112,7 +112,7 @@ spec:
         - namespaces: [kube-system]
           selector: {matchLabels: {addonmanager.kubernetes.io/mode: Reconcile}}
           images: ["mcr.microsoft.com/*"]
-      keptRules: [eviction-gap, abandoned-lease]
+      keptRules: [eviction-gap, hasty-drain, abandoned-lease]
     - name: AKS
       components:
         - {selector: *managed, images: ["mcr.microsoft.com/*"]}
@@ -133,7 +133,7 @@ spec:
           kinds: [PodDisruptionBudget]
         - namespaces: [kube-system]
           selector: {matchExpressions: [{key: app.kubernetes.io/managed-by, operator: In, values: [EKS, eks]}]}
-      keptRules: [eviction-gap, abandoned-lease]
+      keptRules: [eviction-gap, hasty-drain, abandoned-lease]
 ---
 apiVersion: keelhold.dev/v1
 kind: Policy
@@ -154,7 +154,7 @@ spec:
         - namespaces: [kube-system]
           names: ["svclb-*"]
           images: ["*rancher/klipper-lb"]
-      keptRules: [eviction-gap, abandoned-lease]
+      keptRules: [eviction-gap, hasty-drain, abandoned-lease]
 ---
 apiVersion: keelhold.dev/v1
 kind: Policy
@@ -167,4 +167,4 @@ spec:
         - namespaces: [kube-system]
           names: ["rke2-*"]
           images: ["*rancher/*"]
-      keptRules: [eviction-gap, abandoned-lease]
+      keptRules: [eviction-gap, hasty-drain, abandoned-lease]

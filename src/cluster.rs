@@ -40,7 +40,7 @@ pub use snapshot::{Selection, Snapshot};
 pub use sync::CertificateSetup;
 
 use crate::engine::{Context, Identity};
-use crate::model::keys;
+use crate::model::{Source, keys};
 use crate::runtime::{Decided, LookupPlan, Lookups, State};
 use crate::store::{Answer, Fact, Lookup};
 use crate::webhook::{RegisteredPaths, ServingCertificate, Shutdown};
@@ -133,6 +133,11 @@ impl Cluster {
         self.api().objects::<K>(&self.installation.namespace)
     }
 
+    fn drain_records(&self) -> Collection {
+        self.api()
+            .source(Source::Drains, &self.installation.namespace)
+    }
+
     /// A reconciler's decision.
     async fn decide<T>(&self, decide: impl Fn(Context) -> T) -> Decided<T> {
         let plan = LookupPlan {
@@ -150,10 +155,11 @@ impl Lookups for Cluster {
             Lookup::Probe { name, object } => {
                 std::future::ready(self.readings.get(name, object.as_ref())).boxed()
             }
-            Lookup::GateState(lease) => self
+            Lookup::GateState(lease) | Lookup::Turns(lease) => self
                 .reader
-                .gate_state(&self.installation.namespace, lease)
+                .own_lease(&self.installation.namespace, lease)
                 .boxed(),
+            Lookup::Drains => lookups::list_drains(self.drain_records()).boxed(),
             _ => self.reader.look_up(lookup),
         }
     }

@@ -19,6 +19,7 @@ mod leases;
 mod lint;
 mod mutate;
 mod policy_edit;
+mod record;
 mod request;
 mod resource;
 pub mod restart;
@@ -28,13 +29,14 @@ mod validate;
 
 pub use budgets::{BudgetChange, InstallationId, plan_budgets};
 pub use eviction::{
-    DETACHMENT_RECORD, DetachedFate, Eviction, EvictionOutcome, Marker, PodChange, detached_fate,
-    judges_evictions_of, stranded_advice, stranded_fate,
+    DETACHMENT_RECORD, DetachedFate, DrainFate, Eviction, EvictionOutcome, Marker, PodChange, Wait,
+    detached_fate, drain_fate, judges_evictions_of, longest_pacing, paces, stranded_advice,
+    stranded_fate,
 };
 pub use explain::{Explanation, explain, relax_if_excluded};
 pub use finding::{Finding, Identity, Verdict};
 pub use follow::follow_patch;
-pub use gate::{GATE_STATE, GateWrite};
+pub use gate::GATE_STATE;
 pub use handover::{ReleasedFate, released_fate};
 pub use leases::{
     Candidate, EndedPod, LeaseSearch, LeaseVerdict, ListedPod, NotFreed, PeerSearch, frees_lease,
@@ -42,6 +44,7 @@ pub use leases::{
 };
 pub use lint::Lint;
 pub use mutate::mutate;
+pub use record::RecordWrite;
 pub use request::{Envelope, Operation, Request};
 pub use resource::is_rolling_out;
 pub use survey::{
@@ -50,7 +53,7 @@ pub use survey::{
 pub use unjudged::{mutate_without_judging, validate_without_judging};
 pub use validate::validate;
 
-use crate::model::{Duration, Meta, Name, ObjectRef, Workload, keys};
+use crate::model::{Drain, Duration, Meta, Name, ObjectRef, Workload, keys};
 use crate::policy::PolicySet;
 use crate::rules::RuleId;
 use crate::store::View;
@@ -162,12 +165,16 @@ pub struct Decision {
     pub patch: Vec<json_patch::PatchOperation>,
     /// To be committed in order before answering, unless the request is a dry run.
     pub effects: Vec<Effect>,
-    /// The answer in place of this one, if its `Effect::Detach` cannot be committed.
-    pub if_not_detached: Option<Box<Fallback>>,
+    /// The answer in place of this one, if its `Effect::Detach` or `Effect::RecordDrain` cannot be committed.
+    pub if_unwritten: Option<Box<Fallback>>,
     /// The gates that hold the request.
     pub shut_gates: Vec<Name>,
     /// `Some` if the request is an eviction, whose denial tells the client to ask again.
     pub eviction: Option<EvictionOutcome>,
+    /// What an eviction that is held waits for.
+    pub wait: Option<Wait>,
+    /// The rules that would hold an eviction, had their time not run out.
+    pub expired: Vec<RuleId>,
     /// The object that the user is looking at.
     pub object: Option<Arc<Identity>>,
 }
@@ -193,15 +200,17 @@ impl Decision {
     }
 
     /// The answer if time runs out before this decision is final and committed. `None` lets the request pass, but a
-    /// gate has to hold an update that it has not recorded.
+    /// gate has to hold an update that it has not recorded, and pacing an eviction.
     pub fn hold_if_unfinished(&self) -> Option<Self> {
         if self.mode != Mode::Enforce {
             return None;
         }
-        let is_hold =
-            |finding: &&Finding| finding.rule == RuleId::Gate && finding.verdict == Verdict::Deny;
+        let is_hold = |finding: &&Finding| {
+            matches!(finding.rule, RuleId::Gate | RuleId::HastyDrain)
+                && finding.verdict == Verdict::Deny
+        };
         let holds_if_unwritten = self.effects.iter().filter_map(|effect| match effect {
-            Effect::WriteGate(write) => write.denial_if_unwritten.as_ref(),
+            Effect::WriteRecord(write) => write.denial_if_unwritten.as_ref(),
             _ => None,
         });
         let hold = self
@@ -222,25 +231,38 @@ impl Decision {
     /// Amends the decision after one of its effects could not be committed. It may gain effects.
     pub fn effect_failed(&mut self, effect: &Effect) {
         match effect {
-            Effect::WriteGate(write) => self.findings.extend(write.denial_if_unwritten.clone()),
+            Effect::WriteRecord(write) => {
+                if let Some(denial) = &write.denial_if_unwritten {
+                    if denial.rule == RuleId::HastyDrain {
+                        self.eviction = Some(EvictionOutcome::Paced);
+                    }
+                    self.findings.push(denial.clone());
+                }
+            }
             // The handover fails open: the garbage collector goes ahead.
             Effect::Release { .. } => {
                 self.findings.clear();
                 self.refusal = None;
             }
-            Effect::Detach { .. } => {
-                if let Some(fallback) = self.if_not_detached.take() {
+            // Without the record, only a pacing hold has nothing to expire by.
+            Effect::RecordDrain(_) if self.eviction != Some(EvictionOutcome::Paced) => {}
+            Effect::Detach { .. } | Effect::RecordDrain(_) => {
+                if let Some(fallback) = self.if_unwritten.take() {
                     *self = fallback.decision;
                 }
             }
-            Effect::RenewHold(_) | Effect::Remember { .. } => {}
+            Effect::RenewHold(_) | Effect::RenewDrain(_) | Effect::Remember { .. } => {}
         }
     }
 }
 
 #[derive(Debug)]
 pub enum Effect {
-    WriteGate(Box<GateWrite>),
+    WriteRecord(Box<RecordWrite>),
+    /// Stores what a drain is about to move. The decision is then made again, beside the drains that were stored first.
+    RecordDrain(Box<Drain>),
+    /// Notes on a drain's record what no answer has to wait for.
+    RenewDrain(Box<Drain>),
     /// Frees a ReplicaSet from its deleted Deployment, by this merge patch.
     Release {
         replica_set: ObjectRef,

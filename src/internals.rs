@@ -12,11 +12,12 @@ pub mod cluster {
 
 pub mod engine {
     pub use crate::engine::{
-        BudgetChange, Context, Decision, DetachedFate, Effect, EndedPod, Envelope, EvictionOutcome,
-        Finding, GATE_STATE, InstallationId, LeaseSearch, LeaseVerdict, ListedPod, Marker, Mode,
-        Operation, Options, PeerSearch, PodChange, Request, Survey, Verdict, detached_fate,
-        lease_search, lease_verdicts, mutate, mutate_without_judging, observe, peer_searches,
-        plan_budgets, stranded_fate, survey, validate, validate_without_judging,
+        BudgetChange, Context, Decision, DetachedFate, DrainFate, Effect, EndedPod, Envelope,
+        EvictionOutcome, Finding, GATE_STATE, InstallationId, LeaseSearch, LeaseVerdict, ListedPod,
+        Marker, Mode, Operation, Options, PeerSearch, PodChange, RecordWrite, Request, Survey,
+        Verdict, detached_fate, drain_fate, lease_search, lease_verdicts, mutate,
+        mutate_without_judging, observe, peer_searches, plan_budgets, stranded_fate, survey,
+        validate, validate_without_judging,
     };
 }
 
@@ -40,9 +41,9 @@ pub mod manifests {
 
 pub mod model {
     pub use crate::model::{
-        ApiRequest, CustomObject, Duration, Glob, Image, Kind, Labels, Lease, Object, ObjectRef,
-        Pod, PodTemplate, Quantity, ReplicaSet, ResourceType, Selector, Source, Strings, Webhook,
-        WebhookConfiguration, Workload, lift, parse, stable_hash,
+        ApiRequest, CustomObject, Drain, Duration, Glob, Image, Kind, Labels, Lease, Object,
+        ObjectRef, Pod, PodTemplate, Quantity, ReplicaSet, ResourceType, Selector, Source, Strings,
+        Webhook, WebhookConfiguration, Workload, lift, parse, stable_hash,
     };
 }
 

@@ -11,6 +11,7 @@ pub mod eviction_gap;
 mod example;
 mod fragile_webhook;
 mod gate;
+pub mod hasty_drain;
 mod missing_disruption_budget;
 mod missing_leader_election;
 mod missing_lease_access;
@@ -179,6 +180,7 @@ registry! {
     DeleteDuringRollout => delete_during_rollout,
     AbandonedLease => abandoned_lease,
     EvictionGap => eviction_gap,
+    HastyDrain => hasty_drain,
     RolloutOutage => rollout_outage,
     RolloutDeadlock => rollout_deadlock,
     UnsafeOverlap => unsafe_overlap,
@@ -218,6 +220,7 @@ impl RuleId {
                 | Self::DeleteThenCreate
                 | Self::AbandonedLease
                 | Self::EvictionGap
+                | Self::HastyDrain
         )
     }
 

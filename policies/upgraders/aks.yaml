@@ -13,3 +13,5 @@ spec:
   surge: 1
   nodeTakes: 30s
   givesUpAfter: 30m
+  # Its limit can be set as low as five minutes.
+  longestHold: 225s

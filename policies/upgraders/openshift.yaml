@@ -17,6 +17,8 @@ spec:
   nodeTakes: 30s
   asksAgain: always
   attemptLasts: 90s
+  # It marks the pool as degraded after an hour, and pauses for up to five minutes.
+  longestHold: 50m
   settings:
     - resource: {apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfigPool}
       selectorField: spec.nodeSelector

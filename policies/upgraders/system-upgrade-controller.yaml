@@ -11,6 +11,8 @@ spec:
   passesOver: [barePod]
   asksAgain: always
   givesUpAfter: 15m
+  # The upgrade itself must fit in the Job's deadline too, and a Plan can shorten that.
+  longestHold: 225s
   settings:
     - resource: {apiVersion: upgrade.cattle.io/v1, kind: Plan}
       selectorField: spec.nodeSelector

@@ -17,7 +17,7 @@ pub struct PolicyOptions {
     /// A shipped policy file, or the guard of a described operator, to turn on. May be repeated.
     #[arg(long = "pack",  value_name = "NAME", value_delimiter = ',', value_parser = Vec::from_iter(pack_names()))]
     pub packs: Vec<String>,
-    /// Evictions are judged, and a drain starts a replacement first, as with the chart's drains.enabled.
+    /// A drain is paced and starts a replacement first, as with the chart's drains.enabled.
     #[arg(long)]
     pub drains: bool,
 }

@@ -141,7 +141,10 @@ impl Rules {
         let judges_writes = installed.is_some() && gap.is_none();
         let mut options = installed
             .map(|installed| installed.options)
-            .unwrap_or_default();
+            .unwrap_or_else(|| Options {
+                excluded_namespaces: vec!["kube-system".into()],
+                ..Options::default()
+            });
         options.drains |= chosen.drains;
         cluster
             .noted_gaps

@@ -1,9 +1,9 @@
 //! Makes the writes that an admission decision depends on.
 
+use super::Cluster;
 use super::client::ApiResult;
 use super::reconcile::change_pod;
-use super::{Cluster, record_metadata};
-use crate::engine::{Effect, GATE_STATE, GateWrite};
+use crate::engine::{Effect, RecordWrite};
 use crate::runtime::{Backend, CommitError};
 use futures::FutureExt;
 use futures::future::BoxFuture;
@@ -35,9 +35,12 @@ impl Backend for Cluster {
 impl Cluster {
     async fn write(&self, effect: &Effect) -> ApiResult<()> {
         match effect {
-            Effect::WriteGate(write) => {
-                let leases = self.own::<Lease>();
-                leases.swap(&gate_lease(write)).await?;
+            Effect::WriteRecord(write) => {
+                self.own::<Lease>().swap(&write.to_lease()).await?;
+            }
+            Effect::RecordDrain(drain) | Effect::RenewDrain(drain) => {
+                let lease = RecordWrite::of_drain(drain).to_lease();
+                self.own::<Lease>().swap(&lease).await?;
             }
             Effect::Release { replica_set, patch } => {
                 let replica_sets = self.api().objects::<ReplicaSet>(&replica_set.namespace);
@@ -60,15 +63,5 @@ impl Cluster {
             Effect::Remember { .. } => {}
         }
         Ok(())
-    }
-}
-
-fn gate_lease(write: &GateWrite) -> Lease {
-    let resource_version = write.resource_version.as_deref().map(String::from);
-    let mut metadata = record_metadata(&write.lease, "gate", resource_version);
-    metadata.annotations = Some([(GATE_STATE.into(), write.state.clone())].into());
-    Lease {
-        metadata,
-        spec: None,
     }
 }

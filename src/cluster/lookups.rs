@@ -2,7 +2,7 @@
 
 use super::client::{Api, ApiResult, Collection, Raw};
 use crate::model::{
-    self, CustomObject, Kind, LeaseAccess, LeaseQuery, Source, Workload, WorkloadKey, keys,
+    self, CustomObject, Drain, Kind, LeaseAccess, LeaseQuery, Source, Workload, WorkloadKey, keys,
 };
 use crate::runtime::Lookups;
 use crate::store::{Answer, Fact, Lookup, Revision, template_digest};
@@ -79,6 +79,11 @@ async fn get<T>(
     })
 }
 
+pub(super) async fn list_drains(records: Collection) -> Fact<Answer> {
+    let listed = records.list_every(Drain::parse).await;
+    or_unknown(listed.map(|drains| Fact::Known(Answer::Drains(drains))))
+}
+
 impl Reader {
     pub fn new(api: Api) -> Self {
         Self {
@@ -87,7 +92,7 @@ impl Reader {
         }
     }
 
-    pub(super) async fn gate_state(&self, namespace: &str, lease: &str) -> Fact<Answer> {
+    pub(super) async fn own_lease(&self, namespace: &str, lease: &str) -> Fact<Answer> {
         let leases = self.api.objects::<Lease>(namespace);
         or_unknown(get(leases, lease, CustomObject::parse, Answer::Object).await)
     }
@@ -117,6 +122,12 @@ impl Reader {
                 let pods = pods.list_every(model::parse).await?;
                 Ok(Fact::Known(Answer::Pods(pods)))
             }
+            Lookup::PodsOn(node) => {
+                let pods = api.source(Source::Pods, "");
+                let pods = pods.with_fields(&format!("spec.nodeName={node}"));
+                let pods = pods.list_every(model::parse).await?;
+                Ok(Fact::Known(Answer::Pods(pods)))
+            }
             Lookup::Pod { namespace, name } => {
                 let pods = api.source(Source::Pods, namespace);
                 get(pods, name, model::parse, Answer::Pod).await
@@ -130,7 +141,9 @@ impl Reader {
                 get(nodes, name, model::parse, Answer::Node).await
             }
             // Only an installed Keelhold has these.
-            Lookup::GateState(_) | Lookup::Probe { .. } => Ok(Fact::Unknown),
+            Lookup::GateState(_) | Lookup::Turns(_) | Lookup::Drains | Lookup::Probe { .. } => {
+                Ok(Fact::Unknown)
+            }
         }
     }
 

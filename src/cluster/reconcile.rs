@@ -3,6 +3,7 @@
 
 mod budgets;
 mod detached;
+mod drains;
 mod findings;
 mod handover;
 mod leader;
@@ -42,6 +43,7 @@ async fn lead_whenever_elected(cluster: &Arc<Cluster>) -> Result<(), JoinError> 
             findings::run(cluster.clone()).boxed(),
             handover::run(cluster.clone()).boxed(),
             detached::run(cluster.clone()).boxed(),
+            drains::run(cluster.clone()).boxed(),
             records::run(cluster.clone()).boxed(),
         ];
         let mut tasks = JoinSet::new();

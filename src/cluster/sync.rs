@@ -41,7 +41,7 @@ pub(super) fn hold_readiness(state: &State, installation: &Installation) {
         state.health.wait_for(source.plural());
     }
     if state.options.drains {
-        for source in Source::FOR_EVICTIONS {
+        for source in Source::CACHED_WITH_DRAINS {
             state.health.wait_for(source.plural());
         }
     }
@@ -64,7 +64,7 @@ pub(super) fn start(
         tasks.spawn(follow(cluster.clone(), source));
     }
     if cluster.state.options.drains {
-        for source in Source::FOR_EVICTIONS {
+        for source in Source::CACHED_WITH_DRAINS {
             tasks.spawn(follow(cluster.clone(), source));
         }
     }
@@ -80,14 +80,16 @@ pub(super) fn start(
 
 async fn follow(cluster: Arc<Cluster>, source: Source) {
     // Pods and their ReplicaSets come last, since they get only the room that the other types leave.
-    if Source::FOR_EVICTIONS.contains(&source) {
+    if Source::CACHED_WITH_DRAINS.contains(&source) {
         for earlier in Source::ALL {
             cluster.state.health.loaded(earlier.plural()).await;
         }
     }
-    let mut objects = cluster.api().source(source, "");
-    if source == Source::Pods {
-        objects = objects.with_fields("status.phase!=Succeeded,status.phase!=Failed");
-    }
+    let everywhere = cluster.api().source(source, "");
+    let objects = match source {
+        Source::Pods => everywhere.with_fields("status.phase!=Succeeded,status.phase!=Failed"),
+        Source::Drains => cluster.drain_records(),
+        _ => everywhere,
+    };
     follow_source(objects, source, &cluster.state, &cluster.room).await;
 }

@@ -10,11 +10,12 @@ use serde_json::Value;
 /// The rules that hold for a stand-in, since they read neither a strategy nor flags.
 const STAND_IN_RULES: [RuleId; 2] = [RuleId::WebhookLockout, RuleId::FragileWebhook];
 
-/// The rules that a workload is spared if its operator protects it. They would add a budget or a second pod, or ask
-/// for a shape that is the operator's choice.
-pub(super) const LEFT_TO_OPERATOR: [RuleId; 10] = [
+/// The rules that a workload is spared if its operator protects it. They would add a budget, a second pod or a wait,
+/// or ask for a shape that is the operator's choice.
+pub(super) const LEFT_TO_OPERATOR: [RuleId; 11] = [
     RuleId::MissingDisruptionBudget,
     RuleId::EvictionGap,
+    RuleId::HastyDrain,
     RuleId::DeleteThenCreate,
     RuleId::SingleReplica,
     RuleId::SingleReplicaRecreate,

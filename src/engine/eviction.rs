@@ -1,54 +1,65 @@
-//! Evictions: start a pod's replacement before the pod goes, and keep drains behind gates.
+//! Evictions: keep drains behind gates, start a pod's replacement before the pod goes, and pace the upgrader.
 //!
 //! ```text
 //! eviction ──> gate shut? ──yes──> 429
 //!                 │no
-//!              leaves a gap? ──no──> allowed, and takes its place at the gate
-//!                 │yes
-//!              may be replaced first? ──no──> allowed, with a warning
-//!                 │yes
-//!              detach the pod; 429 until the replacement is available or the hold expires
+//!              leaves a gap, and may be replaced first? ──yes──> detach the pod; 429 until the replacement is available
+//!                 │no
+//!              comes too soon after the last? ──yes──> 429 until the pods that were moved are back
+//!                 │no
+//!              allowed, and takes its place at the gate; with a warning if it leaves a gap
 //! ```
 //!
 //! The request gives only a pod's name. The rest comes from the cache, so that a slow API server
 //! changes no answer; lookups only confirm what the cache may not show yet.
 //!
-//! [`gap`] decides on the hold, with the budget's [`protection`] in mind. [`attempt`] turns that into an answer, and
+//! [`drain`] keeps the record of the node's drain, from whose start all three holds share one [`allowance`].
+//! [`gap`] decides on a replacement, with the budget's [`protection`] in mind. [`attempt`] turns that into an answer, and
 //! [`doubt`] answers when something cannot be read. [`detachment`] is what a hold writes, [`undo`] takes that back,
-//! and [`stranded`] finds what an earlier installation left. [`advice`] adjusts the rules that speak of drains.
+//! and [`stranded`] finds what an earlier installation left. [`pacing`] has the last word. [`advice`] adjusts the rules
+//! that speak of drains.
 
 mod advice;
+mod allowance;
 mod attempt;
 mod detachment;
 mod doubt;
+mod drain;
 mod gap;
+mod pacing;
 mod protection;
 mod stranded;
 mod undo;
 
 pub(super) use advice::adjust_for_drains;
+pub(super) use allowance::Allowance;
 pub use detachment::{DETACHMENT_RECORD, Marker, PodChange};
 pub(super) use doubt::answer_without_judging;
+pub use drain::{DrainFate, drain_fate};
+pub use pacing::{longest_pacing, paces};
 pub(super) use stranded::survey_stranded;
 pub use stranded::{stranded_advice, stranded_fate};
 pub use undo::{DetachedFate, detached_fate};
 
 use super::judge::Judge;
-use super::{Context, Decision, Mode, Request, gate};
+use super::{Context, Decision, Effect, Mode, Request, gate};
 use crate::analysis::Subject;
 use crate::kubernetes::PodOwner;
-use crate::model::{Duration, Meta, Name, Pod, Source, Strings, Workload, json_structs};
+use crate::model::{Duration, Kind, Meta, Name, Pod, Source, Strings, Workload, json_structs};
 use crate::policy::Action;
 use crate::rules::{RuleId, eviction_gap};
 use crate::store::{Fact, View};
 use attempt::Attempt;
 use detachment::Hold;
 use doubt::Doubt;
+use drain::NodeDrain;
 use gap::Assessment;
+use jiff::Timestamp;
+use pacing::{Pacing, Replicated};
 use serde::Deserialize;
 
 const RULE: RuleId = RuleId::EvictionGap;
-/// On a pod, `"true"` ends the wait for its replacement.
+/// On a pod, `"true"` ends its wait for a replacement or for its turn.
 const EVICT_NOW: &str = "keelhold.dev/evict-now";
 
 /// An Eviction, of `policy/v1` or `policy/v1beta1`.
@@ -87,6 +98,8 @@ pub enum EvictionOutcome {
     Held,
     /// It waits at a gate.
     Gated,
+    /// It waits for the pods that the upgrade has moved.
+    Paced,
     /// It waited, and the replacement is available.
     Replaced,
     /// It passes, and takes the last Ready pod.
@@ -99,6 +112,24 @@ impl EvictionOutcome {
     pub fn name(self) -> &'static str {
         self.into()
     }
+}
+
+/// What an eviction that Keelhold holds is waiting for.
+#[derive(Clone, Debug)]
+pub struct Wait {
+    /// It passes then, at the latest.
+    pub until: Timestamp,
+    /// Ends the hold at once.
+    pub command: String,
+    /// The namespace and name of each pod that has to become available, as far as they exist yet.
+    pub awaited: Vec<(Name, Name)>,
+}
+
+fn evict_now_command(pod: &Meta) -> String {
+    let Meta {
+        name, namespace, ..
+    } = pod;
+    format!("kubectl annotate --overwrite pod {name} -n {namespace} {EVICT_NOW}=true")
 }
 
 /// The terms on which a workload's pods are replaced before they are evicted.
@@ -138,7 +169,7 @@ fn replaces_first_once_enabled<'a>(
     })
 }
 
-/// Whether the rule or a gate covers the workload. If not, the evictions of its pods always pass.
+/// Whether `eviction-gap` or a gate covers the workload.
 pub fn judges_evictions_of(context: Context, workload: &Workload) -> bool {
     let judge = context.judge_of(workload);
     judge.config(RULE).action != Action::Off || judge.gates().next().is_some()
@@ -170,12 +201,16 @@ pub(super) fn judge(
     if pod.is_some_and(|pod| !pod.is_ready || !eviction.would_delete(pod)) {
         return;
     }
-    let (workload, unread_workload) =
-        view.noting_unknown(|| PodOwner::of(view, &pod?.meta).workload());
+    let (owner, unread_workload) = view.noting_unknown(|| Some(PodOwner::of(view, &pod?.meta)));
     let unread_policies = context.options.lacks_policies.then_some("its policies");
     let doubt = unread_pod.or(unread_workload).or(unread_policies);
-    match (pod.zip(workload), doubt) {
-        (Some((pod, workload)), _) => judge_pod(context, request, pod, workload, doubt, decision),
+    let replicated = owner
+        .zip(pod)
+        .and_then(|(owner, pod)| Replicated::of(owner, pod));
+    match (pod.zip(replicated), doubt) {
+        (Some((pod, replicated)), _) => {
+            judge_pod(context, request, pod, &replicated, doubt, decision)
+        }
         (None, Some(unread)) => {
             Doubt::about_unread(context, request, unread).answer_for_pod(eviction, pod, decision)
         }
@@ -183,7 +218,7 @@ pub(super) fn judge(
     }
 }
 
-/// Whether the cache alone shows that neither the rule nor a gate covers the pod, which spares
+/// Whether the cache alone shows that no rule and no gate covers the pod, which spares
 /// most evictions a lookup.
 fn is_of_no_concern(context: Context, namespace: &str, eviction: &Eviction) -> bool {
     let view = context.view;
@@ -195,7 +230,13 @@ fn is_of_no_concern(context: Context, namespace: &str, eviction: &Eviction) -> b
     };
     let (owner, unread) = view.noting_unknown(|| PodOwner::of(view, &pod.meta));
     let is_judged = |workload| judges_evictions_of(context, workload);
-    unread.is_none() && !owner.workload().is_some_and(is_judged)
+    let is_paced = || {
+        let node = view.if_answered(|| gap::node_of(view, pod));
+        node.is_none_or(|node| node.is_closed_to(pod))
+    };
+    unread.is_none()
+        && !owner.workload().is_some_and(is_judged)
+        && !(paces(context, owner, &pod.meta) && is_paced())
 }
 
 /// The cache is believed where it shows a pod that matters. A write applies only to the version that
@@ -219,50 +260,98 @@ fn evicted_pod<'a>(view: &View<'a>, namespace: &str, eviction: &Eviction) -> Fac
 
 fn judge_pod<'a>(
     context: Context<'a>,
-    request: &Request,
+    request: &Request<'a>,
     pod: &'a Pod,
-    workload: &'a Workload,
+    replicated: &'a Replicated<'a>,
     doubt: Option<&'static str>,
     decision: &mut Decision,
 ) {
+    let (view, workload) = (context.view, &*replicated.workload);
     if workload.meta.is_terminating() {
         return;
     }
-    let view = context.view;
     let subject = context.subject(workload);
     let ((), unread_role) = view.noting_unknown(|| subject.doubt_role());
     let judge = Judge::of_workload(context, &subject);
     decision.object = Some(judge.object.clone());
+    let drain = (workload.kind != Kind::DaemonSet)
+        .then(|| NodeDrain::of(context, request.envelope.user, pod))
+        .flatten()
+        .map(|drain| drain.including(context, replicated));
+    let allowance = drain
+        .as_ref()
+        .map(|drain| Allowance::of(context, drain.draining(), &judge, workload));
     let attempt = Attempt {
         context,
         subject: &subject,
         judge: &judge,
         pod,
-        user: request.envelope.user,
+        allowance: allowance.as_ref(),
         is_dry_run: request.is_dry_run(),
     };
+    // A ReplicaSet of its own has no gate, and nothing to hand its pod to.
+    if workload.stand_in.is_none() {
+        judge_gates_and_gap(&attempt, request, (doubt, unread_role), decision);
+    }
+    if decision.mode != Mode::Enforce {
+        decision.effects.clear();
+    }
+    if let Some((drain, allowance)) = drain.as_ref().zip(allowance.as_ref()) {
+        let pacing = Pacing {
+            context,
+            judge: &judge,
+            replicated,
+            pod,
+            drain,
+            allowance,
+            is_dry_run: attempt.is_dry_run,
+        };
+        if pacing.apply(decision) && decision.mode == Mode::Enforce {
+            attempt.keep_replacement(decision);
+        }
+        // In every mode, since what would be held depends on it. It is Keelhold's own record.
+        let record: Option<Effect> = drain.effect(view.now);
+        decision.effects.splice(..0, record);
+    }
+    if attempt.is_dry_run {
+        decision.effects.clear();
+    }
+}
+
+/// `doubt` is what could not be read of the pod and its workload, and `unread_role` of whether that is a controller.
+fn judge_gates_and_gap(
+    attempt: &Attempt,
+    request: &Request,
+    (doubt, unread_role): (Option<&'static str>, Option<&'static str>),
+    decision: &mut Decision,
+) {
+    let Attempt {
+        context,
+        judge,
+        pod,
+        allowance,
+        ..
+    } = *attempt;
     let is_held = Hold::of(&pod.meta).is_some();
     let is_off = judge.config(RULE).action == Action::Off;
     // Before the gates, so that the lookups of both are made together.
-    let (assessment, unread) = view.noting_unknown(|| match is_off {
+    let (assessment, unread) = context.view.noting_unknown(|| match is_off {
         true => Assessment::Harmless,
-        false => gap::assess(&attempt),
+        false => gap::assess(attempt),
     });
     let doubt = match is_off {
         true => doubt.or(unread_role).filter(|_| is_held),
         false => doubt.or(unread),
     };
-    gate::judge_eviction(context, request, &judge, workload, pod, decision);
+    let workload = attempt.subject.workload;
+    gate::judge_eviction(context, request, judge, workload, pod, allowance, decision);
     if decision.would_deny() {
         attempt.wait_at_gate(decision);
     } else if let Some(unread) = doubt
         && !matches!(assessment, Assessment::Replaced)
     {
-        Doubt::about_unread(context, request, unread).answer(&judge, &pod.meta, decision);
+        Doubt::about_unread(context, request, unread).answer(judge, &pod.meta, &pod.node, decision);
     } else {
         attempt.settle(assessment, decision);
-    }
-    if decision.mode != Mode::Enforce || attempt.is_dry_run {
-        decision.effects.clear();
     }
 }

@@ -17,33 +17,24 @@ mod unguarded;
 
 pub(super) use unguarded::unguarded_member;
 
+use super::eviction::Allowance;
 use super::judge::Judge;
-use super::{Context, Decision, Effect, Finding, Mode, Request, Verdict, mutate};
+use super::{Context, Decision, Effect, Finding, Mode, RecordWrite, Request, Verdict, mutate};
 use crate::model::{CustomObject, Duration, Name, Pod, Source, Workload, keys, listed};
 use crate::policy::{Action, Gate, OnUnknown};
-use crate::rules::Violation;
+use crate::rules::{RuleId, Violation};
 use crate::store::Fact;
 use conditions::{Conditions, Outcome};
 use jiff::Timestamp;
 use members::{Group, InFlight, Neighbours};
 use state::{AdmittedUpdate, GateState, Progress};
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 
 /// The annotation of a gate's Lease that holds its state.
 pub const GATE_STATE: &str = "keelhold.dev/gate-state";
 /// However many gates match, the client is told of no more than this.
 const MOST_FINDINGS: usize = 10;
 const WATCH_HEALTH: &str = "Watch the group's health while this member rolls";
-
-/// A compare-and-swap of a gate's Lease.
-#[derive(Debug)]
-pub struct GateWrite {
-    pub lease: String,
-    /// The version that the decision read; `None` if there was no Lease.
-    pub resource_version: Option<Name>,
-    pub state: String,
-    pub denial_if_unwritten: Option<Finding>,
-}
 
 /// Puts an UPDATE of a workload to every gate that matches it.
 pub(super) fn judge(
@@ -69,6 +60,7 @@ pub(super) fn judge(
         old,
         incoming,
         evicted: None,
+        allowance: None,
         whole_object: OnceCell::new(),
     };
     ask_gates(&update, decision);
@@ -81,6 +73,7 @@ pub(super) fn judge_eviction(
     judge: &Judge,
     member: &Workload,
     pod: &Pod,
+    allowance: Option<&Allowance>,
     decision: &mut Decision,
 ) {
     if judge.gates().next().is_none() {
@@ -93,6 +86,7 @@ pub(super) fn judge_eviction(
         old: member,
         incoming: member,
         evicted: Some(pod),
+        allowance,
         whole_object: OnceCell::new(),
     };
     ask_gates(&update, decision);
@@ -109,8 +103,12 @@ fn ask_gates<'a>(update: &'a Update<'a>, decision: &mut Decision) {
             name,
             gate,
             group: neighbours.group(gate),
+            has_outlasted_allowance: Cell::new(false),
         };
         let answer = check.decide();
+        if check.has_outlasted_allowance.get() && !decision.expired.contains(&RuleId::Gate) {
+            decision.expired.push(RuleId::Gate);
+        }
         if is_denial(answer.finding.as_ref()) {
             decision.shut_gates.push(name.clone());
             writes_if_held.extend(answer.write);
@@ -132,7 +130,7 @@ fn ask_gates<'a>(update: &'a Update<'a>, decision: &mut Decision) {
         writes_if_allowed
     };
     for write in writes {
-        decision.effects.push(Effect::WriteGate(Box::new(write)));
+        decision.effects.push(Effect::WriteRecord(Box::new(write)));
     }
 }
 
@@ -149,6 +147,8 @@ struct Update<'a> {
     incoming: &'a Workload,
     /// The one pod that an eviction replaces. The workload then stays as it is.
     evicted: Option<&'a Pod>,
+    /// How long its node may be held, if that is being drained.
+    allowance: Option<&'a Allowance>,
     whole_object: OnceCell<Option<CustomObject>>,
 }
 
@@ -187,12 +187,13 @@ struct GateCheck<'a> {
     name: &'a str,
     gate: &'a Gate,
     group: Group<'a>,
+    has_outlasted_allowance: Cell<bool>,
 }
 
 #[derive(Default)]
 struct GateAnswer {
     finding: Option<Finding>,
-    write: Option<GateWrite>,
+    write: Option<RecordWrite>,
 }
 
 /// The other members that are in flight, and those that were and are healthy again.
@@ -221,7 +222,7 @@ impl<'a> GateCheck<'a> {
             || self.update.may_be_repair()
             || stored.is_pending(old, self.update.evicted_uid(), self.gate, view.now);
         let denial_if_unwritten = || {
-            if must_pass {
+            if must_pass || self.update.allowance.is_some_and(Allowance::is_over) {
                 return None;
             }
             let finding = self.hold("its place cannot be recorded", None);
@@ -253,8 +254,11 @@ impl<'a> GateCheck<'a> {
             admitted.evicted_pod = self.update.evicted_uid().cloned();
             state.record(admitted, old, self.gate);
         }
-        let write = (state != stored).then(|| GateWrite {
+        let write = (state != stored).then(|| RecordWrite {
             lease: lease_name,
+            purpose: "gate",
+            annotation: GATE_STATE,
+            owner: None,
             resource_version: lease
                 .known()
                 .map(|lease| lease.meta.resource_version.clone()),
@@ -356,6 +360,16 @@ impl<'a> GateCheck<'a> {
     }
 
     fn hold(&self, why: &str, until: Option<Timestamp>) -> Finding {
+        let allowance = self.update.allowance;
+        if let Some(ending) = allowance.and_then(Allowance::ending) {
+            self.has_outlasted_allowance
+                .set(allowance.is_some_and(Allowance::has_expired));
+            return self.warning(&format!("lets it pass because {ending}, though {why}"));
+        }
+        let until = until
+            .into_iter()
+            .chain(allowance.map(|one| one.until))
+            .min();
         let skip_until = Duration::minutes(60).after(self.update.context.view.now);
         let annotation = format!("{}={skip_until:.0}", keys::SKIP_GATES_UNTIL);
         let command = self.update.judge.annotate_command(&annotation);

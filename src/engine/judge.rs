@@ -185,6 +185,12 @@ impl<'a> Judge<'a> {
         (self.is_annotated(rule) && self.honours_annotation(rule)).then_some(reason)
     }
 
+    /// Whether a user has taken the object out of a rule, as its distribution or its operator may also do.
+    pub fn is_exempted_by_user(&self, rule: RuleId) -> bool {
+        self.exempting_policy(rule).is_some()
+            || (self.is_annotated(rule) && self.honours_annotation(rule))
+    }
+
     /// The gates that match the object.
     pub fn gates(&self) -> impl Iterator<Item = (&'a Name, &'a Gate)> {
         let gates = self.context.policies.gates.iter();

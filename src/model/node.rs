@@ -4,6 +4,7 @@ use super::json_structs;
 use super::objects::Condition;
 use super::selector::Requirement;
 use super::{Labels, Meta, Name, Pod, PodTemplate, Resources};
+use jiff::Timestamp;
 use serde::Deserialize;
 
 #[derive(Clone, Debug, Deserialize, PartialEq)]
@@ -13,6 +14,7 @@ pub struct Node {
     pub labels: Labels,
     /// Only those that Keelhold reads.
     pub annotations: Labels,
+    pub joined: Option<Timestamp>,
     pub os_image: Name,
     pub is_ready: bool,
     pub is_cordoned: bool,
@@ -152,6 +154,16 @@ impl Node {
         self.is_cordoned || self.not_tolerated_by(&pod.tolerations).next().is_some()
     }
 
+    /// The key of the taint that closes it to a pod that runs on it, unless it is cordoned. Kubernetes' own taints
+    /// come and go during a drain, so they count last.
+    pub fn closing_taint(&self, pod: &Pod) -> Option<&Name> {
+        let keys = self
+            .not_tolerated_by(&pod.tolerations)
+            .map(|taint| &taint.key);
+        keys.filter(|_| !self.is_cordoned)
+            .min_by_key(|key| (key.starts_with("node.kubernetes.io/"), *key))
+    }
+
     /// The key of a taint that keeps the pod out. A cordon does not count.
     pub fn untolerated_taint(&self, pod: &PodTemplate) -> Option<&str> {
         self.untolerated(pod).next().map(|taint| taint.key.as_str())
@@ -233,6 +245,7 @@ impl From<NodeJson> for Node {
             name: metadata.name,
             labels: metadata.labels,
             annotations: metadata.annotations,
+            joined: metadata.creation_timestamp,
             os_image: status.node_info.os_image,
             is_ready,
             is_cordoned,

@@ -2,7 +2,7 @@
 
 use super::json_structs;
 use super::node::Toleration;
-use super::{Kind, Meta, Name, Owner, ResourceType, Strings};
+use super::{Duration, Kind, Meta, Name, Owner, ResourceType, Strings};
 use jiff::Timestamp;
 use serde::Deserialize;
 use std::sync::Arc;
@@ -65,6 +65,13 @@ pub struct Pod {
 }
 
 impl Pod {
+    /// Whether it has been Ready for its workload's `minReadySeconds`.
+    pub fn is_available(&self, min_ready_seconds: i64, now: Timestamp) -> bool {
+        // Conditions are dated in whole seconds, rounded down.
+        let has_lasted = |since| now >= Duration::seconds(min_ready_seconds + 1).after(since);
+        self.is_ready && (min_ready_seconds == 0 || self.readiness_changed.is_some_and(has_lasted))
+    }
+
     pub fn is_finished(&self) -> bool {
         matches!(self.phase.as_str(), "Succeeded" | "Failed")
     }

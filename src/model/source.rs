@@ -5,8 +5,8 @@ use super::objects::ScaledObject;
 use super::rbac::{Binding, Role};
 use super::{ApiExtension, Service, WebhookConfiguration};
 use super::{
-    Autoscaler, Budget, Claim, Job, Kind, LimitRange, Meta, Node, Pod, Quota, ReplicaSet, Volume,
-    Workload, parse, parse_or_locate, split_api_version,
+    Autoscaler, Budget, Claim, Drain, Job, Kind, LimitRange, Meta, Node, Pod, Quota, ReplicaSet,
+    Volume, Workload, parse, parse_or_locate, split_api_version,
 };
 use std::sync::Arc;
 
@@ -41,6 +41,8 @@ pub enum Source {
     Leases,
     /// The ConfigMaps that hold an installed Keelhold's policies.
     PolicyMaps,
+    /// The Leases in which an installed Keelhold records drains.
+    Drains,
     CsiNodes,
     CsiDrivers,
     RuntimeClasses,
@@ -68,6 +70,7 @@ pub enum Object {
     ReplicaSet(Arc<ReplicaSet>),
     Pod(Arc<Pod>),
     Job(Arc<Job>),
+    Drain(Arc<Drain>),
 }
 
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
@@ -104,8 +107,10 @@ impl Source {
         Self::Workloads(Kind::StatefulSet),
         Self::Workloads(Kind::DaemonSet),
     ];
-    /// Cached only where evictions are judged. What the cache lacks of these is looked up.
+    /// Pods, and what leads from them to their workloads.
     pub const FOR_EVICTIONS: [Self; 2] = [Self::ReplicaSets, Self::Pods];
+    /// Cached only where evictions are judged. What the cache lacks of these is looked up.
+    pub const CACHED_WITH_DRAINS: [Self; 3] = [Self::Drains, Self::ReplicaSets, Self::Pods];
     /// Only a rehearsal reads these, and it goes on without those that it may not.
     pub const OFFERS: [Self; 4] = [
         Self::CsiNodes,
@@ -199,7 +204,7 @@ impl Source {
             Self::Pods => ("v1", "Pod", "pods"),
             Self::Jobs => ("batch/v1", "Job", "jobs"),
             Self::PriorityClasses => ("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses"),
-            Self::Leases => ("coordination.k8s.io/v1", "Lease", "leases"),
+            Self::Leases | Self::Drains => ("coordination.k8s.io/v1", "Lease", "leases"),
             Self::PolicyMaps => ("v1", "ConfigMap", "configmaps"),
             Self::CsiNodes => ("storage.k8s.io/v1", "CSINode", "csinodes"),
             Self::CsiDrivers => ("storage.k8s.io/v1", "CSIDriver", "csidrivers"),
@@ -283,6 +288,7 @@ impl Source {
             Self::ReplicaSets | Self::ReplicationControllers => Object::ReplicaSet(parse(json)?),
             Self::Pods => Object::Pod(parse(json)?),
             Self::Jobs => Object::Job(parse(json)?),
+            Self::Drains => Object::Drain(Arc::new(Drain::parse(json)?)),
             Self::ScaledObjects => {
                 Object::Autoscaler(Arc::new(parse::<ScaledObject>(json)?.into()))
             }

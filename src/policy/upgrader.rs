@@ -83,8 +83,10 @@ pub struct Upgrader {
     pub then: AtLimit,
     /// That limit covers only the evictions, and not the time that pods take to end.
     pub limits_only_evictions: bool,
-    /// How long it asks before it pauses for a minute or more. Keelhold holds an eviction for less.
+    /// How long it asks before it pauses for a minute or more. Keelhold keeps a replacement through the pauses.
     pub attempt_lasts: Option<Duration>,
+    /// The longest that Keelhold holds one of its drains. Default: three quarters of its limit, or 225s without one.
+    pub longest_hold: Option<Duration>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -230,6 +232,7 @@ impl Default for Upgrader {
             then: AtLimit::Fail,
             limits_only_evictions: false,
             attempt_lasts: None,
+            longest_hold: None,
         }
     }
 }

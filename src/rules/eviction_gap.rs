@@ -6,7 +6,7 @@ pub const EXPIRES_AFTER: Setting<Duration> = Setting {
     name: "expiresAfter",
     default: Duration::minutes(5),
     stricter: Ord::max,
-    meaning: "How long an eviction waits for the replacement. Less for a drainer that is known to give up sooner.",
+    meaning: "How long an eviction waits for the replacement. It also ends with the node's allowance, which `hasty-drain` sets.",
 };
 
 pub const SCHEDULE_WITHIN: Setting<Duration> = Setting {

@@ -31,7 +31,7 @@ impl Cache {
     pub fn new(policies: PolicySet, origin: Origin) -> Self {
         let inventory = Inventory::new(origin);
         let mut stale = inventory.unread.clone();
-        stale.extend(Source::FOR_EVICTIONS);
+        stale.extend(Source::CACHED_WITH_DRAINS);
         Self {
             stale,
             inventory,
@@ -168,10 +168,10 @@ impl Batch<'_> {
     /// unreadable workload or budget matters only to the budgets of its own namespace.
     fn update_unread(&mut self, source: Source) {
         let inventory = &mut self.cache.inventory;
-        if Source::FOR_EVICTIONS.contains(&source) {
+        if Source::CACHED_WITH_DRAINS.contains(&source) {
             // No finding changes with it, since a lookup stands in for the cache.
             let is_current = |source| !self.cache.stale.contains(source);
-            inventory.knows_pods = Source::FOR_EVICTIONS.iter().all(is_current);
+            inventory.knows_pods = Source::CACHED_WITH_DRAINS.iter().all(is_current);
             return;
         }
         let is_local = matches!(source, Source::Workloads(_) | Source::Budgets);

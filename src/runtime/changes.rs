@@ -17,7 +17,7 @@ pub struct Changes {
 impl Changes {
     pub(super) fn note(&mut self, source: Source, namespace: &str, name: &str) {
         // These change all the time, and what matters of that shows in their workload's status.
-        if Source::FOR_EVICTIONS.contains(&source) {
+        if Source::CACHED_WITH_DRAINS.contains(&source) {
             return;
         }
         // A RoleBinding can give access to a service account of any namespace.

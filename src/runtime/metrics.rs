@@ -1,5 +1,7 @@
 //! Prometheus metrics. Every label takes its values from a fixed list, or from the names in the policy files.
 
+use crate::engine::Mode;
+use crate::rules::RuleId;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -56,6 +58,8 @@ metrics! {
     budget_changes: Family<Labels<1>, Counter> = "budget_changes";
     /// Eviction requests, by what became or would have become of them
     evictions: Family<Labels<2>, Counter> = "evictions";
+    /// Evictions that passed only because their hold had expired
+    expired_holds: Family<Labels<2>, Counter> = "expired_holds";
     /// Pods taken from their ReplicaSet so that it starts a replacement, and handed back
     detachments: Family<Labels<1>, Counter> = "detachments";
     /// Leases freed because their holder had ended
@@ -85,6 +89,14 @@ metrics! {
 }
 
 impl Metrics {
+    /// Prometheus sees no increase in a counter that appears with its first count.
+    pub(super) fn show_zero_counts(&self) {
+        for rule in [RuleId::HastyDrain, RuleId::EvictionGap, RuleId::Gate] {
+            let labels = [("rule", rule.name()), ("mode", Mode::Enforce.name())];
+            self.expired_holds.get_or_create(&labels).inc_by(0);
+        }
+    }
+
     pub(super) fn show_policies(&self, hash: &str) {
         self.policy.clear();
         self.policy.get_or_create(&[("hash", hash.into())]).set(1);

@@ -22,6 +22,7 @@ impl State {
     pub fn start(options: Options, cache: Cache) -> std::io::Result<Self> {
         let metrics = Metrics::default();
         metrics.show_policies(&cache.policies.hash);
+        metrics.show_zero_counts();
         let mut notices = Notices::default();
         notices.is_enabled = cache.inventory.origin == Origin::Cluster;
         Ok(Self {

@@ -271,6 +271,8 @@ pub struct Leadership {
 pub enum Note {
     ReplacedFirst,
     NotReplacedFirst(NoReplacement),
+    /// Its pod went although the pods that had been moved were not back.
+    PacingExpired,
     SwitchedOver,
     Migrated,
     /// In the words of its description.

@@ -164,6 +164,7 @@ impl Simulation<'_> {
 
     /// Returns when the pods are gone, or with those that fail the drain or hold it for ever.
     pub(super) fn drain(&mut self, nodes: &[NodeId]) -> Vec<Held> {
+        self.tend_drain_records();
         for node in nodes {
             self.set_node(*node, NodeState::Cordoned);
         }

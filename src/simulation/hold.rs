@@ -71,7 +71,9 @@ impl Simulation<'_> {
             | EvictionBlock::TooLate(_) => false,
             // With room, Keelhold may start a replacement that opens the budget, and an operator may act.
             EvictionBlock::Budget(_)
-                if self.class(held.pod).is_judged || self.resource_of(held.pod).is_some() =>
+                if (self.class(held.pod).is_judged
+                    && self.group_of(held.pod).concerns_keelhold)
+                    || self.resource_of(held.pod).is_some() =>
             {
                 false
             }

@@ -2,9 +2,11 @@
 //!
 //! It is asked only where a registered entry covers the request, and only while it has a Ready pod.
 
+mod drains;
 mod present;
 
-use super::cause::{Doubt, NoReplacement, Removal};
+use super::cause::{Doubt, NoReplacement, Note, Removal};
+use super::clock::Millis;
 use super::events::Event;
 use super::hold::{EvictionBlock, Held};
 use super::setup::GroupId;
@@ -16,7 +18,9 @@ use crate::engine::{
 use crate::kubernetes::NodeState;
 use crate::model::{Glob, Node, Object, ResourceType, Source};
 use crate::policy::Upgrader;
+use crate::rules::RuleId;
 use crate::store::Inventory;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -41,9 +45,27 @@ pub(super) enum Review {
 }
 
 impl Keelhold<'_> {
-    pub fn see_node(&mut self, node: &Node, state: NodeState, upgrader: &Upgrader) {
+    /// A run's clock starts from the real time.
+    pub fn time(&self, simulated: Millis) -> Timestamp {
+        let later = self
+            .context
+            .view
+            .now
+            .checked_add(SignedDuration::from_millis(simulated));
+        later.unwrap_or(Timestamp::MAX)
+    }
+
+    /// `joined` is given for a node that is new.
+    pub fn see_node(
+        &mut self,
+        node: &Node,
+        state: NodeState,
+        joined: Option<Timestamp>,
+        upgrader: &Upgrader,
+    ) {
         if let Some(cache) = &mut self.cache {
             let mut seen = node.clone();
+            seen.joined = joined.or(node.joined);
             seen.is_cordoned = state == NodeState::Cordoned;
             if let Some(key) = upgrader.taint().filter(|_| seen.is_cordoned) {
                 seen.add_taint(&key);
@@ -80,9 +102,20 @@ impl Simulation<'_> {
             object: Some(&eviction),
             old_object: None,
         });
-        let Some(decision) = self.decide(id, |context| engine::validate(context, &request)) else {
+        let validate = |context: Context| engine::validate(context, &request);
+        let mut decision = self.decide(id, validate);
+        if let Some(Effect::RecordDrain(drain)) =
+            decision.as_ref().and_then(|first| first.effects.first())
+        {
+            self.store_drain(drain);
+            decision = self.decide(id, validate);
+        }
+        let Some(decision) = decision else {
             return Review::NotReplaced(NoReplacement::NoReadyPod);
         };
+        if decision.expired.contains(&RuleId::HastyDrain) {
+            self.run.note(self.class(id).group, Note::PacingExpired);
+        }
         if let Some(gate) = decision.shut_gates.first().filter(|_| decision.is_denied()) {
             let doubt = Doubt::Gate(gate.clone());
             self.run.emit(self.class(id).group, Event::Doubted(doubt));
@@ -91,10 +124,16 @@ impl Simulation<'_> {
             match effect {
                 Effect::Detach { marker, change } => self.detach(id, marker, change),
                 Effect::RenewHold(change) => self.change_pod(id, change),
+                Effect::RenewDrain(drain) => self.store_drain(drain),
                 _ => {}
             }
         }
-        match (decision.eviction, decision.findings.last()) {
+        let mut findings = decision.findings.iter();
+        match (
+            decision.eviction,
+            findings.rfind(|one| one.rule == RuleId::EvictionGap),
+        ) {
+            (Some(EvictionOutcome::Paced), _) if decision.is_denied() => Review::Held,
             (Some(EvictionOutcome::Held), _) if self.run.detached.contains_key(&id) => Review::Held,
             (Some(EvictionOutcome::Held), _) => Review::NotReplaced(NoReplacement::NotEnforced),
             (Some(EvictionOutcome::Replaced), _) => Review::Replaced,

@@ -61,6 +61,8 @@ pub(super) struct Run {
     /// The pods that Keelhold has taken from their ReplicaSets, and those whose metadata it has written.
     pub detached: BTreeMap<PodId, Marker>,
     pub patched: HashMap<PodId, Meta>,
+    /// How many records of drains Keelhold has written.
+    pub drain_writes: u64,
     /// Each node on which room was freed or whose state changed, in order.
     pub opened: Vec<NodeId>,
     /// For a shape that fitted nowhere: how long `opened` was then.

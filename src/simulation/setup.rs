@@ -84,7 +84,7 @@ pub(super) struct Group<'a> {
     pub is_ready_only_as_leader: bool,
     /// Its leader is known to give up its Leases when it stops.
     pub gives_up_lease: bool,
-    /// Keelhold's rule or one of its gates has something to say about the evictions of its pods.
+    /// The rule `eviction-gap` or one of Keelhold's gates has something to say about the evictions of its pods.
     pub concerns_keelhold: bool,
     /// What makes its outcome unknown.
     pub doubt: Option<String>,
@@ -169,6 +169,9 @@ pub(super) struct Setup<'a> {
     pub leaders: Leaders<'a>,
     pub resources: Vec<Resource<'a>>,
     pub supplies: Supplies<'a>,
+    /// By namespace and name.
+    pub groups_named: HashMap<(&'a str, &'a str), Vec<GroupId>>,
+    pub node_named: HashMap<&'a str, NodeId>,
     pub lowest_priority: i32,
     /// When the cluster was read, and the pods that were Terminating then and may stay.
     pub read_at: Timestamp,
@@ -258,6 +261,11 @@ pub(super) fn assemble<'a>(
     let csi_nodes = builder.csi_nodes(&nodes, spares);
     let first_spare = nodes.len();
     nodes.extend(spares.iter().map(|spare| &spare.node));
+    builder.setup.node_named = nodes
+        .iter()
+        .map(|node| node.name.as_str())
+        .zip(0..)
+        .collect();
     let mut scheduler = Scheduler::new(nodes, builder.shapes, &cluster.inventory);
     scheduler.set_csi_nodes(csi_nodes);
     for index in 0..spares.len() {
@@ -279,10 +287,12 @@ impl<'a> Builder<'a> {
             self.setup.assumptions.push(in_time.into());
         }
         let cache = judges.then(|| self.cluster.inventory.clone());
-        Keelhold {
+        let mut keelhold = Keelhold {
             context: self.context,
             group: own_pods.copied(),
             cache,
-        }
+        };
+        keelhold.forget_drains();
+        keelhold
     }
 }

@@ -261,6 +261,7 @@ impl<'a> Simulation<'a> {
             self.replace(id, self.pods[id].in_phase(Phase::Gone));
         }
         self.pods.truncate(self.pods_read);
+        self.keelhold.forget_drains();
         while let Some(entry) = self.journal.pop() {
             match entry {
                 Undo::Pod(id, pod) => self.replace(id, pod),
@@ -270,9 +271,11 @@ impl<'a> Simulation<'a> {
     }
 
     fn replace_node(&mut self, node: NodeId, state: NodeState) {
+        let joins = self.scheduler.state(node) == NodeState::Absent;
+        let joined = joins.then(|| self.keelhold.time(self.run.clock.now()));
         self.scheduler.set_state(node, state);
         self.keelhold
-            .see_node(self.scheduler.nodes()[node], state, self.upgrader);
+            .see_node(self.scheduler.nodes()[node], state, joined, self.upgrader);
     }
 
     fn replace(&mut self, id: PodId, pod: Pod<'a>) {

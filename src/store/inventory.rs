@@ -39,7 +39,7 @@ pub struct Inventory {
     pub origin: Origin,
     /// The sources that could not be read, or have not been yet.
     pub unread: BTreeSet<Source>,
-    /// Every ReplicaSet is here, and every pod that has not finished, and their watches are current.
+    /// Every ReplicaSet is here, as is every pod that has not finished and every record of a drain, and their watches are current.
     pub knows_pods: bool,
     /// So are those that have, as in an audit.
     pub has_finished_pods: bool,

@@ -1,7 +1,7 @@
 //! Questions that a decision may put to the cluster, and their answers.
 
 use crate::model::{
-    CustomObject, LeaseAccess, LeaseQuery, Name, Node, ObjectRef, Pod, ReplicaSet, Workload,
+    CustomObject, Drain, LeaseAccess, LeaseQuery, Name, Node, ObjectRef, Pod, ReplicaSet, Workload,
     WorkloadKey, stable_hash,
 };
 use jiff::Timestamp;
@@ -57,7 +57,13 @@ pub enum Lookup {
         namespace: Name,
         name: Name,
     },
+    /// By the node's name.
+    PodsOn(Name),
     Node(Name),
+    /// All of Keelhold's records of drains.
+    Drains,
+    /// The Lease in Keelhold's own namespace that says which of a workload's pods may go.
+    Turns(String),
     /// The Lease in Keelhold's own namespace that holds a gate's places.
     GateState(String),
     /// The last reading of a probe, which is cached and never waited for.
@@ -80,7 +86,8 @@ impl Lookup {
             Self::LeaseAccess(_) => "subjectaccessreviews",
             Self::Revisions { .. } => "revisions",
             Self::ReplicaSet { .. } => "replicasets",
-            Self::Pods { .. } | Self::Pod { .. } => "pods",
+            Self::Pods { .. } | Self::Pod { .. } | Self::PodsOn(_) => "pods",
+            Self::Drains | Self::Turns(_) => "records of drains",
             Self::Node(_) => "nodes",
             Self::GateState(_) => "gate state",
             Self::Probe { .. } => "probes",
@@ -99,6 +106,7 @@ pub enum Answer {
     Pods(Vec<Pod>),
     Pod(Arc<Pod>),
     Node(Arc<Node>),
+    Drains(Vec<Drain>),
     Probe(ProbeReading),
 }
 

@@ -3,11 +3,12 @@
 use super::memo::Memo;
 use super::{Answer, Fact, History, Inventory, Lookup, Origin, Present, Revision};
 use crate::model::{
-    Budget, CustomObject, LeaseAccess, LeaseQuery, Lock, Meta, Node, ObjectRef, Owner, Pod,
+    Budget, CustomObject, Drain, LeaseAccess, LeaseQuery, Lock, Meta, Node, ObjectRef, Owner, Pod,
     ReplicaSet, ResourceType, Selector, Source, Workload, WorkloadKey,
 };
 use jiff::Timestamp;
 use std::cell::RefCell;
+use std::collections::HashSet;
 
 /// Reads never wait. One that needs the API server is noted and comes back unknown; the caller
 /// then makes the noted lookups and decides again with their answers.
@@ -287,6 +288,42 @@ impl<'a> View<'a> {
         };
         pods.retain(|pod| !pod.is_finished());
         Some(pods)
+    }
+
+    /// The same, or if nobody can say, those that were last seen.
+    pub fn latest_pods(&self, namespace: &str, selector: &Selector) -> Vec<&'a Pod> {
+        self.if_answered(|| self.unfinished_pods(namespace, selector))
+            .unwrap_or_else(|| self.inventory.pods_selected_by(namespace, selector))
+    }
+
+    /// The unfinished pods on these nodes, in the same way. It walks the whole cache, which has no index by node.
+    pub fn latest_pods_on(&self, nodes: &[&str]) -> Vec<&'a Pod> {
+        let mut pods = Vec::new();
+        let mut from_cache = HashSet::new();
+        for node in nodes {
+            let look_up = || ask!(self, Lookup::PodsOn((*node).into()), Pods).known();
+            match (!self.inventory.knows_pods).then(|| self.if_answered(look_up)) {
+                Some(Some(listed)) => pods.extend(listed),
+                _ => drop(from_cache.insert(*node)),
+            }
+        }
+        if !from_cache.is_empty() {
+            let cached = self.inventory.pods();
+            pods.extend(cached.filter(|pod| from_cache.contains(pod.node.as_str())));
+        }
+        pods.retain(|pod| !pod.is_finished());
+        pods
+    }
+
+    /// The records of drains as they are now.
+    pub fn fresh_drains(&self) -> Option<&'a [Drain]> {
+        ask!(self, Lookup::Drains, Drains)
+            .known()
+            .map(Vec::as_slice)
+    }
+
+    pub fn turns(&self, lease: &str) -> Fact<&'a CustomObject> {
+        ask!(self, Lookup::Turns(lease.into()), Object).map(|lease| &**lease)
     }
 
     /// A pod as it is now, not as the cache last saw it.

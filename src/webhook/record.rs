@@ -109,6 +109,10 @@ fn answer(state: &State, endpoint: &'static str, review: &Review, decision: &Dec
 fn eviction(state: &State, review: &Review, decision: &Decision, outcome: EvictionOutcome) {
     let labels = [("outcome", outcome.name()), ("mode", decision.mode.name())];
     state.metrics.evictions.get_or_create(&labels).inc();
+    for rule in decision.expired.iter().filter(|_| !review.is_dry_run()) {
+        let labels = [("rule", rule.name()), ("mode", decision.mode.name())];
+        state.metrics.expired_holds.get_or_create(&labels).inc();
+    }
     // The other outcomes have a finding to show them, or nothing to show.
     if let Some(workload) = &decision.object
         && outcome == EvictionOutcome::Replaced
@@ -170,12 +174,14 @@ fn announce(state: &State, review: &Review, finding: &Finding, decision: &Decisi
 }
 
 fn event_reason(finding: &Finding, decision: &Decision) -> &'static str {
-    let is_eviction = finding.rule == RuleId::EvictionGap;
+    let is_gap = finding.rule == RuleId::EvictionGap;
+    let is_eviction = is_gap || finding.rule == RuleId::HastyDrain;
     let is_unjudged = decision.eviction == Some(EvictionOutcome::Unjudged);
     match (finding.verdict, decision.mode) {
         (Verdict::Deny, Mode::Enforce) if is_eviction => "EvictionHeld",
         (Verdict::Warn, _) if is_eviction && is_unjudged => "EvictionUnjudged",
-        (Verdict::Warn, _) if is_eviction => "EvictionGap",
+        (Verdict::Warn, _) if is_gap => "EvictionGap",
+        (Verdict::Warn, _) if decision.expired.contains(&finding.rule) => "HoldExpired",
         (Verdict::Deny, Mode::Enforce) => "Denied",
         (Verdict::Deny, _) => "WouldDeny",
         (Verdict::Fix, Mode::Enforce) => "Fixed",

@@ -1,19 +1,40 @@
 //! Evictions, in the orders and states that a cluster cannot be made to show on demand.
 
+mod allowance;
 mod doubts;
 mod drain;
 mod gates;
 mod holds;
+mod next_node;
 mod owners;
+mod pacing;
 mod shared_budgets;
 mod stranded;
+mod turns;
 mod undo;
 
 use super::*;
-use crate::engine::EvictionOutcome::{self, Gap, Held, Passed, Replaced, Unjudged};
+use crate::engine::EvictionOutcome::{self, Gap, Held, Paced, Passed, Replaced, Unjudged};
 use drain::Drain;
 
 const RULE: &str = "eviction-gap";
+const PACING: &str = "hasty-drain";
+
+/// A Deployment that is no controller.
+fn application(name: &str, replicas: u32) -> Object {
+    let ordinary = deployment(name).label("keelhold.dev/controller", "false");
+    ordinary.replicas(replicas)
+}
+
+/// The first object is a workload of two replicas.
+pub(super) fn is_second_eviction_paced(objects: &[Object]) -> bool {
+    let mut drain = Drain::of(&objects[0].clone().exempt(RULE));
+    drain.world.put(&objects[1..]);
+    drain.begin("node1");
+    drain.evict(0, "node3");
+    drain.go_on_to("node2");
+    drain.outcome(1) == Paced
+}
 
 /// One replica, whose node is cordoned.
 fn lone() -> Drain {

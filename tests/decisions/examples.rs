@@ -37,6 +37,7 @@ fn has_finding(rule: RuleId, objects: &[Object]) -> bool {
     };
     let first = &objects[0];
     match rule.rule().check {
+        _ if rule == RuleId::HastyDrain => return evictions::is_second_eviction_paced(&objects),
         Check::Eviction => return evictions::is_first_eviction_held(first),
         Check::EndedPod => return leases::is_freed_after_first_pod(first, &objects[1]),
         _ => {}

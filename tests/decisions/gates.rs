@@ -21,7 +21,7 @@ pub(super) fn ask(world: &mut World, member: &Object) -> Decision {
 fn send(world: &mut World, old: &Object, new: &Object) -> Decision {
     let decision = world.update(old, new);
     for effect in &decision.effects {
-        let Effect::WriteGate(write) = effect else {
+        let Effect::WriteRecord(write) = effect else {
             continue;
         };
         world.answers.insert(
@@ -221,7 +221,7 @@ fn an_unknown_condition_warns_or_holds_and_hides_no_false_one() {
 #[test]
 fn the_state_that_the_first_release_stored_is_read() {
     let mut world = group(json!({}));
-    let Some(Effect::WriteGate(write)) = ask(&mut world, &member("a", "x")).effects.pop() else {
+    let Some(Effect::WriteRecord(write)) = ask(&mut world, &member("a", "x")).effects.pop() else {
         panic!("the update was not recorded");
     };
     assert_eq!(

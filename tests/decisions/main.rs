@@ -251,8 +251,13 @@ impl World {
                 })
             }
             Lookup::Revisions { .. } => Fact::Known(Answer::Revisions(Vec::new())),
-            Lookup::Pods { .. } => Fact::Known(Answer::Pods(Vec::new())),
-            Lookup::GateState(_) | Lookup::Pod { .. } | Lookup::Node(_) => Fact::Absent,
+            Lookup::Pods { .. } | Lookup::PodsOn(_) => Fact::Known(Answer::Pods(Vec::new())),
+            Lookup::Drains => {
+                Fact::Known(Answer::Drains(self.inventory.drains().cloned().collect()))
+            }
+            Lookup::GateState(_) | Lookup::Turns(_) | Lookup::Pod { .. } | Lookup::Node(_) => {
+                Fact::Absent
+            }
             Lookup::LeaseAccess(_) | Lookup::Probe { .. } => Fact::Unknown,
         }
     }

@@ -72,3 +72,8 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The gate {{ $labels.gate }} has been holding updates for 15 minutes.
+      - alert: KeelholdHoldExpired
+        expr: sum by (rule) (increase(keelhold_expired_holds_total{mode="enforce"}[15m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: A drain went on although pods were not back, because a hold of {{ $labels.rule }} expired. `keelhold watch` shows what is down.

@@ -2,7 +2,7 @@
 
 use super::collection::{Collection, is_path_segment};
 use super::error::{ApiResult, timed, unless_missing};
-use crate::model::{ResourceType, Source, WorkloadKey, split_api_version};
+use crate::model::{Drain, ResourceType, Source, WorkloadKey, keys, split_api_version};
 use futures::{StreamExt, stream};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResource;
 use parking_lot::Mutex;
@@ -61,7 +61,11 @@ impl Api {
         } else {
             ""
         };
-        Collection::new(self, api_version, plural, namespace)
+        let objects = Collection::new(self, api_version, plural, namespace);
+        match source {
+            Source::Drains => objects.labelled(&format!("{}={}", keys::RECORD, Drain::RECORD)),
+            _ => objects,
+        }
     }
 
     /// The workloads of this one's kind and namespace.

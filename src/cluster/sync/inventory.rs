@@ -113,7 +113,7 @@ impl Follower<'_> {
 
     fn lack_of_room(&self) -> String {
         let consequence = match self.source {
-            Source::ReplicaSets | Source::Pods => {
+            Source::Drains | Source::ReplicaSets | Source::Pods => {
                 "It lists pods for each eviction, which a slow API server may not answer in time"
                     .into()
             }

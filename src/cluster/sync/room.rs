@@ -42,7 +42,7 @@ impl Room {
     /// Returns whether there was room for one more object.
     pub fn take(&self, source: Source) -> bool {
         // What can be looked up instead leaves a quarter to what cannot.
-        let most = match Source::FOR_EVICTIONS.contains(&source) {
+        let most = match Source::CACHED_WITH_DRAINS.contains(&source) {
             true => self.bytes / 4 * 3,
             false => self.bytes,
         };

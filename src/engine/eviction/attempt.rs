@@ -1,8 +1,9 @@
 //! Turns what is known of one eviction into its answer and its writes.
 
+use super::allowance::Allowance;
 use super::detachment::{self, Hold, PodChange};
 use super::gap::Assessment;
-use super::{EVICT_NOW, EvictionOutcome, RULE};
+use super::{EvictionOutcome, RULE, Wait, evict_now_command};
 use crate::analysis::Subject;
 use crate::engine::judge::Judge;
 use crate::engine::{Context, Decision, Effect, Fallback, Finding, Verdict};
@@ -20,7 +21,8 @@ pub(super) struct Attempt<'a> {
     pub subject: &'a Subject<'a>,
     pub judge: &'a Judge<'a>,
     pub pod: &'a Pod,
-    pub user: &'a str,
+    /// `None` unless its node is being drained.
+    pub allowance: Option<&'a Allowance>,
     pub is_dry_run: bool,
 }
 
@@ -33,17 +35,23 @@ enum Renewal {
 }
 
 impl Attempt<'_> {
-    /// Whether a pod of the workload has been Ready for its `minReadySeconds`.
     pub fn is_available(&self, pod: &Pod) -> bool {
         let min_ready = self.subject.workload.min_ready_seconds;
-        // Conditions are dated in whole seconds, rounded down.
-        let has_lasted =
-            |since| self.context.view.now >= Duration::seconds(min_ready + 1).after(since);
-        pod.is_ready && (min_ready == 0 || pod.readiness_changed.is_some_and(has_lasted))
+        pod.is_available(min_ready, self.context.view.now)
     }
 
     pub fn wait_at_gate(&self, decision: &mut Decision) {
         decision.eviction = Some(EvictionOutcome::Gated);
+        decision.wait = self.allowance.map(|allowance| Wait {
+            until: allowance.until,
+            command: allowance.waiver_command(),
+            awaited: Vec::new(),
+        });
+        self.keep_replacement(decision);
+    }
+
+    /// Something else holds the eviction, and a pod that is detached stays so meanwhile.
+    pub fn keep_replacement(&self, decision: &mut Decision) {
         decision.effects.extend(self.renewal(Renewal::Waiting));
     }
 
@@ -51,10 +59,22 @@ impl Attempt<'_> {
     pub fn settle(&self, assessment: Assessment, decision: &mut Decision) {
         let name = &self.pod.meta.name;
         match assessment {
-            Assessment::Wait { hold, reason } => return self.wait(&hold, &reason, decision),
+            Assessment::Wait {
+                hold,
+                reason,
+                awaited,
+            } => {
+                decision.wait = Some(Wait {
+                    until: hold.until,
+                    command: evict_now_command(&self.pod.meta),
+                    awaited,
+                });
+                return self.wait(&hold, &reason, decision);
+            }
             Assessment::Harmless => {}
             Assessment::Replaced => decision.eviction = Some(EvictionOutcome::Replaced),
-            Assessment::Gap { why } => {
+            Assessment::Gap { why, has_expired } => {
+                decision.expired.extend(has_expired.then_some(RULE));
                 decision.eviction = Some(EvictionOutcome::Gap);
                 decision.findings.push(self.finding(
                     format!("evicting pod {name} leaves it with no Ready pod; no replacement runs first, because {why}"),
@@ -75,7 +95,7 @@ impl Attempt<'_> {
             let detach = detachment::detach(meta, self.subject.workload, hold);
             decision.effects.extend(detach);
             let fallback = self.if_not_detached(hold, decision, places_at_gates);
-            decision.if_not_detached = Some(Box::new(fallback));
+            decision.if_unwritten = Some(Box::new(fallback));
         }
         decision.eviction = Some(EvictionOutcome::Held);
         // A dry run starts no replacement, so a drainer that was told to retry would do so for ever.
@@ -110,6 +130,7 @@ impl Attempt<'_> {
                 findings,
                 effects: places,
                 eviction: Some(EvictionOutcome::Gap),
+                expired: gated.expired.clone(),
                 object: gated.object.clone(),
                 ..Decision::default()
             },
@@ -157,9 +178,7 @@ pub(super) fn warning(judge: &Judge, violation: Violation) -> Finding {
 
 /// Tells a drainer to ask again.
 pub(super) fn refusal(judge: &Judge, pod: &Meta, hold: &Hold, reason: &str) -> Finding {
-    let Meta {
-        name, namespace, ..
-    } = pod;
+    let name = &pod.name;
     let violation = Violation {
         ends_in_command: true,
         ..Violation::new(
@@ -168,9 +187,9 @@ pub(super) fn refusal(judge: &Judge, pod: &Meta, hold: &Hold, reason: &str) -> F
                 "{reason}, so the eviction of pod {name} waits until a replacement is available"
             ),
             format!(
-                "Try again shortly; this hold expires at {:.0}. To evict it now, first run: \
-                 kubectl annotate --overwrite pod {name} -n {namespace} {EVICT_NOW}=true",
-                hold.until
+                "Try again shortly; this hold expires at {:.0}. To evict it now, first run: {}",
+                hold.until,
+                evict_now_command(pod)
             ),
         )
     };

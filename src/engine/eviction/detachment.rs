@@ -31,7 +31,7 @@ pub(super) struct Hold {
     pub until: Timestamp,
     /// When the pod's eviction was last asked for, to within a quarter of `undoAfter`.
     pub asked: Timestamp,
-    /// The drainer fell silent and came back, so it is a slow one and not one that has given up.
+    /// The drainer fell silent and came back, or is known to pause. So it is a slow one and not one that has given up.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_resumed: bool,
 }

@@ -4,7 +4,7 @@
 
 use super::attempt::{refusal, warning};
 use super::detachment::Hold;
-use super::{Eviction, EvictionOutcome, gap};
+use super::{Eviction, EvictionOutcome, allowance, gap};
 use crate::engine::judge::Judge;
 use crate::engine::{Context, Decision, Request};
 use crate::model::{Meta, Pod};
@@ -62,14 +62,17 @@ impl<'a> Doubt<'a> {
         let meta = pod.map_or(&named, |pod| &pod.meta);
         let judge = Judge::of_object(self.context, ("v1", "Pod"), meta, false);
         decision.object = Some(judge.object.clone());
-        self.answer(&judge, meta, decision);
+        let node = pod.map_or("", |pod| &pod.node);
+        self.answer(&judge, meta, node, decision);
     }
 
-    pub fn answer(&self, judge: &Judge, pod: &Meta, decision: &mut Decision) {
+    pub fn answer(&self, judge: &Judge, pod: &Meta, node: &str, decision: &mut Decision) {
         let (context, why) = (self.context, &self.why);
-        let hold = Hold::of(pod).filter(|hold| {
-            context.view.now < hold.until && !gap::is_overridden(pod) && !self.request.is_dry_run()
-        });
+        let (now, node) = (context.view.now, context.view.last_seen().node(node));
+        let is_let_go =
+            gap::is_overridden(pod) || node.is_some_and(|node| allowance::is_waived(node, now));
+        let hold = Hold::of(pod)
+            .filter(|hold| now < hold.until && !is_let_go && !self.request.is_dry_run());
         if let Some(hold) = hold {
             // What cannot be read relaxes the mode, and must not end the hold in that way either.
             decision.mode = match context.view.namespace(&pod.namespace) {

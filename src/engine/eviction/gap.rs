@@ -20,10 +20,14 @@ pub(super) enum Assessment {
     Replaced,
     Gap {
         why: String,
+        /// It was held for as long as it may be.
+        has_expired: bool,
     },
     Wait {
         hold: Hold,
         reason: String,
+        /// The namespace and name of each replacement.
+        awaited: Vec<(Name, Name)>,
     },
 }
 
@@ -61,10 +65,18 @@ fn try_assess(attempt: &Attempt) -> Option<Assessment> {
         None => "it has no other Ready pod that will stay".into(),
     };
     Some(match (case.hold(hold, node), budget) {
-        (Ok(hold), _) => Assessment::Wait { hold, reason },
-        (Err(why), None) if !case.siblings.iter().any(|other| other.is_ready) => {
-            Assessment::Gap { why }
-        }
+        (Ok(hold), _) => Assessment::Wait {
+            hold,
+            reason,
+            awaited: case
+                .replacements()
+                .map(|pod| (pod.meta.namespace.clone(), pod.meta.name.clone()))
+                .collect(),
+        },
+        (Err(why), None) if !case.siblings.iter().any(|other| other.is_ready) => Assessment::Gap {
+            has_expired: why == EXPIRED,
+            why,
+        },
         (Err(_), _) => Assessment::Harmless,
     })
 }
@@ -169,6 +181,11 @@ impl Case<'_> {
         if !node.is_closed_to(attempt.pod) && !attempt.is_dry_run {
             return Err(format!("node {} is not being drained", node.name));
         }
+        match attempt.allowance {
+            Some(allowance) if allowance.has_expired() => return Err(EXPIRED.into()),
+            Some(allowance) => allowance.ending().map_or(Ok(()), Err)?,
+            None => {}
+        }
         match stored {
             Some(hold) => self.continue_hold(hold),
             None => self.start_hold(node),
@@ -179,21 +196,19 @@ impl Case<'_> {
         let Attempt {
             context, subject, ..
         } = self.attempt;
-        let mut wait = self.settings.get(&eviction_gap::EXPIRES_AFTER);
-        if let Some(patience) = context
-            .policies
-            .patience_of_drainer(self.attempt.user, node)
-        {
-            wait = wait.min(patience);
-        }
+        let (now, allowance) = (context.view.now, self.attempt.allowance);
+        let wait = self.settings.get(&eviction_gap::EXPIRES_AFTER);
         if wait.as_seconds() == 0 {
-            return Err("the client would not wait for it".into());
+            return Err("the policy gives it no time".into());
         }
-        let now = context.view.now;
-        let hold = match Hold::on_record(&self.attempt.pod.meta) {
+        let mut hold = match Hold::on_record(&self.attempt.pod.meta) {
             Some(earlier) => earlier.resumed(now, wait).ok_or(EXPIRED)?,
             None => Hold::starting(now, wait),
         };
+        if let Some(allowance) = allowance {
+            hold.until = hold.until.min(allowance.until);
+            hold.is_resumed |= allowance.drainer_pauses;
+        }
         let mut running = vec![node.name.as_str()];
         running.extend(self.siblings.iter().map(|pod| pod.node.as_str()));
         if context.view.read(Source::Nodes).is_none()
@@ -218,6 +233,11 @@ impl Case<'_> {
         Ok(hold)
     }
 
+    fn replacements(&self) -> impl Iterator<Item = &Pod> {
+        let siblings = self.siblings.iter().copied();
+        siblings.filter(|pod| Hold::of(&pod.meta).is_none() && !self.attempt.is_available(pod))
+    }
+
     /// A slow control plane is no reason to give up. Only a refusal of the replacement is.
     fn continue_hold(&self, hold: Hold) -> Result<Hold, String> {
         let (subject, now) = (self.attempt.subject, self.attempt.context.view.now);
@@ -225,10 +245,7 @@ impl Case<'_> {
             return Err(EXPIRED.into());
         }
         let limit = self.settings.get(&eviction_gap::SCHEDULE_WITHIN);
-        let siblings = self.siblings.iter().copied();
-        let replacements: Vec<&Pod> = siblings
-            .filter(|pod| Hold::of(&pod.meta).is_none() && !self.attempt.is_available(pod))
-            .collect();
+        let replacements: Vec<&Pod> = self.replacements().collect();
         if replacements.is_empty() && subject.workload.status.replica_failure.is_some() {
             // Another pod took the last room, and waiting would only lengthen the back-off.
             if let Some(obstacle) = analysis::quota_against_replacement(subject) {

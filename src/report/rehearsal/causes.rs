@@ -185,6 +185,9 @@ impl WorkloadOutcome {
                 }
                 NoReplacement::Declined(warning) => format!("Keelhold warns that {warning}"),
             },
+            Note::PacingExpired => {
+                "Keelhold holds its eviction for the pods that were moved before, until the hold expires".into()
+            }
             Note::SwitchedOver => {
                 "its operator switches over to a replica first, and clients have to reconnect"
                     .into()

@@ -67,7 +67,7 @@ impl WorkloadOutcome {
             DrainBlock::OverlappingBudgets(budgets) => against_overlap(budgets),
             DrainBlock::Operator(hold) => self.against_operator(hold),
             DrainBlock::Blocked(blocker) | DrainBlock::Critical { blocker, .. } => against(blocker),
-            DrainBlock::Keelhold => "Shorten expiresAfter in the rule eviction-gap".into(),
+            DrainBlock::Keelhold => "Shorten expiresAfter in the rule hasty-drain".into(),
             DrainBlock::Ending(grace) => format!(
                 "If it needs that long, give the drain more than {grace}, or delete its pods well before. If not, lower terminationGracePeriodSeconds"
             ),

@@ -84,8 +84,9 @@ impl Simulation<'_> {
             if self.version != version {
                 (version, last_change) = (self.version, now);
             }
-            let holds_may_expire =
-                !self.run.detached.is_empty() && now - last_change < LONGEST_STANDSTILL;
+            let is_keelholds = |held: &Held| matches!(held.block, EvictionBlock::Keelhold);
+            let holds_may_expire = (!self.run.detached.is_empty() || held.iter().any(is_keelholds))
+                && now - last_change < LONGEST_STANDSTILL;
             let next_change = match self.version == before && !holds_may_expire {
                 true => self.run.clock.next_due(),
                 false => Some(now),

@@ -1,46 +1,60 @@
 //! Shows the engine the simulated cluster: what its watches would have cached, and the answers to its lookups.
 
 use crate::engine::Context;
-use crate::model::{self, Duration, Meta, Name, Object, Selector, Source};
+use crate::model::{self, Duration, Meta, Name, Object, Selector, Source, Workload};
 use crate::simulation::clock::Millis;
 use crate::simulation::setup::GroupId;
 use crate::simulation::state::{Phase, PodId, Simulation};
 use crate::store::{Answer, Fact, Inventory, Lookup, Present, View};
 use compact_str::format_compact;
-use jiff::{SignedDuration, Timestamp};
+use itertools::Itertools;
+use jiff::Timestamp;
 use std::sync::Arc;
 use typed_arena::Arena;
 
-/// The simulated cluster, as a decision about one pod can see it.
+/// The simulated cluster, as a decision can see it.
 struct Memory<'s, 'a> {
     simulation: &'s Simulation<'a>,
     cache: &'s Inventory,
-    subject: PodId,
+    /// The pod that the decision is about.
+    subject: Option<PodId>,
     answers: Arena<Answer>,
 }
 
 impl Memory<'_, '_> {
     fn time(&self, simulated: Millis) -> Timestamp {
-        // The run's clock starts from the real time.
-        let start = self.simulation.keelhold.context.view.now;
-        let later = start.checked_add(SignedDuration::from_millis(simulated));
-        later.unwrap_or(Timestamp::MAX)
+        self.simulation.keelhold.time(simulated)
     }
 
-    /// The pods of the subject's workload, and then those that share a budget with it.
-    fn pods(&self) -> impl Iterator<Item = PodId> {
+    /// The subject's workload, and then those that share a budget with it.
+    fn near_subject(&self) -> impl Iterator<Item = GroupId> {
         let simulation = self.simulation;
-        let class = simulation.class(self.subject);
-        let budgets = class
-            .budgets
-            .first()
-            .map(|id| &simulation.setup.budgets[*id]);
-        let neighbours = budgets
-            .into_iter()
-            .flat_map(|guarded| guarded.groups.iter().copied());
-        let groups = [class.group]
-            .into_iter()
-            .chain(neighbours.filter(|group: &GroupId| *group != class.group));
+        self.subject.into_iter().flat_map(|subject| {
+            let class = simulation.class(subject);
+            let budget = class.budgets.first().into_iter();
+            let neighbours = budget.flat_map(|id| &simulation.setup.budgets[*id].groups);
+            [class.group].into_iter().chain(neighbours.copied())
+        })
+    }
+
+    /// Every workload whose pods the selector may take in.
+    fn groups_for(&self, namespace: &str, selector: &Selector) -> Vec<GroupId> {
+        let setup = &self.simulation.setup;
+        let is_in_namespace = |group: &GroupId| setup.groups[*group].namespace == namespace;
+        if selector.is_empty() {
+            return (0..setup.groups.len()).filter(is_in_namespace).collect();
+        }
+        let selected = self.cache.workloads_matching(namespace, selector);
+        let groups_of = |workload: &Workload| {
+            let named = setup.groups_named.get(&(namespace, &*workload.meta.name));
+            named.cloned().unwrap_or_default()
+        };
+        let near = self.near_subject().filter(is_in_namespace);
+        near.chain(selected.flat_map(groups_of)).unique().collect()
+    }
+
+    fn pods_of(&self, groups: impl Iterator<Item = GroupId>) -> impl Iterator<Item = PodId> {
+        let simulation = self.simulation;
         let pods =
             groups.flat_map(|group| simulation.members(group).chain(simulation.leaving(group)));
         pods.filter(|id| !matches!(simulation.pods[*id].phase, Phase::Wanted | Phase::Exited))
@@ -90,15 +104,30 @@ impl Present for Memory<'_, '_> {
         let simulation = self.simulation;
         let found = match lookup {
             Lookup::Pod { name, .. } => {
-                let id = self.pods().find(|id| simulation.pod_name(*id) == *name);
+                let mut pods = self
+                    .subject
+                    .into_iter()
+                    .chain(self.pods_of(self.near_subject()));
+                let id = pods.find(|id| simulation.pod_name(*id) == *name);
                 id.map(|id| Answer::Pod(Arc::new(self.pod(id))))
             }
-            Lookup::Pods { selector, .. } => {
+            Lookup::Pods {
+                namespace,
+                selector,
+            } => {
                 let selector = Selector::from_query(selector).ok()?;
                 let is_selected = |id: &PodId| selector.matches(&simulation.shape_of(*id).labels);
-                let selected = self.pods().filter(is_selected);
+                let groups = self.groups_for(namespace, &selector).into_iter();
+                let selected = self.pods_of(groups).filter(is_selected);
                 Some(Answer::Pods(selected.map(|id| self.pod(id)).collect()))
             }
+            Lookup::PodsOn(name) => {
+                let node = simulation.setup.node_named.get(name.as_str());
+                let pods = node.into_iter().flat_map(|node| &simulation.on_node[*node]);
+                Some(Answer::Pods(pods.map(|id| self.pod(*id)).collect()))
+            }
+            // An eviction that is allowed happens at once, so no turn is ever outstanding.
+            Lookup::Turns(_) => None,
             Lookup::Node(name) => self.cache.node(name).cloned().map(Answer::Node),
             Lookup::Workload(key) => {
                 let workload = self.cache.workload(key.kind, &key.namespace, &key.name);
@@ -115,15 +144,26 @@ impl Present for Memory<'_, '_> {
 impl Simulation<'_> {
     /// Decides something about a pod, if Keelhold is there to do it.
     pub(super) fn decide<T>(&mut self, id: PodId, decide: impl FnOnce(Context) -> T) -> Option<T> {
+        self.decide_about(Some(id), decide)
+    }
+
+    pub(super) fn decide_about<T>(
+        &mut self,
+        subject: Option<PodId>,
+        decide: impl FnOnce(Context) -> T,
+    ) -> Option<T> {
         if !self.keelhold_runs() {
             return None;
         }
         let mut cache = self.keelhold.cache.take()?;
-        self.write_statuses(id, &mut cache);
+        // Pacing reads no status.
+        if let Some(id) = subject.filter(|id| self.group_of(*id).concerns_keelhold) {
+            self.write_statuses(id, &mut cache);
+        }
         let memory = Memory {
             simulation: self,
             cache: &cache,
-            subject: id,
+            subject,
             answers: Arena::new(),
         };
         let context = self.keelhold.context;
@@ -170,7 +210,7 @@ impl Simulation<'_> {
         }
     }
 
-    pub(super) fn pod_meta(&self, id: PodId) -> Meta {
+    pub(in crate::simulation) fn pod_meta(&self, id: PodId) -> Meta {
         if let Some(patched) = self.run.patched.get(&id) {
             return patched.clone();
         }

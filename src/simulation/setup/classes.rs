@@ -297,7 +297,7 @@ impl<'a> Builder<'a> {
             charges: self.charges(&shape, &demand),
             serves: self.served_hooks(group, &shape),
             calls: self.calls_for(group, &shape),
-            is_judged: self.is_judged(group, &shape),
+            is_judged: self.is_judged(group, &shape, owner),
             owner,
             traits,
             demand,

@@ -105,6 +105,8 @@ impl<'a> Builder<'a> {
             };
             self.join_resource(&mut group, belonging, is_unowned);
         }
+        let named = self.setup.groups_named.entry((group.namespace, group.name));
+        named.or_default().push(self.setup.groups.len());
         self.setup.groups.push(group);
         self.groups.insert(key, self.setup.groups.len() - 1);
         self.setup.groups.len() - 1

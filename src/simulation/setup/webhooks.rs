@@ -1,8 +1,11 @@
 //! The webhooks that fail closed, the pods that answer for each, and the requests that each is sent.
 
 use super::{Builder, Call, GroupId, Hook, HookId};
-use crate::kubernetes::{Interception, PodOutline, PodRequest, Shape, intercepts_pod};
-use crate::model::{Object, Selector, Service, Source, Webhook, keys, namespace_labels};
+use crate::engine;
+use crate::kubernetes::{Interception, PodOutline, PodOwner, PodRequest, Shape, intercepts_pod};
+use crate::model::{
+    Meta, Object, Owner, Selector, Service, Source, Webhook, keys, namespace_labels,
+};
 use crate::store::Cluster;
 
 /// What answers a webhook's calls.
@@ -117,16 +120,35 @@ impl<'a> Builder<'a> {
     }
 
     /// Whether the API server sends the eviction of such a pod to a Keelhold that may hold it.
-    pub(super) fn is_judged(&mut self, group: GroupId, shape: &Shape) -> bool {
-        if !self.setup.groups[group].concerns_keelhold {
+    pub(super) fn is_judged(
+        &mut self,
+        group: GroupId,
+        shape: &Shape,
+        owner: Option<&Owner>,
+    ) -> bool {
+        let (context, namespace) = (self.context, shape.namespace);
+        let is_paced = || {
+            let pod = Meta {
+                namespace: namespace.into(),
+                labels: shape.labels.as_ref().clone(),
+                annotations: shape.template.annotations.clone(),
+                ..Meta::default()
+            };
+            let owner = PodOwner::follow(context.view, namespace, owner, &shape.labels);
+            engine::paces(context, owner, &pod)
+        };
+        if !context.options.drains
+            || context.options.excludes(namespace)
+            || !(self.setup.groups[group].concerns_keelhold || is_paced())
+        {
             return false;
         }
-        let entries = match &self.installed {
-            Some(installed) if installed.options.drains => installed.validating.as_ref(),
-            // The chart would add an entry for all that the installation does not exclude.
-            Some(_) => None,
-            None => return shape.namespace != "kube-system",
-        };
+        // Where it only may be installed, or set otherwise, the chart would add an entry for all that is not excluded.
+        let entries = self
+            .installed
+            .as_ref()
+            .filter(|installed| installed.options.drains && !installed.options.excludes(namespace))
+            .and_then(|installed| installed.validating.as_ref());
         let Some(entries) = entries else {
             return true;
         };

@@ -2,7 +2,9 @@
 //!
 //! A few runs cannot try every order of a large pool, so this is worked out for each workload by itself.
 
-use crate::kubernetes::NodeId;
+use crate::engine;
+use crate::kubernetes::{NodeId, PodOwner};
+use crate::model::Glob;
 use crate::policy::upgrader::{Awaited, NodeFate, PodRemoval};
 use crate::simulation::cause::{Lost, Removal};
 use crate::simulation::clock::{Millis, SECOND};
@@ -60,8 +62,31 @@ impl<'a> Simulation<'a> {
         let stated = self.class(pod).traits.stop_seconds
             + pool.upgrader.node_takes.as_seconds()
             + pool.upgrader.pause.as_seconds();
-        let between_drains = (stated + 1) * SECOND;
+        let paced = nodes
+            .first()
+            .map_or(0, |node| self.longest_pacing(pod, *node));
+        // Pacing also keeps the pods on nodes that are drained together from going together.
+        if paced > 0 && paced * SECOND >= self.slow_replacement(pod) {
+            return false;
+        }
+        let between_drains = (stated + paced + 1) * SECOND;
         between_drains.saturating_mul(batches as Millis - 1) < self.slow_replacement(pod)
+    }
+
+    /// In seconds.
+    fn longest_pacing(&self, id: PodId, node: NodeId) -> i64 {
+        if !self.class(id).is_judged || self.upgrader.removes_pods != PodRemoval::Evict {
+            return 0;
+        }
+        let (context, pod) = (self.keelhold.context, self.pod_meta(id));
+        let mut node = self.scheduler.nodes()[node].clone();
+        if let Some(key) = self.upgrader.taint() {
+            node.add_taint(&key);
+        }
+        let user = self.upgrader.users.first().map(Glob::example);
+        let owner = PodOwner::of(context.view, &pod);
+        engine::longest_pacing(context, (owner, &pod), &node, &user.unwrap_or_default())
+            .as_seconds()
     }
 
     /// Whether something links one node's drain to the pods that the last one moved.

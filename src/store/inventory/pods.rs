@@ -1,7 +1,7 @@
-//! Pods, and what leads from a pod to its workload.
+//! Pods, what leads from a pod to its workload, and the drains that move them.
 
 use super::Inventory;
-use crate::model::{Kind, Labels, Object, Pod, ReplicaSet, Selector, Source, Workload};
+use crate::model::{Drain, Kind, Labels, Object, Pod, ReplicaSet, Selector, Source, Workload};
 use crate::store::index::label_key;
 use imbl::OrdMap;
 use std::sync::Arc;
@@ -31,6 +31,15 @@ impl Inventory {
         namespaces.flat_map(OrdMap::values).filter_map(as_pod)
     }
 
+    pub fn drains(&self) -> impl Iterator<Item = &Drain> {
+        let namespaces = self.objects.get(&Source::Drains).into_iter();
+        let records = namespaces.flat_map(OrdMap::values).flat_map(OrdMap::values);
+        records.filter_map(|object| match object {
+            Object::Drain(drain) => Some(&**drain),
+            _ => None,
+        })
+    }
+
     pub fn replica_sets(&self) -> impl Iterator<Item = &ReplicaSet> {
         let names = self.names(Source::ReplicaSets);
         names.filter_map(|(namespace, name)| self.replica_set(namespace, name))
@@ -46,7 +55,7 @@ impl Inventory {
             .collect()
     }
 
-    pub(in crate::store) fn replica_set(&self, namespace: &str, name: &str) -> Option<&ReplicaSet> {
+    pub fn replica_set(&self, namespace: &str, name: &str) -> Option<&ReplicaSet> {
         match self.get(Source::ReplicaSets, namespace, name)? {
             Object::ReplicaSet(replica_set) => Some(replica_set),
             _ => None,

@@ -7,7 +7,7 @@ use crate::harness::*;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
-const TAINTS: usize = 34;
+const TAINTS: usize = 37;
 const VALUES: &str = "--set drains.enabled=true --set-file policies.tests=tests/cluster/fixtures/drain-policies.yaml";
 
 /// It stops when no scenario is using it.

@@ -70,12 +70,12 @@ fn that_it_answers_in_time_is_an_assumption() {
 #[test]
 fn a_hold_expires() {
     let drain = |seconds| guarding(&[], web().ready_after(seconds)).rehearse("drain n1");
-    drain(280).shows("web", "safe", &REPLACED_FIRST);
-    // The replacement has had the five minutes of the hold.
+    drain(200).shows("web", "safe", &REPLACED_FIRST);
+    // The replacement has had the 225 s of the hold.
     drain(400).shows(
         "web",
         "gap",
-        &[r#""leastGapSeconds":100"#, "before the hold expired"],
+        &[r#""leastGapSeconds":175"#, "before the hold expired"],
     );
 }
 

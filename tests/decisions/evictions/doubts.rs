@@ -53,7 +53,7 @@ fn a_doubt_ends_no_hold_but_its_expiry_does() {
     for fault in FAULTS {
         let mut drain = held();
         fault(&mut drain);
-        drain.world.wait("299s");
+        drain.world.wait("224s");
         let decision = drain.ask(0);
         assert!(decision.is_denied());
         assert_has(&decision.says(Verdict::Deny, RULE), "could not read");
@@ -186,10 +186,11 @@ fn the_usual_evictions_that_pass_need_no_lookup() {
         .world
         .put(&[budget("one", "a", json!({"maxUnavailable": 1}))]);
     let application = Drain::of(&deployment("a").label("keelhold.dev/controller", "false"));
-    let mut with_sibling = Drain::of(&pair);
-    with_sibling.cordon("node1");
-    with_sibling.see_nodes();
-    for drain in [under_budget, application, with_sibling] {
+    for mut drain in [under_budget, application, Drain::of(&pair)] {
+        drain.cordon("node1");
+        drain.see_nodes();
+        // The first on a node records its drain.
+        drain.ask(0);
         assert_passes_with(drain, 0, &[]);
     }
 }

@@ -1,7 +1,9 @@
 //! Three nodes and some pods, which change as Keelhold's writes and a test say.
 
 use super::*;
-use crate::engine::{DetachedFate, Effect, GATE_STATE, Marker, PodChange, detached_fate};
+use crate::engine::{
+    DetachedFate, DrainFate, Effect, Marker, PodChange, RecordWrite, detached_fate, drain_fate,
+};
 
 pub(super) struct Drain {
     pub world: World,
@@ -11,7 +13,9 @@ pub(super) struct Drain {
     pub is_api_slow: bool,
     /// The cache does not learn of changes to pods.
     pub is_cache_behind: bool,
-    nodes: Vec<Object>,
+    /// How many times a record of a drain was written.
+    pub writes: u64,
+    pub nodes: Vec<Object>,
     workloads: Vec<Object>,
 }
 
@@ -37,6 +41,7 @@ impl Drain {
             markers: Vec::new(),
             is_api_slow: false,
             is_cache_behind: false,
+            writes: 0,
             nodes: nodes(3),
             workloads: workloads.to_vec(),
         };
@@ -186,10 +191,47 @@ impl Drain {
         object("policy/v1", "Eviction", self.pods[pod].name())
     }
 
-    /// Decides on an eviction, and commits nothing.
+    /// Decides on an eviction. As in the webhook, a new drain is recorded first; nothing else is committed.
     pub fn decide(&mut self, eviction: &Object) -> Decision {
         self.publish();
-        self.world.create(eviction)
+        let mut decision = self.world.create(eviction);
+        if let Some(Effect::RecordDrain(drain)) = decision.effects.first() {
+            self.store_drain(drain);
+            decision = self.world.create(eviction);
+        }
+        if let Some(Effect::RenewDrain(drain)) = decision.effects.first() {
+            self.store_drain(drain);
+            decision.effects.remove(0);
+        }
+        decision
+    }
+
+    /// Through its Lease, as the API server would.
+    pub fn store_drain(&mut self, drain: &model::Drain) {
+        self.writes += 1;
+        let mut lease = RecordWrite::of_drain(drain).to_lease();
+        lease.metadata.resource_version = Some(self.writes.to_string());
+        let stored = Source::Drains.parse(&json!(lease).to_string()).ok();
+        let inventory = &mut self.world.inventory;
+        inventory.set(Source::Drains, "", &drain.lease_name(), stored);
+    }
+
+    /// What the leader does about the records of drains.
+    pub fn tend_records(&mut self) {
+        self.publish();
+        let records: Vec<_> = self.world.inventory.drains().cloned().collect();
+        for record in records {
+            match self.world.decide(|context| drain_fate(context, &record)) {
+                DrainFate::Keep => {}
+                DrainFate::Store(current) => self.store_drain(&current),
+                DrainFate::Delete => drop(self.world.inventory.set(
+                    Source::Drains,
+                    "",
+                    &record.lease_name(),
+                    None,
+                )),
+            }
+        }
     }
 
     /// Asks for an eviction, and commits what the decision writes. The pod stays.
@@ -207,14 +249,72 @@ impl Drain {
                     self.apply(change);
                 }
                 Effect::RenewHold(change) => self.apply(change),
-                Effect::WriteGate(write) => {
-                    let lease = object("v1", "Lease", "gate").annotation(GATE_STATE, &write.state);
-                    let lookup = Lookup::GateState(write.lease.clone());
-                    self.world.answers.insert(lookup, whole(&lease));
+                Effect::WriteRecord(write) => {
+                    let lease = Object(json!(write.to_lease()));
+                    for lookup in [Lookup::GateState, Lookup::Turns] {
+                        let lookup = lookup(write.lease.clone());
+                        self.world.answers.insert(lookup, whole(&lease));
+                    }
                 }
                 other => panic!("an eviction wrote {other:?}"),
             }
         }
+    }
+
+    /// Cordons a node, and the cache learns of it.
+    pub fn begin(&mut self, node: &str) {
+        self.cordon(node);
+        self.see_nodes();
+    }
+
+    /// Reopens every other node, and cordons this one, with no wait.
+    pub fn go_on_to(&mut self, node: &str) {
+        for other in &mut self.nodes {
+            other.0["spec"] = json!({});
+        }
+        self.see_nodes();
+        self.tend_records();
+        self.begin(node);
+    }
+
+    /// The eviction must pass. Returns the replacement, which is starting on `node`.
+    #[track_caller]
+    pub fn evict(&mut self, pod: usize, node: &str) -> usize {
+        let decision = self.ask(pod);
+        assert!(!decision.is_denied(), "{:#?}", decision.findings);
+        self.terminate(pod);
+        let app = &self.pods[pod].0["metadata"]["labels"]["app"];
+        let mut workloads = self.workloads.iter();
+        let workload =
+            workloads.find(|one| one.0["spec"]["selector"]["matchLabels"]["app"] == *app);
+        self.add_pod_of(&workload.unwrap().clone(), node)
+    }
+
+    pub fn make_unready(&mut self, pod: usize) {
+        self.change_pod(pod, json!({"status": {"conditions": []}}));
+    }
+
+    pub fn find_no_node_for(&mut self, pod: usize) {
+        let unscheduled =
+            json!({"type": "PodScheduled", "status": "False", "reason": "Unschedulable"});
+        self.change_pod(
+            pod,
+            json!({"spec": {"nodeName": null}, "status": {"conditions": [unscheduled]}}),
+        );
+    }
+
+    pub fn move_to(&mut self, pod: usize, node: &str) {
+        self.change_pod(pod, json!({"spec": {"nodeName": node}}));
+    }
+
+    pub fn annotate_node(&mut self, name: &str, key: &str, value: &str) {
+        let node = self
+            .nodes
+            .iter_mut()
+            .find(|node| node.name() == name)
+            .unwrap();
+        *node = node.clone().annotation(key, value);
+        self.see_nodes();
     }
 
     pub fn outcome(&mut self, pod: usize) -> EvictionOutcome {

@@ -13,7 +13,7 @@ fn under_budget(workload: &Object, spec: Value) -> Drain {
 #[test]
 fn the_last_ready_pod_waits_until_its_replacement_is_ready() {
     let mut drain = lone();
-    insta::assert_snapshot!(drain.ask(0).says(Verdict::Deny, RULE), @"[eviction-gap] Deployment team/a: it has no other Ready pod that will stay, so the eviction of pod a-7d4b9-0 waits until a replacement is available. Try again shortly; this hold expires at 2030-01-01T10:05:00Z. To evict it now, first run: kubectl annotate --overwrite pod a-7d4b9-0 -n team keelhold.dev/evict-now=true");
+    insta::assert_snapshot!(drain.ask(0).says(Verdict::Deny, RULE), @"[eviction-gap] Deployment team/a: it has no other Ready pod that will stay, so the eviction of pod a-7d4b9-0 waits until a replacement is available. Try again shortly; this hold expires at 2030-01-01T10:03:45Z. To evict it now, first run: kubectl annotate --overwrite pod a-7d4b9-0 -n team keelhold.dev/evict-now=true");
     assert_eq!(drain.owners(0)[0]["kind"], "Deployment");
     assert_eq!(drain.owners(0)[1]["controller"], false);
     let replacement = drain.add_pod("node2");
@@ -199,7 +199,7 @@ fn assert_expires_just_after(mut drain: Drain, limit: &str) {
 #[test]
 fn a_hold_expires_in_time_for_its_drainer() {
     for (taint, limit) in [
-        ("karpenter.sh/disrupted", "299s"),
+        ("karpenter.sh/disrupted", "224s"),
         ("ToBeDeletedByClusterAutoscaler", "89s"),
     ] {
         let mut drain = Drain::of(&deployment("a"));
@@ -214,7 +214,7 @@ fn a_hold_expires_in_time_for_an_upgrader_that_its_user_shows() {
         ("system:node:node1", "224s"),
         (
             "system:serviceaccount:openshift-machine-config-operator:machine-config-controller",
-            "65s",
+            "299s",
         ),
     ] {
         let mut drain = lone();
@@ -276,7 +276,7 @@ fn a_hold_waits_for_a_slow_controller_manager_and_a_slow_scheduler() {
     drain.world.wait("2m");
     assert_eq!(drain.outcome(0), Held);
     drain.add_pod("");
-    drain.world.wait("2m");
+    drain.world.wait("100s");
     assert_eq!(drain.outcome(0), Held);
 }
 

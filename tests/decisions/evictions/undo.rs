@@ -62,7 +62,7 @@ fn drain_at_pace(seconds: u32, is_replacement_ever_ready: bool) -> (u32, Evictio
 #[test]
 fn a_drainer_finishes_at_any_pace() {
     assert_eq!(drain_at_pace(70, true), (3, Replaced));
-    assert_eq!(drain_at_pace(70, false), (6, Gap));
+    assert_eq!(drain_at_pace(70, false), (5, Gap));
     assert_eq!(drain_at_pace(400, true), (2, Gap));
     assert_eq!(drain_at_pace(1_000, true), (3, Gap));
 }
@@ -78,6 +78,8 @@ fn a_drain_that_was_broken_off_is_forgotten_once_the_node_reopens() {
         panic!("the hold stays on record");
     };
     drain.apply(&change);
+    drain.see_nodes();
+    drain.tend_records();
     drain.cordon("node1");
     assert_eq!(drain.outcome(0), Held);
 }

@@ -1,7 +1,7 @@
-//! The writes that detach a pod and renew its hold. They go on after their request is answered.
+//! The writes that detach a pod, renew its hold and record its drain. They go on after their request is answered.
 //!
 //! A drain asks for all of a node's pods at once, and again every few seconds. So there is one write
-//! at a time for a pod, and a few in all: more would only make a slow API server slower.
+//! at a time for a pod or a drain, and a few in all: more would only make a slow API server slower.
 
 use crate::engine::Effect;
 use crate::model::Name;
@@ -22,16 +22,16 @@ const FAILURE_REMEMBERED_FOR: Duration = Duration::from_secs(24 * 60 * 60);
 /// It gives `None` if the write never had its turn.
 pub type Write = Shared<BoxFuture<'static, Option<Result<(), CommitError>>>>;
 
-pub struct PodWrites {
+pub struct LastingWrites {
     backend: Arc<dyn Backend>,
     turns: Semaphore,
-    /// By the pod's UID, as the next is.
+    /// By the pod's UID or the name of the drain's Lease, as the next is.
     underway: Mutex<HashMap<Name, Write>>,
-    /// When a detachment that has not succeeded yet was first tried.
+    /// When a write that has not succeeded yet was first tried.
     first_tried: Mutex<HashMap<Name, Instant>>,
 }
 
-impl PodWrites {
+impl LastingWrites {
     pub fn new(backend: Arc<dyn Backend>) -> Arc<Self> {
         Arc::new(Self {
             backend,
@@ -41,11 +41,11 @@ impl PodWrites {
         })
     }
 
-    /// Starts the write, or joins the one that is under way for this pod.
-    pub fn start(self: &Arc<Self>, pod: &Name, effect: Arc<Effect>) -> Write {
+    /// Starts the write, or joins the one that is under way for this subject.
+    pub fn start(self: &Arc<Self>, subject: &Name, effect: Arc<Effect>) -> Write {
         let mut underway = self.underway.lock();
-        let write = underway.entry(pod.clone()).or_insert_with(|| {
-            let task = tokio::spawn(self.clone().write(pod.clone(), effect));
+        let write = underway.entry(subject.clone()).or_insert_with(|| {
+            let task = tokio::spawn(self.clone().write(subject.clone(), effect));
             task.map(|ended| ended.ok().flatten()).boxed().shared()
         });
         write.clone()
@@ -53,7 +53,7 @@ impl PodWrites {
 
     async fn write(
         self: Arc<Self>,
-        pod: Name,
+        subject: Name,
         effect: Arc<Effect>,
     ) -> Option<Result<(), CommitError>> {
         let turn = tokio::time::timeout(LONGEST_WAIT_FOR_A_TURN, self.turns.acquire()).await;
@@ -62,17 +62,21 @@ impl PodWrites {
             Err(_elapsed) => None,
         };
         if matches!(outcome, Some(Ok(()))) {
-            self.first_tried.lock().remove(&pod);
+            self.forget_attempts(&subject);
         }
-        self.underway.lock().remove(&pod);
+        self.underway.lock().remove(&subject);
         outcome
     }
 
-    /// Notes an attempt to detach the pod, and says for how long that has been tried in vain.
-    pub fn note_attempt(&self, pod: &Name) -> Duration {
+    pub fn forget_attempts(&self, subject: &Name) {
+        self.first_tried.lock().remove(subject);
+    }
+
+    /// Notes an attempt at a write that a hold depends on, and says for how long that has been tried in vain.
+    pub fn note_attempt(&self, subject: &Name) -> Duration {
         let mut first_tried = self.first_tried.lock();
         first_tried.retain(|_, since| since.elapsed() < FAILURE_REMEMBERED_FOR);
-        let since = first_tried.entry(pod.clone());
+        let since = first_tried.entry(subject.clone());
         since.or_insert_with(Instant::now).elapsed()
     }
 }

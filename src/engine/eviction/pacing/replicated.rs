@@ -1,0 +1,237 @@
+//! A set of replicas, and how many of them the upgrade has away.
+
+use super::applies_to;
+use crate::engine::Context;
+use crate::engine::judge::Judge;
+use crate::kubernetes::{self, PodOwner, budgets};
+use crate::model::{
+    Budget, Drain, Duration, Kind, Meta, Moving, Name, Pod, PodTemplate, ReplicaSet, ResourceType,
+    Selector, Source, StandIn, Strategy, Workload,
+};
+use crate::store::View;
+use compact_str::format_compact;
+use jiff::Timestamp;
+use std::borrow::Cow;
+use std::sync::Arc;
+
+/// The scheduler tries a pod again within 10 s of a node's opening, which comes before the next drain starts.
+const SCHEDULE_WITHIN: Duration = Duration::seconds(15);
+/// Creation times are whole seconds, by the API server's clock.
+const CLOCK_SKEW: Duration = Duration::seconds(2);
+const REPLICA_SET: &str = "ReplicaSet";
+
+/// A workload, or a ReplicaSet that no Deployment controls, as those of an Argo Rollout are.
+pub(in crate::engine::eviction) struct Replicated<'a> {
+    /// `NAMESPACE/Kind/name`.
+    pub key: Name,
+    pub workload: Cow<'a, Workload>,
+}
+
+/// A workload's unfinished pods.
+pub(super) struct Pods<'a> {
+    pub available: Vec<&'a Pod>,
+    /// Those that are not available yet.
+    pub coming: Vec<&'a Pod>,
+    pub ending: Vec<&'a Pod>,
+}
+
+/// What a workload had before the upgrade moved it.
+#[derive(Clone, Copy)]
+pub(super) struct Baseline {
+    pub available: i64,
+    pub since: Timestamp,
+}
+
+impl<'a> Replicated<'a> {
+    pub fn of(owner: PodOwner<'a>, pod: &Pod) -> Option<Self> {
+        Self::of_meta(owner, &pod.meta)
+    }
+
+    pub(super) fn of_meta(owner: PodOwner<'a>, pod: &Meta) -> Option<Self> {
+        match owner {
+            PodOwner::Workload(workload) => Some(Self::new(Cow::Borrowed(workload))),
+            PodOwner::ReplicaSet(reference, replica_set) if reference.is_replica_set() => {
+                // Policies and annotations find it by its pods.
+                let meta = Meta {
+                    name: reference.name.clone(),
+                    namespace: pod.namespace.clone(),
+                    labels: pod.labels.clone(),
+                    annotations: pod.annotations.clone(),
+                    ..Meta::default()
+                };
+                Some(Self::new(Cow::Owned(as_workload(meta, replica_set))))
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn named(view: &View<'a>, key: &str) -> Option<Self> {
+        let (namespace, rest) = key.split_once('/')?;
+        let (kind, name) = rest.split_once('/')?;
+        let inventory = view.last_seen();
+        if kind != REPLICA_SET {
+            let workload = inventory.workload(Kind::from_name(kind)?, namespace, name)?;
+            return Some(Self::new(Cow::Borrowed(workload)));
+        }
+        let meta = Meta {
+            name: name.into(),
+            namespace: namespace.into(),
+            ..Meta::default()
+        };
+        let replica_set = inventory.replica_set(namespace, name)?;
+        Some(Self::new(Cow::Owned(as_workload(meta, replica_set))))
+    }
+
+    fn new(workload: Cow<'a, Workload>) -> Self {
+        let (meta, (_, kind)) = (&workload.meta, workload.type_names());
+        Self {
+            key: format_compact!("{}/{kind}/{}", meta.namespace, meta.name),
+            workload,
+        }
+    }
+
+    pub(super) fn pods<'v>(&self, view: &View<'v>) -> Pods<'v> {
+        let workload = &*self.workload;
+        let is_own = |pod: &&Pod| match workload.stand_in {
+            Some(_) => pod
+                .meta
+                .controller()
+                .is_some_and(|owner| owner.is_replica_set() && owner.name == workload.meta.name),
+            None => view.if_answered(|| kubernetes::owns(view, workload, &pod.meta)),
+        };
+        let selected = view.latest_pods(&workload.meta.namespace, &workload.selector);
+        let (ending, staying): (Vec<&Pod>, Vec<&Pod>) = selected
+            .into_iter()
+            .filter(is_own)
+            .partition(|pod| pod.meta.is_terminating());
+        let (available, coming) = staying
+            .into_iter()
+            .partition(|pod| pod.is_available(workload.min_ready_seconds, view.now));
+        Pods {
+            available,
+            coming,
+            ending,
+        }
+    }
+
+    /// What a drain records of it, unless nothing will wait for it.
+    pub fn to_be_moved(&self, context: Context, judge: &Judge) -> Option<Moving> {
+        if !applies_to(judge, &self.workload) {
+            return None;
+        }
+        let budgets = self.protecting_budgets(context.view);
+        // Keelhold's own budget must not switch off its own watch over a controller.
+        let holds_next_node =
+            judge.target.is_controller && budgets.iter().all(|one| one.meta.is_made_by_keelhold());
+        let takes_turns = budgets.is_empty() && self.workload.desired() > 1;
+        (holds_next_node || takes_turns).then(|| Moving {
+            available: self.pods(context.view).available.len() as i64,
+            holds_next_node,
+        })
+    }
+
+    /// Those that never let all of its pods go.
+    pub(super) fn protecting_budgets<'v>(&self, view: &View<'v>) -> Vec<&'v Budget> {
+        let desired = self.workload.desired();
+        let mut covering = view.last_seen().budgets_over(&self.workload);
+        covering.retain(|budget| {
+            let expected = budget.expected_pods.max(desired);
+            budgets::disruptions_allowed(budget, expected, expected) < desired
+        });
+        covering
+    }
+
+    /// How many pods the upgrade has taken that waiting can bring back. `waiting_since` is the start of the drain that waits.
+    pub(super) fn away(
+        &self,
+        pods: &Pods,
+        before: Baseline,
+        waiting_since: Timestamp,
+        now: Timestamp,
+    ) -> i64 {
+        let desired = self.workload.desired();
+        let has_no_room = |pod: &&&Pod| {
+            let created = pod.meta.creation_timestamp.unwrap_or(before.since);
+            pod.is_unschedulable
+                && CLOCK_SKEW.after(created) >= before.since
+                && now >= SCHEDULE_WITHIN.after(created.max(waiting_since))
+        };
+        let mut hopeless = pods.coming.iter().filter(has_no_room).count() as i64;
+        if hopeless > 0 && self.workload.kind == Kind::StatefulSet {
+            // It makes no later pod until that one runs.
+            let made = pods.available.len() + pods.coming.len() + pods.ending.len();
+            hopeless += (desired - made as i64).max(0);
+        }
+        before.available.min(desired) - pods.available.len() as i64 - hopeless
+    }
+}
+
+impl Baseline {
+    /// The most that any of these drains found.
+    pub fn in_drains<'d>(drains: impl Iterator<Item = &'d Drain>, key: &str) -> Option<Self> {
+        let found = drains.filter_map(|drain| {
+            Some(Self {
+                available: drain.workloads.get(key)?.available,
+                since: drain.started,
+            })
+        });
+        found.reduce(|one, other| Self {
+            available: one.available.max(other.available),
+            since: one.since.min(other.since),
+        })
+    }
+}
+
+/// Whether a pod was on a drain's node when that started.
+pub(super) fn is_to_leave(pod: &Pod, drain: &Drain) -> bool {
+    let created = pod.meta.creation_timestamp;
+    pod.node == drain.node && created.is_none_or(|created| created <= drain.started)
+}
+
+/// Whether a drain has moved all of a workload's pods, and they are back. Only a current cache is believed.
+pub(in crate::engine::eviction) fn has_come_back(
+    view: &View,
+    drain: &Drain,
+    key: &str,
+    moving: Moving,
+) -> bool {
+    let inventory = view.last_seen();
+    if !inventory.knows_pods || view.read(Source::WORKLOADS).is_none() {
+        return false;
+    }
+    let Some(replicated) = Replicated::named(view, key) else {
+        return true;
+    };
+    let available = replicated.pods(view).available;
+    available.len() as i64 >= moving.available.min(replicated.workload.desired())
+        && !available.iter().any(|pod| is_to_leave(pod, drain))
+}
+
+fn as_workload(meta: Meta, replica_set: &ReplicaSet) -> Workload {
+    Workload {
+        kind: Kind::Deployment,
+        replicas: Some(replica_set.replicas),
+        // Its own rollout is not known.
+        strategy: Strategy::Recreate,
+        paused: false,
+        min_ready_seconds: 0,
+        selector: Selector::default(),
+        pod: PodTemplate {
+            labels: meta.labels.clone(),
+            ..PodTemplate::default()
+        },
+        claim_metadata: Default::default(),
+        template_hash: 0,
+        status: Default::default(),
+        stand_in: Some(Arc::new(StandIn {
+            resource: ResourceType::new("apps/v1", REPLICA_SET),
+            lacks_scale: false,
+            replaces: None,
+        })),
+        meta: Meta {
+            uid: replica_set.uid.clone(),
+            owner_references: replica_set.controller.iter().cloned().collect(),
+            ..meta
+        },
+    }
+}
