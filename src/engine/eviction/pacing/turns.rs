@@ -144,7 +144,9 @@ impl Queue<'_> {
     fn may_go_without_turn(&self, rival: &Pod) -> bool {
         let (drain, now) = (self.pacing.drain, self.pacing.context.view.now);
         let mut earlier = drain.earlier_drains();
-        now < LONGEST_REQUEST.after(drain.record.started)
+        // Pods on one node always see each other as rivals.
+        rival.node != drain.node.name
+            && now < LONGEST_REQUEST.after(drain.record.started)
             && earlier.any(|other| other.node == rival.node && is_underway(other, now))
     }
 
