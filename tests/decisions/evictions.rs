@@ -98,3 +98,19 @@ fn the_findings_about_drains_stand_where_no_replacement_would_help() {
         assert!(!help.contains("drains.enabled"), "{help}");
     }
 }
+
+#[test]
+fn a_budget_that_keeps_karpenter_from_starting_is_reported_although_drains_are_on() {
+    let mut world = World::with(&[
+        deployment("a"),
+        budget("all", "a", json!({"minAvailable": 1})),
+    ]);
+    let pool = nodes(2)
+        .into_iter()
+        .map(|node| node.label("karpenter.sh/nodepool", "general"));
+    world.put(&Vec::from_iter(pool));
+    world.options.drains = true;
+    let finding = world.finding("blocking-disruption-budget").unwrap();
+    assert_has(&finding.message, "Karpenter does not even start");
+    assert_has(&finding.help, "Remove the budget");
+}

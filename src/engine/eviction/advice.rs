@@ -4,10 +4,13 @@ use super::replaces_first_once_enabled;
 use crate::analysis::{self, Subject};
 use crate::engine::{Context, Finding, Verdict};
 use crate::kubernetes::budgets;
-use crate::model::Budget;
+use crate::model::{Budget, Node};
+use crate::policy::Upgrader;
+use crate::policy::upgrader::Objection;
 use crate::rules::RuleId;
 
 const OFFER: &str = "Or set the chart's drains.enabled, and a drain starts a replacement first";
+const OFFER_WITHOUT_BUDGET: &str = "Or remove the budget and set the chart's drains.enabled, and a drain starts a replacement first";
 
 /// Drops `single-replica` and `blocking-disruption-budget` where a drain would start a replacement
 /// first, and offers that where it could. `budget` is the one that the findings are about, if any.
@@ -26,6 +29,19 @@ pub(in crate::engine) fn adjust_for_drains<'a>(
     if !findings.iter().any(is_about_drains) || !would_be_mended(context, workloads, budget) {
         return;
     }
+    if let Some(upgrader) = budget.and_then(|_| put_off_by_budget(context, workloads)) {
+        for finding in findings.iter_mut().filter(|one| is_about_drains(one)) {
+            let upgrader = upgrader.title();
+            finding.message += &format!("; {upgrader} does not even start on its node");
+            finding.help = match context.options.drains {
+                true => format!(
+                    "Remove the budget. {upgrader} then starts the drain, and Keelhold a replacement first"
+                ),
+                false => format!("{}. {OFFER_WITHOUT_BUDGET}", finding.help),
+            };
+        }
+        return;
+    }
     if context.options.drains {
         findings.retain(|finding| !is_about_drains(finding));
         return;
@@ -35,6 +51,21 @@ pub(in crate::engine) fn adjust_for_drains<'a>(
             finding.help = format!("{}. {OFFER}", finding.help);
         }
     }
+}
+
+/// An upgrader of their nodes that never asks for an eviction under a closed budget, so that Keelhold cannot open it.
+fn put_off_by_budget<'a>(context: Context<'a>, workloads: &[&Subject]) -> Option<&'a Upgrader> {
+    let is_used = |node: &Node| {
+        let mut pods = workloads.iter().map(|subject| &subject.workload.pod);
+        pods.any(|pod| node.is_selected_by(pod) && node.untolerated_taint(pod).is_none())
+    };
+    let upgraders = context.policies.upgraders.values();
+    upgraders
+        .filter(|upgrader| upgrader.passes_over.contains(&Objection::ClosedBudget))
+        .find(|upgrader| {
+            let mut nodes = context.view.last_seen().nodes();
+            nodes.any(|node| upgrader.sign_on(node).is_some() && is_used(node))
+        })
 }
 
 fn would_be_mended<'a>(
