@@ -9,6 +9,7 @@ mod drains {
     mod evictions;
     mod kubectl;
     mod leases;
+    mod pacing;
     mod powers;
     mod stage;
 }
@@ -21,6 +22,7 @@ mod own {
     mod follow;
     mod gates;
     mod handover;
+    mod hasty_upgrade;
     mod lifecycle;
     mod monitoring;
     mod owners;
