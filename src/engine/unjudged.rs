@@ -4,7 +4,7 @@
 
 use super::mutate::args_operations;
 use super::request::Payload;
-use super::{Context, Decision, Request, eviction};
+use super::{Context, Decision, EvictionOutcome, Request, eviction, validate};
 use crate::model::{Container, Workload, keys};
 use serde_json::Value;
 
@@ -19,11 +19,20 @@ impl Decision {
 
 pub fn validate_without_judging(context: Context, request: &Request, why: &str) -> Decision {
     match &request.payload {
-        Payload::Eviction(asked) if context.options.drains => {
-            eviction::answer_without_judging(context, request, asked, why.into())
-        }
+        Payload::Eviction(asked) if context.options.drains => paced_by_cache(context, request)
+            .unwrap_or_else(|| {
+                eviction::answer_without_judging(context, request, asked, why.into())
+            }),
         _ => Decision::unjudged(why),
     }
+}
+
+/// A pacing hold is written on no pod, so only the cache can show that it goes on.
+fn paced_by_cache(context: Context, request: &Request) -> Option<Decision> {
+    let mut decision = validate(context, request);
+    decision.effects.clear();
+    let is_bounded = decision.if_unwritten.is_none();
+    (decision.eviction == Some(EvictionOutcome::Paced) && is_bounded).then_some(decision)
 }
 
 /// Puts back the injected flags that an update leaves out, going by the request alone. `None` if

@@ -247,3 +247,14 @@ fn a_drain_that_cannot_be_recorded_is_not_held() {
         "could not record the drain",
     );
 }
+
+#[test]
+fn a_hold_goes_on_while_keelhold_is_too_busy_to_judge() {
+    let (mut drain, _) = hurried();
+    drain.ask(1);
+    let too_busy = |context: Context, request: &Request| {
+        engine::validate_without_judging(context, request, "busy")
+    };
+    let decision = drain.world.admit(too_busy, Some(&drain.eviction(1)), None);
+    assert_eq!(decision.denials(), [PACING]);
+}
