@@ -16,6 +16,7 @@ mod body;
 mod clients;
 mod commit;
 pub(crate) mod connections;
+mod first_evictions;
 mod lasting_writes;
 mod listener;
 mod paths;

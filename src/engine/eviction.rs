@@ -42,6 +42,7 @@ pub use stranded::{stranded_advice, stranded_fate};
 pub use undo::{DetachedFate, detached_fate};
 
 use super::judge::Judge;
+use super::request::Payload;
 use super::{Context, Decision, Effect, Mode, Request, gate};
 use crate::analysis::Subject;
 use crate::kubernetes::PodOwner;
@@ -173,6 +174,16 @@ fn replaces_first_once_enabled<'a>(
 pub fn judges_evictions_of(context: Context, workload: &Workload) -> bool {
     let judge = context.judge_of(workload);
     judge.config(RULE).action != Action::Off || judge.gates().next().is_some()
+}
+
+/// The node whose drain this request may be the first to record.
+pub fn starts_drain_of(context: Context, request: &Request) -> Option<Name> {
+    let Payload::Eviction(eviction) = &request.payload else {
+        return None;
+    };
+    let (view, name) = (context.view, &eviction.metadata.name);
+    let pod = view.last_seen().pod(request.envelope.namespace, name)?;
+    drain::unrecorded_node(view, pod).cloned()
 }
 
 /// The workload that a pod belongs to, unless that is in doubt.

@@ -8,7 +8,7 @@ use crate::model::{
 };
 use jiff::Timestamp;
 use std::cell::RefCell;
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
 /// Reads never wait. One that needs the API server is noted and comes back unknown; the caller
 /// then makes the noted lookups and decides again with their answers.
@@ -59,6 +59,11 @@ impl<'a> View<'a> {
     /// The lookups that the decision lacked.
     pub fn take_wanted(&self) -> Vec<Lookup> {
         self.wanted.take()
+    }
+
+    /// Whether the decision will be made again with the answer to this.
+    pub fn awaits(&self, lookup: &Lookup) -> bool {
+        self.wanted.borrow().contains(lookup)
     }
 
     /// What could not be read, each once.
@@ -299,7 +304,7 @@ impl<'a> View<'a> {
     /// The unfinished pods on these nodes, in the same way. It walks the whole cache, which has no index by node.
     pub fn latest_pods_on(&self, nodes: &[&str]) -> Vec<&'a Pod> {
         let mut pods = Vec::new();
-        let mut from_cache = HashSet::new();
+        let mut from_cache = BTreeSet::new();
         for node in nodes {
             let look_up = || ask!(self, Lookup::PodsOn((*node).into()), Pods).known();
             match (!self.inventory.knows_pods).then(|| self.if_answered(look_up)) {

@@ -6,6 +6,7 @@
 
 use super::body::{self, Rejection};
 use super::commit::{COMMIT_TIME, Committer};
+use super::first_evictions::FirstEvictions;
 use super::paths::{Access, RegisteredPaths};
 use super::review::Review;
 use super::unjudged::Unjudged;
@@ -61,6 +62,7 @@ pub struct Admission {
     pub state: Arc<State>,
     backend: Arc<dyn Backend>,
     committer: Committer,
+    first_evictions: FirstEvictions,
     paths: Arc<RegisteredPaths>,
     body_bytes: Arc<Semaphore>,
     json_values: Semaphore,
@@ -105,6 +107,7 @@ impl Admission {
         Self {
             state,
             committer: Committer::new(backend.clone()),
+            first_evictions: FirstEvictions::default(),
             backend,
             paths,
             body_bytes: Arc::new(Semaphore::new(body::POOL_BYTES)),
@@ -233,6 +236,7 @@ impl Admission {
         let _decision = self.decisions.try_acquire().map_err(|_| Unjudged::Busy)?;
         let _memory = values::reserve(review, &self.json_values)?;
         let request = Request::parse(review.envelope());
+        let _first = self.first_evictions.enter(&self.state, &request).await;
         loop {
             let plan = LookupPlan {
                 lookups: &*self.backend,

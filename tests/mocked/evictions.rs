@@ -42,8 +42,11 @@ fn cluster(deployments: &[&str]) -> MockApi {
 }
 
 fn evict(replica: &Replica, deployment: &str) -> Value {
-    let name = pod(deployment, "old").name().to_string();
-    let eviction = object("policy/v1", "Eviction", &name);
+    evict_pod(replica, pod(deployment, "old").name())
+}
+
+fn evict_pod(replica: &Replica, name: &str) -> Value {
+    let eviction = object("policy/v1", "Eviction", name);
     let request = json!({"kind": {"group": "policy"}, "subResource": "eviction", "name": name});
     let review = Object(review("CREATE", &eviction.0, &Value::Null));
     replica
@@ -160,4 +163,86 @@ fn a_pod_that_cannot_be_detached_goes_and_takes_its_place_at_the_gate() {
         assert_has(&passed["warnings"].to_string(), &["could not detach"]);
         assert_eq!(denials(&evict(&replica, "b")), ["gate"]);
     }
+}
+
+/// Deployments that are no controllers, each with a pod on `old` and one on `second`.
+fn pairs(deployments: &[String], second: &str) -> MockApi {
+    let mock = cluster(&[]);
+    mock.put(
+        "",
+        &object("v1", "Node", "next").spec(json!({"unschedulable": true})),
+    );
+    for name in deployments {
+        let ordinary = deployment(name).label("keelhold.dev/controller", "false");
+        let stored = mock.put("team", &available(ordinary.replicas(2)));
+        mock.put("team", &replica_set(name).owned_by(&stored));
+        mock.put("team", &pod(name, "old"));
+        mock.put(
+            "team",
+            &pod(name, "other").spec(json!({"nodeName": second})),
+        );
+    }
+    mock
+}
+
+#[test]
+fn two_replicas_that_are_asked_at_once_never_both_let_a_pair_go() {
+    let names: Vec<String> = (0..12).map(|number| format!("pair{number}")).collect();
+    for second in ["old", "next"] {
+        let mock = pairs(&names, second);
+        let replicas = [(); 2].map(|()| Replica::ready(&mock, &["--drains"]));
+        std::thread::scope(|scope| {
+            let ask = |name: &String| {
+                let requests = replicas
+                    .iter()
+                    .zip(["old", "other"])
+                    .map(|(replica, place)| {
+                        let pod = pod(name, place);
+                        scope.spawn(move || denials(&evict_pod(replica, pod.name())))
+                    });
+                Vec::from_iter(requests)
+            };
+            for pair in Vec::from_iter(names.iter().map(ask)) {
+                let refusals: Vec<String> = pair
+                    .into_iter()
+                    .flat_map(|one| one.join().unwrap())
+                    .collect();
+                assert!(
+                    !refusals.is_empty() && refusals.iter().all(|rule| rule == "hasty-drain"),
+                    "{refusals:?}"
+                );
+            }
+        });
+    }
+}
+
+#[test]
+fn a_new_replica_goes_on_with_the_hold_of_one_that_has_ended() {
+    let mock = pairs(&["web".into()], "old");
+    let message = |answer: Value| answer["status"]["message"].as_str().map(String::from);
+    let ask_for_second =
+        |replica: &Replica| message(evict_pod(replica, pod("web", "other").name()));
+    let first = Replica::ready(&mock, &["--drains"]);
+    wait_until("the first pod may go", || {
+        evict(&first, "web")["allowed"] == true
+    });
+    mock.delete("pods", "team", pod("web", "old").name());
+    let refusal = ask_for_second(&first).unwrap();
+    drop(first);
+    let second = Replica::ready(&mock, &["--drains"]);
+    assert_eq!(ask_for_second(&second), Some(refusal));
+}
+
+#[test]
+fn no_eviction_is_paced_if_its_drain_may_not_be_recorded() {
+    let mock = pairs(&["web".into()], "old");
+    let replica = Replica::ready(&mock, &["--drains"]);
+    mock.fail(&["create"], "leases", Fault::Status(403));
+    let passed = wait_for("the eviction passes", || {
+        Some(evict(&replica, "web")).filter(|answer| answer["allowed"] == true)
+    });
+    assert_has(
+        &passed["warnings"].to_string(),
+        &["could not record the drain"],
+    );
 }

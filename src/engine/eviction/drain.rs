@@ -10,7 +10,7 @@ use super::pacing::{self, Replicated, Trouble};
 use crate::engine::{Context, Effect};
 use crate::kubernetes::PodOwner;
 use crate::model::{Drain, Duration, Kind, Name, Node, Pod};
-use crate::store::{Fact, View};
+use crate::store::{Fact, Lookup, View};
 use jiff::Timestamp;
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -42,10 +42,13 @@ impl<'a> NodeDrain<'a> {
         let node = view.if_answered(|| node_of(view, pod));
         let node = node.or_else(|| view.last_seen().node(&pod.node).map(|node| &**node));
         let node = node.filter(|node| node.is_closed_to(pod))?;
-        let taint = node.closing_taint(pod);
-        let is_own = |drain: &&Drain| drain.node == node.name && drain.taint.as_ref() == taint;
+        let is_own = |drain: &&Drain| is_of(drain, node, pod);
         let (own, mut others): (Vec<&Drain>, Vec<&Drain>) =
             records(view, is_own).into_iter().partition(is_own);
+        if view.awaits(&Lookup::Drains) {
+            // Beginning a record is costly, and there may be one already.
+            return None;
+        }
         let record = match own.first().copied() {
             Some(stored) if continues(stored, view.now) => Cow::Borrowed(stored),
             earlier => Cow::Owned(begin(context, user, pod, node, earlier)),
@@ -116,6 +119,18 @@ impl<'a> NodeDrain<'a> {
         let is_due = is_cleared != stored.is_cleared || now >= ASKED_PRECISION.after(stored.asked);
         is_due.then(|| Effect::RenewDrain(current(stored.amended())))
     }
+}
+
+/// The node of an evicted pod, if the cache shows it closed and has no record of its drain.
+pub(super) fn unrecorded_node<'a>(view: &View<'a>, pod: &Pod) -> Option<&'a Name> {
+    let inventory = view.last_seen();
+    let node = inventory.node(&pod.node)?;
+    let is_current = |drain: &Drain| is_of(drain, node, pod) && continues(drain, view.now);
+    (node.is_closed_to(pod) && !inventory.drains().any(is_current)).then_some(&node.name)
+}
+
+fn is_of(drain: &Drain, node: &Node, evicted: &Pod) -> bool {
+    drain.node == node.name && drain.taint.as_ref() == node.closing_taint(evicted)
 }
 
 /// A cache that shows this node's drain also shows each that started before it.
