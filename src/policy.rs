@@ -36,7 +36,7 @@ pub use probe::{Follow, Probe};
 pub use resource::ManagedResource;
 pub use rule_config::{Action, RuleConfig};
 pub use schema::json_schema;
-pub use shipped::pack_names;
+pub use shipped::{REPLACE_FIRST, pack_names};
 pub use spec::Policy;
 pub use upgrader::Upgrader;
 

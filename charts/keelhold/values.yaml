@@ -35,9 +35,11 @@ leaseRelease:
   enabled: true
 
 drains:
-  # Allows the fix of eviction-gap, and puts evictions to the gates. It adds a webhook on pods/eviction that always
-  # fails open, and Keelhold caches the pods and may change their owner.
+  # Allows the fixes of hasty-drain and eviction-gap, and puts evictions to the gates. It adds a webhook on
+  # pods/eviction that always fails open, and Keelhold caches the pods and may change their owner.
   enabled: false
+  # Starts a replacement first for every Deployment that may run two pods, and not only for controllers.
+  allWorkloads: false
 
 admissionPolicy:
   # ValidatingAdmissionPolicies that keep Keelhold's writes to pods and Leases to what those two features need.

@@ -31,8 +31,15 @@ const BUILT_IN: &[(&str, &str)] = &[
     ),
 ];
 
+/// The pack that the chart's `drains.allWorkloads` turns on.
+pub const REPLACE_FIRST: &str = "replace-first";
+
 /// Files that a user turns on by name.
-const PACKS: [(&str, &str); 3] = [
+const PACKS: [(&str, &str); 4] = [
+    (
+        REPLACE_FIRST,
+        include_str!("../../policies/replace-first.yaml"),
+    ),
     (
         "known-singletons",
         include_str!("../../policies/known-singletons.yaml"),

@@ -78,6 +78,9 @@ spec:
             {{- end }}
             {{- if include "keelhold.drains" . }}
             - --drains
+            {{- if .Values.drains.allWorkloads }}
+            - --pack=replace-first
+            {{- end }}
             {{- end }}
             {{- if .Values.tls.clientCA }}
             - --client-ca-file=/client-ca/ca.crt
