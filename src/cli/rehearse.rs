@@ -13,9 +13,9 @@ use crate::cluster::{Api, Arrival, Reading};
 use crate::engine::{Context, Options};
 use crate::manifests::{Capabilities, ReadOptions, RenderOptions};
 use crate::model::{Node, Selector, Source};
-use crate::policy::PolicySet;
+use crate::policy::{PolicyFile, PolicySet};
 use crate::report;
-use crate::simulation::{self, Admission, Outcome, Rehearsal};
+use crate::simulation::{self, Admission, Outcome, Rehearsal, UpgraderChoice};
 use crate::store::{Asked, Cluster};
 use crate::store::{Fetched, History, View};
 use anyhow::{anyhow, ensure};
@@ -113,6 +113,8 @@ enum FailOn {
 
 /// What decides for the Keelhold in a cluster. Without one, only the policies' profiles count.
 struct Rules {
+    /// The user's own, from which `policies` was loaded with the packs in `options`.
+    files: Vec<PolicyFile>,
     policies: PolicySet,
     options: Options,
     /// A Keelhold is installed, and these are known to be its rules.
@@ -124,7 +126,7 @@ impl Rules {
     fn of(cluster: &mut Cluster, chosen: &PolicyOptions) -> anyhow::Result<Self> {
         let installed = cluster.installed();
         let mut gap = None;
-        let policies = match &installed {
+        let (files, packs, policies) = match &installed {
             Some(installed) if chosen.paths.is_empty() && chosen.packs.is_empty() => {
                 if let Some(place) = &installed.unread_policies {
                     gap = Some(format!(
@@ -132,10 +134,16 @@ impl Rules {
                     ));
                 }
                 let advice = "the installed Keelhold's policies cannot be read; pass --policy";
-                PolicySet::load(&installed.policies, &installed.options.packs)
-                    .map_err(|errors| anyhow!("{advice}\n{errors}"))?
+                let (files, packs) = (installed.policies.clone(), installed.options.packs.clone());
+                let policies = PolicySet::load(&files, &packs)
+                    .map_err(|errors| anyhow!("{advice}\n{errors}"))?;
+                (files, packs, policies)
             }
-            _ => chosen.load()?,
+            _ => {
+                let files = chosen.read()?;
+                let policies = PolicySet::load(&files, &chosen.packs)?;
+                (files, chosen.packs.clone(), policies)
+            }
         };
         let doubt = installed.as_ref().and_then(|installed| installed.doubt);
         let judges_writes = installed.is_some() && gap.is_none();
@@ -146,10 +154,12 @@ impl Rules {
                 ..Options::default()
             });
         options.drains |= chosen.drains;
+        options.packs = packs;
         cluster
             .noted_gaps
             .extend(gap.into_iter().chain(doubt.map(String::from)));
         Ok(Self {
+            files,
             policies,
             judges_writes,
             options,
@@ -158,6 +168,26 @@ impl Rules {
 
     fn play<T>(&self, cluster: &Cluster, play: impl FnOnce(Context) -> T) -> T {
         play_on(cluster, &self.policies, &self.options, play)
+    }
+
+    /// Plays a drain or an upgrade, and again with those of Keelhold's switches that might help.
+    fn play_with_remedies(
+        &self,
+        cluster: &Cluster,
+        play: impl Fn(Context) -> Result<Rehearsal, simulation::Error>,
+    ) -> anyhow::Result<Rehearsal> {
+        let mut rehearsal = self.play(cluster, &play)?;
+        if cluster.pods.len() > simulation::MOST_PODS_FOR_TRIALS {
+            return Ok(rehearsal);
+        }
+        simulation::find_remedies(&mut rehearsal, &self.options, |options| {
+            if options.packs == self.options.packs {
+                return play_on(cluster, &self.policies, options, &play).ok();
+            }
+            let policies = PolicySet::load(&self.files, &options.packs).ok()?;
+            play_on(cluster, &policies, options, &play).ok()
+        });
+        Ok(rehearsal)
     }
 }
 
@@ -190,8 +220,9 @@ pub async fn run(arguments: Arguments, out: &mut dyn Write) -> anyhow::Result<St
                 .collect();
             let is_drained = |node: &Node| nodes.contains(&node.name.as_str());
             let (cluster, rules) = common.read_and_ask(is_drained).await?;
-            let rehearsal = rules.play(&cluster, |context| {
-                simulation::drain(&cluster, context, &nodes, upgrader.into())
+            let choice = UpgraderChoice::from(upgrader);
+            let rehearsal = rules.play_with_remedies(&cluster, |context| {
+                simulation::drain(&cluster, context, &nodes, choice.clone())
             })?;
             common.report(rehearsal, &cluster, common.namespace.as_deref(), out)
         }
@@ -203,8 +234,9 @@ pub async fn run(arguments: Arguments, out: &mut dyn Write) -> anyhow::Result<St
             let selector = node_selector.unwrap_or_default();
             let is_selected = |node: &Node| selector.matches(&node.labels);
             let (cluster, rules) = common.read_and_ask(is_selected).await?;
-            let rehearsal = rules.play(&cluster, |context| {
-                simulation::upgrade(&cluster, context, &selector, &upgrader.into())
+            let choice = UpgraderChoice::from(upgrader);
+            let rehearsal = rules.play_with_remedies(&cluster, |context| {
+                simulation::upgrade(&cluster, context, &selector, &choice)
             })?;
             common.report(rehearsal, &cluster, common.namespace.as_deref(), out)
         }

@@ -14,6 +14,7 @@ use crate::simulation::cause::Cause;
 use crate::simulation::{Action, Outcome, Pool, Rehearsal, WorkloadOutcome};
 use annotate_snippets::renderer::{AnsiColor, Style};
 use itertools::Itertools;
+use std::collections::BTreeMap;
 use std::fmt;
 
 /// A longer order of nodes is left to the JSON output.
@@ -162,6 +163,7 @@ fn closing(rehearsal: &Rehearsal) -> Vec<String> {
             "Gaps in the components of {distributions}, which are not yours to mend: {names}."
         ));
     }
+    lines.extend(remedies(rehearsal));
     for what in &rehearsal.unknown {
         lines.push(format!("Unknown: {what}."));
     }
@@ -172,6 +174,28 @@ fn closing(rehearsal: &Rehearsal) -> Vec<String> {
     let verb = if safe == 1 { "is" } else { "are" };
     lines.push(format!("{} {verb} safe.", counted(safe, "workload")));
     lines
+}
+
+/// One sentence for each set of Keelhold's switches that makes some workloads safe.
+fn remedies(rehearsal: &Rehearsal) -> impl Iterator<Item = String> {
+    let mut mended: BTreeMap<(usize, String), Vec<&str>> = BTreeMap::new();
+    for workload in rehearsal
+        .workloads
+        .iter()
+        .filter(|one| !one.remedy.is_empty())
+    {
+        let values = (workload.remedy.len(), help::chart_values(&workload.remedy));
+        mended
+            .entry(values)
+            .or_default()
+            .push(&workload.object.name);
+    }
+    mended.into_iter().map(|((_, values), names)| {
+        format!(
+            "Tried with Keelhold's {values}, and then safe: {}.",
+            listed(names)
+        )
+    })
 }
 
 fn style(outcome: Outcome) -> Style {

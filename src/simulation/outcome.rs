@@ -2,6 +2,7 @@
 
 use super::cause::{Cause, Doubt, Halt, Note, WorkloadName};
 use super::pools::Pool;
+use super::remedies::Switch;
 use crate::model::{Duration, Name, Strategy};
 use serde::Serialize;
 use std::cmp::Reverse;
@@ -117,6 +118,8 @@ pub struct WorkloadOutcome {
     pub made_by: Option<WorkloadName>,
     /// The distribution that it is a component of, if anything befalls it.
     pub distribution: Option<Name>,
+    /// The switches of Keelhold's with which it was tried, and was safe.
+    pub remedy: Vec<Switch>,
 }
 
 /// The worst that happens to a workload in one step. `safe` is a pod that moves.

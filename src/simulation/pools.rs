@@ -15,7 +15,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 /// What the user says of the upgrader. It overrides what the cluster shows.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct UpgraderChoice {
     pub name: Option<String>,
     pub spare: Option<usize>,

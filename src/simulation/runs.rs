@@ -279,6 +279,7 @@ impl Simulation<'_> {
             is_ready_only_as_leader: group.is_ready_only_as_leader,
             made_by: self.maker_of(id),
             distribution: None,
+            remedy: Vec::new(),
         };
         if outcome.outcome != Outcome::Safe {
             let context = self.keelhold.context;

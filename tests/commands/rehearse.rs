@@ -7,6 +7,7 @@ mod installed;
 mod jobs;
 mod leadership;
 mod owners;
+mod pacing;
 mod pod_fields;
 mod reading;
 mod reports;

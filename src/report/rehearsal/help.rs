@@ -5,15 +5,23 @@ use super::upgraders;
 use crate::analysis::Upkeep;
 use crate::engine::NotFreed;
 use crate::model::{Amount, Name, counted, listed};
-use crate::simulation::WorkloadOutcome;
 use crate::simulation::cause::{
     Blocker, Cause, ClosedBudget, Doubt, DrainBlock, Failure, Impatience, Leadership, Loss, Lost,
     Note, OperatorHold, Removal, Stall,
 };
+use crate::simulation::{Switch, WorkloadOutcome};
 use itertools::Itertools;
 
 impl WorkloadOutcome {
     pub fn help(&self) -> String {
+        let own = self.own_help();
+        match self.remedy.is_empty() {
+            true => own,
+            false => format!("{own}. Or run Keelhold with {}", chart_values(&self.remedy)),
+        }
+    }
+
+    fn own_help(&self) -> String {
         match &self.cause {
             _ if self.is_distributions_gap() => {
                 "Its distribution would put an edit back. Plan for the gap, or look for a setting of the distribution's".into()
@@ -265,6 +273,11 @@ impl WorkloadOutcome {
             )
         }
     }
+}
+
+/// As Helm's `--set` takes them.
+pub(super) fn chart_values(switches: &[Switch]) -> String {
+    switches.iter().map(<&str>::from).join(",")
 }
 
 /// A description knows better what to do about such a pod: it may be tied to its disk, or only mirror another's health.

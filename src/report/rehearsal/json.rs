@@ -14,6 +14,9 @@ impl Serialize for WorkloadOutcome {
         json.serialize_entry("may", &self.may)?;
         json.serialize_entry("cause", &self.cause_in_words())?;
         json.serialize_entry("help", &self.help())?;
+        if !self.remedy.is_empty() {
+            json.serialize_entry("safeWith", &self.remedy)?;
+        }
         json.serialize_entry("chain", &self.chain())?;
         if let Some(gap) = self.least_gap {
             json.serialize_entry("leastGapSeconds", &gap.as_seconds())?;
