@@ -1,7 +1,9 @@
 //! `keelhold serve` in clusters that are too large for the lab's etcd, so the mock API server holds
 //! them. `benches/run` runs it.
 //!
-//! Arguments choose tables: `nodes`, `largest`, `pods`, `namespace`, `records` and `objects`. Default: all.
+//! Arguments choose tables: `nodes`, `largest`, `pods`, `pacing`, `namespace`, `records` and `objects`. Default: all.
+
+mod pacing;
 
 use serde_json::{Value, json};
 use std::time::{Duration, Instant};
@@ -17,10 +19,11 @@ use test_support::server::exchange;
 const WORKLOADS_IN_A_NAMESPACE: usize = 100;
 
 fn main() {
-    let tables: [(&str, fn()); 6] = [
+    let tables: [(&str, fn()); 7] = [
         ("nodes", among_many_nodes),
         ("largest", in_the_largest_cluster),
         ("pods", with_cached_pods),
+        ("pacing", pacing::print),
         ("namespace", in_one_namespace),
         ("records", beside_many_records),
         ("objects", with_large_objects),
@@ -46,10 +49,14 @@ fn add_namespace(mock: &MockApi, name: &str) {
     }
 }
 
+fn namespace_of(workload: usize) -> String {
+    format!("team-{}", workload / WORKLOADS_IN_A_NAMESPACE)
+}
+
 /// Adds the objects that `make` gives for each number, spread over namespaces.
 fn add_workloads(mock: &MockApi, count: usize, make: impl Fn(usize) -> Vec<Object>) {
     for number in 0..count {
-        let namespace = format!("team-{}", number / WORKLOADS_IN_A_NAMESPACE);
+        let namespace = namespace_of(number);
         if number.is_multiple_of(WORKLOADS_IN_A_NAMESPACE) {
             add_namespace(mock, &namespace);
         }
