@@ -288,7 +288,7 @@ fn judge_pod<'a>(
     let drain = (workload.kind != Kind::DaemonSet)
         .then(|| NodeDrain::of(context, request.envelope.user, pod))
         .flatten()
-        .map(|drain| drain.including(context, replicated));
+        .map(|drain| drain.including(context, &judge, replicated));
     let allowance = drain
         .as_ref()
         .map(|drain| Allowance::of(context, drain.draining(), &judge, workload));

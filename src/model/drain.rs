@@ -43,7 +43,7 @@ pub struct Drain {
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Moving {
-    /// How many pods it had when the drain started.
+    /// The most pods that it had before one went.
     pub available: i64,
     /// The next node waits until it has as many again.
     #[serde(skip_serializing_if = "std::ops::Not::not")]

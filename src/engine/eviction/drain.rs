@@ -7,9 +7,10 @@
 use super::allowance::{Allowance, Draining};
 use super::gap::node_of;
 use super::pacing::{self, Replicated, Trouble};
+use crate::engine::judge::Judge;
 use crate::engine::{Context, Effect};
 use crate::kubernetes::PodOwner;
-use crate::model::{Drain, Duration, Kind, Name, Node, Pod};
+use crate::model::{Drain, Duration, Kind, Moving, Name, Node, Pod};
 use crate::store::{Fact, Lookup, View};
 use jiff::Timestamp;
 use std::borrow::Cow;
@@ -85,13 +86,11 @@ impl<'a> NodeDrain<'a> {
         !self.is_stored && self.record.first_version.is_none()
     }
 
-    /// Adds a workload whose pod has become Ready on the node since the drain started.
-    pub fn including(mut self, context: Context, replicated: &Replicated) -> Self {
-        if self.record.workloads.contains_key(&replicated.key) {
-            return self;
-        }
-        let judge = context.judge_of(&replicated.workload);
-        let Some(moving) = replicated.to_be_moved(context, &judge) else {
+    /// Records the pods that a workload has gained since the drain started, before one of them goes.
+    pub fn including(mut self, context: Context, judge: &Judge, replicated: &Replicated) -> Self {
+        let recorded = self.record.workloads.get(&replicated.key);
+        let has_gained = |now: &Moving| recorded.is_none_or(|then| now.available > then.available);
+        let Some(moving) = replicated.to_be_moved(context, judge).filter(has_gained) else {
             return self;
         };
         if self.is_stored {

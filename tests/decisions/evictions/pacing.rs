@@ -258,3 +258,14 @@ fn a_hold_goes_on_while_keelhold_is_too_busy_to_judge() {
     let decision = drain.world.admit(too_busy, Some(&drain.eviction(1)), None);
     assert_eq!(decision.denials(), [PACING]);
 }
+
+#[test]
+fn a_pod_that_came_back_during_a_drain_counts_at_the_next_node() {
+    let (mut drain, replacement) = hurried();
+    drain.ask(1);
+    drain.make_ready(replacement);
+    drain.tend_records();
+    drain.evict(1, "node1");
+    drain.go_on_to("node3");
+    assert_eq!(drain.ask(replacement).denials(), [PACING]);
+}

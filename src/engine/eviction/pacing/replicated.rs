@@ -125,7 +125,8 @@ impl<'a> Replicated<'a> {
             judge.target.is_controller && budgets.iter().all(|one| one.meta.is_made_by_keelhold());
         let takes_turns = budgets.is_empty() && self.workload.desired() > 1;
         (holds_next_node || takes_turns).then(|| Moving {
-            available: self.pods(context.view).available.len() as i64,
+            available: (self.pods(context.view).available.len() as i64)
+                .min(self.workload.desired()),
             holds_next_node,
         })
     }
