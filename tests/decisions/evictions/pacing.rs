@@ -269,3 +269,16 @@ fn a_pod_that_came_back_during_a_drain_counts_at_the_next_node() {
     drain.go_on_to("node3");
     assert_eq!(drain.ask(replacement).denials(), [PACING]);
 }
+
+#[test]
+fn a_pod_with_no_room_is_waited_for_while_the_one_that_it_replaces_is_ending() {
+    let (mut drain, replacement) = hurried();
+    drain.find_no_node_for(replacement);
+    let due = Duration::minutes(1).after(drain.world.now);
+    drain.change_pod(0, json!({"metadata": {"deletionTimestamp": due}}));
+    drain.ask(1);
+    drain.world.wait("1m");
+    assert_eq!(drain.outcome(1), Paced);
+    drain.world.wait("15s");
+    assert_eq!(drain.outcome(1), Passed);
+}

@@ -151,13 +151,25 @@ impl<'a> Replicated<'a> {
         now: Timestamp,
     ) -> i64 {
         let desired = self.workload.desired();
-        let has_no_room = |pod: &&&Pod| {
-            let created = pod.meta.creation_timestamp.unwrap_or(before.since);
-            pod.is_unschedulable
-                && CLOCK_SKEW.after(created) >= before.since
-                && now >= SCHEDULE_WITHIN.after(created.max(waiting_since))
+        let created = |pod: &Pod| pod.meta.creation_timestamp.unwrap_or(before.since);
+        let unplaced = pods
+            .coming
+            .iter()
+            .filter(|pod| pod.is_unschedulable && CLOCK_SKEW.after(created(pod)) >= before.since);
+        let has_had_its_time =
+            |pod: &&Pod| now >= SCHEDULE_WITHIN.after(created(pod).max(waiting_since));
+        // A pod that is ending may be all that is in the way, unless it is overdue.
+        let may_make_room = |pod: &&Pod| {
+            let due = pod.meta.deletion_timestamp;
+            due.is_some_and(|due| now < SCHEDULE_WITHIN.after(due))
         };
-        let mut hopeless = pods.coming.iter().filter(has_no_room).count() as i64;
+        let has_no_room =
+            unplaced.clone().any(has_had_its_time) && !pods.ending.iter().any(may_make_room);
+        let mut hopeless = if has_no_room {
+            unplaced.count() as i64
+        } else {
+            0
+        };
         if hopeless > 0 && self.workload.kind == Kind::StatefulSet {
             // It makes no later pod until that one runs.
             let made = pods.available.len() + pods.coming.len() + pods.ending.len();
