@@ -208,8 +208,10 @@ pub(super) fn judge(
     }
     let (pod, unread_pod) = view.noting_unknown(|| evicted_pod(view, namespace, eviction));
     let pod = pod.known();
-    // A pod that does no work is no loss, and evicting it may be the repair.
-    if pod.is_some_and(|pod| !pod.is_ready || !eviction.would_delete(pod)) {
+    // A pod that does no work is no loss, and evicting it may be the repair. But one that the upgrade has just moved
+    // here may be about to work, and must not be sent on to a broken node.
+    let is_no_loss = |pod: &Pod| !pod.is_ready && !drain::has_arrived_in_upgrade(view, pod);
+    if pod.is_some_and(|pod| is_no_loss(pod) || !eviction.would_delete(pod)) {
         return;
     }
     let (owner, unread_workload) = view.noting_unknown(|| Some(PodOwner::of(view, &pod?.meta)));
@@ -222,10 +224,10 @@ pub(super) fn judge(
         (Some((pod, replicated)), _) => {
             judge_pod(context, request, pod, &replicated, doubt, decision)
         }
-        (None, Some(unread)) => {
+        (None, Some(unread)) if pod.is_none_or(|pod| pod.is_ready) => {
             Doubt::about_unread(context, request, unread).answer_for_pod(eviction, pod, decision)
         }
-        (None, None) => {}
+        (None, _) => {}
     }
 }
 
@@ -301,7 +303,7 @@ fn judge_pod<'a>(
         is_dry_run: request.is_dry_run(),
     };
     // A ReplicaSet of its own has no gate, and nothing to hand its pod to.
-    if workload.stand_in.is_none() {
+    if pod.is_ready && workload.stand_in.is_none() {
         judge_gates_and_gap(&attempt, request, (doubt, unread_role), decision);
     }
     if decision.mode != Mode::Enforce {

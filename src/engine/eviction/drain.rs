@@ -128,6 +128,16 @@ pub(super) fn unrecorded_node<'a>(view: &View<'a>, pod: &Pod) -> Option<&'a Name
     (node.is_closed_to(pod) && !inventory.drains().any(is_current)).then_some(&node.name)
 }
 
+/// Whether a pod was made since another node's drain in this upgrade started.
+pub(super) fn has_arrived_in_upgrade(view: &View, pod: &Pod) -> bool {
+    let mut drains = view.last_seen().drains();
+    drains.any(|drain| {
+        drain.node != pod.node
+            && pacing::is_made_since(pod, drain.started)
+            && bears_on(drain, view.now, view)
+    })
+}
+
 fn is_of(drain: &Drain, node: &Node, evicted: &Pod) -> bool {
     drain.node == node.name && drain.taint.as_ref() == node.closing_taint(evicted)
 }

@@ -10,7 +10,7 @@ mod replicated;
 mod trouble;
 mod turns;
 
-pub(super) use replicated::{Replicated, has_come_back};
+pub(super) use replicated::{Replicated, has_come_back, is_made_since};
 pub(super) use trouble::{Trouble, trouble_before};
 
 use super::allowance::{Allowance, Draining};

@@ -146,3 +146,20 @@ fn a_replacement_starts_while_the_node_is_held_and_stays_until_the_pod_may_go() 
     drain.make_ready(AGENT);
     assert_eq!(drain.outcome(1), Replaced);
 }
+
+#[test]
+fn a_pod_that_is_starting_there_waits_too_but_not_one_that_was_unready_before() {
+    let mut drain = with_agent(agent(), "node1");
+    drain.make_unready(1);
+    drain.world.wait("1m");
+    drain.begin("node1");
+    let replacement = drain.evict(0, "node2");
+    drain.make_unready(AGENT);
+    drain.go_on_to("node2");
+    assert_eq!(
+        [replacement, 1].map(|pod| drain.outcome(pod)),
+        [Paced, Passed]
+    );
+    drain.make_ready(AGENT);
+    assert_eq!(drain.outcome(replacement), Passed);
+}

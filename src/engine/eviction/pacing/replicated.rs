@@ -155,7 +155,7 @@ impl<'a> Replicated<'a> {
         let unplaced = pods
             .coming
             .iter()
-            .filter(|pod| pod.is_unschedulable && CLOCK_SKEW.after(created(pod)) >= before.since);
+            .filter(|pod| pod.is_unschedulable && is_made_since(pod, before.since));
         let has_had_its_time =
             |pod: &&Pod| now >= SCHEDULE_WITHIN.after(created(pod).max(waiting_since));
         // A pod that is ending may be all that is in the way, unless it is overdue.
@@ -193,6 +193,11 @@ impl Baseline {
             since: one.since.min(other.since),
         })
     }
+}
+
+pub(in crate::engine::eviction) fn is_made_since(pod: &Pod, time: Timestamp) -> bool {
+    let created = pod.meta.creation_timestamp;
+    created.is_some_and(|created| CLOCK_SKEW.after(created) >= time)
 }
 
 /// Whether a pod was on a drain's node when that started.

@@ -42,7 +42,10 @@ pub(super) fn ask(pacing: &Pacing) -> Turn {
         replicated, drain, ..
     } = pacing;
     let view = pacing.context.view;
-    if replicated.workload.desired() < 2 || !replicated.protecting_budgets(view).is_empty() {
+    if !pacing.pod.is_ready
+        || replicated.workload.desired() < 2
+        || !replicated.protecting_budgets(view).is_empty()
+    {
         return Turn::Free;
     }
     let drains = drain.others.iter().copied().chain([&*drain.record]);
