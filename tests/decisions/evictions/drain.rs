@@ -267,6 +267,19 @@ impl Drain {
         self.see_nodes();
     }
 
+    pub fn reopen(&mut self, node: &str) {
+        self.change_node(node, json!({}));
+        self.see_nodes();
+    }
+
+    pub fn is_on_closed_node(&self, pod: usize) -> bool {
+        let mut closed = self
+            .nodes
+            .iter()
+            .filter(|node| node.0["spec"]["unschedulable"] == true);
+        closed.any(|node| self.pods[pod].0["spec"]["nodeName"] == node.name())
+    }
+
     /// Reopens every other node, and cordons this one, with no wait.
     pub fn go_on_to(&mut self, node: &str) {
         for other in &mut self.nodes {

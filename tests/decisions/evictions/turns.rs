@@ -2,6 +2,7 @@
 
 use super::*;
 use itertools::Itertools;
+use proptest::prelude::*;
 use std::collections::BTreeSet;
 
 fn pair_on(first: &str, second: &str) -> Drain {
@@ -90,6 +91,73 @@ fn no_order_of_requests_on_any_nodes_takes_more_than_may_go() {
                 passed.extend((drain.outcome(*pod) == Passed).then_some(pod));
             }
             assert_eq!(passed.len(), 1, "{places:?} in the order {order:?}");
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Step {
+    Cordon,
+    Uncordon,
+    Ask,
+    /// An eviction that was allowed takes effect.
+    Evict,
+    TurnReady,
+    TendRecords,
+}
+
+/// Each with a number that chooses its node or pod. They take less time in all than a request may.
+fn steps() -> impl Strategy<Value = Vec<(Step, usize)>> {
+    use Step::*;
+    let step = proptest::sample::select(vec![
+        Cordon,
+        Uncordon,
+        Ask,
+        Ask,
+        Ask,
+        Evict,
+        Evict,
+        TurnReady,
+        TendRecords,
+    ]);
+    proptest::collection::vec((step, 0..60_usize), 100)
+}
+
+proptest! {
+    #![proptest_config(crate::seeded::config(48))]
+
+    #[test]
+    fn no_mix_of_drains_has_more_pods_away_than_may_be(replicas in 2..6_u32, most_away in 1..3_usize, steps in steps()) {
+        let web = application("web", replicas).rolling(0, most_away);
+        let mut drain = Drain::of(&web);
+        let mut ready = Vec::from_iter(0..replicas as usize);
+        let (mut allowed, mut starting) = (Vec::new(), Vec::new());
+        for (index, (step, choice)) in steps.into_iter().enumerate() {
+            let node = format!("node{}", choice % 3 + 1);
+            let chosen = |pods: &[usize]| choice.checked_rem(pods.len());
+            match step {
+                Step::Cordon => drain.begin(&node),
+                // A drainer waits for its answers before it reopens a node.
+                Step::Uncordon if allowed.iter().any(|pod: &usize| drain.pods[*pod].0["spec"]["nodeName"] == node) => {}
+                Step::Uncordon => drain.reopen(&node),
+                Step::Ask => if let Some(place) = chosen(&ready)
+                    && drain.is_on_closed_node(ready[place])
+                    && !drain.ask(ready[place]).is_denied()
+                {
+                    allowed.push(ready.remove(place));
+                },
+                Step::Evict => if let Some(place) = chosen(&allowed) {
+                    drain.terminate(allowed.remove(place));
+                    starting.push(drain.add_pod(&node));
+                },
+                Step::TurnReady => if let Some(place) = chosen(&starting) {
+                    drain.make_ready(starting[place]);
+                    ready.push(starting.remove(place));
+                },
+                Step::TendRecords => drain.tend_records(),
+            }
+            drain.world.wait(if index % 4 == 0 { "1s" } else { "0s" });
+            prop_assert!(allowed.len() + starting.len() <= most_away, "at step {index}");
         }
     }
 }

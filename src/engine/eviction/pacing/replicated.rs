@@ -200,19 +200,15 @@ pub(in crate::engine::eviction) fn is_made_since(pod: &Pod, time: Timestamp) -> 
     created.is_some_and(|created| CLOCK_SKEW.after(created) >= time)
 }
 
-/// Whether a pod was on a drain's node when that started.
+/// Whether a drain takes a pod, or was to. One that has come since the node reopened stays.
 pub(super) fn is_to_leave(pod: &Pod, drain: &Drain) -> bool {
     let created = pod.meta.creation_timestamp;
-    pod.node == drain.node && created.is_none_or(|created| created <= drain.started)
+    pod.node == drain.node
+        && (drain.ended.is_none() || created.is_none_or(|created| created <= drain.started))
 }
 
-/// Whether a drain has moved all of a workload's pods, and they are back. Only a current cache is believed.
-pub(in crate::engine::eviction) fn has_come_back(
-    view: &View,
-    drain: &Drain,
-    key: &str,
-    moving: Moving,
-) -> bool {
+/// Whether a workload is whole again, and no drain is about to take a pod of it. Only a current cache is believed.
+pub(in crate::engine::eviction) fn has_come_back(view: &View, key: &str, moving: Moving) -> bool {
     let inventory = view.last_seen();
     if !inventory.knows_pods || view.read(Source::WORKLOADS).is_none() {
         return false;
@@ -222,7 +218,9 @@ pub(in crate::engine::eviction) fn has_come_back(
     };
     let available = replicated.pods(view).available;
     available.len() as i64 >= moving.available.min(replicated.workload.desired())
-        && !available.iter().any(|pod| is_to_leave(pod, drain))
+        && !available
+            .iter()
+            .any(|pod| inventory.drains().any(|drain| is_to_leave(pod, drain)))
 }
 
 fn as_workload(meta: Meta, replica_set: &ReplicaSet) -> Workload {

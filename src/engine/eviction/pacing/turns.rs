@@ -93,7 +93,7 @@ impl Queue<'_> {
         let cached_node = view.last_seen().node(&sibling.node);
         sibling.node == drain.node.name
             // The cache may still show a pod that has long gone.
-            || others.any(|other| is_to_leave(sibling, other) || (other.node == sibling.node && is_underway(other, view.now)))
+            || others.any(|other| is_to_leave(sibling, other))
             || (!drain.is_stored && cached_node.is_some_and(|node| node.is_closed_to(sibling)))
     }
 
