@@ -139,6 +139,10 @@ impl Eviction {
             format!("-o /dev/null '{url}' ").repeat(EVICTIONS)
         ));
         on_node("uncordon");
+        // The pod has not really gone, and the next cell's drain would have to allow for it.
+        ns.lab
+            .sh("kubectl delete leases -A -l keelhold.dev/record")
+            .succeeds();
         let milliseconds = |answer: &str| {
             let seconds = answer.strip_prefix(status).expect(answer).trim();
             seconds.parse::<f64>().unwrap() * 1000.0
@@ -147,8 +151,10 @@ impl Eviction {
     }
 }
 
-/// Starts three workloads, each with a pod on both nodes.
-fn passing_evictions(ns: &Namespace) -> [Eviction; 5] {
+/// Starts three workloads with a pod on each node, and one with both on the first.
+fn passing_evictions(ns: &Namespace) -> [Eviction; 6] {
+    let together = deployment("together").label("keelhold.dev/controller", "false");
+    ns.run(&[together.replicas(2).on_node("node1")]);
     let workloads = [
         deployment("application").label("keelhold.dev/controller", "false"),
         deployment("budgeted"),
@@ -169,6 +175,12 @@ fn passing_evictions(ns: &Namespace) -> [Eviction; 5] {
     };
     [
         eviction("not a controller", "application", 1, true),
+        eviction(
+            "the same, if its pods have to take turns",
+            "together",
+            0,
+            true,
+        ),
         eviction("a controller with a budget", "budgeted", 1, true),
         eviction("one without: its first pod, in a drain", "bare", 0, true),
         eviction("its last pod, in a drain", "bare", 1, true),
@@ -214,7 +226,7 @@ fn eviction_cost() {
     ];
 
     // They take turns, so that a slow minute of the machine falls on all.
-    let mut samples: [[Vec<f64>; 3]; 5] = Default::default();
+    let mut samples: [[Vec<f64>; 3]; 6] = Default::default();
     for _ in 0..ROUNDS {
         for (column, admission) in admissions.iter().enumerate() {
             while_in_force(&ns, admission, || {

@@ -22,6 +22,9 @@ const LONGEST_SILENCE: Duration = Duration::minutes(10);
 const ASKED_PRECISION: Duration = Duration::minutes(1);
 /// A drain that starts this long after another node's is no part of the same upgrade.
 pub(super) const SAME_UPGRADE_WITHIN: Duration = Duration::minutes(30);
+/// Of the nodes that have reopened, and of those that have joined, only the latest are looked at. They show a broken
+/// image as well as all would, and the work then does not grow with the upgrade.
+pub(super) const MOST_FRESH_NODES: usize = 10;
 
 /// The drain that an eviction is part of.
 pub(super) struct NodeDrain<'a> {
@@ -258,14 +261,8 @@ pub fn drain_fate(context: Context, drain: &Drain) -> DrainFate {
     if drain.node.is_empty() || !context.options.drains {
         return DrainFate::Delete;
     }
-    if let Some(ended) = drain.ended {
-        // A drain that started in time may go on waiting for this one's pods.
-        let mut drains = view.last_seen().drains();
-        let is_needed = view.now < SAME_UPGRADE_WITHIN.after(ended)
-            || drains.any(|later| view.now < later.until && bears_on(drain, later.started, view));
-        if !is_needed {
-            return DrainFate::Delete;
-        }
+    if drain.ended.is_some_and(|ended| !is_needed(drain, ended, view)) {
+        return DrainFate::Delete;
     }
     let mut current = drain.clone();
     if drain.ended.is_none() && has_ended(drain, view) {
@@ -279,6 +276,17 @@ pub fn drain_fate(context: Context, drain: &Drain) -> DrainFate {
         true => DrainFate::Keep,
         false => DrainFate::Store(Box::new(current.amended())),
     }
+}
+
+fn is_needed(drain: &Drain, ended: Timestamp, view: &View) -> bool {
+    let drains = || view.last_seen().drains();
+    let is_later = |other: &&Drain| other.ended.is_some() && drain.started_before(other);
+    if drain.workloads.is_empty() && drains().filter(is_later).count() >= MOST_FRESH_NODES {
+        return false;
+    }
+    // A drain that started in time may go on waiting for this one's pods.
+    view.now < SAME_UPGRADE_WITHIN.after(ended)
+        || drains().any(|later| view.now < later.until && bears_on(drain, later.started, view))
 }
 
 /// The cache may not show the cordon yet, so a node that it shows open is looked up.

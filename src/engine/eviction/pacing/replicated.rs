@@ -210,7 +210,8 @@ pub(super) fn is_to_leave(pod: &Pod, drain: &Drain) -> bool {
 /// Whether a workload is whole again, and no drain is about to take a pod of it. Only a current cache is believed.
 pub(in crate::engine::eviction) fn has_come_back(view: &View, key: &str, moving: Moving) -> bool {
     let inventory = view.last_seen();
-    if !inventory.knows_pods || view.read(Source::WORKLOADS).is_none() {
+    let is_current = inventory.knows_pods && view.read(Source::WORKLOADS).is_some();
+    if view.is_live() && !is_current {
         return false;
     }
     let Some(replicated) = Replicated::named(view, key) else {

@@ -3,10 +3,11 @@
 use super::RULE;
 use super::replicated::{Baseline, Pods, Replicated};
 use crate::engine::Context;
-use crate::engine::eviction::drain::{NodeDrain, SAME_UPGRADE_WITHIN};
+use crate::engine::eviction::drain::{MOST_FRESH_NODES, NodeDrain, SAME_UPGRADE_WITHIN};
 use crate::kubernetes::PodOwner;
 use crate::model::{Drain, Kind, Name, Node, Owner, Pod, listed};
 use crate::store::View;
+use itertools::Itertools;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Why an eviction should wait.
@@ -131,7 +132,7 @@ fn fresh_nodes<'a>(view: &View<'a>, drain: &NodeDrain<'a>) -> BTreeMap<&'a str, 
         let is_recent = |joined| joined <= started && started < SAME_UPGRADE_WITHIN.after(joined);
         !node.is_cordoned && node.name != drain.node.name && node.joined.is_some_and(is_recent)
     };
-    let joined = inventory.nodes().filter(has_just_joined);
+    let joined = inventory.nodes().filter(has_just_joined).k_largest_by_key(MOST_FRESH_NODES, |node| node.joined);
     let mut fresh: BTreeMap<_, _> = joined.map(|node| (node.name.as_str(), None)).collect();
     // A cache that does not show this node's cordon may not show the last node's reopening either.
     let cached = |name: &str| inventory.node(name).map(|node| &**node);
@@ -139,15 +140,15 @@ fn fresh_nodes<'a>(view: &View<'a>, drain: &NodeDrain<'a>) -> BTreeMap<&'a str, 
     for other in &drain.others {
         fresh.remove(other.node.as_str());
     }
-    for other in drain.earlier_drains() {
+    let has_reopened = |other: &&Drain| {
         let looked_up = (is_behind && other.ended.is_none())
             .then(|| view.fresh_node(&other.node).known())
             .flatten();
-        let node = looked_up.or_else(|| cached(&other.node));
         let is_open = |node: &Node| !other.still_closes(node) && !node.is_cordoned;
-        if other.node != drain.node.name && node.is_some_and(is_open) {
-            fresh.insert(other.node.as_str(), Some(other));
-        }
-    }
+        other.node != drain.node.name && looked_up.or_else(|| cached(&other.node)).is_some_and(is_open)
+    };
+    let reopened = drain.earlier_drains().filter(has_reopened);
+    let latest = reopened.k_largest_by_key(MOST_FRESH_NODES, |other| other.started);
+    fresh.extend(latest.map(|other| (other.node.as_str(), Some(other))));
     fresh
 }
