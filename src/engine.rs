@@ -29,8 +29,8 @@ mod validate;
 
 pub use budgets::{BudgetChange, InstallationId, plan_budgets};
 pub use eviction::{
-    DETACHMENT_RECORD, DetachedFate, DrainFate, Eviction, EvictionOutcome, Marker, PodChange, Wait,
-    detached_fate, drain_fate, judges_evictions_of, longest_pacing, paces, starts_drain_of,
+    DETACHMENT_RECORD, DetachedFate, DrainFate, Eviction, EvictionOutcome, Marker, Pace, PodChange,
+    Wait, detached_fate, drain_fate, judges_evictions_of, longest_pacing, pace_of, starts_drain_of,
     stranded_advice, stranded_fate,
 };
 pub use explain::{Explanation, explain, relax_if_excluded};

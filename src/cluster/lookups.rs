@@ -122,7 +122,7 @@ impl Reader {
                 let pods = pods.list_every(model::parse).await?;
                 Ok(Fact::Known(Answer::Pods(pods)))
             }
-            Lookup::PodsOn(node) => {
+            Lookup::PodsOn { node, .. } => {
                 let pods = api.source(Source::Pods, "");
                 let pods = pods.with_fields(&format!("spec.nodeName={node}"));
                 let pods = pods.list_every(model::parse).await?;

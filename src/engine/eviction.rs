@@ -36,7 +36,7 @@ pub(super) use allowance::Allowance;
 pub use detachment::{DETACHMENT_RECORD, Marker, PodChange};
 pub(super) use doubt::answer_without_judging;
 pub use drain::{DrainFate, drain_fate};
-pub use pacing::{longest_pacing, paces};
+pub use pacing::{Pace, longest_pacing, pace_of};
 pub(super) use stranded::survey_stranded;
 pub use stranded::{stranded_advice, stranded_fate};
 pub use undo::{DetachedFate, detached_fate};
@@ -249,7 +249,7 @@ fn is_of_no_concern(context: Context, namespace: &str, eviction: &Eviction) -> b
     };
     unread.is_none()
         && !owner.workload().is_some_and(is_judged)
-        && !(paces(context, owner, &pod.meta) && is_paced())
+        && !(pace_of(context, owner, &pod.meta) != Pace::Free && is_paced())
 }
 
 /// The cache is believed where it shows a pod that matters. A write applies only to the version that

@@ -99,7 +99,7 @@ impl Simulation<'_> {
         if self.resource_of(id).is_some_and(Resource::is_asked) {
             return WORK_OF_A_REVIEW + WORK_OF_A_PEER * self.peers(id).count();
         }
-        if !class.is_judged {
+        if !class.is_judged || self.waits_only_with_node(id) {
             return 1;
         }
         let covered = class

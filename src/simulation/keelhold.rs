@@ -12,8 +12,8 @@ use super::hold::{EvictionBlock, Held};
 use super::setup::GroupId;
 use super::state::{Phase, Pod, PodId, Simulation};
 use crate::engine::{
-    self, Context, DetachedFate, Effect, Envelope, EvictionOutcome, Marker, Operation, PodChange,
-    Request,
+    self, Context, DetachedFate, Effect, Envelope, EvictionOutcome, Marker, Operation, Pace,
+    PodChange, Request,
 };
 use crate::kubernetes::NodeState;
 use crate::model::{Glob, Node, Object, ResourceType, Source};
@@ -88,6 +88,9 @@ impl Simulation<'_> {
         if !self.class(id).is_judged {
             return Review::NotReplaced(NoReplacement::NoEntry);
         }
+        if self.waits_only_with_node(id) && self.keelhold.has_cleared(self.node_name_of(id)) {
+            return Review::Passed;
+        }
         let eviction = json!({"metadata": {"name": self.pod_name(id)}}).to_string();
         let user = self.upgrader.users.first().map(Glob::example);
         let request = Request::parse(Envelope {
@@ -142,6 +145,11 @@ impl Simulation<'_> {
             }
             _ => Review::Passed,
         }
+    }
+
+    /// Most pods do, and a large cluster cannot afford to put each to the engine.
+    pub(super) fn waits_only_with_node(&self, id: PodId) -> bool {
+        self.class(id).pace == Pace::WithNode && !self.group_of(id).concerns_keelhold
     }
 
     /// The ReplicaSet no longer counts the pod, and so wants another.

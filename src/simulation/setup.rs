@@ -18,8 +18,8 @@ use super::apply::Change;
 use super::cause::{Loss, WorkloadName};
 use super::keelhold::Keelhold;
 use super::state::{PodId, Simulation};
-use crate::engine::Context;
 use crate::engine::installed::Installed;
+use crate::engine::{Context, Pace};
 use crate::kubernetes::{NodeId, NodeState, PodRequest, Scheduler, Shape, ShapeId};
 use crate::model::{Budget, Demand, Job, Kind, Node, Owner, Quota, Resources, Webhook, Workload};
 use crate::policy::Keeper;
@@ -117,6 +117,7 @@ pub(super) struct PodClass<'a> {
     pub calls: Vec<Call>,
     /// Its eviction goes to Keelhold, which may hold it.
     pub is_judged: bool,
+    pub pace: Pace,
     pub eviction_webhooks: EvictionWebhooks<'a>,
 }
 

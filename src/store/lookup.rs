@@ -57,8 +57,11 @@ pub enum Lookup {
         namespace: Name,
         name: Name,
     },
-    /// By the node's name.
-    PodsOn(Name),
+    PodsOn {
+        node: Name,
+        /// The answer may leave out those that are Ready and not being deleted.
+        only_unready: bool,
+    },
     Node(Name),
     /// All of Keelhold's records of drains.
     Drains,
@@ -86,7 +89,7 @@ impl Lookup {
             Self::LeaseAccess(_) => "subjectaccessreviews",
             Self::Revisions { .. } => "revisions",
             Self::ReplicaSet { .. } => "replicasets",
-            Self::Pods { .. } | Self::Pod { .. } | Self::PodsOn(_) => "pods",
+            Self::Pods { .. } | Self::Pod { .. } | Self::PodsOn { .. } => "pods",
             Self::Drains | Self::Turns(_) => "records of drains",
             Self::Node(_) => "nodes",
             Self::GateState(_) => "gate state",

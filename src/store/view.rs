@@ -301,12 +301,34 @@ impl<'a> View<'a> {
             .unwrap_or_else(|| self.inventory.pods_selected_by(namespace, selector))
     }
 
-    /// The unfinished pods on these nodes, in the same way. It walks the whole cache, which has no index by node.
-    pub fn latest_pods_on(&self, nodes: &[&str]) -> Vec<&'a Pod> {
+    /// The unfinished pods on a node, in the same way.
+    pub fn latest_pods_on(&self, node: &str) -> Vec<&'a Pod> {
+        self.pods_on(&[node], false)
+    }
+
+    /// Those on several nodes that are not Ready, or are being deleted.
+    pub fn latest_unready_pods_on(&self, nodes: &[&str]) -> Vec<&'a Pod> {
+        let mut pods = self.pods_on(nodes, true);
+        pods.retain(|pod| !pod.is_ready || pod.meta.is_terminating());
+        pods
+    }
+
+    /// It walks the whole cache, which has no index by node.
+    fn pods_on(&self, nodes: &[&str], only_unready: bool) -> Vec<&'a Pod> {
         let mut pods = Vec::new();
         let mut from_cache = BTreeSet::new();
         for node in nodes {
-            let look_up = || ask!(self, Lookup::PodsOn((*node).into()), Pods).known();
+            let look_up = || {
+                ask!(
+                    self,
+                    Lookup::PodsOn {
+                        node: (*node).into(),
+                        only_unready
+                    },
+                    Pods
+                )
+                .known()
+            };
             match (!self.inventory.knows_pods).then(|| self.if_answered(look_up)) {
                 Some(Some(listed)) => pods.extend(listed),
                 _ => drop(from_cache.insert(*node)),

@@ -251,7 +251,7 @@ impl World {
                 })
             }
             Lookup::Revisions { .. } => Fact::Known(Answer::Revisions(Vec::new())),
-            Lookup::Pods { .. } | Lookup::PodsOn(_) => Fact::Known(Answer::Pods(Vec::new())),
+            Lookup::Pods { .. } | Lookup::PodsOn { .. } => Fact::Known(Answer::Pods(Vec::new())),
             Lookup::Drains => {
                 Fact::Known(Answer::Drains(self.inventory.drains().cloned().collect()))
             }

@@ -204,11 +204,7 @@ fn begin<'a>(
         started: now,
     };
     let mut seen: BTreeSet<Name> = BTreeSet::new();
-    for pod in view
-        .latest_pods_on(&[&node.name])
-        .into_iter()
-        .chain([evicted])
-    {
+    for pod in view.latest_pods_on(&node.name).into_iter().chain([evicted]) {
         let owner = view.if_answered(|| PodOwner::of(view, &pod.meta));
         let Some(replicated) = Replicated::of(owner, pod) else {
             continue;
@@ -261,7 +257,10 @@ pub fn drain_fate(context: Context, drain: &Drain) -> DrainFate {
     if drain.node.is_empty() || !context.options.drains {
         return DrainFate::Delete;
     }
-    if drain.ended.is_some_and(|ended| !is_needed(drain, ended, view)) {
+    if drain
+        .ended
+        .is_some_and(|ended| !is_needed(drain, ended, view))
+    {
         return DrainFate::Delete;
     }
     let mut current = drain.clone();

@@ -28,14 +28,30 @@ const RULE: RuleId = RuleId::HastyDrain;
 /// How long an eviction waits while its drain cannot be recorded, which may be a passing fault.
 const LONGEST_WAIT_TO_RECORD: Duration = Duration::minutes(1);
 
-/// Whether the rule has anything to say about the evictions of this owner's pods.
-pub fn paces(context: Context, owner: PodOwner, pod: &Meta) -> bool {
-    Replicated::of_meta(owner, pod).is_some_and(|replicated| {
-        applies_to(
-            &context.judge_of(&replicated.workload),
-            &replicated.workload,
-        )
-    })
+/// What the rule has to do with the pods of one owner.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Pace {
+    Free,
+    /// They wait only while their node as a whole does.
+    WithNode,
+    /// Other evictions also wait for them.
+    Counted,
+}
+
+pub fn pace_of(context: Context, owner: PodOwner, pod: &Meta) -> Pace {
+    let Some(replicated) = Replicated::of_meta(owner, pod) else {
+        return Pace::Free;
+    };
+    let judge = context.judge_of(&replicated.workload);
+    if !applies_to(&judge, &replicated.workload) {
+        Pace::Free
+    } else if replicated.takes_turns(context.view)
+        || replicated.holds_next_node(context.view, &judge)
+    {
+        Pace::Counted
+    } else {
+        Pace::WithNode
+    }
 }
 
 /// For how long a drain of the node waits before it takes the last of this owner's pods.

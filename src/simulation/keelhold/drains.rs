@@ -4,6 +4,7 @@ use super::Keelhold;
 use crate::engine::{self, DrainFate};
 use crate::model::{Drain, Name, Object, Source};
 use crate::simulation::state::Simulation;
+use crate::store::Inventory;
 use compact_str::ToCompactString;
 use std::sync::Arc;
 
@@ -18,6 +19,12 @@ impl Keelhold<'_> {
         for (namespace, name) in names {
             cache.set(Source::Drains, &namespace, &name, None);
         }
+    }
+
+    /// Whether the node's drain has been let begin.
+    pub(super) fn has_cleared(&self, node: &str) -> bool {
+        let mut drains = self.cache.iter().flat_map(Inventory::drains);
+        drains.any(|drain| drain.node == node && drain.ended.is_none() && drain.is_cleared)
     }
 
     fn set_drain(&mut self, lease: &str, drain: Option<Drain>) {

@@ -121,9 +121,10 @@ impl Present for Memory<'_, '_> {
                 let selected = self.pods_of(groups).filter(is_selected);
                 Some(Answer::Pods(selected.map(|id| self.pod(id)).collect()))
             }
-            Lookup::PodsOn(name) => {
-                let node = simulation.setup.node_named.get(name.as_str());
+            Lookup::PodsOn { node, only_unready } => {
+                let node = simulation.setup.node_named.get(node.as_str());
                 let pods = node.into_iter().flat_map(|node| &simulation.on_node[*node]);
+                let pods = pods.filter(|id| !(*only_unready && simulation.is_ready(**id)));
                 Some(Answer::Pods(pods.map(|id| self.pod(*id)).collect()))
             }
             // An eviction that is allowed happens at once, so no turn is ever outstanding.

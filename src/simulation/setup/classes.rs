@@ -285,6 +285,7 @@ impl<'a> Builder<'a> {
             self.doubt(group, doubt);
         }
         let class = self.priority_class(shape.template);
+        let pace = self.pace_of(&shape, owner);
         let class = PodClass {
             group,
             never_preempts: shape.template.placement.never_preempts
@@ -297,7 +298,8 @@ impl<'a> Builder<'a> {
             charges: self.charges(&shape, &demand),
             serves: self.served_hooks(group, &shape),
             calls: self.calls_for(group, &shape),
-            is_judged: self.is_judged(group, &shape, owner),
+            is_judged: self.is_judged(group, &shape, pace),
+            pace,
             owner,
             traits,
             demand,

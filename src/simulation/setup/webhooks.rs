@@ -1,7 +1,7 @@
 //! The webhooks that fail closed, the pods that answer for each, and the requests that each is sent.
 
 use super::{Builder, Call, GroupId, Hook, HookId};
-use crate::engine;
+use crate::engine::{self, Pace};
 use crate::kubernetes::{Interception, PodOutline, PodOwner, PodRequest, Shape, intercepts_pod};
 use crate::model::{
     Meta, Object, Owner, Selector, Service, Source, Webhook, keys, namespace_labels,
@@ -119,27 +119,26 @@ impl<'a> Builder<'a> {
         calls
     }
 
-    /// Whether the API server sends the eviction of such a pod to a Keelhold that may hold it.
-    pub(super) fn is_judged(
-        &mut self,
-        group: GroupId,
-        shape: &Shape,
-        owner: Option<&Owner>,
-    ) -> bool {
+    pub(super) fn pace_of(&self, shape: &Shape, owner: Option<&Owner>) -> Pace {
         let (context, namespace) = (self.context, shape.namespace);
-        let is_paced = || {
-            let pod = Meta {
-                namespace: namespace.into(),
-                labels: shape.labels.as_ref().clone(),
-                annotations: shape.template.annotations.clone(),
-                ..Meta::default()
-            };
-            let owner = PodOwner::follow(context.view, namespace, owner, &shape.labels);
-            engine::paces(context, owner, &pod)
+        if !context.options.drains {
+            return Pace::Free;
+        }
+        let pod = Meta {
+            namespace: namespace.into(),
+            labels: shape.labels.as_ref().clone(),
+            annotations: shape.template.annotations.clone(),
+            ..Meta::default()
         };
-        if !context.options.drains
-            || context.options.excludes(namespace)
-            || !(self.setup.groups[group].concerns_keelhold || is_paced())
+        let owner = PodOwner::follow(context.view, namespace, owner, &shape.labels);
+        engine::pace_of(context, owner, &pod)
+    }
+
+    /// Whether the API server sends the eviction of such a pod to a Keelhold that may hold it.
+    pub(super) fn is_judged(&mut self, group: GroupId, shape: &Shape, pace: Pace) -> bool {
+        let (context, namespace) = (self.context, shape.namespace);
+        if context.options.excludes(namespace)
+            || !(self.setup.groups[group].concerns_keelhold || pace != Pace::Free)
         {
             return false;
         }

@@ -119,20 +119,26 @@ impl<'a> Replicated<'a> {
         if !applies_to(judge, &self.workload) {
             return None;
         }
-        let budgets = self.protecting_budgets(context.view);
-        // Keelhold's own budget must not switch off its own watch over a controller.
-        let holds_next_node =
-            judge.target.is_controller && budgets.iter().all(|one| one.meta.is_made_by_keelhold());
-        let takes_turns = budgets.is_empty() && self.workload.desired() > 1;
-        (holds_next_node || takes_turns).then(|| Moving {
+        let holds_next_node = self.holds_next_node(context.view, judge);
+        (holds_next_node || self.takes_turns(context.view)).then(|| Moving {
             available: (self.pods(context.view).available.len() as i64)
                 .min(self.workload.desired()),
             holds_next_node,
         })
     }
 
+    pub(super) fn takes_turns(&self, view: &View) -> bool {
+        self.workload.desired() > 1 && self.protecting_budgets(view).is_empty()
+    }
+
+    /// Keelhold's own budget must not switch off its own watch over a controller.
+    pub(super) fn holds_next_node(&self, view: &View, judge: &Judge) -> bool {
+        let is_keelholds = |budget: &&Budget| budget.meta.is_made_by_keelhold();
+        judge.target.is_controller && self.protecting_budgets(view).iter().all(is_keelholds)
+    }
+
     /// Those that never let all of its pods go.
-    pub(super) fn protecting_budgets<'v>(&self, view: &View<'v>) -> Vec<&'v Budget> {
+    fn protecting_budgets<'v>(&self, view: &View<'v>) -> Vec<&'v Budget> {
         let desired = self.workload.desired();
         let mut covering = view.last_seen().budgets_over(&self.workload);
         covering.retain(|budget| {

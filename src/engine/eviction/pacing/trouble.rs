@@ -86,9 +86,7 @@ fn unready_daemons(context: Context, drain: &NodeDrain) -> Option<Trouble> {
     let fresh = fresh_nodes(view, drain);
     let is_awaited = |pod: &&Pod| {
         let is_daemon = |owner: &Owner| owner.workload_kind() == Some(Kind::DaemonSet);
-        if (pod.is_ready && !pod.meta.is_terminating())
-            || !pod.meta.controller().is_some_and(is_daemon)
-        {
+        if !pod.meta.controller().is_some_and(is_daemon) {
             return false;
         }
         let Some(daemon) = Replicated::of(PodOwner::of(view, &pod.meta), pod) else {
@@ -105,7 +103,7 @@ fn unready_daemons(context: Context, drain: &NodeDrain) -> Option<Trouble> {
         !was_unready && !context.judge_of(&daemon.workload).is_exempted_by_user(RULE)
     };
     let nodes: Vec<&str> = fresh.keys().copied().collect();
-    let mut unready = view.latest_pods_on(&nodes);
+    let mut unready = view.latest_unready_pods_on(&nodes);
     unready.retain(is_awaited);
     let node = &unready.first()?.node;
     let how = match fresh.get(node.as_str()) {
@@ -132,7 +130,10 @@ fn fresh_nodes<'a>(view: &View<'a>, drain: &NodeDrain<'a>) -> BTreeMap<&'a str, 
         let is_recent = |joined| joined <= started && started < SAME_UPGRADE_WITHIN.after(joined);
         !node.is_cordoned && node.name != drain.node.name && node.joined.is_some_and(is_recent)
     };
-    let joined = inventory.nodes().filter(has_just_joined).k_largest_by_key(MOST_FRESH_NODES, |node| node.joined);
+    let joined = inventory
+        .nodes()
+        .filter(has_just_joined)
+        .k_largest_by_key(MOST_FRESH_NODES, |node| node.joined);
     let mut fresh: BTreeMap<_, _> = joined.map(|node| (node.name.as_str(), None)).collect();
     // A cache that does not show this node's cordon may not show the last node's reopening either.
     let cached = |name: &str| inventory.node(name).map(|node| &**node);
@@ -145,7 +146,10 @@ fn fresh_nodes<'a>(view: &View<'a>, drain: &NodeDrain<'a>) -> BTreeMap<&'a str, 
             .then(|| view.fresh_node(&other.node).known())
             .flatten();
         let is_open = |node: &Node| !other.still_closes(node) && !node.is_cordoned;
-        other.node != drain.node.name && looked_up.or_else(|| cached(&other.node)).is_some_and(is_open)
+        other.node != drain.node.name
+            && looked_up
+                .or_else(|| cached(&other.node))
+                .is_some_and(is_open)
     };
     let reopened = drain.earlier_drains().filter(has_reopened);
     let latest = reopened.k_largest_by_key(MOST_FRESH_NODES, |other| other.started);

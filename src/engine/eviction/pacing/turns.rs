@@ -42,10 +42,7 @@ pub(super) fn ask(pacing: &Pacing) -> Turn {
         replicated, drain, ..
     } = pacing;
     let view = pacing.context.view;
-    if !pacing.pod.is_ready
-        || replicated.workload.desired() < 2
-        || !replicated.protecting_budgets(view).is_empty()
-    {
+    if !pacing.pod.is_ready || !replicated.takes_turns(view) {
         return Turn::Free;
     }
     let drains = drain.others.iter().copied().chain([&*drain.record]);
