@@ -45,7 +45,7 @@ pub use drain::drain;
 pub use each_node::{NodeDrain, drain_each_node};
 pub use outcome::{Action, Outcome, Rehearsal, StepOutcome, WorkloadOutcome};
 pub use pools::{Pool, Recognition, UpgraderChoice};
-pub use remedies::{MOST_PODS_FOR_TRIALS, Switch, find_remedies};
+pub use remedies::{Switch, find_remedies};
 pub use upgrade::upgrade;
 
 /// Why a rehearsal cannot start.

@@ -174,18 +174,21 @@ impl Rules {
     fn play_with_remedies(
         &self,
         cluster: &Cluster,
-        play: impl Fn(Context) -> Result<Rehearsal, simulation::Error>,
+        choice: UpgraderChoice,
+        play: impl Fn(Context, &UpgraderChoice) -> Result<Rehearsal, simulation::Error>,
     ) -> anyhow::Result<Rehearsal> {
-        let mut rehearsal = self.play(cluster, &play)?;
-        if cluster.pods.len() > simulation::MOST_PODS_FOR_TRIALS {
-            return Ok(rehearsal);
-        }
-        simulation::find_remedies(&mut rehearsal, &self.options, |options| {
+        let mut rehearsal = self.play(cluster, |context| play(context, &choice))?;
+        let choice = UpgraderChoice {
+            is_trial: true,
+            ..choice
+        };
+        let play = |context: Context| play(context, &choice);
+        simulation::find_remedies(&mut rehearsal, cluster, &self.options, |options| {
             if options.packs == self.options.packs {
-                return play_on(cluster, &self.policies, options, &play).ok();
+                return play_on(cluster, &self.policies, options, play).ok();
             }
             let policies = PolicySet::load(&self.files, &options.packs).ok()?;
-            play_on(cluster, &policies, options, &play).ok()
+            play_on(cluster, &policies, options, play).ok()
         });
         Ok(rehearsal)
     }
@@ -220,10 +223,10 @@ pub async fn run(arguments: Arguments, out: &mut dyn Write) -> anyhow::Result<St
                 .collect();
             let is_drained = |node: &Node| nodes.contains(&node.name.as_str());
             let (cluster, rules) = common.read_and_ask(is_drained).await?;
-            let choice = UpgraderChoice::from(upgrader);
-            let rehearsal = rules.play_with_remedies(&cluster, |context| {
-                simulation::drain(&cluster, context, &nodes, choice.clone())
-            })?;
+            let rehearsal =
+                rules.play_with_remedies(&cluster, upgrader.into(), |context, choice| {
+                    simulation::drain(&cluster, context, &nodes, choice.clone())
+                })?;
             common.report(rehearsal, &cluster, common.namespace.as_deref(), out)
         }
         Arguments::Upgrade {
@@ -234,10 +237,10 @@ pub async fn run(arguments: Arguments, out: &mut dyn Write) -> anyhow::Result<St
             let selector = node_selector.unwrap_or_default();
             let is_selected = |node: &Node| selector.matches(&node.labels);
             let (cluster, rules) = common.read_and_ask(is_selected).await?;
-            let choice = UpgraderChoice::from(upgrader);
-            let rehearsal = rules.play_with_remedies(&cluster, |context| {
-                simulation::upgrade(&cluster, context, &selector, &choice)
-            })?;
+            let rehearsal =
+                rules.play_with_remedies(&cluster, upgrader.into(), |context, choice| {
+                    simulation::upgrade(&cluster, context, &selector, choice)
+                })?;
             common.report(rehearsal, &cluster, common.namespace.as_deref(), out)
         }
         Arguments::Apply {

@@ -164,6 +164,9 @@ fn closing(rehearsal: &Rehearsal) -> Vec<String> {
         ));
     }
     lines.extend(remedies(rehearsal));
+    if rehearsal.has_untried_remedies {
+        lines.push("Keelhold's drains.enabled and drains.allWorkloads may help. To try them, add --drains --pack replace-first.".into());
+    }
     for what in &rehearsal.unknown {
         lines.push(format!("Unknown: {what}."));
     }

@@ -64,6 +64,9 @@ pub struct Rehearsal {
     pub unknown: Vec<String>,
     /// What was taken for granted.
     pub assumptions: Vec<String>,
+    /// Keelhold's switches might help, and the cluster is too large to try them unasked.
+    #[serde(skip)]
+    pub has_untried_remedies: bool,
 }
 
 #[derive(Debug, Serialize)]

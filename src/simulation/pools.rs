@@ -23,6 +23,8 @@ pub struct UpgraderChoice {
     pub drain_timeout: Option<Duration>,
     /// Someone drains by hand: chooses the order, tries again after any error, and waits for the moved pods.
     pub is_patient: bool,
+    /// Only the workloads' outcomes are wanted, and not how many spare nodes would do.
+    pub is_trial: bool,
 }
 
 /// Why a pool is taken to have its upgrader.

@@ -1,15 +1,17 @@
 //! Tries Keelhold's own switches on the copy of the cluster, and keeps those that make a workload safe.
 
-use super::cause::WorkloadName;
+use super::cause::{Cause, Removal, WorkloadName};
 use super::outcome::{Outcome, Rehearsal, WorkloadOutcome};
 use crate::engine::{Mode, Options};
+use crate::model::Strategy;
 use crate::policy::REPLACE_FIRST;
+use crate::store::Cluster;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
 const KUBE_SYSTEM: &str = "kube-system";
 /// Each trial is a whole rehearsal, so a larger cluster gets none.
-pub const MOST_PODS_FOR_TRIALS: usize = 20_000;
+const MOST_PODS_FOR_TRIALS: usize = 10_000;
 
 /// A value of the chart.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::IntoStaticStr)]
@@ -48,20 +50,32 @@ impl Switch {
 }
 
 impl WorkloadOutcome {
-    /// Whether a switch that it has not got yet might help.
+    /// Whether its trouble comes of an eviction, the only thing that the switches act on.
     fn is_open_to_remedy(&self) -> bool {
-        matches!(self.outcome, Outcome::Gap | Outcome::Stuck | Outcome::Down)
+        let comes_of_eviction = match &self.cause {
+            Cause::Gap(loss)
+            | Cause::UnluckyOrder(loss)
+            | Cause::DelayedReturn(loss, _)
+            | Cause::NoReturn(Some(loss), _) => {
+                matches!(loss.removal, Removal::Evicted | Removal::Forced)
+            }
+            Cause::HoldsDrain { .. } | Cause::ForcedOut { .. } => true,
+            _ => false,
+        };
+        comes_of_eviction
             && self.remedy.is_empty()
-            && !matches!(
-                &*self.object.kind,
-                "Pod" | "Job" | "DaemonSet" | "StaticPod"
-            )
+            && (self.replicas > Some(1) || self.may_be_replaced_first())
+    }
+
+    fn may_be_replaced_first(&self) -> bool {
+        self.object.kind == "Deployment" && matches!(self.strategy, Some(Strategy::Rolling { .. }))
     }
 }
 
 /// Gives each workload the fewest switches that make it safe and no other worse. `rehearse` plays the same action again.
 pub fn find_remedies(
     rehearsal: &mut Rehearsal,
+    cluster: &Cluster,
     options: &Options,
     mut rehearse: impl FnMut(&Options) -> Option<Rehearsal>,
 ) {
@@ -78,11 +92,17 @@ pub fn find_remedies(
         let is_candidate = |workload: &WorkloadOutcome| {
             let needs_kube_system =
                 workload.object.namespace == KUBE_SYSTEM && !KubeSystem.is_on(options);
-            workload.is_open_to_remedy() && needs_kube_system == extra.contains(&KubeSystem)
+            workload.is_open_to_remedy()
+                && (workload.may_be_replaced_first() || !extra.contains(&AllWorkloads))
+                && needs_kube_system == extra.contains(&KubeSystem)
         };
         let is_new = !switches.is_empty() && extra.iter().all(|switch| switches.contains(switch));
         if !is_new || !rehearsal.workloads.iter().any(is_candidate) {
             continue;
+        }
+        if cluster.pods.len() > MOST_PODS_FOR_TRIALS {
+            rehearsal.has_untried_remedies = true;
+            return;
         }
         let mut tried = options.clone();
         switches

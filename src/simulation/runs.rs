@@ -212,6 +212,7 @@ impl Simulation<'_> {
             upgrade: None,
             unknown: self.setup.unknown.clone(),
             assumptions: self.setup.assumptions.clone(),
+            has_untried_remedies: false,
         };
         rehearsal.sum_up();
         rehearsal

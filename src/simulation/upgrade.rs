@@ -87,7 +87,7 @@ pub fn upgrade(
         is_best_order: choice.is_patient,
         least_seconds: durations.into_iter().min().filter(|_| !is_halted),
         spare: pools.iter().map(|pool| pool.surge).max().unwrap_or(0),
-        fewest_spare: match is_hopeless || is_halted {
+        fewest_spare: match is_hopeless || is_halted || choice.is_trial {
             true => None,
             false => simulation.fewest_spare(&plan, runs, finishes),
         },
