@@ -39,6 +39,11 @@ impl Duration {
             .unwrap_or(Timestamp::MAX)
     }
 
+    pub fn before(self, end: Timestamp) -> Timestamp {
+        end.checked_sub(SignedDuration::from_secs(self.0))
+            .unwrap_or(Timestamp::MIN)
+    }
+
     pub fn as_seconds(self) -> i64 {
         self.0
     }

@@ -15,7 +15,7 @@ use crate::model::{
     LimitRange, Meta, Name, Node, Object, Quota, ResourceType, Selector, Service, Source, Volume,
     WebhookConfiguration, Workload, stable_hash,
 };
-use imbl::OrdMap;
+use imbl::{OrdMap, OrdSet};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -59,6 +59,8 @@ pub struct Inventory {
     budgets: Index<Budget>,
     /// By every label that the selector requires.
     budgets_by_label: Index<Budget>,
+    /// When each joined, and its name.
+    nodes_by_age: OrdSet<(jiff::Timestamp, Name)>,
     autoscalers: Index<Autoscaler>,
     bindings: Index<Binding>,
     /// By one label of the selector.
@@ -194,6 +196,13 @@ impl Inventory {
                 for owner in &workload.meta.owner_references {
                     self.workloads.set(owner_key(&owner.uid), workload, entry);
                 }
+            }
+            Object::Node(node) if let Some(joined) = node.joined => {
+                let key = (joined, node.name.clone());
+                match entry.is_present {
+                    true => self.nodes_by_age.insert(key),
+                    false => self.nodes_by_age.remove(&key),
+                };
             }
             Object::Budget(budget) => self.index_budget(namespace, budget, entry),
             Object::Autoscaler(scaler) => {
@@ -448,6 +457,19 @@ impl Inventory {
     pub fn node(&self, name: &str) -> Option<&Arc<Node>> {
         self.get(Source::Nodes, "", name)
             .and_then(as_variant!(Node))
+    }
+
+    /// The nodes that joined in this time, the latest first.
+    pub fn nodes_joined(
+        &self,
+        after: jiff::Timestamp,
+        until: jiff::Timestamp,
+    ) -> impl Iterator<Item = &Node> {
+        let latest_first = self.nodes_by_age.iter().rev();
+        latest_first
+            .skip_while(move |(joined, _)| *joined > until)
+            .take_while(move |(joined, _)| *joined > after)
+            .filter_map(|(_, name)| self.node(name).map(Arc::as_ref))
     }
 
     pub fn nodes(&self) -> impl Iterator<Item = &Node> {

@@ -126,14 +126,10 @@ fn unready_daemons(context: Context, drain: &NodeDrain) -> Option<Trouble> {
 /// The open nodes that joined shortly before the drain, and with their own drains those that have reopened.
 fn fresh_nodes<'a>(view: &View<'a>, drain: &NodeDrain<'a>) -> BTreeMap<&'a str, Option<&'a Drain>> {
     let (inventory, started) = (view.last_seen(), drain.record.started);
-    let has_just_joined = |node: &&Node| {
-        let is_recent = |joined| joined <= started && started < SAME_UPGRADE_WITHIN.after(joined);
-        !node.is_cordoned && node.name != drain.node.name && node.joined.is_some_and(is_recent)
-    };
     let joined = inventory
-        .nodes()
-        .filter(has_just_joined)
-        .k_largest_by_key(MOST_FRESH_NODES, |node| node.joined);
+        .nodes_joined(SAME_UPGRADE_WITHIN.before(started), started)
+        .filter(|node| !node.is_cordoned && node.name != drain.node.name)
+        .take(MOST_FRESH_NODES);
     let mut fresh: BTreeMap<_, _> = joined.map(|node| (node.name.as_str(), None)).collect();
     // A cache that does not show this node's cordon may not show the last node's reopening either.
     let cached = |name: &str| inventory.node(name).map(|node| &**node);
