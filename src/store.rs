@@ -27,8 +27,8 @@ pub use cluster::answers::{
     Admitted, Answers, Asked, MakerKey, PodAnswer, Refusal, Reply, SavedAnswer,
 };
 pub use cluster::{
-    Cluster, ConfigId, ConfigKeys, Contents, Entry, Key, PodRecord, PriorityClass, ReadError,
-    Resolution, ResourceNeed, Traits, configs_referred_by_key_in, keys_of, names_of,
+    Cluster, ConfigId, ConfigKeys, Contents, Entry, JOB_FINALIZER, Key, PodRecord, PriorityClass,
+    ReadError, Resolution, ResourceNeed, Traits, configs_referred_by_key_in, keys_of, names_of,
     unmodelled_fields,
 };
 pub use departed::{Departed, Departure};

@@ -6,6 +6,7 @@ mod configs;
 mod entry;
 mod offers;
 mod pod_fields;
+mod removal;
 mod resources;
 mod traits;
 
@@ -13,7 +14,7 @@ pub use completeness::Contents;
 pub use configs::{
     ConfigId, ConfigKeys, Resolution, configs_referred_by_key_in, keys_of, names_of,
 };
-pub use entry::{Entry, Ordinals, PodRecord, PriorityClass, ReadError};
+pub use entry::{Entry, JOB_FINALIZER, Ordinals, PodRecord, PriorityClass, ReadError};
 #[cfg(not(without_internals))]
 pub use pod_fields::POD_FIELDS;
 pub use pod_fields::unmodelled_fields;
@@ -36,13 +37,14 @@ pub type Key = (Name, Name);
 const SHARED_SPECS: usize = 4;
 
 /// The objects of one type that were added.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Tally {
     /// The hashes of their namespaces and names.
     names: HashSet<u64>,
     has_repeats: bool,
 }
 
+#[derive(Clone)]
 pub struct Cluster {
     pub inventory: Inventory,
     /// The ConfigMaps that hold the policy files of installed Keelholds.
@@ -226,10 +228,12 @@ impl Cluster {
         };
         let key = (pod.namespace.clone(), owner.name.clone());
         let specs = self.specs.entry(key).or_default();
-        let mut latest = specs.iter().rev().take(SHARED_SPECS);
-        match latest.find(|spec| **spec == pod.spec) {
+        match specs.iter().rfind(|spec| **spec == pod.spec) {
             Some(spec) => pod.spec = spec.clone(),
             None => specs.push(pod.spec.clone()),
+        }
+        if specs.len() > SHARED_SPECS {
+            specs.remove(0);
         }
     }
 

@@ -14,9 +14,10 @@ const SECRET_MAKERS: &str = include_str!("../../../policies/secret-makers.txt");
 pub type ConfigId = (ConfigKind, Key);
 
 /// `None` where only its name was read.
+#[derive(Clone)]
 pub struct ConfigKeys(Option<Strings>);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Configs {
     objects: BTreeMap<ConfigId, ConfigKeys>,
     /// Those of which the cluster, and not only an apply, has shown some.

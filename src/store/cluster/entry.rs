@@ -15,7 +15,7 @@ use serde_json::value::RawValue;
 use std::sync::{Arc, OnceLock};
 
 /// Kubernetes removes this finalizer itself, as soon as it has counted the pod.
-const JOB_FINALIZER: &str = "batch.kubernetes.io/job-tracking";
+pub const JOB_FINALIZER: &str = "batch.kubernetes.io/job-tracking";
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
@@ -59,6 +59,7 @@ pub enum Content {
     Other,
 }
 
+#[derive(Clone)]
 pub struct PodRecord {
     pub namespace: Name,
     pub name: Name,

@@ -4,7 +4,7 @@ use crate::model::{self, CsiDriver, CsiNode, DeviceClass, Name, RuntimeClass, So
 use compact_str::format_compact;
 use std::collections::{BTreeMap, HashMap};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Offers {
     pub csi_nodes: HashMap<Name, CsiNode>,
     /// By the name of a volume.
@@ -41,6 +41,27 @@ impl Offers {
             Offer::CsiDriver(driver) => drop(self.csi_drivers.insert(name, driver)),
             Offer::RuntimeClass(class) => drop(self.runtime_classes.insert(name, class)),
             Offer::DeviceClass(class) => drop(self.device_classes.insert(name, class)),
+        }
+    }
+
+    pub(super) fn remove(&mut self, source: Source, name: &str) {
+        match source {
+            Source::CsiNodes => drop(self.csi_nodes.remove(name)),
+            Source::CsiDrivers => drop(self.csi_drivers.remove(name)),
+            Source::RuntimeClasses => drop(self.runtime_classes.remove(name)),
+            Source::DeviceClasses => drop(self.device_classes.remove(name)),
+            Source::Volumes => drop(self.volume_drivers.remove(name)),
+            _ => {}
+        }
+    }
+
+    pub(super) fn names(&self, source: Source) -> Vec<&Name> {
+        match source {
+            Source::CsiNodes => self.csi_nodes.keys().collect(),
+            Source::CsiDrivers => self.csi_drivers.keys().collect(),
+            Source::RuntimeClasses => self.runtime_classes.keys().collect(),
+            Source::DeviceClasses => self.device_classes.keys().collect(),
+            _ => Vec::new(),
         }
     }
 
