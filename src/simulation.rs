@@ -41,12 +41,14 @@ pub use apply::{
     Admission, Manifest, OtherManifest, apply, has_default_value, last_applied, prepare, restart,
 };
 pub use cause::WorkloadName;
-pub use drain::drain;
-pub use each_node::{NodeDrain, drain_each_node};
+pub use drain::{drain, objections::to_node as objection_to_node};
+pub use each_node::{NodeDrain, drain_each_node, operator_holds};
+pub use events::{Event, Observer};
 pub use outcome::{Action, Outcome, Rehearsal, StepOutcome, WorkloadOutcome};
-pub use pools::{Pool, Recognition, UpgraderChoice};
+pub use pools::{Pool, Recognition, UpgraderChoice, find as find_pools};
 pub use remedies::{Switch, find_remedies};
-pub use upgrade::upgrade;
+pub use setup::webhooks::{Backend, backend_of};
+pub use upgrade::{upgrade, upgrade_nodes};
 
 /// Why a rehearsal cannot start.
 #[derive(Debug, thiserror::Error)]

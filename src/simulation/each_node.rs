@@ -1,6 +1,6 @@
 //! The drain of each node by itself, which is what `keelhold audit` reports.
 
-use super::cause::{Doubt, DrainBlock, WorkloadName};
+use super::cause::{Doubt, DrainBlock, OperatorHold, WorkloadName};
 use super::hold::{EvictionBlock, Held};
 use super::outcome::{Outcome, WorkloadOutcome};
 use super::runs::run_count;
@@ -9,7 +9,7 @@ use super::state::Simulation;
 use crate::engine::Context;
 use crate::kubernetes::NodeId;
 use crate::model::Name;
-use crate::store::Cluster;
+use crate::store::{Cluster, Key};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -54,6 +54,25 @@ pub fn drain_each_node(cluster: &Cluster, context: Context) -> Vec<NodeDrain> {
     let runs = run_count(simulation.work_of(&nodes));
     let drains = nodes.iter().map(|node| simulation.drain_alone(*node, runs));
     drains.collect()
+}
+
+/// The pods that their operators would keep for good, if these nodes were drained together.
+pub fn operator_holds(
+    cluster: &Cluster,
+    context: Context,
+    nodes: &[NodeId],
+) -> BTreeMap<Key, OperatorHold> {
+    let mut holds = BTreeMap::new();
+    let mut simulation = setup::assemble(cluster, context, &[], &[]);
+    simulation.rehearse_drain(nodes, 1, |simulation, held| {
+        for held in held {
+            if let DrainBlock::Operator(hold) = simulation.explain_hold(held) {
+                let namespace = simulation.group_of(held.pod).namespace.into();
+                holds.insert((namespace, simulation.pod_name(held.pod)), *hold);
+            }
+        }
+    });
+    holds
 }
 
 impl NodeDrain {

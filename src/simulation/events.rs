@@ -148,6 +148,16 @@ impl Impact {
 }
 
 impl Observed {
+    /// The step in which it lost its last pod, if it has had none since.
+    pub fn down_since_step(&self) -> Option<usize> {
+        Some(self.outage.as_ref()?.step)
+    }
+
+    /// It turns out to have wanted no pod.
+    pub fn forget_outage(&mut self) {
+        self.outage = None;
+    }
+
     /// What the event means for the present step, if anything.
     fn impact_of(&mut self, now: Millis, step: usize, event: Event) -> Option<Impact> {
         Some(match event {

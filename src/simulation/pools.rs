@@ -63,7 +63,7 @@ struct Candidate<'a> {
 }
 
 /// The pools of these nodes, which are positions among the cluster's.
-pub(super) fn find(
+pub fn find(
     cluster: &Cluster,
     policies: &PolicySet,
     chosen_nodes: &[NodeId],

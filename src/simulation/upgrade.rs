@@ -35,7 +35,17 @@ pub fn upgrade(
 ) -> Result<Rehearsal, Error> {
     let nodes: Vec<&Node> = cluster.inventory.nodes().collect();
     let chosen = (0..nodes.len()).filter(|node| selector.matches(&nodes[*node].labels));
-    let chosen: Vec<NodeId> = chosen.collect();
+    upgrade_nodes(cluster, context, chosen.collect(), choice)
+}
+
+/// `chosen` are positions among the cluster's nodes.
+pub fn upgrade_nodes(
+    cluster: &Cluster,
+    context: Context,
+    chosen: Vec<NodeId>,
+    choice: &UpgraderChoice,
+) -> Result<Rehearsal, Error> {
+    let nodes: Vec<&Node> = cluster.inventory.nodes().collect();
     if chosen.is_empty() {
         return Err(Error::EmptyPool);
     }
