@@ -15,6 +15,7 @@ mod restart;
 mod serve;
 mod signals;
 mod snapshot;
+mod watch;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use std::ffi::OsString;
@@ -52,6 +53,9 @@ enum Command {
         after_help = "Exit status: 0 fine, 1 something would be stuck, down or refused, 2 bad usage or input."
     )]
     Rehearse(rehearse::Arguments),
+    /// Follow a node upgrade: what holds it, whether that will clear, and the command that frees it. Only reads.
+    #[command(after_help = "Exit status: 0 fine, 1 something is left down, 2 bad usage or input.")]
+    Watch(watch::Arguments),
     /// Print a cluster's state for `rehearse --from`, without the values of Secrets or variables. Changes nothing.
     Snapshot(snapshot::Arguments),
     /// Restart workloads within a time budget.
@@ -111,6 +115,7 @@ fn execute(command: Command, out: &mut dyn Write) -> anyhow::Result<Status> {
         Command::PostRender(arguments) => fix::post_render(&arguments),
         Command::Audit(arguments) => block_on(audit::run(arguments)),
         Command::Rehearse(arguments) => block_on(rehearse::run(arguments, out)),
+        Command::Watch(arguments) => block_on(watch::run(arguments, out)),
         Command::Snapshot(arguments) => block_on(snapshot::run(arguments)),
         Command::Restart(arguments) => block_on(restart::run(arguments)),
         Command::Explain(arguments) => explain::run(&arguments),

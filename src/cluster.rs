@@ -8,6 +8,7 @@
 //! | `probes` | every replica | polls the endpoints that policies name |
 //! | `reconcile` | the leader | writes budgets, reports and records |
 //! | `asking` | commands | dry runs of pods and of an apply |
+//! | `feeds` | `watch` | every watch of an upgrade that is followed |
 //! | `everything`, `snapshot`, `restart`, `lifecycle`, `replace_pods` | commands | read a cluster once; restart workloads; the chart's hooks |
 //!
 //! Each watch and each reconciler is a task of its own, so none can hold up another.
@@ -18,6 +19,7 @@ mod configs;
 mod described;
 mod effects;
 mod everything;
+mod feeds;
 mod lifecycle;
 mod lookups;
 mod own_events;
@@ -33,6 +35,7 @@ pub use client::{Api, ApiError, Arrival, connect};
 pub use configs::list_configs;
 pub use described::list_described;
 pub use everything::Reading;
+pub use feeds::{Feeds, list_unwatched};
 pub use lifecycle::{clean_up, self_test};
 pub use own_events::own_events;
 pub use replace_pods::{NewImage, replace_pods};

@@ -22,6 +22,8 @@ mod engine;
 
 mod simulation;
 
+mod progress;
+
 mod scrub;
 
 mod report;

@@ -12,6 +12,7 @@ pub mod rehearsal;
 pub mod restart;
 mod sarif;
 mod text;
+pub mod watch;
 mod workload;
 
 pub use audit::{Audit, Injected};

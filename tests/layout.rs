@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 /// A module imports only from those before it.
-const PURE: [&str; 13] = [
+const PURE: [&str; 14] = [
     "expr",
     "model",
     "yaml",
@@ -15,6 +15,7 @@ const PURE: [&str; 13] = [
     "policy",
     "engine",
     "simulation",
+    "progress",
     "scrub",
     "report",
 ];

@@ -14,6 +14,16 @@ pub struct ConnectionOptions {
 }
 
 impl ConnectionOptions {
+    /// The flags and values that take kubectl to the same cluster.
+    pub fn for_kubectl(&self) -> Vec<(&'static str, String)> {
+        let file = self.kubeconfig.as_ref().map(|path| {
+            let whole = std::path::absolute(path).unwrap_or_else(|_| path.clone());
+            ("--kubeconfig", whole.display().to_string())
+        });
+        let context = self.context.clone().map(|name| ("--context", name));
+        file.into_iter().chain(context).collect()
+    }
+
     pub fn connect(&self) -> anyhow::Result<Api> {
         cluster::connect(self.kubeconfig.as_deref(), self.context.as_deref())
     }

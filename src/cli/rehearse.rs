@@ -4,7 +4,7 @@ pub(super) mod asking;
 mod asking_apply;
 mod input;
 pub(super) mod reading;
-mod upgrader;
+pub(super) mod upgrader;
 
 use super::connection::ConnectionOptions;
 use super::options::PolicyOptions;
@@ -14,6 +14,7 @@ use crate::engine::{Context, Options};
 use crate::manifests::{Capabilities, ReadOptions, RenderOptions};
 use crate::model::{Node, Selector, Source};
 use crate::policy::{PolicyFile, PolicySet};
+use crate::progress;
 use crate::report;
 use crate::simulation::{self, Admission, Outcome, Rehearsal, UpgraderChoice};
 use crate::store::{Asked, Cluster};
@@ -192,6 +193,19 @@ impl Rules {
         });
         Ok(rehearsal)
     }
+}
+
+/// `watch` goes by the same rules as a rehearsal.
+pub(super) fn rules_for_watch(
+    cluster: &mut Cluster,
+    chosen: &PolicyOptions,
+) -> anyhow::Result<progress::Rules> {
+    let rules = Rules::of(cluster, chosen)?;
+    Ok(progress::Rules {
+        policies: rules.policies,
+        options: rules.options,
+        judges_writes: rules.judges_writes,
+    })
 }
 
 pub(super) fn play_on<T>(

@@ -69,7 +69,7 @@ impl Reading<'_> {
     }
 }
 
-fn collection(api: &Api, source: Source, namespace: &str) -> Collection {
+pub(super) fn collection(api: &Api, source: Source, namespace: &str) -> Collection {
     let all = api.source(source, namespace);
     match source {
         Source::Leases => all.with_fields("metadata.namespace!=kube-node-lease"),

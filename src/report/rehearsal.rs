@@ -66,7 +66,7 @@ fn verdict(rehearsal: &Rehearsal) -> String {
 }
 
 /// Such as "stuck" or "may have a gap".
-fn label(workload: &WorkloadOutcome) -> String {
+pub(super) fn label(workload: &WorkloadOutcome) -> String {
     match (workload.may, workload.outcome) {
         (false, outcome) => outcome.name().into(),
         (true, Outcome::Gap) => "may have a gap".into(),

@@ -1,4 +1,4 @@
-//! `serve`, `audit` and `restart` against a mock API server that fails, stalls and expires.
+//! `serve`, `audit`, `restart` and `watch` against a mock API server that fails, stalls and expires.
 //! The work queue, health and lists are also tested on their own.
 
 mod answers;
@@ -18,6 +18,7 @@ mod queue;
 mod reconcilers;
 mod records;
 mod rehearsed;
+mod upgrades;
 mod watches;
 
 use test_support::{folder, mock_api, objects, process, replica, saved};

@@ -5,6 +5,7 @@ pub mod case;
 pub mod folder;
 pub mod fuzz;
 pub mod harness;
+pub mod lines;
 pub mod mock_api;
 pub mod objects;
 pub mod process;

@@ -88,6 +88,11 @@ pub fn pod_webhook(name: &str, patch: Value) -> Object {
     .with(json!({"webhooks": [webhook.with(patch).0]}))
 }
 
+/// A webhook's rule that takes in every eviction.
+pub fn eviction_rule() -> Value {
+    json!({"operations": ["CREATE"], "apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods/eviction"]})
+}
+
 pub fn list(objects: &[Object]) -> Object {
     Object(
         json!({"apiVersion": "v1", "kind": "List", "items": objects.iter().map(|object| &object.0).collect::<Vec<_>>()}),

@@ -1,0 +1,94 @@
+//! The holds of an installed Keelhold. They are not decided again here: the engine is asked, as the webhook asks it.
+
+use super::webhooks::EVICTED_WITHIN;
+use super::{Cause, Drain, Hold, Inquiry};
+use crate::engine::{self, Decision, Envelope, EvictionOutcome, Operation, Request, Verdict, Wait};
+use crate::kubernetes::PodRequest;
+use crate::model::{Glob, ResourceType, Webhook};
+use crate::progress::outlook::Outlook;
+use crate::progress::remedy::Remedy;
+use crate::progress::seen::SeenPod;
+use crate::progress::trouble::Lack;
+use serde_json::json;
+
+#[derive(Default)]
+pub(super) struct Review {
+    pub hold: Option<Hold>,
+    pub starts_replacement: bool,
+}
+
+impl<'a> Inquiry<'a> {
+    pub(super) fn ask_keelhold(&self, pod: &'a SeenPod, drain: &Drain<'a>) -> Review {
+        let is_called =
+            |entry: &Webhook| self.is_sent(entry, PodRequest::Evict, pod) && !self.is_down(entry);
+        if !self.keelhold_entries.iter().any(is_called) {
+            return Review::default();
+        }
+        let decision = self.decide(pod, drain);
+        if !decision.is_denied() {
+            return Review::default();
+        }
+        // Until someone asks for an eviction, Keelhold only would hold it.
+        let is_asked = self.seen.may_have_drain_of(&drain.node.name);
+        // A gate may go by what only Keelhold can read. Then the pod's staying shows that it is shut.
+        let is_certain = decision.eviction != Some(EvictionOutcome::Gated)
+            || !self.seen.lacks_answers()
+            || drain.unexplained_stay(pod, self.now) >= EVICTED_WITHIN;
+        Review {
+            starts_replacement: decision.eviction == Some(EvictionOutcome::Held),
+            hold: self
+                .hold_by(&decision, pod)
+                .filter(|_| is_asked && is_certain),
+        }
+    }
+
+    fn decide(&self, pod: &SeenPod, drain: &Drain) -> Decision {
+        let meta = &pod.pod.meta;
+        let user = drain.upgrader.users.first().map(Glob::example);
+        let eviction = json!({"metadata": {"name": meta.name}}).to_string();
+        let envelope = Envelope {
+            resource: ResourceType::new("policy/v1", "Eviction"),
+            operation: Operation::Create,
+            namespace: &meta.namespace,
+            plural: "pods",
+            subresource: "eviction",
+            object: Some(&eviction),
+            old_object: None,
+            user: user.as_deref().unwrap_or_default(),
+            is_dry_run: false,
+            is_orphaning: false,
+        };
+        engine::validate(self.context, &Request::parse(envelope))
+    }
+
+    fn hold_by(&self, decision: &Decision, pod: &SeenPod) -> Option<Hold> {
+        let mut findings = decision.findings.iter();
+        let refusal = findings.find(|finding| finding.verdict == Verdict::Deny)?;
+        let wait = decision.wait.as_ref()?;
+        let awaited = self.last_awaited(wait);
+        let outlook = match awaited.as_ref().and_then(|lack| lack.outlook.time()) {
+            Some(ready) if ready < wait.until => Outlook::ClearsAround(ready),
+            _ => Outlook::ClearsBy(wait.until),
+        };
+        let cause = Cause::Keelhold {
+            rule: refusal.rule,
+            message: refusal.message.clone(),
+            awaited: awaited.map(Box::new),
+        };
+        let remedies = vec![Remedy::EndHold(wait.command.clone())];
+        Some(Hold::of(pod, cause, outlook, remedies))
+    }
+
+    fn last_awaited(&self, wait: &Wait) -> Option<Lack> {
+        let pods = wait.awaited.iter();
+        let pods = pods.filter_map(|(namespace, name)| self.seen.pods.get(namespace, name));
+        let lack_of = |pod: &SeenPod| {
+            let owner = pod.pod.meta.controller();
+            let neighbours = self.seen.pods.in_namespace(&pod.pod.meta.namespace);
+            let siblings = neighbours.filter(|other| other.pod.meta.controller() == owner);
+            self.lack_of(pod, &siblings.collect::<Vec<_>>())
+        };
+        let lacks = pods.filter(|pod| pod.is_lacking()).map(lack_of);
+        lacks.max_by_key(|lack| lack.outlook)
+    }
+}
