@@ -30,6 +30,7 @@ mod own {
     mod rehearsals;
     mod restart;
     mod upgrade;
+    mod watch;
 }
 
 /// These keep to their namespaces of one cluster. Tests run in order of name, so it starts late and does not idle.
