@@ -187,7 +187,7 @@ impl<'a> Inquiry<'a> {
         // The replacement that Keelhold starts is what opens the budget.
         let budget = (!keelhold.starts_replacement).then(|| self.budget_hold(pod, drain));
         let budget = self.with_operator(pod, drain, budget.flatten());
-        let webhook = self.unanswered_eviction(pod, budget.is_some());
+        let webhook = self.unanswered_eviction(pod, drain, budget.is_some());
         let mut holds: Vec<Hold> = [webhook, keelhold.hold, budget]
             .into_iter()
             .flatten()

@@ -100,25 +100,28 @@ impl<'a> Inquiry<'a> {
         })
     }
 
-    /// To delete the pod skips the webhook for this pod alone. It would skip a budget or an operator too, though.
-    pub(super) fn unanswered_eviction(&self, pod: &'a SeenPod, is_protected: bool) -> Option<Hold> {
+    /// To delete a pod skips the webhook for that pod alone. But it would skip a budget or an operator too, and to
+    /// delete several at once is no drain.
+    pub(super) fn unanswered_eviction(
+        &self,
+        pod: &'a SeenPod,
+        drain: &Drain<'a>,
+        is_protected: bool,
+    ) -> Option<Hold> {
         let unanswered = self.unanswered(pod, PodRequest::Evict)?;
         let (cause, outlook) = self.cause_of_unanswered(&unanswered);
-        let can_be_deleted = self.unanswered(pod, PodRequest::Delete).is_none();
-        let deletion = can_be_deleted.then(|| self.deletion_of(&[pod])).flatten();
-        let mut remedies = [deletion, self.failing_open(&unanswered)];
-        if is_protected || self.has_sibling_on_node(pod) {
-            remedies.reverse();
+        if !drain.needs_remedy(outlook) {
+            return Some(Hold::of(pod, cause, outlook, Vec::new()));
         }
-        let remedies = remedies.into_iter().flatten().filter(|_| !outlook.clears());
-        Some(Hold::of(pod, cause, outlook, remedies.collect()))
-    }
-
-    fn has_sibling_on_node(&self, pod: &SeenPod) -> bool {
-        let owner = pod.pod.meta.controller();
-        let neighbours = self.seen.pods.on_node(&pod.pod.node);
-        let mut siblings = neighbours.filter(|other| other.pod.meta.controller() == owner);
-        owner.is_some() && siblings.nth(1).is_some()
+        let opening = self.failing_open(&unanswered);
+        let is_refused =
+            |other: &&&SeenPod| self.is_sent(unanswered.webhook, PodRequest::Evict, other);
+        let is_alone = drain.pods.iter().filter(is_refused).nth(1).is_none();
+        let is_deleted = self.unanswered(pod, PodRequest::Delete).is_none()
+            && (opening.is_none() || (is_alone && !is_protected));
+        let deletion = is_deleted.then(|| self.deletion_of(&[pod])).flatten();
+        let remedies = deletion.into_iter().chain(opening).collect();
+        Some(Hold::of(pod, cause, outlook, remedies))
     }
 
     /// A refusal leaves no trace in the cluster, and even a dry run could make a webhook act. So it is inferred.

@@ -130,3 +130,13 @@ fn a_pod_that_comes_back_to_the_node_holds_an_upgrader_that_wants_it_empty() {
         .stays_for(&["tolerates the cordon"]);
     assert_eq!(hold.verbs(), ["patch", "scale"]);
 }
+
+#[test]
+fn one_command_frees_all_the_pods_that_a_webhook_holds() {
+    let down = with_webhook(1)
+        .run(app("other"), &["n1"])
+        .patch("guard-r1-0", waiting("ImagePullBackOff", ""));
+    let holds = holds(&down);
+    assert_eq!(holds[0].verbs(), ["patch"]);
+    assert_eq!(holds[0].commands, holds[1].commands);
+}
