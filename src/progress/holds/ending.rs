@@ -5,7 +5,7 @@ use crate::kubernetes::PodRequest;
 use crate::model::{Duration, Name};
 use crate::policy::upgrader::LeftPods;
 use crate::progress::outlook::Outlook;
-use crate::progress::remedy::Remedy;
+use crate::progress::remedy::{PodLoss, Remedy};
 use crate::progress::seen::{SeenPod, Warning};
 use crate::store::JOB_FINALIZER;
 
@@ -21,6 +21,22 @@ fn finalizers_of(pod: &SeenPod) -> Vec<Name> {
     all.filter(|name| *name != JOB_FINALIZER)
         .map(Name::from)
         .collect()
+}
+
+/// One command for all that a lost node keeps of a namespace.
+fn forced_deletion_beside(pod: &SeenPod, drain: &Drain) -> Remedy {
+    let namespace = &pod.pod.meta.namespace;
+    let is_alike = |other: &&&SeenPod| {
+        let meta = &other.pod.meta;
+        meta.namespace == *namespace && meta.is_terminating() && finalizers_of(other).is_empty()
+    };
+    let alike = drain.pods.iter().filter(is_alike);
+    Remedy::DeletePods {
+        namespace: namespace.clone(),
+        names: alike.map(|one| one.pod.meta.name.clone()).collect(),
+        loss: PodLoss::Nothing,
+        is_forced: true,
+    }
 }
 
 impl<'a> Inquiry<'a> {
@@ -77,7 +93,10 @@ impl<'a> Inquiry<'a> {
         };
         let remedies = match &cause {
             Cause::LostNode(node) if finalizers_of(pod).is_empty() => {
-                vec![release, Remedy::MarkOutOfService(node.clone())]
+                vec![
+                    forced_deletion_beside(pod, drain),
+                    Remedy::MarkOutOfService(node.clone()),
+                ]
             }
             Cause::WebhookDown { request, .. } => {
                 let unanswered = self.unanswered(pod, *request);

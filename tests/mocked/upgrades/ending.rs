@@ -66,3 +66,15 @@ fn a_volume_that_does_not_detach_holds_the_pod_that_waits_for_it() {
     assert_eq!(hold.pod, "team/db-0");
     assert_has(&hold.commands[0], &["patch volumeattachment/csi-1"]);
 }
+
+#[test]
+fn a_dead_nodes_pods_of_one_namespace_share_a_command() {
+    let saved = draining(&["n1", "n1"])
+        .patch("n1", not_ready(120))
+        .patch("web-r1-0", terminating(5, 30))
+        .patch("web-r1-1", terminating(5, 30));
+    assert_has(
+        &holds(&saved)[0].commands[0],
+        &["pod/web-r1-0 pod/web-r1-1 -n team --force"],
+    );
+}
