@@ -28,6 +28,9 @@ use crate::simulation::WorkloadName;
 use crate::simulation::cause::{Halt, OperatorHold};
 use jiff::Timestamp;
 
+/// Every upgrader asks more often than this, so a pod that stays for longer is being refused.
+const EVICTED_WITHIN: Duration = Duration::seconds(15);
+
 pub struct Hold {
     /// The pod. For a volume that no pod waits for it is the claim, and for an objection to the node that node.
     pub subject: WorkloadName,
@@ -57,6 +60,8 @@ pub enum Cause {
     },
     /// It is sent the eviction, and nothing else explains why the pod stays.
     WebhookRefuses(Name),
+    /// Nothing explains why it stays, but objects of this type could and were not read.
+    Unread(Source),
     Objection {
         upgrader: Name,
         objection: Objection,
@@ -108,6 +113,7 @@ impl Cause {
         matches!(
             self,
             Self::WebhookRefuses(_)
+                | Self::Unread(_)
                 | Self::AwaitsOperator(_)
                 | Self::Keelhold {
                     rule: RuleId::Gate,
@@ -193,9 +199,26 @@ impl<'a> Inquiry<'a> {
             .flatten()
             .collect();
         if holds.is_empty() {
-            holds.extend(self.suspected_refusal(pod, drain));
+            holds.extend(self.inferred_hold(pod, drain));
         }
         holds
+    }
+
+    fn inferred_hold(&self, pod: &'a SeenPod, drain: &Drain<'a>) -> Option<Hold> {
+        if drain.unexplained_stay(pod, self.now) < EVICTED_WITHIN {
+            return None;
+        }
+        self.suspected_refusal(pod, drain).or_else(|| {
+            let mut deciding = [Source::Budgets].into_iter().chain(Source::WEBHOOKS);
+            let unread = deciding.find(|source| !self.seen.cluster.has_all(*source))?;
+            let remedies = Vec::from_iter(self.deletion_of(&[pod]));
+            Some(Hold::of(
+                pod,
+                Cause::Unread(unread),
+                Outlook::Stays,
+                remedies,
+            ))
+        })
     }
 
     pub(super) fn is_lost(&self, node: &str) -> bool {

@@ -210,7 +210,7 @@ impl<'a> Survey<'a> {
         let is_free = |pod: &&&SeenPod| {
             let meta = &pod.pod.meta;
             let is_its_own = |hold: &Hold| {
-                let is_inferred = matches!(hold.cause, Cause::WebhookRefuses(_));
+                let is_inferred = matches!(hold.cause, Cause::WebhookRefuses(_) | Cause::Unread(_));
                 let subject = &hold.subject;
                 subject.name == meta.name && subject.namespace == meta.namespace && !is_inferred
             };

@@ -1,7 +1,6 @@
 //! The holds of an installed Keelhold. They are not decided again here: the engine is asked, as the webhook asks it.
 
-use super::webhooks::EVICTED_WITHIN;
-use super::{Cause, Drain, Hold, Inquiry};
+use super::{Cause, Drain, EVICTED_WITHIN, Hold, Inquiry};
 use crate::engine::{self, Decision, Envelope, EvictionOutcome, Operation, Request, Verdict, Wait};
 use crate::kubernetes::PodRequest;
 use crate::model::{Glob, ResourceType, Webhook};

@@ -4,7 +4,7 @@ use super::budgets::{BudgetHold, Count};
 use super::{Drain, Inquiry};
 use crate::analysis::{self, Keepers, SecondPod};
 use crate::kubernetes::{PodOwner, budgets};
-use crate::model::{Amount, Kind, Node};
+use crate::model::{Amount, Kind, Node, Source};
 use crate::progress::pools::is_drained_by;
 use crate::progress::remedy::{BudgetTerms, Remedy};
 use crate::progress::room;
@@ -87,6 +87,7 @@ impl<'a> Inquiry<'a> {
         let subject = self.context.subject(workload);
         let is_users_to_scale = workload.kind == Kind::Deployment
             && workload.meta.manager().is_none()
+            && self.seen.cluster.has_all(Source::Autoscalers)
             && subject.autoscaler().is_none()
             && !workload.paused;
         let may_run_one_more = overlap_obstacle(&subject).is_none()

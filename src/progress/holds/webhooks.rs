@@ -2,14 +2,11 @@
 
 use super::{Cause, Drain, Hold, Inquiry};
 use crate::kubernetes::{Interception, PodOutline, PodOwner, PodRequest, intercepts_pod};
-use crate::model::{Duration, Object, Source, Webhook, any_matches};
+use crate::model::{Object, Source, Webhook, any_matches};
 use crate::progress::outlook::Outlook;
 use crate::progress::remedy::Remedy;
 use crate::progress::seen::SeenPod;
 use crate::simulation::{Backend, backend_of};
-
-/// Every upgrader asks more often than this, so a pod that stays for longer is being refused.
-pub(super) const EVICTED_WITHIN: Duration = Duration::seconds(15);
 
 /// A request that goes to a webhook which fails closed, and has no Ready pod.
 pub(super) struct Unanswered<'a> {
@@ -126,9 +123,6 @@ impl<'a> Inquiry<'a> {
 
     /// A refusal leaves no trace in the cluster, and even a dry run could make a webhook act. So it is inferred.
     pub(super) fn suspected_refusal(&self, pod: &'a SeenPod, drain: &Drain<'a>) -> Option<Hold> {
-        if drain.unexplained_stay(pod, self.now) < EVICTED_WITHIN {
-            return None;
-        }
         let (inventory, policies) = (&self.seen.cluster.inventory, self.context.policies);
         let may_refuse = |webhook: &&Webhook| {
             let mut harmless = policies.harmless_webhooks();

@@ -66,6 +66,10 @@ impl Cause {
             Self::WebhookRefuses(webhook) => format!(
                 "webhook {webhook} is sent its eviction, and probably refuses it, since nothing else holds the pod"
             ),
+            Self::Unread(source) => format!(
+                "it has not been evicted, and {} cannot be read, so one of them may hold it",
+                source.plural()
+            ),
             Self::Objection {
                 upgrader,
                 objection,
@@ -120,7 +124,7 @@ impl Cause {
             }
             Self::Finalizers(_) => "See whether the controller that added the finalizer runs".into(),
             Self::LostNode(node) => format!("Bring {node} back, or make sure that its machine is off"),
-            Self::WebhookRefuses(_) => "The upgrader's log has the webhook's answer".into(),
+            Self::WebhookRefuses(_) | Self::Unread(_) => "The upgrader's log has the answer to its eviction".into(),
             Self::Attached { driver, is_node_lost: false, .. } => format!("Read the log of the attacher of {driver}"),
             _ => return None,
         })

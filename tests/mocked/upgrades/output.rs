@@ -102,6 +102,11 @@ fn what_may_not_be_read_is_said_once_and_is_not_taken_for_absent() {
     let state = outcome.json();
     assert_eq!(state["unknown"].as_array().unwrap().len(), 2);
     assert_eq!(state["rehearsal"]["outcome"], "unknown");
+    let cause = state["nodes"][0]["holds"][0]["cause"].as_str().unwrap();
+    assert_has(
+        cause,
+        &["poddisruptionbudgets cannot be read, so one of them may hold it"],
+    );
 }
 
 #[test]
