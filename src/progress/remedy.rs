@@ -58,7 +58,11 @@ pub enum Remedy {
     DropAttachment(Name),
     /// The command that Keelhold's refusal offers.
     EndHold(String),
-    Drain(Name),
+    Drain {
+        node: Name,
+        /// kubectl evicts nothing from a node that has such pods, unless it is forced.
+        bare_pods: Vec<Name>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

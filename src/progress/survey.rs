@@ -235,7 +235,12 @@ impl<'a> Survey<'a> {
                 (State::Done, Some(Remark::Emptied { is_ready }))
             }
             (true, false) => {
-                let idle = Remark::Idle(Remedy::Drain(node.name.clone()));
+                let metas = drain.pods.iter().map(|pod| &pod.pod.meta);
+                let bare = metas.filter(|meta| meta.controller().is_none());
+                let idle = Remark::Idle(Remedy::Drain {
+                    node: node.name.clone(),
+                    bare_pods: bare.map(|meta| meta.name.clone()).collect(),
+                });
                 (
                     State::Draining,
                     drain.pods.iter().all(lingers).then_some(idle),

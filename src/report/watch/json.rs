@@ -60,6 +60,7 @@ fn node(node: &NodeProgress, now: Timestamp, kubectl: &Kubectl) -> Value {
     }
     if let Some(remark) = &node.remark {
         json["note"] = sentences::remark(remark).into();
+        add_offers(&mut json, &sentences::idle_offers(node, kubectl));
     }
     json
 }

@@ -86,9 +86,9 @@ impl Kubectl {
                 let words = shlex::split(command.strip_prefix("kubectl ")?)?;
                 words.iter().fold(self.command(""), Command::value)
             }
-            Remedy::Drain(node) => {
-                on("drain", "node", "", node).literal("--ignore-daemonsets --delete-emptydir-data")
-            }
+            Remedy::Drain { node, bare_pods } => on("drain", "node", "", node)
+                .literal("--ignore-daemonsets --delete-emptydir-data")
+                .literal(if bare_pods.is_empty() { "" } else { "--force" }),
         })
     }
 
@@ -191,6 +191,12 @@ fn cost_of(remedy: &Remedy) -> String {
             "Kubernetes takes the volume for detached. Detach it at your storage provider first, or the next node may fail to attach it".into()
         }
         Remedy::EndHold(_) => "the eviction goes ahead before what it waits for is ready".into(),
-        Remedy::Drain(_) => "its pods are evicted, and lose what is in their emptyDir volumes".into(),
+        Remedy::Drain { bare_pods, .. } => {
+let evicted = "its pods are evicted, and lose what is in their emptyDir volumes";
+match listed(bare_pods.iter().map(Name::as_str)) {
+bare if bare.is_empty() => evicted.into(),
+bare => format!("{evicted}. No controller makes {bare} again"),
+}
+}
     }
 }

@@ -140,3 +140,21 @@ fn one_command_frees_all_the_pods_that_a_webhook_holds() {
     assert_eq!(holds[0].verbs(), ["patch"]);
     assert_eq!(holds[0].commands, holds[1].commands);
 }
+
+#[test]
+fn a_drain_that_has_stopped_is_resumed_past_a_bare_pod() {
+    let bare = object("v1", "Pod", "debug").spec(json!({"nodeName": "n1"}));
+    let node = &state_of(&draining(&["n1"]).with(bare).patch("n1", cordoned(60)), &[])["nodes"][0];
+    assert_has(
+        node["note"].as_str().unwrap(),
+        &["its drain may have stopped"],
+    );
+    assert_eq!(
+        node["commands"][0],
+        "kubectl drain node/n1 --ignore-daemonsets --delete-emptydir-data --force"
+    );
+    assert_has(
+        node["costs"][0].as_str().unwrap(),
+        &["No controller makes debug again"],
+    );
+}
