@@ -41,6 +41,13 @@ pub struct Nodes {
     pub last_step: Timestamp,
 }
 
+/// The UIDs of a node's pods that are no younger than this time.
+fn pods_since(seen: &Seen, node: &str, time: Timestamp) -> HashSet<Name> {
+    let metas = seen.pods.on_node(node).map(|pod| &pod.pod.meta);
+    let older = metas.filter(|meta| meta.creation_timestamp <= Some(time));
+    older.map(|meta| meta.uid.clone()).collect()
+}
+
 impl Closure {
     fn begin(node: &Node, seen: &Seen, policies: &PolicySet, moment: Moment) -> Self {
         let status = seen.nodes.get(&node.name);
@@ -48,21 +55,23 @@ impl Closure {
             _ if node.is_cordoned => status.cordoned,
             taint => Some(status.tainted.iter().find(|one| Some(&*one.0) == taint)?.1),
         });
-        let pods = || seen.pods.on_node(&node.name);
+        let since = stated.unwrap_or(moment.now).min(moment.now);
+        // A node that was found closed may have been given pods since.
+        let latest_pod = if moment.is_start {
+            since
+        } else {
+            Timestamp::MAX
+        };
         let mut closure = Self {
-            since: stated.unwrap_or(moment.now).min(moment.now),
+            since,
             is_dated: stated.is_some() || !moment.is_start,
-            pods: HashSet::new(),
+            pods: pods_since(seen, &node.name, latest_pod),
             first_eviction: None,
             turn_came: None,
             last_held: HashMap::new(),
             is_part_of_upgrade: !moment.is_start,
         };
-        // A node that was found closed may have been given pods since.
-        let was_there = |pod: &&SeenPod| pod.pod.meta.creation_timestamp <= Some(closure.since);
-        let own = pods().filter(|pod| !moment.is_start || was_there(pod));
-        closure.pods = own.map(|pod| pod.pod.meta.uid.clone()).collect();
-        for (deleted, _) in pods().filter_map(|pod| pod.deletion) {
+        for (deleted, _) in seen.pods.on_node(&node.name).filter_map(|pod| pod.deletion) {
             closure.note_eviction(deleted.max(closure.since).min(moment.now));
         }
         closure
@@ -132,12 +141,25 @@ impl Nodes {
         }
     }
 
-    /// Keelhold sees the first request for an eviction, even if that is refused.
+    /// Keelhold sees the first request for an eviction, even if that is refused. And it remembers, for half an hour,
+    /// the drains that ended before the watch began.
     pub fn note_recorded_drains(&mut self, seen: &Seen) {
-        for drain in seen.drains().filter(|drain| drain.ended.is_none()) {
-            let history = self.histories.get_mut(&drain.node);
-            if let Some(closure) = history.and_then(|history| history.closure.as_mut()) {
-                closure.note_eviction(drain.started.max(closure.since));
+        for drain in seen.drains() {
+            let Some(history) = self.histories.get_mut(&drain.node) else {
+                continue;
+            };
+            match &mut history.closure {
+                Some(closure) if drain.ended.is_none() => {
+                    closure.note_eviction(drain.started.max(closure.since))
+                }
+                None if drain.ended.is_some()
+                    && !history.is_done
+                    && history.pods_before_reopening.is_none() =>
+                {
+                    history.pods_before_reopening =
+                        Some(pods_since(seen, &drain.node, drain.started));
+                }
+                _ => {}
             }
         }
     }

@@ -135,7 +135,7 @@ impl Upgrade {
             let was_closed = self.nodes.is_closed(name);
             self.nodes.see_node(name, node, surroundings, moment);
             self.are_pools_current &= is_known || moment.is_start;
-            self.has_begun |= is_known && !was_closed && self.nodes.is_closed(name);
+            self.has_begun |= is_known && was_closed != self.nodes.is_closed(name);
         }
     }
 

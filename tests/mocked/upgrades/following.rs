@@ -145,3 +145,12 @@ fn as_json_each_change_is_the_whole_state_on_a_line() {
     let state: Value = serde_json::from_str(&lines.wait_for(r#""state":"done""#)).unwrap();
     assert_eq!(state["nodes"][0]["note"], "removed");
 }
+
+#[test]
+fn a_watch_that_begins_in_the_last_nodes_reboot_ends_with_it() {
+    let mock = serve(&draining(&["n2"]));
+    let mut lines = Lines::of(&mut watch(&mock, &only_n1()));
+    lines.wait_for("n1: done; drained, and still closed");
+    reopen(&mock, "n1");
+    assert_has(&lines.until_exit_with(0), &["The upgrade has ended"]);
+}

@@ -64,3 +64,14 @@ fn a_keelhold_that_is_not_asked_or_does_not_enforce_holds_nothing() {
         assert!(holds(&saved).is_empty());
     }
 }
+
+#[test]
+fn a_node_whose_recorded_drain_has_ended_is_done_unless_its_pods_stayed() {
+    let ended = json!({"node": "n1", "started": ago(90), "ended": ago(60)}).to_string();
+    let state_with_pod_on = |node| {
+        let saved = installed(Saved::with_nodes(3).run(app("web"), &[node]), "enforce");
+        let record = record("keelhold").annotation("keelhold.dev/drain", &ended);
+        state_of(&saved.with(record), &[])["nodes"][0]["state"].take()
+    };
+    assert_eq!(["n2", "n1"].map(state_with_pod_on), ["done", "waiting"]);
+}
