@@ -11,5 +11,5 @@ mod sentences;
 pub use changes::Changes;
 pub use command::Kubectl;
 pub use json::json;
-pub use screen::{Size, screen, summary};
+pub use screen::{Size, page, screen, summary};
 pub use sentences::unread;

@@ -4,7 +4,7 @@ use super::Format;
 use super::terminal::Terminal;
 use crate::cli::output;
 use crate::progress::Progress;
-use crate::report::watch::{self, Changes, Kubectl, Size};
+use crate::report::watch::{self, Changes, Kubectl};
 use anyhow::Context;
 use std::io::{self, Write};
 
@@ -30,20 +30,15 @@ impl<'a> Display<'a> {
     }
 
     pub fn show_once(&mut self, progress: &Progress) -> anyhow::Result<()> {
-        self.warn(progress)?;
+        self.warn(progress);
         if self.format == Format::Json {
             return output::write_json(self.out, &watch::json(progress, &self.kubectl));
         }
-        let size = Size {
-            columns: self.columns(),
-            rows: usize::MAX,
-        };
-        self.write(&watch::screen(progress, &self.kubectl, size))
+        self.write(&watch::page(progress, &self.kubectl, self.columns()))
     }
 
     /// Returns whether anyone still reads it.
     pub fn show(&mut self, progress: &Progress) -> anyhow::Result<bool> {
-        self.warn(progress)?;
         let written = match &mut self.terminal {
             Some(terminal) => {
                 terminal.draw(watch::screen(progress, &self.kubectl, terminal.size()))
@@ -81,6 +76,7 @@ impl<'a> Display<'a> {
     }
 
     fn write_changes(&mut self, progress: &Progress) -> io::Result<()> {
+        self.warn(progress);
         let mut lines = self.changes.since_last(progress, &self.kubectl);
         if self.format == Format::Json && !lines.is_empty() {
             lines = vec![watch::json(progress, &self.kubectl).to_string()];
@@ -91,17 +87,13 @@ impl<'a> Display<'a> {
         self.out.flush()
     }
 
-    /// Says what cannot be read, once, above the screen.
-    fn warn(&mut self, progress: &Progress) -> anyhow::Result<()> {
+    /// Says what cannot be read, once.
+    fn warn(&mut self, progress: &Progress) {
         if let Some(warning) = watch::unread(progress)
             && self.warning.as_ref() != Some(&warning)
         {
-            if let Some(terminal) = &mut self.terminal {
-                terminal.draw(Vec::new())?;
-            }
             output::note(&format!("warning: {warning}"));
             self.warning = Some(warning);
         }
-        Ok(())
     }
 }

@@ -3,12 +3,17 @@
 use crate::report::watch::Size;
 use console::Term;
 use std::io;
+use std::time::{Duration, Instant};
+
+/// Keys that are pressed echo onto the screen, so every line is written again this often.
+const REPAINT_EVERY: Duration = Duration::from_secs(15);
 
 pub struct Terminal {
     term: Term,
-    /// The cursor is at the start of the row below these.
+    /// From the top row on.
     shown: Vec<String>,
-    drawn_at: Size,
+    /// When every line was last written, and for which size.
+    painted: Option<(Instant, Size)>,
 }
 
 fn size_of(term: &Term) -> Size {
@@ -26,7 +31,7 @@ impl Terminal {
         let term = Term::buffered_stdout();
         let is_dumb = std::env::var("TERM").is_ok_and(|name| name == "dumb");
         (term.is_term() && !is_dumb).then(|| Self {
-            drawn_at: size_of(&term),
+            painted: None,
             shown: Vec::new(),
             term,
         })
@@ -37,26 +42,27 @@ impl Terminal {
     }
 
     pub fn draw(&mut self, lines: Vec<String>) -> io::Result<()> {
-        // A terminal wraps its lines anew when it is resized, so nothing says where they are.
-        if std::mem::replace(&mut self.drawn_at, size_of(&self.term)) != self.drawn_at {
-            self.term.clear_screen()?;
+        let size = self.size();
+        if self.painted.is_none() {
+            // What the terminal showed is scrolled away, and so is not lost.
+            self.term.write_str(&"\n".repeat(size.rows))?;
+        }
+        let is_fresh = |(time, at): (Instant, Size)| at == size && time.elapsed() < REPAINT_EVERY;
+        if !self.painted.is_some_and(is_fresh) {
+            self.painted = Some((Instant::now(), size));
             self.shown.clear();
         }
-        if lines == self.shown {
-            return Ok(());
-        }
-        self.term.move_cursor_up(self.shown.len())?;
         for (row, line) in lines.iter().enumerate() {
-            if self.shown.get(row) == Some(line) {
-                self.term.move_cursor_down(1)?;
-                continue;
-            }
-            self.term.clear_line()?;
-            match console::colors_enabled() {
-                true => self.term.write_line(line)?,
-                false => self.term.write_line(&console::strip_ansi_codes(line))?,
+            if self.shown.get(row) != Some(line) {
+                self.term.move_cursor_to(0, row)?;
+                self.term.clear_line()?;
+                match console::colors_enabled() {
+                    true => self.term.write_str(line)?,
+                    false => self.term.write_str(&console::strip_ansi_codes(line))?,
+                }
             }
         }
+        self.term.move_cursor_to(0, lines.len())?;
         self.term.clear_to_end_of_screen()?;
         self.shown = lines;
         self.term.flush()

@@ -30,32 +30,55 @@ pub struct Size {
 /// Lines that belong together, such as those of a command, which are shown whole or not at all.
 type Block = Vec<String>;
 
+#[derive(Clone, Copy)]
 struct Page<'a> {
     progress: &'a Progress,
     kubectl: &'a Kubectl,
     columns: usize,
+    /// Each hold has only its first command, and the rehearsal only its verdict.
+    is_brief: bool,
 }
 
-/// A screen that cannot hold everything leaves out the costs' and causes' tail, and says so.
+/// All of it, however long.
+pub fn page(progress: &Progress, kubectl: &Kubectl, columns: usize) -> Vec<String> {
+    let page = Page::new(progress, kubectl, columns);
+    page.heading()
+        .into_iter()
+        .chain(page.body().flatten())
+        .collect()
+}
+
+/// As much as fits. What does not is first told more briefly, and then left out from the end.
 pub fn screen(progress: &Progress, kubectl: &Kubectl, size: Size) -> Vec<String> {
-    let page = Page {
-        progress,
-        kubectl,
-        columns: size.columns,
-    };
-    let mut lines = page.heading();
-    let cut = page.text(
-        0,
-        "More than fits: `keelhold watch --once` prints all of it.",
-    );
-    let rows = size.rows.saturating_sub(cut.len());
-    let outages: Vec<Block> = page.outages(progress.down.iter().take(rows)).collect();
-    let kept = outages.concat().len().min(LINES_KEPT_FOR_OUTAGES);
-    let has_all_nodes = fill(&mut lines, page.nodes(), rows.saturating_sub(kept));
-    let has_all_outages = fill(&mut lines, outages.into_iter(), rows);
-    if !(has_all_nodes && has_all_outages && fill(&mut lines, page.closing().into_iter(), rows)) {
-        lines.extend(cut);
+    let full = Page::new(progress, kubectl, size.columns);
+    let mut heading = full.heading();
+    if let Some(types) = sentences::unread_types(progress) {
+        heading.extend(full.labelled(0, CAUTION, "cannot be read", &types));
     }
+    let mut lines = heading.clone();
+    if fill(&mut lines, full.body(), size.rows) {
+        return lines;
+    }
+    let (page, mut lines) = (
+        Page {
+            is_brief: true,
+            ..full
+        },
+        heading,
+    );
+    let holds: usize = progress.nodes.iter().map(|node| node.holds.len()).sum();
+    let (holds, down) = (counted(holds, "hold"), progress.down.len());
+    let footer = page.text(
+        0,
+        &format!("{holds} and {down} down in all. `keelhold watch --once` prints everything."),
+    );
+    let rows = size.rows.saturating_sub(footer.len());
+    let outages = page.outages(progress.down.iter()).flatten();
+    let kept = outages.take(LINES_KEPT_FOR_OUTAGES).count();
+    fill(&mut lines, page.nodes(), rows.saturating_sub(kept));
+    fill(&mut lines, page.outages(progress.down.iter()), rows);
+    fill(&mut lines, page.closing().into_iter(), rows);
+    lines.extend(footer);
     lines.truncate(size.rows);
     lines
 }
@@ -67,11 +90,7 @@ pub fn summary(
     columns: usize,
     has_ended: bool,
 ) -> Vec<String> {
-    let page = Page {
-        progress,
-        kubectl,
-        columns,
-    };
+    let page = Page::new(progress, kubectl, columns);
     let (done, all) = (progress.count(State::Done), progress.nodes.len());
     let ending = match has_ended {
         true if done == all => "The upgrade has ended",
@@ -107,7 +126,21 @@ fn fill(lines: &mut Vec<String>, blocks: impl Iterator<Item = Block>, rows: usiz
     true
 }
 
-impl Page<'_> {
+impl<'a> Page<'a> {
+    fn new(progress: &'a Progress, kubectl: &'a Kubectl, columns: usize) -> Self {
+        Self {
+            progress,
+            kubectl,
+            columns,
+            is_brief: false,
+        }
+    }
+
+    fn body(&self) -> impl Iterator<Item = Block> {
+        let outages = self.outages(self.progress.down.iter());
+        self.nodes().chain(outages).chain(self.closing())
+    }
+
     fn wrap(&self, first: &str, indent: usize, text: &str) -> Block {
         let later = " ".repeat(indent);
         let options = textwrap::Options::new(self.columns)
@@ -224,7 +257,8 @@ impl Page<'_> {
                 .chain(command.map(|line| format!("{BOLD}{line}{BOLD:#}")))
                 .collect()
         };
-        offers.iter().enumerate().map(offer).collect()
+        let most = if self.is_brief { 1 } else { offers.len() };
+        offers.iter().take(most).enumerate().map(offer).collect()
     }
 
     fn outages<'o>(
@@ -271,6 +305,9 @@ impl Page<'_> {
         let mut blocks = vec![quiet];
         if let Some(forecast) = &progress.forecast {
             blocks.push(self.labelled(0, BOLD, "ahead", &sentences::forecast(forecast)));
+            if self.is_brief {
+                return blocks;
+            }
             let shown = forecast.workloads.iter().take(MOST_EXPECTATIONS);
             blocks.extend(shown.map(|one| self.wrap("  ", 4, &sentences::expectation(one))));
             if let more @ 1.. = forecast.workloads.len().saturating_sub(MOST_EXPECTATIONS) {

@@ -193,11 +193,14 @@ pub fn expectation(workload: &WorkloadOutcome) -> String {
     format!("{}: {object}: {cause}", label(workload))
 }
 
+pub fn unread_types(progress: &Progress) -> Option<String> {
+    let types = progress.unread.iter().map(|(feed, _)| feed.plural());
+    Some(joined(&types.unique().collect_vec())).filter(|types| !types.is_empty())
+}
+
 /// One sentence for all that could not be read.
 pub fn unread(progress: &Progress) -> Option<String> {
-    let (_, why) = progress.unread.first()?;
-    let types = progress.unread.iter().map(|(feed, _)| feed.plural());
-    let types = joined(&types.unique().collect_vec());
+    let (types, (_, why)) = unread_types(progress).zip(progress.unread.first())?;
     Some(format!(
         "{types} cannot be read, so what they hold or explain is unknown: {why}"
     ))
