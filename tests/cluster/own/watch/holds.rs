@@ -2,6 +2,7 @@
 
 use super::{app, drain, find, holds_now, run_first_command, wait_for_hold, wait_until_finished};
 use crate::harness::*;
+use test_support::lines::Lines;
 
 /// A namespace, words of the cause, whether it clears by itself, and kubectl's verb in the first command.
 const EXPECTED: [(&str, &str, bool, &str); 12] = [
@@ -186,12 +187,15 @@ pub fn each_is_freed(lab: &Lab) {
     );
     assert_eq!(find(&holds_now(lab, karpenter), "annotated", ""), None);
 
+    let mut lines = Lines::of(&mut lab.command("exec keelhold watch"));
+    lines.wait_for("node1: held");
     let drains = ["node1", "node3"].map(|node| drain(lab, node, ""));
-    let slow = wait_for_hold(lab, "", "slow", "is still starting, which takes about");
-    assert_eq!(
-        (&slow["clears"], &slow["commands"]),
-        (&json!(true), &json!([]))
+    let slow = lines.wait_for("-> pod slow/");
+    assert!(
+        slow.contains("is still starting") && !slow.contains("will not clear"),
+        "{slow}"
     );
+    drop(lines);
     let holds = wait_for("everything holds the drains", || {
         let holds = holds_now(lab, "");
         let is_missing =
@@ -200,7 +204,6 @@ pub fn each_is_freed(lab: &Lab) {
         println!("not held yet: {missing:?}");
         missing.is_empty().then_some(holds)
     });
-    println!("{}", lab.sh("keelhold watch --once").stdout);
     for (namespace, cause, clears, verb) in EXPECTED {
         let hold = find(&holds, namespace, cause).unwrap();
         assert_eq!(hold["clears"], clears, "{hold}");
