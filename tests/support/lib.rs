@@ -15,6 +15,7 @@ pub mod server;
 
 /// What only the benchmarks use.
 pub mod bench {
+    pub mod cluster;
     pub mod floor;
     pub mod manifests;
     pub mod measure;
