@@ -56,6 +56,11 @@ impl Lines {
         panic!("it ended without printing `{text}`:\n{}", self.read);
     }
 
+    /// The lines that have arrived and were not read yet.
+    pub fn so_far(&mut self) -> Vec<String> {
+        self.arriving.try_iter().collect()
+    }
+
     /// Returns all that it has printed.
     #[track_caller]
     pub fn until_exit_with(mut self, code: i32) -> String {
