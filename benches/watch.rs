@@ -20,7 +20,7 @@ const AT_ONCE: usize = 10;
 const HELD: usize = 20;
 const NODE_TAKES: Duration = Duration::from_secs(2);
 const LONGEST_ROUND: Duration = Duration::from_secs(3_600);
-const REHEARSED: &str = "a rehearsal of the";
+const REHEARSED: &str = "a rehearsal of";
 
 struct Upgrader {
     mock: MockApi,

@@ -11,9 +11,14 @@ use jiff::Timestamp;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+/// No more are played, so that an answer comes within seconds in the largest cluster too.
+const MOST_NODES: usize = 500;
+
 pub struct Forecast {
     pub made: Timestamp,
+    /// How many nodes were played, and how many remain.
     pub nodes: usize,
+    pub remaining: usize,
     pub outcome: Outcome,
     /// Those that are not safe, the worst first.
     pub workloads: Vec<WorkloadOutcome>,
@@ -27,6 +32,7 @@ pub struct Premises {
     pub cluster: Cluster,
     pub(super) rules: Arc<Rules>,
     pub(super) scope: Arc<Scope>,
+    /// Those that are being drained come first.
     pub(super) remaining: Vec<Name>,
     /// The closed nodes on which operators have pods.
     pub(super) with_operators: Vec<Name>,
@@ -50,9 +56,11 @@ impl Premises {
             [] => BTreeMap::new(),
             closed => simulation::operator_holds(cluster, context, closed),
         };
-        let remaining = positions(&self.remaining);
-        let rehearsal =
-            simulation::upgrade_nodes(cluster, context, remaining, &self.scope.upgrader);
+        let mut played = positions(&self.remaining);
+        played.truncate(MOST_NODES);
+        played.sort_unstable();
+        let count = played.len();
+        let rehearsal = simulation::upgrade_nodes(cluster, context, played, &self.scope.upgrader);
         let mut rehearsal = rehearsal.ok()?;
         // What could not be read is said once, and not for each workload.
         let is_all_unknown = !rehearsal.unknown.is_empty();
@@ -66,7 +74,8 @@ impl Premises {
         rehearsal.workloads.shrink_to_fit();
         Some(Forecast {
             made: now,
-            nodes: self.remaining.len(),
+            nodes: count,
+            remaining: self.remaining.len(),
             outcome: rehearsal.outcome,
             workloads: rehearsal.workloads,
             unknown: rehearsal.unknown,

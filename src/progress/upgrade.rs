@@ -389,7 +389,8 @@ impl Upgrade {
         let remaining = progress
             .nodes
             .iter()
-            .filter(|node| node.state != State::Done);
+            .filter(|node| node.state != State::Done)
+            .sorted_by_key(|node| node.state);
         Premises {
             cluster,
             rules: self.rules.clone(),

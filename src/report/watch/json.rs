@@ -102,6 +102,7 @@ fn forecast(forecast: &Forecast) -> Value {
     json!({
         "time": in_seconds(forecast.made),
         "nodes": forecast.nodes,
+        "remaining": forecast.remaining,
         "outcome": forecast.outcome,
         "workloads": forecast.workloads,
         "unknown": forecast.unknown,

@@ -184,8 +184,13 @@ pub fn forecast(forecast: &Forecast) -> String {
         false if problems.is_empty() => "no trouble, as far as the cluster could be read".into(),
         _ => format!("trouble for workloads: {problems}"),
     };
-    let nodes = counted(forecast.nodes, "remaining node");
-    format!("a rehearsal of the {nodes} expects {expected}")
+    let remaining = counted(forecast.remaining, "remaining node");
+    match forecast.nodes {
+        part if part < forecast.remaining => {
+            format!("a rehearsal of {part} of the {remaining} expects {expected}")
+        }
+        _ => format!("a rehearsal of the {remaining} expects {expected}"),
+    }
 }
 
 pub fn expectation(workload: &WorkloadOutcome) -> String {

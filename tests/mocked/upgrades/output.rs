@@ -124,3 +124,18 @@ fn without_pods_or_with_a_wrong_flag_there_is_nothing_to_follow() {
     mock.fail(&["list"], "pods", Fault::Status(403));
     assert_has(&fails(&[]), &["cannot list pods: the mock answers 403"]);
 }
+
+#[test]
+fn a_rehearsal_of_some_nodes_says_so_and_takes_in_those_being_drained() {
+    let saved = Saved::with_nodes(501)
+        .run(app("web"), &["n99"])
+        .patch("n99", cordoned(1));
+    let printed = run(&mut watch(&serve(&saved), &["--once"]), b"").succeeds();
+    assert_has(
+        &printed,
+        &[
+            "500 of the 501 remaining nodes",
+            "the drain of n99 evicts its only pod",
+        ],
+    );
+}
