@@ -1,7 +1,7 @@
-//! The pods, by namespace and by node.
+//! The pods, by namespace, by node and by label.
 
 use super::SeenPod;
-use crate::model::{Name, Selector};
+use crate::model::{Name, Selector, stable_hash};
 use crate::store::Key;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -10,6 +10,14 @@ use std::sync::Arc;
 pub struct Pods {
     by_namespace: BTreeMap<Name, BTreeMap<Name, Arc<SeenPod>>>,
     by_node: HashMap<Name, Vec<Arc<SeenPod>>>,
+    /// By the hash of a namespace and a label, and then by the pod's address.
+    by_label: HashMap<u64, HashMap<usize, Arc<SeenPod>>>,
+}
+
+fn label_keys(seen: &SeenPod) -> impl Iterator<Item = u64> {
+    let meta = &seen.pod.meta;
+    let labels = meta.labels.iter();
+    labels.map(|(key, value)| stable_hash(&[&meta.namespace, key, value]))
 }
 
 impl Pods {
@@ -21,6 +29,10 @@ impl Pods {
             let on_node = self.by_node.entry(pod.pod.node.clone()).or_default();
             on_node.push(pod.clone());
         }
+        for label in label_keys(&pod) {
+            let labelled = self.by_label.entry(label).or_default();
+            labelled.insert(Arc::as_ptr(&pod).addr(), pod.clone());
+        }
         let in_namespace = self.by_namespace.entry(key.0).or_default();
         in_namespace.insert(key.1, pod);
         before
@@ -30,6 +42,14 @@ impl Pods {
         let pod = self.by_namespace.get_mut(namespace)?.remove(name)?;
         if let Some(on_node) = self.by_node.get_mut(&pod.pod.node) {
             on_node.retain(|other| !Arc::ptr_eq(other, &pod));
+        }
+        for label in label_keys(&pod) {
+            if let Some(labelled) = self.by_label.get_mut(&label) {
+                labelled.remove(&Arc::as_ptr(&pod).addr());
+                if labelled.is_empty() {
+                    self.by_label.remove(&label);
+                }
+            }
         }
         Some(pod)
     }
@@ -48,10 +68,24 @@ impl Pods {
         pods.flat_map(BTreeMap::values).map(Arc::as_ref)
     }
 
+    /// By name. It looks only at the pods that have the selector's rarest label.
     pub fn selected_by(&self, namespace: &str, selector: &Selector) -> Vec<&SeenPod> {
-        self.in_namespace(namespace)
-            .filter(|seen| selector.matches(&seen.pod.meta.labels))
-            .collect()
+        let labelled = |(key, value)| self.by_label.get(&stable_hash(&[namespace, key, value]));
+        let choices = selector.match_labels.iter().map(labelled);
+        let mut pods: Vec<&SeenPod> = match choices.min_by_key(|pods| pods.map(HashMap::len)) {
+            Some(rarest) => rarest
+                .into_iter()
+                .flat_map(HashMap::values)
+                .map(Arc::as_ref)
+                .collect(),
+            None => self.in_namespace(namespace).collect(),
+        };
+        pods.retain(|seen| {
+            let meta = &seen.pod.meta;
+            meta.namespace == namespace && selector.matches(&meta.labels)
+        });
+        pods.sort_by_key(|seen| &seen.pod.meta.name);
+        pods
     }
 
     /// In no order.
