@@ -189,15 +189,14 @@ impl<'a> Inquiry<'a> {
     }
 
     fn refusals_of_eviction(&self, pod: &'a SeenPod, drain: &Drain<'a>) -> Vec<Hold> {
-        let keelhold = self.ask_keelhold(pod, drain);
+        let keelhold = self.keelholds_hold(pod, drain);
         // The replacement that Keelhold starts is what opens the budget.
-        let budget = (!keelhold.starts_replacement).then(|| self.budget_hold(pod, drain));
-        let budget = self.with_operator(pod, drain, budget.flatten());
+        let budget = self
+            .budget_hold(pod, drain)
+            .filter(|_| !self.is_replaced_first(pod, drain));
+        let budget = self.with_operator(pod, drain, budget);
         let webhook = self.unanswered_eviction(pod, drain, budget.is_some());
-        let mut holds: Vec<Hold> = [webhook, keelhold.hold, budget]
-            .into_iter()
-            .flatten()
-            .collect();
+        let mut holds: Vec<Hold> = [webhook, keelhold, budget].into_iter().flatten().collect();
         if holds.is_empty() {
             holds.extend(self.inferred_hold(pod, drain));
         }

@@ -10,35 +10,32 @@ use crate::progress::seen::SeenPod;
 use crate::progress::trouble::Lack;
 use serde_json::json;
 
-#[derive(Default)]
-pub(super) struct Review {
-    pub hold: Option<Hold>,
-    pub starts_replacement: bool,
-}
-
 impl<'a> Inquiry<'a> {
-    pub(super) fn ask_keelhold(&self, pod: &'a SeenPod, drain: &Drain<'a>) -> Review {
-        let is_called =
-            |entry: &Webhook| self.is_sent(entry, PodRequest::Evict, pod) && !self.is_down(entry);
-        if !self.keelhold_entries.iter().any(is_called) {
-            return Review::default();
-        }
-        let decision = self.decide(pod, drain);
-        if !decision.is_denied() {
-            return Review::default();
-        }
+    pub(super) fn keelholds_hold(&self, pod: &'a SeenPod, drain: &Drain<'a>) -> Option<Hold> {
         // Until someone asks for an eviction, Keelhold only would hold it.
-        let is_asked = self.seen.may_have_drain_of(&drain.node.name);
+        if !self.seen.may_have_drain_of(&drain.node.name) {
+            return None;
+        }
+        let decision = self.keelholds_refusal(pod, drain)?;
         // A gate may go by what only Keelhold can read. Then the pod's staying shows that it is shut.
         let is_certain = decision.eviction != Some(EvictionOutcome::Gated)
             || !self.seen.lacks_answers()
             || drain.unexplained_stay(pod, self.now) >= EVICTED_WITHIN;
-        Review {
-            starts_replacement: decision.eviction == Some(EvictionOutcome::Held),
-            hold: self
-                .hold_by(&decision, pod)
-                .filter(|_| is_asked && is_certain),
-        }
+        self.hold_by(&decision, pod).filter(|_| is_certain)
+    }
+
+    pub(super) fn is_replaced_first(&self, pod: &SeenPod, drain: &Drain) -> bool {
+        let refusal = self.keelholds_refusal(pod, drain);
+        refusal.is_some_and(|decision| decision.eviction == Some(EvictionOutcome::Held))
+    }
+
+    fn keelholds_refusal(&self, pod: &SeenPod, drain: &Drain) -> Option<Decision> {
+        let is_called =
+            |entry: &Webhook| self.is_sent(entry, PodRequest::Evict, pod) && !self.is_down(entry);
+        let is_judged = self.keelhold_entries.iter().any(is_called);
+        is_judged
+            .then(|| self.decide(pod, drain))
+            .filter(Decision::is_denied)
     }
 
     fn decide(&self, pod: &SeenPod, drain: &Drain) -> Decision {
