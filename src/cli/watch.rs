@@ -18,11 +18,13 @@ use display::Display;
 use forecasts::Forecasts;
 use jiff::Timestamp;
 use std::io::Write;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep};
 
 const SURVEY_EVERY: std::time::Duration = std::time::Duration::from_secs(1);
 /// A survey that takes long is followed by a pause of this many times its length, which bounds its share of a core.
-const REST_AFTER_SURVEY: u32 = 40;
+const REST_AFTER_SURVEY: u32 = 30;
+/// A state that is out of date is worse than a busy core.
+const LONGEST_REST: std::time::Duration = std::time::Duration::from_secs(10);
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -142,9 +144,9 @@ async fn follow(
             display.finish(&progress, has_ended)?;
             return Ok(progress);
         }
-        let pause = SURVEY_EVERY.max(began.elapsed() * REST_AFTER_SURVEY);
+        let pause = (began.elapsed() * REST_AFTER_SURVEY).clamp(SURVEY_EVERY, LONGEST_REST);
         forecasts.advance(upgrade, &progress).await;
-        let mut next_survey = std::pin::pin!(sleep_until(began + pause));
+        let mut next_survey = std::pin::pin!(sleep(pause));
         is_stopped = loop {
             tokio::select! {
                 biased;
