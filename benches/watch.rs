@@ -6,7 +6,7 @@
 //! `WATCH_NODES=500` chooses another size.
 
 use serde_json::{Value, json};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::process::Command;
 use std::time::{Duration, Instant};
 use test_support::bench::cluster::{PODS_PER_NODE, generate};
@@ -36,6 +36,19 @@ fn namespace_of(object: &Object) -> &str {
     object.0["metadata"]["namespace"]
         .as_str()
         .unwrap_or_default()
+}
+
+fn workload_key(pod: &Object) -> String {
+    let metadata = &pod.0["metadata"];
+    let kind = match metadata["ownerReferences"][0]["kind"] == "StatefulSet" {
+        true => "StatefulSet",
+        false => "Deployment",
+    };
+    format!(
+        "{}/{kind}/{}",
+        namespace_of(pod),
+        metadata["labels"]["app"].as_str().unwrap()
+    )
 }
 
 /// What a kubelet and the API server's defaults add to a running pod.
@@ -79,7 +92,22 @@ impl Upgrader {
         Self { mock, pods }
     }
 
+    /// With the record that Keelhold would keep of the drain.
     fn set_cordon(&self, node: usize, is_cordoned: bool) {
+        let now = jiff::Timestamp::now();
+        let until = now + jiff::SignedDuration::from_secs(225);
+        let pods = self.pods[&node_name(node)].iter();
+        let moving = pods.map(|pod| (workload_key(pod), json!({"available": 1})));
+        let drain = json!({"node": node_name(node), "started": now, "asked": now, "until": until, "isCleared": true,
+            "ended": (!is_cordoned).then_some(now), "workloads": moving.filter(|_| is_cordoned).collect::<Value>()});
+        let lease = object(
+            "coordination.k8s.io/v1",
+            "Lease",
+            &format!("keelhold-drain-{node}"),
+        )
+        .label("keelhold.dev/record", "drain")
+        .annotation("keelhold.dev/drain", &drain.to_string());
+        self.mock.put("keelhold", &lease);
         let stored = Object(self.mock.get("nodes", "", &node_name(node)).unwrap());
         self.mock
             .put("", &stored.spec(json!({"unschedulable": is_cordoned})));
@@ -130,6 +158,7 @@ fn main() {
 
     let (began, cpu_before) = (Instant::now(), cpu_microseconds(&lines.process));
     let (mut finished, mut seen_done, mut is_rehearsed) = (0, 0, false);
+    let mut surveys = HashSet::new();
     while !is_rehearsed {
         assert!(began.elapsed() < LONGEST_ROUND, "no second rehearsal came");
         let node = first + finished;
@@ -142,6 +171,8 @@ fn main() {
         for line in lines.so_far() {
             seen_done += usize::from(line.ends_with(": done"));
             is_rehearsed |= line.contains(REHEARSED);
+            // The lines of one survey start with the same time.
+            surveys.extend(line.split(' ').next().map(String::from));
         }
     }
     let round = began.elapsed();
@@ -152,12 +183,13 @@ fn main() {
     );
 
     println!(
-        "| nodes | pods | first state | first rehearsal | one round | CPU, of 10% | peak memory, of 1024 MiB |"
+        "| nodes | pods | first state | first rehearsal | one round | news every | CPU, of 10% | peak memory, of 1024 MiB |"
     );
-    println!("|---|---|---|---|---|---|---|");
+    println!("|---|---|---|---|---|---|---|---|");
     println!(
-        "| {nodes} | {} | {first_state:.1?} | {first_rehearsal:.1?} | {round:.0?}, {finished} nodes | {:.1}% of a core | {} |",
+        "| {nodes} | {} | {first_state:.1?} | {first_rehearsal:.1?} | {round:.0?}, {finished} nodes | {:.1?} | {:.1}% of a core | {} |",
         nodes * PODS_PER_NODE,
+        round / surveys.len() as u32,
         share * 100.0,
         peak_memory(&lines.process)
     );
