@@ -1,19 +1,20 @@
 //! An upgrade that is being followed: it takes in each change, and says how things stand and when they are over.
 
-use super::forecast::{Forecast, Premises};
+mod down;
+mod premises;
+
+use super::forecast::Forecast;
 use super::holds::Inquiry;
 use super::nodes::{Moment, Nodes};
 use super::outages::{Beginning, Outage, Outages, workload_of};
-use super::outlook::Outlook;
 use super::pools::{Pools, is_drained_by};
 use super::seen::{Change, Feed, Seen, SeenPod, Unwatched, Update};
-use super::survey::{NodeProgress, Progress, Remark, State, Survey};
-use super::trouble::{Lack, Trouble};
+use super::survey::{NodeProgress, Progress, State, Survey};
 use crate::engine::{Context, Options};
-use crate::model::{Duration, Kind, Name, Object, Selector, Source, Webhook};
+use crate::model::{Duration, Name, Selector, Webhook};
 use crate::policy::PolicySet;
 use crate::policy::upgrader::NodeFate;
-use crate::simulation::{Error, Pool, UpgraderChoice, WorkloadName};
+use crate::simulation::{Error, Pool, UpgraderChoice};
 use crate::store::Key;
 use itertools::Itertools;
 use jiff::Timestamp;
@@ -23,8 +24,6 @@ use std::sync::Arc;
 const SETTLES_IN: Duration = Duration::seconds(5);
 /// The scheduler and the kubelets try again within this time of a node's reopening.
 const RETRIED_WITHIN: Duration = Duration::seconds(20);
-/// How long an owner that Keelhold cannot read has to make a new pod, before it is taken to want none.
-const REMADE_WITHIN: Duration = Duration::minutes(1);
 
 /// How the cluster's Keelhold decides. Without one, the policies only describe upgraders and operators.
 pub struct Rules {
@@ -238,54 +237,6 @@ impl Upgrade {
             .collect()
     }
 
-    fn survey_outages(&self, inquiry: &Inquiry) -> Vec<Outage> {
-        let why = |workload: &WorkloadName| match workload.find_in(&self.seen.cluster.inventory) {
-            Some(stored) => inquiry.first_lack_of(stored),
-            None if workload.kind == Source::Pods.kind() => Some(Lack {
-                of: workload.clone(),
-                trouble: Trouble::NoController,
-                outlook: Outlook::Stays,
-            }),
-            None => {
-                let lacks = inquiry.lacks_among(&self.pods_of_other(workload, inquiry.now));
-                lacks.into_iter().min_by_key(|lack| lack.outlook)
-            }
-        };
-        let outages = self.outages.down().map(|(workload, began)| Outage {
-            workload: workload.clone(),
-            began: began.clone(),
-            lack: why(workload),
-        });
-        outages
-            .sorted_by(|a, b| a.workload.cmp(&b.workload))
-            .collect()
-    }
-
-    /// The pods of an owner that is no stored workload.
-    fn pods_of_other(&self, owner: &WorkloadName, now: Timestamp) -> Vec<&SeenPod> {
-        let pods = self.seen.pods.in_namespace(&owner.namespace);
-        self.seen.with_view(now, |view| {
-            let owner_of = |pod| workload_of(pod, view, &self.rules.policies.owners);
-            pods.filter(|pod| !pod.is_serving() && owner_of(pod).as_ref() == Some(owner))
-                .collect()
-        })
-    }
-
-    fn forget_unwanted_workloads(&mut self, now: Timestamp) {
-        let mut outages = std::mem::take(&mut self.outages);
-        outages.forget_unwanted(|workload, began| match Kind::from_name(&workload.kind) {
-            _ if workload.kind == Source::Pods.kind() => true,
-            Some(_) if let Some(stored) = workload.find_in(&self.seen.cluster.inventory) => {
-                stored.desired() > 0 && !stored.meta.is_terminating()
-            }
-            Some(_) => false,
-            None => {
-                now < REMADE_WITHIN.after(began.at) || !self.pods_of_other(workload, now).is_empty()
-            }
-        });
-        self.outages = outages;
-    }
-
     /// A node that is open again is done, unless its drain was called off.
     fn finish_reopened_nodes(&mut self) {
         for (name, history) in &mut self.nodes.histories {
@@ -342,61 +293,5 @@ impl Upgrade {
         };
         let is_over = is_complete && quiet >= SETTLES_IN && progress.left_down().all(is_settled);
         self.has_begun && (is_over || quiet >= self.scope.ends_after.max(SETTLES_IN))
-    }
-
-    /// A copy of the cluster in which what is on its way has arrived: starting pods, and emptied nodes that stay.
-    pub fn premises(&self, progress: &Progress) -> Premises {
-        let mut cluster = self.seen.cluster.clone();
-        let mut with_operators = Vec::new();
-        self.inquire(progress.now, |inquiry| {
-            let placed = self.seen.pods.all().filter(|pod| !pod.pod.node.is_empty());
-            for pod in placed.filter(|pod| pod.is_lacking()) {
-                if matches!(inquiry.lack_of(pod, &[]).trouble, Trouble::Starting(_))
-                    && let Some(record) = cluster.pods.get_mut(&pod.key())
-                {
-                    (record.is_ready, record.is_pending) = (true, false);
-                }
-            }
-            for node in progress.nodes.iter().filter(|node| node.is_active()) {
-                let mut pods = self.seen.pods.on_node(&node.name);
-                if pods.any(|pod| inquiry.protected_resource(pod).is_some()) {
-                    with_operators.push(node.name.clone());
-                }
-            }
-        });
-        let is_emptied = |node: &&NodeProgress| matches!(node.remark, Some(Remark::Emptied { .. }));
-        for name in progress
-            .nodes
-            .iter()
-            .filter(is_emptied)
-            .map(|node| &node.name)
-        {
-            let closure = self
-                .nodes
-                .histories
-                .get(name)
-                .and_then(|one| one.closure.as_ref());
-            if let Some(node) = self.seen.cluster.inventory.node(name)
-                && closure.is_some_and(|closure| closure.is_part_of_upgrade)
-                && self.pools.upgrader_of(node, &self.rules.policies).nodes != NodeFate::Replaced
-            {
-                let reopened = Object::Node(Arc::new(node.as_new()));
-                cluster
-                    .inventory
-                    .set(Source::Nodes, "", name, Some(reopened));
-            }
-        }
-        let remaining = progress
-            .nodes
-            .iter()
-            .filter(|node| node.state != State::Done)
-            .sorted_by_key(|node| node.state);
-        Premises {
-            cluster,
-            rules: self.rules.clone(),
-            scope: self.scope.clone(),
-            remaining: remaining.map(|node| node.name.clone()).collect(),
-            with_operators,
-        }
     }
 }
