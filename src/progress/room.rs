@@ -8,6 +8,17 @@ use itertools::Itertools;
 /// Only so many nodes are tried, so that the answer costs little in a large cluster.
 const MOST_NODES: usize = 32;
 
+pub fn shape_of<'a>(seen: &'a Seen, pod: &SeenPod) -> Option<Shape<'a>> {
+    let record = seen.cluster.pods.get(&pod.key())?;
+    let (template, inventory) = (&record.spec.template, &seen.cluster.inventory);
+    Some(Shape::new(
+        &record.namespace,
+        template,
+        &template.placement.demand,
+        inventory,
+    ))
+}
+
 /// The candidates that would take up to `count` more pods like `model` if they were open, one for each pod.
 /// `siblings` are the pods that its affinities and its spread are about.
 pub fn nodes_for(
@@ -18,13 +29,7 @@ pub fn nodes_for(
     count: usize,
 ) -> Vec<Name> {
     let inventory = &seen.cluster.inventory;
-    let shape_of = |pod: &SeenPod| {
-        let record = seen.cluster.pods.get(&pod.key())?;
-        let template = &record.spec.template;
-        let demand = &template.placement.demand;
-        Some(Shape::new(&record.namespace, template, demand, inventory))
-    };
-    let Some(wanted) = shape_of(model) else {
+    let Some(wanted) = shape_of(seen, model) else {
         return Vec::new();
     };
     let nodes: Vec<&Node> = inventory.nodes().collect();
@@ -43,7 +48,7 @@ pub fn nodes_for(
     let (mut shapes, places): (Vec<Shape>, Vec<NodeId>) = others
         .filter(|pod| !pod.is_leaving())
         .unique_by(|pod| pod.key())
-        .filter_map(|pod| Some((shape_of(pod)?, node_named(&nodes, &pod.pod.node)?)))
+        .filter_map(|pod| Some((shape_of(seen, pod)?, node_named(&nodes, &pod.pod.node)?)))
         .unzip();
     shapes.push(wanted);
     let mut scheduler = Scheduler::new(nodes.clone(), shapes, inventory);

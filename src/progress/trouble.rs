@@ -18,6 +18,8 @@ const RECOVERS_WITHIN: Duration = Duration::seconds(30);
 const SET_UP_WITHIN: Duration = Duration::minutes(2);
 /// A large image, or a long init container.
 const RUNS_WITHIN: Duration = Duration::minutes(10);
+/// After the grace period of a pod that may be in its way.
+const ROOM_IS_FREED_WITHIN: Duration = Duration::seconds(10);
 const NODE_JOINS_WITHIN: Duration = Duration::minutes(3);
 /// The kubelet repeats a failing step, and its Event, more often than this.
 const WARNING_HOLDS_FOR: Duration = Duration::minutes(5);
@@ -58,6 +60,8 @@ pub enum Trouble {
     Reported(Name, String),
     /// The scheduler's message.
     Unschedulable(Name),
+    /// It fits nowhere, but suits this node, which the upgrade has closed and will reopen.
+    AwaitsNode(Name),
     LostNode(Name),
     BeingMade,
     /// The API server's refusal.
@@ -103,7 +107,7 @@ impl<'a> Inquiry<'a> {
     pub fn lack_of(&self, pod: &SeenPod, siblings: &[&SeenPod]) -> Lack {
         let found = self
             .on_lost_node(pod)
-            .or_else(|| self.unscheduled(pod))
+            .or_else(|| self.unscheduled(pod, siblings))
             .or_else(|| Some((self.reported_fault(pod)?, Outlook::Stays)))
             .unwrap_or_else(|| match pod.running_since {
                 Some(started) => self.running(pod, started, siblings),
@@ -219,14 +223,20 @@ impl<'a> Inquiry<'a> {
         Some((Trouble::LostNode(node.clone()), outlook))
     }
 
-    fn unscheduled(&self, pod: &SeenPod) -> Option<(Trouble, Outlook)> {
+    fn unscheduled(&self, pod: &SeenPod, siblings: &[&SeenPod]) -> Option<(Trouble, Outlook)> {
         let message = pod
             .pod
             .trouble
             .as_deref()
             .filter(|_| pod.pod.is_unschedulable)?;
         let without_preemption = message.split(" preemption:").next().unwrap_or(message);
+        let is_making_room = |other: &&SeenPod| {
+            other.deletion.is_some_and(|(deleted, grace)| {
+                self.now < ROOM_IS_FREED_WITHIN.after(grace.after(deleted))
+            })
+        };
         let outlook = match self.may_get_new_nodes {
+            _ if siblings.iter().any(is_making_room) => Outlook::Clears,
             true => self.clears_until(NODE_JOINS_WITHIN, pod.pod.meta.creation_timestamp),
             false => Outlook::Stays,
         };

@@ -11,7 +11,7 @@ use super::pools::{Pools, is_drained_by};
 use super::seen::{Change, Feed, Seen, SeenPod, Unwatched, Update};
 use super::survey::{NodeProgress, Progress, State, Survey};
 use crate::engine::{Context, Options};
-use crate::model::{Duration, Name, Selector, Webhook};
+use crate::model::{Duration, Name, Node, Selector, Webhook};
 use crate::policy::PolicySet;
 use crate::policy::upgrader::NodeFate;
 use crate::simulation::{Error, Pool, UpgraderChoice};
@@ -235,6 +235,14 @@ impl Upgrade {
                 survey.node(name, history, of_volumes.remove(name).unwrap_or_default())
             })
             .collect()
+    }
+
+    /// Whether the upgrade has closed the node, and keeps it.
+    fn will_reopen(&self, node: &Node) -> bool {
+        let history = self.nodes.histories.get(&node.name);
+        let closure = history.and_then(|history| history.closure.as_ref());
+        closure.is_some_and(|closure| closure.is_part_of_upgrade)
+            && self.pools.upgrader_of(node, &self.rules.policies).nodes != NodeFate::Replaced
     }
 
     /// A node that is open again is done, unless its drain was called off.

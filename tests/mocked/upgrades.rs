@@ -48,6 +48,12 @@ fn running_for(seconds: i64) -> Value {
     unready_with(json!({"state": {"running": {"startedAt": ago(seconds)}}}))
 }
 
+fn unschedulable() -> Value {
+    let condition = json!({"type": "PodScheduled", "status": "False", "reason": "Unschedulable",
+        "message": "0/3 nodes are available: 3 node(s) were unschedulable. preemption: not helpful."});
+    json!({"spec": {"nodeName": null}, "status": {"phase": "Pending", "conditions": [condition]}})
+}
+
 fn terminating(seconds_ago: i64, grace: i64) -> Value {
     json!({"metadata": {"deletionTimestamp": ago(seconds_ago - grace), "deletionGracePeriodSeconds": grace}})
 }

@@ -5,6 +5,7 @@ use crate::model::{Duration, Kind, Source};
 use crate::progress::holds::Inquiry;
 use crate::progress::outages::{Outage, workload_of};
 use crate::progress::outlook::Outlook;
+use crate::progress::room::shape_of;
 use crate::progress::seen::SeenPod;
 use crate::progress::trouble::{Lack, Trouble};
 use crate::simulation::WorkloadName;
@@ -31,11 +32,27 @@ impl Upgrade {
         let outages = self.outages.down().map(|(workload, began)| Outage {
             workload: workload.clone(),
             began: began.clone(),
-            lack: why(workload),
+            lack: why(workload).map(|lack| self.awaiting_node(&lack).unwrap_or(lack)),
         });
         outages
             .sorted_by(|a, b| a.workload.cmp(&b.workload))
             .collect()
+    }
+
+    /// A pod that is tied to a node comes back with it.
+    fn awaiting_node(&self, lack: &Lack) -> Option<Lack> {
+        if !matches!(lack.trouble, Trouble::Unschedulable(_)) {
+            return None;
+        }
+        let pod = self.seen.pods.get(&lack.of.namespace, &lack.of.name)?;
+        let shape = shape_of(&self.seen, pod)?;
+        let mut nodes = self.seen.cluster.inventory.nodes();
+        let node = nodes.find(|node| self.will_reopen(node) && shape.selects(node))?;
+        Some(Lack {
+            of: lack.of.clone(),
+            trouble: Trouble::AwaitsNode(node.name.clone()),
+            outlook: Outlook::Clears,
+        })
     }
 
     /// The pods of an owner that is no stored workload.

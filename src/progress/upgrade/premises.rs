@@ -2,7 +2,7 @@
 
 use super::Upgrade;
 use crate::model::{Object, Source};
-use crate::policy::upgrader::NodeFate;
+
 use crate::progress::forecast::Premises;
 use crate::progress::survey::{NodeProgress, Progress, Remark, State};
 use crate::progress::trouble::Trouble;
@@ -37,14 +37,8 @@ impl Upgrade {
             .filter(is_emptied)
             .map(|node| &node.name)
         {
-            let closure = self
-                .nodes
-                .histories
-                .get(name)
-                .and_then(|one| one.closure.as_ref());
             if let Some(node) = self.seen.cluster.inventory.node(name)
-                && closure.is_some_and(|closure| closure.is_part_of_upgrade)
-                && self.pools.upgrader_of(node, &self.rules.policies).nodes != NodeFate::Replaced
+                && self.will_reopen(node)
             {
                 let reopened = Object::Node(Arc::new(node.as_new()));
                 cluster

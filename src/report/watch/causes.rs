@@ -217,11 +217,14 @@ impl Lack {
             }
             Trouble::Unschedulable(message) => {
                 let state = if is_on_its_way {
-                    "waits for a new node"
+                    "waits for room"
                 } else {
                     "is unschedulable"
                 };
                 return vec![format!("{pod} {state}"), message.to_string()];
+            }
+            Trouble::AwaitsNode(node) => {
+                format!("{pod} is unschedulable until node {node} reopens")
             }
             Trouble::LostNode(node) => format!("{pod} is on node {node}, which is not Ready"),
             Trouble::BeingMade => format!("{of} has yet to make its next pod"),

@@ -154,3 +154,12 @@ fn a_watch_that_begins_in_the_last_nodes_reboot_ends_with_it() {
     reopen(&mock, "n1");
     assert_has(&lines.until_exit_with(0), &["The upgrade has ended"]);
 }
+
+#[test]
+fn a_pod_that_is_tied_to_the_drained_node_waits_for_it() {
+    let (mock, mut lines) = begin(&[]);
+    let tied =
+        Object(unschedulable()).spec(json!({"nodeSelector": {"kubernetes.io/hostname": "n1"}}));
+    replace_pod(&mock, tied.0);
+    lines.wait_for("pod team/web-r1-new is unschedulable until node n1 reopens");
+}

@@ -8,12 +8,6 @@ fn event(pod_uid: &str, reason: &str, message: &str) -> Object {
     )
 }
 
-fn unschedulable() -> Value {
-    let condition = json!({"type": "PodScheduled", "status": "False", "reason": "Unschedulable",
-        "message": "0/3 nodes are available: 3 node(s) were unschedulable. preemption: not helpful."});
-    json!({"spec": {"nodeName": null}, "status": {"phase": "Pending", "conditions": [condition]}})
-}
-
 #[test]
 fn a_hold_is_traced_to_the_missing_secret_and_no_secret_is_read() {
     let saved = with_sibling(waiting(
@@ -127,4 +121,13 @@ fn a_pod_that_cannot_be_made_is_traced_to_the_refusal() {
     only_hold(&short).clears_after(&["has yet to make its next pod"]);
     only_hold(&short.patch("web", json!({"status": {"conditions": [failure]}})))
         .stays_for(&["Deployment team/web cannot make its next pod; exceeded quota"]);
+}
+
+#[test]
+fn an_unschedulable_pod_may_only_wait_for_the_pod_that_it_replaces() {
+    let saved = draining(&["n1", "n1", "n2"])
+        .with(budget("web-budget", "web", json!({"minAvailable": 1})))
+        .patch("web-r1-1", terminating(1, 30))
+        .patch("web-r1-2", unschedulable());
+    only_hold(&saved).clears_after(&["pod team/web-r1-2 waits for room"]);
 }
