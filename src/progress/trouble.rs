@@ -16,6 +16,8 @@ const READY_WITHIN: Duration = Duration::minutes(1);
 const RECOVERS_WITHIN: Duration = Duration::seconds(30);
 /// A volume may take this long to leave its last node, and a new node's network to start.
 const SET_UP_WITHIN: Duration = Duration::minutes(2);
+/// A container that has run for longer is not in a crash loop, however often it restarted before.
+const CRASHES_WITHIN: Duration = Duration::minutes(2);
 /// A large image, or a long init container.
 const RUNS_WITHIN: Duration = Duration::minutes(10);
 /// After the grace period of a pod that may be in its way.
@@ -252,6 +254,13 @@ impl<'a> Inquiry<'a> {
                 // The innermost of its errors says what went wrong.
                 let why = failure.and_then(|warning| warning.message.rsplit(": ").next());
                 Trouble::Image(image, why.map(String::from))
+            }
+            Fault::Crashes { .. }
+                if pod
+                    .running_since
+                    .is_some_and(|since| self.now >= CRASHES_WITHIN.after(since)) =>
+            {
+                return None;
             }
             Fault::Crashes {
                 container,

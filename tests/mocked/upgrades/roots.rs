@@ -131,3 +131,14 @@ fn an_unschedulable_pod_may_only_wait_for_the_pod_that_it_replaces() {
         .patch("web-r1-2", unschedulable());
     only_hold(&saved).clears_after(&["pod team/web-r1-2 waits for room"]);
 }
+
+#[test]
+fn restarts_long_ago_are_no_crash_loop() {
+    let restarted = |seconds| {
+        with_sibling(unready_with(
+            json!({"restartCount": 5, "state": {"running": {"startedAt": ago(seconds)}}}),
+        ))
+    };
+    only_hold(&restarted(1)).stays_for(&["CrashLoopBackOff"]);
+    only_hold(&restarted(86_400)).stays_for(&["was Ready, and now fails its readiness check"]);
+}
