@@ -207,6 +207,9 @@ impl Upgrade {
             (self.survey_nodes(inquiry), self.survey_outages(inquiry))
         });
         self.remember(&nodes, now);
+        if nodes.iter().all(|node| node.state == State::Done) {
+            self.forecast = None;
+        }
         let titles = self.pools.all.iter().map(|pool| pool.upgrader.title());
         let unread = self.seen.unread();
         Progress {

@@ -35,7 +35,7 @@ struct Page<'a> {
     progress: &'a Progress,
     kubectl: &'a Kubectl,
     columns: usize,
-    /// Each hold has only its first command, and the rehearsal only its verdict.
+    /// Each hold has only its first command.
     is_brief: bool,
 }
 
@@ -59,20 +59,16 @@ pub fn screen(progress: &Progress, kubectl: &Kubectl, size: Size) -> Vec<String>
     if fill(&mut lines, full.body(), size.rows) {
         return lines;
     }
-    let (page, mut lines) = (
-        Page {
-            is_brief: true,
-            ..full
-        },
-        heading,
-    );
     let holds: usize = progress.nodes.iter().map(|node| node.holds.len()).sum();
     let (holds, down) = (counted(holds, "hold"), progress.down.len());
-    let footer = page.text(
+    let footer = full.text(
         0,
         &format!("{holds} and {down} down in all. `keelhold watch --once` prints everything."),
     );
     let rows = size.rows.saturating_sub(footer.len());
+    let urgent = full.nodes().chain(full.outages(progress.down.iter()));
+    let is_brief = !fill(&mut heading.clone(), urgent, rows);
+    let (page, mut lines) = (Page { is_brief, ..full }, heading);
     let outages = page.outages(progress.down.iter()).flatten();
     let kept = outages.take(LINES_KEPT_FOR_OUTAGES).count();
     fill(&mut lines, page.nodes(), rows.saturating_sub(kept));
@@ -217,25 +213,28 @@ impl<'a> Page<'a> {
         let title = self.labelled(0, style, node.state.into(), &title);
         let mut blocks = vec![[vec![String::new()], title].concat()];
         for group in sentences::groups(node, self.kubectl) {
-            blocks.push(self.hold(&group, node));
+            blocks.extend(self.hold(&group, node));
             blocks.extend(self.offers(&group.offers));
         }
         blocks.extend(self.offers(&sentences::idle_offers(node, self.kubectl)));
         blocks
     }
 
-    fn hold(&self, group: &Group, node: &NodeProgress) -> Block {
+    fn hold(&self, group: &Group, node: &NodeProgress) -> Vec<Block> {
         let outlook = sentences::outlook(group.outlook, node.deadline.as_ref(), self.progress.now);
         let (style, label) = match group.outlook.clears() {
             true => (GOOD, "wait"),
             false => (BAD, "stuck"),
         };
-        let mut lines = self.labelled(2, style, label, &format!("{} {outlook}", group.subjects()));
-        lines.extend(self.chain(4, &group.chain));
-        if let Some(help) = &group.help {
-            lines.extend(self.labelled(4, BOLD, "to mend it", help));
-        }
-        lines
+        let title = self.labelled(2, style, label, &format!("{} {outlook}", group.subjects()));
+        let help = group
+            .help
+            .iter()
+            .map(|help| self.labelled(4, BOLD, "to mend it", help));
+        [title, self.chain(4, &group.chain)]
+            .into_iter()
+            .chain(help)
+            .collect()
     }
 
     /// Each cost is a shell comment, so that it does no harm if it is pasted too.
@@ -304,10 +303,12 @@ impl<'a> Page<'a> {
         }
         let mut blocks = vec![quiet];
         if let Some(forecast) = &progress.forecast {
-            blocks.push(self.labelled(0, BOLD, "ahead", &sentences::forecast(forecast)));
-            if self.is_brief {
-                return blocks;
+            let mut words = sentences::forecast(forecast);
+            if forecast.made < progress.now {
+                words += &format!(" (as of {})", sentences::clock(forecast.made));
             }
+            blocks.push(self.labelled(0, BOLD, "ahead", &words));
+
             let shown = forecast.workloads.iter().take(MOST_EXPECTATIONS);
             blocks.extend(shown.map(|one| self.wrap("  ", 4, &sentences::expectation(one))));
             if let more @ 1.. = forecast.workloads.len().saturating_sub(MOST_EXPECTATIONS) {

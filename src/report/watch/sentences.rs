@@ -176,13 +176,13 @@ pub fn forecast(forecast: &Forecast) -> String {
             Outcome::Gap => "with a gap",
             outcome => outcome.name(),
         };
-        (count > 0).then(|| format!("{count} {word}"))
+        (count > 0).then(|| format!("{} {word}", counted(count, "workload")))
     };
     let problems = Outcome::WORST_FIRST.into_iter().flat_map(count).join(", ");
     let expected = match forecast.unknown.is_empty() {
         true if problems.is_empty() => "no trouble".into(),
         false if problems.is_empty() => "no trouble, as far as the cluster could be read".into(),
-        _ => format!("trouble for workloads: {problems}"),
+        _ => problems,
     };
     let remaining = counted(forecast.remaining, "remaining node");
     match forecast.nodes {
