@@ -72,7 +72,6 @@ fn app(name: &str, nodes: &[&str]) -> Object {
 #[test]
 fn watch_frees_each_kind_of_hold_and_follows_an_upgrade_to_its_end() {
     let lab = Lab::with_nodes("watch", 3);
-    lab.install(r#"--set mode=audit,drains.enabled=true,replicaCount=1 --set 'nodeSelector.kubernetes\.io/hostname=node2'"#);
     holds::each_is_freed(&lab);
     lab.sh("helm uninstall keelhold -n keelhold").succeeds();
     a_node_is_reopened_for_a_pod_that_fits_nowhere_else(&lab);

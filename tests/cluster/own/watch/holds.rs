@@ -75,7 +75,6 @@ fn manifests() -> Vec<(&'static str, Vec<Object>)> {
         vec![one_at_a_time("web")],
     ];
     vec![
-        ("dead-node", vec![app("web", &["node3", "node2"])]),
         (
             "slow",
             vec![movable().replicas(2).ready_after(15), one_at_a_time("web")],
@@ -151,21 +150,21 @@ fn add_stuck_volume(lab: &Lab) {
 }
 
 fn set_up(lab: &Lab) {
+    // A node takes most of a minute to be missed, so it dies first.
+    lab.namespace("dead-node")
+        .run(&[app("web", &["node3", "node2"])]);
+    lab.control(&["cut", "node3"]);
+    lab.install(r#"--set mode=audit,drains.enabled=true,replicaCount=1 --set 'nodeSelector.kubernetes\.io/hostname=node2'"#);
     lab.sh("kubectl cordon node2").succeeds();
     let mut started = Vec::new();
     for (name, objects) in manifests() {
         let ns = lab.namespace(name);
         ns.apply(&list(&objects)).succeeds();
-        // A node takes most of a minute to be missed.
-        if name == "dead-node" {
-            ns.wait_until_settled(&objects);
-            lab.control(&["cut", "node3"]);
-        }
         started.push((ns, objects));
     }
     add_database(lab);
     add_stuck_volume(lab);
-    for (ns, objects) in &started[1..] {
+    for (ns, objects) in &started {
         ns.wait_until_settled(objects);
     }
     lab.sh(r#"set -e
