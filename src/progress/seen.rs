@@ -34,7 +34,7 @@ pub enum Feed {
 
 /// What is kept of one object. It is made apart from the rest, so that many can be read at once.
 pub enum Sighting {
-    Pod(Entry, SeenPod),
+    Pod(Entry, Arc<SeenPod>),
     Node(Entry, NodeStatus),
     /// With whether some program would put an edit back.
     Webhooks(Entry, bool),
@@ -119,7 +119,7 @@ impl Feed {
         };
         let entry = Entry::parse(json, Some(source))?;
         Ok(Some(match source {
-            Source::Pods => Sighting::Pod(entry, SeenPod::parse(json)?),
+            Source::Pods => Sighting::Pod(entry, SeenPod::parse(json)?.into()),
             Source::Nodes => Sighting::Node(entry, model::parse(json)?),
             _ if Source::WEBHOOKS.contains(&source) => Sighting::Webhooks(entry, is_kept(json)?),
             _ => Sighting::Object(entry),

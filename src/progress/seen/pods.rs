@@ -22,8 +22,8 @@ fn label_keys(seen: &SeenPod) -> impl Iterator<Item = u64> {
 
 impl Pods {
     /// Returns the one that it replaces.
-    pub(super) fn put(&mut self, pod: SeenPod) -> Option<Arc<SeenPod>> {
-        let (key, pod) = (pod.key(), Arc::new(pod));
+    pub(super) fn put(&mut self, pod: Arc<SeenPod>) -> Option<Arc<SeenPod>> {
+        let key = pod.key();
         let before = self.remove(&key);
         if !pod.pod.node.is_empty() {
             let on_node = self.by_node.entry(pod.pod.node.clone()).or_default();
