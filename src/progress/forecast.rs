@@ -13,6 +13,8 @@ use std::sync::Arc;
 
 /// No more are played, so that an answer comes within seconds in the largest cluster too.
 const MOST_NODES: usize = 500;
+/// An eviction that Keelhold judges takes many times as long to play.
+const MOST_JUDGED_NODES: usize = 100;
 
 pub struct Forecast {
     pub made: Timestamp,
@@ -57,7 +59,10 @@ impl Premises {
             closed => simulation::operator_holds(cluster, context, closed),
         };
         let mut played = positions(&self.remaining);
-        played.truncate(MOST_NODES);
+        played.truncate(match self.rules.options.drains {
+            true => MOST_JUDGED_NODES,
+            false => MOST_NODES,
+        });
         played.sort_unstable();
         let count = played.len();
         let rehearsal = simulation::upgrade_nodes(cluster, context, played, &self.scope.upgrader);
