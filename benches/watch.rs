@@ -3,13 +3,14 @@
 //! Ten nodes are closed at a time, and one is finished every two seconds. Twenty more stay held by broken pods. CPU is
 //! measured over one whole round, from the end of the first rehearsal to the end of the second.
 //!
-//! `WATCH_NODES=500` chooses another size.
+//! Arguments choose rows: `plain`, and `guarded` by an installed Keelhold. `WATCH_NODES=500` chooses another size.
 
 use serde_json::{Value, json};
 use std::collections::{HashMap, HashSet};
 use std::process::Command;
 use std::time::{Duration, Instant};
 use test_support::bench::cluster::{PODS_PER_NODE, generate};
+use test_support::bench::tables::is_wanted;
 use test_support::bench::usage::{cpu_microseconds, peak_memory};
 use test_support::lines::Lines;
 use test_support::mock_api::MockApi;
@@ -143,7 +144,23 @@ impl Upgrader {
 
 fn main() {
     let nodes = std::env::var("WATCH_NODES").map_or(5_000, |count| count.parse().unwrap());
+    println!(
+        "| cluster | nodes | pods | first state | first rehearsal | one round | news every | CPU, of 10% | peak memory, of 1024 MiB |"
+    );
+    println!("|---|---|---|---|---|---|---|---|---|");
+    for row in ["plain", "guarded"]
+        .into_iter()
+        .filter(|row| is_wanted(row))
+    {
+        measure(row, nodes);
+    }
+}
+
+fn measure(row: &str, nodes: usize) {
     let upgrader = Upgrader::of_cluster(nodes);
+    if row == "plain" {
+        upgrader.mock.delete("deployments", "keelhold", "keelhold");
+    }
     (1..=HELD).for_each(|number| upgrader.hold(nodes - 3 * number));
     let first = 3;
     (first..first + AT_ONCE).for_each(|node| upgrader.set_cordon(node, true));
@@ -183,11 +200,7 @@ fn main() {
     );
 
     println!(
-        "| nodes | pods | first state | first rehearsal | one round | news every | CPU, of 10% | peak memory, of 1024 MiB |"
-    );
-    println!("|---|---|---|---|---|---|---|---|");
-    println!(
-        "| {nodes} | {} | {first_state:.1?} | {first_rehearsal:.1?} | {round:.0?}, {finished} nodes | {:.1?} | {:.1}% of a core | {} |",
+        "| {row} | {nodes} | {} | {first_state:.1?} | {first_rehearsal:.1?} | {round:.0?}, {finished} nodes | {:.1?} | {:.1}% of a core | {} |",
         nodes * PODS_PER_NODE,
         round / surveys.len() as u32,
         share * 100.0,
