@@ -36,7 +36,6 @@ pub use eviction::{
 pub use explain::{Explanation, explain, relax_if_excluded};
 pub use finding::{Finding, Identity, Verdict};
 pub use follow::follow_patch;
-pub use gate::GATE_STATE;
 pub use handover::{ReleasedFate, released_fate};
 pub use leases::{
     Candidate, EndedPod, LeaseSearch, LeaseVerdict, ListedPod, NotFreed, PeerSearch, frees_lease,

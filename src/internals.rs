@@ -13,11 +13,11 @@ pub mod cluster {
 pub mod engine {
     pub use crate::engine::{
         BudgetChange, Context, Decision, DetachedFate, DrainFate, Effect, EndedPod, Envelope,
-        EvictionOutcome, Finding, GATE_STATE, InstallationId, LeaseSearch, LeaseVerdict, ListedPod,
-        Marker, Mode, Operation, Options, PeerSearch, PodChange, RecordWrite, Request, Survey,
-        Verdict, detached_fate, drain_fate, lease_search, lease_verdicts, mutate,
-        mutate_without_judging, observe, peer_searches, plan_budgets, stranded_fate, survey,
-        validate, validate_without_judging,
+        EvictionOutcome, Finding, InstallationId, LeaseSearch, LeaseVerdict, ListedPod, Marker,
+        Mode, Operation, Options, PeerSearch, PodChange, RecordWrite, Request, Survey, Verdict,
+        detached_fate, drain_fate, lease_search, lease_verdicts, mutate, mutate_without_judging,
+        observe, peer_searches, plan_budgets, stranded_fate, survey, validate,
+        validate_without_judging,
     };
 }
 

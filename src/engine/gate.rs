@@ -31,7 +31,7 @@ use state::{AdmittedUpdate, GateState, Progress};
 use std::cell::{Cell, OnceCell};
 
 /// The annotation of a gate's Lease that holds its state.
-pub const GATE_STATE: &str = "keelhold.dev/gate-state";
+const GATE_STATE: &str = "keelhold.dev/gate-state";
 /// However many gates match, the client is told of no more than this.
 const MOST_FINDINGS: usize = 10;
 const WATCH_HEALTH: &str = "Watch the group's health while this member rolls";

@@ -1,7 +1,6 @@
 //! What a release has stored in a cluster stays readable. Add a case for a new format, and never edit one.
 
 use super::*;
-use crate::engine::GATE_STATE;
 
 const HISTORY_V1: &str = r#"{
   "Deployment/a": {"uid": "gone", "owner": "w", "findings": {"single-replica-recreate": null}, "deleted": "2030-01-01T09:00:00Z"},
@@ -34,7 +33,7 @@ fn the_first_history_format_opens_whole() {
 fn the_first_gate_format_opens_under_its_name() {
     let members = ["a", "b", "c"].map(|name| deployment(name).settled());
     let mut world = World::with(&members).policy("Gate", json!({"match": {}}));
-    let lease = object("v1", "Lease", "gate").annotation(GATE_STATE, GATE_STATE_V1);
+    let lease = object("v1", "Lease", "gate").annotation("keelhold.dev/gate-state", GATE_STATE_V1);
     world.answers.insert(
         Lookup::GateState("keelhold-gate-e3e0a9c786b616a5".into()),
         whole(&lease),

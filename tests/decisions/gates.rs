@@ -1,7 +1,7 @@
 //! Gates, in the cases that a cluster cannot be made to show on demand.
 
 use super::*;
-use crate::engine::{Effect, GATE_STATE};
+use crate::engine::Effect;
 
 fn member(name: &str, zone: &str) -> Object {
     deployment(name).label("zone", zone).settled()
@@ -26,7 +26,7 @@ fn send(world: &mut World, old: &Object, new: &Object) -> Decision {
         };
         world.answers.insert(
             Lookup::GateState(write.lease.clone()),
-            whole(&object("v1", "Lease", "gate").annotation(GATE_STATE, &write.state)),
+            whole(&Object(json!(write.to_lease()))),
         );
     }
     decision
