@@ -25,6 +25,7 @@ pub struct Drainer {
 }
 
 /// How whoever drains a node bears being held.
+#[derive(Clone, Copy)]
 pub struct Patience {
     /// From the start of the drain, the longest hold that still leaves it time to finish.
     pub longest_hold: Duration,

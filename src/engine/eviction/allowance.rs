@@ -42,7 +42,12 @@ impl Allowance {
         } = draining;
         let settings = judge.config(RuleId::HastyDrain).settings;
         let grace = Duration::seconds(workload.pod.termination_grace_seconds);
-        let patience = context.policies.patience_of_drainer(user, node, grace);
+        let patience = context
+            .view
+            .memo
+            .answer((user, &node.name, grace.as_seconds()), || {
+                context.policies.patience_of_drainer(user, node, grace)
+            });
         let mut length = settings.get(&hasty_drain::EXPIRES_AFTER);
         if !settings.get(&hasty_drain::OUTLAST_UPGRADER) {
             length = length.min(patience.longest_hold);

@@ -171,10 +171,10 @@ pub(super) fn is_underway(drain: &Drain, now: Timestamp) -> bool {
 
 /// Whether what a drain moved matters to one that started at this time.
 fn bears_on(drain: &Drain, started: Timestamp, view: &View) -> bool {
-    let node = view.last_seen().node(&drain.node);
+    let node = || view.last_seen().node(&drain.node);
     let last_active = match drain.ended {
         Some(ended) => ended,
-        None if node.is_some_and(|node| drain.still_closes(node)) => drain.asked,
+        None if node().is_some_and(|node| drain.still_closes(node)) => drain.asked,
         // The leader has yet to note its end.
         None => view.now,
     };

@@ -5,7 +5,7 @@ use super::replicated::{Baseline, Pods, Replicated};
 use crate::engine::Context;
 use crate::engine::eviction::drain::{MOST_FRESH_NODES, NodeDrain, SAME_UPGRADE_WITHIN};
 use crate::kubernetes::PodOwner;
-use crate::model::{Drain, Kind, Name, Node, Owner, Pod, listed};
+use crate::model::{Drain, Kind, Name, Node, Owner, Pod, Source, listed};
 use crate::store::View;
 use itertools::Itertools;
 use std::collections::{BTreeMap, BTreeSet};
@@ -83,6 +83,8 @@ fn names(pods: &[&Pod]) -> String {
 
 fn unready_daemons(context: Context, drain: &NodeDrain) -> Option<Trouble> {
     let view = context.view;
+    let daemon_sets = Source::Workloads(Kind::DaemonSet);
+    view.last_seen().names(daemon_sets).next()?;
     let fresh = fresh_nodes(view, drain);
     let is_awaited = |pod: &&Pod| {
         let is_daemon = |owner: &Owner| owner.workload_kind() == Some(Kind::DaemonSet);
