@@ -183,7 +183,9 @@ pub fn starts_drain_of(context: Context, request: &Request) -> Option<Name> {
     };
     let (view, name) = (context.view, &eviction.metadata.name);
     let pod = view.last_seen().pod(request.envelope.namespace, name)?;
-    drain::unrecorded_node(view, pod).cloned()
+    drain::unrecorded_node(view, pod)
+        .filter(|_| !request.is_dry_run())
+        .cloned()
 }
 
 /// The workload that a pod belongs to, unless that is in doubt.
@@ -288,7 +290,7 @@ fn judge_pod<'a>(
     let judge = Judge::of_workload(context, &subject);
     decision.object = Some(judge.object.clone());
     let drain = (workload.kind != Kind::DaemonSet)
-        .then(|| NodeDrain::of(context, request.envelope.user, pod))
+        .then(|| NodeDrain::of(context, request, pod))
         .flatten()
         .map(|drain| drain.including(context, &judge, replicated));
     let allowance = drain

@@ -8,7 +8,7 @@ use super::allowance::{Allowance, Draining};
 use super::gap::node_of;
 use super::pacing::{self, Replicated, Trouble};
 use crate::engine::judge::Judge;
-use crate::engine::{Context, Effect};
+use crate::engine::{Context, Effect, Request};
 use crate::kubernetes::PodOwner;
 use crate::model::{Drain, Duration, Kind, Moving, Name, Node, Pod};
 use crate::store::{Fact, Lookup, View};
@@ -41,14 +41,14 @@ pub(super) struct NodeDrain<'a> {
 
 impl<'a> NodeDrain<'a> {
     /// `None` unless the pod's node is closed to it.
-    pub fn of(context: Context<'a>, user: &'a str, pod: &'a Pod) -> Option<Self> {
-        let view = context.view;
+    pub fn of(context: Context<'a>, request: &Request<'a>, pod: &'a Pod) -> Option<Self> {
+        let (view, user) = (context.view, request.envelope.user);
         let node = view.if_answered(|| node_of(view, pod));
         let node = node.or_else(|| view.last_seen().node(&pod.node).map(|node| &**node));
         let node = node.filter(|node| node.is_closed_to(pod))?;
         let is_own = |drain: &&Drain| is_of(drain, node, pod);
         let (own, mut others): (Vec<&Drain>, Vec<&Drain>) =
-            records(view, is_own).into_iter().partition(is_own);
+            records(view, request, is_own).into_iter().partition(is_own);
         if view.awaits(&Lookup::Drains) {
             // Beginning a record is costly, and there may be one already.
             return None;
@@ -145,12 +145,16 @@ fn is_of(drain: &Drain, node: &Node, evicted: &Pod) -> bool {
     drain.node == node.name && drain.taint.as_ref() == node.closing_taint(evicted)
 }
 
-/// A cache that shows this node's drain also shows each that started before it.
-fn records<'a>(view: &View<'a>, is_own: impl Fn(&&Drain) -> bool) -> Vec<&'a Drain> {
+/// A cache that shows this node's drain also shows each that started before it. A dry run races with none.
+fn records<'a>(
+    view: &View<'a>,
+    request: &Request,
+    is_own: impl Fn(&&Drain) -> bool,
+) -> Vec<&'a Drain> {
     let inventory = view.last_seen();
     let cached: Vec<&Drain> = inventory.drains().collect();
     let is_current = |drain: &&Drain| is_own(drain) && continues(drain, view.now);
-    if inventory.knows_pods && cached.iter().any(is_current) {
+    if inventory.knows_pods && (request.is_dry_run() || cached.iter().any(is_current)) {
         return cached;
     }
     match view.if_answered(|| view.fresh_drains()) {
