@@ -7,7 +7,7 @@ pub use mark::Mark;
 pub use settings::Settings;
 
 use super::fault::Faults;
-use crate::model::{Amount, Duration, Glob, Name, Node, Selector};
+use crate::model::{Amount, Duration, Glob, Labels, Name, Node, PodTemplate, Selector};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::sync::LazyLock;
@@ -271,6 +271,24 @@ impl Upgrader {
     /// The key of its taint.
     pub fn taint(&self) -> Option<String> {
         self.taints.first().map(Glob::example)
+    }
+
+    /// Whether such a pod may be put on a node that it has closed.
+    pub fn is_tolerated_by(&self, template: &PodTemplate) -> bool {
+        match self.taint() {
+            Some(key) => template.tolerates(&key),
+            None => template.tolerates_cordon(),
+        }
+    }
+
+    /// Whether it leaves such a pod to end with its node, as it does every DaemonSet's.
+    pub fn leaves_pod(&self, template: &PodTemplate, labels: &Labels, is_bare: bool) -> bool {
+        self.leaves.iter().any(|left| match left {
+            LeftPods::BarePods => is_bare,
+            LeftPods::ToleratingPods => self.is_tolerated_by(template),
+            LeftPods::Labelled(selector) => selector.matches(labels),
+            LeftPods::LostPods | LeftPods::OverduePods => false,
+        })
     }
 
     /// How many nodes an amount is in a pool of this size.

@@ -1,8 +1,8 @@
 //! The upgrader of each node, and what it counts as a closed node and as a pod to take off it.
 
 use super::seen::{Seen, SeenPod};
-use crate::model::{Glob, Name, Node, PodTemplate, any_matches};
-use crate::policy::upgrader::{LeftPods, PodRemoval};
+use crate::model::{Glob, Name, Node, any_matches};
+use crate::policy::upgrader::PodRemoval;
 use crate::policy::{PolicySet, Upgrader};
 use crate::simulation::{Error, Pool, Recognition, UpgraderChoice, find_pools};
 use std::collections::HashMap;
@@ -72,29 +72,15 @@ pub fn closing_taint<'a>(node: &'a Node, policies: &PolicySet) -> Option<&'a str
     })
 }
 
-/// Whether such a pod may be put on a node that the upgrader has closed.
-pub fn tolerates_closing(upgrader: &Upgrader, template: &PodTemplate) -> bool {
-    match upgrader.taint() {
-        Some(key) => template.tolerates(&key),
-        None => template.tolerates_cordon(),
-    }
-}
-
 /// Whether the upgrader takes this pod off its node, and does not leave it to end with the node.
 pub fn is_drained_by(upgrader: &Upgrader, pod: &SeenPod, seen: &Seen) -> bool {
     let Some(record) = seen.cluster.pods.get(&pod.key()) else {
         return false;
     };
     let template = &record.spec.template;
-    let is_left = |left: &LeftPods| match left {
-        LeftPods::BarePods => record.owner.is_none(),
-        LeftPods::ToleratingPods => tolerates_closing(upgrader, template),
-        LeftPods::Labelled(selector) => selector.matches(&template.labels),
-        LeftPods::LostPods | LeftPods::OverduePods => false,
-    };
     let has_ended = pod.pod.is_finished() && !pod.pod.meta.is_terminating();
     upgrader.removes_pods != PodRemoval::Never
         && !record.is_bound_to_its_node()
         && !has_ended
-        && !upgrader.leaves.iter().any(is_left)
+        && !upgrader.leaves_pod(template, &template.labels, record.owner.is_none())
 }

@@ -16,7 +16,7 @@ use crate::engine::Context;
 use crate::kubernetes::{NodeId, NodeState, node_named};
 use crate::model::{Node, listed};
 use crate::policy::nearest;
-use crate::policy::upgrader::{LeftPods, PodRemoval};
+use crate::policy::upgrader::PodRemoval;
 use crate::store::Cluster;
 
 const WORK_OF_A_REVIEW: usize = 20;
@@ -141,25 +141,15 @@ impl Simulation<'_> {
 
     /// Whether the upgrader leaves the pod to end with its node.
     fn is_left(&self, id: PodId) -> bool {
+        let shape = self.shape_of(id);
         self.is_daemon(id)
-            || self.upgrader.leaves.iter().any(|left| match left {
-                LeftPods::BarePods => self.is_bare(id),
-                LeftPods::ToleratingPods => self.tolerates_closing(id),
-                LeftPods::Labelled(selector) => selector.matches(&self.shape_of(id).labels),
-                LeftPods::LostPods | LeftPods::OverduePods => false,
-            })
+            || self
+                .upgrader
+                .leaves_pod(shape.template, &shape.labels, self.is_bare(id))
     }
 
     fn is_bare(&self, id: PodId) -> bool {
         self.class(id).owner.is_none() && self.group_of(id).workload.is_none()
-    }
-
-    fn tolerates_closing(&self, id: PodId) -> bool {
-        let template = self.shape_of(id).template;
-        match self.upgrader.taint() {
-            Some(key) => template.tolerates(&key),
-            None => template.tolerates_cordon(),
-        }
     }
 
     /// Returns when the pods are gone, or with those that fail the drain or hold it for ever.

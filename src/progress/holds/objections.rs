@@ -4,7 +4,6 @@ use super::{Cause, Drain, Hold, Inquiry};
 use crate::kubernetes::PodOwner;
 use crate::policy::upgrader::{Mark, Objection};
 use crate::progress::outlook::Outlook;
-use crate::progress::pools::tolerates_closing;
 use crate::progress::remedy::Remedy;
 use crate::progress::seen::SeenPod;
 use crate::simulation::cause::Halt;
@@ -73,7 +72,7 @@ impl<'a> Inquiry<'a> {
     pub(super) fn return_to_node(&self, pod: &'a SeenPod, drain: &Drain<'a>) -> Option<Hold> {
         let (meta, upgrader) = (&pod.pod.meta, drain.upgrader);
         let template = &self.seen.cluster.pods.get(&pod.key())?.spec.template;
-        if drain.closure?.pods.contains(&meta.uid) || !tolerates_closing(upgrader, template) {
+        if drain.closure?.pods.contains(&meta.uid) || !upgrader.is_tolerated_by(template) {
             return None;
         }
         let workload = PodOwner::of(self.context.view, meta).workload();

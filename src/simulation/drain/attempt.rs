@@ -248,7 +248,7 @@ impl Simulation<'_> {
             self.run.choice == Choice::Crowded
                 && !self.is_member(*id)
                 && !self.is_bare(*id)
-                && self.tolerates_closing(*id)
+                && self.upgrader.is_tolerated_by(self.shape_of(*id).template)
         };
         let pods = arrived.chain(evicted.iter().copied().filter(may_return));
         pods.map(|pod| Held {
