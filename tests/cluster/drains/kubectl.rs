@@ -59,13 +59,14 @@ fn a_rolling_drain_leaves_no_gap_loses_no_quorum_and_leaves_no_pod_over() {
 
     let gate = lab.file("gate.yaml", ETCD_GATE);
     lab.install(&format!(
-        "--set drains.enabled=true,includeKubeSystem=true --set-file policies.etcd={gate}"
+        "--set drains.enabled=true,drains.allWorkloads=true,includeKubeSystem=true --set-file policies.etcd={gate}"
     ));
     let system = Namespace {
         lab: &lab,
         name: "kube-system".into(),
     };
-    system.run(&[controller("dns")]);
+    let ordinary = controller("ordinary").label("keelhold.dev/controller", "false");
+    system.run(&[controller("dns"), ordinary]);
     let (watch, system_watch) = (
         PodWatch::start(&ns, "group"),
         PodWatch::start(&system, "group"),
@@ -86,7 +87,10 @@ fn a_rolling_drain_leaves_no_gap_loses_no_quorum_and_leaves_no_pod_over() {
         ))
         .stdout
     );
-    assert_eq!(system_watch.fewest_serving(&system)["dns"], 1);
+    assert_eq!(
+        json!(system_watch.fewest_serving(&system)),
+        json!({"dns": 1, "ordinary": 1})
+    );
     wait_until("no pod and no marker is left over", || {
         let markers = "leases -l keelhold.dev/record=detachment";
         ns.names("pods").len() == 8 && lab.own_namespace().names(markers).is_empty()
