@@ -45,3 +45,19 @@ fn the_first_gate_format_opens_under_its_name() {
         "Deployment a is still in flight",
     );
 }
+
+const DRAIN_V3: &str = r#"{
+  "node": "node1", "taint": "karpenter.sh/disrupted", "firstVersion": "7", "isCleared": true, "isRetry": false,
+  "started": "2030-01-01T09:50:00Z", "asked": "2030-01-01T09:51:00Z", "until": "2030-01-01T09:53:45Z", "ended": "2030-01-01T09:55:00Z",
+  "workloads": {"team/Deployment/a": {"available": 2, "holdsNextNode": true}}, "unreadyDaemons": ["team/DaemonSet/agent"]
+}"#;
+
+#[test]
+fn the_first_format_of_a_drain_opens_whole() {
+    let lease = object("v1", "Lease", "drain").annotation("keelhold.dev/drain", DRAIN_V3);
+    let drain = model::Drain::parse(&lease.to_string()).unwrap();
+    assert_eq!(
+        json!(drain),
+        serde_json::from_str::<Value>(DRAIN_V3).unwrap()
+    );
+}
