@@ -29,6 +29,24 @@ pub struct Envelope<'a> {
     pub old_object: Option<&'a str>,
 }
 
+impl<'a> Envelope<'a> {
+    /// As the API server would send it. `eviction` is the Eviction's JSON.
+    pub fn of_eviction(namespace: &'a str, user: &'a str, eviction: &'a str) -> Self {
+        Self {
+            operation: Operation::Create,
+            resource: ResourceType::new("policy/v1", "Eviction"),
+            plural: "pods",
+            subresource: "eviction",
+            namespace,
+            user,
+            is_orphaning: false,
+            is_dry_run: false,
+            object: Some(eviction),
+            old_object: None,
+        }
+    }
+}
+
 pub struct Request<'a> {
     pub envelope: Envelope<'a>,
     pub(super) payload: Payload,

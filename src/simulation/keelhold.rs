@@ -12,11 +12,11 @@ use super::hold::{EvictionBlock, Held};
 use super::setup::GroupId;
 use super::state::{Phase, Pod, PodId, Simulation};
 use crate::engine::{
-    self, Context, DetachedFate, Effect, Envelope, EvictionOutcome, Marker, Operation, Pace,
-    PodChange, Request,
+    self, Context, DetachedFate, Effect, Envelope, EvictionOutcome, Marker, Pace, PodChange,
+    Request,
 };
 use crate::kubernetes::NodeState;
-use crate::model::{Glob, Node, Object, ResourceType, Source};
+use crate::model::{Glob, Node, Object, Source};
 use crate::policy::Upgrader;
 use crate::rules::RuleId;
 use crate::store::Inventory;
@@ -93,18 +93,8 @@ impl Simulation<'_> {
         }
         let eviction = json!({"metadata": {"name": self.pod_name(id)}}).to_string();
         let user = self.upgrader.users.first().map(Glob::example);
-        let request = Request::parse(Envelope {
-            operation: Operation::Create,
-            resource: ResourceType::new("policy/v1", "Eviction"),
-            plural: "pods",
-            subresource: "eviction",
-            namespace: self.group_of(id).namespace,
-            user: user.as_deref().unwrap_or_default(),
-            is_orphaning: false,
-            is_dry_run: false,
-            object: Some(&eviction),
-            old_object: None,
-        });
+        let (namespace, user) = (self.group_of(id).namespace, user.unwrap_or_default());
+        let request = Request::parse(Envelope::of_eviction(namespace, &user, &eviction));
         let validate = |context: Context| engine::validate(context, &request);
         let mut decision = self.decide(id, validate);
         if let Some(Effect::RecordDrain(drain)) =

@@ -1,9 +1,9 @@
 //! The holds of an installed Keelhold. They are not decided again here: the engine is asked, as the webhook asks it.
 
 use super::{Cause, Drain, EVICTED_WITHIN, Hold, Inquiry};
-use crate::engine::{self, Decision, Envelope, EvictionOutcome, Operation, Request, Verdict, Wait};
+use crate::engine::{self, Decision, Envelope, EvictionOutcome, Request, Verdict, Wait};
 use crate::kubernetes::PodRequest;
-use crate::model::{Glob, ResourceType, Webhook};
+use crate::model::{Glob, Webhook};
 use crate::progress::outlook::Outlook;
 use crate::progress::remedy::Remedy;
 use crate::progress::seen::SeenPod;
@@ -42,18 +42,11 @@ impl<'a> Inquiry<'a> {
         let meta = &pod.pod.meta;
         let user = drain.upgrader.users.first().map(Glob::example);
         let eviction = json!({"metadata": {"name": meta.name}}).to_string();
-        let envelope = Envelope {
-            resource: ResourceType::new("policy/v1", "Eviction"),
-            operation: Operation::Create,
-            namespace: &meta.namespace,
-            plural: "pods",
-            subresource: "eviction",
-            object: Some(&eviction),
-            old_object: None,
-            user: user.as_deref().unwrap_or_default(),
-            is_dry_run: false,
-            is_orphaning: false,
-        };
+        let envelope = Envelope::of_eviction(
+            &meta.namespace,
+            user.as_deref().unwrap_or_default(),
+            &eviction,
+        );
         engine::validate(self.context, &Request::parse(envelope))
     }
 
