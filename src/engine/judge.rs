@@ -315,6 +315,16 @@ impl<'a> Judge<'a> {
         finding
     }
 
+    /// A finding that refuses nothing, though the policies may ask for less than a warning.
+    pub fn warning_at_most(&self, rule: RuleId, violation: Violation) -> Finding {
+        let config = self.config(rule);
+        let config = RuleConfig {
+            action: config.action.min(Action::Warn),
+            ..config
+        };
+        self.finding(rule, &config, violation)
+    }
+
     /// A finding of this gate, which takes no action from a policy.
     pub fn gate_finding(&self, gate: &str, action: Action, violation: Violation) -> Finding {
         let settings = Settings::default();

@@ -138,13 +138,8 @@ impl Attempt<'_> {
     }
 
     fn finding(&self, message: String, help: &str) -> Finding {
-        let config = self.judge.config(RULE);
-        let config = RuleConfig {
-            action: config.action.min(Action::Warn),
-            ..config
-        };
         let violation = Violation::new("spec.replicas", message, help);
-        self.judge.finding(RULE, &config, violation)
+        self.judge.warning_at_most(RULE, violation)
     }
 
     /// Notes on a detached pod that it was asked for, unless that was noted a moment ago.

@@ -20,7 +20,7 @@ use crate::engine::judge::Judge;
 use crate::engine::{Context, Decision, Effect, Fallback, Finding, Mode, RecordWrite, Verdict};
 use crate::kubernetes::PodOwner;
 use crate::model::{Duration, Kind, Meta, Node, Pod, Workload};
-use crate::policy::{Action, RuleConfig};
+use crate::policy::Action;
 use crate::rules::{RuleId, Violation, hasty_drain};
 use turns::Turn;
 
@@ -194,7 +194,8 @@ impl Pacing<'_> {
             trouble.message, self.pod.meta.name
         );
         let help = "Pause the upgrade until the missing pods are Ready";
-        self.finding(Violation::new("spec.replicas", message, help))
+        self.judge
+            .warning_at_most(RULE, Violation::new("spec.replicas", message, help))
     }
 
     /// Tells a drainer to ask again.
@@ -212,16 +213,7 @@ impl Pacing<'_> {
         Finding {
             verdict: Verdict::Deny,
             policy: None,
-            ..self.finding(violation)
+            ..self.judge.warning_at_most(RULE, violation)
         }
-    }
-
-    fn finding(&self, violation: Violation) -> Finding {
-        let config = self.judge.config(RULE);
-        let config = RuleConfig {
-            action: config.action.min(Action::Warn),
-            ..config
-        };
-        self.judge.finding(RULE, &config, violation)
     }
 }
