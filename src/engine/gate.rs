@@ -174,10 +174,8 @@ impl Update<'_> {
     }
 
     fn is_overridden(&self) -> bool {
-        let until = self.incoming.meta.annotations.get(keys::SKIP_GATES_UNTIL);
-        until
-            .and_then(|text| text.parse::<Timestamp>().ok())
-            .is_some_and(|until| self.context.view.now < until)
+        let until = self.incoming.meta.annotations.time(keys::SKIP_GATES_UNTIL);
+        until.is_some_and(|until| self.context.view.now < until)
     }
 }
 

@@ -131,10 +131,7 @@ pub fn released_fate(meta: &Meta, view: &View) -> ReleasedFate {
     if meta.controller().is_some() {
         return ReleasedFate::Adopted;
     }
-    let deadline = meta
-        .annotations
-        .get(keys::HANDOVER_DEADLINE)
-        .and_then(|text| text.parse::<Timestamp>().ok());
+    let deadline = meta.annotations.time(keys::HANDOVER_DEADLINE);
     if deadline.is_none_or(|deadline| view.now >= deadline) {
         return ReleasedFate::Expired(Arc::new(Identity {
             operator: recorded_owner(meta),

@@ -119,6 +119,11 @@ pub struct Labels {
 }
 
 impl Labels {
+    /// `None` also for a value that is no time.
+    pub fn time(&self, key: &str) -> Option<jiff::Timestamp> {
+        self.get(key)?.parse().ok()
+    }
+
     /// A copy in which the key has this value.
     pub fn with(&self, key: &str, value: &str) -> Self {
         let others = self.iter().filter(|(other, _)| *other != key);

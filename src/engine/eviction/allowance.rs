@@ -98,8 +98,6 @@ impl Allowance {
 }
 
 pub(super) fn is_waived(node: &Node, now: Timestamp) -> bool {
-    let until = node.annotations.get(SKIP_HOLDS_UNTIL);
-    until
-        .and_then(|text| text.parse::<Timestamp>().ok())
-        .is_some_and(|until| now < until)
+    let until = node.annotations.time(SKIP_HOLDS_UNTIL);
+    until.is_some_and(|until| now < until)
 }
