@@ -1,9 +1,12 @@
 //! A compare-and-swap of a Lease in Keelhold's own namespace, by which replicas agree.
 
 use super::Finding;
-use crate::model::{Drain, Name, keys};
+use crate::model::{Drain, Duration, Name, keys};
 use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
+
+/// The API server gives up on a write after 34 s, so by then an admitted request is stored or never will be.
+pub(super) const LONGEST_REQUEST: Duration = Duration::seconds(35);
 
 #[derive(Debug)]
 pub struct RecordWrite {

@@ -4,6 +4,7 @@
 //! so no crash or failed request can leave the state wrong.
 
 use super::{GATE_STATE, members};
+use crate::engine::record::LONGEST_REQUEST;
 use crate::kubernetes;
 use crate::model::{CustomObject, Duration, Name, Workload, WorkloadKey};
 use crate::policy::Gate;
@@ -12,8 +13,6 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-/// The API server gives up on a write after 34 s, so by then an admitted request is stored or never will be.
-const LONGEST_REQUEST: Duration = Duration::seconds(35);
 /// A repeated request is recorded again only once this much of that time has gone.
 const RENEW_AFTER: Duration = Duration::seconds(5);
 /// A hold that no request has met for this long after its expiry belongs to an earlier attempt.

@@ -12,7 +12,8 @@ use super::replicated::{Baseline, Pods, is_to_leave};
 use super::trouble::{Trouble, what_is_coming};
 use crate::engine::RecordWrite;
 use crate::engine::eviction::drain::is_underway;
-use crate::model::{CustomObject, Duration, Name, Pod, stable_hash};
+use crate::engine::record::LONGEST_REQUEST;
+use crate::model::{CustomObject, Name, Pod, stable_hash};
 use crate::rules::hasty_drain;
 use crate::store::Fact;
 use jiff::Timestamp;
@@ -21,8 +22,6 @@ use std::collections::BTreeMap;
 
 /// The annotation that holds [`Turns`].
 const TURNS: &str = "keelhold.dev/turns";
-/// The API server gives up on a write after 34 s, so by then an allowed eviction has happened or never will.
-const LONGEST_REQUEST: Duration = Duration::seconds(35);
 /// Beyond this many, the rivals are not looked up. A workload of that size has no last pod to lose to a stale cache.
 const MOST_CONFIRMED: usize = 8;
 
