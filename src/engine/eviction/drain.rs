@@ -274,7 +274,7 @@ pub fn drain_fate(context: Context, drain: &Drain) -> DrainFate {
     // A pod that fails later is no longer the upgrade's doing.
     current
         .workloads
-        .retain(|key, moving| !pacing::has_come_back(view, key, *moving));
+        .retain(|key, moving| !pacing::has_come_back(view, drain, key, *moving));
     match current == *drain {
         true => DrainFate::Keep,
         false => DrainFate::Store(Box::new(current.amended())),

@@ -80,7 +80,7 @@ impl Cluster<'_> {
         assert_eq!(
             [fewest["web"], fewest["api"], fewest["db"]],
             [1, 1, 2],
-            "{}",
+            "{fewest:?}\n{}",
             self.ns.lab.keelhold_log()
         );
     }

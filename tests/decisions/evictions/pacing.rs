@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::engine::Mode;
+use crate::engine::{DrainFate, drain_fate};
 
 /// Two replicas. The first has been moved and is not Ready, and the second's node is being drained.
 pub(super) fn hurried_in(world: World, workload: &Object) -> (Drain, usize) {
@@ -91,6 +92,19 @@ fn a_pod_that_was_unready_before_is_not_waited_for_even_when_it_has_moved() {
         &drain.ask(2).says(Verdict::Deny, PACING),
         "1 of its 3 pods away",
     );
+}
+
+#[test]
+fn a_record_that_reaches_the_leader_before_its_cache_keeps_its_workloads() {
+    let mut drain = Drain::of(&application("web", 2));
+    drain.begin("node1");
+    drain.ask(0);
+    let inventory = &mut drain.world.inventory;
+    let record = inventory.drains().next().unwrap().clone();
+    inventory.set(Source::Drains, "", &record.lease_name(), None);
+    assert_eq!(record.workloads.len(), 1);
+    let fate = drain.world.decide(|context| drain_fate(context, &record));
+    assert_eq!(fate, DrainFate::Keep);
 }
 
 #[test]

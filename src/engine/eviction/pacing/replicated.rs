@@ -213,8 +213,14 @@ pub(super) fn is_to_leave(pod: &Pod, drain: &Drain) -> bool {
         && (drain.ended.is_none() || created.is_none_or(|created| created <= drain.started))
 }
 
-/// Whether a workload is whole again, and no drain is about to take a pod of it. Only a current cache is believed.
-pub(in crate::engine::eviction) fn has_come_back(view: &View, key: &str, moving: Moving) -> bool {
+/// Whether a workload that `drain` moves is whole again, and no drain is about to take a pod of it. Only a current
+/// cache is believed.
+pub(in crate::engine::eviction) fn has_come_back(
+    view: &View,
+    drain: &Drain,
+    key: &str,
+    moving: Moving,
+) -> bool {
     let inventory = view.last_seen();
     let is_current = inventory.knows_pods && view.read(Source::WORKLOADS).is_some();
     if view.is_live() && !is_current {
@@ -224,10 +230,12 @@ pub(in crate::engine::eviction) fn has_come_back(view: &View, key: &str, moving:
         return true;
     };
     let available = replicated.pods(view).available;
+    // The leader has a watch of its own on the records, which may bring one before the cache has it.
+    let drains = || inventory.drains().chain([drain]);
     available.len() as i64 >= moving.available.min(replicated.workload.desired())
         && !available
             .iter()
-            .any(|pod| inventory.drains().any(|drain| is_to_leave(pod, drain)))
+            .any(|pod| drains().any(|drain| is_to_leave(pod, drain)))
 }
 
 fn as_workload(meta: Meta, replica_set: &ReplicaSet) -> Workload {
