@@ -3,6 +3,7 @@
 //! A command gathers [`Results`], and each output format is a function of them, in a file of its own.
 
 mod audit;
+mod command;
 mod documentation;
 mod exemptions;
 mod github;
@@ -16,6 +17,7 @@ pub mod watch;
 mod workload;
 
 pub use audit::{Audit, Injected};
+pub use command::Kubectl;
 pub use documentation::{explanation, rule_index, rules_markdown};
 pub use exemptions::exemptions;
 pub use github::github;

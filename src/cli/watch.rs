@@ -12,7 +12,7 @@ use super::{Status, output};
 use crate::cluster::{Api, Feeds, list_unwatched};
 use crate::model::{Duration, Selector};
 use crate::progress::{Progress, Scope, Seen, Upgrade};
-use crate::report::watch::Kubectl;
+use crate::report::Kubectl;
 use anyhow::{Context, bail};
 use display::Display;
 use forecasts::Forecasts;

@@ -2,14 +2,12 @@
 
 mod causes;
 mod changes;
-mod command;
 mod json;
 mod remedies;
 mod screen;
 mod sentences;
 
 pub use changes::Changes;
-pub use command::Kubectl;
 pub use json::json;
 pub use screen::{Size, page, screen, summary};
 pub use sentences::unread;

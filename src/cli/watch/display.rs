@@ -4,7 +4,8 @@ use super::Format;
 use super::terminal::Terminal;
 use crate::cli::output;
 use crate::progress::Progress;
-use crate::report::watch::{self, Changes, Kubectl};
+use crate::report::Kubectl;
+use crate::report::watch::{self, Changes};
 use anyhow::Context;
 use std::io::{self, Write};
 

@@ -1,10 +1,10 @@
 //! A line for each change, for a pipe or a log.
 
-use super::command::Kubectl;
 use super::remedies::Offer;
 use super::sentences;
 use crate::model::Name;
 use crate::progress::{NodeProgress, Progress, State};
+use crate::report::command::Kubectl;
 use crate::report::printable;
 use crate::simulation::WorkloadName;
 use std::collections::{HashMap, HashSet};

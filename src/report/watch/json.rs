@@ -1,10 +1,10 @@
 //! The state of an upgrade for programs.
 
-use super::command::Kubectl;
 use super::remedies::Offer;
 use super::sentences;
 use crate::policy::upgrader::AtLimit;
 use crate::progress::{Beginning, Forecast, Hold, NodeProgress, Outage, Progress};
+use crate::report::command::Kubectl;
 use crate::report::printable;
 use crate::simulation::WorkloadName;
 use jiff::Timestamp;

@@ -1,8 +1,8 @@
 //! Each remedy as a command to paste, with what it costs.
 
-use super::command::{Command, Kubectl};
 use crate::model::{Amount, Name, counted, listed};
 use crate::progress::{BudgetTerms, PodLoss, Remedy};
+use crate::report::command::{Command, Kubectl};
 use crate::store::Key;
 use serde_json::{Value, json};
 

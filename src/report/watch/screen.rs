@@ -1,10 +1,10 @@
 //! The state of an upgrade as lines of a given width, the most urgent first.
 
-use super::command::Kubectl;
 use super::remedies::Offer;
 use super::sentences::{self, Group};
 use crate::model::{counted, listed};
 use crate::progress::{NodeProgress, Outage, Progress, Remark, State};
+use crate::report::command::Kubectl;
 use crate::report::printable;
 use annotate_snippets::renderer::{AnsiColor, Style};
 use itertools::Itertools;

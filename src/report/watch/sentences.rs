@@ -1,6 +1,5 @@
 //! The sentences that the screen, the lines and the JSON share.
 
-use super::command::Kubectl;
 use super::remedies::Offer;
 use crate::model::{Duration, Source, counted, joined, listed};
 use crate::policy::upgrader::AtLimit;
@@ -8,6 +7,7 @@ use crate::progress::{
     Beginning, Deadline, Forecast, Gap, Hold, NodeProgress, Outage, Outlook, Progress, Remark,
     State,
 };
+use crate::report::command::Kubectl;
 use crate::report::rehearsal::label;
 use crate::simulation::{Outcome, WorkloadName, WorkloadOutcome};
 use itertools::Itertools;

@@ -4,7 +4,7 @@ use crate::report::printable;
 use std::borrow::Cow;
 use std::fmt;
 
-/// The flags and values that take kubectl to the cluster that is watched.
+/// The flags and values that take kubectl to the cluster that was read.
 pub struct Kubectl(pub Vec<(&'static str, String)>);
 
 #[derive(Clone, PartialEq)]
