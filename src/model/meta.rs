@@ -1,6 +1,6 @@
 //! Object metadata, and the labels and annotations that Keelhold reads or writes.
 
-use super::{Kind, Labels, Name, Source, Strings, Workload};
+use super::{Kind, Labels, Manager, Name, Source, Strings, Workload};
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 use std::sync::LazyLock;
@@ -84,6 +84,7 @@ pub fn is_known_annotation(key: &str) -> bool {
         || key == keys::REVISION
         || key == keys::RESTARTED_AT
         || OF_UPGRADERS.contains(&key)
+        || Manager::reads(key)
 }
 
 /// The API server gives every namespace its name as a label, but a manifest lacks it.

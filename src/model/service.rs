@@ -2,7 +2,7 @@
 //! APIServices, and CustomResourceDefinitions with a conversion webhook.
 
 use super::json_structs;
-use super::{Labels, Meta, Name, Selector, Strings};
+use super::{Labels, Manager, Meta, Name, Selector, Strings};
 use crate::expr::MatchCondition;
 use itertools::Itertools;
 use serde::Deserialize;
@@ -42,6 +42,7 @@ pub struct WebhookConfiguration {
     pub webhooks: Vec<Webhook>,
     /// These have no workload to judge, and an empty `service`.
     pub by_url: Vec<Webhook>,
+    pub manager: Option<Manager>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -153,7 +154,7 @@ pub struct ApiExtension {
 json_structs! {
     ServiceJson { metadata: Meta, spec: ServiceSpec }
     ServiceSpec { r#type: Name, selector: Labels, publish_not_ready_addresses: bool }
-    ConfigurationJson { webhooks: Vec<WebhookJson> }
+    ConfigurationJson { metadata: Meta, webhooks: Vec<WebhookJson> }
     WebhookJson {
         name: Name,
         client_config: ClientConfig,
@@ -211,7 +212,11 @@ impl From<ConfigurationJson> for WebhookConfiguration {
             .into_iter()
             .map(WebhookJson::summarize);
         let (by_url, webhooks) = webhooks.partition(|webhook| webhook.service.name.is_empty());
-        Self { webhooks, by_url }
+        Self {
+            webhooks,
+            by_url,
+            manager: Manager::of(&configuration.metadata),
+        }
     }
 }
 

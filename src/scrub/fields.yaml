@@ -20,6 +20,21 @@ parts:
     deletionTimestamp: keep
     ownerReferences: {apiVersion: keep, kind: keep, name: keep, uid: keep, controller: keep}
 
+  # What tells who manages an object: the marks of policies/managers.txt, and two of Kubernetes' own.
+  managers-annotations: &managers-annotations
+    argocd.argoproj.io/tracking-id: keep
+    meta.helm.sh/release-name: keep
+    meta.helm.sh/release-namespace: keep
+  managers-labels: &managers-labels
+    app.kubernetes.io/instance: keep
+    app.kubernetes.io/managed-by: keep
+    argocd.argoproj.io/instance: keep
+    helm.toolkit.fluxcd.io/name: keep
+    helm.toolkit.fluxcd.io/namespace: keep
+    kustomize.toolkit.fluxcd.io/name: keep
+    kustomize.toolkit.fluxcd.io/namespace: keep
+    webhook.kyverno.io/managed-by: keep
+
   annotations: &annotations
     deployment.kubernetes.io/revision: keep
     kubectl.kubernetes.io/restartedAt: keep
@@ -50,7 +65,7 @@ parts:
   labelled: &labelled
     <<: *metadata
     labels: keep
-    annotations: *annotations
+    annotations: {<<: [*annotations, *managers-annotations]}
 
   conditions: &conditions {type: keep, status: keep, reason: keep, lastUpdateTime: keep, lastTransitionTime: keep}
 
@@ -216,7 +231,7 @@ parts:
   service: &service {namespace: keep, name: keep}
 
   webhooks: &webhooks
-    metadata: *metadata
+    metadata: {<<: *metadata, labels: *managers-labels, annotations: *managers-annotations}
     webhooks:
       name: keep
       clientConfig: {service: *service}

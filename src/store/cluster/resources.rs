@@ -2,7 +2,7 @@
 
 use super::Cluster;
 use crate::expr::Fields;
-use crate::model::{Glob, ResourceType, any_matches};
+use crate::model::{Glob, Manager, ResourceType, any_matches};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -42,7 +42,7 @@ impl ResourceNeed<'_> {
             && kept.fields.includes(&self.fields)
     }
 
-    /// An object's identity and the fields that these needs of one type read. `None` if it is none of theirs.
+    /// An object's identity, its manager's marks, and the fields that these needs of one type read. `None` if it is none of theirs.
     pub fn cut_down(needs: &[Self], object: &Value) -> Option<Value> {
         let name = object["metadata"]["name"].as_str()?;
         let mut needs = needs.iter().filter(|need| need.is_for(name)).peekable();
@@ -52,6 +52,12 @@ impl ResourceNeed<'_> {
         fields.add("metadata.name");
         fields.add("metadata.namespace");
         let mut kept = fields.cut_down(object);
+        for marks in ["labels", "annotations"] {
+            let stated = object["metadata"][marks].as_object().into_iter().flatten();
+            for (key, value) in stated.filter(|(key, _)| Manager::reads(key)) {
+                kept["metadata"][marks][key] = value.clone();
+            }
+        }
         kept["apiVersion"] = json!(resource.api_version);
         kept["kind"] = json!(resource.kind);
         Some(kept)
