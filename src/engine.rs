@@ -2,6 +2,7 @@
 //!
 //! Nothing here waits or writes. Admission, `check`, `audit` and the reconcilers differ only in the view that they pass.
 
+mod acceptance;
 mod budgets;
 mod coverage;
 mod deletion;
@@ -27,6 +28,7 @@ mod survey;
 mod unjudged;
 mod validate;
 
+pub use acceptance::Acceptance;
 pub use budgets::{BudgetChange, InstallationId, plan_budgets};
 pub use eviction::{
     DETACHMENT_RECORD, DetachedFate, DrainFate, Eviction, EvictionOutcome, Marker, Pace, PodChange,
@@ -47,7 +49,8 @@ pub use record::RecordWrite;
 pub use request::{Envelope, Operation, Request};
 pub use resource::is_rolling_out;
 pub use survey::{
-    Survey, budget_for_manifest, observe, survey, survey_budget, survey_resource, survey_workload,
+    Survey, budget_for_manifest, free_budget_name, observe, survey, survey_budget, survey_resource,
+    survey_workload,
 };
 pub use unjudged::{mutate_without_judging, validate_without_judging};
 pub use validate::validate;

@@ -19,6 +19,7 @@ mod meta;
 mod node;
 mod objects;
 mod offers;
+mod outcome;
 mod pod;
 mod profile;
 mod query;
@@ -37,7 +38,7 @@ mod workload;
 
 pub use amount::Amount;
 pub use budget::{Budget, is_role_label};
-pub use custom::{CustomObject, ObjectRef, ResourceType, field_at, split_api_version};
+pub use custom::{CustomObject, ObjectRef, ResourceType, field_at, split_api_version, with_field};
 pub use demand::{ContainerDemand, Demand, HostPort, Requirements};
 pub use drain::{Drain, Moving};
 pub use duration::Duration;
@@ -51,6 +52,7 @@ pub use meta::{Meta, Owner, generated_name_start, is_known_annotation, keys, nam
 pub use node::{Node, NodeTerms, Toleration};
 pub use objects::{Autoscaler, Pod, ReplicaSet};
 pub use offers::{CsiDriver, CsiNode, DeviceClass, RuntimeClass};
+pub use outcome::Outcome;
 pub use pod::{AffinityTerm, Container, Placement, PodTemplate, SpreadConstraint};
 pub use profile::{
     ElectionProfile, HolderForm, HolderProfile, LeaseProfile, Overlap, Profile, Profiles,
@@ -146,4 +148,10 @@ pub fn joined<T: Borrow<str>>(items: &[T]) -> String {
         }
         _ => items.concat(),
     }
+}
+
+pub fn capitalized(text: &str) -> String {
+    let mut characters = text.chars();
+    let first = characters.next().into_iter().flat_map(char::to_uppercase);
+    first.chain(characters).collect()
 }

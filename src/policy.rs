@@ -37,7 +37,7 @@ pub use resource::ManagedResource;
 pub use rule_config::{Action, RuleConfig};
 pub use schema::json_schema;
 pub use shipped::{REPLACE_FIRST, pack_names};
-pub use spec::Policy;
+pub use spec::{Exemption, Policy};
 pub use upgrader::Upgrader;
 
 use crate::model::{Meta, Name, Profiles, ResourceType, any_matches, stable_hash};

@@ -12,6 +12,7 @@
 //!
 //! Kubernetes' decisions come from `kubernetes`, and Keelhold's from `engine`. None is made again here.
 
+mod acceptance;
 mod apply;
 mod blockers;
 pub mod cause;
@@ -26,8 +27,8 @@ mod lifecycle;
 mod loss;
 mod operator;
 mod outcome;
+pub mod plan;
 mod pools;
-mod remedies;
 mod rollout;
 mod runs;
 mod scheduling;
@@ -46,7 +47,6 @@ pub use each_node::{NodeDrain, drain_each_node, operator_holds};
 pub use events::{Event, Observer};
 pub use outcome::{Action, Outcome, Rehearsal, StepOutcome, WorkloadOutcome};
 pub use pools::{Pool, Recognition, UpgraderChoice, find as find_pools};
-pub use remedies::{Switch, find_remedies};
 pub use setup::webhooks::{Backend, backend_of};
 pub use upgrade::{upgrade, upgrade_nodes};
 

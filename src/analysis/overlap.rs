@@ -4,6 +4,7 @@ use super::{Election, Program, Subject};
 use crate::model::{Kind, Overlap, Source, Strategy, listed};
 
 /// What a workload is known to do with a second pod, for advice that must do no harm.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub enum SecondPod {
     Safe,
     /// Safe once these containers elect.
@@ -11,12 +12,20 @@ pub enum SecondPod {
     /// During a rollout, but not as a second replica.
     OnlyBriefly,
     CannotElect,
+    #[default]
     Unknown,
     /// Why it must have none.
     Harmful(String),
 }
 
 impl SecondPod {
+    pub fn rules_out_replica(&self) -> bool {
+        matches!(
+            self,
+            Self::OnlyBriefly | Self::CannotElect | Self::Harmful(_)
+        )
+    }
+
     /// Words `change` as advice, with whatever condition makes it safe.
     pub fn advise(&self, change: &str) -> String {
         match self {

@@ -4,23 +4,25 @@ pub(super) mod asking;
 mod asking_apply;
 mod input;
 pub(super) mod reading;
+mod reporting;
 pub(super) mod upgrader;
 
+use super::Status;
 use super::connection::ConnectionOptions;
 use super::options::PolicyOptions;
-use super::{Status, output};
 use crate::cluster::{Api, Arrival, Reading};
 use crate::engine::{Context, Options};
 use crate::manifests::{Capabilities, ReadOptions, RenderOptions};
 use crate::model::{Node, Selector, Source};
 use crate::policy::{PolicyFile, PolicySet};
 use crate::progress;
-use crate::report;
-use crate::simulation::{self, Admission, Outcome, Rehearsal, UpgraderChoice};
+use crate::simulation::plan::{Planner, Replay};
+use crate::simulation::{self, Admission, Rehearsal, UpgraderChoice, WorkloadOutcome};
 use crate::store::{Asked, Cluster};
 use crate::store::{Fetched, History, View};
 use anyhow::{anyhow, ensure};
 use jiff::Timestamp;
+use reporting::ReportOptions;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use upgrader::{DrainOptions, UpgradeOptions};
@@ -66,17 +68,8 @@ pub struct Common {
     /// Send no dry runs to the API server.
     #[arg(long)]
     read_only: bool,
-    /// The output format.
-    #[arg(
-        short = 'o',
-        long = "output",
-        value_name = "FORMAT",
-        default_value = "text"
-    )]
-    format: Format,
-    /// The least outcome that makes the exit status 1.
-    #[arg(long, value_name = "OUTCOME", default_value = "unknown")]
-    fail_on: FailOn,
+    #[command(flatten)]
+    report: ReportOptions,
     /// List only this namespace's workloads. For `apply`: the namespace of objects that state none.
     #[arg(short, long)]
     namespace: Option<String>,
@@ -90,26 +83,6 @@ pub struct Common {
     cluster: ConnectionOptions,
     #[command(flatten)]
     policy: PolicyOptions,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-    /// For a pull request or a change ticket.
-    Markdown,
-    /// One page, with a timeline.
-    Html,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum FailOn {
-    /// Only stuck, down or refused, although what is unknown may be any of those.
-    Stuck,
-    /// Also what is unknown.
-    Unknown,
-    /// Also a gap.
-    Gap,
 }
 
 /// What decides for the Keelhold in a cluster. Without one, only the policies' profiles count.
@@ -170,29 +143,6 @@ impl Rules {
     fn play<T>(&self, cluster: &Cluster, play: impl FnOnce(Context) -> T) -> T {
         play_on(cluster, &self.policies, &self.options, play)
     }
-
-    /// Plays a drain or an upgrade, and again with those of Keelhold's switches that might help.
-    fn play_with_remedies(
-        &self,
-        cluster: &Cluster,
-        choice: UpgraderChoice,
-        play: impl Fn(Context, &UpgraderChoice) -> Result<Rehearsal, simulation::Error>,
-    ) -> anyhow::Result<Rehearsal> {
-        let mut rehearsal = self.play(cluster, |context| play(context, &choice))?;
-        let choice = UpgraderChoice {
-            is_trial: true,
-            ..choice
-        };
-        let play = |context: Context| play(context, &choice);
-        simulation::find_remedies(&mut rehearsal, cluster, &self.options, |options| {
-            if options.packs == self.options.packs {
-                return play_on(cluster, &self.policies, options, play).ok();
-            }
-            let policies = PolicySet::load(&self.files, &options.packs).ok()?;
-            play_on(cluster, &policies, options, play).ok()
-        });
-        Ok(rehearsal)
-    }
 }
 
 /// `watch` goes by the same rules as a rehearsal.
@@ -236,12 +186,11 @@ pub async fn run(arguments: Arguments, out: &mut dyn Write) -> anyhow::Result<St
                 .map(|node| node.trim_start_matches("node/"))
                 .collect();
             let is_drained = |node: &Node| nodes.contains(&node.name.as_str());
-            let (cluster, rules) = common.read_and_ask(is_drained).await?;
-            let rehearsal =
-                rules.play_with_remedies(&cluster, upgrader.into(), |context, choice| {
-                    simulation::drain(&cluster, context, &nodes, choice.clone())
-                })?;
-            common.report(rehearsal, &cluster, common.namespace.as_deref(), out)
+            let read = common.read_and_ask(is_drained).await?;
+            let play = |cluster: &Cluster, context: Context, choice: &UpgraderChoice| {
+                simulation::drain(cluster, context, &nodes, choice.clone())
+            };
+            common.rehearse_nodes(&read, upgrader.into(), play, out)
         }
         Arguments::Upgrade {
             node_selector,
@@ -250,12 +199,11 @@ pub async fn run(arguments: Arguments, out: &mut dyn Write) -> anyhow::Result<St
         } => {
             let selector = node_selector.unwrap_or_default();
             let is_selected = |node: &Node| selector.matches(&node.labels);
-            let (cluster, rules) = common.read_and_ask(is_selected).await?;
-            let rehearsal =
-                rules.play_with_remedies(&cluster, upgrader.into(), |context, choice| {
-                    simulation::upgrade(&cluster, context, &selector, choice)
-                })?;
-            common.report(rehearsal, &cluster, common.namespace.as_deref(), out)
+            let read = common.read_and_ask(is_selected).await?;
+            let play = |cluster: &Cluster, context: Context, choice: &UpgraderChoice| {
+                simulation::upgrade(cluster, context, &selector, choice)
+            };
+            common.rehearse_nodes(&read, upgrader.into(), play, out)
         }
         Arguments::Apply {
             paths,
@@ -318,9 +266,12 @@ async fn apply(
         rules.judges_writes.then_some(admission),
     )?;
     let rehearsal = rules.play(&cluster, |context| {
-        simulation::apply(&cluster, context, applied)
+        simulation::apply(&cluster, context, applied.clone())
     });
-    common.report(rehearsal, &cluster, None, out)
+    let replay = |copy: &Cluster, context: Context, _| {
+        Some(simulation::apply(copy, context, applied.as_edited_in(copy)))
+    };
+    common.conclude((&cluster, &rules), rehearsal, &replay, None, out)
 }
 
 impl Common {
@@ -359,36 +310,60 @@ impl Common {
         Ok((cluster, rules, (!self.read_only).then_some(api)))
     }
 
-    fn report(
+    /// Adds the plan to a rehearsal, and reports both. `namespace` is that of the workloads to list.
+    fn conclude(
         &self,
-        mut rehearsal: Rehearsal,
-        cluster: &Cluster,
+        (cluster, rules): (&Cluster, &Rules),
+        rehearsal: Rehearsal,
+        replay: &Replay,
         namespace: Option<&str>,
         out: &mut dyn Write,
     ) -> anyhow::Result<Status> {
-        rehearsal.narrow(|listed| {
+        let is_wanted = |listed: &WorkloadOutcome| {
             let workload = listed.object.find_in(&cluster.inventory);
             let is_selected = |selector: &Selector| {
                 workload.is_some_and(|workload| selector.matches(&workload.meta.labels))
             };
             namespace.is_none_or(|namespace| listed.object.namespace == namespace)
                 && self.selector.as_ref().is_none_or(is_selected)
-        });
-        match self.format {
-            Format::Text => output::write_styled(out, &report::rehearsal::text(&rehearsal))?,
-            Format::Json => output::write_json(out, &rehearsal)?,
-            Format::Markdown => output::write_plain(out, &report::rehearsal::markdown(&rehearsal))?,
-            Format::Html => output::write_plain(out, &report::rehearsal::html(&rehearsal))?,
-        }
-        let threshold = match self.fail_on {
-            FailOn::Stuck => Outcome::Stuck,
-            FailOn::Unknown => Outcome::Unknown,
-            FailOn::Gap => Outcome::Gap,
         };
-        Ok(if rehearsal.fails_on(threshold) {
-            Status::Failed
-        } else {
-            Status::Fine
-        })
+        let planner = Planner {
+            cluster,
+            files: &rules.files,
+            policies: &rules.policies,
+            options: &rules.options,
+            now: Timestamp::now(),
+            replay: self.report.wants_trials(cluster).then_some(replay),
+            is_wanted: &is_wanted,
+        };
+        let mut rehearsal = planner.complete(rehearsal);
+        rehearsal.plan.kubectl_flags = self.cluster.for_kubectl();
+        self.report.write(&rehearsal, out)
+    }
+
+    /// `play` is a drain or an upgrade.
+    fn rehearse_nodes(
+        &self,
+        (cluster, rules): &(Cluster, Rules),
+        choice: UpgraderChoice,
+        play: impl Fn(&Cluster, Context, &UpgraderChoice) -> Result<Rehearsal, simulation::Error>,
+        out: &mut dyn Write,
+    ) -> anyhow::Result<Status> {
+        let rehearsal = rules.play(cluster, |context| play(cluster, context, &choice))?;
+        let replay = |copy: &Cluster, context: Context, spare: Option<usize>| {
+            let choice = UpgraderChoice {
+                is_trial: true,
+                spare: spare.or(choice.spare),
+                ..choice.clone()
+            };
+            play(copy, context, &choice).ok()
+        };
+        self.conclude(
+            (cluster, rules),
+            rehearsal,
+            &replay,
+            self.namespace.as_deref(),
+            out,
+        )
     }
 }

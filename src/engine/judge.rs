@@ -11,7 +11,7 @@ use super::eviction::adjust_for_drains;
 use super::leases::note_lasting_pause;
 use super::{Context, Finding, Identity, Verdict, kubectl_target};
 use crate::analysis::Subject;
-use crate::model::{Budget, Kind, Meta, Name, ResourceType, Workload, keys};
+use crate::model::{Budget, Kind, Meta, Name, Object, ResourceType, Source, Workload, keys};
 use crate::policy::{Action, Distribution, Gate, Policy, PolicyTarget, RuleConfig};
 use crate::rules::{Check, Remedy, RuleId, Settings, Violation};
 use std::sync::Arc;
@@ -180,15 +180,18 @@ impl<'a> Judge<'a> {
         if self.is_left_to_operator(rule) {
             return Some(WHY_LEFT_TO_OPERATOR);
         }
-        let reason = self.target.meta.annotations.get(keys::EXEMPT_REASON);
-        let reason = reason.unwrap_or("by annotation, with no reason given");
-        (self.is_annotated(rule) && self.honours_annotation(rule)).then_some(reason)
+        self.reason_by_annotation(rule)
     }
 
     /// Whether a user has taken the object out of a rule, as its distribution or its operator may also do.
     pub fn is_exempted_by_user(&self, rule: RuleId) -> bool {
-        self.exempting_policy(rule).is_some()
-            || (self.is_annotated(rule) && self.honours_annotation(rule))
+        self.exempting_policy(rule).is_some() || self.reason_by_annotation(rule).is_some()
+    }
+
+    pub fn reason_by_annotation(&self, rule: RuleId) -> Option<&'a str> {
+        let reason = self.target.meta.annotations.get(keys::EXEMPT_REASON);
+        let reason = reason.unwrap_or("by annotation, with no reason given");
+        (self.is_annotated(rule) && self.honours_annotation(rule)).then_some(reason)
     }
 
     /// The gates that match the object.
@@ -473,21 +476,33 @@ impl<'a> Context<'a> {
         )
     }
 
-    /// The distribution that an object is a component of. One that is no workload is known by its name alone.
-    pub fn distribution_of_named(self, kind: &str, namespace: &str, name: &str) -> Option<Name> {
+    /// An object that is neither a workload nor a budget is known by its name alone.
+    pub(super) fn judge_named<T>(
+        self,
+        (kind, namespace, name): (&str, &str, &str),
+        ask: impl FnOnce(&Judge) -> T,
+    ) -> T {
         let inventory = self.view.last_seen();
-        let workload =
-            Kind::from_name(kind).and_then(|kind| inventory.workload(kind, namespace, name));
+        let source = Kind::from_name(kind).map(Source::Workloads);
+        let source = source.or((kind == Budget::KIND).then_some(Source::Budgets));
         let meta = Meta {
             namespace: namespace.into(),
             name: name.into(),
             ..Meta::default()
         };
-        let judge = match workload {
-            Some(workload) => self.judge_of(workload),
-            None => Judge::of_object(self, ("", kind), &meta, false),
+        let judge = match source.and_then(|source| inventory.get(source, namespace, name)) {
+            Some(Object::Workload(workload)) => self.judge_of(workload),
+            Some(Object::Budget(budget)) => Judge::of_budget(self, budget, true),
+            _ => Judge::of_object(self, ("", kind), &meta, false),
         };
-        Some(judge.distribution?.name.clone())
+        ask(&judge)
+    }
+
+    /// The distribution that an object is a component of.
+    pub fn distribution_of_named(self, kind: &str, namespace: &str, name: &str) -> Option<Name> {
+        self.judge_named((kind, namespace, name), |judge| {
+            Some(judge.distribution?.name.clone())
+        })
     }
 
     /// The distribution that all of these budgets are components of.

@@ -109,7 +109,8 @@ impl Lint {
                     }
                     _ => continue,
                 };
-                let rules = listed(exemption.rules.iter().map(|rule| rule.name()));
+                let rules = exemption.rules.iter().map(|rule| rule.name());
+                let rules = listed(rules.chain(exemption.outcomes.iter().map(|one| one.name())));
                 warnings.push(format!(
                     "the exemption from {rules} in policy \"{name}\" {when} ({})",
                     exemption.reason

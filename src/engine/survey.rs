@@ -128,6 +128,12 @@ fn may_be_denied_for_budget(context: Context, subject: &Subject, rule: RuleId) -
 pub fn budget_for_manifest(context: Context, workload: &Workload) -> Value {
     let judge = context.judge_of(workload);
     let settings = judge.config(RuleId::MissingDisruptionBudget).settings;
+    let name = free_budget_name(context, workload);
+    json!({"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": name}, "spec": rules::budget_spec(workload, &settings)})
+}
+
+/// The workload's own name, unless another budget has that or may want it.
+pub fn free_budget_name(context: Context, workload: &Workload) -> String {
     let (inventory, meta) = (
         context.view.read_or_last_seen(Source::Budgets),
         &workload.meta,
@@ -136,10 +142,9 @@ pub fn budget_for_manifest(context: Context, workload: &Workload) -> Value {
     let mut sources = rivals.map(Source::Workloads).chain([Source::Budgets]);
     let is_taken =
         sources.any(|source| inventory.get(source, &meta.namespace, &meta.name).is_some());
-    let name = if is_taken {
+    if is_taken {
         super::budgets::suffixed_name(workload, "budget")
     } else {
         meta.name.to_string()
-    };
-    json!({"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": name}, "spec": rules::budget_spec(workload, &settings)})
+    }
 }

@@ -128,3 +128,9 @@ pub fn field_at<'a>(object: &'a Value, path: &str) -> Option<&'a Value> {
         .try_fold(object, |value, key| value.get(key));
     found.filter(|value| !value.is_null())
 }
+
+/// An object that has only this value, at a dotted path.
+pub fn with_field(path: &str, value: Value) -> Value {
+    path.rsplit('.')
+        .fold(value, |inner, key| serde_json::json!({key: inner}))
+}

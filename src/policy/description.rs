@@ -63,6 +63,8 @@ pub struct Role {
     pub primary: String,
     /// Their value on a pod that has handed over.
     pub replica: String,
+    /// The field that holds the number of instances, so that a plan can try a second one. Default: `scale`.
+    pub instances: Option<String>,
 }
 
 /// A workload that needs a Ready pod for the operator to act. It has one of the images, or one of the selectors

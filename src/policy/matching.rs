@@ -1,7 +1,7 @@
 //! Which objects a policy, an exemption or a gate applies to.
 
 use super::fault::{Faults, nearest};
-use super::spec::Policy;
+use super::spec::{Exemption, Policy};
 use crate::model::{
     Budget, Container, Glob, Image, Kind, Meta, Selector, any_matches, namespace_labels,
 };
@@ -136,18 +136,19 @@ impl Match {
     }
 }
 
+impl Exemption {
+    /// Given that its policy matches the target.
+    pub fn holds_for(&self, target: &PolicyTarget, now: Timestamp) -> bool {
+        let today = || jiff::tz::Offset::UTC.to_datetime(now).date();
+        self.until.is_none_or(|until| today() <= until) && self.scope.holds_for(target)
+    }
+}
+
 impl Policy {
     /// The reason of an exemption that holds, given that the policy matches the target.
     pub fn exemption(&self, target: &PolicyTarget, rule: RuleId, now: Timestamp) -> Option<&str> {
-        let today = || jiff::tz::Offset::UTC.to_datetime(now).date();
-        let mut exemptions = self
-            .exemptions
-            .iter()
-            .filter(|exemption| exemption.rules.contains(&rule));
-        let found = exemptions.find(|exemption| {
-            exemption.until.is_none_or(|until| today() <= until)
-                && exemption.scope.holds_for(target)
-        });
+        let mut exemptions = self.exemptions.iter();
+        let found = exemptions.find(|one| one.rules.contains(&rule) && one.holds_for(target, now));
         found.map(|exemption| exemption.reason.as_str())
     }
 }

@@ -28,6 +28,14 @@ impl<'a> Description<'a> {
         {
             fields.add(scale);
         }
+        if let Some(instances) = self
+            .pods
+            .role
+            .as_ref()
+            .and_then(|role| role.instances.as_ref())
+        {
+            fields.add(instances);
+        }
         ResourceNeed {
             resource: &self.managed.resource,
             names: None,

@@ -3,7 +3,7 @@
 use super::fault::Faults;
 use super::matching::Match;
 use super::rule_config::{RuleConfig, rules_schema};
-use crate::model::{Glob, Selector};
+use crate::model::{Glob, Outcome, Selector};
 use crate::rules::RuleId;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -67,7 +67,11 @@ pub struct Exemption {
     #[serde(default, rename = "match")]
     pub scope: Match,
     /// The rules that they are exempt from.
+    #[serde(default)]
     pub rules: Vec<RuleId>,
+    /// The outcomes that do not fail a rehearsal. The webhook goes on guarding the objects.
+    #[serde(default)]
+    pub outcomes: Vec<Outcome>,
     /// Why. It is recorded with each exempted finding.
     pub reason: String,
     /// The last day on which it holds, in UTC, as YYYY-MM-DD.
@@ -101,8 +105,10 @@ impl Policy {
         for (index, exemption) in self.exemptions.iter().enumerate() {
             let path = format!("exemptions[{index}]");
             exemption.scope.check(&format!("{path}.match"), faults);
-            if exemption.rules.is_empty() || exemption.reason.trim().is_empty() {
-                faults.add(path, "an exemption needs at least one rule, and a reason");
+            let is_empty = exemption.rules.is_empty() && exemption.outcomes.is_empty();
+            if is_empty || exemption.reason.trim().is_empty() {
+                let message = "an exemption needs at least one rule or outcome, and a reason";
+                faults.add(path, message);
             }
         }
     }

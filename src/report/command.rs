@@ -26,6 +26,17 @@ impl Kubectl {
             .fold(start, |command, (flag, value)| command.flag(flag, value))
             .literal(words)
     }
+
+    /// A helm command for the same cluster.
+    pub(super) fn helm(&self, words: &'static str) -> Command {
+        let start = Command(Vec::new()).literal("helm").literal(words);
+        self.0
+            .iter()
+            .fold(start, |command, (flag, value)| match *flag {
+                "--context" => command.flag("--kube-context", value),
+                same => command.flag(same, value),
+            })
+    }
 }
 
 fn quoted(value: &str) -> Cow<'_, str> {

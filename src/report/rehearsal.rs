@@ -1,26 +1,30 @@
 //! A rehearsal for a terminal, for a pull request, and as a web page. All three use the same sentences.
 
 mod causes;
+mod edits;
+mod exemptions;
 mod help;
 mod html;
 mod json;
+mod markdown;
+mod plan;
+mod text;
 mod upgraders;
 
+pub use exemptions::exemptions;
 pub use html::html;
+pub use json::json;
+pub use markdown::markdown;
+pub use text::text;
 
-use super::printable;
 use crate::model::{Duration, Name, counted, listed};
-use crate::simulation::cause::Cause;
+use crate::simulation::cause::{Cause, Note};
 use crate::simulation::{Action, Outcome, Pool, Rehearsal, WorkloadOutcome};
-use annotate_snippets::renderer::{AnsiColor, Style};
 use itertools::Itertools;
-use std::collections::BTreeMap;
 use std::fmt;
 
 /// A longer order of nodes is left to the JSON output.
 const LONGEST_ORDER: usize = 20;
-/// A pull request's comment holds 65,536 characters.
-const MOST_MARKDOWN_ROWS: usize = 100;
 
 impl fmt::Display for Action {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -33,16 +37,20 @@ impl fmt::Display for Action {
     }
 }
 
+fn count_of(outcome: Outcome, count: usize) -> Option<String> {
+    match (outcome, count) {
+        (_, 0) => None,
+        (Outcome::Gap, _) => Some(format!("{count} with a gap")),
+        _ => Some(format!("{count} {}", outcome.name())),
+    }
+}
+
 /// The verdict, after the name of the outcome.
 fn verdict(rehearsal: &Rehearsal) -> String {
-    let problem = |outcome: Outcome| match (outcome, rehearsal.count(outcome)) {
-        (Outcome::Safe, _) | (_, 0) => None,
-        (Outcome::Gap, count) => Some(format!("{count} with a gap")),
-        (_, count) => Some(format!("{count} {}", outcome.name())),
-    };
     let problems = Outcome::WORST_FIRST
         .into_iter()
-        .flat_map(problem)
+        .filter(|outcome| *outcome != Outcome::Safe)
+        .filter_map(|outcome| count_of(outcome, rehearsal.count(outcome)))
         .join(", ");
     let is_held = rehearsal.steps.iter().any(|step| !step.finishes);
     let holds = |workload: &WorkloadOutcome| {
@@ -62,7 +70,32 @@ fn verdict(rehearsal: &Rehearsal) -> String {
         return format!("{} {end}", rehearsal.action);
     }
     let total = counted(rehearsal.workloads.len(), "workload");
-    format!("{} {end}; of {total}: {problems}", rehearsal.action)
+    let accepted = match accepted_in(rehearsal).count() {
+        0 => String::new(),
+        count => format!("; {count} accepted"),
+    };
+    format!(
+        "{} {end}; of {total}: {problems}{accepted}",
+        rehearsal.action
+    )
+}
+
+/// The word before the verdict, and the outcome whose colour it has.
+fn standing(rehearsal: &Rehearsal) -> (Outcome, &'static str) {
+    match rehearsal.outstanding() {
+        _ if accepted_in(rehearsal).next().is_none() => {
+            (rehearsal.outcome, rehearsal.outcome.name())
+        }
+        Outcome::Safe => (Outcome::Safe, "accepted"),
+        outstanding => (outstanding, outstanding.name()),
+    }
+}
+
+fn accepted_in(rehearsal: &Rehearsal) -> impl Iterator<Item = &WorkloadOutcome> {
+    rehearsal
+        .workloads
+        .iter()
+        .filter(|one| one.accepted.is_some())
 }
 
 /// Such as "stuck" or "may have a gap".
@@ -116,7 +149,8 @@ fn listed_workloads(rehearsal: &Rehearsal) -> impl Iterator<Item = &WorkloadOutc
 
 /// The sentences that close a report.
 fn closing(rehearsal: &Rehearsal) -> Vec<String> {
-    let mut lines = Vec::new();
+    let unknown = rehearsal.unknown.iter();
+    let mut lines: Vec<String> = unknown.map(|what| format!("Unknown: {what}.")).collect();
     if let Some(plan) = &rehearsal.upgrade {
         if plan.is_best_order {
             let order = plan.order.iter().take(LONGEST_ORDER).join(", ");
@@ -163,13 +197,7 @@ fn closing(rehearsal: &Rehearsal) -> Vec<String> {
             "Gaps in the components of {distributions}, which are not yours to mend: {names}."
         ));
     }
-    lines.extend(remedies(rehearsal));
-    if rehearsal.has_untried_remedies {
-        lines.push("Keelhold's drains.enabled and drains.allWorkloads may help. To try them, add --drains --pack replace-first.".into());
-    }
-    for what in &rehearsal.unknown {
-        lines.push(format!("Unknown: {what}."));
-    }
+    lines.extend(accepted(rehearsal));
     for what in &rehearsal.assumptions {
         lines.push(format!("Assumed: {what}."));
     }
@@ -179,130 +207,35 @@ fn closing(rehearsal: &Rehearsal) -> Vec<String> {
     lines
 }
 
-/// One sentence for each set of Keelhold's switches that makes some workloads safe.
-fn remedies(rehearsal: &Rehearsal) -> impl Iterator<Item = String> {
-    let mut mended: BTreeMap<(usize, String), Vec<&str>> = BTreeMap::new();
-    for workload in rehearsal
-        .workloads
-        .iter()
-        .filter(|one| !one.remedy.is_empty())
-    {
-        let values = (workload.remedy.len(), help::chart_values(&workload.remedy));
-        mended
-            .entry(values)
-            .or_default()
-            .push(&workload.object.name);
-    }
-    mended.into_iter().map(|((_, values), names)| {
-        format!(
-            "Tried with Keelhold's {values}, and then safe: {}.",
-            listed(names)
+fn accepted(rehearsal: &Rehearsal) -> Option<String> {
+    let names =
+        listed(accepted_in(rehearsal).map(|one| format!("{} ({})", one.object.name, label(one))));
+    let ends = accepted_in(rehearsal).filter_map(|one| one.accepted.as_ref()?.until);
+    let first_end = ends
+        .min()
+        .map(|day| format!(" The first exemption ends after {day}."));
+    (!names.is_empty()).then(|| format!("Accepted: {names}.{}", first_end.unwrap_or_default()))
+}
+
+/// One sentence in place of a line for each safe workload that has a note. Lost data and missing pods come first.
+fn notes_of_safe(rehearsal: &Rehearsal) -> Option<String> {
+    let is_loss = |note: &&Note| {
+        matches!(
+            note,
+            Note::LosesLocalData { .. } | Note::EndsShort { .. } | Note::Dispensed { .. }
         )
-    })
-}
-
-fn style(outcome: Outcome) -> Style {
-    let colour = match outcome {
-        Outcome::Safe => AnsiColor::Green,
-        Outcome::Gap => AnsiColor::Yellow,
-        Outcome::Unknown => AnsiColor::BrightBlue,
-        Outcome::Stuck => AnsiColor::BrightMagenta,
-        Outcome::Down | Outcome::Refused => AnsiColor::BrightRed,
     };
-    colour.on_default().bold()
-}
-
-fn headline(outcome: Outcome, label: &str, subject: &str) -> String {
-    let colour = style(outcome);
-    format!("{colour}{label}{colour:#}: {}\n", printable(subject))
-}
-
-pub fn text(rehearsal: &Rehearsal) -> String {
-    let outcome = rehearsal.outcome;
-    let mut text = headline(outcome, outcome.name(), &verdict(rehearsal));
-    for line in upgraders::opening(rehearsal) {
-        text += &format!("{}\n", printable(&line));
-    }
-    text.push('\n');
-    for workload in listed_workloads(rehearsal) {
-        text += &headline(
-            workload.outcome,
-            &label(workload),
-            &workload.object.to_string(),
-        );
-        let mut add_line = |line: String| text += &format!("  {}\n", printable(&line));
-        if workload.outcome != Outcome::Safe {
-            add_line(cause(workload));
-        }
-        for (number, link) in (1..).zip(workload.chain()) {
-            add_line(format!("  {number}. {link}"));
-        }
-        for note in workload.notes_in_words() {
-            add_line(format!("note: {note}"));
-        }
-        if !workload.help().is_empty() {
-            add_line(format!("help: {}", workload.help()));
-        }
-        text.push('\n');
-    }
-    for line in closing(rehearsal) {
-        text += &format!("{}\n", printable(&line));
-    }
-    text
-}
-
-/// Text that Markdown shows as it is: no emphasis, link, mention, HTML or end of a table's cell.
-fn literal(text: &str) -> String {
-    let mut escaped = String::new();
-    for character in printable(text).chars() {
-        match character {
-            '<' => escaped.push_str("&lt;"),
-            '>' => escaped.push_str("&gt;"),
-            '&' => escaped.push_str("&amp;"),
-            '@' => escaped.push_str("@&#8203;"),
-            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '$' | '!' => {
-                escaped.extend(['\\', character])
-            }
-            _ => escaped.push(character),
-        }
-    }
-    escaped.replace("://", ":&#8203;//")
-}
-
-pub fn markdown(rehearsal: &Rehearsal) -> String {
-    let outcome = rehearsal.outcome.name();
-    let mut text = format!("**{outcome}**: {}\n\n", literal(&verdict(rehearsal)));
-    let opening = upgraders::opening(rehearsal).join(" ");
-    if !opening.is_empty() {
-        text += &format!("{}\n\n", literal(&opening));
-    }
-    let mut workloads = listed_workloads(rehearsal);
-    let shown = workloads.by_ref().take(MOST_MARKDOWN_ROWS);
-    let rows: String = shown.map(markdown_row).collect();
-    if !rows.is_empty() {
-        text += &format!("| outcome | workload | cause | help |\n|---|---|---|---|\n{rows}\n");
-    }
-    let left_out = workloads.count();
-    if left_out > 0 {
-        text += &format!("- {left_out} more are left out; `-o html` lists them all.\n");
-    }
-    for line in closing(rehearsal) {
-        text += &format!("- {}\n", literal(&line));
-    }
-    text
-}
-
-fn markdown_row(workload: &WorkloadOutcome) -> String {
-    let mut cause = literal(&cause(workload));
-    for (number, link) in (1..).zip(workload.chain()) {
-        cause += &format!("<br>{number}. {}", literal(&link));
-    }
-    for note in workload.notes_in_words() {
-        cause += &format!("<br>Note: {}", literal(&note));
-    }
-    let (name, help) = (
-        literal(&workload.object.to_string()),
-        literal(&workload.help()),
-    );
-    format!("| **{}** | {name} | {cause} | {help} |\n", label(workload))
+    let safe = listed_workloads(rehearsal).filter(|one| one.outcome == Outcome::Safe);
+    let noted: Vec<&WorkloadOutcome> = safe.collect();
+    let notes = || {
+        noted
+            .iter()
+            .flat_map(|one| one.notes.iter().map(move |note| (one, note)))
+    };
+    let (workload, note) = notes().find(|(_, note)| is_loss(note)).or(notes().next())?;
+    let first = format!("{} is safe, and {}.", workload.object, workload.note(note));
+    Some(match notes().count() - 1 {
+        0 => first,
+        more => format!("{first} {}: see --all.", counted(more, "more note")),
+    })
 }

@@ -10,7 +10,7 @@ use super::rollout_deadlock::{Cause, deadlock_cause};
 use super::rollout_outage::loses_every_pod;
 use crate::analysis::{SecondPod, Subject};
 use crate::kubernetes::budgets::lets_only_pod_go;
-use crate::model::{Amount, Kind, Strategy, Workload, joined};
+use crate::model::{Amount, Kind, Strategy, Workload, capitalized, joined};
 
 const SURGE_FIRST: Strategy = Strategy::Rolling {
     max_surge: Amount::Count(1),
@@ -186,10 +186,4 @@ pub fn rollout_overlap(subject: &Subject) -> &'static str {
     } else {
         "even without a surge, a rolling update starts the new pod while the old one terminates"
     }
-}
-
-fn capitalized(text: &str) -> String {
-    let mut characters = text.chars();
-    let first = characters.next().into_iter().flat_map(char::to_uppercase);
-    first.chain(characters).collect()
 }

@@ -39,6 +39,7 @@ pub struct Manifest {
 }
 
 /// A workload whose pods an apply changes.
+#[derive(Clone)]
 pub(super) struct Change {
     pub workload: Arc<Workload>,
     pub previous: Option<Arc<Workload>>,
@@ -57,7 +58,7 @@ impl Change {
 }
 
 /// What the API server makes of an apply, before any controller acts.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Applied {
     changes: Vec<Change>,
     /// The objects whose outcome needs no run.
@@ -299,6 +300,17 @@ impl Manifest {
 }
 
 impl Applied {
+    /// The same apply, with its workloads as this copy of the cluster has them.
+    pub fn as_edited_in(&self, copy: &Cluster) -> Self {
+        let mut applied = self.clone();
+        for change in &mut applied.changes {
+            if let Some(edited) = WorkloadName::of(&change.workload).find_in(&copy.inventory) {
+                change.workload = edited.clone();
+            }
+        }
+        applied
+    }
+
     /// Notes a refusal, and returns whether it is certain.
     fn refuse(&mut self, refusal: Refusal, outcome: impl Fn(Cause) -> WorkloadOutcome) -> bool {
         let is_certain = matches!(refusal, Refusal::Certain(_));

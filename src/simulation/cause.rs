@@ -55,6 +55,27 @@ pub enum Cause {
     Unknown(Doubt),
 }
 
+impl Cause {
+    /// What keeps a pod from coming or from going.
+    pub fn blockers(&self) -> &[Blocker] {
+        let blocker = match self {
+            Self::DelayedReturn(_, blocker)
+            | Self::NoReturn(_, blocker)
+            | Self::RolloutStalls(Stall { blocker, .. })
+            | Self::RolloutBacksOff(blocker)
+            | Self::Refused(blocker) => Some(blocker),
+            Self::HoldsDrain { block, .. } => match block {
+                DrainBlock::Blocked(blocker) => Some(blocker),
+                DrainBlock::Budget(budget) => budget.blocker.as_ref(),
+                DrainBlock::Operator(hold) => hold.first_blocker(),
+                _ => None,
+            },
+            _ => None,
+        };
+        blocker.map_or(&[], Blocker::each)
+    }
+}
+
 /// A rollout that keeps a Ready pod, and goes no further.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Stall {
@@ -137,6 +158,10 @@ pub enum Blocker {
 }
 
 impl Blocker {
+    pub fn is_own_webhook(&self) -> bool {
+        matches!(self, Self::Webhook(unanswered) if unanswered.is_own)
+    }
+
     pub fn each(&self) -> &[Self] {
         match self {
             Self::Several(blockers) => blockers,
@@ -187,6 +212,25 @@ pub enum DrainBlock {
     TooLate(Box<Failure>),
 }
 
+impl DrainBlock {
+    /// What holds the pod, whether or not an upgrader has given up on it.
+    pub fn root(&self) -> &Self {
+        match self {
+            Self::TooLate(failure) => failure.block.root(),
+            other => other,
+        }
+    }
+
+    pub fn budgets(&self) -> Vec<&Name> {
+        match self.root() {
+            Self::Budget(budget) => vec![&budget.name],
+            Self::OverlappingBudgets(budgets) => budgets.iter().map(|(name, _)| name).collect(),
+            Self::Operator(hold) => hold.budget.iter().map(|budget| &budget.name).collect(),
+            _ => Vec::new(),
+        }
+    }
+}
+
 /// An upgrader that gives up on a pod, and what the pod was waiting for.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Failure {
@@ -231,6 +275,14 @@ pub struct OperatorHold {
     pub budget: Option<ClosedBudget>,
     /// What keeps the operator from acting.
     pub blocker: Option<Blocker>,
+}
+
+impl OperatorHold {
+    pub fn first_blocker(&self) -> Option<&Blocker> {
+        self.blocker
+            .as_ref()
+            .or_else(|| self.budget.as_ref()?.blocker.as_ref())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,56 +1,23 @@
 //! What a rehearsal finds. `report` gives it its words, and with them it is the JSON output.
 
-use super::cause::{Cause, Doubt, Halt, Note, WorkloadName};
+use super::cause::{Cause, Doubt, Failure, Halt, Note, WorkloadName};
+use super::plan::{Plan, Switch};
 use super::pools::Pool;
-use super::remedies::Switch;
+use crate::analysis::SecondPod;
+use crate::engine::Acceptance;
+pub use crate::model::Outcome;
 use crate::model::{Duration, Name, Strategy};
 use serde::Serialize;
 use std::cmp::Reverse;
-use strum::IntoStaticStr;
 
-/// From the best to the worst.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, IntoStaticStr)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Outcome {
-    /// It always has a Ready pod, and holds nothing up.
-    #[default]
-    Safe,
-    /// It is without a Ready pod or a leader for a while, and comes back by itself.
-    Gap,
-    /// Something that decides it could not be read, or is not modelled.
-    Unknown,
-    /// It keeps a Ready pod, but the drain or rollout never finishes on its account.
-    Stuck,
-    /// It is left with no Ready pod until someone acts.
-    Down,
-    /// The API server or Keelhold would refuse the change.
-    Refused,
-}
-
-impl Outcome {
-    pub const WORST_FIRST: [Self; 6] = [
-        Self::Refused,
-        Self::Down,
-        Self::Stuck,
-        Self::Unknown,
-        Self::Gap,
-        Self::Safe,
-    ];
-
-    pub fn name(self) -> &'static str {
-        self.into()
-    }
-}
-
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Action {
     Drain { nodes: Vec<Name> },
     Upgrade { nodes: usize },
     Apply { workloads: usize },
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Rehearsal {
     pub action: Action,
@@ -64,12 +31,10 @@ pub struct Rehearsal {
     pub unknown: Vec<String>,
     /// What was taken for granted.
     pub assumptions: Vec<String>,
-    /// Keelhold's switches might help, and the cluster is too large to try them unasked.
-    #[serde(skip)]
-    pub has_untried_remedies: bool,
+    pub plan: Plan,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct UpgradePlan {
     pub upgraders: Vec<Pool>,
@@ -85,7 +50,7 @@ pub struct UpgradePlan {
     pub fewest_spare: Option<usize>,
 }
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Step {
     /// The nodes that are drained together, or the workloads' apply.
@@ -97,7 +62,7 @@ pub struct Step {
     pub outcome: Outcome,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct WorkloadOutcome {
     pub object: WorkloadName,
     pub outcome: Outcome,
@@ -114,7 +79,9 @@ pub struct WorkloadOutcome {
     pub steps: Vec<StepOutcome>,
     /// Those of the run that `steps` shows.
     pub gaps: Vec<Gap>,
-    /// These four decide what advice fits.
+    /// These six decide what advice fits.
+    pub is_controller: bool,
+    pub second_pod: SecondPod,
     pub replicas: Option<i64>,
     pub strategy: Option<Strategy>,
     pub is_ready_only_as_leader: bool,
@@ -123,6 +90,7 @@ pub struct WorkloadOutcome {
     pub distribution: Option<Name>,
     /// The switches of Keelhold's with which it was tried, and was safe.
     pub remedy: Vec<Switch>,
+    pub accepted: Option<Acceptance>,
 }
 
 /// The worst that happens to a workload in one step. `safe` is a pod that moves.
@@ -148,18 +116,22 @@ impl Rehearsal {
             .count()
     }
 
-    /// The gaps of a distribution's components fail nothing. What is worse stops the user's upgrade all the same.
-    pub fn fails_on(&self, threshold: Outcome) -> bool {
-        let is_own_gap =
-            |one: &WorkloadOutcome| one.outcome == Outcome::Gap && !one.is_distributions_gap();
-        self.outcome >= threshold
-            && (self.outcome > Outcome::Gap || self.workloads.iter().any(is_own_gap))
+    /// The workloads that the user has yet to mend or to accept, the worst first.
+    pub fn findings(&self) -> impl Iterator<Item = &WorkloadOutcome> {
+        self.workloads.iter().filter(|one| one.is_finding())
+    }
+
+    /// The worst of the findings.
+    pub fn outstanding(&self) -> Outcome {
+        let worst = self.findings().map(|one| one.outcome).max();
+        let unread = (!self.unknown.is_empty()).then_some(Outcome::Unknown);
+        worst.max(unread).unwrap_or_default()
     }
 
     /// Leaves out the workloads that are not wanted, unless they stop the whole or are down, or may.
     pub fn narrow(&mut self, is_wanted: impl Fn(&WorkloadOutcome) -> bool) {
         self.workloads
-            .retain(|workload| workload.outcome >= Outcome::Unknown || is_wanted(workload));
+            .retain(|workload| workload.is_listed_despite(&is_wanted));
         self.sum_up();
     }
 
@@ -208,6 +180,23 @@ impl Rehearsal {
 }
 
 impl WorkloadOutcome {
+    /// The gaps of a distribution's components are none. What is worse stops the user's upgrade all the same.
+    pub fn is_finding(&self) -> bool {
+        self.outcome != Outcome::Safe && self.accepted.is_none() && !self.is_distributions_gap()
+    }
+
+    pub(super) fn is_listed_despite(&self, is_wanted: impl Fn(&Self) -> bool) -> bool {
+        self.outcome >= Outcome::Unknown || is_wanted(self)
+    }
+
+    /// What held the pod that was forced out.
+    pub fn forcing(&self) -> Option<&Failure> {
+        self.notes.iter().find_map(|note| match note {
+            Note::ForcedOut(failure) => Some(&**failure),
+            _ => None,
+        })
+    }
+
     /// It has a gap that is not the user's to mend.
     pub fn is_distributions_gap(&self) -> bool {
         self.outcome == Outcome::Gap && self.distribution.is_some()

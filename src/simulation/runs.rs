@@ -5,6 +5,7 @@ use super::clock::{Clock, Millis, SECOND};
 use super::creation::Refusals;
 use super::events::{Event, Impact, Observed, Observer};
 use super::outcome::{Action, Outcome, Rehearsal, Step, StepOutcome, WorkloadOutcome};
+use super::plan::Plan;
 use super::setup::GroupId;
 use super::state::{PodId, Simulation};
 use crate::engine::Marker;
@@ -212,7 +213,7 @@ impl Simulation<'_> {
             upgrade: None,
             unknown: self.setup.unknown.clone(),
             assumptions: self.setup.assumptions.clone(),
-            has_untried_remedies: false,
+            plan: Plan::default(),
         };
         rehearsal.sum_up();
         rehearsal
@@ -279,13 +280,16 @@ impl Simulation<'_> {
             strategy: group.workload.map(|workload| workload.strategy),
             is_ready_only_as_leader: group.is_ready_only_as_leader,
             made_by: self.maker_of(id),
-            distribution: None,
-            remedy: Vec::new(),
+            ..WorkloadOutcome::default()
         };
         if outcome.outcome != Outcome::Safe {
             let context = self.keelhold.context;
             outcome.distribution =
                 context.distribution_of_named(group.kind, group.namespace, group.name);
+            if let Some(subject) = group.workload.map(|workload| context.subject(workload)) {
+                outcome.is_controller = subject.is_controller();
+                outcome.second_pod = subject.second_pod();
+            }
         }
         let own_doubt = group.doubt.clone().map(Doubt::AsRead);
         // A budget holds a drain whatever becomes of the pod. Other outcomes rest on the replacement.

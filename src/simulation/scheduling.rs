@@ -5,6 +5,7 @@ use super::events::Event;
 use super::runs::Choice;
 use super::state::{Phase, Pod, PodId, Simulation};
 use crate::kubernetes::{NodeId, ShapeId};
+use crate::model::Node;
 use std::cmp::Reverse;
 
 /// In a cluster of up to this many nodes every one is weighed. In a larger one, a few of each sort.
@@ -17,7 +18,14 @@ struct Preemption {
     victims: Vec<PodId>,
 }
 
-impl Simulation<'_> {
+impl<'a> Simulation<'a> {
+    /// Takes room for a pod that has none, outside any run.
+    pub(super) fn place_at_rest(&mut self, id: PodId) -> Option<&'a Node> {
+        let node = self.choose(id)?;
+        self.scheduler.add(self.pods[id].shape, node);
+        Some(self.scheduler.nodes()[node])
+    }
+
     /// Binds the pod to a node, if one can be had.
     pub(super) fn schedule(&mut self, id: PodId) {
         let pod = self.pods[id];

@@ -3,6 +3,7 @@
 pub mod answers;
 mod completeness;
 mod configs;
+mod copies;
 mod entry;
 mod offers;
 mod pod_fields;

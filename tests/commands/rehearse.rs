@@ -60,28 +60,34 @@ trait Rehearse {
     /// For a file that no live cluster gives.
     fn rehearse_as_saved(&self, action: &str) -> Report;
     fn apply(&self, objects: &[Object]) -> Report;
+    /// Only this one tries changes, each of which takes as long again.
+    fn plan(&self, action: &str) -> Report;
 }
 
 impl Rehearse for Saved {
     fn rehearse(&self, action: &str) -> Report {
-        saving::assert_snapshot_agrees(self, action);
+        saving::assert_snapshot_agrees(self, &without_trials(action));
         self.rehearse_as_saved(action)
     }
 
     fn rehearse_as_saved(&self, action: &str) -> Report {
-        Report(
-            keelhold(
-                &format!("rehearse {action} --from - -o json"),
-                self.to_json(),
-            )
-            .json(),
-        )
+        self.plan(&without_trials(action))
+    }
+
+    fn plan(&self, action: &str) -> Report {
+        let arguments = format!("rehearse {action} --from - -o json");
+        Report(keelhold(&arguments, self.to_json()).json())
     }
 
     fn apply(&self, objects: &[Object]) -> Report {
         let files = folder(&[("new.json", list(objects).to_string().as_bytes())]);
         self.rehearse(&format!("apply {}", files.path().display()))
     }
+}
+
+fn without_trials(action: &str) -> String {
+    let (command, flags) = action.split_at(action.find(' ').unwrap_or(action.len()));
+    format!("{command} --trials never{flags}")
 }
 
 fn web() -> Object {

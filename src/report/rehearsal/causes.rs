@@ -1,6 +1,7 @@
 //! The words for what a simulation finds.
 
 use super::upgraders;
+use crate::engine::Acceptance;
 use crate::kubernetes::PodRequest;
 use crate::kubernetes::jobs::JobFailure;
 use crate::model::{Strategy, counted, listed};
@@ -19,7 +20,7 @@ impl WorkloadOutcome {
 
     /// The consequences that lead to the cause, the first first.
     pub fn chain(&self) -> Vec<String> {
-        let blockers = blocker_in(&self.cause).map_or(&[][..], Blocker::each);
+        let blockers = self.cause.blockers();
         let is_webhook = |blocker: &&Blocker| matches!(blocker, Blocker::Webhook(_));
         let Some(Blocker::Webhook(unanswered)) = blockers.iter().find(is_webhook) else {
             return Vec::new();
@@ -54,6 +55,14 @@ impl WorkloadOutcome {
     pub fn notes_in_words(&self) -> Vec<String> {
         let mut notes: Vec<String> = self.notes.iter().map(|note| self.note(note)).collect();
         notes.sort();
+        notes.extend(
+            self.accepted
+                .iter()
+                .map(|Acceptance { reason, until }| match until {
+                    Some(until) => format!("accepted until {until}: {reason}"),
+                    None => format!("accepted: {reason}"),
+                }),
+        );
         notes
     }
 
@@ -170,7 +179,7 @@ impl WorkloadOutcome {
         }
     }
 
-    fn note(&self, note: &Note) -> String {
+    pub(super) fn note(&self, note: &Note) -> String {
         match note {
             Note::ReplacedFirst => {
                 "Keelhold starts a replacement before it lets the eviction through".into()
@@ -246,29 +255,6 @@ impl WorkloadOutcome {
             Note::AsFarAsKnown(cause) => format!("by what is known, {}", self.describe(cause)),
             Note::AtBest(cause) => format!("at best, {}", self.describe(cause)),
         }
-    }
-}
-
-fn blocker_in(cause: &Cause) -> Option<&Blocker> {
-    match cause {
-        Cause::DelayedReturn(_, blocker)
-        | Cause::NoReturn(_, blocker)
-        | Cause::RolloutStalls(Stall { blocker, .. })
-        | Cause::RolloutBacksOff(blocker)
-        | Cause::Refused(blocker)
-        | Cause::HoldsDrain {
-            block: DrainBlock::Blocked(blocker),
-            ..
-        } => Some(blocker),
-        Cause::HoldsDrain {
-            block: DrainBlock::Budget(budget),
-            ..
-        } => budget.blocker.as_ref(),
-        Cause::HoldsDrain {
-            block: DrainBlock::Operator(hold),
-            ..
-        } => hold.first_blocker(),
-        _ => None,
     }
 }
 
@@ -380,14 +366,6 @@ impl Display for DrainBlock {
             }
             Self::TooLate(failure) => failure.fmt(f),
         }
-    }
-}
-
-impl OperatorHold {
-    pub(super) fn first_blocker(&self) -> Option<&Blocker> {
-        self.blocker
-            .as_ref()
-            .or_else(|| self.budget.as_ref()?.blocker.as_ref())
     }
 }
 

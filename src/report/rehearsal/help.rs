@@ -2,14 +2,15 @@
 
 use super::causes::terms;
 use super::upgraders;
-use crate::analysis::Upkeep;
+use crate::analysis::{SecondPod, Upkeep};
 use crate::engine::NotFreed;
-use crate::model::{Amount, Name, counted, listed};
+use crate::model::{Amount, Name, capitalized, counted, listed};
+use crate::simulation::WorkloadOutcome;
 use crate::simulation::cause::{
     Blocker, Cause, ClosedBudget, Doubt, DrainBlock, Failure, Impatience, Leadership, Loss, Lost,
-    Note, OperatorHold, Removal, Stall,
+    OperatorHold, Removal, Stall,
 };
-use crate::simulation::{Switch, WorkloadOutcome};
+use crate::simulation::plan::Switch;
 use itertools::Itertools;
 
 impl WorkloadOutcome {
@@ -21,7 +22,7 @@ impl WorkloadOutcome {
         }
     }
 
-    fn own_help(&self) -> String {
+    pub(super) fn own_help(&self) -> String {
         match &self.cause {
             _ if self.is_distributions_gap() => {
                 "Its distribution would put an edit back. Plan for the gap, or look for a setting of the distribution's".into()
@@ -115,14 +116,6 @@ impl WorkloadOutcome {
         }
     }
 
-    /// What held the pod that was forced out.
-    fn forcing(&self) -> Option<&Failure> {
-        self.notes.iter().find_map(|note| match note {
-            Note::ForcedOut(failure) => Some(&**failure),
-            _ => None,
-        })
-    }
-
     fn operators_help(&self, loss: &Loss) -> Option<String> {
         let help = loss.operators_help.as_ref()?;
         Some(match &self.made_by {
@@ -165,10 +158,11 @@ impl WorkloadOutcome {
                 "Only one of its pods can work at a time, so plan for the gap"
             }
             Removal::ByController if self.object.kind == "StatefulSet" && is_alone => {
-                "If two copies of it may run at once, run two replicas"
+                return self.with_second_replica("run two replicas");
             }
             Removal::ByController => {
-                "If two copies of it may run at once, use RollingUpdate with maxUnavailable 0 and maxSurge 1"
+                return self
+                    .with_second_pod("use RollingUpdate with maxUnavailable 0 and maxSurge 1");
             }
             Removal::Evicted | Removal::Deleted | Removal::Forced | Removal::WithNode => {
                 return self.against_eviction(loss, is_alone);
@@ -177,21 +171,41 @@ impl WorkloadOutcome {
         help.into()
     }
 
+    /// `change`, which lets two of its pods run for a while, unless that is known to do harm.
+    fn with_second_pod(&self, change: &str) -> String {
+        match &self.second_pod {
+            SecondPod::Harmful(why) => format!("It must run alone, since {why}. Plan for the gap"),
+            SecondPod::CannotElect => "It cannot elect a leader, so plan for the gap".into(),
+            SecondPod::Safe | SecondPod::OnlyBriefly => capitalized(change),
+            SecondPod::NeedsElection(_) | SecondPod::Unknown => self.second_pod.advise(change),
+        }
+    }
+
+    /// The same for a second pod that stays.
+    fn with_second_replica(&self, change: &str) -> String {
+        match self.second_pod {
+            SecondPod::OnlyBriefly => "It must keep to one replica, so plan for the gap".into(),
+            _ => self.with_second_pod(change),
+        }
+    }
+
     /// Never a second budget: a pod that two cover cannot be evicted at all.
     fn against_eviction(&self, loss: &Loss, is_alone: bool) -> String {
         match (&loss.budget, &self.made_by) {
             (_, Some(resource)) if is_alone => {
-                format!("If two copies of it may run at once, ask for two in {resource}, which makes it")
+                self.with_second_replica(&format!("ask for two in {resource}, which makes it"))
             }
-            (None, _) if is_alone => {
-                "If two copies of it may run at once, run two replicas with a PodDisruptionBudget of maxUnavailable 1".into()
-            }
-            (Some((name, _)), _) if is_alone => {
-                format!("If two copies of it may run at once, run two replicas, and see that budget {name} keeps one")
-            }
+            (None, _) if is_alone => self.with_second_replica(
+                "run two replicas with a PodDisruptionBudget of maxUnavailable 1",
+            ),
+            (Some((name, _)), _) if is_alone => self.with_second_replica(&format!(
+                "run two replicas, and see that budget {name} keeps one"
+            )),
             (Some((name, Some(upkeep))), _) => against_kept_budget(name, upkeep),
             (Some((name, None)), _) => {
-                format!("Have budget {name} select all of its pods and no others, with maxUnavailable 1")
+                format!(
+                    "Have budget {name} select all of its pods and no others, with maxUnavailable 1"
+                )
             }
             (None, Some(resource)) => format!(
                 "Turn on a PodDisruptionBudget in {resource}, which makes it; only if that has none, add one of maxUnavailable 1"
@@ -255,10 +269,14 @@ impl WorkloadOutcome {
                 "Budget {name} expects {} pods, and there are only {}. Bring the others back",
                 budget.expected, budget.pods
             )
-        } else if self.replicas == Some(1) {
+        } else if self.replicas == Some(1) && self.second_pod.rules_out_replica() {
             format!(
-                "Run two replicas under maxUnavailable 1, or set that in budget {name} alone and accept a gap"
+                "It must keep to one replica, so set maxUnavailable 1 in budget {name} and accept a gap"
             )
+        } else if self.replicas == Some(1) {
+            self.with_second_replica(&format!(
+                "run two replicas under maxUnavailable 1. Or else set that in budget {name} alone and accept a gap"
+            ))
         } else if !budget.has_scale && budget.pods == 1 {
             format!("Run a second pod under budget {name}, or remove the budget and accept a gap")
         } else if !budget.has_scale {
@@ -350,7 +368,7 @@ fn against(blocker: &Blocker) -> String {
             )
         }
         Blocker::Webhook(unanswered) => format!(
-            "Keep a pod behind webhook {}: run two, with a PodDisruptionBudget",
+            "Keep a pod behind webhook {} Ready throughout",
             unanswered.webhook
         ),
         Blocker::Leader => "Set maxUnavailable to 100%, so that the old leader goes first".into(),

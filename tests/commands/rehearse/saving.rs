@@ -44,6 +44,16 @@ fn apply_to(snapshot: &str, objects: &[Object]) -> Report {
     from(snapshot, &format!("apply {}", files.path().display()))
 }
 
+/// A snapshot leaves out the reasons of exemptions.
+fn without_reasons(mut report: Value) -> Value {
+    let workloads = report["workloads"].as_array_mut().unwrap().iter_mut();
+    for accepted in workloads.filter(|one| one["accepted"].is_object()) {
+        accepted["accepted"]["reason"].take();
+        accepted["notes"].as_array_mut().unwrap().pop();
+    }
+    report
+}
+
 /// Every case in this folder is also served live and saved, so a field that a rehearsal comes to read is missed here.
 pub fn assert_snapshot_agrees(saved: &Saved, action: &str) {
     let mock = serving(saved);
@@ -58,8 +68,8 @@ pub fn assert_snapshot_agrees(saved: &Saved, action: &str) {
         .map_or("", |start| &action[start..]);
     let snapshot = against(&mock, &format!("snapshot{policy}")).succeeds();
     assert_eq!(
-        from(&snapshot, action).0,
-        live,
+        without_reasons(from(&snapshot, action).0),
+        without_reasons(live),
         "a snapshot gives another answer; does src/scrub/fields.yaml lack a field?"
     );
 }
@@ -306,7 +316,9 @@ fn a_list_that_expires_between_pages_holds_each_object_once_and_none_that_was_de
 }
 
 fn without_notes(mut report: Value) -> Value {
-    report["assumptions"].take();
+    for field in ["assumptions", "plan", "outstanding"] {
+        report[field].take();
+    }
     for workload in report["workloads"].as_array_mut().unwrap() {
         workload["notes"].take();
         workload["gaps"].take();
@@ -359,7 +371,7 @@ fn a_snapshot_keeps_what_the_built_in_descriptions_read() {
             );
         }
         let snapshot = against(&mock, "snapshot").succeeds();
-        let workloads = |saved| from(saved, "upgrade").0["workloads"].take();
+        let workloads = |saved| from(saved, "upgrade --trials never").0["workloads"].take();
         assert_eq!(workloads(&snapshot), workloads(&text), "{sample}");
     }
 }

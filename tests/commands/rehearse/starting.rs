@@ -37,7 +37,7 @@ fn enforcing(saved: Saved, level: &str) -> Saved {
 /// The mock admits every dry run, so only a snapshot without them shows what the labels decide.
 fn drain_unasked(saved: &Saved) -> Report {
     let snapshot = against(&serving(saved), "snapshot --read-only").succeeds();
-    let report = from(&snapshot, "drain n1");
+    let report = from(&snapshot, "drain n1 --trials never");
     assert_eq!(
         report.of("web"),
         saved.rehearse_as_saved("drain n1").of("web")
