@@ -19,4 +19,6 @@ runs:
         KEELHOLD_PATHS: ${{ inputs.paths }}
         KEELHOLD_FAIL_ON: ${{ inputs.fail-on }}
         KEELHOLD_ARGUMENTS: ${{ inputs.arguments }}
+        KEELHOLD_ACTION_REPOSITORY: ${{ github.action_repository }}
+        KEELHOLD_ACTION_REF: ${{ github.action_ref }}
       run: '"$GITHUB_ACTION_PATH/integrations/github-action"'

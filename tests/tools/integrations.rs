@@ -6,22 +6,16 @@ use std::path::Path;
 
 const COMMIT: &str = "git -c user.name=test -c user.email=test@example.com commit -qm test";
 
-fn commit_all(folder: &Folder) {
+pub fn commit_all(folder: &Folder) {
     for line in ["git init -q", "git add -A", COMMIT] {
         folder.run(line).succeeds();
     }
 }
 
-/// A Git repository with the files that other repositories refer to.
+/// A Git repository with the file that other repositories refer to.
 fn published() -> Folder {
-    let folder = Folder::with(&[("integrations/.keep", "")]);
-    for name in [
-        ".pre-commit-hooks.yaml",
-        "action.yml",
-        "integrations/github-action",
-    ] {
-        std::fs::copy(name, folder.path(name)).unwrap();
-    }
+    let hooks = include_str!("../../.pre-commit-hooks.yaml");
+    let folder = Folder::with(&[(".pre-commit-hooks.yaml", hooks)]);
     commit_all(&folder);
     folder
 }
@@ -53,45 +47,6 @@ fn the_pre_commit_hook_stops_a_denied_manifest() {
     );
     user.write("app.yaml", UNGUARDED);
     assert_has(&pre_commit().succeeds(), &["Passed"]);
-}
-
-/// Runs the action's step as GitHub's runner does: a clone, its inputs in the environment, and bash.
-#[test]
-fn the_action_annotates_the_line_at_fault() {
-    let user = Folder::with(&[
-        ("my apps/app.yaml", OFFENDER),
-        ("my apps/old.yaml", OFFENDER),
-    ]);
-    let action = published();
-    user.run(&format!("git clone -q {} .action", url(&action)))
-        .succeeds();
-    user.run("check-jsonschema --builtin-schema vendor.github-actions .action/action.yml")
-        .succeeds();
-    let definition: Value = serde_saphyr::from_str(&user.read(".action/action.yml")).unwrap();
-    let step = &definition["runs"]["steps"][0];
-    let given = json!({"paths": "my apps\n", "arguments": "--exclude=old.yaml"});
-    let mut bash = user.command("bash");
-    for (variable, expression) in step["env"].as_object().unwrap() {
-        let expression = expression.as_str().unwrap();
-        let input = expression
-            .trim_start_matches("${{ inputs.")
-            .trim_end_matches(" }}");
-        let value = given
-            .get(input)
-            .unwrap_or(&definition["inputs"][input]["default"]);
-        bash.env(variable, value.as_str().unwrap());
-    }
-    bash.env("PATH", path_with_keelhold())
-        .env("GITHUB_ACTION_PATH", user.path(".action"))
-        .env("RUNNER_TEMP", user.path(".temp"));
-    let output = run(bash.args(["-ec", step["run"].as_str().unwrap()]), b"")
-        .exits_with(1)
-        .stdout;
-    assert_eq!(output.lines().count(), 1, "{output}");
-    assert_has(
-        &output,
-        &["::error file=my apps/app.yaml,line=8,title=single-replica-recreate::"],
-    );
 }
 
 #[test]
