@@ -5,6 +5,7 @@ mod helm;
 mod integrations;
 mod kustomize;
 mod pod;
+mod release;
 
 use process::{Outcome, keelhold_path};
 use std::ffi::OsString;
