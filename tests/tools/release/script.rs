@@ -50,7 +50,7 @@ fn assert_checksums_cover_every_file(folder: &Folder) {
 fn assert_the_archive_holds_a_working_program(folder: &Folder) {
     let name = archive_name();
     let listing = folder.bash(&format!(
-        "tar -xvzf dist/{name}.tar.gz | grep -v '/$' | LC_ALL=C sort"
+        "tar -xzf dist/{name}.tar.gz && tar -tzf dist/{name}.tar.gz | grep -v '/$' | LC_ALL=C sort"
     ));
     assert_eq!(
         listing.succeeds(),
@@ -126,8 +126,9 @@ fn builds_from_several_machines_become_one_release() {
     let [own, other] = ARCHITECTURES;
     source.write("rootfs/mark", "");
     source.write(&format!("dist/keelhold-{VERSION}-darwin-arm64.tar.gz"), "");
+    let parts = format!("dist/rootfs-{VERSION}");
     let copy = format!(
-        "cp dist/rootfs/linux-{{{own},{other}}}.tar && tar -rf dist/rootfs/linux-{other}.tar rootfs/mark"
+        "cp {parts}/linux-{{{own},{other}}}.tar && tar -rf {parts}/linux-{other}.tar rootfs/mark"
     );
     source.bash(&copy).succeeds();
     release(
@@ -178,6 +179,24 @@ fn a_version_that_differs_from_the_tag_is_refused() {
 }
 
 #[test]
+fn what_another_version_left_in_the_folder_is_not_bundled() {
+    let source = small_repository("source");
+    release(&source, &format!("{TAG} --only binary --out dist")).succeeds();
+    let files = "Cargo.toml charts/keelhold/Chart.yaml integrations/helm-plugin/plugin.yaml";
+    source
+        .run(&format!("sed -i s/{VERSION}/99.0.0/ {files}"))
+        .succeeds();
+    let outcome = release(
+        &source,
+        &format!("v99.0.0 --only bundle --image {IMAGE} --out dist"),
+    );
+    assert_has(
+        &outcome.exits_with(2).stderr,
+        &["holds no Linux build of 99.0.0"],
+    );
+}
+
+#[test]
 fn a_mistaken_option_is_refused_before_anything_is_compiled() {
     let source = small_repository("source");
     for (options, message) in [
@@ -187,10 +206,6 @@ fn a_mistaken_option_is_refused_before_anything_is_compiled() {
         ("--image", "--image needs a value"),
         ("--only chart", "--only takes binary or bundle"),
         ("--push", "unknown option --push"),
-        (
-            "--only bundle --image registry.invalid/keelhold --out dist",
-            "holds no Linux build",
-        ),
     ] {
         let outcome = release(&source, &format!("{TAG} {options}"));
         assert_has(&outcome.exits_with(2).stderr, &[message]);
