@@ -18,7 +18,7 @@ mod workload;
 
 pub use audit::{Audit, Injected};
 pub use command::Kubectl;
-pub use documentation::{explanation, rule_index, rules_markdown};
+pub use documentation::{explanation, rule_index, rules_in_brief, rules_markdown};
 pub use exemptions::exemptions;
 pub use github::github;
 pub use policy_report::{REPORT_HASH, policy_reports};

@@ -53,8 +53,10 @@ use strum::VariantNames;
 
 pub struct Rule {
     pub summary: &'static str,
-    /// Markdown: why it matters, and what to do.
+    /// Markdown. The first paragraph says why it matters, and stands without the rest in docs/rules.md.
     pub documentation: &'static str,
+    /// The usual way out, for docs/rules.md.
+    pub what_to_do: &'static str,
     pub example: Example,
     pub settings: &'static [&'static dyn AnySetting],
     pub check: Check,

@@ -29,6 +29,9 @@ pub struct Arguments {
     /// Print every rule's documentation, as Markdown.
     #[arg(long, conflicts_with = "subject")]
     all: bool,
+    /// With --all: leave out each rule's details, settings and examples.
+    #[arg(long, requires = "all", conflicts_with = "subject")]
+    brief: bool,
     #[command(flatten)]
     live: LiveOptions,
     #[command(flatten)]
@@ -47,7 +50,9 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<Status> {
         if !paths.is_empty() {
             return explain_in_files(arguments, paths, None);
         }
-        let document = if arguments.all {
+        let document = if arguments.brief {
+            report::rules_in_brief
+        } else if arguments.all {
             report::rules_markdown
         } else {
             report::rule_index

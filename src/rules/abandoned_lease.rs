@@ -15,6 +15,7 @@ StatefulSet's pod name or a node's name, and for programs whose profile says so,
 
 A program can also give up the Lease itself: with client-go's `ReleaseOnCancel`, or controller-runtime's
 `LeaderElectionReleaseOnCancel`. Where a profile knows a switch for that, the Event names it.",
+    what_to_do: "Let Keelhold [free the Lease](leases.md), or have the program give it up when it stops.",
     example: Example {
         bad: &[example::ELECTING_CONTROLLER, r#"
 ---

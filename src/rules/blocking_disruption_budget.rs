@@ -25,6 +25,7 @@ a DaemonSet only a whole number in `minAvailable` works. Keelhold never edits a 
 Where an owner or an operator keeps the budget, the finding names that, since an edit would be undone. A
 [described operator](owners.md) that closes its budgets on purpose is not reported. Its resource is, at the setting with
 which it holds every drain, such as a database's only instance.",
+    what_to_do: "Usually, set `maxUnavailable: 1`. Where an operator keeps the budget, change the setting that the finding names.",
     example: Example {
         bad: &[
             "

@@ -28,6 +28,7 @@ A deleted workload is reported while one of its pods is stuck in Terminating, si
 continuous audit also reports it, for up to a day, when its owner stays and has no other workload of that kind.
 
 Only `keelhold audit` and the continuous audit run this rule. The chart's `KeelholdControllerDown` alert follows it.",
+    what_to_do: "`keelhold audit` and the workload's Events show the finding. Mend the cause that it names.",
     example: Example {
         bad: &[
             example::OPERATOR,

@@ -12,6 +12,7 @@ forbids other annotation exemptions. Unlike the hold of `delete-during-rollout`,
 Never held: a controller with no available pod or without its service account, Kubernetes' own clean-up, an orphan
 delete, and anything in a terminating namespace. Only warned: an autoscaler, Flux's prune, and a service account that
 stops an operator-managed workload, since that may be its operator replacing it.",
+    what_to_do: "If you meant it, run the command in the denial.",
     example: Example {
         bad: &[
             "# It is deleted while its pod is available.\n",

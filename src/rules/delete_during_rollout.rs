@@ -25,6 +25,7 @@ Never held: a workload that was down before its rollout, or has neither an avail
 garbage collector, the namespace controller or the controller manager; an orphan delete; anything in a terminating
 namespace; a workload whose service account is gone or newer than it; and one whose pods are handed over. A prune by
 Flux is only warned about, because Flux may not try again.",
+    what_to_do: "Wait for the rollout, or run the command in the denial.",
     example: Example {
         bad: &[
             "# It is deleted while two of its three pods are old.\n",

@@ -22,6 +22,7 @@ deleted Deployment, so that the next Deployment adopts the running pods and roll
 `expiresAfter`, or the owner goes, the pods are removed. It applies to Deployments only, and never where pods must not
 overlap or the old spec could not have rolled. Do not use it for an operator that waits for the old pods to end: its
 outage only comes later.",
+    what_to_do: "See whether the [handover](handover.md) suits the operator.",
     example: Example {
         bad: &["
 # The operator of Driver main deletes it, to make the next version.

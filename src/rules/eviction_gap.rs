@@ -40,6 +40,7 @@ The fix starts the replacement first, and needs the chart's `drains.enabled`. Ke
 controlling owner, so that the ReplicaSet starts another pod, and answers the eviction with 429 until that one is
 available. No spec changes. It applies where the node is being drained, two pods may run, and another node can take one.
 Any other eviction passes at once, with a warning if it leaves a gap. `deny` does the same as `fix`.",
+    what_to_do: "Let Keelhold [start the replacement first](drains.md).",
     example: Example {
         bad: &[example::ELECTING_CONTROLLER],
         good: r#"

@@ -14,6 +14,7 @@ readiness probe it happens at every rollout, because a new pod gets calls before
 
 Run two replicas with a readiness probe. A webhook that covers only custom resources, and a conversion webhook, stop only
 their own users: those findings are audited, whatever action the policy gives the rule.",
+    what_to_do: "Add a readiness probe, and a second replica if two copies may run at once.",
     example: Example {
         bad: &[example::OPERATOR, example::POD_WEBHOOK],
         good: "

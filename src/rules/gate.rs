@@ -11,6 +11,7 @@ With the chart's `drains.enabled`, evicting a member's Ready pod counts too, and
 Without it, a group that no budget covers is a warning in `check`, `audit` and the reports.
 
 This rule takes no action in a policy: it applies wherever a `Gate` matches. It can be named in an exemption.",
+    what_to_do: "Try again later, or see [Gates](gates.md).",
     example: Example {
         bad: &[r#"
 # Its image is changed before the data is backed up.

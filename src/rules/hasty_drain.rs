@@ -26,6 +26,7 @@ a workload's pods away than its `maxUnavailable`, which counts as at least one. 
 the controllers that were moved are back, and the DaemonSet pods on new or reopened nodes are Ready. Keelhold does not wait
 for a pod that was unready before, is a Job's, has no room, or is protected by a budget or an operator. `deny` does the
 same as `fix`.",
+    what_to_do: "Let Keelhold [pace the upgrader](pacing.md).",
     example: Example {
         bad: &[example::REPLICATED_OPERATOR],
         good: r#"

@@ -53,6 +53,7 @@ one that selects no template, and asks for their labels and for some that they l
 `role=primary`.
 
 The action `deny` makes no new budgets, but keeps those that exist.",
+    what_to_do: "Add a budget with `maxUnavailable: 1`, or let Keelhold generate it.",
     example: Example {
         bad: &[example::REPLICATED_OPERATOR],
         good: "

@@ -38,6 +38,7 @@ An existing setting is respected in any spelling, also `=false`. No flag goes in
 container with no `command` or `args`, a pod that must run alone, an image whose version is in doubt, or a pod whose
 service account cannot use the Lease, or the ConfigMap that an old version locks too. Nor does one go into a program with
 credentials of its own (`--kubeconfig`, `--master`, `KUBECONFIG`), or one that would share its Lease with another workload.",
+    what_to_do: "Give the program access to its Lease, and add its flag. The webhook and `keelhold fix` add the flag where that is safe.",
     example: Example {
         bad: &["
 apiVersion: apps/v1

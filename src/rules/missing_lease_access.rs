@@ -12,6 +12,7 @@ Grant `get`, `create` and `update` on `leases.coordination.k8s.io` in the Lease'
 profile or an annotation says which Lease is used. If the Lease's name is not known, only `create` is judged, because a
 Role may grant the other two by name. Any other program with an election flag is reported when its account can write no
 Lease, ConfigMap or Endpoints at all, in any namespace.",
+    what_to_do: "Grant those verbs on `leases.coordination.k8s.io` in the Lease's namespace.",
     example: Example {
         bad: &["
 apiVersion: apps/v1

@@ -9,6 +9,7 @@ Without a probe a pod is Ready as soon as its containers start, so a rolling upd
 that is about to crash.
 
 Give a container a readiness or startup probe, or set `minReadySeconds`. The probe must not depend on leadership.",
+    what_to_do: "Add a readiness probe that does not depend on leadership, or set `minReadySeconds`.",
     example: Example {
         bad: &[example::OPERATOR],
         good: "

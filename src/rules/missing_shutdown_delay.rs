@@ -13,6 +13,7 @@ later, and requests that arrive in between fail. That happens at every rollout a
 The rule judges ingresses and gateways, controllers behind a LoadBalancer or NodePort, fail-closed webhooks and APIServices.
 Give the serving container a `preStop` sleep. Any `preStop` hook counts, and so does a `--shutdown-delay` or
 `--shutdown-grace-period` flag, or a profile with `delaysShutdown`.",
+    what_to_do: "Give the serving container a `preStop` sleep.",
     example: Example {
         bad: &["
 apiVersion: apps/v1

@@ -10,6 +10,7 @@ fails instead of waiting. One that selects a role among the pods, such as `role=
 
 Narrow the selectors, or remove one of the budgets. A budget that Keelhold made does not count: it is withdrawn. Where an
 operator keeps one of the two, the other has to change.",
+    what_to_do: "Narrow the selectors, or remove one of the budgets.",
     example: Example {
         bad: &[
             "

@@ -8,6 +8,7 @@ The scheduler only leans toward spreading pods, and after a few drains they ofte
 
 Add a `topologySpreadConstraints` entry on `kubernetes.io/hostname` with `ScheduleAnyway`, or a preferred anti-affinity.
 A required anti-affinity counts too, but can cause `rollout-deadlock`.",
+    what_to_do: "Add a topology spread constraint on `kubernetes.io/hostname`, with `ScheduleAnyway`.",
     example: Example {
         bad: &[example::REPLICATED_OPERATOR],
         good: "

@@ -12,6 +12,7 @@ pod leaves every application on the node with \"Transport endpoint is not connec
 
 The rule knows such a plugin by a `hostPath` volume of `/dev/fuse` together with a `Bidirectional` mount. Use the `OnDelete`
 strategy, and replace each pod while its node is drained. If the driver runs its FUSE processes elsewhere, exempt it.",
+    what_to_do: "Use the `OnDelete` strategy, and replace each pod while its node is drained.",
     example: Example {
         bad: &["
 apiVersion: apps/v1

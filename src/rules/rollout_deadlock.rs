@@ -17,6 +17,7 @@ does of room, which an autoscaler can add. It does not count other workloads' po
 
 Set `maxUnavailable: 1`, so that an old pod makes room first. With one replica, a volume or leadership, no strategy avoids a
 gap: the help says which to use, and which rule to exempt the workload from.",
+    what_to_do: "Set `maxUnavailable: 1`, so that an old pod makes room first. With one replica, a volume or leadership, follow the finding's help.",
     example: Example {
         bad: &["
 apiVersion: apps/v1

@@ -13,6 +13,7 @@ replica is reported as `single-replica-recreate` instead.
 
 A StatefulSet's `maxUnavailable` needs the feature gate `MaxUnavailableStatefulSet`, which is off by default up to Kubernetes
 1.36. An API server without it drops the field, so only a finding in a file has to say that it depends on the gate.",
+    what_to_do: "Keep `maxUnavailable` below the number of pods, or let a surge pod start first.",
     example: Example {
         bad: &["
 apiVersion: apps/v1

@@ -8,6 +8,7 @@ An evicted pod is replaced only after it is told to stop, so a lone replica is d
 controllers a short gap is harmless, and some must run alone.
 
 Run two replicas where the controller elects a leader or is safe without one.",
+    what_to_do: "Run two replicas where the controller elects a leader or is safe without one.",
     example: Example {
         bad: &["
 apiVersion: apps/v1

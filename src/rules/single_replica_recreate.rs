@@ -11,6 +11,7 @@ autoscalers are only warned.
 
 If the controller elects a leader, use `RollingUpdate`. Many cannot, or mount a volume that only one pod can have.
 Those are right to use Recreate: exempt them with a reason. The `known-singletons` pack does so for well-known ones.",
+    what_to_do: "Use `RollingUpdate` if two copies may run at once. Otherwise exempt the workload, with a reason.",
     example: Example {
         bad: &["
 apiVersion: apps/v1

@@ -17,6 +17,7 @@ of batches times what each must wait: its probes' `initialDelaySeconds`, `minRea
 the old pod has to end first. Real rollouts take longer.
 
 Shorten those waits, update more pods at a time, or raise `budget`.",
+    what_to_do: "Shorten those waits, update more pods at a time, or raise the setting `budget`.",
     example: Example {
         bad: &["
 apiVersion: apps/v1

@@ -20,6 +20,7 @@ holds it. A workload whose deletion waits for such a pod is reported too.
 
 It appears as soon as a terminating pod is overdue, at `ProgressDeadlineExceeded`, or after `after` without progress.
 Only `keelhold audit` and the continuous audit run this rule.",
+    what_to_do: "Find out why that pod stays before you remove its finalizer or delete it by force.",
     example: Example {
         bad: &[
             example::OPERATOR,

@@ -11,6 +11,7 @@ no key covers that taint too. The replacement of an evicted pod can then land on
 because it is emptying. The pod is killed with the node, whatever its budget says, or the drainer evicts it in a loop.
 
 Tolerate the taints that the workload needs by their keys. DaemonSets are meant to stay, and are not judged.",
+    what_to_do: "Tolerate only the taints that the workload needs, by their keys.",
     example: Example {
         bad: &[
             example::OPERATOR,

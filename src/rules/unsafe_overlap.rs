@@ -11,6 +11,7 @@ data, for some even as a short-lived surge pod, and an election in their sidecar
 Run one replica, and where a surge is unsafe too, use Recreate and exempt the workload from `single-replica-recreate`.
 `maxSurge: 0` is not enough for a Deployment, which starts the new pod while the old one terminates.
 For a DaemonSet, keep `maxSurge` at 0.",
+    what_to_do: "Run one replica. Where a surge pod is unsafe too, use Recreate with an exemption.",
     example: Example {
         bad: &["
 apiVersion: apps/v1

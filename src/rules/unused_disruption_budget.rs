@@ -17,6 +17,7 @@ Kubernetes counts. In files it goes by pod templates, a Job's and a CronJob's am
 
 Some budgets select nothing by design, and are not reported: one that an owner or an operator keeps, and one that waits for
 a label that pods get as they run, such as `role=primary`.",
+    what_to_do: "Correct the selector, or remove the budget.",
     example: Example {
         bad: &[
             r#"

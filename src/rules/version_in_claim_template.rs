@@ -13,6 +13,7 @@ The API server refuses any change of the labels and annotations in `volumeClaimT
 there, with `helm.sh/chart` or `app.kubernetes.io/version`, installs well and can never be upgraded.
 
 Give the claims only the selector's labels. Versions are recognised as in `version-in-selector`.",
+    what_to_do: "Give the claims only the selector's labels.",
     example: Example {
         bad: &["
 apiVersion: apps/v1

@@ -12,6 +12,7 @@ the usual way out is to delete the workload and create it again, which is an out
 
 Keep such labels on the pods, and out of the selector. A workload whose name holds the same version is not reported, since
 each release is then a new object. Nor is a bare `version: v1`, which names a track rather than a release.",
+    what_to_do: "Keep such labels on the pods, and out of the selector.",
     example: Example {
         bad: &["
 apiVersion: apps/v1

@@ -23,6 +23,7 @@ annotations, or the labels of a Namespace that is not in the files. A webhook th
 not reported.
 
 Leave the webhook's own namespace out with a `namespaceSelector`.",
+    what_to_do: "Leave the webhook's own namespace out with a `namespaceSelector`.",
     example: Example {
         bad: &[example::OPERATOR, example::POD_WEBHOOK],
         good: r#"

@@ -2,11 +2,21 @@
 
 use crate::process::assert_has;
 use crate::{OFFENDER, folder, keelhold};
+use std::path::PathBuf;
+
+/// The README, and the pages in docs/.
+pub fn manual_pages() -> impl Iterator<Item = PathBuf> {
+    std::fs::read_dir("docs")
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.extension().is_some_and(|extension| extension == "md"))
+        .chain(["README.md".into()])
+}
 
 #[test]
 fn the_generated_files_are_current() {
     for (arguments, path) in [
-        ("explain --all", "docs/rules.md"),
+        ("explain --all --brief", "docs/rules.md"),
         ("schema", "policies/schema.json"),
     ] {
         let is_current =
@@ -20,12 +30,7 @@ fn the_generated_files_are_current() {
 
 #[test]
 fn every_policy_in_the_docs_loads() {
-    let pages = std::fs::read_dir("docs")
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-        .filter(|path| path.extension().is_some_and(|extension| extension == "md"))
-        .chain(["README.md".into()]);
-    let pages: Vec<String> = pages
+    let pages: Vec<String> = manual_pages()
         .map(|path| std::fs::read_to_string(path).unwrap())
         .collect();
     let blocks = pages
@@ -34,8 +39,6 @@ fn every_policy_in_the_docs_loads() {
         .filter_map(|rest| rest.split("```").next());
     let policies: Vec<&str> = blocks
         .filter(|block| block.contains("apiVersion: keelhold.dev/v1"))
-        // A rule's example mixes manifests in, and has a test of its own.
-        .filter(|block| !block.contains("apiVersion: apps/v1"))
         .collect();
     assert!(policies.len() >= 4);
     for policy in policies {
@@ -79,4 +82,15 @@ fn a_rule_for_all_workloads_is_documented_as_applying_to_controllers() {
         let text = keelhold(&format!("explain {rule}"), "").succeeds();
         assert_has(&text, &[defaults]);
     }
+}
+
+#[test]
+fn every_rule_is_printed_in_full_unless_the_brief_form_is_asked_for() {
+    let one_rule = keelhold("explain slow-rollout", "").succeeds();
+    assert_has(&one_rule, &["```yaml"]);
+    assert_has(&keelhold("explain --all", "").succeeds(), &[&one_rule]);
+    assert_has(
+        &keelhold("explain --brief", "").exits_with(2).stderr,
+        &["--all"],
+    );
 }
