@@ -1,6 +1,8 @@
 //! `keelhold check` on many workloads with their budgets, all in one namespace and one file,
 //! and `keelhold fix` on one `List` in which every workload needs a flag and a budget.
 //!
+//! `check` prints JSON, and its figure is the median of three runs. It reads a file's documents on all cores.
+//!
 //! With `BENCH_DIVISOR=10`, every input is a tenth of its size.
 
 use serde_json::json;

@@ -1,5 +1,9 @@
 //! How long a controller's work pauses in a rollout and a drain, and what Keelhold adds to an eviction.
 //!
+//! - `pause`: the longest wait for one piece of work while the pod is replaced. The controller is
+//!   kube-controller-manager, which elects through client-go and keeps its Lease when it stops.
+//! - `eviction`: the median of evictions that Keelhold lets pass, beside no webhook and one that does nothing.
+//!
 //! Arguments choose tables: `pause` and `eviction`. Default: both. `TRIALS` overrides the trials for each cell.
 
 use test_support::bench::floor::{self, FLOOR_PORT, Servers, while_in_force};

@@ -2,6 +2,9 @@
 //! rule to compare everything with everything: many objects (table `objects`), and long lists in one
 //! (table `workload`).
 //!
+//! Two costs are known to be products: a Node's taints times a pod's tolerations, and a Node's labels times a pod's
+//! spread constraints.
+//!
 //! With `BENCH_DIVISOR=10`, every input is a tenth of its size.
 
 use serde_json::{Value, json};

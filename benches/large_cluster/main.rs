@@ -1,6 +1,9 @@
 //! `keelhold serve` in clusters that are too large for the lab's etcd, so the mock API server holds
 //! them. `benches/run` runs it.
 //!
+//! A replica starts with drains and Lease release on, lists the cluster, and audits it. The workloads are of three
+//! shapes. Those with the same containers share them in memory, so a more varied cluster takes more.
+//!
 //! Arguments choose tables: `nodes`, `largest`, `pods`, `pacing`, `namespace`, `records` and `objects`. Default: all.
 
 mod pacing;

@@ -1,5 +1,13 @@
 //! What a request costs Keelhold, beside OPA and the floor, in a real control plane. `benches/run` runs it.
 //!
+//! - `cpu`: h2load sends one review, captured from the API server, over 16 HTTPS connections with HTTP/1.1 and
+//!   keep-alive. The figure is the server's user and system time for a request, as the median of three rounds in which
+//!   the servers take turns. OPA has only the single-replica Recreate rule. The floor is Keelhold's server stack,
+//!   answering without parsing. "Code" is the resident part of the program's files, which replicas on a node share.
+//! - `latency`: CREATEs of an allowed Deployment, one after another, as dry runs so that etcd's disk is left out.
+//! - `reactions`: the slowest of five changes, with two replicas.
+//! - `scale`: the load of `cpu` again, with many workloads in one namespace.
+//!
 //! Arguments choose tables: `cpu`, `latency`, `reactions` and `scale`. Default: all.
 
 mod load;

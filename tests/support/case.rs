@@ -6,7 +6,8 @@
 //! # want: {"workload": "shop/web", "outcome": ["safe", "gap"]}
 //! ```
 //!
-//! The command runs in this process. docs/contributing.md lists the keys of `want`.
+//! The command is `check` or `rehearse`, and runs in this process. A word that names a file beside the case stands for
+//! that file. Name the manifests of an apply `NAME.new.yaml`. [`Want`] has the keys of `want`.
 
 use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
@@ -80,14 +81,18 @@ impl Report {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Want {
-    /// What `outcome` and `never` are about. Without it, the whole report.
+    /// The `NAMESPACE/NAME` that must be listed, and that `outcome` and `never` are about. Without it, the whole report.
     workload: Option<String>,
     /// Any of these.
     outcome: Option<Vec<String>>,
+    /// Every step finishes, or some step does not.
     finishes: Option<bool>,
+    /// Some finding is of this rule.
     rule: Option<String>,
     exit: Option<u8>,
+    /// A regular expression that is found in the JSON, written as `{"a": [1, 2], "b": 3}`.
     says: Option<String>,
+    /// One that is not.
     never: Option<String>,
 }
 
