@@ -1,6 +1,6 @@
 //! The parts of a `ManagedResource` that describe an operator: its pods, its budgets, and what it does in a drain.
 //!
-//! The data chooses among behaviours that `simulation` has. docs/owners.md explains each field.
+//! The data chooses among behaviours that `simulation` has. docs/describing-operators.md has an example.
 
 use crate::expr::Expression;
 use crate::model::{Glob, ResourceType, Selector};

@@ -1,4 +1,4 @@
-//! A policy that accepts today's findings, so that CI fails only on new ones.
+//! A policy that accepts the present findings, so that CI fails only on new ones.
 
 use super::{Results, printable};
 use crate::engine::Verdict;
