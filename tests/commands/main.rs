@@ -7,6 +7,7 @@ mod distributions;
 mod fix;
 mod folders;
 mod generated;
+mod links;
 mod placement;
 mod rehearse;
 mod rewriting;
