@@ -88,6 +88,8 @@ fn main() {
                 process::keelhold_path(),
                 "rehearse",
                 "upgrade",
+                "--trials",
+                "never",
                 "-o",
                 "json",
                 "--from",

@@ -26,7 +26,7 @@ pub fn spare_nodes(tried: &Tried) -> Option<usize> {
 
 pub fn edits(tried: &Tried) -> impl Iterator<Item = &Edit> {
     tried.changes.iter().filter_map(|change| match change {
-        Change::Edit(edit) => Some(edit),
+        Change::Edit(edit) => Some(&**edit),
         _ => None,
     })
 }

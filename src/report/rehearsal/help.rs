@@ -174,7 +174,7 @@ impl WorkloadOutcome {
     /// `change`, which lets two of its pods run for a while, unless that is known to do harm.
     fn with_second_pod(&self, change: &str) -> String {
         match &self.second_pod {
-            SecondPod::Harmful(why) => format!("It must run alone, since {why}. Plan for the gap"),
+            SecondPod::Harmful(why) => format!("Plan for the gap, since {why}"),
             SecondPod::CannotElect => "It cannot elect a leader, so plan for the gap".into(),
             SecondPod::Safe | SecondPod::OnlyBriefly => capitalized(change),
             SecondPod::NeedsElection(_) | SecondPod::Unknown => self.second_pod.advise(change),

@@ -28,7 +28,7 @@ pub enum Change {
     TurnOn(Switch),
     /// For each pool.
     SpareNodes(usize),
-    Edit(Edit),
+    Edit(Box<Edit>),
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -49,7 +49,7 @@ impl<'a> Case<'a> {
         };
         (!edits.is_empty()).then(|| Proposal {
             remedy,
-            changes: edits.into_iter().map(Change::Edit).collect(),
+            changes: edits.into_iter().map(Box::new).map(Change::Edit).collect(),
             subjects: vec![self.finding.object.clone()],
         })
     }

@@ -10,7 +10,7 @@ use super::switches::{self, Switch};
 use super::{Advice, Entry, Installation, Planner, Replay, Tried};
 use crate::model::Budget;
 use crate::policy::PolicySet;
-use crate::simulation::cause::Blocker;
+use crate::simulation::cause::{Blocker, Cause};
 use crate::simulation::{Action, Outcome, Rehearsal, WorkloadName, WorkloadOutcome};
 use itertools::Itertools;
 use std::cell::{OnceCell, RefCell};
@@ -43,6 +43,15 @@ pub(super) struct Found {
     pub safe_by_switches: BTreeSet<WorkloadName>,
 }
 
+/// Of two gaps, the wait for a Lease alone is the milder: a workload that loses its last pod has that too.
+type Severity = (Outcome, bool);
+
+fn severity(workload: &WorkloadOutcome) -> Severity {
+    let loses_pods =
+        workload.outcome == Outcome::Gap && !matches!(workload.cause, Cause::LeaseMustExpire(_));
+    (workload.outcome, loses_pods)
+}
+
 /// One rehearsal, with each workload's place in it.
 struct Trial {
     rehearsal: Rehearsal,
@@ -68,15 +77,19 @@ impl Trial {
         self.of(workload).map(|one| one.outcome).unwrap_or_default()
     }
 
+    fn severity(&self, workload: &WorkloadName) -> Severity {
+        self.of(workload).map(severity).unwrap_or_default()
+    }
+
     fn harmed_since(&self, before: &Self) -> BTreeSet<&WorkloadName> {
         let workloads = self.rehearsal.workloads.iter();
-        let harmed = workloads.filter(|one| one.outcome > before.outcome(&one.object));
+        let harmed = workloads.filter(|one| severity(one) > before.severity(&one.object));
         harmed.map(|one| &one.object).collect()
     }
 
     fn mended_since<'b>(&self, before: &'b Self) -> impl Iterator<Item = &'b WorkloadOutcome> {
         let findings = before.rehearsal.findings();
-        findings.filter(|one| self.outcome(&one.object) < one.outcome)
+        findings.filter(|one| self.severity(&one.object) < severity(one))
     }
 }
 
@@ -280,7 +293,7 @@ impl<'a> Search<'a> {
                 continue;
             }
             let trial = self.trial(&changes, || self.play(&copy))?;
-            let is_mended = |one: &WorkloadName| trial.outcome(one) < state.trial.outcome(one);
+            let is_mended = |one: &WorkloadName| trial.severity(one) < state.trial.severity(one);
             proposals.retain(|proposal| proposal.subjects.iter().any(is_mended));
             if proposals.len() < count {
                 continue;
