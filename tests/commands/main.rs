@@ -12,6 +12,8 @@ mod placement;
 mod rehearse;
 mod rewriting;
 mod secrets;
+#[path = "../decisions/seeded.rs"]
+mod seeded;
 mod special_files;
 mod surroundings;
 

@@ -8,6 +8,7 @@ mod jobs;
 mod leadership;
 mod owners;
 mod pacing;
+mod plan;
 mod pod_fields;
 mod reading;
 mod reports;

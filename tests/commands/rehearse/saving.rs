@@ -315,13 +315,14 @@ fn a_list_that_expires_between_pages_holds_each_object_once_and_none_that_was_de
     assert!(!snapshot.contains("a-blocking") && !snapshot.contains("a-bare"));
 }
 
-fn without_notes(mut report: Value) -> Value {
+fn without_advice(mut report: Value) -> Value {
     for field in ["assumptions", "plan", "outstanding"] {
         report[field].take();
     }
     for workload in report["workloads"].as_array_mut().unwrap() {
-        workload["notes"].take();
-        workload["gaps"].take();
+        for field in ["help", "notes", "gaps"] {
+            workload[field].take();
+        }
     }
     report
 }
@@ -340,7 +341,7 @@ fn a_snapshot_of_an_earlier_release_gives_the_answers_that_it_gave_then() {
         let then: Value = serde_json::from_str(&read(&format!("{answer}.json"))).unwrap();
         let action = format!("{action} --from {}", entries.path().display());
         let now = from(&read("snapshot.json"), &action).0;
-        assert_eq!(without_notes(now), without_notes(then), "{action}");
+        assert_eq!(without_advice(now), without_advice(then), "{action}");
     }
     // It also called this safe, although the upgrade evicts Keelhold's only pod as well.
     let upgrade = format!("upgrade --from {}", entries.path().display());
