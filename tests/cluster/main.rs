@@ -26,6 +26,7 @@ mod own {
     mod lifecycle;
     mod monitoring;
     mod owners;
+    mod plan;
     mod predictions;
     mod rehearsals;
     mod restart;

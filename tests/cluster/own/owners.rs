@@ -2,7 +2,7 @@
 //!
 //! A cordon affects every pod, so the drains take turns in one cluster. Each leaves node1 empty for the next.
 
-mod database;
+pub(super) mod database;
 mod drain;
 mod patroni;
 

@@ -39,7 +39,7 @@ impl Operator {
         );
     }
 
-    fn deployment(seconds_between_looks_at_nodes: &str) -> Object {
+    pub fn deployment(seconds_between_looks_at_nodes: &str) -> Object {
         deployment(Self::NAME)
             .recreate()
             .image(Self::IMAGE)
