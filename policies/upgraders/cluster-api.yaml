@@ -7,9 +7,8 @@ metadata:
 spec:
   title: Cluster API
   signs:
-    - annotation: cluster.x-k8s.io/machine
+    # Only a Machine that has an owner is rolled. OpenShift's installer leaves the other annotations on its control plane.
     - annotation: cluster.x-k8s.io/owner-kind
-    - annotation: cluster.x-k8s.io/cluster-name
   precedence: -4
   poolKey: cluster.x-k8s.io/owner-name
   closesFirst: soft

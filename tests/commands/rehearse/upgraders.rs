@@ -77,7 +77,7 @@ fn nodes_show_their_upgrader() {
             label("plan.upgrade.cattle.io/agents", "a"),
         ),
         ("kops", label("kops.k8s.io/instancegroup", "a")),
-        ("cluster-api", annotation("cluster.x-k8s.io/machine")),
+        ("cluster-api", annotation("cluster.x-k8s.io/owner-kind")),
         (
             "openshift",
             annotation("machineconfiguration.openshift.io/currentConfig"),
