@@ -27,9 +27,9 @@ pub use cluster::answers::{
     Admitted, Answers, Asked, MakerKey, PodAnswer, Refusal, Reply, SavedAnswer,
 };
 pub use cluster::{
-    Cluster, ConfigId, ConfigKeys, Contents, Entry, JOB_FINALIZER, Key, PodRecord, PriorityClass,
-    ReadError, Resolution, ResourceNeed, Traits, configs_referred_by_key_in, keys_of, names_of,
-    unmodelled_fields,
+    Cluster, ConfigId, ConfigKeys, Contents, Dump, Entry, JOB_FINALIZER, Key, PodRecord,
+    PriorityClass, ReadError, Resolution, ResourceNeed, Traits, configs_referred_by_key_in,
+    keys_of, names_of, plural_of, unmodelled_fields,
 };
 pub use departed::{Departed, Departure};
 pub use history::{History, NamespaceRecords, Observation, Record};

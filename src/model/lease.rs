@@ -71,6 +71,11 @@ impl ContainerStarts {
         self.of(container).or(self.pod).unwrap_or(Timestamp::MIN)
     }
 
+    pub fn latest(&self) -> Option<Timestamp> {
+        let containers = self.containers.iter().map(|(_, start)| *start);
+        containers.chain([self.pod]).max()?
+    }
+
     pub fn has(&self, container: &str) -> bool {
         self.containers.iter().any(|(name, _)| name == container)
     }

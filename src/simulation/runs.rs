@@ -291,6 +291,11 @@ impl Simulation<'_> {
                 outcome.second_pod = subject.second_pod();
             }
         }
+        if group.may_have_unseen_place && matches!(outcome.outcome, Outcome::Stuck | Outcome::Down)
+        {
+            // The doubt then makes it unknown, and keeps the cause as a note.
+            outcome.outcome = Outcome::Gap;
+        }
         let own_doubt = group.doubt.clone().map(Doubt::AsRead);
         // A budget holds a drain whatever becomes of the pod. Other outcomes rest on the replacement.
         let doubt = match outcome.outcome {

@@ -12,6 +12,7 @@ mod needs;
 mod pods;
 pub(super) mod resources;
 mod supplies;
+mod uncollected;
 pub(super) mod webhooks;
 
 use super::apply::Change;
@@ -88,6 +89,8 @@ pub(super) struct Group<'a> {
     pub concerns_keelhold: bool,
     /// What makes its outcome unknown.
     pub doubt: Option<String>,
+    /// Nodes or pods that a dump left out may give its pods a place, so even a bad outcome is unknown.
+    pub may_have_unseen_place: bool,
 }
 
 impl Group<'_> {
@@ -200,6 +203,8 @@ struct Builder<'a> {
     cluster: &'a Cluster,
     context: Context<'a>,
     installed: Option<Installed<'a>>,
+    /// The report says once what the dump lacks, so nothing else needs to.
+    is_partial_dump: bool,
     setup: Setup<'a>,
     shapes: Vec<Shape<'a>>,
     groups: HashMap<GroupKey<'a>, GroupId>,
@@ -224,6 +229,7 @@ pub(super) fn assemble<'a>(
         cluster,
         context,
         installed: cluster.installed(),
+        is_partial_dump: cluster.lack_of_dump().is_some(),
         setup: Setup::default(),
         shapes: Vec::new(),
         groups: HashMap::new(),
@@ -255,6 +261,7 @@ pub(super) fn assemble<'a>(
     builder.find_operators();
     builder.count_budgets(&pods[..counted]);
     builder.look_for_missing_pods();
+    builder.doubt_uncollected();
     let priorities = builder.shapes.iter().map(|shape| shape.priority);
     builder.setup.lowest_priority = priorities.min().unwrap_or(0);
 

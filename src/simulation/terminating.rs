@@ -16,7 +16,8 @@ const OVERDUE: Millis = 300 * SECOND;
 /// A saved cluster may be days old, but its control plane had just renewed its Leases.
 pub(super) fn time_of_reading(cluster: &Cluster, now: Timestamp) -> Timestamp {
     let renewals = cluster.leases.iter().filter_map(|lease| lease.renewed);
-    renewals.max().map_or(now, |latest| latest.min(now))
+    let latest = renewals.max().or_else(|| cluster.latest_time_in_dump());
+    latest.map_or(now, |latest| latest.min(now))
 }
 
 /// Negative once the grace period is over. `None` if the pod is not being deleted.

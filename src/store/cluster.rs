@@ -4,6 +4,7 @@ pub mod answers;
 mod completeness;
 mod configs;
 mod copies;
+mod dump;
 mod entry;
 mod offers;
 mod pod_fields;
@@ -15,6 +16,7 @@ pub use completeness::Contents;
 pub use configs::{
     ConfigId, ConfigKeys, Resolution, configs_referred_by_key_in, keys_of, names_of,
 };
+pub use dump::{Dump, plural_of};
 pub use entry::{Entry, JOB_FINALIZER, Ordinals, PodRecord, PriorityClass, ReadError};
 #[cfg(not(without_internals))]
 pub use pod_fields::POD_FIELDS;
@@ -50,8 +52,9 @@ pub struct Cluster {
     pub inventory: Inventory,
     /// The ConfigMaps that hold the policy files of installed Keelholds.
     pub policies: BTreeMap<Key, serde_json::Value>,
-    /// `None` for the output of `kubectl get`.
+    /// `None` for the output of `kubectl get`, and for a dump.
     pub contents: Option<Contents>,
+    pub dump: Option<Dump>,
     /// What its reader knows to be missing.
     pub noted_gaps: Vec<String>,
     /// What its reader takes for granted.
@@ -80,6 +83,7 @@ impl Default for Cluster {
             inventory: Inventory::new(Origin::Files),
             policies: BTreeMap::new(),
             contents: None,
+            dump: None,
             noted_gaps: Vec::new(),
             noted_assumptions: Vec::new(),
             answers: BTreeMap::new(),

@@ -117,7 +117,7 @@ impl<'a> Simulation<'a> {
         let node = scene.pod.node.map_or("", |node| self.node_name(node));
         let (related, unread_related) = related_to(resource, node, &read("related"));
         // kubectl's output does not show whether a type has no objects, so there the expression may go on without it.
-        if let Some(why) = unread_related.filter(|_| self.cluster.contents.is_some()) {
+        if let Some(why) = unread_related.filter(|_| !self.cluster.is_from_kubectl_get()) {
             return Err(Doubt::AsRead(why.into()));
         }
         let (of_pod, of_peers) = (read("pod").within("labels"), read("peers").within("labels"));

@@ -184,7 +184,7 @@ impl<'a> Builder<'a> {
             let draft = self.draft_from(group, workload, template, revision, &traits);
             shapes.push(self.add_class(Draft { answer, ..draft }));
         }
-        if !self.cluster.has_all(Source::Claims) {
+        if !self.cluster.has_all_in(Source::Claims, &meta.namespace) {
             for claim in workload.pod.claims.iter() {
                 self.doubt_claim(group, claim);
             }

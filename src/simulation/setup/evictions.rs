@@ -80,7 +80,7 @@ impl<'a> Builder<'a> {
         {
             Ok(objects) => WebhookKind::Harmless(objects.iter().map(|object| object.0).collect()),
             // As with budgets, kubectl's output is taken to hold all that there are.
-            Err(_) if self.cluster.contents.is_none() => WebhookKind::Harmless(BTreeSet::new()),
+            Err(_) if self.cluster.is_from_kubectl_get() => WebhookKind::Harmless(BTreeSet::new()),
             Err(_) => WebhookKind::Undescribed,
         }
     }

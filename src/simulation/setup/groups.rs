@@ -207,9 +207,9 @@ impl<'a> Builder<'a> {
     /// A file may hold the pods of one namespace or one node only. The workloads' status shows that.
     pub(super) fn look_for_missing_pods(&mut self) {
         // Workloads and pods are not listed at one moment, so where the pods were counted, one may have just been scaled.
-        let most_expected = match self.cluster.contents {
-            Some(_) => 1,
-            None => i64::MAX,
+        let most_expected = match self.cluster.is_from_kubectl_get() {
+            true => i64::MAX,
+            false => 1,
         };
         let mut found: HashMap<GroupKey, i64> = HashMap::new();
         for pod in self.cluster.pods.values() {
@@ -217,8 +217,12 @@ impl<'a> Builder<'a> {
         }
         let inventory = &self.cluster.inventory;
         let namespaces = inventory.judged_namespaces();
+        let is_said_already = |namespace: &str| {
+            self.is_partial_dump && !self.cluster.has_all_in(Source::Pods, namespace)
+        };
         let workloads = namespaces
             .iter()
+            .filter(|namespace| !is_said_already(namespace))
             .flat_map(|namespace| inventory.workloads_in(namespace));
         let mut incomplete = workloads.filter(|workload| {
             let key = workload_key(workload);

@@ -100,7 +100,7 @@ impl<'a> Builder<'a> {
                 .then_some((Source::RuntimeClasses, runtime)),
         ];
         let absent = absent.into_iter().flatten();
-        let absent = absent.filter(|(source, _)| cluster.has_all(*source));
+        let absent = absent.filter(|(source, _)| cluster.has_all_in(*source, namespace));
         let stored = inventory.namespace(namespace);
         let closed = stored
             .filter(|meta| meta.is_terminating())
@@ -166,7 +166,7 @@ impl<'a> Builder<'a> {
         let is_made_anew = matches!(group.controller, Controller::Numbered { .. })
             && templates.any(|template| name.starts_with(&format!("{template}-{}-", group.name)));
         match cluster.inventory.claim(group.namespace, name) {
-            None if is_made_anew || !cluster.has_all(Source::Claims) => None,
+            None if is_made_anew || !cluster.has_all_in(Source::Claims, group.namespace) => None,
             None => Some(missing(Source::Claims.kind(), name)),
             Some(claim) if !claim.is_being_deleted => None,
             Some(_) if is_made_anew => {
@@ -222,6 +222,11 @@ impl<'a> Builder<'a> {
             }
             Resolution::KeysNotSaved => {
                 let doubt = format!("it needs keys of {kind} {name}, which was saved without any");
+                self.doubt(draft.group, doubt);
+            }
+            Resolution::NotRead if self.is_partial_dump => {}
+            Resolution::NotRead if self.cluster.dump.is_some() => {
+                let doubt = format!("it needs a {kind}, and the dump does not list those");
                 self.doubt(draft.group, doubt);
             }
             Resolution::NotRead => self.assume(self.cluster.assumption_about(*kind)),

@@ -15,16 +15,17 @@ pub enum Backend<'a> {
     Nothing,
     /// Its Service's endpoints are not pods that a selector would show.
     Elsewhere,
-    /// Its Service is missing from a file that may be partial, as this says.
+    /// Its Service or its pods are missing from a file that may be partial, as this says.
     Unread(String),
 }
 
 pub fn backend_of<'a>(webhook: &Webhook, cluster: &'a Cluster) -> Backend<'a> {
     let (namespace, name) = (&webhook.service.namespace, &webhook.service.name);
+    let has_pods = cluster.dump.is_none() || cluster.has_all_in(Source::Pods, namespace);
     match cluster.inventory.get(Source::Services, namespace, name) {
         Some(Object::Service(found)) if found.selector.is_empty() => Backend::Elsewhere,
-        Some(Object::Service(found)) => Backend::Pods(found),
-        _ if cluster.was_listed(Source::Services) => Backend::Nothing,
+        Some(Object::Service(found)) if has_pods => Backend::Pods(found),
+        None if cluster.was_listed_in(Source::Services, namespace) => Backend::Nothing,
         _ => Backend::Unread(format!(
             "the saved cluster lacks Service {namespace}/{name}, which webhook {} calls",
             webhook.name
@@ -51,7 +52,9 @@ impl<'a> Builder<'a> {
                     webhook,
                     backend: None,
                 }),
-                Backend::Unread(gap) if webhook.fails_closed => self.setup.unknown.push(gap),
+                Backend::Unread(gap) if webhook.fails_closed && !self.is_partial_dump => {
+                    self.setup.unknown.push(gap);
+                }
                 Backend::Elsewhere | Backend::Unread(_) => {}
             }
         }

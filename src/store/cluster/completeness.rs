@@ -2,6 +2,7 @@
 
 use super::{Cluster, KeptFields, PodRecord};
 use crate::model::{Source, counted, listed};
+use crate::store::left_out::LEFT_OUT;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -27,7 +28,7 @@ impl Contents {
 }
 
 /// Whether any outcome can be wrong for want of a type. `is_guarded` says that Keelhold is installed.
-fn decides_outcomes(source: Source, is_guarded: bool) -> bool {
+pub(super) fn decides_outcomes(source: Source, is_guarded: bool) -> bool {
     match source {
         _ if Source::RBAC.contains(&source) => is_guarded,
         _ if Source::OFFERS.contains(&source) => false,
@@ -44,15 +45,35 @@ impl Cluster {
 
     /// Whether an object of this type that is not here can be taken not to exist.
     pub fn has_all(&self, source: Source) -> bool {
-        match &self.contents {
-            Some(_) => self.stated_count(source).is_some(),
-            None => self.count(source) > 0,
+        match (&self.contents, &self.dump) {
+            (Some(_), _) => self.stated_count(source).is_some(),
+            (None, Some(dump)) => dump.has_all(source.plural()),
+            (None, None) => self.count(source) > 0,
         }
     }
 
-    /// Whether the cluster or its snapshot says that the type was listed whole. kubectl's output never does.
+    /// The same within one namespace, since a dump may hold a type for some namespaces only.
+    pub fn has_all_in(&self, source: Source, namespace: &str) -> bool {
+        match (&self.contents, &self.dump) {
+            (None, Some(dump)) => dump.has_all_in(source.plural(), namespace),
+            _ => self.has_all(source),
+        }
+    }
+
+    /// Whether the cluster, its snapshot or its dump says that the type was listed whole. `kubectl get` never does.
     pub fn was_listed(&self, source: Source) -> bool {
-        self.contents.is_some() && self.has_all(source)
+        let mut dump = self.dump.iter();
+        self.stated_count(source).is_some() || dump.any(|dump| dump.has_every_list(source.plural()))
+    }
+
+    pub fn was_listed_in(&self, source: Source, namespace: &str) -> bool {
+        let mut dump = self.dump.iter();
+        dump.any(|dump| dump.has_list(source.plural(), namespace)) || self.was_listed(source)
+    }
+
+    /// It does not show whether a type has no objects or was not asked for, and is taken to hold all that there are.
+    pub fn is_from_kubectl_get(&self) -> bool {
+        self.contents.is_none() && self.dump.is_none()
     }
 
     fn stated_count(&self, source: Source) -> Option<usize> {
@@ -60,8 +81,15 @@ impl Cluster {
         read.get(source.plural()).copied()
     }
 
-    /// A sentence, if the type was asked for and could not be read.
+    /// A sentence, if the type was asked for and could not be read, or a dump may lack some of it.
     pub fn why_unread(&self, source: Source) -> Option<String> {
+        if self.dump.is_some() && !self.has_all(source) {
+            return Some(format!("the dump has no full list of {}", source.plural()));
+        }
+        self.why_refused(source)
+    }
+
+    fn why_refused(&self, source: Source) -> Option<String> {
         let plural = source.plural();
         let why = self.contents.as_ref()?.unread.get(plural)?;
         Some(format!("{plural} could not be read: {why}"))
@@ -81,22 +109,41 @@ impl Cluster {
                     "it should hold {stated} {plural} but holds {count}; take the snapshot again"
                 ));
             }
-            if Self::ESSENTIAL.contains(&source) && !self.has_all(source) {
+            if Self::ESSENTIAL.contains(&source) && !self.has_some(source) {
                 return Some(format!(
                     "it holds no {plural}; save the cluster with `keelhold snapshot`"
                 ));
             }
         }
-        None
+        self.has_redacted_nodes().then(|| {
+            "its nodes' names were redacted, so they cannot be told apart; collect it again without that redactor".into()
+        })
+    }
+
+    fn has_some(&self, source: Source) -> bool {
+        match self.dump {
+            Some(_) => self.count(source) > 0,
+            None => self.has_all(source),
+        }
+    }
+
+    /// A redactor of addresses hits the nodes that are named by theirs.
+    fn has_redacted_nodes(&self) -> bool {
+        self.dump.is_some()
+            && self.inventory.nodes().any(|node| {
+                let hostname = node.labels.get("kubernetes.io/hostname");
+                node.name.contains(LEFT_OUT) || hostname.is_some_and(|name| name.contains(LEFT_OUT))
+            })
     }
 
     /// What is known to be missing, and could make a good outcome wrong.
     pub fn gaps(&self) -> Vec<String> {
         let is_guarded = self.installed().is_some();
         let deciding = Source::rehearsed().filter(|known| decides_outcomes(*known, is_guarded));
-        let unread = deciding.filter_map(|known| self.why_unread(known));
+        let unread = deciding.filter_map(|known| self.why_refused(known));
         let stale = Source::rehearsed().filter_map(|known| self.stale_objects(known));
         unread
+            .chain(self.lack_of_dump())
             .chain(self.missing_nodes(|pod| self.shows_that_its_node_exists(pod)))
             .chain(stale)
             .chain(self.why_narrowed())
@@ -115,10 +162,10 @@ impl Cluster {
 
     /// A deleted node's DaemonSet pods outlast it for a minute, so they show nothing where the nodes were counted.
     fn shows_that_its_node_exists(&self, pod: &PodRecord) -> bool {
-        self.contents.is_none() || !pod.is_bound_to_its_node()
+        !self.was_listed(Source::Nodes) || !pod.is_bound_to_its_node()
     }
 
-    fn missing_nodes(&self, counts: impl Fn(&PodRecord) -> bool) -> Option<String> {
+    pub(super) fn missing_nodes(&self, counts: impl Fn(&PodRecord) -> bool) -> Option<String> {
         let pods = self.pods.values().filter(|pod| !pod.is_leaving);
         let missing: BTreeSet<&str> = pods
             .filter(|pod| counts(pod))
@@ -138,6 +185,7 @@ impl Cluster {
         let noted = self.noted_assumptions.iter().cloned();
         stay.into_iter()
             .chain(self.absent_types())
+            .chain(self.assumption_about_dump())
             .chain(noted)
             .collect()
     }

@@ -1,6 +1,6 @@
 //! Which Secrets and ConfigMaps exist, and which keys they have. No value is ever held.
 
-use super::{Cluster, Key};
+use super::{Cluster, Key, plural_of};
 use crate::model::{self, ConfigKind, ConfigReference, Name, Strings, json_structs};
 use crate::store::left_out::LEFT_OUT;
 use itertools::Itertools;
@@ -182,10 +182,11 @@ impl Cluster {
         self.configs.put(id, keys);
     }
 
-    fn has_all_configs(&self, kind: ConfigKind) -> bool {
-        match &self.contents {
-            Some(contents) => contents.read.contains_key(&names_of(kind)),
-            None => self.configs.kinds_seen.contains(&kind),
+    fn has_all_configs(&self, kind: ConfigKind, namespace: &str) -> bool {
+        match (&self.contents, &self.dump) {
+            (Some(contents), _) => contents.read.contains_key(&names_of(kind)),
+            (None, Some(dump)) => dump.has_all_in(plural_of(kind), namespace),
+            (None, None) => self.configs.kinds_seen.contains(&kind),
         }
     }
 
@@ -196,7 +197,7 @@ impl Cluster {
             return Resolution::Found;
         }
         match self.configs.objects.get(&(*kind, key)) {
-            None if !self.has_all_configs(*kind) => Resolution::NotRead,
+            None if !self.has_all_configs(*kind, namespace) => Resolution::NotRead,
             None if *kind == ConfigKind::Secret && self.configs.promised.contains(name) => {
                 Resolution::Promised
             }

@@ -156,6 +156,14 @@ impl Ordinals {
 }
 
 impl Entry {
+    /// The plural name of its type, if that is built in and is read.
+    pub fn plural(&self) -> Option<&'static str> {
+        match self.content {
+            Content::Config(kind, _) => Some(super::plural_of(kind)),
+            _ => self.source.map(Source::plural),
+        }
+    }
+
     /// `implied` is the type of an object that does not state it, as the items of the API's lists do not.
     pub fn parse(json: &str, implied: Option<Source>) -> Result<Self, ReadError> {
         let head: Head = model::parse(json).map_err(ReadError::NotAnObject)?;
