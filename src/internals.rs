@@ -36,7 +36,7 @@ pub mod kubernetes {
 pub mod manifests {
     pub use crate::manifests::opening::{Limit, Limited};
     pub use crate::manifests::write::{Rewrite, WriteError};
-    pub use crate::manifests::{Manifests, ReadOptions, files::Input, saved::read_into};
+    pub use crate::manifests::{Manifests, ReadOptions, dumps::read_into, files::Input};
 }
 
 pub mod model {

@@ -10,6 +10,7 @@
 
 mod batches;
 mod capabilities;
+pub mod dumps;
 mod file;
 pub mod files;
 pub mod fix;
@@ -25,7 +26,7 @@ mod paths;
 mod quoting;
 mod reader;
 mod render;
-pub mod saved;
+mod saved;
 mod surroundings;
 mod versions;
 pub mod write;
@@ -94,6 +95,7 @@ pub struct Manifests {
     neighbours: Vec<File>,
     /// The rest of what lies around the input, unread.
     surroundings: Surroundings,
+    dumps: dumps::Dumps,
 }
 
 impl Manifests {
@@ -101,9 +103,7 @@ impl Manifests {
         let layout = Layout::of(&options.paths, &Exclusions::new(&options.exclude));
         let mut manifests = Self::new(options, policies);
         let mut left_out = LeftOut::default();
-        for plain in layout.files {
-            let is_named = plain.is_named;
-            let mut input = plain.read();
+        for (mut input, is_named) in manifests.dumps.take_from(layout.files, &manifests.policies) {
             if let (files::STDIN_NAME, Some(name)) = (input.name.as_str(), &options.stdin_name) {
                 input.name = name.clone();
             }
@@ -120,6 +120,7 @@ impl Manifests {
         manifests.notes = left_out.notes();
         let is_left_out_on_purpose = left_out.has(Cause::NoRender)
             || left_out.has(Cause::Patch)
+            || !manifests.dumps.is_empty()
             || (layout.has_excluded && manifests.files.is_empty());
         if !is_left_out_on_purpose {
             manifests.require_objects();

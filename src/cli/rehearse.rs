@@ -62,7 +62,7 @@ pub enum Arguments {
 
 #[derive(clap::Args)]
 pub struct Common {
-    /// Read a saved cluster: the output of `keelhold snapshot` or `kubectl get -o yaml`. May be repeated.
+    /// Read a saved cluster: the output of `keelhold snapshot` or `kubectl get -o yaml`, or a dump. May be repeated.
     #[arg(long, value_name = "PATH", conflicts_with_all = ["kubeconfig", "context"])]
     from: Vec<PathBuf>,
     /// Send no dry runs to the API server.

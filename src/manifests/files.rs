@@ -49,16 +49,23 @@ impl Found {
         Ok(Box::new(open_found(&self.path)?))
     }
 
+    pub fn name(&self) -> String {
+        if self.is_named && opening::is_stdin(&self.path) {
+            return STDIN_NAME.into();
+        }
+        self.path.display().to_string()
+    }
+
     pub fn read(self) -> Input {
-        let is_stdin = self.is_named && opening::is_stdin(&self.path);
+        let bytes = self.open().and_then(read_whole);
+        self.with_bytes(bytes)
+    }
+
+    pub(super) fn with_bytes(self, bytes: io::Result<Vec<u8>>) -> Input {
         let is_stream = self.is_named && opening::is_stream(&self.path);
         Input {
-            name: if is_stdin {
-                STDIN_NAME.into()
-            } else {
-                self.path.display().to_string()
-            },
-            bytes: self.open().and_then(read_whole),
+            name: self.name(),
+            bytes,
             path: (!is_stream).then_some(self.path),
         }
     }

@@ -48,7 +48,7 @@ impl InCluster<'_, '_> {
 impl Manifests {
     /// The findings and problems of everything that was read.
     pub fn check(&self) -> Results {
-        let mut results = self.empty_results();
+        let mut results = self.results_of_reading();
         let mut origins = Origins::new(&self.kustomizations);
         let mut lint = Lint::default();
         self.visit(|one| {
@@ -62,6 +62,9 @@ impl Manifests {
             }
         });
         results.rows = merge_repeats(results.rows);
+        let options = &self.options.webhook;
+        self.dumps
+            .check(&self.policies, options, &mut results, &mut lint);
         results.warnings = lint.unmatched_policies(&self.policies, "in the input");
         results
             .warnings
@@ -69,8 +72,14 @@ impl Manifests {
         results
     }
 
-    /// The problems and notes of reading, with no findings.
+    /// The problems and notes of reading, with no findings, for a command that takes no dump.
     pub fn empty_results(&self) -> Results {
+        let mut results = self.results_of_reading();
+        self.dumps.decline(&mut results, !self.files.is_empty());
+        results
+    }
+
+    fn results_of_reading(&self) -> Results {
         Results {
             problems: self.problems.clone(),
             notes: self.notes.clone(),

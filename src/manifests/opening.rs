@@ -12,7 +12,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 /// For one file or stream of manifests or policies.
-const WHOLE_FILE: Limit = Limit {
+pub(super) const WHOLE_FILE: Limit = Limit {
     of: "it",
     mebibytes: 256,
 };

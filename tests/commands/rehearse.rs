@@ -3,6 +3,7 @@
 mod apply;
 mod described;
 mod drain;
+mod dumps;
 mod installed;
 mod jobs;
 mod leadership;

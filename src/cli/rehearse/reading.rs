@@ -2,7 +2,7 @@
 
 use crate::cli::output;
 use crate::cluster::{Api, Arrival, Reading, list_configs, list_described};
-use crate::manifests::{files, saved};
+use crate::manifests::{dumps, files};
 use crate::model::Source;
 use crate::policy::PolicySet;
 use crate::store::{Cluster, Contents, Entry, ReadError};
@@ -89,20 +89,31 @@ pub async fn add_described(
 }
 
 pub fn from_files(cluster: &mut Cluster, paths: &[PathBuf]) -> anyhow::Result<()> {
+    let mut reader = dumps::Reader::new(cluster);
     for path in paths {
-        from_path(cluster, path)
+        from_path(&mut reader, path)
             .with_context(|| format!("cannot read the saved cluster {}", path.display()))?;
     }
+    reader.finish();
     if let Some(defect) = cluster.defect() {
         bail!("the saved cluster is incomplete: {defect}");
     }
     Ok(())
 }
 
-fn from_path(cluster: &mut Cluster, path: &Path) -> anyhow::Result<()> {
-    for found in files::find_all(&[path.into()]) {
+fn from_path(reader: &mut dumps::Reader, path: &Path) -> anyhow::Result<()> {
+    let (dumps, others) = dumps::find(files::find_all(&[path.into()]));
+    for dump in &dumps {
+        let bar = progress_bar(dump.file_count() as u64);
+        reader.read_folder(dump, || bar.inc(1))?;
+    }
+    // What lies beside a dump, such as notes or manifests, is not known to be of the cluster.
+    if !dumps.is_empty() {
+        return Ok(());
+    }
+    for found in others {
         let file = &found.path;
-        match from_file(cluster, &found) {
+        match from_file(reader, &found) {
             Err(error) if file != path => return Err(error.context(file.display().to_string())),
             read => read?,
         }
@@ -110,10 +121,10 @@ fn from_path(cluster: &mut Cluster, path: &Path) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn from_file(cluster: &mut Cluster, found: &files::Found) -> anyhow::Result<()> {
+fn from_file(reader: &mut dumps::Reader, found: &files::Found) -> anyhow::Result<()> {
     let bar = match found.path.metadata() {
         Ok(metadata) if metadata.is_file() => progress_bar(metadata.len()),
         _ => ProgressBar::hidden(),
     };
-    saved::read_into(cluster, bar.wrap_read(found.open()?))
+    reader.read_file(&found.name(), bar.wrap_read(found.open()?))
 }
