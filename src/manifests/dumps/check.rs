@@ -132,7 +132,9 @@ impl Dumps {
 fn peek(mut input: Box<dyn Read>) -> io::Result<(bool, impl Read)> {
     let mut start = Vec::new();
     input.by_ref().take(START_BYTES).read_to_end(&mut start)?;
-    let squeezed: String = text_of(&start)?.split_whitespace().collect();
+    let text = text_of(&start)?;
+    let without_comments = text.lines().filter_map(|line| line.split('#').next());
+    let squeezed: String = without_comments.flat_map(str::split_whitespace).collect();
     let squeezed = squeezed.trim_start_matches('-');
     let mut is_dump = archive::is_packed(&start) || squeezed.starts_with(INTERNAL_FORM_START);
     if (CLUSTER_INFO_STARTS.iter()).any(|known| squeezed.starts_with(known)) {

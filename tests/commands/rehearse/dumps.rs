@@ -69,6 +69,9 @@ fn every_form_of_cluster_info_gives_the_same_answers() {
         let piped = keelhold("check --all -", cluster_info(&cluster(), format));
         assert_eq!(findings(&piped), findings(&checked));
     }
+    let labelled = format!("# Before the upgrade\n{}", cluster_info(&cluster(), "yaml"));
+    let piped = keelhold("check --all -", labelled).exits_with(1);
+    assert_eq!(findings(&piped), findings(&checked));
 }
 
 #[test]

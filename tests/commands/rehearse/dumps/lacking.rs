@@ -182,12 +182,15 @@ fn only_whole_roles_show_that_a_controller_never_leads() {
 
 #[test]
 fn what_a_dump_lacks_fails_a_check_only_where_warnings_do() {
-    let folder = gathered(&Saved::with_nodes(2).run(web(), &["n1", "n2"]));
+    let sound = Saved::with_nodes(2)
+        .run(web(), &["n1", "n2"])
+        .with(one_at_a_time("web"));
+    let folder = gathered(&sound);
     let outcome = folder.keelhold("check dump").exits_with(0);
     assert_has(
         &outcome.stderr,
         &["note: dump: the dump has no full list of"],
     );
     let strict = folder.keelhold("check dump --fail-on warn").exits_with(1);
-    assert_has(&strict.stdout, &["no findings"]);
+    assert_has(&strict.stdout, &["1 workload: 1 audit only"]);
 }
