@@ -3,6 +3,7 @@
 use super::Cluster;
 use super::completeness::decides_outcomes;
 use crate::model::{ConfigKind, Name, Source, counted, joined};
+use itertools::Itertools;
 use jiff::Timestamp;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -25,6 +26,18 @@ pub fn plural_of(kind: ConfigKind) -> &'static str {
         ConfigKind::Secret => "secrets",
         ConfigKind::ConfigMap => Source::PolicyMaps.plural(),
     }
+}
+
+/// The two types of webhook configuration would take a line by themselves.
+fn in_words(plurals: &[&str]) -> String {
+    let webhooks = Source::WEBHOOKS.map(Source::plural);
+    let names = plurals
+        .iter()
+        .map(|plural| match webhooks.contains(plural) {
+            true => "webhooks",
+            false => plural,
+        });
+    joined(&names.dedup().collect_vec())
 }
 
 impl Dump {
@@ -95,10 +108,10 @@ impl Dump {
         }
         let mut clauses = Vec::new();
         if !unlisted.is_empty() {
-            clauses.push(format!("has no full list of {}", joined(&unlisted)));
+            clauses.push(format!("has no full list of {}", in_words(&unlisted)));
         }
         if let Some(first) = left_out.first() {
-            let (plurals, namespaces) = (joined(&patchy), counted(left_out.len(), "namespace"));
+            let (plurals, namespaces) = (in_words(&patchy), counted(left_out.len(), "namespace"));
             clauses.push(format!("lacks {plurals} in {namespaces}, such as {first}"));
         }
         if !self.has_every_namespace() {
@@ -134,9 +147,7 @@ impl Cluster {
             .filter(|source| decides_outcomes(*source, is_guarded))
             .filter(|source| *source != Source::Autoscalers);
         let lack = dump.lack_of(deciding.map(Source::plural))?;
-        Some(format!(
-            "{lack} (`keelhold snapshot` saves all that a rehearsal needs)"
-        ))
+        Some(format!("{lack} (`keelhold snapshot` saves everything)"))
     }
 
     /// Stands for the time of a dump that holds no Leases. By today's clock every pod that was ending would be overdue.
