@@ -167,7 +167,9 @@ async fn main() -> Result<()> {
     let interval = Duration::from_secs(std::env::args().nth(1).unwrap_or_default().parse()?);
     let api = Api(kube::Client::try_default().await?);
     let (mut nodes, mut read_at) = (api.list("/api/v1/nodes").await?, Instant::now());
-    let _readiness = std::net::TcpListener::bind("0.0.0.0:8080")?;
+    let readiness = std::net::TcpListener::bind("0.0.0.0:8080")?;
+    // Probes that are never accepted would fill the backlog.
+    std::thread::spawn(move || readiness.incoming().for_each(drop));
     loop {
         if read_at.elapsed() >= interval {
             (nodes, read_at) = (api.list("/api/v1/nodes").await?, Instant::now());
