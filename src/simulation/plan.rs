@@ -16,6 +16,7 @@ mod switches;
 pub use change::{Change, Edit, Remedy, Setting};
 pub use switches::Switch;
 
+use super::cause::WorkloadName;
 use super::outcome::{Action, Outcome, Rehearsal, WorkloadOutcome};
 use crate::engine::{Acceptance, Context, Options};
 use crate::model::Manager;
@@ -73,6 +74,8 @@ pub struct Tried {
     /// How each of the entry's workloads fares with these changes alone, and with all of the plan's.
     pub alone: Vec<Outcome>,
     pub together: Vec<Outcome>,
+    /// The workloads that would be worse off if the entries before it were skipped.
+    pub harmed_alone: Vec<WorkloadName>,
 }
 
 /// Plays the action again on a copy of the cluster, and with this many spare nodes if that is given.
@@ -116,7 +119,7 @@ impl Planner<'_> {
         }
         plan.is_untried = self.replay.is_none() && rehearsal.findings().next().is_some();
         plan.add_leftovers(&rehearsal);
-        plan.entries.sort_by_key(Entry::rank);
+        plan.rank_entries();
         rehearsal.plan = plan;
         rehearsal
     }
@@ -130,6 +133,15 @@ impl Planner<'_> {
 }
 
 impl Plan {
+    /// An entry that needs others keeps the place in which it was tried, behind those that do not.
+    fn rank_entries(&mut self) {
+        self.entries.sort_by_key(|entry| match &entry.advice {
+            Advice::Accept => (2, None),
+            Advice::Tried(tried) if !tried.harmed_alone.is_empty() => (1, None),
+            Advice::Tried(_) | Advice::ByHand => (0, Some(entry.rank())),
+        });
+    }
+
     fn add_leftovers(&mut self, before: &Rehearsal) {
         let left = self.after.as_deref().unwrap_or(before).findings();
         let is_to_accept = |one: &&WorkloadOutcome| one.outcome == Outcome::Gap && !self.is_untried;
@@ -164,7 +176,7 @@ impl Entry {
         worst.map(|one| one.outcome).unwrap_or_default()
     }
 
-    /// A switch that mends many; what stops the upgrade or takes most down; controllers; the rest; what is accepted.
+    /// A switch that mends many; what stops the upgrade or takes most down; controllers; the rest.
     fn rank(&self) -> impl Ord + use<> {
         let count = |is_counted: fn(&WorkloadOutcome) -> bool| {
             Reverse(self.workloads.iter().filter(|one| is_counted(one)).count())
@@ -173,7 +185,6 @@ impl Entry {
             matches!(&self.advice, Advice::Tried(tried) if tried.remedy == Remedy::Keelhold);
         (
             Reverse(is_switch && self.workloads.len() >= switches::MANY),
-            matches!(self.advice, Advice::Accept),
             count(|one| one.outcome >= Outcome::Stuck),
             Reverse(self.outcome()),
             count(|one| one.is_controller),

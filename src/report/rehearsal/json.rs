@@ -50,6 +50,7 @@ fn step(plan: &Plan, entry: &Entry) -> Value {
         step["workloads"][position]["alone"] = json!(alone);
         step["workloads"][position]["together"] = json!(together);
     }
+    step["needsEarlierSteps"] = json!(!tried.harmed_alone.is_empty());
     match tried.remedy {
         Remedy::Keelhold => {
             step["values"] = json!(edits::switches(tried));

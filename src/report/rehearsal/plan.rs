@@ -127,9 +127,11 @@ pub fn title(plan: &plan::Plan, entry: &plan::Entry) -> String {
 }
 
 fn entry_wording(plan: &plan::Plan, entry: &plan::Entry, detail: Detail) -> Entry {
-    let (shown, others) = entry
+    // A title alone would not say what to mend by hand.
+    let most = detail
         .workloads
-        .split_at(detail.workloads.min(entry.workloads.len()));
+        .max(matches!(entry.advice, Advice::ByHand).into());
+    let (shown, others) = entry.workloads.split_at(most.min(entry.workloads.len()));
     let (mut last_cause, mut last_help) = (String::new(), String::new());
     let unless_repeated = |last: &mut String, text: String| {
         (std::mem::replace(last, text.clone()) != text).then_some(text)
@@ -148,6 +150,10 @@ fn entry_wording(plan: &plan::Plan, entry: &plan::Entry, detail: Detail) -> Entr
         Advice::Tried(tried) => {
             let mut parts = edits::instructions(plan, tried, detail.changes);
             parts.push(Part::Sentence(result_of_trials(plan, tried)));
+            let harmed = listed(tried.harmed_alone.iter().map(ToString::to_string));
+            let warning =
+                format!("Take this step only after those above. Alone it would harm {harmed}.");
+            parts.extend((!harmed.is_empty()).then_some(Part::Sentence(warning)));
             parts
         }
         Advice::Accept => vec![Part::Sentence(HOW_TO_ACCEPT.into())],
@@ -161,7 +167,8 @@ fn entry_wording(plan: &plan::Plan, entry: &plan::Entry, detail: Detail) -> Entr
     }
 }
 
-const HOW_TO_ACCEPT: &str = "No change that was tried closes it, and --all has advice that was not. To accept it, rehearse last with -o exemptions, write in your reason, and add that to your policies.";
+const HOW_TO_ACCEPT: &str =
+    "No tried change closes it. Rehearse last with -o exemptions, and add that to your policies.";
 
 /// What stops the upgrade and the controllers are named, and the rest only counted.
 fn count_others(others: &[WorkloadOutcome], is_first: bool) -> String {

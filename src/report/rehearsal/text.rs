@@ -14,15 +14,16 @@ const COLUMNS: usize = 100;
 /// A longer sentence is cut, but never a command.
 const LONGEST_SENTENCE: usize = 3 * COLUMNS - 10;
 /// The first that fits is taken. Each also gives how many lines about upgraders and assumptions are shown.
-const SHORTENINGS: [(Detail, usize); 8] = [
+const SHORTENINGS: [(Detail, usize); 9] = [
     (Detail::new(12, 6, 8), 11),
     (Detail::new(12, 3, 6), 8),
     (Detail::new(12, 2, 4), 8),
     (Detail::new(12, 1, 4), 6),
-    (Detail::new(8, 1, 2), 4),
-    (Detail::new(6, 1, 1), 4),
-    (Detail::new(4, 1, 1), 2),
-    (Detail::new(2, 1, 0), 1),
+    (Detail::new(12, 0, 2), 6),
+    (Detail::new(8, 0, 1), 4),
+    (Detail::new(8, 0, 0), 2),
+    (Detail::new(5, 0, 0), 2),
+    (Detail::new(2, 0, 0), 1),
 ];
 
 fn style(outcome: Outcome) -> Style {

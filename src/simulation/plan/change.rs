@@ -5,7 +5,7 @@ use crate::model::{Manager, Name, ResourceType, Selector};
 use crate::simulation::WorkloadName;
 
 /// One kind of change, and so one entry of a plan.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Remedy {
     /// Some of the chart's values.

@@ -1,7 +1,7 @@
 //! Tries one kind of change after another, and keeps those that help.
 //!
 //! All the proposals of a kind are tried at once, since each trial is a whole rehearsal. They are kept if they break no
-//! rule, mend what they are meant to beside the changes so far, and do no harm either with those or alone.
+//! rule, and beside the changes so far mend what they are meant to and harm nothing. Each kind is then tried alone.
 
 use super::change::{Change, Proposal, Remedy};
 use super::copy::Copy;
@@ -17,7 +17,8 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
-const MOST_TRIALS: usize = 32;
+/// The search ends here. Each entry of the plan then takes one more.
+const MOST_TRIALS: usize = 24;
 /// A change can uncover what another has to mend.
 const MOST_ROUNDS: usize = 3;
 /// From the surest to the one that gives most away.
@@ -154,7 +155,7 @@ impl<'a> Search<'a> {
         let (end, mended) = self.take_in_order(&order, start);
         let safe = by_switches.trial.mended_since(&self.before);
         let safe = safe.filter(|one| by_switches.trial.outcome(&one.object) == Outcome::Safe);
-        let remedies = end.kept.iter().map(|one| one.remedy).sorted().dedup();
+        let remedies = end.kept.iter().map(|one| one.remedy).unique();
         Found {
             entries: remedies
                 .filter_map(|remedy| self.entry(remedy, &end, &mended))
@@ -202,7 +203,7 @@ impl<'a> Search<'a> {
         self.planner.unchanged().with(changes, load)
     }
 
-    /// `None` once the trials are used up.
+    /// No changes are played twice.
     fn trial(
         &self,
         changes: &[Change],
@@ -212,7 +213,7 @@ impl<'a> Search<'a> {
         if let Some((_, known)) = trials.iter().find(|(tried, _)| tried == changes) {
             return Some(known.clone());
         }
-        let trial = Trial::new((trials.len() < MOST_TRIALS).then(play)??);
+        let trial = Trial::new(play()?);
         trials.push((changes.to_vec(), trial.clone()));
         Some(trial)
     }
@@ -283,6 +284,9 @@ impl<'a> Search<'a> {
     fn extend(&self, state: &State, mut proposals: Vec<Proposal>) -> Option<State<'_>> {
         loop {
             let (remedy, count) = (proposals.first()?.remedy, proposals.len());
+            if self.trials.borrow().len() >= MOST_TRIALS {
+                return None;
+            }
             let kept = [&state.kept[..], &proposals].concat();
             let changes = changes_of(&kept);
             let copy = self.copy_with(&changes)?;
@@ -298,10 +302,7 @@ impl<'a> Search<'a> {
             if proposals.len() < count {
                 continue;
             }
-            let alone =
-                self.trial_of(&changes_of(kept.iter().filter(|one| one.remedy == remedy)))?;
-            let harmed = &trial.harmed_since(&state.trial) | &alone.harmed_since(&self.before);
-            if harmed.is_empty() {
+            if trial.harmed_since(&state.trial).is_empty() {
                 let copy = copy.into();
                 return Some(State { kept, copy, trial });
             }
@@ -367,6 +368,11 @@ impl<'a> Search<'a> {
             changes,
             alone: outcomes_in(&alone),
             together: outcomes_in(&end.trial),
+            harmed_alone: alone
+                .harmed_since(&self.before)
+                .into_iter()
+                .cloned()
+                .collect(),
         };
         Some(Entry::new(Advice::Tried(tried), workloads))
     }

@@ -195,6 +195,31 @@ fn a_webhook_that_takes_most_down_comes_first_with_all_of_its_entries() {
 }
 
 #[test]
+fn a_step_that_would_do_harm_alone_comes_after_the_one_that_it_needs() {
+    let saved = Saved::with_nodes(3)
+        .run(deployment("hook").recreate(), &["n1"])
+        .run(workload("StatefulSet", "only"), &["n1"])
+        .with(all_of("only", 1));
+    let report = guarded_by(saved, "hook", json!({})).plan("drain n1");
+    report.has_steps(&["webhook-exclusion", "yielding-budget", "accept"]);
+    assert_eq!(report.steps()[1]["needsEarlierSteps"], true);
+    assert_eq!(report.steps()[1]["workloads"][0]["alone"], "down");
+}
+
+#[test]
+fn a_switch_that_leaves_only_the_wait_for_a_lease_is_still_advised() {
+    let electing = |name| deployment(name).electable().args(&["--leader-elect"]);
+    let unheld = object("coordination.k8s.io/v1", "Lease", "other")
+        .metadata(json!({"namespace": "default"}));
+    let saved = ["a", "b", "c"]
+        .into_iter()
+        .fold(Saved::with_nodes(2).with(unheld), |saved, name| {
+            saved.run(electing(name), &["n1"])
+        });
+    saved.plan("drain n1").has_steps(&["keelhold", "accept"]);
+}
+
+#[test]
 fn spare_nodes_are_tried_where_room_is_lacking() {
     let full = Saved::with_nodes(2)
         .run(web().container(requests("3")), &["n1", "n2"])

@@ -217,7 +217,7 @@ proptest! {
             if steps.is_empty() {
                 break;
             }
-            for step in steps.iter().filter(|_| steps.len() > 1) {
+            for step in steps.iter().filter(|step| steps.len() > 1 && step["needsEarlierSteps"] == false) {
                 let mut alone = site.clone();
                 alone.follow(step);
                 assert_no_worse(&report, &alone.plan("--trials never"));
