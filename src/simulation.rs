@@ -36,6 +36,7 @@ mod setup;
 mod starting;
 mod state;
 mod terminating;
+pub mod times;
 mod upgrade;
 
 pub use apply::{
@@ -45,7 +46,7 @@ pub use cause::WorkloadName;
 pub use drain::{drain, objections::to_node as objection_to_node};
 pub use each_node::{NodeDrain, drain_each_node, operator_holds};
 pub use events::{Event, Observer};
-pub use outcome::{Action, Outcome, Rehearsal, StepOutcome, WorkloadOutcome};
+pub use outcome::{Action, Outcome, Rehearsal, WorkloadOutcome};
 pub use pools::{Pool, Recognition, UpgraderChoice, find as find_pools};
 pub use setup::webhooks::{Backend, backend_of};
 pub use upgrade::{upgrade, upgrade_nodes};

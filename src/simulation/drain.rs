@@ -12,6 +12,7 @@ use super::runs::run_count;
 use super::setup::resources::Resource;
 use super::setup::{self, Controller};
 use super::state::{Phase, PodId, Simulation};
+use super::times::DrainTimes;
 use crate::engine::Context;
 use crate::kubernetes::{NodeId, NodeState, node_named};
 use crate::model::{Node, listed};
@@ -70,8 +71,7 @@ impl Simulation<'_> {
             nodes: step.nodes.clone(),
         };
         self.rehearse(action, runs, vec![step], |simulation| {
-            let (accepted, mut held) = simulation.accept(nodes);
-            held.extend(simulation.drain(&accepted));
+            let (_, held) = simulation.accept_and_drain(nodes);
             inspect(simulation, &held);
             simulation.conclude();
         })
@@ -152,8 +152,24 @@ impl Simulation<'_> {
         self.class(id).owner.is_none() && self.group_of(id).workload.is_none()
     }
 
+    /// Returns the nodes that the upgrader takes, and the pods that hold it up.
+    pub(super) fn accept_and_drain(&mut self, nodes: &[NodeId]) -> (Vec<NodeId>, Vec<Held>) {
+        let from = self.run.clock.now();
+        let (accepted, mut held) = self.accept(nodes);
+        held.extend(self.drain(&accepted));
+        let names = nodes.iter().map(|node| self.node_name(*node).into());
+        let times = DrainTimes {
+            nodes: names.collect(),
+            from,
+            until: self.run.clock.now(),
+            is_held: !held.is_empty() || accepted.len() < nodes.len(),
+        };
+        self.run.drains.push(times);
+        (accepted, held)
+    }
+
     /// Returns when the pods are gone, or with those that fail the drain or hold it for ever.
-    pub(super) fn drain(&mut self, nodes: &[NodeId]) -> Vec<Held> {
+    fn drain(&mut self, nodes: &[NodeId]) -> Vec<Held> {
         self.tend_drain_records();
         for node in nodes {
             self.set_node(*node, NodeState::Cordoned);
@@ -175,7 +191,7 @@ impl Simulation<'_> {
             if self.pods[held.pod].is_leaving() {
                 self.report_outage(self.class(held.pod).group, is_for_good);
             }
-            self.report_hold(held);
+            self.report_hold(held, self.run.cordoned_at);
         }
         self.abandon_migrations();
         for pod in pods {

@@ -6,6 +6,7 @@ use super::cause::{Blocker, Cause, Doubt, DrainBlock, Failure, Leadership, Loss,
 use super::clock::{Millis, SECOND};
 use super::outcome::{Gap, Outcome, StepOutcome};
 use super::setup::GroupId;
+use super::times::{End, WorkloadTimes};
 use crate::kubernetes::jobs::JobFailure;
 use crate::model::{Duration, Name};
 use std::collections::HashMap;
@@ -88,6 +89,7 @@ pub struct Observed {
     pub impact: Impact,
     pub steps: Vec<StepOutcome>,
     pub gaps: Vec<Gap>,
+    times: WorkloadTimes,
     pub notes: Vec<Note>,
     pub doubt: Option<Doubt>,
     /// How many Ready pods the run leaves it with.
@@ -126,8 +128,19 @@ impl Observer {
         if only_follows_a_loss && !self.workloads.contains_key(&workload) {
             return;
         }
-        let observed = self.workloads.entry(workload).or_default();
+        let observed = self.workloads.entry(workload).or_insert_with(|| Observed {
+            times: WorkloadTimes::beginning_at(now),
+            ..Observed::default()
+        });
+        if matches!(
+            event,
+            Event::PodEnded | Event::NeededPodEnded(_) | Event::PodReady | Event::RolloutBegan
+        ) {
+            observed.times.see_change(now);
+        }
         if let Some(impact) = observed.impact_of(now, step, event) {
+            let out_since = observed.outage.as_ref().map(|outage| outage.since);
+            observed.times.add(now, &impact, out_since);
             observed.record(step, impact);
         }
     }
@@ -158,6 +171,14 @@ impl Observed {
         self.outage = None;
     }
 
+    /// For when the run is over.
+    pub(super) fn take_times(&mut self) -> WorkloadTimes {
+        if let Some(outage) = self.outage.take() {
+            self.times.add_gap(outage.since, End::Never, &outage.cause);
+        }
+        std::mem::take(&mut self.times)
+    }
+
     /// What the event means for the present step, if anything.
     fn impact_of(&mut self, now: Millis, step: usize, event: Event) -> Option<Impact> {
         Some(match event {
@@ -184,6 +205,8 @@ impl Observed {
                     step: outage.step,
                     seconds: (now - outage.since) / SECOND,
                 });
+                self.times
+                    .add_gap(outage.since, End::At(now), &outage.cause);
                 self.keep_if_worse(Impact {
                     gap: now - outage.since,
                     ..Impact::new(Outcome::Gap, outage.cause)

@@ -1,6 +1,7 @@
 //! Why a pod is still on a node that is being drained, and whether that is certain.
 
 use super::cause::{Blocker, ClosedBudget, Doubt, DrainBlock, Failure, Note, OperatorHold};
+use super::clock::Millis;
 use super::events::Event;
 use super::setup::{BudgetId, PodRole};
 use super::state::{Phase, PodId, Simulation};
@@ -84,7 +85,8 @@ impl Simulation<'_> {
         }
     }
 
-    pub(super) fn report_hold(&mut self, held: &Held) {
+    /// `since` is when the upgrader began to wait.
+    pub(super) fn report_hold(&mut self, held: &Held, since: Millis) {
         let group = self.class(held.pod).group;
         let event = Event::DrainHeld {
             node: self.node_name_of(held.pod).into(),
@@ -94,7 +96,7 @@ impl Simulation<'_> {
                 && self.ready[group] == 0
                 && self.members(group).next().is_some(),
         };
-        self.run.emit(group, event);
+        self.run.emit_as_of(since, group, event);
         self.run.unfinished_steps.push(self.run.step);
         if let Some(after) = self
             .upgrader

@@ -3,6 +3,7 @@
 use super::cause::{Cause, Doubt, Failure, Halt, Note, WorkloadName};
 use super::plan::{Plan, Switch};
 use super::pools::Pool;
+use super::times::{RunTimes, WorkloadTimes};
 use crate::analysis::SecondPod;
 use crate::engine::Acceptance;
 pub use crate::model::Outcome;
@@ -25,6 +26,9 @@ pub struct Rehearsal {
     /// Those that are touched, the worst first.
     pub workloads: Vec<WorkloadOutcome>,
     pub steps: Vec<Step>,
+    /// The likely one first.
+    #[serde(skip)]
+    pub runs: Vec<RunTimes>,
     #[serde(flatten)]
     pub upgrade: Option<UpgradePlan>,
     /// What could not be read, and makes every good outcome `unknown`.
@@ -79,6 +83,8 @@ pub struct WorkloadOutcome {
     pub steps: Vec<StepOutcome>,
     /// Those of the run that `steps` shows.
     pub gaps: Vec<Gap>,
+    /// In the same run. `None` if its outcome needed none.
+    pub times: Option<WorkloadTimes>,
     /// These six decide what advice fits.
     pub is_controller: bool,
     pub second_pod: SecondPod,

@@ -8,6 +8,7 @@ use super::outcome::{Action, Outcome, Rehearsal, Step, StepOutcome, WorkloadOutc
 use super::plan::Plan;
 use super::setup::GroupId;
 use super::state::{PodId, Simulation};
+use super::times::{DrainTimes, RunTimes};
 use crate::engine::Marker;
 use crate::kubernetes::{NodeId, ShapeId};
 use crate::model::{Duration, Meta, Name};
@@ -47,6 +48,7 @@ pub(super) struct Run {
     pub clock: Clock,
     pub step: usize,
     pub cordoned_at: Millis,
+    pub drains: Vec<DrainTimes>,
     pub observer: Observer,
     pub unfinished_steps: Vec<usize>,
     /// A drain hangs for a reason that no number of spare nodes would lift.
@@ -120,8 +122,12 @@ impl Run {
     }
 
     pub fn emit(&mut self, workload: GroupId, event: Event) {
-        self.observer
-            .observe(self.clock.now(), self.step, workload, event);
+        self.emit_as_of(self.clock.now(), workload, event);
+    }
+
+    /// For what began earlier, and has only now turned out to last.
+    pub fn emit_as_of(&mut self, time: Millis, workload: GroupId, event: Event) {
+        self.observer.observe(time, self.step, workload, event);
     }
 }
 
@@ -130,6 +136,7 @@ impl Run {
 struct Summary {
     /// The first of its worst runs.
     worst: Observed,
+    number_of_worst: usize,
     /// In how many runs it surely fared as badly, and in how many anything happened to it.
     worst_runs: usize,
     runs: usize,
@@ -140,7 +147,7 @@ struct Summary {
 }
 
 impl Summary {
-    fn add(&mut self, mut observed: Observed, is_slow: bool) {
+    fn add(&mut self, mut observed: Observed, number: usize, is_slow: bool) {
         let impact = &observed.impact;
         if impact.outcome == Outcome::Gap && !is_slow {
             self.least_gap = Some(self.least_gap.unwrap_or(Millis::MAX).min(impact.gap));
@@ -154,6 +161,7 @@ impl Summary {
         self.doubt = self.doubt.take().or(observed.doubt.take());
         if self.runs == 0 || impact.outcome > self.worst.impact.outcome {
             (self.worst, self.worst_runs) = (observed, 1);
+            self.number_of_worst = number;
         } else if impact.outcome == self.worst.impact.outcome && !impact.is_uncertain {
             self.worst_runs += 1;
         }
@@ -194,6 +202,7 @@ impl Simulation<'_> {
         mut perform: impl FnMut(&mut Self),
     ) -> Rehearsal {
         let mut summaries: BTreeMap<GroupId, Summary> = BTreeMap::new();
+        let mut times = Vec::new();
         for number in 0..runs {
             let run = self.run_once(number, &mut perform);
             for step in run.unfinished_steps {
@@ -201,8 +210,13 @@ impl Simulation<'_> {
             }
             for (group, observed) in run.observer.workloads {
                 let summary = summaries.entry(group).or_default();
-                summary.add(observed, run.is_slow);
+                summary.add(observed, number, run.is_slow);
             }
+            times.push(RunTimes {
+                drains: run.drains,
+                has_slow_pods: run.is_slow,
+                has_slow_nodes: run.has_slow_nodes,
+            });
         }
         let outcome_of = |(group, summary)| self.outcome_of(group, summary, runs);
         let mut rehearsal = Rehearsal {
@@ -210,6 +224,7 @@ impl Simulation<'_> {
             outcome: Outcome::Safe,
             workloads: summaries.into_iter().map(outcome_of).collect(),
             steps,
+            runs: times,
             upgrade: None,
             unknown: self.setup.unknown.clone(),
             assumptions: self.setup.assumptions.clone(),
@@ -235,8 +250,10 @@ impl Simulation<'_> {
         }
     }
 
-    fn outcome_of(&self, id: GroupId, summary: Summary, runs: usize) -> WorkloadOutcome {
+    fn outcome_of(&self, id: GroupId, mut summary: Summary, runs: usize) -> WorkloadOutcome {
         let group = &self.setup.groups[id];
+        let mut times = summary.worst.take_times();
+        times.run = summary.number_of_worst;
         let (mut impact, mut notes) = (summary.worst.impact, summary.worst.notes);
         if let Some(loss) = self
             .setup
@@ -276,6 +293,7 @@ impl Simulation<'_> {
             notes,
             steps: in_order(summary.worst.steps),
             gaps: summary.worst.gaps,
+            times: Some(times),
             replicas: group.scale,
             strategy: group.workload.map(|workload| workload.strategy),
             is_ready_only_as_leader: group.is_ready_only_as_leader,

@@ -30,12 +30,13 @@ pub fn to_node(upgrader: &Upgrader, node: &Node) -> Option<(WorkloadName, Halt)>
 impl Simulation<'_> {
     /// Waits for as long as that can help. Returns the nodes that the upgrader takes, and the pods for which it passes
     /// over the others.
-    pub(in crate::simulation) fn accept(&mut self, nodes: &[NodeId]) -> (Vec<NodeId>, Vec<Held>) {
+    pub(super) fn accept(&mut self, nodes: &[NodeId]) -> (Vec<NodeId>, Vec<Held>) {
         let (mut accepted, mut all_held) = (Vec::new(), Vec::new());
         for node in nodes.iter().copied() {
             if to_node(self.upgrader, self.scheduler.nodes()[node]).is_some() {
                 continue;
             }
+            let since = self.run.clock.now();
             self.await_jobs(node);
             let mut held = self.objections_on(node);
             while !held.is_empty() && self.step() {
@@ -46,7 +47,7 @@ impl Simulation<'_> {
             }
             for held in &held {
                 self.enter_step_of(held.pod);
-                self.report_hold(held);
+                self.report_hold(held, since);
                 if !matches!(held.block, EvictionBlock::Objection(_)) {
                     let note = Note::PassedOver(self.upgrader.title().into());
                     self.run.note(self.class(held.pod).group, note);

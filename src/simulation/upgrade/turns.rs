@@ -133,8 +133,7 @@ impl<'a> Simulation<'a> {
 
     /// Drains the nodes, and returns those with which the upgrader can go on.
     fn take_turn(&mut self, batch: &[NodeId]) -> Vec<NodeId> {
-        let (mut nodes, mut held) = self.accept(batch);
-        held.extend(self.drain(&nodes));
+        let (mut nodes, held) = self.accept_and_drain(batch);
         // A drain looks once a second whether its pods are gone.
         let since_last_look = (self.run.clock.now() - self.run.cordoned_at) % SECOND;
         self.wait(SECOND - since_last_look);
