@@ -9,6 +9,7 @@ mod jobs;
 mod leadership;
 mod owners;
 mod pacing;
+mod page;
 mod plan;
 mod pod_fields;
 mod reading;

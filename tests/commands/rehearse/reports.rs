@@ -75,5 +75,5 @@ fn the_page_loads_nothing() {
             .iter()
             .any(|part| page.contains(part))
     );
-    assert_eq!(page.matches(r#"<div class="row" "#).count(), 6);
+    assert_has(&page, &["default-src 'none'"]);
 }
