@@ -4,6 +4,7 @@ mod chart;
 mod helm;
 mod integrations;
 mod kustomize;
+mod page;
 mod pod;
 mod release;
 
