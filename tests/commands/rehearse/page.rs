@@ -142,6 +142,34 @@ fn an_apply_has_bars_and_no_drains_and_a_refusal_has_no_time() {
 }
 
 #[test]
+fn a_rollout_is_stuck_from_its_last_progress() {
+    let large = web().container(requests("3"));
+    let saved = Saved::with_nodes(1)
+        .run(large.clone(), &["n1"])
+        .run(deployment("slow"), &["n1"]);
+    let new = [large, deployment("slow").ready_after(60)].map(|one| one.image("new"));
+    let page = page_of_apply(&saved, &new);
+    assert_eq!(page.bars("web"), ["stuck: from 0s on"]);
+}
+
+#[test]
+fn gaps_that_the_axis_cannot_tell_apart_share_a_bar() {
+    // The pod can only move on to the node that is drained next, or back.
+    let saved = Saved::with_nodes(300);
+    let mut pair = saved.run(
+        web().pod(json!({"nodeSelector": {"pair": "yes"}})),
+        &["n100"],
+    );
+    for node in ["n100", "n101"] {
+        pair = pair.patch(node, json!({"metadata": {"labels": {"pair": "yes"}}}));
+    }
+    assert_eq!(
+        page(&pair, "upgrade").bars("web"),
+        ["gap: 2 times, up to 0.5s (n100 and n101)"]
+    );
+}
+
+#[test]
 fn where_all_is_safe_there_is_no_row_and_no_filter() {
     let saved = Saved::with_nodes(2).run(web(), &["n1", "n2"]);
     for page in [

@@ -58,9 +58,13 @@ fn stair(number: usize, drains: &[DrainTimes], axis: &Axis) -> String {
         class += " held";
     }
     let (place, title) = (axis.place(from, until), escape(&title));
-    let (nodes, names) = (escape(&nodes().join(" ")), escape(&names));
+    let name = match nodes().count() {
+        1 => escape(&names),
+        count => counted(count, "node"),
+    };
+    let nodes = escape(&nodes().join(" "));
     format!(
-        r#"<b class="{class}" style="--stair:{number};{place}" title="{title}" data-nodes="{nodes}"><span>{names}</span></b>"#
+        r#"<b class="{class}" style="--stair:{number};{place}" title="{title}" data-nodes="{nodes}"><span>{name}</span></b>"#
     )
 }
 

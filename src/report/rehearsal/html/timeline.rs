@@ -41,7 +41,7 @@ pub fn section(rehearsal: &Rehearsal) -> String {
     html + &format!("<p>{count}</p>\n")
 }
 
-/// Of those with one outcome, the longest hit comes first, and then the earliest.
+/// Of those with one outcome, the certain come first, then the longest hit, and then the earliest.
 fn worst_first(rehearsal: &Rehearsal) -> Vec<Row<'_>> {
     let workloads = rehearsal.workloads.iter().enumerate();
     let hit = workloads.filter(|(_, workload)| workload.outcome != Outcome::Safe);
@@ -51,7 +51,7 @@ fn worst_first(rehearsal: &Rehearsal) -> Vec<Row<'_>> {
         bars: Bars::of(workload),
     });
     let rank = |row: &Row| {
-        let badness = (row.workload.outcome, row.bars.longest());
+        let badness = (row.workload.outcome, !row.workload.may, row.bars.longest());
         (Reverse(badness), row.bars.first_moment())
     };
     rows.sorted_by_cached_key(rank).collect()
