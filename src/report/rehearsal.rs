@@ -149,8 +149,22 @@ fn listed_workloads(rehearsal: &Rehearsal) -> impl Iterator<Item = &WorkloadOutc
 
 /// The sentences that close a report.
 fn closing(rehearsal: &Rehearsal) -> Vec<String> {
+    [
+        unknowns(rehearsal),
+        conclusions(rehearsal),
+        assumptions(rehearsal),
+        vec![count_of_safe(rehearsal)],
+    ]
+    .concat()
+}
+
+fn unknowns(rehearsal: &Rehearsal) -> Vec<String> {
     let unknown = rehearsal.unknown.iter();
-    let mut lines: Vec<String> = unknown.map(|what| format!("Unknown: {what}.")).collect();
+    unknown.map(|what| format!("Unknown: {what}.")).collect()
+}
+
+fn conclusions(rehearsal: &Rehearsal) -> Vec<String> {
+    let mut lines = Vec::new();
     if let Some(plan) = &rehearsal.upgrade {
         if plan.is_best_order {
             let order = plan.order.iter().take(LONGEST_ORDER).join(", ");
@@ -198,13 +212,18 @@ fn closing(rehearsal: &Rehearsal) -> Vec<String> {
         ));
     }
     lines.extend(accepted(rehearsal));
-    for what in &rehearsal.assumptions {
-        lines.push(format!("Assumed: {what}."));
-    }
+    lines
+}
+
+fn assumptions(rehearsal: &Rehearsal) -> Vec<String> {
+    let assumed = rehearsal.assumptions.iter();
+    assumed.map(|what| format!("Assumed: {what}.")).collect()
+}
+
+fn count_of_safe(rehearsal: &Rehearsal) -> String {
     let safe = rehearsal.count(Outcome::Safe);
     let verb = if safe == 1 { "is" } else { "are" };
-    lines.push(format!("{} {verb} safe.", counted(safe, "workload")));
-    lines
+    format!("{} {verb} safe.", counted(safe, "workload"))
 }
 
 fn accepted(rehearsal: &Rehearsal) -> Option<String> {
