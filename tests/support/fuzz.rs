@@ -98,6 +98,6 @@ fn snapshot(bytes: &[u8]) {
         )
     });
     if let Ok(rehearsal) = rehearsal {
-        report::html(&rehearsal);
+        report::html(&rehearsal, true);
     }
 }

@@ -87,7 +87,7 @@ fn large_cluster(nodes: usize) -> String {
 
 #[test]
 fn a_large_cluster_folds_its_rows_and_the_filter_finds_them() {
-    let page = page_of(&large_cluster(500), &["--upgrader", "kured"]);
+    let page = page_of(&large_cluster(500), &["--upgrader=kured", "--trials=never"]);
     let first_rows = page.rows();
     assert_eq!(first_rows.len(), 15);
     assert!(first_rows.contains(&"app-500".into()), "{first_rows:?}");

@@ -38,7 +38,7 @@ enum Format {
     Json,
     /// For a pull request or a change ticket.
     Markdown,
-    /// One page, with a timeline.
+    /// One page, with the plan and a timeline.
     Html,
     /// A policy that accepts the gaps for 120 days.
     Exemptions,
@@ -76,7 +76,7 @@ impl ReportOptions {
             Format::Text => output::write_styled(out, &report::text(rehearsal, self.all))?,
             Format::Json => output::write_json(out, &report::json(rehearsal))?,
             Format::Markdown => output::write_plain(out, &report::markdown(rehearsal, self.all))?,
-            Format::Html => output::write_plain(out, &report::html(rehearsal))?,
+            Format::Html => output::write_plain(out, &report::html(rehearsal, self.all))?,
             Format::Exemptions => {
                 let until = Offset::UTC.to_datetime(Timestamp::now()).date() + ACCEPTED_DAYS.days();
                 output::write_plain(out, &report::exemptions(rehearsal, self.all, until))?;

@@ -8,23 +8,26 @@ mod details;
 mod drains;
 mod filter;
 mod markup;
+mod plan;
 mod timeline;
 
-use super::{closing, upgraders, verdict};
+use super::{assumptions, standing, unknowns, upgraders, verdict};
 use crate::simulation::Rehearsal;
-use markup::{badge, escape, fold, list};
+use markup::{badge, escape, fold, paragraphs};
 
 const STYLE: &str = include_str!("html/page.css");
 const SCRIPT: &str = include_str!("html/filter.js");
 
-pub fn html(rehearsal: &Rehearsal) -> String {
-    let (outcome, verdict) = (rehearsal.outcome.name(), escape(&verdict(rehearsal)));
-    let badge = badge(rehearsal.outcome, outcome);
+pub fn html(rehearsal: &Rehearsal, shows_all: bool) -> String {
+    let (outcome, word) = standing(rehearsal);
+    let (badge, verdict) = (badge(outcome, word), escape(&verdict(rehearsal)));
     let opening = escape(&upgraders::opening(rehearsal).join(" "));
     let sections = [
+        paragraphs(&unknowns(rehearsal)),
+        plan::section(rehearsal, shows_all),
         timeline::section(rehearsal),
         details::section(rehearsal),
-        fold("Assumptions", &list("ul", &closing(rehearsal))),
+        fold("Assumptions", &paragraphs(&assumptions(rehearsal))),
         drains::node_list(rehearsal),
     ]
     .concat();
@@ -35,7 +38,7 @@ pub fn html(rehearsal: &Rehearsal) -> String {
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
-<title>{outcome}: {verdict}</title>
+<title>{word}: {verdict}</title>
 <style>
 {STYLE}</style>
 </head>

@@ -1,4 +1,4 @@
-//! What the page's timeline draws. tests/tools/page.rs has it in a browser.
+//! What the page says and draws. tests/tools/page.rs has it in a browser.
 
 use super::*;
 use regex::Regex;
@@ -61,6 +61,48 @@ impl Page {
 
 fn closed_budget(app: &str) -> Object {
     budget(app, app, json!({"minAvailable": 1}))
+}
+
+#[test]
+fn the_verdict_and_the_plan_come_first() {
+    let saved = Saved::with_nodes(2).run(web(), &["n1", "n2"]).with(budget(
+        "web",
+        "web",
+        json!({"maxUnavailable": 0}),
+    ));
+    let html = page(&saved, "drain n1").0;
+    assert_eq!(
+        found("<h2>(.*?)</h2>", &html),
+        ["Plan", "Timeline", "Details"]
+    );
+    assert_has(
+        &found("<h1>(.*)</h1>", &html)[0],
+        &["stuck", "would not finish"],
+    );
+    assert_has(
+        &found(r#"id="after">(.*)"#, &html)[0],
+        &["After step 1", ">safe<"],
+    );
+
+    // What is pasted from the page is what is pasted from a terminal.
+    let command = found("<pre><code>(kubectl.*)</code>", &html).remove(0);
+    let pasted = command.replace("&quot;", "\"").replace("&#39;", "'");
+    let text = keelhold("rehearse drain n1 --from -", saved.to_json()).stdout;
+    assert_ne!(pasted, command);
+    assert!(text.lines().any(|line| line.trim() == pasted), "{text}");
+}
+
+#[test]
+fn a_long_plan_is_whole_with_all() {
+    let mut saved = Saved::with_nodes(2);
+    for name in (0..10).map(|number| format!("app-{number}")) {
+        saved = saved
+            .run(workload("StatefulSet", &name), &["n1", "n2"])
+            .with(budget(&name, &name, json!({"maxUnavailable": 0})));
+    }
+    let (short, whole) = (page(&saved, "drain n1"), page(&saved, "drain n1 --all"));
+    assert_has(&short.0, &["2 more edits: see --all."]);
+    assert_eq!(whole.0.matches("<pre>").count(), 10);
 }
 
 #[test]
@@ -164,19 +206,20 @@ fn gaps_that_the_axis_cannot_tell_apart_share_a_bar() {
         pair = pair.patch(node, json!({"metadata": {"labels": {"pair": "yes"}}}));
     }
     assert_eq!(
-        page(&pair, "upgrade").bars("web"),
+        page(&pair, "upgrade --trials never").bars("web"),
         ["gap: 2 times, up to 0.5s (n100 and n101)"]
     );
 }
 
 #[test]
-fn where_all_is_safe_there_is_no_row_and_no_filter() {
+fn where_all_is_safe_there_is_no_plan_row_or_filter() {
     let saved = Saved::with_nodes(2).run(web(), &["n1", "n2"]);
     for page in [
         page(&saved, "drain n1"),
         page_of_apply(&saved, &[web().replicas(2).image("new")]),
     ] {
         assert!(page.rows().is_empty() && !page.0.contains("<form"));
+        assert_eq!(found("<h2>(.*?)</h2>", &page.0), ["Timeline"]);
         assert_has(
             &page.0,
             &["Nothing was found to be hit. 1 workload is safe."],
@@ -187,16 +230,21 @@ fn where_all_is_safe_there_is_no_row_and_no_filter() {
 #[test]
 fn many_drains_share_a_stair_and_only_the_worst_workloads_get_a_row() {
     let many_nodes = Saved::with_nodes(500).run(web(), &["n1"]);
-    let long = page(&many_nodes, "upgrade --upgrader kured --at-once 2");
+    let long = page(
+        &many_nodes,
+        "upgrade --upgrader kured --at-once 2 --trials never",
+    );
     assert_eq!(long.stairs().len(), 50);
     assert_has(&long.0, &["Drain of 500 nodes, 2 at a time"]);
 
-    let mut crowded = Saved::with_nodes(1).run(web(), &["n1"]);
+    let mut crowded = Saved::with_nodes(2).run(web(), &["n1"]);
     for number in 0..1000 {
-        crowded = crowded.run(deployment(&format!("app-{number}")), &["n1"]);
+        let bare_pod = object("v1", "Pod", &format!("bare-{number}"));
+        crowded = crowded.with(bare_pod.spec(json!({"nodeName": "n1"})));
     }
-    let tall = page(&crowded, "drain n1");
+    let tall = page(&crowded, "drain n1 --trials never");
     assert_eq!(tall.rows().len(), 1000);
+    assert!(!tall.rows().contains(&"web".into()));
     assert_has(&tall.0, &["Of the 1001 that are hit, the worst 1000"]);
     assert_eq!(tall.0.matches("<article").count(), 1001);
 }

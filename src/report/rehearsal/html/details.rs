@@ -1,7 +1,7 @@
 //! Each workload's cause, chain of events, notes and help.
 
 use super::filter;
-use super::markup::{badge, escape, first_and_folded, list};
+use super::markup::{badge, escape, first_and_folded, numbered};
 use crate::model::counted;
 use crate::report::rehearsal::{cause, is_listed, label};
 use crate::simulation::{Outcome, Rehearsal, WorkloadOutcome};
@@ -46,7 +46,7 @@ fn article((position, workload): (usize, &WorkloadOutcome)) -> String {
     if workload.outcome != Outcome::Safe {
         html += &format!("<p>{}</p>", escape(&cause(workload)));
     }
-    html += &list("ol", &workload.chain());
+    html += &numbered(&workload.chain());
     for note in &workload.notes_in_words() {
         html += &format!("<p><b>Note:</b> {}</p>", escape(note));
     }

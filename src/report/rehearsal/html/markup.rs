@@ -12,14 +12,19 @@ pub fn escape(text: &str) -> String {
         .replace('\'', "&#39;")
 }
 
-/// `tag` is `ul` or `ol`. No lines give no list.
-pub fn list(tag: &str, lines: &[String]) -> String {
+pub fn paragraphs(lines: &[String]) -> String {
+    let paragraph = |text: &String| format!("<p>{}</p>\n", escape(text));
+    lines.iter().map(paragraph).collect()
+}
+
+/// No lines give no list.
+pub fn numbered(lines: &[String]) -> String {
     if lines.is_empty() {
         return String::new();
     }
     let item = |text: &String| format!("<li>{}</li>", escape(text));
     let items: String = lines.iter().map(item).collect();
-    format!("<{tag}>{items}</{tag}>")
+    format!("<ol>{items}</ol>")
 }
 
 pub fn badge(outcome: Outcome, text: &str) -> String {

@@ -2,10 +2,10 @@
 
 use super::axis::Axis;
 use super::bars::Bars;
-use super::markup::{badge, escape, first_and_folded};
+use super::markup::{badge, escape, first_and_folded, paragraphs};
 use super::{details, drains, filter};
 use crate::model::counted;
-use crate::report::rehearsal::label;
+use crate::report::rehearsal::{conclusions, count_of_safe, label};
 use crate::simulation::cause::Cause;
 use crate::simulation::times::RunTimes;
 use crate::simulation::{Action, Outcome, Rehearsal, WorkloadOutcome};
@@ -32,13 +32,14 @@ pub fn section(rehearsal: &Rehearsal) -> String {
     if !rows.is_empty() {
         html += &filter::form(rehearsal);
     }
-    let count = without_a_row(rows.len(), rehearsal.count(Outcome::Safe));
+    let count = without_a_row(rows.len(), count_of_safe(rehearsal));
     rows.truncate(MOST_ROWS);
     let (untimed, timed): (Vec<Row>, Vec<Row>) =
         rows.into_iter().partition(|row| row.bars.is_empty());
     html += &charts(rehearsal, timed);
     html += &without_times(&untimed);
-    html + &format!("<p>{count}</p>\n")
+    let summary = [vec![count], conclusions(rehearsal)].concat().join(" ");
+    html + &paragraphs(&[summary])
 }
 
 /// Of those with one outcome, the certain come first, then the longest hit, and then the earliest.
@@ -57,9 +58,7 @@ fn worst_first(rehearsal: &Rehearsal) -> Vec<Row<'_>> {
     rows.sorted_by_cached_key(rank).collect()
 }
 
-fn without_a_row(hit: usize, safe: usize) -> String {
-    let verb = if safe == 1 { "is" } else { "are" };
-    let safe = format!("{} {verb} safe.", counted(safe, "workload"));
+fn without_a_row(hit: usize, safe: String) -> String {
     match hit {
         0 => format!("Nothing was found to be hit. {safe}"),
         1..=MOST_ROWS => safe,
@@ -156,7 +155,10 @@ impl Row<'_> {
     /// They follow the workload's name.
     fn with_cells(&self, cells: &str) -> String {
         let (keys, anchor) = (filter::keys(self.workload), details::anchor(self.position));
-        let badge = badge(self.workload.outcome, &label(self.workload));
+        let mut badge = badge(self.workload.outcome, &label(self.workload));
+        if self.workload.accepted.is_some() {
+            badge += r#" <span class="aside">accepted:</span>"#;
+        }
         let name = escape(&self.workload.object.to_string());
         let link = format!(r##"<a href="#{anchor}" title="{name}">{name}</a>"##);
         format!(
