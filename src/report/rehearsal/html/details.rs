@@ -8,7 +8,7 @@ use crate::simulation::{Outcome, Rehearsal, WorkloadOutcome};
 use itertools::Itertools;
 
 /// More are left to the JSON output.
-const MOST_DETAILS: usize = 5000;
+pub const MOST_DETAILS: usize = 5000;
 const MOST_OPEN_DETAILS: usize = 10;
 
 /// `position` is among the rehearsal's workloads.

@@ -5,7 +5,7 @@ use crate::report::rehearsal::plan::{Detail, Ending, Entry, Part, Workload, word
 use crate::simulation::Rehearsal;
 
 /// The details have every workload, so an entry names only its first.
-const SHORT: Detail = Detail::new(20, 3, 8);
+const SHORT: Detail = Detail::new(20, 4, 8);
 
 pub fn section(rehearsal: &Rehearsal, shows_all: bool) -> String {
     let wording = wording(rehearsal, if shows_all { Detail::ALL } else { SHORT });
@@ -31,7 +31,7 @@ fn workload(workload: &Workload) -> String {
     let (name, cause) = (escape(&workload.name), escape(&workload.cause));
     let mut html = format!(r#"<p>{badge} {name}<span class="aside">: {cause}</span></p>"#);
     if let Some(help) = &workload.help {
-        html += &format!("<p><b>Help, not tried:</b> {}</p>", escape(help));
+        html += &format!(r#"<p class="help">Help, not tried: {}</p>"#, escape(help));
     }
     html + "\n"
 }

@@ -32,19 +32,25 @@ pub fn section(rehearsal: &Rehearsal) -> String {
     if !rows.is_empty() {
         html += &filter::form(rehearsal);
     }
-    let count = without_a_row(rows.len(), count_of_safe(rehearsal));
     rows.truncate(MOST_ROWS);
     let (untimed, timed): (Vec<Row>, Vec<Row>) =
         rows.into_iter().partition(|row| row.bars.is_empty());
     html += &charts(rehearsal, timed);
     html += &without_times(&untimed);
-    let summary = [vec![count], conclusions(rehearsal)].concat().join(" ");
+    let summary = [vec![without_a_row(rehearsal)], conclusions(rehearsal)]
+        .concat()
+        .join(" ");
     html + &paragraphs(&[summary])
 }
 
 /// Of those with one outcome, the certain come first, then the longest hit, and then the earliest.
 fn worst_first(rehearsal: &Rehearsal) -> Vec<Row<'_>> {
-    let workloads = rehearsal.workloads.iter().enumerate();
+    // Each row links to its details.
+    let workloads = rehearsal
+        .workloads
+        .iter()
+        .take(details::MOST_DETAILS)
+        .enumerate();
     let hit = workloads.filter(|(_, workload)| workload.outcome != Outcome::Safe);
     let rows = hit.map(|(position, workload)| Row {
         position,
@@ -58,7 +64,9 @@ fn worst_first(rehearsal: &Rehearsal) -> Vec<Row<'_>> {
     rows.sorted_by_cached_key(rank).collect()
 }
 
-fn without_a_row(hit: usize, safe: String) -> String {
+fn without_a_row(rehearsal: &Rehearsal) -> String {
+    let hit = rehearsal.workloads.len() - rehearsal.count(Outcome::Safe);
+    let safe = count_of_safe(rehearsal);
     match hit {
         0 => format!("Nothing was found to be hit. {safe}"),
         1..=MOST_ROWS => safe,
