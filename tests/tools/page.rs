@@ -106,10 +106,10 @@ fn a_large_cluster_folds_its_rows_and_the_filter_finds_them() {
     page.click("[value=gap]");
 
     // A row's link opens the fold that its details are in.
-    page.click(r#".row[data-name$="/app-50"] a"#);
-    assert_eq!(last_parts(page.visible_texts(":target h3")), ["app-50"]);
+    page.press_enter_on(r#".row[data-name$="/app-150"] a"#);
+    assert_eq!(last_parts(page.visible_texts(":target h3")), ["app-150"]);
 
-    page.click("figure summary");
+    page.press_enter_on("figure summary");
     assert_eq!(page.rows().len(), 100);
     assert!(
         page.visible_texts(".axis .track span")

@@ -77,6 +77,10 @@ impl Browser {
         self.act_on(selector, "click", json!({}));
     }
 
+    pub fn press_enter_on(&self, selector: &str) {
+        self.act_on(selector, "value", json!({"text": "\u{e007}"}));
+    }
+
     /// Selects what the field holds, deletes it, and types the text.
     pub fn type_into(&self, selector: &str, text: &str) {
         let (control, release, backspace) = ('\u{e009}', '\u{e000}', '\u{e003}');
