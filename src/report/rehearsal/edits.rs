@@ -60,7 +60,12 @@ pub fn title(plan: &Plan, tried: &Tried) -> String {
 /// At most `most` edits are given, and the others counted.
 pub fn instructions(plan: &Plan, tried: &Tried, most: usize) -> Vec<Part> {
     if tried.remedy == Remedy::Keelhold {
-        return vec![for_keelhold(plan, tried)];
+        let mut parts = vec![for_keelhold(plan, tried)];
+        if plan.keelhold == Installation::Absent || switches(tried).contains(&Switch::Enforce) {
+            let cost = "Keelhold then enforces all of its policies. See first what they find: keelhold audit -A";
+            parts.push(Part::Sentence(cost.into()));
+        }
+        return parts;
     }
     if let Some(count) = spare_nodes(tried) {
         return vec![Part::Sentence(format!(

@@ -79,7 +79,7 @@ pub fn wording(rehearsal: &Rehearsal, detail: Detail) -> Wording {
     }
     if plan.is_untried {
         remarks.push(format!(
-            "No change was tried. --trials always tries them, also in a cluster of more than {MOST_PODS_FOR_TRIALS} pods."
+            "No change was tried. To try them, also above {MOST_PODS_FOR_TRIALS} pods, pass --trials always."
         ));
     }
     Wording {
@@ -119,10 +119,13 @@ pub fn title(plan: &plan::Plan, entry: &plan::Entry) -> String {
     match &entry.advice {
         Advice::Tried(tried) => edits::title(plan, tried),
         Advice::Accept => format!("Accept a gap in {workloads}"),
-        Advice::ByHand if entry.outcome() == Outcome::Unknown => {
-            format!("Find out about {workloads}")
-        }
-        Advice::ByHand => format!("Mend {workloads} by hand"),
+        Advice::ByHand => match entry.outcome() {
+            Outcome::Safe | Outcome::Gap => format!("By hand: close the gap in {workloads}"),
+            Outcome::Unknown => format!("By hand: find out about {workloads}"),
+            Outcome::Stuck => format!("By hand: end the hold by {workloads}"),
+            Outcome::Down => format!("By hand: keep {workloads} from going down"),
+            Outcome::Refused => format!("By hand: get {workloads} admitted"),
+        },
     }
 }
 
