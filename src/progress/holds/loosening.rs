@@ -4,7 +4,7 @@ use super::budgets::{BudgetHold, Count};
 use super::{Drain, Inquiry};
 use crate::analysis::{self, Keepers, SecondPod};
 use crate::kubernetes::{PodOwner, budgets};
-use crate::model::{Amount, Kind, Node, Source};
+use crate::model::{Amount, Kind, Manager, Node, Source};
 use crate::progress::pools::is_drained_by;
 use crate::progress::remedy::{BudgetTerms, Remedy};
 use crate::progress::room;
@@ -86,7 +86,7 @@ impl<'a> Inquiry<'a> {
         let workload = PodOwner::of(self.context.view, &pod.pod.meta).workload()?;
         let subject = self.context.subject(workload);
         let is_users_to_scale = workload.kind == Kind::Deployment
-            && workload.meta.manager().is_none()
+            && Manager::of(&workload.meta).is_none()
             && self.seen.cluster.has_all(Source::Autoscalers)
             && subject.autoscaler().is_none()
             && !workload.paused;

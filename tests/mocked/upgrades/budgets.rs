@@ -48,6 +48,10 @@ fn a_replica_is_not_added_where_that_would_not_help_or_would_be_undone() {
         lone_pod_under(json!({"minAvailable": "100%"})),
         lone().with(scaler),
         lone().patch("web", app("web").owned_by(&owner.0).0),
+        lone().patch(
+            "web",
+            app("web").annotation("meta.helm.sh/release-name", "web").0,
+        ),
         lone().patch("web", app("web").recreate().0),
         lone().patch("n2", cordoned(10)).patch("n3", cordoned(10)),
         full,
