@@ -68,7 +68,7 @@ fn main() {
     let report = time(
         &lab,
         "`rehearse apply`",
-        &format!("rehearse apply {manifests}"),
+        &format!("rehearse apply --trials never {manifests}"),
     );
     assert!(report.contains("these dry runs") && !report.contains("not asked"));
 }

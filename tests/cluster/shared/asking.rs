@@ -77,8 +77,7 @@ fn a_rehearsal_uses_the_answers_to_its_dry_runs_and_stores_nothing() {
     let before = stored();
 
     // The pods can run only on node1, so it takes an upgrade for them to come back.
-    const UPGRADE: &str =
-        "keelhold rehearse upgrade --patient --node-selector kubernetes.io/hostname=node1 -o json";
+    const UPGRADE: &str = "keelhold rehearse upgrade --trials never --patient --node-selector kubernetes.io/hostname=node1 -o json";
     let live = lab.sh(UPGRADE).json();
     let saved = lab
         .sh(&format!("keelhold snapshot | {UPGRADE} --from -"))

@@ -22,8 +22,10 @@ impl Command {
     fn arguments(self) -> String {
         match self {
             Self::Check => format!("check {CLUSTER_FILE}"),
-            Self::Drain => format!("rehearse drain n1 --from {CLUSTER_FILE}"),
-            Self::Apply => format!("rehearse apply --from {CLUSTER_FILE} {UPDATE_FILE}"),
+            Self::Drain => format!("rehearse drain n1 --trials never --from {CLUSTER_FILE}"),
+            Self::Apply => {
+                format!("rehearse apply --trials never --from {CLUSTER_FILE} {UPDATE_FILE}")
+            }
         }
     }
 }

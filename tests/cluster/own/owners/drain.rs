@@ -48,7 +48,7 @@ impl Rehearsal {
         let snapshot_path = format!("{}/owners-{name}.json", env!("CARGO_TARGET_TMPDIR"));
         lab.sh(&format!("keelhold snapshot {policy} >{snapshot_path}"))
             .succeeds();
-        let rehearse = format!("keelhold rehearse drain node1 -o json {policy}");
+        let rehearse = format!("keelhold rehearse drain node1 --trials never -o json {policy}");
         let report = lab.sh(&rehearse).json();
         let saved = lab.sh(&format!("{rehearse} --from {snapshot_path}")).json();
         for field in ["outcome", "steps", "workloads"] {

@@ -110,7 +110,7 @@ fn play_round(ns: &Namespace, seed: u64, tally: &mut Tally) {
     lab.sh(&format!("keelhold snapshot >{saved}.json"))
         .succeeds();
     let flags = upgrader.flags(&format!("{saved}.yaml"));
-    let rehearse = format!("keelhold rehearse upgrade {flags}");
+    let rehearse = format!("keelhold rehearse upgrade --trials never {flags}");
     let report = lab.sh(&format!("{rehearse} -o json")).json();
 
     let pods = PodWatch::start(ns, WORKLOAD);

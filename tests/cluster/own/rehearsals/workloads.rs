@@ -124,7 +124,10 @@ fn compare_saved_clusters(step: &Step, tally: &mut Tally) {
     ] {
         let report = step
             .lab
-            .pipe(&saved, "keelhold rehearse drain node1 --from - -o json")
+            .pipe(
+                &saved,
+                "keelhold rehearse drain node1 --from - --trials never -o json",
+            )
             .json();
         let only_in = |one: &Value, other: &Value| -> Value {
             let differs = |entry: &&Value| items(&other["workloads"]).all(|known| known != *entry);
@@ -163,7 +166,9 @@ fn recover(lab: &Lab, shapes: &[Shape]) {
 
 fn drain(lab: &Lab, shapes: &[Shape], tally: &mut Tally) {
     recover(lab, shapes);
-    let report = lab.sh("keelhold rehearse drain node1 -o json").json();
+    let report = lab
+        .sh("keelhold rehearse drain node1 --trials never -o json")
+        .json();
     let step = Step::start(lab, shapes, "drain", report);
     compare_saved_clusters(&step, tally);
     // kubectl gives up on a pod at an error, but says so only at its end, or in its log of requests.
@@ -199,7 +204,7 @@ fn apply(lab: &Lab, all_shapes: &[Shape], tally: &mut Tally) {
     let rehearse = |objects: &[Object]| {
         lab.pipe(
             &list(objects).to_string(),
-            "keelhold rehearse apply -o json -",
+            "keelhold rehearse apply --trials never -o json -",
         )
         .json()
     };

@@ -22,7 +22,7 @@ fn drain(lab: &Lab) -> Outcome {
 fn rehearse(lab: &Lab, upgrader: &str) -> Value {
     let pool = "--node-selector kubernetes.io/hostname=node1";
     lab.sh(&format!(
-        "keelhold rehearse upgrade --upgrader {upgrader} {pool} -o json"
+        "keelhold rehearse upgrade --trials never --upgrader {upgrader} {pool} -o json"
     ))
     .json()
 }
