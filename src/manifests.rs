@@ -10,6 +10,7 @@
 
 mod batches;
 mod capabilities;
+mod charts;
 pub mod dumps;
 mod file;
 pub mod files;
@@ -23,10 +24,12 @@ pub mod objects;
 pub mod opening;
 mod origin;
 mod paths;
+mod program;
 mod quoting;
 mod reader;
 mod render;
 mod saved;
+mod scratch;
 mod surroundings;
 mod versions;
 pub mod write;
@@ -43,7 +46,7 @@ use kustomization::Kustomizations;
 use layout::Layout;
 use left_out::{Cause, LeftOut};
 use paths::Exclusions;
-use render::{RenderError, Tool};
+use render::Tool;
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -166,7 +169,7 @@ impl Manifests {
         for (rendering, output) in renderings.into_iter().zip(outputs) {
             match output {
                 Ok(text) => self.files.push(File::rendered(rendering, text)),
-                Err(RenderError::NotInstalled) => {
+                Err(error) if error.is_missing_program() => {
                     left_out.add(Cause::NotInstalled(rendering.tool), &rendering.name);
                 }
                 Err(error) => self.problems.push(rendering.problem(&error)),

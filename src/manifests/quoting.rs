@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-fn pattern(text: &str) -> Regex {
+pub fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is valid")
 }
 
@@ -47,4 +47,10 @@ pub fn without_input(complaint: &str) -> Cow<'_, str> {
         )
     });
     REPEATED.replace_all(complaint, "$1$2$3 ...")
+}
+
+/// A text without the users and passwords of its URLs.
+pub fn without_credentials(text: &str) -> Cow<'_, str> {
+    static CREDENTIALS: LazyLock<Regex> = LazyLock::new(|| pattern(r"://[^/\s]*@"));
+    CREDENTIALS.replace_all(text, "://")
 }

@@ -1,17 +1,22 @@
 //! Runs the user's own helm, kustomize or kubectl on a folder. None of them is asked to reach a cluster.
 
-use super::batches::map_in_parallel;
+use super::batches::map_side_by_side;
 use super::capabilities::{self, Capabilities};
+use super::charts::{self, ChartCopy, Downloads};
 use super::kustomization::{self, Kustomizations};
+use super::layout::repository_of;
+use super::program::run;
 use super::{ReadOptions, opening, paths};
 use crate::report::{Location, Problem};
-use itertools::Itertools;
+use indicatif::ProgressBar;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
+use std::time::Duration;
 
-const LONGEST_RELEASE_NAME: usize = 53;
-const LONGEST_COMPLAINT: usize = 600;
+pub const LONGEST_RELEASE_NAME: usize = 53;
+/// A template can loop for ever.
+pub const LONGEST_RENDERING: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Default, clap::Args)]
 pub struct RenderOptions {
@@ -31,11 +36,16 @@ pub struct RenderOptions {
         allow_hyphen_values = true
     )]
     kustomize_arguments: Vec<String>,
-    /// Run no other program, and leave charts and kustomizations out.
+    /// Run no other program and fetch nothing: leave charts, kustomizations and releases out.
     #[arg(long)]
     pub no_render: bool,
+    #[command(flatten)]
+    pub downloads: Downloads,
     #[arg(skip)]
     pub capabilities: Capabilities,
+    /// Counts what has been rendered.
+    #[arg(skip)]
+    pub progress: Option<ProgressBar>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,8 +66,8 @@ pub struct Rendering {
 
 #[derive(Debug, thiserror::Error)]
 pub enum RenderError {
-    #[error("the program that renders it is not installed")]
-    NotInstalled,
+    #[error("{0} is not installed")]
+    NotInstalled(&'static str),
     #[error("{program} cannot be started: {source}")]
     NotStarted {
         program: &'static str,
@@ -70,6 +80,22 @@ pub enum RenderError {
         program: &'static str,
         complaint: String,
     },
+    #[error("{program} did not finish in {} s", limit.as_secs())]
+    TimedOut {
+        program: &'static str,
+        limit: Duration,
+    },
+    #[error("{0:#}")]
+    Dependencies(anyhow::Error),
+}
+
+impl RenderError {
+    pub fn is_missing_program(&self) -> bool {
+        match self {
+            Self::Dependencies(cause) => cause.downcast_ref().is_some_and(Self::is_missing_program),
+            _ => matches!(self, Self::NotInstalled(_)),
+        }
+    }
 }
 
 impl Rendering {
@@ -93,7 +119,7 @@ impl Rendering {
         self.refuse_special_files(kustomizations, &options.render)?;
         match self.tool {
             Tool::Helm => helm(&self.folder, options),
-            Tool::Kustomize => kustomize(&self.folder, &options.render),
+            Tool::Kustomize => kustomize(&self.folder, &[], &options.render),
         }
     }
 
@@ -166,49 +192,88 @@ pub fn render_all(
     kustomizations: &Kustomizations,
     options: &ReadOptions,
 ) -> Vec<Result<String, RenderError>> {
-    map_in_parallel(renderings, 1, |one| one.output(kustomizations, options))
+    let progress = options.render.progress.as_ref();
+    map_side_by_side(renderings, progress, |one| {
+        one.output(kustomizations, options)
+    })
 }
 
-pub fn kustomize(folder: &Path, options: &RenderOptions) -> Result<String, RenderError> {
+pub fn kustomize(
+    folder: &Path,
+    flags: &[&'static str],
+    options: &RenderOptions,
+) -> Result<String, RenderError> {
     let build = |program, subcommand| {
         let mut command = Command::new(program);
-        command.arg(subcommand).arg(folder);
+        command.arg(subcommand).arg(folder).args(flags);
         command.args(&options.kustomize_arguments);
-        run(program, command)
+        run(program, command, LONGEST_RENDERING)
     };
     match build("kustomize", "build") {
-        Err(RenderError::NotInstalled) => build("kubectl", "kustomize"),
+        Err(missing @ RenderError::NotInstalled(_)) => match build("kubectl", "kustomize") {
+            Err(RenderError::NotInstalled(_)) => Err(missing),
+            outcome => outcome,
+        },
         outcome => outcome,
     }
 }
 
+/// A chart in the input, with the values of the command line.
 fn helm(folder: &Path, options: &ReadOptions) -> Result<String, RenderError> {
-    let output = helm_template(folder, options)?;
-    if options.render.capabilities.lack_a_version_in(&output)
-        && let Ok(chart) = capabilities::without_built_in_versions(folder)
-        && let Ok(as_in_a_cluster) = helm_template(chart.path(), options)
-    {
-        return Ok(as_in_a_cluster);
-    }
-    Ok(output)
+    let render = &options.render;
+    let repository = repository_of(folder).or(folder.parent()).unwrap_or(folder);
+    let completed = match charts::lacks_dependencies(folder) {
+        true => Some(ChartCopy::of(folder, repository, &render.downloads)),
+        false => None,
+    };
+    let completed = completed.transpose().map_err(RenderError::Dependencies)?;
+    let name = render.release.clone();
+    let installation = Installation {
+        name: &name.unwrap_or_else(|| release_name(folder)),
+        namespace: options.default_namespace(),
+        values: &render.values,
+        capabilities: &render.capabilities,
+        flags: &[],
+    };
+    installation.render(completed.as_ref().map_or(folder, ChartCopy::path), render)
 }
 
-fn helm_template(folder: &Path, options: &ReadOptions) -> Result<String, RenderError> {
-    let namespace = options.default_namespace();
-    let release = options.render.release.clone();
-    let release = release.unwrap_or_else(|| release_name(folder));
-    let mut command = Command::new("helm");
-    command.arg("template").arg(folder);
-    command.arg(format!("--name-template={release}"));
-    command.arg(format!("--namespace={namespace}"));
-    command.args(options.render.capabilities.helm_arguments());
-    for values in &options.render.values {
-        // Helm reads the argument as a line of CSV.
-        let path = values.to_string_lossy().replace('"', "\"\"");
-        command.arg(format!("--values=\"{path}\""));
+/// What `helm template` is told, besides the chart.
+pub struct Installation<'a> {
+    /// Helm runs it as a template, so it must not be a repository's text unchecked.
+    pub name: &'a str,
+    pub namespace: &'a str,
+    pub values: &'a [PathBuf],
+    pub capabilities: &'a Capabilities,
+    pub flags: &'a [&'static str],
+}
+
+impl Installation<'_> {
+    pub fn render(&self, chart: &Path, options: &RenderOptions) -> Result<String, RenderError> {
+        let output = self.template(chart, options)?;
+        if self.capabilities.lack_a_version_in(&output)
+            && let Ok(chart) = capabilities::without_built_in_versions(chart)
+            && let Ok(as_in_a_cluster) = self.template(chart.path(), options)
+        {
+            return Ok(as_in_a_cluster);
+        }
+        Ok(output)
     }
-    command.args(&options.render.helm_arguments);
-    run("helm", command)
+
+    fn template(&self, chart: &Path, options: &RenderOptions) -> Result<String, RenderError> {
+        let mut command = Command::new("helm");
+        command.arg("template").arg(chart).args(self.flags);
+        command.arg(format!("--name-template={}", self.name));
+        command.arg(format!("--namespace={}", self.namespace));
+        command.args(self.capabilities.helm_arguments());
+        for values in self.values {
+            // Helm reads the argument as a line of CSV.
+            let path = values.to_string_lossy().replace('"', "\"\"");
+            command.arg(format!("--values=\"{path}\""));
+        }
+        command.args(&options.helm_arguments);
+        run("helm", command, LONGEST_RENDERING)
+    }
 }
 
 /// The chart's own name, as most people install it.
@@ -224,34 +289,5 @@ fn release_name(folder: &Path) -> String {
         name.into()
     } else {
         "release-name".into()
-    }
-}
-
-fn run(program: &'static str, mut command: Command) -> Result<String, RenderError> {
-    let output = match command.stdin(Stdio::null()).output() {
-        Ok(output) => output,
-        Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            return Err(RenderError::NotInstalled);
-        }
-        Err(source) => return Err(RenderError::NotStarted { program, source }),
-    };
-    if output.status.success() {
-        return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
-    }
-    let complaint = match complaint(&String::from_utf8_lossy(&output.stderr)) {
-        silence if silence.is_empty() => output.status.to_string(),
-        complaint => complaint,
-    };
-    Err(RenderError::Refused { program, complaint })
-}
-
-/// The end of what a program said, on one line. Warnings come first, and the deepest cause last.
-fn complaint(stderr: &str) -> String {
-    let lines = stderr.lines().filter(|line| !line.starts_with('#'));
-    let words = lines.flat_map(str::split_whitespace).join(" ");
-    let text = super::quoting::without_input(&words).into_owned();
-    match text.len().checked_sub(LONGEST_COMPLAINT) {
-        Some(excess) => format!("...{}", &text[text.ceil_char_boundary(excess)..]),
-        None => text,
     }
 }

@@ -8,7 +8,7 @@ use super::plan::{OVERRIDDEN, Plan};
 use super::text;
 use crate::manifests::files::Input;
 use crate::manifests::render::{self, Rendering, Tool};
-use crate::manifests::{File, Manifests};
+use crate::manifests::{File, Manifests, scratch};
 use crate::model::Budget;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use itertools::Itertools;
@@ -114,14 +114,14 @@ impl Overlay {
         let (_scratch, folder) = self
             .copy_with(texts)
             .map_err(|error| anyhow!("no copy could be made to try it on: {error}"))?;
-        let output = render::kustomize(&folder, &manifests.options.render)
+        let output = render::kustomize(&folder, &[], &manifests.options.render)
             .map_err(|error| anyhow!("{} would no longer build: {error}", self.rendering.name))?;
         Ok(objects(&File::rendered(self.rendering.clone(), output)))
     }
 
     /// A copy of its files with these texts, and its own folder in that copy.
     fn copy_with(&self, texts: &HashMap<&Path, String>) -> io::Result<(TempDir, PathBuf)> {
-        let scratch = scratch_folder()?;
+        let scratch = scratch::folder()?;
         let copy_of = |path: &Path| scratch.path().join(path.strip_prefix("/").unwrap_or(path));
         for path in self.inputs.iter().chain(&self.chart_homes) {
             let copy = copy_of(path);
@@ -136,12 +136,6 @@ impl Overlay {
         let folder = copy_of(&self.rendering.folder);
         Ok((scratch, folder))
     }
-}
-
-/// Only the user can enter it, since a kustomization's files may hold secrets.
-fn scratch_folder() -> io::Result<TempDir> {
-    let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
-    tempfile::Builder::new().permissions(private).tempdir()
 }
 
 fn objects(file: &File) -> Objects {
