@@ -3,6 +3,7 @@
 //! ```text
 //! paths -> layout -+- plain files ------------------+-> reader -> judge -> findings, placed by `origin`
 //!                  +- charts, overlays -> render ---+               +----> fix -> write
+//!                     releases in either -> gitops -+
 //! ```
 //!
 //! A [`File`] is a text with the [`Manifest`]s in it: summaries of objects that remember where they were written.
@@ -15,6 +16,7 @@ pub mod dumps;
 mod file;
 pub mod files;
 pub mod fix;
+mod gitops;
 mod judge;
 mod kustomization;
 mod layout;
@@ -42,6 +44,7 @@ use crate::engine;
 use crate::policy::PolicySet;
 use crate::report::{Location, Problem};
 use files::Input;
+use gitops::Releases;
 use kustomization::Kustomizations;
 use layout::Layout;
 use left_out::{Cause, LeftOut};
@@ -74,6 +77,9 @@ pub struct ReadOptions {
     /// Also read what lies around the paths, without judging it.
     #[arg(skip)]
     pub with_surroundings: bool,
+    /// Do not render what Flux and Argo CD deploy.
+    #[arg(skip)]
+    pub leaves_releases_out: bool,
     /// How the webhook that the manifests are meant for is set up.
     #[arg(skip)]
     pub webhook: engine::Options,
@@ -91,6 +97,7 @@ pub struct Manifests {
     pub problems: Vec<Problem>,
     /// What was seen but not judged.
     pub notes: Vec<String>,
+    pub releases: Releases,
     policies: Arc<PolicySet>,
     options: ReadOptions,
     kustomizations: Kustomizations,
@@ -113,13 +120,29 @@ impl Manifests {
             manifests.add_file(input, is_named);
         }
         manifests.kustomizations = layout.kustomizations;
-        manifests.render(layout.renderings, &mut left_out);
+        let failures = manifests.render(layout.renderings, &mut left_out);
         manifests.problems.extend(layout.problems);
         if options.with_surroundings {
             manifests.look_around();
         }
-        manifests.read_objects(&mut left_out);
-        left_out.add_unused(&layout.unused);
+        manifests.read_objects();
+        let deployed = manifests.deploy();
+        // What fails as it stands may render as it is deployed.
+        let failures = failures
+            .into_iter()
+            .filter(|(file, _)| !deployed.contains(file));
+        manifests
+            .problems
+            .extend(failures.map(|(_, problem)| problem));
+        manifests.gather_problems(&mut left_out);
+        let mut unused = layout.unused;
+        unused.retain(|path| !deployed.contains(&paths::canonical(path)));
+        left_out.add_unused(&unused);
+        options
+            .render
+            .progress
+            .iter()
+            .for_each(|bar| bar.finish_and_clear());
         manifests.notes = left_out.notes();
         let is_left_out_on_purpose = left_out.has(Cause::NoRender)
             || left_out.has(Cause::Patch)
@@ -135,7 +158,8 @@ impl Manifests {
     pub fn of_input(input: Input, options: &ReadOptions, policies: Arc<PolicySet>) -> Self {
         let mut manifests = Self::new(options, policies);
         manifests.add_file(input, true);
-        manifests.read_objects(&mut LeftOut::default());
+        manifests.read_objects();
+        manifests.gather_problems(&mut LeftOut::default());
         manifests
     }
 
@@ -154,7 +178,12 @@ impl Manifests {
         }
     }
 
-    fn render(&mut self, renderings: Vec<Rendering>, left_out: &mut LeftOut) {
+    /// Returns why some cannot be rendered, each with its Chart.yaml or kustomization.
+    fn render(
+        &mut self,
+        renderings: Vec<Rendering>,
+        left_out: &mut LeftOut,
+    ) -> Vec<(PathBuf, Problem)> {
         let has_chart = renderings.iter().any(|one| one.tool == Tool::Helm);
         if !self.options.render.values.is_empty() && !has_chart {
             self.add_problem("--values is for charts, and the input holds none");
@@ -163,8 +192,9 @@ impl Manifests {
             for rendering in &renderings {
                 left_out.add(Cause::NoRender, &rendering.name);
             }
-            return;
+            return Vec::new();
         }
+        let mut failures = Vec::new();
         let outputs = render::render_all(&renderings, &self.kustomizations, &self.options);
         for (rendering, output) in renderings.into_iter().zip(outputs) {
             match output {
@@ -172,9 +202,10 @@ impl Manifests {
                 Err(error) if error.is_missing_program() => {
                     left_out.add(Cause::NotInstalled(rendering.tool), &rendering.name);
                 }
-                Err(error) => self.problems.push(rendering.problem(&error)),
+                Err(error) => failures.push((rendering.main_file(), rendering.problem(&error))),
             }
         }
+        failures
     }
 
     fn look_around(&mut self) {
@@ -195,7 +226,7 @@ impl Manifests {
         }
     }
 
-    fn read_objects(&mut self, left_out: &mut LeftOut) {
+    fn read_objects(&mut self) {
         let mut files: Vec<&mut File> = self.files.iter_mut().chain(&mut self.neighbours).collect();
         for file in &mut files {
             file.read_objects(&self.policies, self.options.default_namespace());
@@ -207,6 +238,9 @@ impl Manifests {
             }
         }
         self.neighbours.iter_mut().for_each(File::forget_text);
+    }
+
+    fn gather_problems(&mut self, left_out: &mut LeftOut) {
         for file in &mut self.files {
             left_out.append(&mut file.seen.left_out);
             self.problems.extend(file.take_problems());

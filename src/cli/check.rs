@@ -2,7 +2,7 @@
 
 use super::Status;
 use super::options::InputOptions;
-use super::output::OutputOptions;
+use super::output::{OutputOptions, progress_bar};
 use crate::manifests::Manifests;
 use crate::report;
 use std::io::Write;
@@ -16,13 +16,17 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { input, output }: &Arguments, out: &mut dyn Write) -> anyhow::Result<Status> {
-    let results = Manifests::read(&input.options(), input.policy.load()?.into()).check();
+    let mut options = input.options();
+    options.render.progress = Some(progress_bar(0, "rendering {bar:30} {pos}/{len}"));
+    let manifests = Manifests::read(&options, input.policy.load()?.into());
+    let (results, scope) = (manifests.check(), manifests.releases.scope());
+    drop(manifests);
     let text = || {
         let diagnostics = results
             .listed_with_distributions(output.all)
             .map(|row| report::diagnostic(row) + "\n\n");
         diagnostics
-            .chain([report::summary_line(&results, "", output.all) + "\n"])
+            .chain([report::summary_line(&results, &scope, output.all) + "\n"])
             .collect()
     };
     output.write(out, &results, text, serde_json::json!({}))

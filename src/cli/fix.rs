@@ -31,6 +31,7 @@ pub struct PostRender {
 pub fn run(arguments: &Arguments) -> anyhow::Result<Status> {
     let options = ReadOptions {
         with_surroundings: true,
+        leaves_releases_out: true,
         ..arguments.input.options()
     };
     let fixed =

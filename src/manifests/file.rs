@@ -1,6 +1,7 @@
 //! A text that holds manifests, and places in it.
 
 use super::files::Input;
+use super::gitops::Deployed;
 use super::objects::objects_in;
 use super::quoting;
 use super::reader::Seen;
@@ -26,6 +27,8 @@ pub struct File {
     pub manifests: Vec<Manifest>,
     /// The folder that this is the output of.
     pub rendering: Option<Rendering>,
+    /// The HelmRelease, Application or the like that this is the output of.
+    pub(super) deployed: Option<Deployed>,
     /// It was an argument, not found in a folder.
     pub(super) is_named: bool,
     pub(super) seen: Seen,
@@ -88,6 +91,7 @@ impl File {
             encoding: Encoding::default(),
             manifests: Vec::new(),
             rendering: None,
+            deployed: None,
             is_named: true,
             seen: Seen::default(),
         }
@@ -118,6 +122,19 @@ impl File {
             is_named: false,
             ..file
         }
+    }
+
+    pub(super) fn deployed(name: String, text: String, deployed: Deployed) -> Self {
+        Self {
+            deployed: Some(deployed),
+            is_named: false,
+            ..Self::new(name, text)
+        }
+    }
+
+    /// Which of a deployer's objects an offset is in. Each takes two lines.
+    pub(super) fn position_of_deployed(&self, offset: usize) -> usize {
+        (self.lines.number(offset) - 1) / 2
     }
 
     /// Frees what is needed only to show or to edit it.

@@ -4,6 +4,7 @@
 //! cover the pods of `dev`. Each also sees the files that were named as arguments, and inputs that hold no workload,
 //! such as a list of Nodes. For `fix`, the plain files also see their neighbours.
 
+use super::gitops::Clusters;
 use super::origin::Origins;
 use super::{File, Manifest, Manifests, Summary};
 use crate::engine::{self, Context, Finding, Lint};
@@ -69,6 +70,7 @@ impl Manifests {
         results
             .warnings
             .extend(lint.exemption_warnings(&self.policies, Timestamp::now()));
+        self.releases.amend(&mut results);
         results
     }
 
@@ -76,6 +78,7 @@ impl Manifests {
     pub fn empty_results(&self) -> Results {
         let mut results = self.results_of_reading();
         self.dumps.decline(&mut results, !self.files.is_empty());
+        self.releases.amend(&mut results);
         results
     }
 
@@ -87,14 +90,20 @@ impl Manifests {
         }
     }
 
-    /// Hands over each manifest: those of the plain files in their order, then those of each rendering.
+    /// Hands over each manifest: those of the plain files in their order, then those of each rendering and release.
     pub fn visit<'m>(&'m self, mut take: impl FnMut(InCluster<'m, '_>)) {
+        let clusters = Clusters::of(&self.files);
+        let inputs = self.files.iter().filter(|file| file.deployed.is_none());
         let (rendered, plain): (Vec<&File>, Vec<&File>) =
-            self.files.iter().partition(|file| file.rendering.is_some());
+            inputs.partition(|file| file.rendering.is_some());
         let mut shared = rendered.clone();
         shared.retain(|file| !file.has_workloads());
         let background: Vec<&File> = self.neighbours.iter().chain(shared.clone()).collect();
-        self.visit_cluster(&plain, &background, &mut take);
+        self.visit_cluster(
+            &plain,
+            &clusters.deployed_by(&plain, &background),
+            &mut take,
+        );
         let plain_has_workloads = plain.iter().any(|file| file.has_workloads());
         for file in plain {
             if file.is_named || !plain_has_workloads {
@@ -102,8 +111,9 @@ impl Manifests {
             }
         }
         for file in rendered {
-            self.visit_cluster(&[file], &shared, &mut take);
+            self.visit_cluster(&[file], &clusters.deployed_by(&[file], &shared), &mut take);
         }
+        clusters.visit(self, &shared, &mut take);
     }
 
     /// Files may define an object more than once. Each definition is judged, and its own file takes precedence.

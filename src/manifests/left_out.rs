@@ -90,6 +90,10 @@ impl LeftOut {
         self.0.contains_key(&cause)
     }
 
+    pub fn remove(&mut self, cause: Cause) {
+        self.0.remove(&cause);
+    }
+
     pub fn notes(&self) -> Vec<String> {
         let note = |(cause, names): (&Cause, &BTreeSet<String>)| {
             let (noun, why) = cause.words();

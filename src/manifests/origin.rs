@@ -4,7 +4,9 @@
 
 use super::file::{File, Manifest, WholeObject};
 use super::files::Input;
+use super::gitops::Deployed;
 use super::kustomization::Kustomizations;
+use super::paths;
 use super::render::{Rendering, Tool};
 use crate::model::Name;
 use crate::report::Location;
@@ -52,6 +54,14 @@ impl Written {
     fn locate(&self, path: &str) -> Location {
         self.source.file.location(self.object().node.locate(path))
     }
+
+    /// Where a patch gives the field the value that it is rendered with.
+    fn locate_if_it_sets(&self, path: &str, rendered: &Node) -> Option<Location> {
+        let value = rendered.at(path)?.to_value();
+        let node = &self.object().node;
+        let path = same_field(path, rendered, node);
+        (node.at(&path)?.to_value() == value).then(|| self.locate(&path))
+    }
 }
 
 impl<'a> Origins<'a> {
@@ -67,7 +77,14 @@ impl<'a> Origins<'a> {
     /// Where the field at `path` of a manifest is written.
     pub fn locate(&mut self, file: &File, manifest: &Manifest, path: &str) -> Location {
         let document = self.document_of(file, manifest);
-        let Some(object) = document.as_ref().and_then(|root| root.at(&manifest.path)) else {
+        let object = document.as_ref().and_then(|root| root.at(&manifest.path));
+        if let Some(deployed) = &file.deployed {
+            let position = file.position_of_deployed(manifest.document.start);
+            let written =
+                object.and_then(|object| self.locate_deployed(deployed, position, object, path));
+            return deployed.locate(&file.name, written);
+        }
+        let Some(object) = object else {
             return file.location(manifest.document.start);
         };
         let Some(rendering) = &file.rendering else {
@@ -117,21 +134,52 @@ impl<'a> Origins<'a> {
         rendered: &Node,
         path: &str,
     ) -> Option<Location> {
-        let value = rendered.at(path).map(Node::to_value);
         let resource = self.resource_of(overlay, manifest);
         let sources = self.overlay(overlay);
         let first_name = resource.as_ref().map(|written| written.object().name());
         for name in first_name.into_iter().chain([manifest.name.as_str()]) {
             let patches = sources.patches.get(&(manifest.kind().into(), name.into()));
             for patch in patches.into_iter().flatten() {
-                let node = &patch.object().node;
-                let path = same_field(path, rendered, node);
-                if value.is_some() && node.at(&path).map(Node::to_value) == value {
-                    return Some(patch.locate(&path));
+                if let Some(location) = patch.locate_if_it_sets(path, rendered) {
+                    return Some(location);
                 }
             }
         }
         let resource = resource?;
+        Some(resource.locate(&same_field(path, rendered, &resource.object().node)))
+    }
+
+    /// The line in the user's files, if the object is written there and is no template's.
+    fn locate_deployed(
+        &mut self,
+        deployed: &Deployed,
+        position: usize,
+        rendered: &Node,
+        path: &str,
+    ) -> Option<Location> {
+        let (Some(file), name) = deployed.sources.get(position)? else {
+            return None;
+        };
+        let like = Path::new(&deployed.place.file);
+        let kind = rendered.text_at("kind")?;
+        let source = self.read(file, || paths::shown(file, like), true)?;
+        let index = written_as(
+            &source.objects,
+            kind,
+            name,
+            rendered.text_at("metadata.namespace"),
+        )?;
+        let resource = Written { source, index };
+        for patch in &deployed.patches {
+            let patches = all_written_in(self.read(patch, || paths::shown(patch, like), true));
+            let mut own = patches.iter().filter(|one| {
+                one.object().kind == kind
+                    && [name, resource.object().name()].contains(&one.object().name())
+            });
+            if let Some(location) = own.find_map(|patch| patch.locate_if_it_sets(path, rendered)) {
+                return Some(location);
+            }
+        }
         Some(resource.locate(&same_field(path, rendered, &resource.object().node)))
     }
 
@@ -178,31 +226,66 @@ impl<'a> Origins<'a> {
     }
 
     fn objects_of(&mut self, path: &Path, overlay: &Rendering) -> Vec<Written> {
-        let Some(source) = self.source(path, overlay) else {
-            return Vec::new();
-        };
-        let written = |index| Written {
-            source: source.clone(),
-            index,
-        };
-        (0..source.objects.len()).map(written).collect()
+        all_written_in(self.source(path, overlay))
     }
 
     fn source(&mut self, path: &Path, rendering: &Rendering) -> Option<Rc<SourceFile>> {
+        self.read(
+            path,
+            || rendering.show(path),
+            rendering.tool == Tool::Kustomize,
+        )
+    }
+
+    fn read(
+        &mut self,
+        path: &Path,
+        name: impl FnOnce() -> String,
+        has_objects: bool,
+    ) -> Option<Rc<SourceFile>> {
         let read = || {
             let input = Input {
-                name: rendering.show(path),
+                name: name(),
                 ..Input::read(path.into())
             };
             let file = File::decode(input).ok()?;
-            let objects = match rendering.tool {
-                Tool::Helm => Vec::new(),
-                Tool::Kustomize => file.whole_objects(),
+            let objects = if has_objects {
+                file.whole_objects()
+            } else {
+                Vec::new()
             };
             Some(Rc::new(SourceFile { file, objects }))
         };
         self.sources.entry(path.into()).or_insert_with(read).clone()
     }
+}
+
+fn all_written_in(source: Option<Rc<SourceFile>>) -> Vec<Written> {
+    let Some(source) = source else {
+        return Vec::new();
+    };
+    let written = |index| Written {
+        source: source.clone(),
+        index,
+    };
+    (0..source.objects.len()).map(written).collect()
+}
+
+/// Which of a file's objects a rendered one was made from. Its name may have gained a prefix or a suffix.
+pub(super) fn written_as(
+    objects: &[WholeObject],
+    kind: &str,
+    name: &str,
+    namespace: Option<&str>,
+) -> Option<usize> {
+    let fitting = objects
+        .iter()
+        .enumerate()
+        .filter(|(_, one)| one.kind == kind && !one.name().is_empty() && name.contains(one.name()));
+    let best = fitting
+        .rev()
+        .max_by_key(|(_, one)| (one.name().len(), one.namespace() == namespace));
+    best.map(|(index, _)| index)
 }
 
 /// A path in `rendered`, as it is in `written`, where a container may stand elsewhere in its list or be missing.

@@ -154,16 +154,8 @@ impl Rendering {
         }
     }
 
-    /// The template that helm made the output at `offset` from, by the comment that it puts above each object.
     pub(super) fn template_at(&self, output: &str, offset: usize) -> Option<PathBuf> {
-        const COMMENT: &str = "\n# Source: ";
-        if self.tool != Tool::Helm {
-            return None;
-        }
-        let start = output.get(..offset)?.rfind(COMMENT)? + COMMENT.len();
-        let (_chart_name, path) = output[start..].lines().next()?.split_once('/')?;
-        // A packed subchart has no file.
-        self.folder.join(path).canonicalize().ok()
+        template_at(&self.folder, output, offset).filter(|_| self.tool == Tool::Helm)
     }
 
     /// The file to name for a fault in the output.
@@ -185,6 +177,17 @@ impl Rendering {
             message: format!("{error} (see {options} and --exclude)"),
         }
     }
+}
+
+/// The template that helm made the output at `offset` from, by the comment that it puts above each object.
+pub fn template_at(chart: &Path, output: &str, offset: usize) -> Option<PathBuf> {
+    const COMMENT: &str = "\n# Source: ";
+    let start = output.get(..offset)?.rfind(COMMENT)? + COMMENT.len();
+    let (_chart_name, path) = output[start..].lines().next()?.split_once('/')?;
+    // A template can print such a comment itself. A packed subchart has no file.
+    let template = chart.join(path);
+    let is_inside = Path::new(path).is_relative() && !path.split('/').any(|step| step == "..");
+    template.canonicalize().ok().filter(|_| is_inside)
 }
 
 pub fn render_all(

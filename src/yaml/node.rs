@@ -153,6 +153,16 @@ impl Node {
     pub fn to_value(&self) -> Value {
         serde_json::to_value(self).unwrap_or_default()
     }
+
+    /// With the null fields, which in a chart's values take a default away.
+    pub fn to_value_with_nulls(&self) -> Value {
+        let field = |entry: &Entry| (entry.key.to_string(), entry.value.to_value_with_nulls());
+        match &self.content {
+            Content::List(items) => items.iter().map(Self::to_value_with_nulls).collect(),
+            Content::Map(entries) => entries.iter().map(field).collect(),
+            _ => self.to_value(),
+        }
+    }
 }
 
 fn steps(path: &str) -> impl Iterator<Item = &str> {

@@ -32,12 +32,12 @@ fn mixed_repository() -> Folder {
         ("hack/patch.yaml", patch),
         ("hack/settings.json", "{\n  // why\n  \"a\": [1,,]\n}"),
         (
-            "flux.yaml",
-            "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: redis}}",
+            "k3s.yaml",
+            "{apiVersion: helm.cattle.io/v1, kind: HelmChart, metadata: {name: redis}}",
         ),
         (
-            "argo.yaml",
-            "{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: shop}}",
+            "fleet.yaml",
+            "{apiVersion: fleet.cattle.io/v1alpha1, kind: GitRepo, metadata: {name: shop}}",
         ),
     ])
 }

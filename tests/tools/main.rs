@@ -1,6 +1,7 @@
 //! Keelhold with the real helm, kustomize, kubectl and pre-commit. `tests/tools/run` installs those and runs this.
 
 mod chart;
+mod gitops;
 mod helm;
 mod integrations;
 mod kustomize;

@@ -25,6 +25,10 @@ pub fn read(
         results.problems.is_empty(),
         "nothing was rehearsed, since the manifests have faults"
     );
+    ensure!(
+        !input.releases.has_failure,
+        "nothing was rehearsed, since a release could not be rendered (see --exclude)"
+    );
     let (mut manifests, mut others) = (Vec::new(), Vec::new());
     for file in &input.files {
         for (_, root) in yaml::readable_documents(&file.text) {
