@@ -25,6 +25,14 @@ const LONGEST_LOOKUP: Duration = Duration::from_secs(120);
 /// How Go says that it got no connection.
 const NO_CONNECTION: [&str; 3] = ["dial tcp", "proxyconnect", "TLS handshake timeout"];
 
+/// How Go says that a server speaks no TLS.
+const NO_TLS: [&str; 2] = [
+    "HTTP response to HTTPS",
+    "does not look like a TLS handshake",
+];
+/// Helm's advice for that, which would not help.
+const NOT_IN_INDEX: &str = "(try 'helm repo update')";
+
 #[derive(Clone, Default, clap::Args)]
 pub struct Downloads {
     /// Where downloaded charts are kept. Default: keelhold in $XDG_CACHE_HOME, or in ~/.cache.
@@ -61,7 +69,9 @@ struct Session {
     timeout: Duration,
     /// The name and the URL of each repository that the user has added to helm.
     added: OnceLock<Vec<(String, String)>>,
-    hosts: Once<String, Result<(), Failure>>,
+    first_requests: Once<String, ()>,
+    /// Why each of these hosts is asked no more.
+    given_up: Mutex<HashMap<String, Failure>>,
     indexes: Once<String, Result<Index, Failure>>,
     charts: Once<Address, Result<Downloaded, Failure>>,
 }
@@ -127,7 +137,8 @@ impl Downloads {
                 scratch: scratch::folder()?,
                 timeout: Duration::from_secs(seconds.into()),
                 added: OnceLock::new(),
-                hosts: Once::new(),
+                first_requests: Once::new(),
+                given_up: Mutex::default(),
                 indexes: Once::new(),
                 charts: Once::new(),
             })
@@ -203,7 +214,7 @@ impl Session {
         match pull(address.is_insecure) {
             // As Docker does, for those who cannot say that their registry has no TLS.
             Err(Failure::Other(why))
-                if address.is_on_loopback() && why.contains("HTTP response to HTTPS") =>
+                if address.is_on_loopback() && NO_TLS.iter().any(|words| why.contains(words)) =>
             {
                 pull(true)
             }
@@ -297,27 +308,22 @@ impl Session {
         })
     }
 
-    /// The first request to a host goes alone, and the others follow only if it got an answer.
+    /// The first request to a host goes alone, so that none follows if it gets no answer.
     fn ask(&self, host: &str, command: Command) -> Result<(), Failure> {
-        let mut command = Some(command);
-        let mut ask = || {
-            command
-                .take()
-                .map(|command| run("helm", command, self.timeout))
+        let ask = |command| {
+            if let Some(failure) = self.given_up.lock().get(host) {
+                return Err(failure.clone());
+            }
+            let outcome = run("helm", command, self.timeout).map_err(|error| failure(host, error));
+            if let Err(failure @ (Failure::Unreachable(_) | Failure::NoHelm)) = &outcome {
+                self.given_up.lock().insert(host.into(), failure.clone());
+            }
+            outcome.map(drop)
         };
-        let outcome = |asked: Option<Result<String, RenderError>>| match asked {
-            Some(Err(error)) => Err(failure(host, error)),
-            _ => Ok(()),
-        };
-        let mut is_first = false;
-        let first = self.hosts.get(host.into(), || {
-            is_first = true;
-            outcome(ask())
-        });
-        if is_first || matches!(first, Err(Failure::Unreachable(_) | Failure::NoHelm)) {
-            return first;
-        }
-        outcome(ask())
+        let (mut waiting, mut outcome) = (Some(command), Ok(()));
+        self.first_requests
+            .get(host.into(), || outcome = waiting.take().map_or(Ok(()), ask));
+        waiting.map_or(outcome, ask)
     }
 
     fn helm(&self, repositories: Option<&Path>) -> Command {
@@ -360,8 +366,14 @@ fn failure(host: &str, error: RenderError) -> Failure {
                 "{host} did not answer in {seconds} s (see --fetch-timeout)"
             ))
         }
+        RenderError::Refused { complaint, .. } if complaint.contains(NOT_IN_INDEX) => {
+            Failure::Other("the repository has no such chart or version".into())
+        }
         RenderError::Refused { complaint, .. } => {
-            if !NO_CONNECTION.iter().any(|words| complaint.contains(words)) {
+            // An index may send helm on to another host.
+            if !complaint.contains(host)
+                || !NO_CONNECTION.iter().any(|words| complaint.contains(words))
+            {
                 return Failure::Other(complaint);
             }
             let cause = complaint.rsplit(": ").next().unwrap_or_default();
