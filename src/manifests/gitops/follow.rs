@@ -58,12 +58,7 @@ struct Follower<'a> {
     done: Vec<Rendered>,
 }
 
-pub fn follow<'a>(mut inputs: Vec<Input<'a>>, options: &'a ReadOptions) -> Vec<Rendered> {
-    let with_deployers: Vec<usize> = inputs
-        .iter()
-        .positions(|input| input.repository.is_some())
-        .collect();
-    inputs::trace_overlays(&mut inputs, &with_deployers, options);
+pub fn follow<'a>(inputs: Vec<Input<'a>>, options: &'a ReadOptions) -> Vec<Rendered> {
     let main_files = inputs
         .iter()
         .enumerate()
@@ -110,6 +105,7 @@ impl Follower<'_> {
 
     fn render_round(&mut self) {
         let due = self.take_due();
+        let due = self.traced(due);
         let is_past_limit = self.done.len() + due.len() > MOST_DEPLOYERS;
         let results = map_side_by_side(&due, self.options.render.progress.as_ref(), |deployer| {
             let mut job = Job::new(deployer, &self.catalog, self.options);
@@ -141,6 +137,27 @@ impl Follower<'_> {
         let used = &self.catalog.used_inputs;
         self.pending
             .retain(|one| one.parent.is_some() || !used.contains(&one.lineage.input()));
+    }
+
+    /// Gives the deployers of overlays their files. That takes another build, so it waits until they are known to count.
+    fn traced(&mut self, due: Vec<Arc<Deployer>>) -> Vec<Arc<Deployer>> {
+        let of_input = due.iter().filter(|one| one.parent.is_none());
+        let wanted = of_input
+            .map(|one| one.lineage.input())
+            .unique()
+            .collect_vec();
+        inputs::trace_overlays(&mut self.inputs, &wanted, self.options);
+        let traced = |one: Arc<Deployer>| {
+            let input = &self.inputs[one.lineage.input()];
+            match input.traced(&one.object).filter(|_| one.parent.is_none()) {
+                Some(object) => {
+                    let place = input.place_of(object, &one.repository, &mut self.places);
+                    deployer(one.kind, object, place, &one.lineage, &one.repository, None)
+                }
+                None => Some(one),
+            }
+        };
+        due.into_iter().filter_map(traced).collect()
     }
 
     fn take_due(&mut self) -> Vec<Arc<Deployer>> {

@@ -22,6 +22,8 @@ pub struct Input<'f> {
     file: &'f File,
     pub lineage: Lineage,
     pub objects: Vec<Arc<Object>>,
+    /// An overlay's objects again, each with the file that it is from.
+    traced: Option<Vec<Arc<Object>>>,
     /// Only one with deployers has it.
     pub repository: Option<Arc<Repository>>,
 }
@@ -66,6 +68,7 @@ pub fn read<'f>(files: &'f [File], options: &ReadOptions) -> Vec<Input<'f>> {
             file,
             lineage: Lineage::of_input(*first_in_folder.entry(folder).or_insert(index), index),
             objects: objects.into_iter().map(Arc::new).collect(),
+            traced: None,
             repository,
         });
     }
@@ -136,6 +139,15 @@ impl Input<'_> {
         main_file(self.file)
     }
 
+    pub fn traced(&self, object: &Object) -> Option<&Arc<Object>> {
+        let is_same = |one: &&Arc<Object>| {
+            one.may_be(object)
+                && one.namespace() == object.namespace()
+                && one.group() == object.group()
+        };
+        self.traced.as_ref()?.iter().find(is_same)
+    }
+
     /// It was saved from a cluster.
     pub fn is_saved(&self) -> bool {
         self.objects
@@ -173,12 +185,15 @@ impl Input<'_> {
 pub fn trace_overlays(inputs: &mut [Input], wanted: &[usize], options: &ReadOptions) {
     let overlay = |index: &usize| {
         let Input {
-            file, repository, ..
+            file,
+            repository,
+            traced,
+            ..
         } = &inputs[*index];
         let rendering = file
             .rendering
             .as_ref()
-            .filter(|one| one.tool == Tool::Kustomize)?;
+            .filter(|one| one.tool == Tool::Kustomize && traced.is_none())?;
         Some((*index, rendering.folder.clone(), repository.clone()?))
     };
     let overlays: Vec<_> = wanted.iter().filter_map(overlay).collect();
@@ -188,8 +203,10 @@ pub fn trace_overlays(inputs: &mut [Input], wanted: &[usize], options: &ReadOpti
         |(_, folder, repository)| Build::of(&repository.tree, folder)?.objects(options),
     );
     for ((index, ..), objects) in overlays.iter().zip(traced) {
-        if let Ok(objects) = objects {
-            inputs[*index].objects = objects.into_iter().map(Arc::new).collect();
-        }
+        let deployers = objects
+            .into_iter()
+            .flatten()
+            .filter(|one| DeployerKind::of(one).is_some());
+        inputs[*index].traced = Some(deployers.map(Arc::new).collect());
     }
 }

@@ -5,6 +5,7 @@ use super::repository::Repository;
 use crate::manifests::File;
 use crate::manifests::file::WholeObject;
 use crate::manifests::files::Input;
+use crate::manifests::kustomization;
 use crate::manifests::origin::written_as;
 use crate::report::Location;
 use std::collections::HashMap;
@@ -17,7 +18,8 @@ pub struct Places(HashMap<PathBuf, Option<(File, Vec<WholeObject>)>>);
 impl Places {
     /// The line of its name, or in a template that of its kind.
     pub fn of(&mut self, object: &Object, repository: &Repository) -> Option<Location> {
-        let (file, written) = self.read(object.file.as_ref()?, repository)?;
+        let path = object.file.as_ref()?;
+        let (file, written) = self.read(path, repository)?;
         let found = written_as(
             written,
             object.kind(),
@@ -26,6 +28,7 @@ impl Places {
         );
         let offset = match found {
             Some(index) => written[index].node.locate("metadata.name"),
+            None if kustomization::file_in(path.parent()?).as_ref() == Some(path) => return None,
             None => file.text.find(&format!("kind: {}", object.kind()))?,
         };
         Some(file.location(offset))

@@ -352,3 +352,23 @@ fn what_is_not_rendered_is_named_and_passes_only_beside_what_is() {
     assert_has(&some.stdout, &["with 1 of 4 releases rendered"]);
     assert_eq!(fleet.keelhold("check . --fail-on warn").code, 1);
 }
+
+#[test]
+fn a_release_of_an_overlay_is_found_in_its_own_file() {
+    let fleet = Fleet::new("helm");
+    for namespace in ["east", "west"] {
+        fleet.write(
+            &format!("{namespace}/kustomization.yaml"),
+            &format!("{{namespace: {namespace}, resources: [app.yaml]}}"),
+        );
+        fleet.write(
+            &format!("{namespace}/app.yaml"),
+            &(helm_repository() + &release("store", "1.1.0", "")),
+        );
+    }
+    fleet.write("all/kustomization.yaml", "resources: [../east, ../west]");
+    assert_eq!(
+        denied_among(&fleet.check(), 2),
+        ["east/store east/app.yaml:12", "west/store west/app.yaml:12"]
+    );
+}
