@@ -41,7 +41,7 @@ impl<'a> Reference<'a> {
         }
     }
 
-    fn is_to_data(&self) -> bool {
+    pub fn is_to_data(&self) -> bool {
         matches!(self.kind, "ConfigMap" | "Secret")
     }
 }
@@ -124,6 +124,10 @@ impl Catalog {
             nearest.len()
         );
         Ok(nearest.first().map(|(_, object)| *object))
+    }
+
+    pub fn has(&self, deployer: &Deployer, reference: &Reference) -> bool {
+        !self.candidates(deployer, reference).is_empty()
     }
 
     /// Whether it is known to be in the deployer's own cluster.

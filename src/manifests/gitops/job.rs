@@ -78,6 +78,15 @@ impl<'a> Job<'a> {
     pub fn find(&mut self, reference: &Reference) -> Result<Option<&'a Object>> {
         let found = self.catalog.find(self.deployer, reference)?;
         self.log.holds_secret |= found.is_some_and(|object| object.holds_secret);
+        let is_guess = reference.is_to_data() && !self.catalog.has(self.deployer, reference);
+        let own_folder = self.deployer.object.file.as_deref().and_then(Path::parent);
+        let file = found.and_then(|object| object.file.as_ref());
+        if let Some(file) = file.filter(|file| is_guess && file.parent() != own_folder) {
+            let file = self.deployer.repository.show(file);
+            self.doubt(format!(
+                "{reference} is taken from {file}, which may be another cluster's"
+            ));
+        }
         Ok(found)
     }
 

@@ -242,3 +242,17 @@ fn an_overlay_that_does_not_build_is_still_an_error() {
         ],
     );
 }
+
+#[test]
+fn a_variable_that_an_unread_source_may_override_is_a_doubt() {
+    let fleet = two_clusters();
+    let both = fleet
+        .folder
+        .read("clusters/dev/apps.yaml")
+        .replace("settings}", "settings}, {kind: Secret, name: more}");
+    fleet.write("clusters/dev/apps.yaml", &both);
+    assert_has(
+        &fleet.keelhold("check clusters/dev").stderr,
+        &["${CLUSTER} may be in Secret more"],
+    );
+}

@@ -372,3 +372,28 @@ fn a_release_of_an_overlay_is_found_in_its_own_file() {
         ["east/store east/app.yaml:12", "west/store west/app.yaml:12"]
     );
 }
+
+#[test]
+fn values_from_outside_the_input_may_be_another_clusters() {
+    let fleet = Fleet::new("helm");
+    let app = release(
+        "store",
+        "1.1.0",
+        "valuesFrom: [{kind: ConfigMap, name: values}]",
+    ) + &helm_repository();
+    fleet.write("dev/app.yaml", &app);
+    fleet.write("prod/app.yaml", &app);
+    fleet.write(
+        "prod/values.yaml",
+        &data("ConfigMap", "values", "data: {values.yaml: 'replicas: 0'}"),
+    );
+    assert_eq!(
+        denied_among(&fleet.keelhold("check prod/app.yaml -o json"), 1),
+        [""; 0]
+    );
+    assert_has(
+        &fleet.keelhold("check dev").stderr,
+        &["ConfigMap values is taken from prod/values.yaml, which may be another cluster's"],
+    );
+    assert_eq!(denied(&fleet.check()), ["ops/store dev/app.yaml:5"]);
+}

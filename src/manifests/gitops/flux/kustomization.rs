@@ -72,12 +72,10 @@ fn variables_of(job: &mut Job, built: &[Built]) -> Variables {
             (object.kind(), object.name()) == (reference.kind, reference.name)
                 && object.may_be_in(reference.namespace)
         });
-        let found = own.map_or_else(
-            || job.catalog.find(job.deployer, &reference),
-            |own| Ok(Some(own)),
-        );
+        let found = own.map_or_else(|| job.find(&reference), |own| Ok(Some(own)));
         match found {
             Ok(Some(object)) => {
+                job.log.doubts.extend(object.doubts.iter().cloned());
                 for (name, value) in data_of(object) {
                     match value {
                         Some(value) => variables.set(
@@ -122,7 +120,7 @@ fn substituted(
             ..object
         });
     }
-    let result = variables.substitute(&yaml);
+    let result = variables.substitute(&yaml)?;
     // What the Kustomization itself states is no secret, though something else in it is.
     for secret in &result.secrets {
         if !entries(&job.spec()["postBuild"]["substitute"]).any(|(_, value)| value == secret) {

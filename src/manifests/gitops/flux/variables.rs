@@ -1,11 +1,14 @@
 //! Flux's substitution of `${NAME}`, with those of the shell's forms that it knows.
 
 use crate::manifests::gitops::secrets::UNKNOWN;
+use anyhow::{Result, ensure};
 use std::collections::{BTreeMap, BTreeSet};
 use wildmatch::WildMatch;
 
 /// A default may hold another variable.
 const DEEPEST_NESTING: usize = 8;
+/// Each Kustomization of a chain could multiply the length of a variable.
+const LARGEST_OBJECT: usize = 8 << 20;
 
 #[derive(Default)]
 pub struct Variables {
@@ -15,8 +18,15 @@ pub struct Variables {
 }
 
 enum Variable {
-    Known { value: String, is_secret: bool },
-    Unknown { why: String },
+    Known {
+        value: String,
+        is_secret: bool,
+        /// Why a later source may give it another value.
+        doubt: Option<String>,
+    },
+    Unknown {
+        why: String,
+    },
 }
 
 #[derive(Default)]
@@ -30,8 +40,14 @@ pub struct Substituted {
 impl Variables {
     pub fn set(&mut self, name: &str, value: &str, is_secret: bool) {
         let value = value.replace('\n', "");
-        self.by_name
-            .insert(name.into(), Variable::Known { value, is_secret });
+        self.by_name.insert(
+            name.into(),
+            Variable::Known {
+                value,
+                is_secret,
+                doubt: None,
+            },
+        );
     }
 
     pub fn set_unknown(&mut self, name: &str, why: String) {
@@ -39,6 +55,11 @@ impl Variables {
     }
 
     pub fn add_unread(&mut self, why: String) {
+        for variable in self.by_name.values_mut() {
+            if let Variable::Known { doubt, .. } = variable {
+                doubt.get_or_insert_with(|| why.clone());
+            }
+        }
         self.unread.get_or_insert(why);
     }
 
@@ -47,10 +68,14 @@ impl Variables {
         self.by_name.is_empty() && self.unread.is_none()
     }
 
-    pub fn substitute(&self, text: &str) -> Substituted {
+    pub fn substitute(&self, text: &str) -> Result<Substituted> {
         let mut result = Substituted::default();
         result.text = self.expand_all(text, 0, &mut result);
-        result
+        ensure!(
+            result.text.len() <= LARGEST_OBJECT,
+            "its variables make an object larger than a cluster takes"
+        );
+        Ok(result)
     }
 
     fn expand_all(&self, text: &str, depth: usize, result: &mut Substituted) -> String {
@@ -63,7 +88,9 @@ impl Variables {
                 rest = after.strip_prefix('$').unwrap_or(after);
                 continue;
             };
-            let Some(end) = closing_brace(inside).filter(|_| depth < DEEPEST_NESTING) else {
+            let Some(end) = closing_brace(inside)
+                .filter(|_| depth < DEEPEST_NESTING && expanded.len() <= LARGEST_OBJECT)
+            else {
                 return expanded + "$" + after;
             };
             let expression = &inside[..end];
@@ -91,13 +118,29 @@ impl Variables {
         match default {
             Some(default) if value.is_empty() => Some(self.expand_all(default, depth + 1, result)),
             Some(_) => Some(value),
-            None => transformed(&value, &self.expand_all(operation, depth + 1, result)),
+            None => {
+                let changed = transformed(&value, &self.expand_all(operation, depth + 1, result))?;
+                if result.secrets.contains(&value) {
+                    result.secrets.insert(changed.clone());
+                }
+                Some(changed)
+            }
         }
     }
 
     fn value_of(&self, name: &str, has_default: bool, result: &mut Substituted) -> String {
         let why = match (self.by_name.get(name), &self.unread) {
-            (Some(Variable::Known { value, is_secret }), _) => {
+            (
+                Some(Variable::Known {
+                    value,
+                    is_secret,
+                    doubt,
+                }),
+                _,
+            ) => {
+                result
+                    .doubts
+                    .extend(doubt.as_ref().map(|why| format!("${{{name}}} {why}")));
                 result.secrets.extend(is_secret.then(|| value.clone()));
                 return value.clone();
             }
@@ -156,7 +199,7 @@ fn transformed(value: &str, operation: &str) -> Option<String> {
         "%" => without_end.next_back().unwrap_or(value).into(),
         "%%" => without_end.next().unwrap_or(value).into(),
         "/" => value.replacen(old, new, 1),
-        "//" => value.replace(old, new),
+        "//" => value.replacen(old, new, LARGEST_OBJECT / new.len().max(1) + 1),
         "/#" => value
             .strip_prefix(old)
             .map_or(value.into(), |end| format!("{new}{end}")),
