@@ -57,8 +57,8 @@ impl ChartCopy {
                 let failure = || format!("its dependency {} cannot be had", dependency.name);
                 if let Some(path) = dependency.repository.strip_prefix("file://") {
                     let found = original.join(path).canonicalize().ok();
-                    let found =
-                        found.filter(|found| found.starts_with(boundary) && is_chart(found));
+                    let found = found
+                        .filter(|found| scratch::is_within(found, boundary) && is_chart(found));
                     let found =
                         found.with_context(|| format!("{path} is no chart in the repository"));
                     pending.push((found.with_context(failure)?, place));

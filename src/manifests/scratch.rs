@@ -18,6 +18,12 @@ pub fn folder() -> io::Result<TempDir> {
         .tempdir_in(parent)
 }
 
+/// For canonical paths. Git's own folder is no part of a repository's files, and may hold a token.
+pub fn is_within(path: &Path, boundary: &Path) -> bool {
+    path.strip_prefix(boundary)
+        .is_ok_and(|inside| !inside.iter().any(|step| step == ".git"))
+}
+
 /// The files under a canonical folder, by their paths from there. No link among them may lead out of `boundary`.
 pub fn files_under(folder: &Path, boundary: &Path) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
@@ -35,14 +41,17 @@ pub fn files_under(folder: &Path, boundary: &Path) -> Result<Vec<PathBuf>> {
                 continue;
             };
             let name = relative.display().to_string();
+            if relative.ends_with(".git") {
+                continue;
+            }
             ensure!(
-                target.starts_with(boundary),
+                is_within(&target, boundary),
                 "{name} leads out of the repository"
             );
             if !target.is_dir() {
                 opening::refuse_special(&target).context(name)?;
                 files.push(relative);
-            } else if !relative.ends_with(".git") && !way.contains(&target) {
+            } else if !way.contains(&target) {
                 pending.push((relative, [&way[..], &[target]].concat()));
             }
         }

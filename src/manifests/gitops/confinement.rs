@@ -4,7 +4,7 @@
 //! one folder, or every file of the machine.
 
 use super::repository::read_text;
-use crate::manifests::{kustomization, opening};
+use crate::manifests::{kustomization, opening, scratch};
 use crate::yaml::{self, Node};
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
@@ -145,11 +145,10 @@ impl Search<'_> {
             return Ok(None);
         }
         let found = joined.canonicalize().unwrap_or_default();
-        let mut inside = self
+        let is_inside = self
             .allowed
             .iter()
-            .filter_map(|allowed| found.strip_prefix(allowed).ok());
-        let is_inside = inside.any(|inside| !inside.iter().any(|step| step == ".git"));
+            .any(|allowed| scratch::is_within(&found, allowed));
         ensure!(
             is_inside,
             "a kustomization names {path}, which leads out of the repository"

@@ -6,6 +6,7 @@ use super::object::Object;
 use super::repository::{Likeness, Tree};
 use super::{argo, flux};
 use crate::manifests::ReadOptions;
+use crate::manifests::layout::is_chart;
 use crate::manifests::quoting::without_credentials;
 use anyhow::{Result, bail};
 use std::collections::BTreeSet;
@@ -97,18 +98,34 @@ impl<'a> Job<'a> {
     /// The repository under check, if that is what the URL names. It has to hold `path` to pass for a mirror.
     pub fn tree_at(&mut self, url: &str, path: &str) -> Result<Arc<Tree>> {
         let repository = &self.deployer.repository;
-        let tree = repository.tree.clone();
+        let tree = &repository.tree;
+        let found = tree.find(&tree.root, path)?;
+        let shown = without_credentials(url);
+        match (repository.likeness_to(url), found) {
+            (Likeness::Likely | Likeness::Unknown, None) => {
+                bail!("{path} is not in the repository, and {shown} is not fetched")
+            }
+            // Every repository has a root.
+            (Likeness::Unknown, Some(found)) if found == tree.root && !is_chart(&found) => {
+                bail!("no Git remote says that {shown} is this repository")
+            }
+            _ => self.tree_unless_other(url),
+        }
+    }
+
+    pub fn tree_unless_other(&mut self, url: &str) -> Result<Arc<Tree>> {
+        let repository = &self.deployer.repository;
         let shown = without_credentials(url);
         match repository.likeness_to(url) {
             Likeness::Same => {}
-            Likeness::Likely if tree.find(&tree.root, path)?.is_some() => {
+            Likeness::Likely | Likeness::Unknown => {
                 self.log.notes.insert(format!(
                     "{shown} is taken to be the repository that is checked"
                 ));
             }
-            _ => bail!("{shown} is another repository, which is not fetched"),
+            Likeness::Other => bail!("{shown} is another repository, which is not fetched"),
         }
-        Ok(tree)
+        Ok(repository.tree.clone())
     }
 
     /// Whether `--exclude` leaves the folder out.

@@ -39,8 +39,10 @@ pub struct Tree {
 
 pub enum Likeness {
     Same,
-    /// A mirror or a fork, by its name. Without remotes, any repository may be.
+    /// A mirror or a fork, by its name.
     Likely,
+    /// There is no remote to compare it with.
+    Unknown,
     Other,
 }
 
@@ -70,10 +72,10 @@ impl Tree {
         let Ok(found) = start.join(path.trim_start_matches('/')).canonicalize() else {
             return Ok(None);
         };
-        let inside = found.strip_prefix(&self.root).ok();
-        // Git's own folder is no part of a source, and may hold a token.
-        let is_inside = inside.is_some_and(|inside| !inside.iter().any(|step| step == ".git"));
-        ensure!(is_inside, "{path} leads out of the repository");
+        ensure!(
+            scratch::is_within(&found, &self.root),
+            "{path} leads out of the repository"
+        );
         Ok(Some(found))
     }
 
@@ -141,11 +143,12 @@ impl Repository {
         let last_step = |path: &str| path.rsplit('/').next().unwrap_or_default().to_string();
         if self.remotes.contains(&url) {
             Likeness::Same
-        } else if self.remotes.is_empty()
-            || self
-                .remotes
-                .iter()
-                .any(|remote| last_step(remote) == last_step(&url))
+        } else if self.remotes.is_empty() {
+            Likeness::Unknown
+        } else if self
+            .remotes
+            .iter()
+            .any(|remote| last_step(remote) == last_step(&url))
         {
             Likeness::Likely
         } else {
@@ -158,6 +161,16 @@ impl Repository {
         let all = self.outside_input.get_or_init(|| self.read_outside_input());
         all.get(&(kind.into(), name.into()))
             .map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether a Kustomization outside the input has variables.
+    pub fn substitutes_outside_input(&self) -> bool {
+        let mut all = self
+            .outside_input
+            .get_or_init(|| self.read_outside_input())
+            .values()
+            .flatten();
+        all.any(|object| object.json["spec"]["postBuild"].is_object())
     }
 
     fn read_outside_input(&self) -> HashMap<Key, Vec<Object>> {

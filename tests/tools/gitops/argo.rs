@@ -202,3 +202,42 @@ fn a_generator_that_needs_a_cluster_is_named() {
     let why = "not judged: ApplicationSet ops/all (./set.yaml:5): its clusters generator needs more than the repository";
     assert_has(&fleet.check().exits_with(2).stderr, &[why]);
 }
+
+#[test]
+fn a_url_is_this_repositorys_by_a_remote_or_else_by_its_paths() {
+    let fleet = Fleet::new("helm");
+    fleet.write("plain/app.yaml", OFFENDER);
+    let from = |url: &str, path: &str| {
+        fleet.write(
+            "app.yaml",
+            &of_path("app", path, "").replace("OWN_URL", url),
+        );
+        fleet.keelhold("check app.yaml")
+    };
+    let taken = ["is taken to be the repository that is checked"];
+    assert_has(
+        &from("http://mirror.example:3000/ops/fleet", "plain")
+            .exits_with(1)
+            .stderr,
+        &taken,
+    );
+    assert_has(
+        &from("https://git.example/team/other", "plain")
+            .exits_with(2)
+            .stderr,
+        &["is another repository"],
+    );
+    fleet.write(".git/config", "");
+    assert_has(
+        &from("https://git.example/team/other", "plain")
+            .exits_with(1)
+            .stderr,
+        &taken,
+    );
+    assert_has(
+        &from("https://git.example/team/other", ".")
+            .exits_with(2)
+            .stderr,
+        &["no Git remote says"],
+    );
+}

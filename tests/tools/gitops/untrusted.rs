@@ -87,6 +87,8 @@ fn no_path_leads_out_of_the_repository() {
         "path: chart, helm: {fileParameters: [{name: fail, path: /.git/config}]}",
     ));
     is_refused(&argo("path: linked"));
+    std::os::unix::fs::symlink("../.git/config", fleet.folder.path("chart/token")).unwrap();
+    is_refused(&argo("path: chart"));
     is_refused(&argo(
         "path: linked/templates, directory: {include: more.yaml}",
     ));

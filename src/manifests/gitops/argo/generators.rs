@@ -166,7 +166,7 @@ fn combined(job: &mut Job, settings: &Value, syntax: Syntax) -> Result<Vec<Value
 
 fn in_repository(job: &mut Job, settings: &Value, syntax: Syntax) -> Result<Vec<Value>> {
     let url = text(&settings["repoURL"]).unwrap_or_default();
-    let tree = job.tree_at(url, ".")?;
+    let tree = job.tree_unless_other(url)?;
     let paths = paths_in(&tree)?;
     let mut all = Vec::new();
     let mut add = |mut parameters: Value, folder: &Path, file: Option<&str>| {

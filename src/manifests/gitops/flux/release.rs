@@ -70,6 +70,7 @@ fn doubt_placeholders(job: &mut Job) {
     if let Some(found) = texts_in(job.spec())
         .into_iter()
         .find_map(|text| PLACEHOLDER.captures(text))
+        && job.deployer.repository.substitutes_outside_input()
     {
         job.doubt(format!(
             "no Kustomization in the input substitutes ${{{}}}",
