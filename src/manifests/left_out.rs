@@ -1,6 +1,6 @@
 //! Says, once for each cause, what was seen but not judged.
 
-use super::file::File;
+use super::file::{File, WholeObject};
 use super::files::Input;
 use super::render::Tool;
 use crate::model::{Kind, ResourceType, counted};
@@ -73,14 +73,18 @@ impl LeftOut {
         }
     }
 
-    /// Only the files with a workload are worth a word.
+    /// Only the files with a workload or a release are worth a word.
     pub fn add_unused(&mut self, paths: &[PathBuf]) {
         for path in paths {
             let Ok(file) = File::decode(Input::read(path.clone())) else {
                 continue;
             };
-            let mut kinds = file.whole_objects().into_iter().map(|object| object.kind);
-            if kinds.any(|kind| Kind::from_name(&kind).is_some()) {
+            let runs_pods = |object: &WholeObject| {
+                let api_version = object.node.text_at("apiVersion").unwrap_or_default();
+                Kind::from_name(&object.kind).is_some()
+                    || is_indirect(&ResourceType::new(api_version, &object.kind))
+            };
+            if file.whole_objects().iter().any(runs_pods) {
                 self.add(Cause::Unused, &file.name);
             }
         }

@@ -256,3 +256,13 @@ fn a_variable_that_an_unread_source_may_override_is_a_doubt() {
         &["${CLUSTER} may be in Secret more"],
     );
 }
+
+#[test]
+fn a_release_that_no_kustomization_uses_is_named() {
+    let fleet = two_clusters();
+    fleet.write("apps/base/old.yaml", &release("old", "1.1.0", ""));
+    assert_has(
+        &fleet.check().stderr,
+        &["1 file that no kustomization uses: ./apps/base/old.yaml"],
+    );
+}
