@@ -3,7 +3,7 @@
 use super::Status;
 use super::options::InputOptions;
 use super::output::{OutputOptions, progress_bar};
-use crate::manifests::Manifests;
+use crate::manifests::{Manifests, ReadOptions};
 use crate::report;
 use std::io::Write;
 
@@ -16,8 +16,7 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { input, output }: &Arguments, out: &mut dyn Write) -> anyhow::Result<Status> {
-    let mut options = input.options();
-    options.render.progress = Some(progress_bar(0, "rendering {bar:30} {pos}/{len}"));
+    let options = with_progress(input.options());
     let manifests = Manifests::read(&options, input.policy.load()?.into());
     let (results, scope) = (manifests.check(), manifests.releases.scope());
     drop(manifests);
@@ -30,4 +29,9 @@ pub fn run(Arguments { input, output }: &Arguments, out: &mut dyn Write) -> anyh
             .collect()
     };
     output.write(out, &results, text, serde_json::json!({}))
+}
+
+pub(super) fn with_progress(mut options: ReadOptions) -> ReadOptions {
+    options.render.progress = Some(progress_bar(0, "rendering {bar:30} {pos}/{len}"));
+    options
 }

@@ -1,5 +1,6 @@
 //! `keelhold fix` and `keelhold post-render`
 
+use super::check::with_progress;
 use super::options::{InputOptions, PolicyOptions};
 use super::{Status, output};
 use crate::engine::{Mode, Verdict};
@@ -32,7 +33,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<Status> {
     let options = ReadOptions {
         with_surroundings: true,
         leaves_releases_out: true,
-        ..arguments.input.options()
+        ..with_progress(arguments.input.options())
     };
     let fixed =
         Manifests::read(&options, arguments.input.policy.load()?.into()).fix(arguments.write);

@@ -1,5 +1,6 @@
 //! The manifests that `rehearse apply` plays.
 
+use crate::cli::check::with_progress;
 use crate::cli::output;
 use crate::manifests::objects::{RawObject, objects_in};
 use crate::manifests::{Manifests, ReadOptions};
@@ -18,7 +19,7 @@ pub fn read(
     namespace: &str,
     policies: Arc<PolicySet>,
 ) -> anyhow::Result<(Vec<Manifest>, Vec<OtherManifest>)> {
-    let input = Manifests::read(options, policies);
+    let input = Manifests::read(&with_progress(options.clone()), policies);
     let results = input.empty_results();
     output::print_problems(&results);
     ensure!(
