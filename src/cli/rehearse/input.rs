@@ -27,8 +27,8 @@ pub fn read(
         "nothing was rehearsed, since the manifests have faults"
     );
     ensure!(
-        !input.releases.has_failure,
-        "nothing was rehearsed, since a release could not be rendered (see --exclude)"
+        input.releases.are_certain(),
+        "nothing was rehearsed, since it is not known what a release deploys (see --exclude)"
     );
     let (mut manifests, mut others) = (Vec::new(), Vec::new());
     for file in &input.files {

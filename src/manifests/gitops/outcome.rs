@@ -54,10 +54,8 @@ pub struct Cluster {
 /// How far the releases of the input were judged.
 #[derive(Default)]
 pub struct Releases {
-    pub judged: usize,
-    pub not_judged: usize,
-    /// Something that deploys others could not be rendered.
-    pub has_failure: bool,
+    judged: usize,
+    not_judged: usize,
     warnings: Vec<String>,
     notes: BTreeSet<String>,
     secrets: Secrets,
@@ -156,14 +154,14 @@ impl Manifests {
         });
         part_rivals(&mut deployed);
         self.files.extend(deployed);
-        self.releases.has_failure = !failures.0.is_empty();
+
         self.releases.warnings = failures
             .sentences("not judged")
             .chain(doubts.sentences("judged in doubt"))
             .collect();
         let has_workloads = self.files.iter().any(File::has_workloads);
         if (has_release_failure && !has_release_workload)
-            || (self.releases.has_failure && !has_workloads)
+            || (!failures.0.is_empty() && !has_workloads)
         {
             self.add_problem("no workload of any release could be judged; the warnings say why");
         }
@@ -260,9 +258,14 @@ fn part_rivals(files: &mut [File]) {
 }
 
 impl Releases {
+    /// Whether all were rendered, and none in doubt.
+    pub fn are_certain(&self) -> bool {
+        self.warnings.is_empty()
+    }
+
     /// Adds what was not judged, and takes out what came from Secrets.
     pub fn amend(&self, results: &mut Results) {
-        results.has_unknown |= !self.warnings.is_empty();
+        results.has_unknown |= !self.are_certain();
         results.warnings.extend_from_slice(&self.warnings);
         results.notes.extend(self.notes.iter().cloned());
         if self.secrets.is_empty() {

@@ -1,6 +1,7 @@
 use super::*;
 use crate::folder::{ITS_ACCESS, UNGUARDED};
 use crate::process::assert_has;
+use test_support::objects::deployment;
 use test_support::saved::Saved;
 
 #[test]
@@ -24,16 +25,24 @@ fn fix_edits_the_users_own_workloads_and_no_release() {
 #[test]
 fn a_rehearsal_applies_what_a_release_renders_or_nothing() {
     let fleet = Fleet::new("helm");
-    fleet.write("saved.json", &Saved::with_nodes(2).to_json());
+    let saved = Saved::with_nodes(2).run(deployment("web"), &["n1"]);
+    fleet.write("saved.json", &saved.to_json());
     let rehearse = || fleet.keelhold("rehearse apply app.yaml --from saved.json -o json");
     let sound = release("store", "1.0.0", "") + &helm_repository();
     fleet.write("app.yaml", &sound);
     assert_has(&rehearse().stdout, &["\"store\"", "\"ops\""]);
-    fleet.write("app.yaml", &(sound + &release("future", "9.0.0", "")));
-    assert_has(
-        &rehearse().exits_with(2).stderr,
-        &["nothing was rehearsed, since a release could not be rendered"],
+    let in_doubt = release(
+        "more",
+        "1.0.0",
+        "valuesFrom: [{kind: Secret, name: absent}]",
     );
+    for more in [release("more", "9.0.0", ""), in_doubt] {
+        fleet.write("app.yaml", &format!("{sound}{more}"));
+        assert_has(
+            &rehearse().exits_with(2).stderr,
+            &["nothing was rehearsed", "HelmRelease ops/more"],
+        );
+    }
 }
 
 #[test]
