@@ -301,6 +301,10 @@ impl Releases {
         }
     }
 
+    pub fn without_secrets(&self, text: &str) -> String {
+        self.secrets.hide_in(text)
+    }
+
     /// What follows the number of workloads in a summary.
     pub fn scope(&self) -> String {
         match (self.judged, self.not_judged) {

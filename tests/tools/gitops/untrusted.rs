@@ -163,5 +163,10 @@ fn what_a_secret_holds_is_neither_printed_nor_cached() {
             "{stdout}{stderr}"
         );
     }
+    let explained = fleet.keelhold("explain .").succeeds();
+    assert!(
+        explained.contains("ops/***") && !explained.contains("hunter"),
+        "{explained}"
+    );
     assert_eq!(fleet.home.run("grep -r hunter .cache").code, 1);
 }
