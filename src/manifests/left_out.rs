@@ -56,10 +56,12 @@ impl Cause {
 
 /// Whether objects of this type run workloads that are not in the manifest.
 pub fn is_indirect(resource: &ResourceType) -> bool {
-    let wanted = (resource.group_and_version().0, resource.kind.as_str());
-    NOT_JUDGED
-        .lines()
-        .any(|line| line.split_once(' ') == Some(wanted))
+    indirect_kinds_of(resource.group_and_version().0).any(|kind| kind == resource.kind)
+}
+
+pub fn indirect_kinds_of(group: &str) -> impl Iterator<Item = &'static str> {
+    let types = NOT_JUDGED.lines().filter_map(|line| line.split_once(' '));
+    types.filter_map(move |(own, kind)| (own == group).then_some(kind))
 }
 
 impl LeftOut {

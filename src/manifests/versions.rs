@@ -1,5 +1,6 @@
 //! Tells which built-in type an `apiVersion` and a `kind` name, and catches those that no cluster takes.
 
+use super::left_out::indirect_kinds_of;
 use crate::model::{ResourceType, Source};
 use crate::policy::nearest;
 
@@ -10,6 +11,7 @@ pub fn source_of(resource: &ResourceType, has_metadata: bool) -> Result<Option<S
     let api_version = resource.api_version.as_str();
     let Some(source) = Source::of_kind(&resource.kind) else {
         refuse_misspelt_kind(api_version, &resource.kind)?;
+        refuse_misspelt_release(resource)?;
         return Ok(None);
     };
     let (current, kind, _) = source.names();
@@ -45,4 +47,17 @@ fn refuse_misspelt_kind(api_version: &str, kind: &str) -> Result<(), String> {
     }
     let suggestion = nearest(kind, Source::ALL.map(Source::kind));
     Err(format!("{api_version} has no kind `{kind}`{suggestion}"))
+}
+
+/// A release whose kind has a wrong capital or a stray sign would pass with no word of its workloads.
+fn refuse_misspelt_release(resource: &ResourceType) -> Result<(), String> {
+    let ResourceType { api_version, kind } = resource;
+    let mut known = indirect_kinds_of(resource.group_and_version().0);
+    let letters = kind.trim_matches(|sign: char| !sign.is_alphabetic());
+    match known.find(|known| known != kind && known.eq_ignore_ascii_case(letters)) {
+        Some(meant) => Err(format!(
+            "{api_version} has no kind `{kind}`; did you mean `{meant}`?"
+        )),
+        None => Ok(()),
+    }
 }

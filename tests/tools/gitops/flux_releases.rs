@@ -397,3 +397,16 @@ fn values_from_outside_the_input_may_be_another_clusters() {
     );
     assert_eq!(denied(&fleet.check()), ["ops/store dev/app.yaml:5"]);
 }
+
+#[test]
+fn a_misspelt_kind_is_an_error() {
+    let fleet = Fleet::new("helm");
+    fleet.write(
+        "app.yaml",
+        &release("store", "1.1.0", "").replace("HelmRelease", "Helmrelease"),
+    );
+    assert_has(
+        &fleet.check().exits_with(2).stderr,
+        &["did you mean `HelmRelease`?"],
+    );
+}
