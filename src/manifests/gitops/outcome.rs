@@ -12,7 +12,7 @@ use crate::model::counted;
 use crate::report::{Location, Problem, Results};
 use itertools::Itertools;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// What makes a [`File`] the output of a deployer.
@@ -120,21 +120,7 @@ impl Manifests {
             };
             let mut file = self.file_of(&deployer, &objects, log.patches);
             log.doubts.extend(doubts_about(&file, &objects));
-            for fault in std::mem::take(&mut file.seen.faults) {
-                // What stands for an unknown value may be the cause.
-                if log.doubts.is_empty() {
-                    let message = format!(
-                        "in what {deployer} deploys, {}",
-                        self.releases.secrets.hide_in(&fault.message)
-                    );
-                    self.problems.push(Problem {
-                        location: deployer.place.clone(),
-                        message,
-                    });
-                } else {
-                    log.doubts.insert(fault.message);
-                }
-            }
+            self.take_faults(&mut file, &deployer, &objects, &mut log.doubts);
             log.doubts
                 .into_iter()
                 .for_each(|why| doubts.add(why, &deployer));
@@ -168,16 +154,40 @@ impl Manifests {
         used
     }
 
+    /// A fault is an error, unless what stands for an unknown value may be its cause.
+    fn take_faults(
+        &mut self,
+        file: &mut File,
+        deployer: &Deployer,
+        objects: &[Object],
+        doubts: &mut BTreeSet<String>,
+    ) {
+        let has_doubtful_values = deployer.kind.is_release() && !doubts.is_empty();
+        for fault in std::mem::take(&mut file.seen.faults) {
+            let object = objects.get(file.position_of_deployed(fault.offset));
+            if has_doubtful_values || object.is_some_and(|object| !object.doubts.is_empty()) {
+                doubts.insert(fault.message);
+                continue;
+            }
+            let written = object.and_then(|object| object.file.as_ref());
+            let from = written.map(|file| format!(" from {}", deployer.repository.show(file)));
+            let message = format!(
+                "in what {deployer} deploys{}: {}",
+                from.unwrap_or_default(),
+                fault.message
+            );
+            self.problems.push(Problem {
+                location: deployer.place.clone(),
+                message: self.releases.without_secrets(&message),
+            });
+        }
+    }
+
     fn file_of(&self, deployer: &Deployer, objects: &[Object], patches: Vec<PathBuf>) -> File {
         let folder = folder_of(&self.files[deployer.lineage.input()]);
         let mut name = deployer.to_string();
-        if folder.is_absolute()
-            && !deployer
-                .object
-                .file
-                .as_ref()
-                .is_some_and(|file| file.parent() == Some(&folder))
-        {
+        let own_folder = deployer.object.file.as_deref().and_then(Path::parent);
+        if folder.is_absolute() && own_folder != Some(&folder) {
             name += &format!(" of {}", deployer.repository.show(&folder));
         }
         let deployed = Deployed {

@@ -266,3 +266,31 @@ fn a_release_that_no_kustomization_uses_is_named() {
         &["1 file that no kustomization uses: ./apps/base/old.yaml"],
     );
 }
+
+#[test]
+fn a_fault_is_an_error_unless_an_unknown_variable_may_be_its_cause() {
+    let fleet = Fleet::new("helm");
+    fleet.write(
+        "root.yaml",
+        &kustomization(
+            "apps",
+            "apps",
+            "postBuild: {substituteFrom: [{kind: Secret, name: absent}]}",
+        ),
+    );
+    fleet.write(
+        "apps/scaled.yaml",
+        &OFFENDER.replace("replicas: 1", "replicas: ${COUNT}"),
+    );
+    let outcome = fleet.check();
+    assert_has(&outcome.stderr, &["judged in doubt", "spec.replicas"]);
+    assert_eq!(outcome.json()["summary"]["errors"], 0);
+    fleet.write(
+        "apps/old.yaml",
+        &crate::folder::ITS_BUDGET.replace("policy/v1", "policy/v1beta1"),
+    );
+    assert_has(
+        &fleet.check().exits_with(2).stderr,
+        &["error: in what Kustomization ops/apps deploys from apps/old.yaml"],
+    );
+}
