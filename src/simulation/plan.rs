@@ -1,17 +1,18 @@
 //! Turns what a rehearsal finds into a short, ranked list of changes, each of which has been tried.
 //!
 //! ```text
-//! findings ──> proposals ──> copy ────────> search ─────────────> Plan
+//! findings ──> proposals ──> variant ─────> search ─────────────> Plan
 //!              what might    the cluster    keeps what helps,     the changes, and by
 //!              mend them     with it made   and harms no other    cause what they leave
 //! ```
 
 mod change;
-mod copy;
 mod leftovers;
 mod proposals;
 mod search;
 mod switches;
+mod trial;
+mod variant;
 
 pub use change::{Change, Edit, Remedy, Setting};
 pub use switches::Switch;

@@ -1,7 +1,7 @@
 //! The edit of each kind that might mend one workload. Whether it does is for the trials to say.
 
 use super::change::{Change, Edit, Proposal, Remedy, Setting};
-use super::copy::{description_of, only_pod};
+use super::variant::{description_of, only_pod};
 use crate::analysis::{self, Keepers, SecondPod, Subject};
 use crate::engine::{self, Context};
 use crate::kubernetes::{Interception, PodOutline, PodRequest, budgets, intercepts_pod};

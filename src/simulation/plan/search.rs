@@ -4,17 +4,18 @@
 //! rule, and beside the changes so far mend what they are meant to and harm nothing. Each kind is then tried alone.
 
 use super::change::{Change, Proposal, Remedy};
-use super::copy::Copy;
 use super::proposals::Case;
 use super::switches::{self, Switch};
+use super::trial::Trial;
+use super::variant::Variant;
 use super::{Advice, Entry, Installation, Planner, Replay, Tried};
 use crate::model::Budget;
 use crate::policy::PolicySet;
-use crate::simulation::cause::{Blocker, Cause};
+use crate::simulation::cause::Blocker;
 use crate::simulation::{Action, Outcome, Rehearsal, WorkloadName, WorkloadOutcome};
 use itertools::Itertools;
 use std::cell::{OnceCell, RefCell};
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 /// The search ends here. Each entry of the plan then takes one more.
@@ -44,61 +45,11 @@ pub(super) struct Found {
     pub safe_by_switches: BTreeSet<WorkloadName>,
 }
 
-/// Of two gaps, the wait for a Lease alone is the milder: a workload that loses its last pod has that too.
-type Severity = (Outcome, bool);
-
-fn severity(workload: &WorkloadOutcome) -> Severity {
-    let loses_pods =
-        workload.outcome == Outcome::Gap && !matches!(workload.cause, Cause::LeaseMustExpire(_));
-    (workload.outcome, loses_pods)
-}
-
-/// One rehearsal, with each workload's place in it.
-struct Trial {
-    rehearsal: Rehearsal,
-    positions: HashMap<WorkloadName, usize>,
-}
-
-impl Trial {
-    fn new(rehearsal: Rehearsal) -> Rc<Self> {
-        let names = rehearsal.workloads.iter().map(|one| one.object.clone());
-        let positions = names.zip(0..).collect();
-        Rc::new(Self {
-            rehearsal,
-            positions,
-        })
-    }
-
-    fn of(&self, workload: &WorkloadName) -> Option<&WorkloadOutcome> {
-        self.rehearsal.workloads.get(*self.positions.get(workload)?)
-    }
-
-    /// A workload that is not touched is safe.
-    fn outcome(&self, workload: &WorkloadName) -> Outcome {
-        self.of(workload).map(|one| one.outcome).unwrap_or_default()
-    }
-
-    fn severity(&self, workload: &WorkloadName) -> Severity {
-        self.of(workload).map(severity).unwrap_or_default()
-    }
-
-    fn harmed_since(&self, before: &Self) -> BTreeSet<&WorkloadName> {
-        let workloads = self.rehearsal.workloads.iter();
-        let harmed = workloads.filter(|one| severity(one) > before.severity(&one.object));
-        harmed.map(|one| &one.object).collect()
-    }
-
-    fn mended_since<'b>(&self, before: &'b Self) -> impl Iterator<Item = &'b WorkloadOutcome> {
-        let findings = before.rehearsal.findings();
-        findings.filter(|one| self.severity(&one.object) < severity(one))
-    }
-}
-
 /// The proposals that have been kept, and what comes of them.
 #[derive(Clone)]
 struct State<'a> {
     kept: Vec<Proposal>,
-    copy: Rc<Copy<'a>>,
+    variant: Rc<Variant<'a>>,
     trial: Rc<Trial>,
 }
 
@@ -139,7 +90,7 @@ impl<'a> Search<'a> {
     pub fn run(&self) -> Found {
         let start = State {
             kept: Vec::new(),
-            copy: self.planner.unchanged().into(),
+            variant: self.planner.unchanged().into(),
             trial: self.before.clone(),
         };
         let switches = self.propose(Remedy::Keelhold, &start);
@@ -195,7 +146,7 @@ impl<'a> Search<'a> {
         self.planner.installation() != Installation::Absent
     }
 
-    fn copy_with(&self, changes: &[Change]) -> Option<Copy<'_>> {
+    fn variant_with(&self, changes: &[Change]) -> Option<Variant<'_>> {
         let load = |packs: &[String]| {
             let load = || PolicySet::load(self.planner.files, packs).ok();
             self.policies_with_pack.get_or_init(load).as_ref()
@@ -218,16 +169,16 @@ impl<'a> Search<'a> {
         Some(trial)
     }
 
-    fn play(&self, copy: &Copy) -> Option<Rehearsal> {
-        copy.decide(|context| {
-            let mut rehearsal = (self.replay)(&copy.cluster, context, copy.spare)?;
+    fn play(&self, variant: &Variant) -> Option<Rehearsal> {
+        variant.decide(|context| {
+            let mut rehearsal = (self.replay)(&variant.cluster, context, variant.spare)?;
             rehearsal.mark_accepted(context);
             Some(rehearsal)
         })
     }
 
     fn trial_of(&self, changes: &[Change]) -> Option<Rc<Trial>> {
-        self.trial(changes, || self.play(&self.copy_with(changes)?))
+        self.trial(changes, || self.play(&self.variant_with(changes)?))
     }
 
     fn propose(&self, remedy: Remedy, state: &State) -> Vec<Proposal> {
@@ -235,18 +186,14 @@ impl<'a> Search<'a> {
         let findings: Vec<_> = findings
             .filter(|one| one.is_listed_despite(self.planner.is_wanted))
             .collect();
-        let copy = &state.copy;
-        let is_for_rollouts = matches!(remedy, Remedy::SurgeFirst | Remedy::OldPodFirst);
+        let variant = &state.variant;
+        let is_apply = matches!(self.before.rehearsal.action, Action::Apply { .. });
         match remedy {
-            _ if is_for_rollouts
-                != matches!(self.before.rehearsal.action, Action::Apply { .. }) =>
-            {
-                Vec::new()
-            }
-            Remedy::Keelhold => switches::propose(&findings, &copy.options, self.is_installed()),
+            _ if remedy.is_for_rollouts() != is_apply => Vec::new(),
+            Remedy::Keelhold => switches::propose(&findings, &variant.options, self.is_installed()),
             Remedy::SpareNodes => Vec::from_iter(self.spare_nodes(&findings)),
-            _ => copy.decide(|context| {
-                let cluster = &copy.cluster;
+            _ => variant.decide(|context| {
+                let cluster = &variant.cluster;
                 let propose = |finding| {
                     Case {
                         cluster,
@@ -289,22 +236,26 @@ impl<'a> Search<'a> {
             }
             let kept = [&state.kept[..], &proposals].concat();
             let changes = changes_of(&kept);
-            let copy = self.copy_with(&changes)?;
+            let variant = self.variant_with(&changes)?;
             if !matches!(remedy, Remedy::Keelhold | Remedy::SpareNodes) {
-                proposals.retain(|proposal| is_sound(proposal, &state.copy, &copy));
+                proposals.retain(|proposal| is_sound(proposal, &state.variant, &variant));
             }
             if proposals.len() < count {
                 continue;
             }
-            let trial = self.trial(&changes, || self.play(&copy))?;
+            let trial = self.trial(&changes, || self.play(&variant))?;
             let is_mended = |one: &WorkloadName| trial.severity(one) < state.trial.severity(one);
             proposals.retain(|proposal| proposal.subjects.iter().any(is_mended));
             if proposals.len() < count {
                 continue;
             }
             if trial.harmed_since(&state.trial).is_empty() {
-                let copy = copy.into();
-                return Some(State { kept, copy, trial });
+                let variant = variant.into();
+                return Some(State {
+                    kept,
+                    variant,
+                    trial,
+                });
             }
             // Which of them does the harm is not known, and the most urgent come first.
             proposals.truncate(count / 2);
@@ -379,7 +330,7 @@ impl<'a> Search<'a> {
 }
 
 /// Its new pod has a node, and no rule reports its workload that did not before.
-fn is_sound(proposal: &Proposal, before: &Copy, after: &Copy) -> bool {
+fn is_sound(proposal: &Proposal, before: &Variant, after: &Variant) -> bool {
     proposal.subjects.iter().all(|workload| {
         !after.without_room.contains(workload)
             && after

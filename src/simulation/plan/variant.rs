@@ -16,7 +16,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::ops::Bound;
 use std::sync::Arc;
 
-pub(super) struct Copy<'a> {
+pub(super) struct Variant<'a> {
     pub cluster: Cow<'a, Cluster>,
     pub options: Options,
     pub spare: Option<usize>,
@@ -27,8 +27,8 @@ pub(super) struct Copy<'a> {
 }
 
 impl<'a> Planner<'a> {
-    pub(super) fn unchanged(&self) -> Copy<'a> {
-        Copy {
+    pub(super) fn unchanged(&self) -> Variant<'a> {
+        Variant {
             cluster: Cow::Borrowed(self.cluster),
             options: self.options.clone(),
             spare: None,
@@ -39,7 +39,7 @@ impl<'a> Planner<'a> {
     }
 }
 
-impl<'a> Copy<'a> {
+impl<'a> Variant<'a> {
     pub fn decide<T>(&self, decide: impl FnOnce(Context) -> T) -> T {
         self.decide_on(&self.cluster.inventory, decide)
     }
