@@ -38,6 +38,7 @@ pub mod write;
 
 pub use capabilities::Capabilities;
 pub use file::{File, Manifest, Summary};
+pub use gitops::Secrets;
 pub use render::{RenderOptions, Rendering};
 
 use crate::engine;

@@ -125,7 +125,7 @@ fn explain_in_files(
             None => bail!("the input holds no Deployment, StatefulSet or DaemonSet"),
         }
     }
-    output::print_styled(&manifests.releases.without_secrets(&texts.join("\n")))?;
+    output::print_styled(&manifests.releases.secrets.hide_in(&texts.join("\n")))?;
     Ok(output::status(&results, None))
 }
 

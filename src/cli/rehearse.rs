@@ -12,7 +12,7 @@ use super::connection::ConnectionOptions;
 use super::options::PolicyOptions;
 use crate::cluster::{Api, Arrival, Reading};
 use crate::engine::{Context, Options};
-use crate::manifests::{Capabilities, ReadOptions, RenderOptions};
+use crate::manifests::{Capabilities, ReadOptions, RenderOptions, Secrets};
 use crate::model::{Node, Selector, Source};
 use crate::policy::{PolicyFile, PolicySet};
 use crate::progress;
@@ -242,8 +242,11 @@ async fn apply(
         render,
         ..ReadOptions::default()
     };
-    let (mut manifests, mut others) =
-        input::read(&options, &namespace, common.policy.load()?.into())?;
+    let input::Input {
+        mut manifests,
+        mut others,
+        secrets,
+    } = input::read(&options, &namespace, common.policy.load()?.into())?;
     let mut cluster = Cluster::default();
     for manifest in &manifests {
         cluster.keep(manifest.object_type, &manifest.namespace, &manifest.name);
@@ -271,7 +274,8 @@ async fn apply(
     let replay = |copy: &Cluster, context: Context, _| {
         Some(simulation::apply(copy, context, applied.as_edited_in(copy)))
     };
-    common.conclude((&cluster, &rules), rehearsal, &replay, None, out)
+    let planned = common.with_plan(&cluster, &rules, rehearsal, &replay, None);
+    common.report.write(&planned, &secrets, out)
 }
 
 impl Common {
@@ -310,15 +314,15 @@ impl Common {
         Ok((cluster, rules, (!self.read_only).then_some(api)))
     }
 
-    /// Adds the plan to a rehearsal, and reports both. `namespace` is that of the workloads to list.
-    fn conclude(
+    /// `namespace` is that of the workloads to list.
+    fn with_plan(
         &self,
-        (cluster, rules): (&Cluster, &Rules),
+        cluster: &Cluster,
+        rules: &Rules,
         rehearsal: Rehearsal,
         replay: &Replay,
         namespace: Option<&str>,
-        out: &mut dyn Write,
-    ) -> anyhow::Result<Status> {
+    ) -> Rehearsal {
         let is_wanted = |listed: &WorkloadOutcome| {
             let workload = listed.object.find_in(&cluster.inventory);
             let is_selected = |selector: &Selector| {
@@ -338,7 +342,7 @@ impl Common {
         };
         let mut rehearsal = planner.complete(rehearsal);
         rehearsal.plan.kubectl_flags = self.cluster.for_kubectl();
-        self.report.write(&rehearsal, out)
+        rehearsal
     }
 
     /// `play` is a drain or an upgrade.
@@ -358,12 +362,13 @@ impl Common {
             };
             play(copy, context, &choice).ok()
         };
-        self.conclude(
-            (cluster, rules),
+        let planned = self.with_plan(
+            cluster,
+            rules,
             rehearsal,
             &replay,
             self.namespace.as_deref(),
-            out,
-        )
+        );
+        self.report.write(&planned, &Secrets::default(), out)
     }
 }

@@ -25,6 +25,7 @@ mod values;
 
 pub use clusters::Clusters;
 pub use outcome::{Deployed, Releases};
+pub use secrets::Secrets;
 
 use super::left_out::Cause;
 use super::{File, Manifests};

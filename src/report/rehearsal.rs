@@ -12,9 +12,9 @@ mod text;
 mod upgraders;
 
 pub use exemptions::exemptions;
-pub use html::html;
+pub use html::{escape as escape_html, html};
 pub use json::json;
-pub use markdown::markdown;
+pub use markdown::{literal as escape_markdown, markdown};
 pub use text::text;
 
 use crate::model::{Duration, Name, counted, listed};

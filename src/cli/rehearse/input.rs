@@ -3,7 +3,7 @@
 use crate::cli::check::with_progress;
 use crate::cli::output;
 use crate::manifests::objects::{RawObject, objects_in};
-use crate::manifests::{Manifests, ReadOptions};
+use crate::manifests::{Manifests, ReadOptions, Secrets};
 use crate::model::Source;
 use crate::policy::PolicySet;
 use crate::simulation::{Manifest, OtherManifest};
@@ -13,12 +13,20 @@ use anyhow::ensure;
 use serde_json::Value;
 use std::sync::Arc;
 
-/// Those of the types that a simulation reads, and the others. `check`'s reader renders them and finds their faults.
+pub struct Input {
+    /// Those of the types that a simulation reads.
+    pub manifests: Vec<Manifest>,
+    pub others: Vec<OtherManifest>,
+    /// What was rendered into them from Secrets.
+    pub secrets: Secrets,
+}
+
+/// `check`'s reader renders them and finds their faults.
 pub fn read(
     options: &ReadOptions,
     namespace: &str,
     policies: Arc<PolicySet>,
-) -> anyhow::Result<(Vec<Manifest>, Vec<OtherManifest>)> {
+) -> anyhow::Result<Input> {
     let input = Manifests::read(&with_progress(options.clone()), policies);
     let results = input.empty_results();
     output::print_problems(&results);
@@ -45,7 +53,11 @@ pub fn read(
             }
         }
     }
-    Ok((manifests, others))
+    Ok(Input {
+        manifests,
+        others,
+        secrets: input.releases.secrets,
+    })
 }
 
 /// Helm makes it anew each time, so it changes no stored Job. It may well make a Secret, though.

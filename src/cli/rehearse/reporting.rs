@@ -1,10 +1,12 @@
 //! The flags that say what a rehearsal's report holds, and what fails it.
 
 use crate::cli::{Status, output};
+use crate::manifests::Secrets;
 use crate::report::rehearsal as report;
 use crate::simulation::plan::MOST_PODS_FOR_TRIALS;
 use crate::simulation::{Outcome, Rehearsal};
 use crate::store::Cluster;
+use anyhow::ensure;
 use jiff::{Timestamp, ToSpan, tz::Offset};
 use std::io::Write;
 
@@ -71,15 +73,45 @@ impl ReportOptions {
         }
     }
 
-    pub fn write(&self, rehearsal: &Rehearsal, out: &mut dyn Write) -> anyhow::Result<Status> {
+    pub fn write(
+        &self,
+        rehearsal: &Rehearsal,
+        secrets: &Secrets,
+        out: &mut dyn Write,
+    ) -> anyhow::Result<Status> {
         match self.format {
-            Format::Text => output::write_styled(out, &report::text(rehearsal, self.all))?,
-            Format::Json => output::write_json(out, &report::json(rehearsal))?,
-            Format::Markdown => output::write_plain(out, &report::markdown(rehearsal, self.all))?,
-            Format::Html => output::write_plain(out, &report::html(rehearsal, self.all))?,
+            Format::Text => {
+                output::write_styled(out, &secrets.hide_in(&report::text(rehearsal, self.all)))?
+            }
+            // A large report is not held in memory a second time for nothing.
+            Format::Json if secrets.is_empty() => {
+                output::write_json(out, &report::json(rehearsal))?
+            }
+            Format::Json => {
+                let mut json = serde_json::to_value(report::json(rehearsal))?;
+                secrets.hide_in_json(&mut json);
+                output::write_json(out, &json)?;
+            }
+            Format::Markdown => {
+                let markdown = report::markdown(rehearsal, self.all);
+                output::write_plain(
+                    out,
+                    &secrets.hide_in_markup(&markdown, report::escape_markdown),
+                )?;
+            }
+            Format::Html => {
+                let page = report::html(rehearsal, self.all);
+                output::write_plain(out, &secrets.hide_in_markup(&page, report::escape_html))?;
+            }
             Format::Exemptions => {
                 let until = Offset::UTC.to_datetime(Timestamp::now()).date() + ACCEPTED_DAYS.days();
-                output::write_plain(out, &report::exemptions(rehearsal, self.all, until))?;
+                let policy = report::exemptions(rehearsal, self.all, until);
+                // A name of asterisks would match every workload.
+                ensure!(
+                    secrets.hide_in(&policy) == policy,
+                    "a name in the policy comes from a Secret, so write its exemption by hand"
+                );
+                output::write_plain(out, &policy)?;
                 // This is how findings are accepted, so they do not fail it.
                 return Ok(Status::Fine);
             }

@@ -58,7 +58,7 @@ pub struct Releases {
     not_judged: usize,
     warnings: Vec<String>,
     notes: BTreeSet<String>,
-    secrets: Secrets,
+    pub secrets: Secrets,
 }
 
 /// The deployers of which each thing is to be said.
@@ -178,7 +178,7 @@ impl Manifests {
             );
             self.problems.push(Problem {
                 location: deployer.place.clone(),
-                message: self.releases.without_secrets(&message),
+                message: self.releases.secrets.hide_in(&message),
             });
         }
     }
@@ -309,10 +309,6 @@ impl Releases {
             object.name = self.secrets.hide_in(&object.name).into();
             object.namespace = self.secrets.hide_in(&object.namespace).into();
         }
-    }
-
-    pub fn without_secrets(&self, text: &str) -> String {
-        self.secrets.hide_in(text)
     }
 
     /// What follows the number of workloads in a summary.

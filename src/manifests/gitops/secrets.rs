@@ -85,8 +85,25 @@ impl Secrets {
     }
 
     pub fn hide_in(&self, text: &str) -> String {
-        self.0.iter().fold(text.into(), |text: String, secret| {
-            text.replace(secret, "***")
+        self.hide_in_markup(text, |secret| secret.into())
+    }
+
+    /// `escape` gives a text as the markup has it.
+    pub fn hide_in_markup(&self, markup: &str, escape: fn(&str) -> String) -> String {
+        self.0.iter().fold(markup.into(), |markup: String, secret| {
+            markup.replace(&escape(secret), "***")
         })
+    }
+
+    /// Only in its texts, so that keys and numbers stay as they are.
+    pub fn hide_in_json(&self, json: &mut Value) {
+        match json {
+            Value::String(text) => *text = self.hide_in(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.hide_in_json(item)),
+            Value::Object(fields) => fields
+                .values_mut()
+                .for_each(|field| self.hide_in_json(field)),
+            _ => {}
+        }
     }
 }

@@ -13,7 +13,8 @@ mod timeline;
 
 use super::{assumptions, standing, unknowns, upgraders, verdict};
 use crate::simulation::Rehearsal;
-use markup::{badge, escape, fold, paragraphs};
+pub use markup::escape;
+use markup::{badge, fold, paragraphs};
 
 const STYLE: &str = include_str!("html/page.css");
 const SCRIPT: &str = include_str!("html/filter.js");

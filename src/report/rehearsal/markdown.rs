@@ -9,7 +9,7 @@ use crate::simulation::{Rehearsal, WorkloadOutcome};
 const SHORT: Detail = Detail::new(12, 4, 8);
 
 /// Text that Markdown shows as it is: no emphasis, link, mention, HTML or end of a table's cell.
-fn literal(text: &str) -> String {
+pub fn literal(text: &str) -> String {
     let mut escaped = String::new();
     for character in printable(text).chars() {
         match character {

@@ -46,6 +46,32 @@ fn a_rehearsal_applies_what_a_release_renders_or_nothing() {
 }
 
 #[test]
+fn a_rehearsal_prints_nothing_that_came_from_a_secret() {
+    let fleet = Fleet::new("helm");
+    // No node takes its pod, so every format names it.
+    let cordoned = serde_json::json!({"spec": {"unschedulable": true}});
+    let saved = Saved::with_nodes(1)
+        .run(deployment("web"), &["n1"])
+        .patch("n1", cordoned);
+    fleet.write("saved.json", &saved.to_json());
+    let from_secret = "valuesFrom: [{kind: Secret, name: held, valuesKey: values}]";
+    let secret = data("Secret", "held", "stringData: {values: 'name: hunter_22'}");
+    let objects = [
+        release("store", "1.0.0", from_secret),
+        helm_repository(),
+        secret,
+    ];
+    fleet.write("app.yaml", &objects.concat());
+    for format in ["text", "json", "markdown", "html"] {
+        let report = fleet.keelhold(&format!(
+            "rehearse apply app.yaml --from saved.json --all -o {format}"
+        ));
+        assert!(!report.stdout.contains("hunter"), "{report:#?}");
+        assert_has(&report.stdout, &["***"]);
+    }
+}
+
+#[test]
 fn the_releases_of_a_saved_cluster_are_not_rendered_again() {
     let fleet = Fleet::new("helm");
     let saved = release("store", "1.1.0", "").replace("metadata:", "metadata:\n  uid: '1'");
