@@ -23,12 +23,6 @@ pub enum Remedy {
     OldPodFirst,
 }
 
-impl Remedy {
-    pub(super) fn is_for_rollouts(self) -> bool {
-        matches!(self, Self::SurgeFirst | Self::OldPodFirst)
-    }
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub enum Change {
     TurnOn(Switch),

@@ -181,15 +181,33 @@ impl<'a> Search<'a> {
         self.trial(changes, || self.play(&self.variant_with(changes)?))
     }
 
+    fn may_advise(&self, remedy: Remedy) -> bool {
+        let Rehearsal {
+            action, unknown, ..
+        } = &self.before.rehearsal;
+        let is_apply = matches!(action, Action::Apply { .. });
+        match remedy {
+            Remedy::SurgeFirst | Remedy::OldPodFirst => is_apply,
+            _ if is_apply => false,
+            // What was not read may be a budget over the same pods, or a Keelhold.
+            Remedy::SecondReplica | Remedy::NewBudget => unknown.is_empty(),
+            Remedy::Keelhold => {
+                let has_none =
+                    unknown.is_empty() && self.planner.cluster.installations().is_empty();
+                self.is_installed() || has_none
+            }
+            _ => true,
+        }
+    }
+
     fn propose(&self, remedy: Remedy, state: &State) -> Vec<Proposal> {
         let findings = state.trial.rehearsal.findings();
         let findings: Vec<_> = findings
             .filter(|one| one.is_listed_despite(self.planner.is_wanted))
             .collect();
         let variant = &state.variant;
-        let is_apply = matches!(self.before.rehearsal.action, Action::Apply { .. });
         match remedy {
-            _ if remedy.is_for_rollouts() != is_apply => Vec::new(),
+            _ if !self.may_advise(remedy) => Vec::new(),
             Remedy::Keelhold => switches::propose(&findings, &variant.options, self.is_installed()),
             Remedy::SpareNodes => Vec::from_iter(self.spare_nodes(&findings)),
             _ => variant.decide(|context| {

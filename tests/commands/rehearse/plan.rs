@@ -220,6 +220,28 @@ fn a_switch_that_leaves_only_the_wait_for_a_lease_is_still_advised() {
 }
 
 #[test]
+fn nothing_is_added_that_may_be_there_unseen() {
+    let held = Saved::with_nodes(3)
+        .run(web(), &["n1"])
+        .with(all_of("web", 1));
+    let partial = held
+        .clone()
+        .run(application("other"), &["n2"])
+        .without("other-r1-0");
+    partial
+        .plan("drain n1")
+        .never_says("second-replica")
+        .never_says("Install Keelhold");
+
+    let many = ["a", "b", "c"]
+        .into_iter()
+        .fold(held, |saved, name| saved.run(deployment(name), &["n1"]));
+    many.plan("drain n1").has_steps(&["keelhold"]);
+    let stopped = many.run(keelhold_server(&[]), &[]);
+    stopped.plan("drain n1").has_steps(&["second-replica"]);
+}
+
+#[test]
 fn spare_nodes_are_tried_where_room_is_lacking() {
     let full = Saved::with_nodes(2)
         .run(web().container(requests("3")), &["n1", "n2"])
