@@ -108,16 +108,21 @@ fn for_keelhold(plan: &Plan, tried: &Tried) -> Part {
 
 /// As in the chart's notes, `CHART` stands for wherever the user gets it.
 pub fn keelhold_command(plan: &Plan, tried: &Tried) -> Option<String> {
-    let helm = Kubectl(plan.kubectl_flags.clone()).helm("upgrade");
+    let clients = Kubectl(plan.kubectl_flags.clone());
     let command = match &plan.keelhold {
+        // Unlike `upgrade --install`, this cannot wipe the values of a release that was not seen.
         Installation::Absent => {
-            helm.literal("--install keelhold CHART -n keelhold --create-namespace")
+            clients.helm("install keelhold CHART -n keelhold --create-namespace")
         }
         Installation::Present(manager) => {
             let (namespace, release) = manager.as_ref()?.helm_release()?;
             // Helm would take such a name for a flag.
             (!release.starts_with('-')).then_some(())?;
-            let named = helm.value(release).literal("CHART").flag("-n", namespace);
+            let named = clients
+                .helm("upgrade")
+                .value(release)
+                .literal("CHART")
+                .flag("-n", namespace);
             named.literal("--reuse-values")
         }
     };
