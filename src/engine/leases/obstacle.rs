@@ -25,6 +25,8 @@ pub enum NotFreed {
     OutOfReach,
     /// With its profile's reason.
     Program(String),
+    /// The workload elects, and no Lease is its own.
+    NoLease,
     HolderIsNotPod,
     NameRecurs,
     NameIsShared,
@@ -47,6 +49,7 @@ impl NotFreed {
             }
             Self::OutOfReach => "since it is one that Keelhold may not write for this workload",
             Self::Program(reason) => &format!("since {reason}"),
+            Self::NoLease => "since it finds none for this election",
             Self::HolderIsNotPod => {
                 "when its holder is not the pod's name, but a node's or another"
             }

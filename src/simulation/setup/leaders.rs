@@ -90,9 +90,12 @@ pub fn find_leaders<'a>(
             let lease = unclaimed.into_iter().flatten().find(may_be_own).copied();
             let (lease, release) = if !cluster.has_all(Source::Leases) {
                 (None, expected_release(context, elector.workload))
-            } else if lease.is_some() || seen < elector.elections {
-                // Without a Lease, its lock is of another kind or was not saved. Its leader is unseen, not absent.
+            } else if lease.is_some() {
                 (lease, unproved(context, Some(elector.workload)))
+            } else if seen < elector.elections {
+                // Its lock is of another kind or was not saved. Its leader is unseen, not absent.
+                let obstacle = obstacle_in_spec(context, elector.workload);
+                (None, Err(obstacle.unwrap_or(NotFreed::NoLease)))
             } else {
                 continue;
             };
@@ -126,18 +129,19 @@ fn record<'a>(
     }
 }
 
+fn obstacle_in_spec(context: Context, workload: &Workload) -> Option<NotFreed> {
+    engine::standing_obstacle(context, &context.subject(workload))
+}
+
 /// As far as the workload's spec tells. A setting that would not help is not given as the reason.
 fn expected_release(context: Context, workload: &Workload) -> Result<(), NotFreed> {
-    let obstacle = engine::standing_obstacle(context, &context.subject(workload));
-    obstacle.map_or_else(|| engine::frees_lease(context, workload), Err)
+    obstacle_in_spec(context, workload).map_or_else(|| engine::frees_lease(context, workload), Err)
 }
 
 /// Why a Lease stays whose holder the engine would not take for the pod.
 fn unproved(context: Context, workload: Option<&Workload>) -> Result<(), NotFreed> {
-    let obstacle = |workload| engine::standing_obstacle(context, &context.subject(workload));
-    Err(workload
-        .and_then(obstacle)
-        .unwrap_or(NotFreed::HolderIsNotPod))
+    let obstacle = workload.and_then(|workload| obstacle_in_spec(context, workload));
+    Err(obstacle.unwrap_or(NotFreed::HolderIsNotPod))
 }
 
 impl<'a> Member<'a> {

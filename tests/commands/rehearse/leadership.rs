@@ -220,7 +220,11 @@ fn a_leader_that_no_lease_names_is_unseen() {
     freeing(electing())
         .with(elsewhere)
         .rehearse("drain n1")
-        .shows("web", "may gap", &["web-r1-0 may be its leader"]);
+        .shows(
+            "web",
+            "may gap",
+            &["web-r1-0 may be its leader", "finds none"],
+        );
 }
 
 #[test]
