@@ -13,7 +13,7 @@ pub use node::NodeStatus;
 pub use pod::{Fault, SeenPod};
 pub use warning::Warning;
 
-use crate::model::{self, ConfigKind, Meta, Name, Source, json_structs, keys};
+use crate::model::{self, ConfigKind, Manager, Meta, Name, Source, json_structs};
 use crate::store::{Answer, Cluster, Contents, Entry, Fact, Key, Lookup, names_of};
 use pods::Pods;
 use records::Record;
@@ -127,12 +127,12 @@ impl Feed {
     }
 }
 
-/// Helm writes an object only when someone runs it.
+/// Whether a running program writes the object, and so would put an edit back. Helm writes only when someone runs it.
 fn is_kept(json: &str) -> serde_json::Result<bool> {
     json_structs! { ObjectJson { metadata: Meta } }
     let meta = model::parse::<ObjectJson>(json)?.metadata;
-    let managed_by = meta.labels.get(keys::MANAGED_BY);
-    Ok(!meta.owner_references.is_empty() || managed_by.is_some_and(|name| name != "Helm"))
+    let is_a_programs = matches!(Manager::of(&meta), Some(Manager::Program(_)));
+    Ok(is_a_programs || !meta.owner_references.is_empty())
 }
 
 impl Default for Seen {

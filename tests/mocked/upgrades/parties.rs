@@ -49,6 +49,18 @@ fn a_webhook_that_is_down_is_traced_to_its_pod() {
 }
 
 #[test]
+fn a_webhook_is_opened_unless_a_program_would_close_it_again() {
+    let down = with_webhook(1).patch("guard-r1-0", waiting("ImagePullBackOff", ""));
+    let hold_under = |manager: &str| {
+        let label = json!({"metadata": {"labels": {"app.kubernetes.io/managed-by": manager}}});
+        only_hold(&down.clone().patch("guards", label))
+    };
+    assert_eq!(hold_under("Helm").verbs(), ["delete", "patch"]);
+    assert_eq!(hold_under("kustomize").verbs(), ["delete", "patch"]);
+    assert_eq!(hold_under("guard-operator").verbs(), ["delete"]);
+}
+
+#[test]
 fn a_webhook_that_runs_is_suspected_only_once_the_pod_has_stayed() {
     assert!(holds(&with_webhook(0)).is_empty());
     only_hold(&with_webhook(60)).stays_for(&["guard.example.com", "probably refuses"]);
