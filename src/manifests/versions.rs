@@ -49,15 +49,20 @@ fn refuse_misspelt_kind(api_version: &str, kind: &str) -> Result<(), String> {
     Err(format!("{api_version} has no kind `{kind}`{suggestion}"))
 }
 
-/// A release whose kind has a wrong capital or a stray sign would pass with no word of its workloads.
+/// A misspelt release would pass with no word of its workloads. These groups have other kinds too, so only a single
+/// slip counts, or letters that no kind can have.
 fn refuse_misspelt_release(resource: &ResourceType) -> Result<(), String> {
     let ResourceType { api_version, kind } = resource;
-    let mut known = indirect_kinds_of(resource.group_and_version().0);
-    let letters = kind.trim_matches(|sign: char| !sign.is_alphabetic());
-    match known.find(|known| known != kind && known.eq_ignore_ascii_case(letters)) {
-        Some(meant) => Err(format!(
-            "{api_version} has no kind `{kind}`; did you mean `{meant}`?"
-        )),
-        None => Ok(()),
+    let known: Vec<&str> = indirect_kinds_of(resource.group_and_version().0).collect();
+    if known.is_empty() || known.contains(&kind.as_str()) {
+        return Ok(());
     }
+    let letters = kind.trim_matches(|sign: char| !sign.is_alphabetic());
+    let letters = letters.to_lowercase();
+    let is_slip_of = |known: &&str| strsim::osa_distance(&known.to_lowercase(), &letters) <= 1;
+    if kind.is_ascii() && !known.iter().any(is_slip_of) {
+        return Ok(());
+    }
+    let suggestion = nearest(kind, known);
+    Err(format!("{api_version} has no kind `{kind}`{suggestion}"))
 }

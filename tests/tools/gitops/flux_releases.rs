@@ -401,12 +401,13 @@ fn values_from_outside_the_input_may_be_another_clusters() {
 #[test]
 fn a_misspelt_kind_is_an_error() {
     let fleet = Fleet::new("helm");
-    fleet.write(
-        "app.yaml",
-        &release("store", "1.1.0", "").replace("HelmRelease", "Helmrelease"),
-    );
-    assert_has(
-        &fleet.check().exits_with(2).stderr,
-        &["did you mean `HelmRelease`?"],
-    );
+    for (kind, words) in [
+        ("Helmrelease", "did you mean `HelmRelease`?"),
+        ("HelmRelese", "did you mean `HelmRelease`?"),
+        ("ＨｅｌｍＲｅｌｅａｓｅ", "has no kind"),
+    ] {
+        let misspelt = release("store", "1.1.0", "").replace("HelmRelease", kind);
+        fleet.write("app.yaml", &misspelt);
+        assert_has(&fleet.check().exits_with(2).stderr, &[words]);
+    }
 }
