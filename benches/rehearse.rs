@@ -1,6 +1,7 @@
 //! `keelhold rehearse upgrade` on saved clusters of up to 5,000 nodes and 150,000 pods, reading included.
 //!
-//! Keelhold is installed in them with `--drains`, and one workload in eleven is a controller.
+//! Keelhold is installed in them with `--drains`, and one workload in eleven is a controller. The plan has one
+//! change to try, `drains.allWorkloads`.
 //!
 //! `REHEARSE_NODES=50,500` chooses other sizes.
 
@@ -77,10 +78,16 @@ fn main() {
         folder.path().join("cluster.yaml"),
     );
     let sizes = std::env::var("REHEARSE_NODES").unwrap_or_else(|_| "500,5000".into());
-    println!("| nodes | pods | saved as | time | peak memory |\n|---|---|---|---|---|");
+    println!(
+        "| nodes | pods | saved as | trials | time | peak memory |\n|---|---|---|---|---|---|"
+    );
     for nodes in sizes.split(',').map(|size| size.parse::<usize>().unwrap()) {
         save(nodes, &json, &yaml).unwrap();
-        for (format, path) in [("JSON", &json), ("YAML", &yaml)] {
+        for (format, path, trials) in [
+            ("JSON", &json, "never"),
+            ("YAML", &yaml, "never"),
+            ("JSON", &json, "always"),
+        ] {
             let mut command = Command::new("/usr/bin/time");
             command.args([
                 "-qf",
@@ -89,7 +96,7 @@ fn main() {
                 "rehearse",
                 "upgrade",
                 "--trials",
-                "never",
+                trials,
                 "-o",
                 "json",
                 "--from",
@@ -104,7 +111,7 @@ fn main() {
                 .map(|figure| figure.parse().unwrap())
                 .collect();
             println!(
-                "| {nodes} | {} | {} MiB of {format} | {:.2} s | {:.0} MiB |",
+                "| {nodes} | {} | {} MiB of {format} | {trials} | {:.2} s | {:.0} MiB |",
                 nodes * PODS_PER_NODE,
                 path.metadata().unwrap().len() >> 20,
                 figures[0],
