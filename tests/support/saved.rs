@@ -90,3 +90,13 @@ impl Saved {
         list(&self.0).to_string()
     }
 }
+
+/// A rehearsal's report without the reasons of exemptions, which a snapshot leaves out.
+pub fn without_reasons(mut report: Value) -> Value {
+    let workloads = report["workloads"].as_array_mut().unwrap().iter_mut();
+    for accepted in workloads.filter(|one| one["accepted"].is_object()) {
+        accepted["accepted"]["reason"].take();
+        accepted["notes"].as_array_mut().unwrap().pop();
+    }
+    report
+}

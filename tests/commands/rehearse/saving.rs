@@ -44,16 +44,6 @@ fn apply_to(snapshot: &str, objects: &[Object]) -> Report {
     from(snapshot, &format!("apply {}", files.path().display()))
 }
 
-/// A snapshot leaves out the reasons of exemptions.
-fn without_reasons(mut report: Value) -> Value {
-    let workloads = report["workloads"].as_array_mut().unwrap().iter_mut();
-    for accepted in workloads.filter(|one| one["accepted"].is_object()) {
-        accepted["accepted"]["reason"].take();
-        accepted["notes"].as_array_mut().unwrap().pop();
-    }
-    report
-}
-
 /// Every case in this folder is also served live and saved, so a field that a rehearsal comes to read is missed here.
 pub fn assert_snapshot_agrees(saved: &Saved, action: &str) {
     let mock = serving(saved);

@@ -5,6 +5,7 @@ use super::shapes::{self, ENV_VALUE, Shape, WORKLOAD, id_of};
 use super::state::{self, LeaseWatch, State, VERSION, workloads_of};
 use super::*;
 use std::collections::BTreeMap;
+use test_support::saved::without_reasons;
 
 const USUAL_SHAPES: u64 = 8;
 const SAVED_KINDS: &str = "nodes,namespaces,pods,replicasets,deployments,statefulsets,daemonsets,pdb,quota,pv,pvc,services,\
@@ -118,6 +119,7 @@ fn compare_saved_clusters(step: &Step, tally: &mut Tally) {
     let listed = step
         .lab
         .sh(&format!("kubectl get {SAVED_KINDS} -A -o json"));
+    let live = without_reasons(step.report.clone());
     for (source, saved) in [
         ("a snapshot", snapshot),
         ("kubectl's output", listed.succeeds()),
@@ -129,15 +131,13 @@ fn compare_saved_clusters(step: &Step, tally: &mut Tally) {
                 "keelhold rehearse drain node1 --from - --trials never -o json",
             )
             .json();
+        let report = without_reasons(report);
         let only_in = |one: &Value, other: &Value| -> Value {
             let differs = |entry: &&Value| items(&other["workloads"]).all(|known| known != *entry);
             items(&one["workloads"]).filter(differs).cloned().collect()
         };
-        if report["workloads"] != step.report["workloads"] {
-            let (saved, live) = (
-                only_in(&report, &step.report),
-                only_in(&step.report, &report),
-            );
+        if report["workloads"] != live["workloads"] {
+            let (saved, live) = (only_in(&report, &live), only_in(&live, &report));
             tally
                 .mistakes
                 .push(format!("{source} gives {saved}\nand the cluster {live}"));
