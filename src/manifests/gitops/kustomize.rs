@@ -98,6 +98,15 @@ impl<'t> Build<'t> {
         }
     }
 
+    /// Flux and Argo CD give these two settings the same names.
+    pub fn append_components(&mut self, settings: &Value) {
+        let folder = self.folder;
+        let is_wanted =
+            |path: &&str| settings["ignoreMissingComponents"] != true || folder.join(path).exists();
+        let paths = items(&settings["components"]).iter().filter_map(text);
+        self.append("components", paths.filter(is_wanted).map(Into::into));
+    }
+
     /// Each takes the place of the item with its name.
     pub fn replace_named(&mut self, name: &str, new: &[Value]) {
         if let Some(old) = self

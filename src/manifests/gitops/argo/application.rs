@@ -156,16 +156,7 @@ fn kustomized(job: &mut Job, settings: &Value, tree: &Tree, folder: &Path) -> Re
         *field(&mut build.kustomization, &["commonAnnotations", key]) = value.clone();
     }
     build.append("patches", items(&settings["patches"]).iter().cloned());
-    let is_wanted =
-        |path: &&str| settings["ignoreMissingComponents"] != true || folder.join(path).exists();
-    build.append(
-        "components",
-        items(&settings["components"])
-            .iter()
-            .filter_map(text)
-            .filter(is_wanted)
-            .map(Into::into),
-    );
+    build.append_components(settings);
     Ok(build
         .run(job)?
         .into_iter()

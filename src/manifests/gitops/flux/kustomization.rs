@@ -43,16 +43,7 @@ pub fn render(job: &mut Job) -> Result<Vec<Object>> {
     build.set("nameSuffix", &spec["nameSuffix"]);
     build.append("patches", patches_of(spec));
     build.replace_named("images", items(&spec["images"]));
-    let is_wanted =
-        |path: &&str| spec["ignoreMissingComponents"] != true || folder.join(path).exists();
-    build.append(
-        "components",
-        items(&spec["components"])
-            .iter()
-            .filter_map(text)
-            .filter(is_wanted)
-            .map(Into::into),
-    );
+    build.append_components(spec);
     let built = build.run(job)?;
     let variables = variables_of(job, &built);
     let mut objects = Vec::new();
