@@ -4,6 +4,7 @@ use crate::manifests::objects::objects_in;
 use crate::model::split_api_version;
 use crate::yaml::{self, Lines};
 use anyhow::{Result, anyhow};
+use itertools::Itertools;
 use serde_json::Value;
 use std::path::PathBuf;
 
@@ -72,19 +73,20 @@ impl Object {
 
 /// The objects of a text. The error quotes none of it.
 pub fn parse(text: &str) -> Result<Vec<Object>> {
-    let mut objects = Vec::new();
-    for range in yaml::split_documents(text) {
-        let document = yaml::parse_document(text, range).map_err(|fault| {
+    let objects = roots(text).map_ok(|root| of_document(&root));
+    objects.flatten_ok().collect()
+}
+
+/// The root of each document. An error gives only its line, since the text may be a Secret's.
+pub fn roots(text: &str) -> impl Iterator<Item = Result<yaml::Node>> {
+    let root = |range| match yaml::parse_document(text, range) {
+        Ok(document) => document.map(|document| Ok(document.root)),
+        Err(fault) => {
             let line = Lines::of(text).number(fault.offset);
-            anyhow!("line {line} is not valid YAML")
-        })?;
-        objects.extend(
-            document
-                .iter()
-                .flat_map(|document| of_document(&document.root)),
-        );
-    }
-    Ok(objects)
+            Some(Err(anyhow!("line {line} is not valid YAML")))
+        }
+    };
+    yaml::split_documents(text).into_iter().filter_map(root)
 }
 
 pub fn of_document(root: &yaml::Node) -> Vec<Object> {

@@ -1,9 +1,8 @@
 //! Puts a chart's values together as Helm does. They reach helm in one private file, and never as arguments.
 
-use super::object::field;
+use super::object::{field, roots};
 use super::repository::read_text;
-use crate::yaml::{self, Lines};
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 use std::path::Path;
 
@@ -26,17 +25,9 @@ pub fn merge(values: &mut Value, more: &Value) {
 /// The error quotes nothing of the text.
 pub fn parse(text: &str) -> Result<Value> {
     let mut values = json!({});
-    for range in yaml::split_documents(text) {
-        let document = yaml::parse_document(text, range).map_err(|fault| {
-            anyhow!(
-                "line {} is not valid YAML",
-                Lines::of(text).number(fault.offset)
-            )
-        })?;
-        if let Some(root) = document
-            .map(|document| document.root)
-            .filter(|root| !root.is_null())
-        {
+    for root in roots(text) {
+        let root = root?;
+        if !root.is_null() {
             ensure!(root.is_map(), "it is not a map of values");
             merge(&mut values, &root.to_value_with_nulls());
         }
