@@ -4,7 +4,7 @@ mod served_webhook;
 
 use test_support::{authority, harness};
 
-/// Most of these share a cluster of their own.
+/// Most of these share a cluster of their own. Tests run in order of name, so the long `watch` is not left for last.
 mod drains {
     mod evictions;
     mod kubectl;
@@ -12,6 +12,7 @@ mod drains {
     mod pacing;
     mod powers;
     mod stage;
+    mod watch;
 }
 
 /// Each of these starts a cluster of its own.
@@ -31,10 +32,9 @@ mod own {
     mod rehearsals;
     mod restart;
     mod upgrade;
-    mod watch;
 }
 
-/// These keep to their namespaces of one cluster. Tests run in order of name, so it starts late and does not idle.
+/// These keep to their namespaces of one cluster. It starts late, and so does not idle.
 mod shared {
     mod add_ons;
     mod agreement;
