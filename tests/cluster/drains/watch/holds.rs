@@ -198,7 +198,7 @@ pub fn each_is_freed(lab: &Lab) {
     let holds = wait_for("everything holds the drains", || {
         let holds = holds_now(lab, "");
         let is_missing =
-            |(namespace, cause, ..): &(_, _, _, _)| find(&holds, *namespace, *cause).is_none();
+            |(namespace, cause, ..): &(&str, &str, _, _)| find(&holds, namespace, cause).is_none();
         let missing: Vec<_> = EXPECTED.into_iter().filter(is_missing).collect();
         println!("not held yet: {missing:?}");
         missing.is_empty().then_some(holds)
