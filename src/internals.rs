@@ -91,7 +91,8 @@ pub mod store {
 pub mod webhook {
     pub use crate::webhook::admit::{Admission, Endpoint, VALIDATE};
     pub use crate::webhook::connections::{Activity, Connections};
-    pub use crate::webhook::{Grant, RegisteredPaths, ServingCertificate, Shutdown, serve};
+    pub use crate::webhook::{AdmissionThreads, Grant, RegisteredPaths, ServingCertificate};
+    pub use crate::webhook::{Shutdown, serve};
     pub use crate::webhook::{response::encode, review::Review};
 }
 

@@ -12,9 +12,9 @@ use super::Status;
 use super::signals::Signals;
 use crate::cluster::{self, Api, Cluster};
 use crate::model::Duration;
-use crate::runtime::{Backend, Cache, NoCluster, STACK_BYTES, State};
+use crate::runtime::{Backend, Cache, NoCluster, State};
 use crate::store::Origin;
-use crate::webhook::{self, RegisteredPaths, ServingCertificate, Shutdown};
+use crate::webhook::{self, AdmissionThreads, RegisteredPaths, ServingCertificate, Shutdown};
 use anyhow::{Context, bail};
 use arguments::ClusterArguments;
 use axum::Router;
@@ -75,10 +75,12 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<Status> {
 
     let shutdown = Shutdown::default();
     let paths = Arc::new(RegisteredPaths::new(arguments.cluster.secret_paths));
+    let threads = AdmissionThreads::start()?;
     let admission = serve_admission(
+        &threads,
         listener,
         certificate.clone().acceptor(clients)?,
-        webhook::admission_router(state.clone(), backend, paths.clone()),
+        webhook::admission_router(state.clone(), backend, paths.clone(), threads.clone()),
         shutdown.clone(),
     );
     let admin = webhook::serve(
@@ -141,22 +143,15 @@ async fn bind(address: SocketAddr) -> anyhow::Result<TcpListener> {
 }
 
 async fn serve_admission(
+    threads: &AdmissionThreads,
     listener: TcpListener,
     tls: TlsAcceptor,
     router: Router,
     shutdown: Shutdown,
 ) -> anyhow::Result<()> {
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(1)
-        .thread_name("admission")
-        .thread_stack_size(STACK_BYTES)
-        .enable_all()
-        .build()?;
-    // It lasts as long as the process, so a decision that never ends cannot hold up the exit.
-    let runtime = Box::leak(Box::new(runtime));
     // A listener belongs to the runtime that it was made in.
     let listener = listener.into_std()?;
-    let serving = runtime.spawn(async move {
+    let serving = threads.handle().spawn(async move {
         let listener = TcpListener::from_std(listener)?;
         webhook::serve(listener, Some(tls), router, shutdown).await;
         Ok(())

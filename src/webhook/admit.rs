@@ -9,6 +9,7 @@ use super::commit::{COMMIT_TIME, Committer};
 use super::first_evictions::FirstEvictions;
 use super::paths::{Access, RegisteredPaths};
 use super::review::Review;
+use super::threads::AdmissionThreads;
 use super::unjudged::Unjudged;
 use super::{record, response, values};
 use crate::engine::{self, Context, Decision, Request};
@@ -23,9 +24,7 @@ use axum::routing::post;
 use parking_lot::Mutex;
 use std::sync::Arc;
 use std::time::Duration;
-use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
-use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout_at};
 
 /// How long lookups may take, and the whole decision. Both fit in the chart's timeout of 5 s.
@@ -64,6 +63,7 @@ pub struct Admission {
     committer: Committer,
     first_evictions: FirstEvictions,
     paths: Arc<RegisteredPaths>,
+    threads: Arc<AdmissionThreads>,
     body_bytes: Arc<Semaphore>,
     json_values: Semaphore,
     decisions: Semaphore,
@@ -75,6 +75,7 @@ pub fn admission_router(
     state: Arc<State>,
     backend: Arc<dyn Backend>,
     paths: Arc<RegisteredPaths>,
+    threads: Arc<AdmissionThreads>,
 ) -> Router {
     let route = |endpoint| {
         post(async move |admission: Shared, uri: Uri, body| {
@@ -98,18 +99,24 @@ pub fn admission_router(
         };
         router = router.route("/", post(without_path));
     }
-    let admission = Admission::new(state, backend, paths);
+    let admission = Admission::new(state, backend, paths, threads);
     router.fallback(not_found).with_state(Arc::new(admission))
 }
 
 impl Admission {
-    pub fn new(state: Arc<State>, backend: Arc<dyn Backend>, paths: Arc<RegisteredPaths>) -> Self {
+    pub fn new(
+        state: Arc<State>,
+        backend: Arc<dyn Backend>,
+        paths: Arc<RegisteredPaths>,
+        threads: Arc<AdmissionThreads>,
+    ) -> Self {
         Self {
             state,
             committer: Committer::new(backend.clone()),
             first_evictions: FirstEvictions::default(),
             backend,
             paths,
+            threads,
             body_bytes: Arc::new(Semaphore::new(body::POOL_BYTES)),
             json_values: Semaphore::new(values::POOL),
             decisions: Semaphore::new(MOST_DECISIONS),
@@ -137,7 +144,7 @@ impl Admission {
     async fn answer_without_path(self: &Arc<Self>, body: Body) -> Result<Vec<u8>, Rejection> {
         let received = body::read(body, &self.body_bytes).await?;
         let admission = self.clone();
-        let work = on_own_thread(async move {
+        let work = self.threads.decide(async move {
             let received = received;
             let review = Review::parse(&received.bytes)?;
             let why = Unjudged::NoPath;
@@ -163,7 +170,7 @@ impl Admission {
         let late_answer = Arc::new(LateAnswer::default());
 
         let (admission, noted, granted) = (self.clone(), late_answer.clone(), access.clone());
-        let work = on_own_thread(async move {
+        let work = self.threads.decide(async move {
             // Moves all of it, so that the body's share of the pool lasts as long as the body does.
             let received = received;
             let review = parse_within(&granted, &received.bytes)?;
@@ -265,13 +272,6 @@ impl Admission {
             return Ok(response::encode(&review.uid, &decision));
         }
     }
-}
-
-/// A decision may compute for long, which must delay neither the connections nor other decisions.
-fn on_own_thread<T: Send + 'static>(
-    decision: impl Future<Output = T> + Send + 'static,
-) -> JoinHandle<T> {
-    tokio::task::spawn_blocking(|| Handle::current().block_on(decision))
 }
 
 /// A secret that has leaked is good only for what its entry is registered for.

@@ -7,7 +7,9 @@ use keelhold::internals::policy::PolicySet;
 use keelhold::internals::rules::RuleId;
 use keelhold::internals::runtime::{Cache, NoCluster, State};
 use keelhold::internals::store::Origin;
-use keelhold::internals::webhook::{Admission, Endpoint, RegisteredPaths, VALIDATE};
+use keelhold::internals::webhook::{
+    Admission, AdmissionThreads, Endpoint, RegisteredPaths, VALIDATE,
+};
 use serde_json::{Value, json};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Barrier};
@@ -17,7 +19,8 @@ fn admission(origin: Origin) -> Arc<Admission> {
     let state = Arc::new(State::start(Options::default(), cache).unwrap());
     let backend = Arc::new(NoCluster(state.clone()));
     let paths = Arc::new(RegisteredPaths::new(false));
-    Arc::new(Admission::new(state, backend, paths))
+    let threads = AdmissionThreads::start().unwrap();
+    Arc::new(Admission::new(state, backend, paths, threads))
 }
 
 async fn response(admission: Arc<Admission>, decide: fn(Context, &Request) -> Decision) -> Value {

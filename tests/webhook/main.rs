@@ -8,6 +8,7 @@ mod limits;
 mod paths;
 mod probes;
 mod protocol;
+mod threads;
 
 use objects::Object;
 use serde_json::json;
