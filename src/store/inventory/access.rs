@@ -70,7 +70,7 @@ impl Inventory {
     pub fn lock_access(&self, lock: Lock, query: &LeaseQuery) -> Option<LeaseAccess> {
         let mut access = LeaseAccess::default();
         let mut is_complete = self.has_rbac();
-        for subject in query.groups().into_iter().chain([query.user()]) {
+        for subject in [query.user()].into_iter().chain(query.groups()) {
             for bound in self.roles_in(&subject, &query.namespace) {
                 match bound {
                     Bound::Role(role) => access.grant(role.grants(lock, query)),
@@ -78,8 +78,11 @@ impl Inventory {
                     Bound::OutOfSight => is_complete = false,
                 }
             }
+            if access == LeaseAccess::FULL {
+                return Some(access);
+            }
         }
-        (is_complete || access == LeaseAccess::FULL).then_some(access)
+        is_complete.then_some(access)
     }
 
     /// Whether the query's account may write a lock of any kind, in any namespace.
