@@ -16,7 +16,7 @@ pub use admission::{
 pub use creation::{
     Obstacle, limit_range_refusal, quota_charge, quota_refusal, quota_refusals, with_defaults,
 };
-pub use owners::{PodOwner, active_pods, owns};
+pub use owners::{PodOwner, active_pods, owned_by, owns};
 pub use pod_security::SecurityStandard;
 pub use remaking::against_immutable;
 pub use scheduling::{

@@ -14,8 +14,7 @@ pub fn counts_pods(budget: &Budget) -> bool {
 /// The replicas that the pods' owners ask for together. `None` if one has no scale, or that is not known.
 pub fn total_scale<'a>(view: &View<'a>, pods: &[&'a Pod]) -> Option<i64> {
     let mut scales = BTreeMap::new();
-    for pod in pods {
-        let owner = PodOwner::of(view, &pod.meta);
+    for (_, owner) in PodOwner::of_each(view, pods) {
         let key = match owner {
             PodOwner::Nobody => continue,
             PodOwner::Workload(workload) => (workload.kind.name(), &workload.meta.name),

@@ -26,6 +26,20 @@ impl<'a> PodOwner<'a> {
         Self::follow(view, &pod.namespace, pod.controller(), &pod.labels)
     }
 
+    /// Each pod with its owner. Siblings mostly stand together, and their references are followed once.
+    pub fn of_each(view: &View<'a>, pods: &[&'a Pod]) -> impl Iterator<Item = (&'a Pod, Self)> {
+        let are_siblings = |one: &&Pod, other: &&Pod| {
+            let (one, other) = (&one.meta, &other.meta);
+            one.controller() == other.controller()
+                && one.namespace == other.namespace
+                && one.labels == other.labels
+        };
+        pods.chunk_by(are_siblings).flat_map(move |siblings| {
+            let owner = Self::of(view, &siblings[0].meta);
+            siblings.iter().map(move |pod| (*pod, owner))
+        })
+    }
+
     /// Follows a pod's controlling reference. A workload whose watch has failed is given as it was last seen, and the
     /// view notes the doubt.
     pub fn follow(
@@ -124,7 +138,18 @@ fn stand_in_for<'a>(
 
 /// Whether the pod is the workload's. The workload may have been deleted, and its ReplicaSets with it.
 pub fn owns(view: &View, workload: &Workload, pod: &Meta) -> bool {
-    match PodOwner::of(view, pod) {
+    leads_to(PodOwner::of(view, pod), workload, pod)
+}
+
+/// Those of the pods that the workload [`owns`].
+pub fn owned_by<'a>(view: &View<'a>, workload: &Workload, pods: &[&'a Pod]) -> Vec<&'a Pod> {
+    let owned =
+        PodOwner::of_each(view, pods).filter(|(pod, owner)| leads_to(*owner, workload, &pod.meta));
+    owned.map(|(pod, _)| pod).collect()
+}
+
+fn leads_to(owner: PodOwner, workload: &Workload, pod: &Meta) -> bool {
+    match owner {
         PodOwner::Workload(owner) => owner.is(workload) && owner.meta.uid == workload.meta.uid,
         PodOwner::Missing(owner) if owner.is_replica_set() => {
             workload.kind == Kind::Deployment && workload.selector.matches(&pod.labels)
@@ -137,6 +162,6 @@ pub fn owns(view: &View, workload: &Workload, pod: &Meta) -> bool {
 /// A workload's pods that have not finished and are not being deleted.
 pub fn active_pods<'a>(view: &View<'a>, workload: &Workload) -> Option<Vec<&'a Pod>> {
     let mut pods = view.unfinished_pods(&workload.meta.namespace, &workload.selector)?;
-    pods.retain(|pod| !pod.meta.is_terminating() && owns(view, workload, &pod.meta));
-    Some(pods)
+    pods.retain(|pod| !pod.meta.is_terminating());
+    Some(owned_by(view, workload, &pods))
 }

@@ -5,11 +5,10 @@ use crate::engine::Context;
 use crate::engine::judge::Judge;
 use crate::kubernetes::{self, PodOwner, budgets};
 use crate::model::{
-    Budget, Drain, Duration, Kind, Meta, Moving, Name, Pod, PodTemplate, ReplicaSet, ResourceType,
-    Selector, Source, StandIn, Strategy, Workload,
+    Budget, Drain, Duration, Kind, Meta, Moving, Name, Owner, Pod, PodTemplate, ReplicaSet,
+    ResourceType, Selector, Source, StandIn, Strategy, Workload,
 };
 use crate::store::View;
-use compact_str::format_compact;
 use jiff::Timestamp;
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -85,25 +84,21 @@ impl<'a> Replicated<'a> {
     fn new(workload: Cow<'a, Workload>) -> Self {
         let (meta, (_, kind)) = (&workload.meta, workload.type_names());
         Self {
-            key: format_compact!("{}/{kind}/{}", meta.namespace, meta.name),
+            key: Name::from_iter([&meta.namespace, "/", kind, "/", &meta.name]),
             workload,
         }
     }
 
     pub(super) fn pods<'v>(&self, view: &View<'v>) -> Pods<'v> {
         let workload = &*self.workload;
-        let is_own = |pod: &&Pod| match workload.stand_in {
-            Some(_) => pod
-                .meta
-                .controller()
-                .is_some_and(|owner| owner.is_replica_set() && owner.name == workload.meta.name),
-            None => view.if_answered(|| kubernetes::owns(view, workload, &pod.meta)),
-        };
-        let selected = view.latest_pods(&workload.meta.namespace, &workload.selector);
-        let (ending, staying): (Vec<&Pod>, Vec<&Pod>) = selected
-            .into_iter()
-            .filter(is_own)
-            .partition(|pod| pod.meta.is_terminating());
+        let mut pods = view.latest_pods(&workload.meta.namespace, &workload.selector);
+        let is_itself = |owner: &Owner| owner.is_replica_set() && owner.name == workload.meta.name;
+        match workload.stand_in {
+            Some(_) => pods.retain(|pod| pod.meta.controller().is_some_and(is_itself)),
+            None => pods = view.if_answered(|| kubernetes::owned_by(view, workload, &pods)),
+        }
+        let (ending, staying): (Vec<&Pod>, Vec<&Pod>) =
+            pods.into_iter().partition(|pod| pod.meta.is_terminating());
         let (available, coming) = staying
             .into_iter()
             .partition(|pod| pod.is_available(workload.min_ready_seconds, view.now));
