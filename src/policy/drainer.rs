@@ -44,13 +44,14 @@ impl super::PolicySet {
             .filter(|drainer| is_at_work(&drainer.users, &drainer.taints))
             .map(|drainer| three_quarters(drainer.gives_up_after));
         let upgraders = self.upgraders.values();
-        let mut upgraders = upgraders
-            .filter(|one| is_at_work(&one.users, &one.taints) || one.sign_on(node).is_some());
-        let of_upgraders = upgraders.clone().map(|one| one.bears_hold_of(grace));
+        let upgraders: Vec<_> = upgraders
+            .filter(|one| is_at_work(&one.users, &one.taints) || one.sign_on(node).is_some())
+            .collect();
+        let of_upgraders = upgraders.iter().map(|one| one.bears_hold_of(grace));
         let least = of_drainers.chain(of_upgraders).min();
         Patience {
             longest_hold: least.unwrap_or(FOR_UNKNOWN_DRAINER),
-            pauses: upgraders.any(|one| one.attempt_lasts.is_some()),
+            pauses: upgraders.iter().any(|one| one.attempt_lasts.is_some()),
         }
     }
 }
