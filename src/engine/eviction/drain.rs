@@ -92,6 +92,9 @@ impl<'a> NodeDrain<'a> {
     /// Records the pods that a workload has gained since the drain started, before one of them goes.
     pub fn including(mut self, context: Context, judge: &Judge, replicated: &Replicated) -> Self {
         let recorded = self.record.workloads.get(&replicated.key);
+        if recorded.is_some_and(|then| then.available >= replicated.workload.desired()) {
+            return self;
+        }
         let has_gained = |now: &Moving| recorded.is_none_or(|then| now.available > then.available);
         let Some(moving) = replicated.to_be_moved(context, judge).filter(has_gained) else {
             return self;
