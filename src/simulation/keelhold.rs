@@ -19,7 +19,7 @@ use crate::kubernetes::NodeState;
 use crate::model::{Glob, Node, Object, Source};
 use crate::policy::Upgrader;
 use crate::rules::RuleId;
-use crate::store::Inventory;
+use crate::store::{Inventory, Memo};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 use std::cmp::Reverse;
@@ -32,6 +32,9 @@ pub(super) struct Keelhold<'a> {
     pub group: Option<GroupId>,
     /// What its watches have cached. `None` if it judges no eviction.
     pub cache: Option<Inventory>,
+    /// What its last decision worked out, with the pods' version and the time. A node's pods are asked for at one
+    /// moment, so the next can use it. A write to a node, a drain's record or a pod's metadata ends that.
+    pub memo: Option<((u64, Millis), Memo)>,
 }
 
 #[derive(PartialEq)]
@@ -63,6 +66,7 @@ impl Keelhold<'_> {
         joined: Option<Timestamp>,
         upgrader: &Upgrader,
     ) {
+        self.memo = None;
         if let Some(cache) = &mut self.cache {
             let mut seen = node.clone();
             seen.joined = joined.or(node.joined);
@@ -153,6 +157,7 @@ impl Simulation<'_> {
         let mut meta = self.pod_meta(id);
         change.apply_to(&mut meta);
         self.run.patched.insert(id, meta);
+        self.keelhold.memo = None;
     }
 
     /// What Keelhold's leader does about the pods that are detached. A hold that was just renewed has not lapsed.

@@ -299,6 +299,7 @@ impl<'a> Builder<'a> {
             context: self.context,
             group: own_pods.copied(),
             cache,
+            memo: None,
         };
         keelhold.forget_drains();
         keelhold

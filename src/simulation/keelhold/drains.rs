@@ -11,6 +11,7 @@ use std::sync::Arc;
 impl Keelhold<'_> {
     /// Each run begins an upgrade of its own.
     pub fn forget_drains(&mut self) {
+        self.memo = None;
         let Some(cache) = &mut self.cache else {
             return;
         };
@@ -28,6 +29,7 @@ impl Keelhold<'_> {
     }
 
     fn set_drain(&mut self, lease: &str, drain: Option<Drain>) {
+        self.memo = None;
         if let Some(cache) = &mut self.cache {
             let object = drain.map(|drain| Object::Drain(Arc::new(drain)));
             cache.set(Source::Drains, "", lease, object);

@@ -6,9 +6,9 @@ use crate::simulation::clock::Millis;
 use crate::simulation::setup::GroupId;
 use crate::simulation::state::{Phase, PodId, Simulation};
 use crate::store::{Answer, Fact, Inventory, Lookup, Present, View};
-use compact_str::format_compact;
 use itertools::Itertools;
 use jiff::Timestamp;
+use std::cell::RefCell;
 use std::sync::Arc;
 use typed_arena::Arena;
 
@@ -18,7 +18,9 @@ struct Memory<'s, 'a> {
     cache: &'s Inventory,
     /// The pod that the decision is about.
     subject: Option<PodId>,
-    answers: Arena<Answer>,
+    arena: &'s Arena<Answer>,
+    /// A decision asks for the same pods several times.
+    answers: RefCell<Vec<(Lookup, Fact<&'s Answer>)>>,
 }
 
 impl Memory<'_, '_> {
@@ -101,6 +103,19 @@ impl Present for Memory<'_, '_> {
     }
 
     fn answer(&self, lookup: &Lookup) -> Option<Fact<&Answer>> {
+        let mut answers = self.answers.borrow_mut();
+        if let Some((_, known)) = answers.iter().find(|(asked, _)| asked == lookup) {
+            return Some(*known);
+        }
+        let found = self.look_up(lookup)?;
+        let answer = found.map(|answer| &*self.arena.alloc(answer));
+        answers.push((lookup.clone(), answer));
+        Some(answer)
+    }
+}
+
+impl Memory<'_, '_> {
+    fn look_up(&self, lookup: &Lookup) -> Option<Fact<Answer>> {
         let simulation = self.simulation;
         let found = match lookup {
             Lookup::Pod { name, .. } => {
@@ -136,9 +151,7 @@ impl Present for Memory<'_, '_> {
             }
             _ => return None,
         };
-        Some(found.map_or(Fact::Absent, |answer| {
-            Fact::Known(&*self.answers.alloc(answer))
-        }))
+        Some(found.map_or(Fact::Absent, Fact::Known))
     }
 }
 
@@ -161,15 +174,25 @@ impl Simulation<'_> {
         if let Some(id) = subject.filter(|id| self.group_of(*id).concerns_keelhold) {
             self.write_statuses(id, &mut cache);
         }
+        let moment = (self.version, self.run.clock.now());
+        let memo = self.keelhold.memo.take();
+        let memo = memo.filter(|(made_at, _)| *made_at == moment);
+        let arena = Arena::new();
         let memory = Memory {
             simulation: self,
             cache: &cache,
             subject,
-            answers: Arena::new(),
+            arena: &arena,
+            answers: RefCell::default(),
         };
         let context = self.keelhold.context;
-        let view = &View::new(&cache, context.view.history, &memory);
-        let decision = decide(Context { view, ..context });
+        let mut view = View::new(&cache, context.view.history, &memory);
+        view.memo = memo.map(|(_, memo)| memo).unwrap_or_default();
+        let decision = decide(Context {
+            view: &view,
+            ..context
+        });
+        self.keelhold.memo = Some((moment, view.memo));
         self.keelhold.cache = Some(cache);
         Some(decision)
     }
@@ -177,8 +200,11 @@ impl Simulation<'_> {
     /// Gives the pod's budgets, quotas and workload the status that their controllers would have written by now.
     fn write_statuses(&self, id: PodId, cache: &mut Inventory) {
         let (class, group) = (self.class(id), self.group_of(id));
-        let mut write =
-            |source, name: &str, object| cache.set(source, group.namespace, name, Some(object));
+        let mut write = |source, name: &str, object| {
+            if cache.get(source, group.namespace, name) != Some(&object) {
+                cache.set(source, group.namespace, name, Some(object));
+            }
+        };
         for budget in class.budgets.iter().copied() {
             let guarded = &self.setup.budgets[budget];
             let mut current = guarded.budget.clone();
@@ -207,7 +233,11 @@ impl Simulation<'_> {
     pub(in crate::simulation) fn pod_name(&self, id: PodId) -> Name {
         match self.pods[id].record {
             Some(record) => record.name.clone(),
-            None => format_compact!("{}-new-{id}", self.group_of(id).name),
+            None => Name::from_iter([
+                self.group_of(id).name,
+                "-new-",
+                itoa::Buffer::new().format(id),
+            ]),
         }
     }
 
@@ -220,7 +250,7 @@ impl Simulation<'_> {
         Meta {
             name: self.pod_name(id),
             namespace: shape.namespace.into(),
-            uid: format_compact!("{id}"),
+            uid: itoa::Buffer::new().format(id).into(),
             labels: shape.labels.as_ref().clone(),
             annotations: pod
                 .record

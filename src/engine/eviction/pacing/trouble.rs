@@ -32,14 +32,18 @@ pub(in crate::engine::eviction) fn trouble_before(
     context: Context,
     drain: &NodeDrain,
 ) -> Option<Trouble> {
-    // Both are asked, so that their lookups are made together.
-    let (daemons, controller) = context.view.if_answered(|| {
-        (
-            unready_daemons(context, drain),
-            missing_controller(context.view, drain),
-        )
-    });
-    daemons.or(controller)
+    let view = context.view;
+    let find = || {
+        // Both are asked, so that their lookups are made together.
+        let daemons = unready_daemons(context, drain);
+        daemons.or(missing_controller(view, drain))
+    };
+    let Drain { node, taint, .. } = &*drain.record;
+    view.if_answered(|| match drain.is_stored {
+        // It is the same for all of the node's pods.
+        true => view.memo.answer((node, taint), find),
+        false => find(),
+    })
 }
 
 fn missing_controller(view: &View, drain: &NodeDrain) -> Option<Trouble> {
