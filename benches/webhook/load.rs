@@ -54,17 +54,35 @@ pub fn percentile(mut samples: Vec<f64>, percent: usize) -> f64 {
     samples[samples.len() * percent / 100]
 }
 
-/// The times of 300 dry-run CREATEs through the API server, in milliseconds, after a warm-up.
-pub fn write_latencies(lab: &Lab, token: &str, manifest: &str) -> Vec<f64> {
-    let url =
-        format!("https://{GATEWAY}:6443/apis/apps/v1/namespaces/storage/deployments?dryRun=All");
-    let log = lab.file("latency.tsv", "");
-    let arguments = format!("-c 1 -d {manifest} -H 'authorization: Bearer {token}' {url}");
-    h2load(lab, 100, &arguments);
-    h2load(lab, 300, &format!("--log-file {log} {arguments}"));
-    std::fs::read_to_string(log)
-        .unwrap()
-        .lines()
-        .map(|line| line.split('\t').nth(2).unwrap().parse::<f64>().unwrap() / 1000.0)
-        .collect()
+/// The times of dry-run CREATEs through the API server, in milliseconds, for each namespace.
+///
+/// The namespaces take turns on one connection, a few writes each, so that a slow second of the machine falls on all.
+pub fn write_latencies(
+    lab: &Lab,
+    token: &str,
+    manifest: &str,
+    namespaces: &[String],
+) -> Vec<Vec<f64>> {
+    const WRITES_IN_TURN: usize = 10;
+    const TURNS_IN_RUN: usize = 30;
+    const RUNS: usize = 10;
+    let url = |namespace| {
+        let deployments = format!("apis/apps/v1/namespaces/{namespace}/deployments");
+        format!("https://{GATEWAY}:6443/{deployments}?dryRun=All ").repeat(WRITES_IN_TURN)
+    };
+    let urls: String = namespaces.iter().map(url).collect();
+    let arguments = format!("-c 1 -d {manifest} -H 'authorization: Bearer {token}' {urls}");
+    let writes_in_run = namespaces.len() * WRITES_IN_TURN * TURNS_IN_RUN;
+    // To warm up.
+    h2load(lab, writes_in_run / 3, &arguments);
+    let mut times = vec![Vec::new(); namespaces.len()];
+    for _ in 0..RUNS {
+        let log = lab.file("latency.tsv", "");
+        h2load(lab, writes_in_run, &format!("--log-file {log} {arguments}"));
+        for (write, line) in std::fs::read_to_string(log).unwrap().lines().enumerate() {
+            let microseconds: f64 = line.split('\t').nth(2).unwrap().parse().unwrap();
+            times[write / WRITES_IN_TURN % namespaces.len()].push(microseconds / 1000.0);
+        }
+    }
+    times
 }

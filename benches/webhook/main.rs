@@ -5,6 +5,7 @@
 //!   the servers take turns. OPA has only the single-replica Recreate rule. The floor is Keelhold's server stack,
 //!   answering without parsing. "Code" is the resident part of the program's files, which replicas on a node share.
 //! - `latency`: CREATEs of an allowed Deployment, one after another, as dry runs so that etcd's disk is left out.
+//!   Each kind of admission has a namespace, and all are in force at once.
 //! - `reactions`: the slowest of five changes, with two replicas.
 //! - `scale`: the load of `cpu` again, with many workloads in one namespace.
 //!
@@ -13,7 +14,7 @@
 mod load;
 
 use load::{Target, cpu_per_request, percentile, write_latencies};
-use test_support::bench::floor::{self, FLOOR_PORT, Servers, while_in_force};
+use test_support::bench::floor::{self, FLOOR_PORT, Servers};
 use test_support::bench::manifests::{csi_controller, numbered_controller};
 use test_support::bench::tables::is_wanted;
 use test_support::bench::usage::peak_memory;
@@ -202,6 +203,34 @@ impl Bench<'_> {
         configurations.iter().map(with_entries).collect()
     }
 
+    /// Has these objects judge the Deployments of one new namespace, which shows in their denial of an offender.
+    fn put_in_force(&self, admission: &[Object], namespace: &str) {
+        let ns = self.lab.namespace(namespace);
+        ns.apply(&list(&lease_access("default", &["*"]))).succeeds();
+        let only_here = json!({"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}}});
+        for object in admission {
+            let mut object = object.clone().metadata(json!({"name": namespace}));
+            match object.0["kind"].as_str().unwrap() {
+                "ValidatingAdmissionPolicy" => {
+                    object = object.spec(json!({"matchConstraints": only_here}))
+                }
+                "ValidatingAdmissionPolicyBinding" => {
+                    object = object.spec(json!({"policyName": namespace}))
+                }
+                _ => {
+                    for entry in object.0["webhooks"].as_array_mut().unwrap() {
+                        *entry = Object(entry.take()).with(only_here.clone()).0;
+                    }
+                }
+            }
+            self.lab.apply(&object);
+        }
+        let offender = deployment("offender").recreate();
+        wait_until("it is in force", || {
+            ns.send("create --dry-run=server", &offender).is_ok() == admission.is_empty()
+        });
+    }
+
     fn through_the_api_server(&self) {
         let _keelhold = self.start_keelhold();
         self.lab.sh("kubectl create clusterrolebinding writer --clusterrole edit --serviceaccount default:default").succeeds();
@@ -219,7 +248,7 @@ impl Bench<'_> {
             admission("ValidatingAdmissionPolicy").spec(
                 json!({"matchConstraints": {"resourceRules": validating.0["webhooks"][0]["rules"]}, "validations": [rule]}),
             ),
-            admission("ValidatingAdmissionPolicyBinding").spec(json!({"policyName": "bench", "validationActions": ["Deny"]})),
+            admission("ValidatingAdmissionPolicyBinding").spec(json!({"validationActions": ["Deny"]})),
         ];
         println!("\n| a write through the API server | median | 99th percentile |\n|---|---|---|");
         let both = vec![
@@ -243,15 +272,15 @@ impl Bench<'_> {
             ),
             ("Keelhold, `failurePolicy: Fail`", failing_closed),
         ];
-        // The setups take turns, so that a slow minute of the machine falls on all.
-        let mut samples = vec![Vec::new(); setups.len()];
-        for _round in 0..10 {
-            for ((_, objects), samples) in setups.iter().zip(&mut samples) {
-                while_in_force(&self.ns, objects, || {
-                    samples.extend(write_latencies(self.lab, &token, &manifest));
-                });
-            }
+        let namespaces = Vec::from_iter((0..setups.len()).map(|index| format!("setup-{index}")));
+        for ((_, admission), namespace) in setups.iter().zip(&namespaces) {
+            self.put_in_force(admission, namespace);
         }
+        let samples = write_latencies(self.lab, &token, &manifest, &namespaces);
+        let remove = "validatingwebhookconfigurations,mutatingwebhookconfigurations,validatingadmissionpolicybindings";
+        self.lab
+            .sh(&format!("kubectl delete {remove} --all"))
+            .succeeds();
         for ((name, _), samples) in setups.iter().zip(samples) {
             let [median, tail] = [50, 99].map(|percent| percentile(samples.clone(), percent));
             println!("| {name} | {median:.2} ms | {tail:.2} ms |");
