@@ -36,7 +36,7 @@ impl Lab {
         lab
     }
 
-    /// Without Keelhold's image and the tests' custom types, which take as much CPU as the cluster's start.
+    /// Without Keelhold's image and the tests' custom types.
     pub fn bare(name: &str, nodes: u8) -> Self {
         // Clusters that start at once starve each other of CPU.
         static STARTING: Mutex<()> = Mutex::new(());
@@ -78,12 +78,10 @@ impl Lab {
         run(self.script().args(arguments), b"").succeeds();
     }
 
-    /// Loads the program under test as `lab.invalid/keelhold:TAG`. Its symbols are a third of what each node would unpack.
+    /// Loads the program under test as `lab.invalid/keelhold:TAG`.
     pub fn load_keelhold(&self, tag: u8) {
-        let stripped = self.folder().join("keelhold").display().to_string();
-        let strip = ["-o", &stripped, super::keelhold_path()];
-        run(Command::new("strip").args(strip), b"").succeeds();
-        self.control(&["image", &format!("lab.invalid/keelhold:{tag}"), &stripped]);
+        let image = format!("lab.invalid/keelhold:{tag}");
+        self.control(&["image", &image, super::keelhold_path()]);
     }
 
     /// Loads one of the lab's programs as the image `lab.invalid/NAME:1`.
