@@ -9,6 +9,7 @@ use crate::store::{Answer, Fact, Inventory, Lookup, Present, View};
 use itertools::Itertools;
 use jiff::Timestamp;
 use std::cell::RefCell;
+use std::collections::HashMap;
 use std::sync::Arc;
 use typed_arena::Arena;
 
@@ -20,7 +21,7 @@ struct Memory<'s, 'a> {
     subject: Option<PodId>,
     arena: &'s Arena<Answer>,
     /// A decision asks for the same pods several times.
-    answers: RefCell<Vec<(Lookup, Fact<&'s Answer>)>>,
+    answers: RefCell<HashMap<Lookup, Fact<&'s Answer>>>,
 }
 
 impl Memory<'_, '_> {
@@ -95,26 +96,7 @@ impl Memory<'_, '_> {
             trouble: None,
         }
     }
-}
 
-impl Present for Memory<'_, '_> {
-    fn now(&self) -> Timestamp {
-        self.time(self.simulation.run.clock.now())
-    }
-
-    fn answer(&self, lookup: &Lookup) -> Option<Fact<&Answer>> {
-        let mut answers = self.answers.borrow_mut();
-        if let Some((_, known)) = answers.iter().find(|(asked, _)| asked == lookup) {
-            return Some(*known);
-        }
-        let found = self.look_up(lookup)?;
-        let answer = found.map(|answer| &*self.arena.alloc(answer));
-        answers.push((lookup.clone(), answer));
-        Some(answer)
-    }
-}
-
-impl Memory<'_, '_> {
     fn look_up(&self, lookup: &Lookup) -> Option<Fact<Answer>> {
         let simulation = self.simulation;
         let found = match lookup {
@@ -152,6 +134,23 @@ impl Memory<'_, '_> {
             _ => return None,
         };
         Some(found.map_or(Fact::Absent, Fact::Known))
+    }
+}
+
+impl Present for Memory<'_, '_> {
+    fn now(&self) -> Timestamp {
+        self.time(self.simulation.run.clock.now())
+    }
+
+    fn answer(&self, lookup: &Lookup) -> Option<Fact<&Answer>> {
+        let mut answers = self.answers.borrow_mut();
+        if let Some(known) = answers.get(lookup) {
+            return Some(*known);
+        }
+        let found = self.look_up(lookup)?;
+        let answer = found.map(|answer| &*self.arena.alloc(answer));
+        answers.insert(lookup.clone(), answer);
+        Some(answer)
     }
 }
 
