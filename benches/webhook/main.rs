@@ -14,7 +14,7 @@
 mod load;
 
 use load::{Target, cpu_per_request, percentile, write_latencies};
-use test_support::bench::floor::{self, FLOOR_PORT, Servers};
+use test_support::bench::floor::{self, FLOOR_PORT, Servers, put_in_force};
 use test_support::bench::manifests::{csi_controller, numbered_controller};
 use test_support::bench::tables::is_wanted;
 use test_support::bench::usage::peak_memory;
@@ -50,6 +50,23 @@ fn main() {
         .iter()
         .filter(|(name, _)| is_wanted(name))
         .for_each(|(_, print)| print());
+}
+
+/// A webhook configuration, a policy or its binding, for one namespace and named after that.
+fn confined_to(namespace: &str, admission: Object) -> Object {
+    let only_here =
+        json!({"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}}});
+    let mut admission = admission.metadata(json!({"name": namespace}));
+    match admission.0["kind"].as_str().unwrap() {
+        "ValidatingAdmissionPolicy" => admission.spec(json!({"matchConstraints": only_here})),
+        "ValidatingAdmissionPolicyBinding" => admission.spec(json!({"policyName": namespace})),
+        _ => {
+            for entry in admission.0["webhooks"].as_array_mut().unwrap() {
+                json_patch::merge(entry, &only_here);
+            }
+            admission
+        }
+    }
 }
 
 impl Bench<'_> {
@@ -203,34 +220,6 @@ impl Bench<'_> {
         configurations.iter().map(with_entries).collect()
     }
 
-    /// Has these objects judge the Deployments of one new namespace, which shows in their denial of an offender.
-    fn put_in_force(&self, admission: &[Object], namespace: &str) {
-        let ns = self.lab.namespace(namespace);
-        ns.apply(&list(&lease_access("default", &["*"]))).succeeds();
-        let only_here = json!({"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}}});
-        for object in admission {
-            let mut object = object.clone().metadata(json!({"name": namespace}));
-            match object.0["kind"].as_str().unwrap() {
-                "ValidatingAdmissionPolicy" => {
-                    object = object.spec(json!({"matchConstraints": only_here}))
-                }
-                "ValidatingAdmissionPolicyBinding" => {
-                    object = object.spec(json!({"policyName": namespace}))
-                }
-                _ => {
-                    for entry in object.0["webhooks"].as_array_mut().unwrap() {
-                        *entry = Object(entry.take()).with(only_here.clone()).0;
-                    }
-                }
-            }
-            self.lab.apply(&object);
-        }
-        let offender = deployment("offender").recreate();
-        wait_until("it is in force", || {
-            ns.send("create --dry-run=server", &offender).is_ok() == admission.is_empty()
-        });
-    }
-
     fn through_the_api_server(&self) {
         let _keelhold = self.start_keelhold();
         self.lab.sh("kubectl create clusterrolebinding writer --clusterrole edit --serviceaccount default:default").succeeds();
@@ -274,7 +263,12 @@ impl Bench<'_> {
         ];
         let namespaces = Vec::from_iter((0..setups.len()).map(|index| format!("setup-{index}")));
         for ((_, admission), namespace) in setups.iter().zip(&namespaces) {
-            self.put_in_force(admission, namespace);
+            let ns = self.lab.namespace(namespace);
+            ns.apply(&list(&lease_access("default", &["*"]))).succeeds();
+            let confined = admission
+                .iter()
+                .map(|one| confined_to(namespace, one.clone()));
+            put_in_force(&ns, &Vec::from_iter(confined));
         }
         let samples = write_latencies(self.lab, &token, &manifest, &namespaces);
         let remove = "validatingwebhookconfigurations,mutatingwebhookconfigurations,validatingadmissionpolicybindings";

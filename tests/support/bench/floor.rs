@@ -52,19 +52,28 @@ impl Servers {
     }
 }
 
-/// Measures while these objects judge Deployments, which shows in their denial of an offender.
-pub fn while_in_force(ns: &Namespace, admission: &[Object], measure: impl FnOnce()) {
+fn admits_offender(ns: &Namespace) -> bool {
     let offender = deployment("offender").recreate();
-    let is_admitted = || ns.send("create --dry-run=server", &offender).is_ok();
+    ns.send("create --dry-run=server", &offender).is_ok()
+}
+
+/// Has these objects judge Deployments, which shows in their denial of an offender.
+pub fn put_in_force(ns: &Namespace, admission: &[Object]) {
     for object in admission {
         ns.lab.apply(object);
     }
-    wait_until("it is in force", || is_admitted() == admission.is_empty());
+    wait_until("it is in force", || {
+        admits_offender(ns) == admission.is_empty()
+    });
+}
+
+pub fn while_in_force(ns: &Namespace, admission: &[Object], measure: impl FnOnce()) {
+    put_in_force(ns, admission);
     measure();
     for object in admission {
         ns.send("delete", object).succeeds();
     }
-    wait_until("it is gone", is_admitted);
+    wait_until("it is gone", || admits_offender(ns));
 }
 
 /// Never returns in the process that [`Servers::start_floor`] started.
